@@ -1,0 +1,1 @@
+"""Functions whose compiled and uncompiled behaviour must agree, and the oracle that judges them."""

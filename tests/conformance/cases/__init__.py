@@ -1,0 +1,1 @@
+"""The cases, by subject. Every module here is collected."""

@@ -1,0 +1,86 @@
+"""Check a compiled function against its uncompiled self."""
+
+import copy
+import ctypes
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+import prong
+from conformance.oracle import kinds, leaves, mismatch, outcome, public_type
+
+ALIGNMENT = 64
+
+
+@contextmanager
+def threads(count):
+    """Run the block with this many threads."""
+    before = prong.get_num_threads()
+    prong.set_num_threads(count)
+    try:
+        yield
+    finally:
+        prong.set_num_threads(before)
+
+
+def outermost(array):
+    """The last array among the bases of a view; `as_strided` puts an object that is no array in between."""
+    base = array
+    while (base := getattr(base, "base", None)) is not None:
+        if isinstance(base, np.ndarray):
+            array = base
+    return array
+
+
+def copy_memory(array):
+    """A flat copy of the memory that `array` spans, at the same alignment."""
+    low, high = byte_bounds(array)
+    storage = bytearray(high - low + ALIGNMENT)
+    shift = (low - np.frombuffer(storage, np.uint8).ctypes.data) % ALIGNMENT
+    storage[shift : shift + high - low] = ctypes.string_at(low, high - low)
+    return np.frombuffer(storage, array.dtype, (high - low) // array.itemsize, shift)
+
+
+def clone(args):
+    """A deep copy in which arrays keep their strides, alignment, write protection and overlap with each other."""
+    memories, copies = {}, {}
+    for array in leaves(args):
+        if type(array) is not np.ndarray or array.dtype.hasobject:
+            continue
+        if array.size:
+            whole = outermost(array)
+            if id(whole) not in memories:
+                memories[id(whole)] = copy_memory(whole)
+            offset = array.ctypes.data - byte_bounds(whole)[0]
+            twin = np.ndarray(array.shape, array.dtype, memories[id(whole)], offset, array.strides)
+        else:
+            twin = np.empty_like(array)
+        twin.flags.writeable = array.flags.writeable
+        copies[id(array)] = twin
+    return copy.deepcopy(args, copies)
+
+
+def agrees(function, *args, rounding=False, **jit_options):
+    """Assert that compiling changes no result, write, view or exception type; give the compiled function.
+
+    `args` are left untouched. With `rounding`, floats may differ by rounding; else they match exactly.
+    """
+    __tracebackhide__ = True
+    compiled = prong.jit(function, **jit_options)
+    want_args, got_args = clone(args), clone(args)
+    want, want_error = outcome(function, want_args)
+    got, got_error = outcome(compiled, got_args)
+    if got_error:
+        if isinstance(got_error, prong.CompileError) or not want_error:
+            raise got_error
+        if not isinstance(got_error, public_type(want_error)):
+            raise AssertionError(f"wanted {want_error!r}, got {got_error!r}") from got_error
+        return compiled
+    assert not want_error, f"wanted {want_error!r}, got a result"
+    reason = mismatch(want, want_args, got, got_args, rounding)
+    assert not reason, reason
+    for wanted, found in zip(leaves(want), leaves(got), strict=True):
+        # `s = 0` may come back in the NumPy type of what a loop would have added to it.
+        assert isinstance(found, np.generic) or kinds(wanted) == kinds(found), f"wanted {wanted!r}, got {found!r}"
+    return compiled

@@ -1,0 +1,69 @@
+"""Find the matrix products of OpenBLAS for compiled code to call, from any number of threads.
+
+The library comes from the `scipy-openblas32` package, which is never imported: that would export its symbols to the
+whole process. NumPy and SciPy each carry a separate copy, which nothing here affects.
+
+It runs single-threaded, because its results vary with its thread count and its spinning threads would fight with the
+pool. It starts its threads as it loads, so the environment says "one thread" for just that moment.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import importlib.util
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from prong.runtime import machine
+
+_ROUTINES = ("sgemm", "dgemm", "sgemv", "dgemv")
+
+
+def symbols() -> dict[str, int]:
+    """The addresses of `prong_sgemm`, `prong_dgemm`, `prong_sgemv` and `prong_dgemv`: CBLAS, with 32-bit integers."""
+    # NumPy's own OpenBLAS must have read the environment before it changes.
+    importlib.import_module("numpy")
+    return {f"prong_{name}": _address(f"scipy_cblas_{name}") for name in _ROUTINES}
+
+
+def _address(name: str) -> int:
+    return ctypes.cast(_library()[name], ctypes.c_void_p).value or 0
+
+
+@machine.once
+def _library() -> ctypes.CDLL:
+    path = _library_path()
+    with _native_environment("OPENBLAS_NUM_THREADS", "1"):
+        library = ctypes.CDLL(str(path), mode=os.RTLD_LOCAL)
+    library.scipy_openblas_set_num_threads(1)  # in case something else loaded it first
+    return library
+
+
+def _library_path() -> Path:
+    package = importlib.util.find_spec("scipy_openblas32")
+    for folder in (package and package.submodule_search_locations) or ():
+        for path in sorted(Path(folder, "lib").glob("libscipy_openblas*")):
+            if path.suffix in (".so", ".dylib"):
+                return path
+    raise ImportError(
+        "Prong needs OpenBLAS for matrix products; install it with `pip install scipy-openblas32`",
+        name="scipy_openblas32",
+    )
+
+
+@contextmanager
+def _native_environment(name: str, value: str) -> Iterator[None]:
+    """Set a variable for C's `getenv` alone; `os.environ` never shows it."""
+    getenv = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.c_char_p)(("getenv", ctypes.CDLL(None)))
+    before = getenv(name.encode())
+    os.putenv(name, value)
+    try:
+        yield
+    finally:
+        if before is None:
+            os.unsetenv(name)
+        else:
+            os.putenv(name, before)

@@ -1,0 +1,69 @@
+"""Load `heap.ll`, the heap for arrays whose size is known only at run time, and own the heaps that a call uses.
+
+Compiled code allocates and releases; Python only looks up blocks and cleans up between calls. Nothing is locked, so
+the owner of a `Heaps` lends it to one call at a time.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import weakref
+from collections.abc import Callable
+from ctypes import c_int64, c_void_p
+
+from prong.runtime import machine
+
+HEAP_BYTES = 128  # a pair of cache lines, so that neighbouring threads share none
+CACHED_BLOCKS = 64  # the most freed blocks that one heap keeps
+CACHED_BYTES = 64 << 20  # the most that all the heaps of a `Heaps` keep after `reset`
+
+_NAMES = ("prong_heap_allocate", "prong_heap_mark", "prong_heap_release", "prong_heap_reset")
+_Reset = ctypes.CFUNCTYPE(None, c_void_p, c_int64, c_int64)
+_Find = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_int64, ctypes.POINTER(c_int64))
+
+
+def symbols() -> dict[str, int]:
+    """The addresses of the functions that compiled code calls, which `heap.ll` documents."""
+    return {name: _module().address(name) for name in _NAMES}
+
+
+class Heaps:
+    """`count` empty heaps, `HEAP_BYTES` apart from `address` on. Their memory is freed with this object."""
+
+    def __init__(self, count: int) -> None:
+        if count < 1:
+            raise ValueError(f"the number of heaps must be at least 1, not {count}")
+        storage = ctypes.create_string_buffer((count + 1) * HEAP_BYTES)
+        self.count = count
+        self.address = ctypes.addressof(storage) + -ctypes.addressof(storage) % HEAP_BYTES
+        self._reset = _Reset(_module().address("prong_heap_reset"))
+        self._find = _Find(_module().address("prong_heap_find"))
+        # Daemon threads may still be using the heaps at exit.
+        weakref.finalize(self, _free, self._reset, self.address, count, storage).atexit = False
+
+    def block_at(self, address: int) -> tuple[int, int] | None:
+        """The start and size of heap 0's live block that holds `address`, its end included."""
+        size = c_int64()
+        start = self._find(self.address, address, size)
+        return None if start is None else (start, size.value)
+
+    def reset(self) -> None:
+        """Free every live block, and keep at most `CACHED_BYTES` for the next call."""
+        self._reset(self.address, self.count, CACHED_BYTES)
+
+
+def _free(reset: Callable[[int, int, int], object], address: int, count: int, _storage: object) -> None:
+    """Return every block to malloc. `_storage` is passed only to stay alive until then."""
+    reset(address, count, 0)
+
+
+@machine.once
+def _module() -> machine.NativeModule:
+    return machine.load_permanently(
+        "heap.ll",
+        heap_bytes=HEAP_BYTES,
+        cached_blocks=CACHED_BLOCKS,
+        page_bytes=mmap.PAGESIZE,
+        huge_page_advice=getattr(mmap, "MADV_HUGEPAGE", mmap.MADV_NORMAL),
+    )

@@ -1,0 +1,198 @@
+"""Turn LLVM IR text into code that runs on this machine.
+
+    text -> parse, verify -> optimize -> object file -> link -> addresses
+
+Each module is compiled in an LLVM context of its own and linked by a linker of its own. Nothing touches LLVM's
+global context, options or symbol table, so Numba can share the process. Linking an object file also sees the calls
+that code generation adds (`memcpy`, `pow`), so every unresolved symbol is an exception.
+
+One lock covers all use of LLVM. `fork` waits for it, so a child never inherits a half-finished compilation.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from importlib import resources
+from string import Template
+from typing import Any, TypeVar
+
+import llvmlite.binding as llvm
+
+T = TypeVar("T")
+
+_lock = threading.RLock()
+_unused: list[Any] = []  # LLVM objects of collected modules, to be closed in this order
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(before=lambda: _lock.acquire(), after_in_parent=lambda: _lock.release(), after_in_child=_renew_lock)
+
+
+def once(make: Callable[[], T]) -> Callable[[], T]:
+    """Cache a function's result. Unlike `functools.cache`, racing threads never call it twice."""
+    made: list[T] = []
+
+    @functools.wraps(make)
+    def get() -> T:
+        if not made:
+            with _lock:
+                if not made:
+                    made.append(make())
+        return made[0]
+
+    return get
+
+
+@dataclass(frozen=True)
+class Host:
+    """The processor that this process runs on, in LLVM's terms."""
+
+    triple: str
+    cpu: str
+    features: str
+    vector_bytes: int
+    data_layout: str
+
+
+@once
+def host() -> Host:
+    """Describe this machine."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    triple, cpu = llvm.get_process_triple(), llvm.get_host_cpu_name()
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every system; the CPU's name then implies them
+        features = ""
+    enabled = features.split(",")
+    vector_bytes = 64 if "+avx512f" in enabled else 32 if "+avx2" in enabled else 16
+    with closing(_target_machine(triple, cpu, features)) as machine:
+        return Host(triple, cpu, features, vector_bytes, str(machine.target_data))
+
+
+class NativeModule:
+    """Machine code for the IR in `text`, valid as long as this object lives.
+
+    External names resolve to `symbols`, then to the process's own (libc, libm). `optimize=False` skips the IR passes
+    but still generates good code. Raises `RuntimeError` for invalid IR or an unresolved name.
+    """
+
+    def __init__(self, text: str, symbols: Mapping[str, int], optimize: bool = True) -> None:
+        with _prepared(text, optimize) as (module, machine):
+            _close_unused()
+            values = [*module.functions, *module.global_variables]
+            declared = {value.name for value in values if value.is_declaration}
+            defined = {value.name for value in values if not value.is_declaration}
+            exported = [value.name for value in values if not value.is_declaration and _is_exported(value)]
+            library = llvm.JITLibraryBuilder().add_object_img(machine.emit_object(module)).add_current_process()
+            for name, address in symbols.items():
+                if name not in defined:
+                    library.import_symbol(name, address)
+            for name in exported:
+                library.export_symbol(name)
+            linker = llvm.create_lljit_compiler(machine, use_jit_link=True, suppress_errors=True)
+            try:
+                code = library.link(linker, "prong")
+            except RuntimeError as error:
+                linker.close()
+                missing = sorted(name for name in declared - symbols.keys() if not _is_provided(name))
+                names = ", ".join(missing) or "probably a helper that code generation calls, such as __divti3"
+                raise RuntimeError(f"cannot link native code; unresolved: {names}") from error
+            self._addresses: dict[str, int] = {name: code[name] for name in exported}
+        # Daemon threads may still be running the code at exit.
+        weakref.finalize(self, _discard, code, linker).atexit = False
+
+    def address(self, name: str) -> int:
+        """The address of a function or variable that the module exports; `KeyError` for any other name."""
+        return self._addresses[name]
+
+
+def assembly(text: str) -> str:
+    """The host assembly of the code that `NativeModule(text, ...)` runs."""
+    with _prepared(text, optimize=True) as (module, machine):
+        return str(machine.emit_assembly(module))
+
+
+def load_permanently(filename: str, **constants: object) -> NativeModule:
+    """Compile one of this package's `.ll` files, with each `$name` filled in. The code is never unmapped."""
+    text = resources.files("prong.runtime").joinpath(filename).read_text(encoding="utf-8")
+    module = NativeModule(Template(text).substitute(constants), {}, optimize=False)
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))  # outlive the interpreter's teardown, as native threads do
+    return module
+
+
+def _target_machine(triple: str, cpu: str, features: str) -> Any:
+    # The linker keeps a module's sections together, so the small code model reaches all of them.
+    target = llvm.Target.from_triple(triple)
+    return target.create_target_machine(cpu=cpu, features=features, opt=2, reloc="pic", codemodel="small")
+
+
+@contextmanager
+def _prepared(text: str, optimize: bool) -> Iterator[tuple[Any, Any]]:
+    """Hold the lock and give a module that is ready for code generation, with its target machine."""
+    here = host()
+    with (
+        _lock,
+        closing(llvm.create_context()) as context,
+        closing(_target_machine(here.triple, here.cpu, here.features)) as machine,
+        closing(llvm.parse_assembly(text, context)) as module,
+    ):
+        module.triple = here.triple
+        module.data_layout = here.data_layout
+        module.verify()
+        if optimize:
+            _optimize(module, machine)
+        yield module, machine
+
+
+def _optimize(module: Any, machine: Any) -> None:
+    """Run O2, less the vectorizers and the unroller: Prong has made those choices already."""
+    with closing(llvm.create_pipeline_tuning_options(speed_level=2)) as options:
+        options.loop_vectorization = False
+        options.slp_vectorization = False
+        options.loop_interleaving = False
+        options.loop_unrolling = False
+        with closing(llvm.create_pass_builder(machine, options)) as builder:
+            passes = builder.getModulePassManager()
+            try:
+                passes.run(module, builder)
+            finally:
+                # `close` would find the empty `_dispose` of the manager's first base class, and leak the pipeline.
+                llvm.newpassmanagers.NewPassManager._dispose(passes)
+                passes.detach()
+
+
+def _is_exported(value: Any) -> bool:
+    hidden = (llvm.Linkage.internal, llvm.Linkage.private, llvm.Linkage.available_externally, llvm.Linkage.appending)
+    return value.linkage not in hidden
+
+
+def _is_provided(name: str) -> bool:
+    return name.startswith("llvm.") or hasattr(ctypes.CDLL(None), name)
+
+
+def _discard(code: Any, linker: Any) -> None:
+    """Unmap a module now, or at the next compilation: the collector can run anywhere, so it must not wait."""
+    _unused.extend((code, linker))
+    lock = _lock
+    if lock.acquire(blocking=False):
+        try:
+            _close_unused()
+        finally:
+            lock.release()
+
+
+def _close_unused() -> None:
+    while _unused:
+        _unused.pop(0).close()

@@ -1,0 +1,45 @@
+"""How many threads compiled code may use: one setting for the whole process.
+
+Every compiled call reads it, so this module imports nothing heavy. The count affects only speed: the pool starts
+workers when a loop asks for them, and leaves the others asleep.
+"""
+
+from __future__ import annotations
+
+import operator
+import os
+
+MAX_THREADS = 256
+
+_count = 0  # 0 until first needed, so that a bad PRONG_NUM_THREADS cannot break `import prong`
+
+
+def get_num_threads() -> int:
+    """The number of threads, the caller among them, that a parallel loop may use.
+
+    It starts as `PRONG_NUM_THREADS`, or else as the number of cores that the process may run on.
+    """
+    if not _count:
+        set_num_threads(_default())
+    return _count
+
+
+def set_num_threads(n: int) -> None:
+    """Let later parallel loops use up to `n` threads, from 1 to 256."""
+    global _count
+    if isinstance(n, bool) or not hasattr(n, "__index__"):
+        raise TypeError(f"the number of threads must be an integer from 1 to {MAX_THREADS}, not {n!r}")
+    count = operator.index(n)
+    if not 1 <= count <= MAX_THREADS:
+        raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
+    _count = count
+
+
+def _default() -> int:
+    text = os.environ.get("PRONG_NUM_THREADS", "").strip()
+    if not text:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return min(cores or 1, MAX_THREADS)
+    if not text.isdecimal() or not 1 <= int(text) <= MAX_THREADS:
+        raise ValueError(f"PRONG_NUM_THREADS must be an integer from 1 to {MAX_THREADS}, not {text!r}")
+    return int(text)

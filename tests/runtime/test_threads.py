@@ -1,0 +1,58 @@
+"""The thread count: its default, its limits and its cost to import."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from prong.runtime import threads
+
+
+@pytest.fixture(autouse=True)
+def unset(monkeypatch):
+    monkeypatch.setattr(threads, "_count", 0)
+    monkeypatch.delenv("PRONG_NUM_THREADS", raising=False)
+
+
+@pytest.mark.parametrize(("cores", "expected"), [(3, 3), (1000, 256)])
+def test_default_is_the_usable_cores(monkeypatch, cores, expected):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(cores)), raising=False)
+    assert threads.get_num_threads() == expected
+
+
+def test_environment_sets_the_default(monkeypatch):
+    monkeypatch.setenv("PRONG_NUM_THREADS", " 7 ")
+    assert threads.get_num_threads() == 7
+
+
+@pytest.mark.parametrize("text", ["0", "-1", "257", "two", "1.5"])
+def test_bad_environment_is_named_and_can_be_overridden(monkeypatch, text):
+    monkeypatch.setenv("PRONG_NUM_THREADS", text)
+    with pytest.raises(ValueError, match=f"PRONG_NUM_THREADS .* 1 to 256, not '{text}'"):
+        threads.get_num_threads()
+    threads.set_num_threads(2)
+    assert threads.get_num_threads() == 2
+
+
+@pytest.mark.parametrize("n", [1, 256, np.int32(5)])
+def test_set(n):
+    threads.set_num_threads(n)
+    assert threads.get_num_threads() == n
+    assert type(threads.get_num_threads()) is int
+
+
+@pytest.mark.parametrize(
+    ("n", "error"), [(0, ValueError), (257, ValueError), (2.0, TypeError), ("2", TypeError), (True, TypeError)]
+)
+def test_bad_count_is_named_and_changes_nothing(n, error):
+    threads.set_num_threads(3)
+    with pytest.raises(error, match=f"1 to 256, not {n!r}"):
+        threads.set_num_threads(n)
+    assert threads.get_num_threads() == 3
+
+
+def test_import_is_light():
+    code = "import sys, prong.runtime.threads; assert not {'numpy', 'llvmlite'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120)

@@ -1,0 +1,7 @@
+"""Prong runs a plain Python and NumPy function, as it is, as threaded SIMD code."""
+
+from prong.dispatch import jit
+from prong.errors import CompileError, DeviceError, ScheduleError
+from prong.runtime.threads import get_num_threads, set_num_threads
+
+__all__ = ["CompileError", "DeviceError", "ScheduleError", "get_num_threads", "jit", "set_num_threads"]

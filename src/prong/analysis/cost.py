@@ -1,0 +1,82 @@
+"""Rough costs, in cycles. They steer choices and never decide what is legal."""
+
+from collections.abc import Iterable
+
+from prong.analysis.ranges import Facts
+from prong.ir import fold
+from prong.ir.nodes import Node, const, operands_first, value_of, variables_in
+from prong.ir.ops import OPS
+from prong.ir.statements import Block, Call, Fork, If, Loop, Read, Statement, Write, defined_in, is_scalar, walk
+from prong.ir.types import F64, I64
+
+UNKNOWN_TRIPS = 16  # of a loop whose length depends on the data
+_WORK_FOR_A_THREAD = 20_000  # less is done sooner than another core can be told
+
+
+def arithmetic_cost(roots: Iterable[Node], seen: set[Node]) -> int:
+    """Of the nodes that are not in `seen`. Index arithmetic is mostly folded into addresses, and counts for nothing."""
+    nodes = (node for node in operands_first(filter(is_scalar, roots), seen) if node.args and not node.is_known_at_entry)
+    return sum(OPS[node.op].cost for node in nodes if node.type is not I64 or node.op not in ("add", "sub", "mul"))
+
+
+def own_cost(statement: Statement, seen: set[Node]) -> int:
+    """Without the blocks inside it."""
+    return isinstance(statement, Read | Write | If) + arithmetic_cost(statement.operands, seen)
+
+
+def flat_cost(block: Block, yields: Iterable[Node] = ()) -> int:
+    """With every statement counted once: a measure of size."""
+    seen: set[Node] = set()
+    total = sum(own_cost(statement, seen) + arithmetic_cost(statement.yields, seen) for statement in walk(block))
+    return total + arithmetic_cost(yields, seen)
+
+
+def work_per_iteration(fork: Fork, facts: Facts) -> Node:
+    """A float, in terms of what is known before the fork starts."""
+    inside = defined_in([fork])
+    seen: set[Node] = set()
+
+    def outside(node: Node) -> Node:
+        most = facts.bound(facts.exact(node), True, lambda atom: inside.isdisjoint(variables_in([atom])))
+        return const(UNKNOWN_TRIPS, F64) if most is None else most.node().max(0).cast(F64)
+
+    def of_loop(loop: Loop) -> Node:
+        with facts.scope():
+            facts.enter(loop)
+            work = of_block(loop.body) + (arithmetic_cost(loop.yields, seen) + 1)
+        return work / max(loop.dims[-1].lanes**0.5 if isinstance(loop, Fork) else 1, 1)
+
+    def of_block(block: Block) -> Node:
+        fixed, total = 0, _product([const(-0.0, F64)])
+        for statement in block:
+            fixed += own_cost(statement, seen)
+            if isinstance(statement, Loop):
+                trips = [outside(dim.extent) for dim in statement.dims] if isinstance(statement, Fork) else [const(UNKNOWN_TRIPS, F64)]
+                total = total + _product(trips) * of_loop(statement)
+            elif isinstance(statement, If):
+                total = total + of_block(statement.then) + of_block(statement.otherwise)
+            elif isinstance(statement, Call) and statement.callee in _BLAS_SIZES:
+                total = total + _product(map(outside, statement.arguments[6 : 6 + _BLAS_SIZES[statement.callee]])) * 0.2
+        return total + fixed
+
+    return of_loop(fork)
+
+
+_BLAS_SIZES = {"gemm": 3, "gemv": 2}
+
+
+def _product(factors: Iterable[Node]) -> Node:
+    total: Node = const(1, F64)
+    for factor in factors:
+        total = total * factor
+    return total
+
+
+def grain_of(fork: Fork, facts: Facts) -> Node:
+    """The fewest iterations that are worth a thread."""
+    return fold.apply("ceil", _WORK_FOR_A_THREAD / work_per_iteration(fork, facts)).cast(I64).max(1)
+
+
+def is_surely_small(fork: Fork, facts: Facts) -> bool:
+    grain = value_of(grain_of(fork, facts))
+    return grain is not None and facts.proves(fork.dim.extent < 2 * grain)

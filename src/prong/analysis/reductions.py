@@ -1,0 +1,148 @@
+"""What kind of reduction each value carried by a fork is, and so whether its iterations may run in any order.
+
+An array is PARALLEL if it comes round in its own buffer and no two iterations meet in it. A scalar is a monoid if
+everything that depends on it only feeds it, through one associative operation, whatever branches and loops lie between.
+"""
+
+from dataclasses import dataclass
+
+from prong.analysis.buffers import Buffers
+from prong.analysis.dependence import LATER, Dependences, accesses_in, array_name, by_buffer
+from prong.analysis.ranges import Facts
+from prong.ir.monoids import CHECKED_ADD, COMMUTATIVE, FIRST_MAX, FIRST_MIN
+from prong.ir.nodes import Node, operands_first, value_of
+from prong.ir.statements import PARALLEL, SEQUENTIAL, Bind, Block, Carry, Check, Fork, If, Loop, While, is_collection
+from prong.ir.types import BOOL
+
+_UNCHANGED, _OVERFLOW_TEST, _OTHER_USE = "unchanged", "overflow test", "other use"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reductions: list[str]  # for each carry
+    obstacle: str | None  # why the iterations must keep their order, if they must
+
+
+def classify(fork: Fork, facts: Facts) -> Verdict:
+    """`facts` hold just outside the fork."""
+    buffers = Buffers([fork])
+    groups = {} if fork.independent else by_buffer(accesses_in(fork.body), buffers)
+    dependences = None if fork.independent else Dependences.of(facts, fork)
+    reductions, obstacles = [], []
+    for carry in fork.carries:
+        kind, obstacle = PARALLEL, None
+        if not is_collection(carry.param):
+            kind, obstacle = monoid_of(fork, carry)
+        elif buffers.identity(carry.next) is not buffers.identity(carry.param):
+            obstacle = f"`{array_name(carry.param)}` becomes another array from one iteration to the next"
+        elif dependences is not None:
+            own = [a for a in groups[buffers.identity(carry.param)] if a.array is not carry.init]
+            obstacle = (conflict := dependences.find(own, own, [LATER])) and str(conflict)
+        reductions.append(SEQUENTIAL if obstacle else kind)
+        obstacles += [(not is_collection(carry.param), obstacle)] if obstacle else []
+    return Verdict(reductions, min(obstacles, key=lambda found: found[0])[1] if obstacles else None)
+
+
+def monoid_of(fork: Fork, carry: Carry) -> tuple[str, str | None]:
+    name = f"`{carry.param.name}`" if carry.param.name else "a value"
+    flow = _Flow(carry.param)
+    flow.block(fork.body)
+    flow.forbid([other.next for other in fork.carries if other is not carry])
+    monoid = flow.of(carry.next)
+    if flow.is_read or monoid not in (*COMMUTATIVE, FIRST_MAX, FIRST_MIN):
+        return SEQUENTIAL, f"each iteration needs {name} from the one before"
+    if carry.param.scalar.is_float and monoid in COMMUTATIVE and not fork.reorders:
+        return SEQUENTIAL, f'fp="exact" keeps the order in which {name} is accumulated'
+    return CHECKED_ADD if flow.is_checked else str(monoid), None
+
+
+class _Flow:
+    """For each value that depends on the accumulator, the operation through which it does."""
+
+    def __init__(self, accumulator: Node) -> None:
+        self._status: dict[Node, str] = {accumulator: _UNCHANGED}
+        self._seen = {accumulator}
+        self.is_read = self.is_checked = False
+
+    def of(self, root: Node) -> str | None:
+        for node in operands_first([root], self._seen):
+            if any(arg in self._status for arg in node.args):
+                self._status[node] = self._through(node)
+        return self._status.get(root)
+
+    def forbid(self, nodes: list[Node]) -> None:
+        self.is_read |= any(self.of(node) is not None for node in nodes)
+
+    def _through(self, node: Node) -> str:
+        op, statuses = node.op, [self._status.get(arg) for arg in node.args]
+        tainted = [status for status in statuses if status is not None]
+        if op == "select":
+            condition, a, b = node.args
+            if statuses[0] is None:
+                return _joined(*statuses[1:])
+            is_extreme = condition.op == "lt" and {*condition.args} == {a, b} and statuses[1] is None
+            return _joined(FIRST_MAX if condition.args[0] is b else FIRST_MIN, statuses[2]) if is_extreme else _OTHER_USE
+        if len(tainted) > 1 or (op in ("sub", "sub_overflows") and statuses[0] is None):
+            return _OTHER_USE
+        if tainted[0] == _OVERFLOW_TEST:
+            return _OVERFLOW_TEST if op in ("not", "or") else _OTHER_USE
+        if op in ("add_overflows", "sub_overflows"):
+            return _OVERFLOW_TEST if _joined("add", tainted[0]) == "add" else _OTHER_USE
+        op = "add" if op == "sub" else op
+        return _joined(op, tainted[0]) if op in COMMUTATIVE else _OTHER_USE
+
+    def _define(self, variable: Node, status: str | None) -> None:
+        self._seen.add(variable)
+        if status is not None:
+            self._status[variable] = status
+
+    def block(self, block: Block) -> None:
+        for statement in block:
+            match statement:
+                case Check(condition, _, values) if self.of(condition) == _OVERFLOW_TEST:
+                    self.is_checked = True
+                    self.forbid(list(values))
+                case Bind(result, value):
+                    self._define(result, self.of(value))
+                case If():
+                    self._branch(statement)
+                case Loop():
+                    self._loop(statement)
+                case _:
+                    self.forbid(list(statement.operands))
+
+    def _branch(self, branch: If) -> None:
+        self.forbid([branch.condition])
+        self.block(branch.then + branch.otherwise)
+        for merge in branch.merges:
+            sides = [self.of(merge.if_true), self.of(merge.if_false)]
+            if sides != [None, None]:
+                # Setting a flag is or-ing true into it.
+                known = [value_of(side) if side.type is BOOL else None for side in (merge.if_true, merge.if_false)]
+                sides = [side or {True: "or", False: "and"}.get(value) for side, value in zip(sides, known, strict=True)]  # type: ignore[arg-type]
+                self._define(merge.result, _joined(*sides))
+
+    def _loop(self, loop: Loop) -> None:
+        inits = [self.of(carry.init) for carry in loop.carries]
+        for carry, init in zip(loop.carries, inits, strict=True):
+            self._define(carry.param, init)
+        self.forbid([loop.condition] if isinstance(loop, While) else [dim.extent for dim in getattr(loop, "dims", ())])
+        self.block(loop.body)
+        for carry, init in zip(loop.carries, inits, strict=True):
+            status = self.of(carry.next)
+            # The next value must come from this carry's own param, or the accumulator would be counted twice.
+            if init is None or not _reaches_only_through(loop, carry, self._status):
+                self.is_read |= status is not None or init is not None
+            self._define(carry.result, init and _joined(init, status))
+
+
+def _reaches_only_through(loop: Loop, carry: Carry, status: dict[Node, str]) -> bool:
+    flow = _Flow(carry.param)
+    flow.block(loop.body)
+    return flow.of(carry.next) is not None and sum(other.init in status for other in loop.carries) == 1
+
+
+def _joined(a: str | None, b: str | None) -> str:
+    if a is None or b is None:
+        return _OTHER_USE
+    return b if a == _UNCHANGED else a if b in (_UNCHANGED, a) else _OTHER_USE

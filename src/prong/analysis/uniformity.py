@@ -1,0 +1,63 @@
+"""Which values differ between the iterations of a fork that run together on SIMD lanes.
+
+A value is *uniform* if all active lanes have the same one. An integer that is not may still be *linear*: lane `k` has
+lane 0's value plus `k` uniform steps, which is what makes a memory access contiguous.
+"""
+
+from prong.ir import polynomial
+from prong.ir.nodes import ZERO, Node, operands_first
+from prong.ir.statements import Block, Fork, If, Loop, Statement, While, is_scalar
+from prong.ir.types import I64, MemType
+
+
+class Uniformity:
+    def __init__(self, fork: Fork) -> None:
+        self.index = fork.dim.index
+        self._variables: set[Node] = {self.index, *filter(is_scalar, fork.params)}
+        size = 0
+        while size != len(self._variables):  # values that go round inner loops need another look
+            size = len(self._variables)
+            self._varying, self._seen = set(self._variables), set(self._variables)
+            self._scan(fork.body)
+
+    def is_varying(self, root: Node) -> bool:
+        for node in operands_first([root], self._seen):
+            if not self._varying.isdisjoint(node.args):
+                self._varying.add(node)
+        return root in self._varying
+
+    def is_divergent(self, statement: Statement) -> bool:
+        """Whether lanes may disagree on a branch, or on when to leave a loop."""
+        if isinstance(statement, If | While):
+            return self.is_varying(statement.condition)
+        return isinstance(statement, Fork) and any(self.is_varying(dim.extent) for dim in statement.dims)
+
+    def step(self, node: Node) -> Node | None:
+        """The difference between neighbouring lanes, if it is uniform."""
+        if not self.is_varying(node):
+            return ZERO
+        if node.type is not I64:
+            return None
+        factor, rest = polynomial.of(node).split(self.index)
+        return None if any(map(self.is_varying, (*factor.atoms(), *rest.atoms()))) else factor.node()
+
+    def _mark(self, *variables: Node) -> None:
+        scalars = [variable for variable in variables if is_scalar(variable)]
+        self._variables.update(scalars)
+        self._varying.update(scalars)
+
+    def _scan(self, block: Block) -> None:
+        for statement in block:
+            for inner in statement.blocks:
+                self._scan(inner)
+            diverges = self.is_divergent(statement)
+            if isinstance(statement, If):
+                for merge in statement.merges:
+                    if diverges or self.is_varying(merge.if_true) or self.is_varying(merge.if_false):
+                        self._mark(merge.result)
+            elif isinstance(statement, Loop):
+                for carry in statement.carries:
+                    if diverges or self.is_varying(carry.init) or self.is_varying(carry.next):
+                        self._mark(carry.param, carry.result)
+            elif any(self.is_varying(node) for node in statement.operands if not isinstance(node.type, MemType)):
+                self._mark(*statement.results)

@@ -1,0 +1,93 @@
+"""The IR's intrinsics: allocation and BLAS."""
+
+from prong.backends.cpu.arithmetic import resize
+from prong.backends.cpu.emitter import ABSOLUTE, FRAME, Emitter
+from prong.backends.cpu.module import ARENA, HEAPS, NEW_RESULT
+from prong.backends.cpu.text import Value, constant
+from prong.ir.statements import OUT_OF_MEMORY, Call
+from prong.ir.types import F32, I32, I64, SCALARS
+from prong.runtime.heap import HEAP_BYTES
+
+_ROW_MAJOR, _NOT_TRANSPOSED = 101, 111  # CBLAS; transposed is one more
+
+
+def emit_call(emitter: Emitter, call: Call) -> None:
+    code, arguments = emitter.code, [emitter.value(argument) for argument in call.arguments]
+    match call.callee:
+        case "absolute":
+            result = ABSOLUTE
+        case "nothing":
+            result = code.convert("inttoptr", constant(0), None)
+        case "view":
+            result = code.offset(*arguments)
+        case "address":
+            result = code.convert("ptrtoint", arguments[1], I64)
+        case "reserve":
+            start = code.binary("add", arguments[0], code.binary("mul", arguments[1], emitter.target.worker))
+            result = code.offset(_header(emitter, ARENA), start)
+        case "allocate":
+            result = _checked(emitter, call, code.call("prong_heap_allocate", [_heap(emitter), *arguments], None), arguments[0])
+        case "allocate_result":
+            result = _new_result(emitter, call, arguments)
+        case "mark":
+            result = code.call("prong_heap_mark", [_heap(emitter)], I64)
+        case "release":
+            survivors = [_words(emitter, arguments[1:]), constant(len(arguments) - 1)]
+            return code.do(code.call_text("prong_heap_release", [_heap(emitter), arguments[0], *survivors], "void"))
+        case "gemm" | "gemv":
+            return _blas(emitter, call, arguments)
+        case _:
+            return None  # `split` and `join` only order tokens
+    return emitter.bind(call.outputs, [result])
+
+
+def _header(emitter: Emitter, word: int) -> Value:
+    return emitter.code.load(emitter.code.offset(FRAME, 8 * word), None)
+
+
+def _heap(emitter: Emitter) -> Value:
+    return emitter.code.offset(_header(emitter, HEAPS), emitter.code.binary("mul", emitter.target.worker, HEAP_BYTES))
+
+
+def _words(emitter: Emitter, values: list[Value]) -> Value:
+    code = emitter.code
+    array = code.at_entry(f"alloca i64, i32 {max(len(values), 1)}", None)
+    for position, value in enumerate(values):
+        code.do(f"store {value}, {code.offset(array, 8 * position)}")
+    return array
+
+
+def _checked(emitter: Emitter, call: Call, pointer: Value, size: Value) -> Value:
+    code = emitter.code
+    with code.leaving_if(code.binary("icmp eq", code.convert("ptrtoint", pointer, I64), 0)):
+        emitter.report(OUT_OF_MEMORY, call.span, [size])
+    return pointer
+
+
+def _new_result(emitter: Emitter, call: Call, shape: list[Value]) -> Value:
+    code, elements = emitter.code, emitter.target.module.result_elements
+    elements.append((SCALARS[call.attributes["element"]], len(shape)))
+    site, sizes = constant(len(elements) - 1), _words(emitter, shape)
+    pointer = code.let(f"call ptr {_header(emitter, NEW_RESULT).text}({FRAME}, {site}, {sizes})", None)
+    size = constant(elements[-1][0].size)
+    for extent in shape:
+        size = code.binary("mul", size, extent)
+    return _checked(emitter, call, pointer, size)
+
+
+def _blas(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
+    code, element = emitter.code, SCALARS[call.attributes["element"]]
+    out, a, b = (code.offset(pointer, offset) for pointer, offset in zip(arguments[:3], arguments[3:6], strict=True))
+    numbers = [resize(code, argument, I32) for argument in arguments[6:]]
+    order, one = constant(_ROW_MAJOR, I32), constant(1, element)
+    if call.callee == "gemm":
+        m, n, k, out_rows, a_rows, b_rows, *transposed = numbers
+        flags = [code.binary("add", flag, _NOT_TRANSPOSED) for flag in transposed]
+        passed = [order, *flags, m, n, k, one, a, a_rows, b, b_rows, constant(0, element), out, out_rows]
+    else:
+        m, n, a_rows, b_step, flag = numbers
+        # BLAS wants the shape of the matrix as it is stored. The result is added to `out`.
+        is_transposed = code.binary("icmp ne", flag, 0)
+        stored = [code.select(is_transposed, n, m), code.select(is_transposed, m, n)]
+        passed = [order, code.binary("add", flag, _NOT_TRANSPOSED), *stored, one, a, a_rows, b, b_step, one, out, constant(1, I32)]
+    code.do(code.call_text(f"prong_{'s' if element is F32 else 'd'}{call.callee}", passed, "void"))

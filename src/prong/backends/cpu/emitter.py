@@ -1,0 +1,181 @@
+"""Emit the statements of one LLVM function, one iteration at a time. `vectorizer` extends this to many at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from prong.backends.cpu import arithmetic
+from prong.backends.cpu.module import FAILURE, FailureSite, Module, to_word
+from prong.backends.cpu.text import Code, Value, constant, type_text
+from prong.errors import Span
+from prong.ir.nodes import Const, Node
+from prong.ir.statements import Block, Call, Carry, Check, Failure, Fork, If, Let, Load, Loop, Statement, Store, While
+from prong.ir.types import BOOL, I64, U8, MemType, Scalar
+
+FRAME = Value("%frame", None)
+ABSOLUTE = Value("null", None)  # the pointer of a region
+
+
+@dataclass
+class Target:
+    """One LLVM function that is being written."""
+
+    module: Module
+    code: Code
+    scopes: dict[MemType, str]
+    worker: Value  # which thread runs it
+    known: dict[Node, Value]
+    capture: Callable[[Node], Value | None]  # a value of the enclosing function, if it has one for this node
+    special: Callable[[Emitter, Statement], bool]  # emits calls and marked forks, and says whether it did
+
+
+def data_of(loop: Loop) -> list[Carry]:
+    """Tokens only order things, and have no machine value."""
+    return [carry for carry in loop.carries if not isinstance(carry.param.type, MemType)]
+
+
+class Emitter:
+    def __init__(self, target: Target) -> None:
+        self.target, self.code, self.known = target, target.code, target.known
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        count = len(self.known)
+        yield
+        while len(self.known) > count:
+            self.known.popitem()
+
+    def value(self, node: Node) -> Value:
+        if isinstance(node, Const):
+            return constant(node.value, node.scalar)
+        if node not in self.known:
+            self.known[node] = self.target.capture(node) or self.compute(node)
+        return self.known[node]
+
+    def compute(self, node: Node) -> Value:
+        return arithmetic.operation(self.code, node, [self.value(arg) for arg in node.args], self.target.module.float_flags)
+
+    def value_for(self, variable: Node, node: Node) -> Value:
+        """`node`, in the form that `variable` is held in."""
+        return self.value(node)
+
+    def bind(self, variables: Sequence[Node], values: Sequence[Value]) -> None:
+        self.known.update(zip(variables, values, strict=True))
+
+    def run(self, block: Block, results: Sequence[tuple[Node, Node]] = ()) -> list[Value]:
+        """Emit the block, and give the values for these pairs of a variable and a node."""
+        with self.scope():
+            for statement in block:
+                self.statement(statement)
+            return [self.value_for(variable, node) for variable, node in results]
+
+    def statement(self, statement: Statement) -> None:
+        match statement:
+            case Let(node):
+                self.value(node)
+            case Load(result):
+                self.known[result] = self.load(statement)
+            case Store():
+                self.store(statement)
+            case Check():
+                self.check(statement)
+            case If():
+                self.branch(statement)
+            case Call() | Fork() if self.target.special(self, statement):
+                pass
+            case Fork():
+                self.fork(statement, constant(0), self.value(statement.dim.extent))
+            case While():
+                self.while_loop(statement)
+
+    def address(self, pointer: Node, offset: Value) -> Value:
+        base = self.value(pointer)
+        return self.code.convert("inttoptr", offset, None) if base == ABSOLUTE else self.code.offset(base, offset)
+
+    def scopes_of(self, access: Statement) -> str:
+        chain = access.mem_in[0].type if access.mem_in else None
+        return self.target.scopes[chain] if isinstance(chain, MemType) else ""
+
+    # Arguments may be unaligned, and no processor that we target minds.
+
+    def read(self, address: Value, type_: Scalar, access: Load, lanes: int = 1) -> Value:
+        held = stored_type(type_)
+        return self.code.let(f"load {type_text(held, lanes)}, {address}, align 1{self.scopes_of(access)}", held, lanes)
+
+    def write(self, address: Value, value: Value, access: Store) -> None:
+        self.code.do(f"store {value}, {address}, align 1{self.scopes_of(access)}")
+
+    def from_memory(self, value: Value, type_: Scalar) -> Value:
+        return self.code.binary("icmp ne", value, 0) if type_ is BOOL else value
+
+    def to_memory(self, value: Value) -> Value:
+        return self.code.convert("zext", value, U8) if value.scalar is BOOL else value
+
+    def load(self, load: Load) -> Value:
+        address = self.address(load.pointer, self.value(load.offset))
+        return self.from_memory(self.read(address, load.result.scalar, load), load.result.scalar)
+
+    def store(self, store: Store) -> None:
+        self.write(self.address(store.pointer, self.value(store.offset)), self.to_memory(self.value(store.value)), store)
+
+    def check(self, check: Check) -> None:
+        with self.code.leaving_if(self.code.binary("xor", self.value(check.condition), 1)), self.scope():
+            self.report(check.failure, check.span, [self.value(value) for value in check.values])
+
+    def report(self, failure: Failure, span: Span, values: Sequence[Value]) -> None:
+        """Record the failure in the frame, unless another thread has got there first."""
+        code, module = self.code, self.target.module
+        module.failures.append(FailureSite(failure, span, tuple(value.scalar or I64 for value in values)))
+        swapped = code.let(f"cmpxchg {code.offset(FRAME, 8 * FAILURE)}, i64 0, i64 {len(module.failures)} monotonic monotonic", None)
+
+        def record() -> list[Value]:
+            for position, value in enumerate(values, module.values_word):
+                code.do(f"store {to_word(code, value)}, {code.offset(FRAME, 8 * position)}")
+            return []
+
+        if values:
+            code.branch(code.let(f"extractvalue {{i64, i1}} {swapped.text}, 1", BOOL), record, list)
+
+    def branch(self, branch: If) -> None:
+        merges = [merge for merge in branch.merges if not isinstance(merge.result.type, MemType)]
+        values = self.code.branch(
+            self.value(branch.condition),
+            lambda: self.run(branch.then, [(merge.result, merge.if_true) for merge in merges]),
+            lambda: self.run(branch.otherwise, [(merge.result, merge.if_false) for merge in merges]),
+        )
+        self.bind([merge.result for merge in merges], values)
+
+    def inits(self, loop: Loop) -> list[Value]:
+        return [self.value_for(carry.param, carry.init) for carry in data_of(loop)]
+
+    def iteration(self, loop: Loop) -> list[Value]:
+        return self.run(loop.body, [(carry.param, carry.next) for carry in data_of(loop)])
+
+    def fork(self, fork: Fork, begin: Value, end: Value) -> None:
+        carries = data_of(fork)
+
+        def body(state: list[Value]) -> list[Value]:
+            with self.scope():
+                self.bind([fork.dim.index, *(carry.param for carry in carries)], state)
+                return [self.code.binary("add nsw", state[0], 1), *self.iteration(fork)]
+
+        finals = self.code.loop([begin, *self.inits(fork)], lambda state: self.code.binary("icmp slt", state[0], end), body)
+        self.bind([carry.result for carry in carries], finals[1:])
+
+    def while_loop(self, loop: While) -> None:
+        carries = data_of(loop)
+
+        def test(state: list[Value]) -> Value:
+            self.bind([carry.param for carry in carries], state)
+            return self.value(loop.condition)
+
+        inits = self.inits(loop)
+        with self.scope():
+            finals = self.code.loop(inits, test, lambda _: self.iteration(loop))
+        self.bind([carry.result for carry in carries], finals)
+
+
+def stored_type(type_: Scalar) -> Scalar:
+    return U8 if type_ is BOOL else type_

@@ -1,0 +1,84 @@
+"""From a legalized function to an LLVM module: the entry point, and one worker function for each parallel fork."""
+
+from collections.abc import Callable
+
+from prong.backends.cpu.calls import emit_call
+from prong.backends.cpu.emitter import ABSOLUTE, FRAME, Emitter, Target
+from prong.backends.cpu.module import ENTRY, HEADER_WORDS, THREADS, Module, from_word, to_word, word_type
+from prong.backends.cpu.text import Code, Value, constant, type_text
+from prong.backends.cpu.vectorizer import Vectorizer
+from prong.ir.function import Function
+from prong.ir.nodes import Node
+from prong.ir.statements import Block, Call, Fork, Statement
+from prong.ir.types import I32, I64, Scalar
+
+# Reassociation is left out even here: it would cancel the error terms that keep long sums accurate.
+_FAST_FLAGS = " contract arcp"
+
+
+def scalar_of(node: Node) -> Scalar | None:
+    return node.type if isinstance(node.type, Scalar) else None
+
+
+def generate(function: Function, fp: str) -> Module:
+    first_result = HEADER_WORDS + len(function.params)
+    module = Module(_FAST_FLAGS if fp == "fast" else "", first_result + len(function.returns))
+    emitter = _emitter(module, function.body, constant(0), lambda _: None)
+    code = emitter.code
+    for word, param in [*enumerate(function.params, HEADER_WORDS), (THREADS, function.threads)]:
+        assert param is not None
+        type_ = scalar_of(param)
+        emitter.bind([param], [from_word(code, code.load(code.offset(FRAME, 8 * word), word_type(type_)), type_)])
+    for word, value in enumerate(emitter.run(function.body, [(node, node) for node in function.returns]), first_result):
+        code.do(f"store {to_word(code, value)}, {code.offset(FRAME, 8 * word)}")
+    module.functions.append(code.function(f"i32 @{ENTRY}(ptr %frame) nounwind"))
+    return module
+
+
+def _emitter(module: Module, body: Block, worker: Value, capture: Callable[[Node], Value | None]) -> Emitter:
+    return Emitter(Target(module, Code(module.declarations), module.alias_scopes(body), worker, {}, capture, _special))
+
+
+def _special(emitter: Emitter, statement: Statement) -> bool:
+    if isinstance(statement, Call):
+        emit_call(emitter, statement)
+    elif isinstance(statement, Fork) and statement.dim.parallel:
+        _on_threads(emitter, statement)
+    elif isinstance(statement, Fork) and statement.dim.lanes > 1:
+        Vectorizer(emitter.target, statement).emit(constant(0), emitter.value(statement.dim.extent))
+    else:
+        return False
+    return True
+
+
+def _on_threads(caller: Emitter, fork: Fork) -> None:
+    """The worker loads what it needs of the caller's values from an array of words, which starts with the frame."""
+    module, code = caller.target.module, caller.code
+    captured: dict[Node, Value] = {}
+
+    def capture(node: Node) -> Value | None:
+        outer = caller.known.get(node)
+        if outer is None or outer == ABSOLUTE:
+            return outer
+        if node not in captured:
+            place = worker.code.at_entry(f"getelementptr i64, ptr %words, i64 {len(captured) + 1}", None)
+            captured[node] = worker.code.at_entry(f"load {type_text(outer.scalar)}, {place}", outer.scalar)
+        return captured[node]
+
+    worker, name = _emitter(module, fork.body, Value("%thread", I64), capture), module.worker_name()
+    worker.code.prologue.append("  %frame = load ptr, ptr %words")
+    begin, end = Value("%begin", I64), Value("%end", I64)
+    if fork.dim.lanes > 1:
+        Vectorizer(worker.target, fork).emit(begin, end)
+    else:
+        worker.fork(fork, begin, end)
+    module.functions.append(worker.code.function(f"internal i32 @{name}(ptr %words, i64 %begin, i64 %end, i64 %thread) noinline nounwind"))
+
+    words = code.at_entry(f"alloca i64, i32 {len(captured) + 1}", None)
+    for position, value in enumerate([FRAME, *(caller.known[node] for node in captured)]):
+        code.do(f"store {value}, {code.offset(words, 8 * position)}")
+    assert fork.grain is not None
+    sizes = [caller.value(fork.dim.extent), caller.value(fork.grain), code.load(code.offset(FRAME, 8 * THREADS), I64)]
+    status = code.call("prong_parallel", [Value(f"@{name}", None), words, *sizes], I32)
+    with code.leaving_if(code.binary("icmp ne", status, 0)):
+        pass

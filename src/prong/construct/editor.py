@@ -1,0 +1,79 @@
+"""Change one statement of a function at a time.
+
+An edit builds its replacement apart and splices it in at the end, so one that raises leaves the function as it was. The
+replacement binds the old results, so nothing after it needs to change, and an edit costs only what it touches.
+"""
+
+from collections.abc import Callable, Sequence
+
+from prong.analysis.ranges import Facts
+from prong.construct.builder import Builder
+from prong.construct.rewriter import Rewriter
+from prong.ir.function import Function
+from prong.ir.nodes import Node
+from prong.ir.statements import Bind, Block, Fork, If, Loop, Statement, While, is_collection, walk
+
+
+def name_of(loop: Loop) -> str:
+    assert isinstance(loop, Fork | While)
+    return loop.dims[0].name if isinstance(loop, Fork) else loop.name
+
+
+class Editor:
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.latest: Block = []  # what the last edit put in
+        self.reindex()
+
+    def reindex(self) -> None:
+        """Start again from the function, after a pass has rebuilt it."""
+        self.loops: dict[str, Loop] = {}
+        self._homes: dict[Statement, tuple[Block, Statement | None]] = {}
+        self._assumed = Facts(self.function.assumptions)
+        self._index(self.function.body, self.function.body, None)
+
+    def _index(self, statements: Block, home: Block, owner: Statement | None) -> None:
+        for statement in statements:
+            self._homes[statement] = home, owner
+            if isinstance(statement, Loop):
+                self.loops[name_of(statement)] = statement
+            for block in statement.blocks:
+                self._index(block, block, statement)
+
+    def block_of(self, statement: Statement) -> Block:
+        return self._homes[statement][0]
+
+    def ancestors(self, statement: Statement) -> list[Statement]:
+        """The branches and loops round it, outermost first."""
+        owner = self._homes[statement][1]
+        return [] if owner is None else [*self.ancestors(owner), owner]
+
+    def facts_at(self, statement: Statement) -> Facts:
+        """What holds just before it."""
+        facts = self._assumed.copy()
+        path = [*self.ancestors(statement), statement]
+        for outer, inner in zip(path, path[1:], strict=False):
+            if isinstance(outer, If):
+                facts.assume(outer.condition, self.block_of(inner) is outer.then)
+            elif isinstance(outer, Loop):
+                facts.enter(outer)
+        return facts
+
+    def replace(self, old: Statement | Sequence[Statement], emit: Callable[[Rewriter], Sequence[Node]]) -> None:
+        """Put what `emit` builds in place of adjacent statements. It returns the values of their results."""
+        olds = [old] if isinstance(old, Statement) else old
+        builder = Builder(self.facts_at(olds[0]))
+        builder.span = olds[0].span
+        values = emit(Rewriter(builder))
+        results = [result for statement in olds for result in statement.results]
+        for result, value in sorted(zip(results, values, strict=True), key=lambda pair: is_collection(pair[0])):
+            builder.emit(Bind(result, value))
+        home, owner = self._homes[olds[0]]
+        for statement in walk(olds):
+            del self._homes[statement]
+            if isinstance(statement, Loop):
+                self.loops.pop(name_of(statement), None)
+        position = home.index(olds[0])
+        home[position : position + len(olds)] = builder.block
+        self._index(builder.block, home, owner)
+        self.latest = builder.block

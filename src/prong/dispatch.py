@@ -1,0 +1,212 @@
+"""`prong.jit`: find the variant that serves a call, or compile one. The compiler is imported when it is first needed."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import linecache
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
+
+from prong import signature
+from prong.errors import CompileError, DeviceError, Span
+from prong.runtime.threads import get_num_threads
+
+if TYPE_CHECKING:
+    from prong.frontend.stager import Request
+    from prong.report import Report
+    from prong.variant import Variant
+
+P = ParamSpec("P")
+R = TypeVar("R")
+ScheduleOption = Callable[[Any], object] | Literal["none"] | None
+
+_MOST_SPECULATIONS = 4  # for one signature; then a general variant serves
+_MOST_SPECIALIZATIONS = 4  # sets of small extents, for one signature
+_MOST_VARIANTS = 64  # for one signature, and signatures for one function; the oldest is dropped
+
+_compiling = threading.RLock()
+
+
+def _renew_lock() -> None:
+    global _compiling
+    _compiling = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
+@dataclass
+class _Family:
+    """The variants for one signature, by their small extents."""
+
+    variants: dict[tuple[int, ...] | None, list[Variant]] = field(default_factory=dict)
+    without_arena: list[Variant] = field(default_factory=list)
+
+    def serving(self, extents: tuple[int, ...] | None) -> tuple[list[Variant], bool]:
+        """The variants for these extents, and whether they are specialized on them."""
+        if extents not in self.variants and sum(key is not None for key in self.variants) >= _MOST_SPECIALIZATIONS:
+            extents = None
+        return self.variants.setdefault(extents, []), extents is not None
+
+
+class _Match(NamedTuple):
+    variant: Variant
+    leaves: list[Any]
+    values: list[Any]
+    arena_bytes: int
+
+
+class Compiled(Generic[P, R]):
+    """A function that is compiled for each combination of argument types that it is called with."""
+
+    def __init__(self, function: Callable[P, R], schedule: ScheduleOption, fp: str) -> None:
+        assert isinstance(function, FunctionType)
+        functools.update_wrapper(self, function)
+        self.py_func: Callable[P, R] = function
+        self._function, self._schedule, self._fp = function, schedule, fp
+        self._families: dict[signature.Key, _Family] = {}
+        self._source_text = "".join(linecache.getlines(function.__code__.co_filename, function.__globals__))
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        arguments, threads = self._bind(args, kwargs), get_num_threads()
+        match = self._find(arguments, threads)
+        from prong.runtime import workspace
+
+        scratch = workspace.borrow()
+        try:
+            if not scratch.grow(match.arena_bytes):
+                # The arena covers arrays that this call may never make, so let each fail where it is made.
+                match = self._find(arguments, threads, uses_arena=False)
+            result: R = match.variant.run(match.leaves, match.values, scratch, threads)
+            return result
+        finally:
+            workspace.give_back(scratch)
+
+    def explain(self, *args: P.args, **kwargs: P.kwargs) -> Report:
+        """A report on the code for these arguments. It compiles and does not run."""
+        from prong.report import Report
+
+        match = self._find(self._bind(args, kwargs), get_num_threads())
+        return Report(match.variant.compilation, match.arena_bytes)
+
+    def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:
+        """The IR as text, after the pass named or at the end."""
+        from prong.pipeline import PIPELINE, compile_function
+
+        arguments = self._bind(args, kwargs)
+        variant = self._find(arguments, get_num_threads()).variant
+        request = self._request(arguments, variant.speculates, variant.specializes)
+        with _compiling:
+            return compile_function(request, variant.compilation.options, after or PIPELINE[-1].name).snapshot or ""
+
+    def source(self, *args: Any, kind: str = "llvm", **kwargs: Any) -> str:
+        """The generated code: `"llvm"` before LLVM has optimized it, or `"asm"`."""
+        from prong.runtime.machine import assembly
+
+        if kind in ("cuda", "ptx"):
+            raise DeviceError(f"there is no {kind} source: this version of Prong has no CUDA back end")
+        _check_option("kind", kind, ("llvm", "asm"))
+        text = self._find(self._bind(args, kwargs), get_num_threads()).variant.compilation.module.text()
+        return text if kind == "llvm" else assembly(text)
+
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        code = self._function.__code__
+        if not kwargs and len(args) == code.co_argcount and not code.co_kwonlyargcount and not code.co_flags & 0x0C:
+            return args
+        bound = self._signature().bind(*args, **kwargs)
+        bound.apply_defaults()
+        return tuple(bound.arguments.values())
+
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self._function, follow_wrapped=False)
+
+    def _request(self, arguments: tuple[Any, ...], speculates: bool, specializes: bool) -> Request:
+        from prong.frontend.stager import Request
+
+        named = dict(zip(self._signature().parameters, arguments, strict=True))
+        return Request(self._function, named, self._fp, speculates, specializes, self._source_text)
+
+    def _find(self, arguments: tuple[Any, ...], threads: int, uses_arena: bool = True) -> _Match:
+        leaves: list[Any] = []
+        try:
+            key = tuple([signature.describe(argument, leaves) for argument in arguments])
+        except CompileError:
+            raise self._refusal_of(arguments) from None
+        family = self._families.get(key) or self._families.setdefault(key, _Family())
+        variants, specializes = family.serving(signature.small_extents(leaves)) if uses_arena else (family.without_arena, False)
+        if match := _first_match(variants, leaves, threads):
+            return match
+        with _compiling:
+            return _first_match(variants, leaves, threads) or self._compile(arguments, variants, leaves, threads, specializes, uses_arena)
+
+    def _compile(self, arguments: tuple[Any, ...], variants: list[Variant], leaves: list[Any], threads: int, specializes: bool, uses_arena: bool) -> _Match:
+        from prong.pipeline import Options
+        from prong.variant import Variant
+
+        # Small calls have their own allowance, so that edge cases cannot use up that of the calls where speed matters.
+        is_large = signature.is_large(leaves)
+        rivals = [v for v in variants if v.is_for_large_calls == is_large and v.leaves_if_current(leaves) is not None]
+        request = self._request(arguments, len(rivals) < _MOST_SPECULATIONS, specializes)
+        variant = Variant(request, Options(self._schedule, uses_arena), is_large)
+        variants[:] = sorted([*variants[1 - _MOST_VARIANTS :], variant], key=lambda v: not v.speculates)
+        for stale in list(self._families)[:-_MOST_VARIANTS]:
+            del self._families[stale]
+        match = _first_match([variant], leaves, threads)
+        if match is None:
+            raise CompileError(f"a global that `{self._function.__name__}` reads changed while it was being compiled")
+        return match
+
+    def _refusal_of(self, arguments: tuple[Any, ...]) -> CompileError:
+        code = self._function.__code__
+        for name, argument in zip(self._signature().parameters, arguments, strict=True):
+            try:
+                signature.describe(argument, [])
+            except CompileError as error:
+                at = Span(code.co_filename, code.co_firstlineno, code.co_name)
+                return CompileError(f"argument `{name}`: {error.summary}", at=at, fix=error.fix)
+        raise AssertionError
+
+
+def _first_match(variants: list[Variant], argument_leaves: list[Any], threads: int) -> _Match | None:
+    for variant in variants:
+        if not variant.speculates and not variant.is_for_large_calls and signature.is_large(argument_leaves):
+            continue
+        leaves = variant.leaves_if_current(argument_leaves)
+        if leaves is not None and (admitted := variant.admit(leaves, threads)):
+            return _Match(variant, leaves, *admitted)
+    return None
+
+
+def _check_option(name: str, value: object, valid: tuple[object, ...], also: str = "") -> None:
+    if value not in valid:
+        raise ValueError(f"{name}={value!r} is not valid: use {', '.join(map(repr, valid))}{also}")
+
+
+@overload
+def jit(function: Callable[P, R], /, schedule: ScheduleOption = ..., device: str = ..., fp: str = ..., cache: bool = ...) -> Compiled[P, R]: ...
+@overload
+def jit(*, schedule: ScheduleOption = ..., device: str = ..., fp: str = ..., cache: bool = ...) -> Callable[[Callable[P, R]], Compiled[P, R]]: ...
+def jit(function: Any = None, /, schedule: ScheduleOption = None, device: str = "cpu", fp: str = "reorder", cache: bool = True) -> Any:
+    """Compile `function` as it is. See docs/api.md for the options."""
+    _check_option("fp", fp, ("exact", "reorder", "fast"))
+    _check_option("device", device, ("cpu", "cuda"))
+    _check_option("cache", cache, (True, False))
+    if not callable(schedule):
+        _check_option("schedule", schedule, (None, "none"), " or a function of one argument")
+    if device == "cuda":
+        raise DeviceError('this version of Prong has no CUDA back end: use device="cpu"')
+    if function is None:
+        return functools.partial(jit, schedule=schedule, device=device, fp=fp, cache=cache)
+    function = getattr(function, "py_func", function)
+    if not isinstance(function, FunctionType):
+        raise TypeError(f"prong.jit takes a function defined in Python, not a {type(function).__name__}")
+    return Compiled(function, schedule, fp)

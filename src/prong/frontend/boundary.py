@@ -1,0 +1,150 @@
+"""What crosses into and out of compiled code: arguments and globals become parameters, and results are flattened."""
+
+import functools
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from prong import results, signature
+from prong.errors import CompileError
+from prong.ir.function import c_strides
+from prong.ir.nodes import FALSE, TRUE, Node, Var, const
+from prong.ir.types import I64, MAX_EXTENT, ArrayType
+from prong.library.attributes import field_names
+from prong.signature import NARROW, SMALL_EXTENT, ArrayKey, Key, Watch
+from prong.staging.context import Context
+from prong.staging.values import (
+    Array,
+    Group,
+    Mixed,
+    Number,
+    Root,
+    Static,
+    Value,
+    kind_of,
+    lift,
+    part_type,
+)
+from dataclasses import replace
+
+
+@dataclass
+class Boundary:
+    context: Context
+    specializes: bool  # on small extents
+    leaves: list[Any] = field(default_factory=list)
+    slots: list[int] = field(default_factory=list)  # for each parameter, its place among the raw values
+    watches: dict[Hashable, tuple[Watch, Value]] = field(default_factory=dict)
+    _arrays: list[Array] = field(default_factory=list)
+    _raw_count: int = 0
+
+    def declare(self, name: str, example: Any, constant_numbers: bool = False) -> tuple[Key, Value]:
+        leaves: list[Any] = []
+        try:
+            key = signature.describe(example, leaves, constant_numbers)
+        except CompileError as error:
+            self.context.refuse(f"`{name}`: {error.summary}", error.fix)
+        return key, self._value(name, key, leaves)
+
+    def watch(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
+        """Something outside the function, as it is now. Its numbers are constants and its arrays are parameters."""
+        if identity not in self.watches:
+            key, value = self.declare(name, read(), constant_numbers=True)
+            self.watches[identity] = Watch(name, read, key), value
+            self.context.pinned.append(value)
+        return self.watches[identity][1]
+
+    def _value(self, name: str, key: Key, leaves: list[Any]) -> Value:
+        if key[0] == signature.CONSTANT:
+            return lift(key[1].held)
+        if key[0] == signature.GROUP:
+            labels = [f".{field}" for field in field_names(key[1])] or [f"[{k}]" for k in range(len(key) - 2)]
+            return Group(tuple(self._value(name + label, item, leaves) for label, item in zip(labels, key[2:], strict=True)), key[1])
+        self.leaves.append(example := leaves.pop(0))
+        raw = signature.raw_values([example])
+        first, self._raw_count = self._raw_count, self._raw_count + len(raw)
+
+        def parameter(at: int, var: Var) -> Var:
+            self.slots.append(first + at)
+            return self.context.parameter(var, raw[at])
+
+        if key[0] == signature.ARRAY:
+            return self._array(name, ArrayKey(*key), example.shape, parameter)
+        kind = kind_of(example)
+        assert kind is not None
+        bounds = (-NARROW, NARROW - 1) if key[2] else None
+        return Number(kind, tuple(parameter(at, Var(part_type(kind.dtype), name, bounds, entry=True)) for at in range(len(raw))))
+
+    def _array(self, name: str, key: ArrayKey, extents: tuple[int, ...], parameter: Callable[[int, Var], Var]) -> Array:
+        context, size = self.context, key.dtype.itemsize
+        limit = NARROW - 1 if key.narrow else MAX_EXTENT
+        shape: list[Node] = []
+        for axis, extent in enumerate(extents):
+            var = parameter(1 + axis, Var(I64, f"{name}_{axis}", (0, limit), entry=True))
+            shape.append(const(extent) if self.specializes and 0 < extent <= SMALL_EXTENT and context.speculate(var.eq(extent)) else var)
+        if key.layout in ("C", "F"):
+            order = 1 if key.layout == "C" else -1
+            strides = c_strides(tuple(shape[::order]), size)[::order]
+        else:
+            strides = tuple(
+                const(size) if axis == key.unit_axis else parameter(1 + key.rank + axis, Var(I64, f"{name}_stride{axis}", (-limit, limit), True))
+                for axis in range(key.rank)
+            )
+        part, pair = part_type(key.dtype), key.dtype.kind == "c"
+        value = parameter(0, Var(ArrayType(part, (*shape, *(const(2),) * pair), (*strides, *(const(part.size),) * pair)), name))
+        sites = frozenset([leaf_site(len(self.leaves) - 1)])
+        root = Root(sites, keeps_c_order=key.layout in ("C", "descending"), is_aligned=key.aligned, is_argument=True)
+        self._arrays.append(array := replace(context.own(value, key.dtype, root, context.outermost), writeable=TRUE if key.writeable else FALSE))
+        return array
+
+    def returned(self, value: Value) -> results.Recipe:
+        """Append the value's nodes to the function's returns."""
+        return self._recipe(value, {})
+
+    def _recipe(self, value: Value, seen: dict[int, results.Recipe]) -> results.Recipe:
+        context = self.context
+        returns = context.function.returns
+
+        def add(*nodes: Node) -> tuple[int, ...]:
+            returns.extend(nodes)
+            return tuple(range(len(returns) - len(nodes), len(returns)))
+
+        match value:
+            case Number():
+                return results.Scalar(value.kind.python_type, add(*value.parts))
+            case Mixed():
+                return results.OneOf(tuple((*add(flag), self._recipe(value.case(kind), seen)) for kind, flag in value.flags.items()))  # type: ignore[misc]
+            case Group():
+                return results.Collection(_constructor(value.cls), tuple(self._recipe(item, seen) for item in value.items))
+            case Static():
+                return results.Fixed(value.held)
+            case Array():
+                if id(value) not in seen:
+                    memory = context.scope.get(value.root)
+                    offset, strides = context.layout(value, memory)
+                    first = add(memory, offset, value.writeable, *value.shape, *strides)[0]
+                    is_new_view = value.root.is_argument and not any(value is array for array in self._arrays)
+                    seen[id(value)] = results.View(value.dtype, len(value.shape), first, not is_new_view)
+                return seen[id(value)]
+        context.refuse(f"a {value.describe()} cannot be returned from compiled code")
+
+
+def leaf_site(number: int) -> tuple[object, ...]:
+    return ("leaf", number)
+
+
+def _constructor(cls: type) -> Callable[[list[Any]], Any]:
+    if cls in (tuple, list):
+        return cls
+    if cls is slice or issubclass(cls, tuple):
+        return lambda items: cls(*items)
+
+    def rebuild(items: list[Any]) -> Any:
+        instance: Any = object.__new__(cls)  # its `__post_init__` has already run, or it has none
+        for name, item in zip(field_names(cls), items, strict=True):
+            object.__setattr__(instance, name, item)
+        return instance
+
+    return rebuild

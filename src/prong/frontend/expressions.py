@@ -1,0 +1,230 @@
+"""Evaluate expressions, left to right as Python does, emitting IR for what is not known at compile time."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from types import ModuleType
+from typing import TYPE_CHECKING, NoReturn
+
+import numpy as np
+
+from prong.errors import Span
+from prong.frontend.scopes import Code, assigned_in
+from prong.ir.nodes import Node
+from prong.library import operators
+from prong.library.attributes import get_attribute
+from prong.library.indexing import get_item
+from prong.library.iteration import unpack
+from prong.signature import MISSING
+from prong.staging.arrays import stored
+from prong.staging.control import choose
+from prong.staging.numbers import truth
+from prong.staging.values import NONE, UNBOUND, Closure, Frame, Group, MaybeBound, Static, Value, boolean, lift
+
+if TYPE_CHECKING:
+    from prong.frontend.stager import Stager
+
+UFUNCS: dict[type[ast.AST], np.ufunc] = {
+    ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.remainder, ast.Pow: np.power, ast.MatMult: np.matmul, ast.LShift: np.left_shift,
+    ast.RShift: np.right_shift, ast.BitAnd: np.bitwise_and, ast.BitOr: np.bitwise_or, ast.BitXor: np.bitwise_xor,
+    ast.USub: np.negative, ast.UAdd: np.positive, ast.Invert: np.invert,
+    ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+}  # fmt: skip
+_FIXED_MODULES = ("numpy", "math", "cmath", "operator")  # nobody rebinds their names, so they are not watched
+
+
+class Expressions:
+    def __init__(self, stager: Stager) -> None:
+        self.stager, self.context = stager, stager.context
+
+    @contextmanager
+    def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
+        """Attribute what is emitted or refused to this node. In the library, that stays the user's call."""
+        context, code = self.context, self.context.frame.code
+        span, site = context.builder.span, context.site
+        if not code.is_library:
+            end = node.end_col_offset if node.end_lineno == node.lineno else 0
+            context.builder.span = Span(code.function.__code__.co_filename, node.lineno, code.name, node.col_offset, end or 0)
+        context.site = (self.stager.call_path, node)
+        try:
+            yield
+        finally:
+            context.builder.span, context.site = span, site
+
+    def evaluate(self, node: ast.expr) -> Value:
+        """The value, which may be an array expression that is not stored yet."""
+        with self.at(node):
+            return self._evaluate(node)
+
+    def value(self, node: ast.expr) -> Value:
+        with self.at(node):
+            return stored(self.context, self._evaluate(node))
+
+    def condition(self, node: ast.expr) -> Node:
+        """Its truth alone, so that the operands of `and` and `or` need no common type."""
+        with self.at(node):
+            if isinstance(node, ast.BoolOp):
+                return truth(self.context, self._short_circuit(node.op, [lambda v=v: boolean(self.condition(v)) for v in node.values]))  # type: ignore[misc]
+            return truth(self.context, self._evaluate(node))
+
+    def all(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        with self.context.holding() as held:
+            first = len(held)
+            for node in nodes:
+                held += unpack(self.context, self.value(node.value)) if isinstance(node, ast.Starred) else [self.evaluate(node)]
+            return held[first:]
+
+    def _evaluate(self, node: ast.expr) -> Value:
+        context = self.context
+        match node:
+            case ast.Constant(constant):
+                return lift(constant)
+            case ast.Name():
+                return self._name(node)
+            case ast.BinOp(left, op, right):
+                return operators.operate(context, UFUNCS[type(op)], *self.all([left, right]))
+            case ast.UnaryOp(ast.Not(), operand):
+                return boolean(~self.condition(operand))
+            case ast.UnaryOp(op, operand):
+                return operators.operate(context, UFUNCS[type(op)], self.evaluate(operand))
+            case ast.BoolOp(op, values):
+                return self._short_circuit(op, [lambda v=v: self.value(v) for v in values])  # type: ignore[misc]
+            case ast.Compare(left, ops, comparators):
+                return self._compare(self.evaluate(left), ops, comparators)
+            case ast.IfExp(test, body, orelse):
+                return choose(context, self.condition(test), lambda: self.value(body), lambda: self.value(orelse))
+            case ast.Tuple(items) | ast.List(items):
+                return stored(context, Group(tuple(self.all(items)), tuple if isinstance(node, ast.Tuple) else list))
+            case ast.Slice(lower, upper, step):
+                return Group(tuple(NONE if part is None else self.value(part) for part in (lower, upper, step)), slice)
+            case ast.Subscript(container, key):
+                return get_item(context, *self.all([container, key]))
+            case ast.Attribute(owner, name):
+                return self._attribute(self.evaluate(owner), name)
+            case ast.Call():
+                return self.stager.calls.evaluate(node)
+            case ast.NamedExpr(target, inner):
+                context.frame.locals[target.id] = value = self.value(inner)
+                return value
+            case ast.Lambda():
+                return self.closure(node)
+            case ast.ListComp(element, generators):
+                return Group(tuple(self.unrolled(element, generators)), list)
+        self._refuse(node)
+
+    def _refuse(self, node: ast.expr) -> NoReturn:
+        refusals: list[tuple[tuple[type, ...], str, str | None]] = [
+            ((ast.Dict, ast.DictComp), "dicts are not supported", "use a named tuple, or an array indexed by the key"),
+            ((ast.Set, ast.SetComp), "sets are not supported", "use a boolean array"),
+            ((ast.JoinedStr,), "an f-string can only be the message of `raise` or `assert`", None),
+            ((ast.Yield, ast.YieldFrom), "`yield` is not supported", "fill an array and return it"),
+            ((ast.GeneratorExp,), "a generator expression can only be passed to sum, min, max, any, all or tuple", None),
+        ]
+        for classes, summary, fix in refusals:
+            if isinstance(node, classes):
+                self.context.refuse(summary, fix)
+        self.context.refuse(f"this kind of expression ({type(node).__name__}) is not supported")
+
+    def closure(self, node: ast.FunctionDef | ast.Lambda) -> Closure:
+        arguments = node.args
+        positional = [*arguments.posonlyargs, *arguments.args]
+        pairs = [*zip(positional[len(positional) - len(arguments.defaults) :], arguments.defaults, strict=True), *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)]
+        return Closure(node, self.context.frame, {name.arg: self.value(default) for name, default in pairs if default is not None})
+
+    def unrolled(self, element: ast.expr, generators: Sequence[ast.comprehension]) -> list[Value]:
+        """The items of a comprehension over sequences of constant length."""
+        if not generators:
+            return [self.value(element)]
+        context, (first, *rest) = self.context, generators
+        names = assigned_in([first.target])
+        shadowed = {name: context.frame.locals[name] for name in names if name in context.frame.locals}
+        items = unpack(context, self.value(first.iter))
+        with context.holding(*items, *shadowed.values()) as held:
+            start = len(held)
+            for item in items:
+                self.stager.statements.assign(first.target, item)
+                kept = [context.builder.decide(self.condition(test)) for test in first.ifs]
+                if None in kept:
+                    context.refuse("the length of this list would depend on the data", fix="use a boolean mask on an array")
+                held += self.unrolled(element, rest) if all(kept) else []
+            context.frame.locals = {**{k: v for k, v in context.frame.locals.items() if k not in names}, **shadowed}
+            return held[start:]
+
+    def _name(self, node: ast.Name) -> Value:
+        context, name = self.context, node.id
+        frame: Frame | None = context.frame
+        while frame is not None and name not in frame.locals and name not in frame.code.locals:
+            frame = frame.parent
+        if frame is None:
+            return self._global(context.frame.code, name)
+        value = frame.locals.pop(name, UNBOUND) if node in frame.code.last_uses else frame.locals.get(name, UNBOUND)
+        error = UnboundLocalError if frame is context.frame else NameError
+        message = f"cannot access local variable '{name}' where it is not associated with a value"
+        if value is UNBOUND:
+            context.fail(error, message)
+        if isinstance(value, MaybeBound):
+            context.require(value.is_bound, error, message)
+            return value.value
+        return value
+
+    def _global(self, code: Code, name: str) -> Value:
+        function = code.function
+        names, builtins = function.__globals__, function.__builtins__  # type: ignore[attr-defined]
+        if name in function.__code__.co_freevars:
+            cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
+            return self._watched((id(cell),), name, lambda: _contents(cell))
+        if code.is_library:
+            return lift(names.get(name, builtins.get(name)))
+        return self._watched((id(names), name), name, lambda: names[name] if name in names else builtins.get(name, MISSING))
+
+    def _watched(self, identity: tuple[object, ...], name: str, read: Callable[[], object]) -> Value:
+        value = self.stager.boundary.watch(identity, name, read)
+        if isinstance(value, Static) and value.held is MISSING:
+            self.context.fail(NameError, f"name '{name}' is not defined")
+        if isinstance(value, Static) and isinstance(value.held, range):
+            bounds = value.held.start, value.held.stop, value.held.step
+            return self.stager.calls.call(Static(range), list(map(lift, bounds)), {})
+        return value
+
+    def _attribute(self, owner: Value, name: str) -> Value:
+        if not (isinstance(owner, Static) and isinstance(owner.held, ModuleType | type)):
+            return get_attribute(self.context, owner, name)
+        held = owner.held
+        if not hasattr(held, name):
+            self.context.refuse(f"`{held.__name__}` has no attribute `{name}`")
+        if held.__name__.partition(".")[0] in _FIXED_MODULES:
+            return lift(getattr(held, name))
+        return self._watched((id(held), name), f"{held.__name__}.{name}", lambda: getattr(held, name, MISSING))
+
+    def _short_circuit(self, op: ast.boolop, operands: Sequence[Callable[[], Value]]) -> Value:
+        first = operands[0]()
+        if len(operands) == 1:
+            return first
+        arms = [lambda: self._short_circuit(op, operands[1:]), lambda: first]
+        return choose(self.context, truth(self.context, first), *(arms if isinstance(op, ast.And) else arms[::-1]))
+
+    def _compare(self, left: Value, ops: Sequence[ast.cmpop], comparators: Sequence[ast.expr]) -> Value:
+        context, op = self.context, ops[0]
+        with context.holding(left):
+            right = self.evaluate(comparators[0]) if len(ops) == 1 else self.value(comparators[0])
+        result: Value
+        if isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn):
+            holds = operators.is_identical(context, left, right) if isinstance(op, ast.Is | ast.IsNot) else operators.contains(context, right, left)
+            result = boolean(holds if isinstance(op, ast.Is | ast.In) else ~holds)
+        else:
+            result = operators.operate(context, UFUNCS[type(op)], left, right)
+        if len(ops) == 1:
+            return result
+        rest = [lambda: stored(context, result), lambda: stored(context, self._compare(right, ops[1:], comparators[1:]))]
+        return self._short_circuit(ast.And(), rest)
+
+
+def _contents(cell: object) -> object:
+    try:
+        return cell.cell_contents  # type: ignore[attr-defined]
+    except ValueError:
+        return MISSING

@@ -1,0 +1,122 @@
+"""Stage one function for one set of example arguments, starting again whenever arrays turn out to need a region."""
+
+import ast
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from types import FunctionType
+from typing import Any
+
+from prong import results, signature
+from prong.errors import Span
+from prong.frontend.boundary import Boundary, leaf_site
+from prong.frontend.calls import Calls
+from prong.frontend.expressions import Expressions
+from prong.frontend.scopes import Code
+from prong.frontend.statements import Statements
+from prong.ir.function import Function
+from prong.signature import Watch
+from prong.staging.context import Context, Overlap, PathEnds
+from prong.staging.values import NONE, Site, Value
+
+
+@dataclass(frozen=True)
+class Request:
+    function: FunctionType
+    arguments: Mapping[str, Any]  # every parameter, defaults included
+    fp: str = "reorder"
+    speculates: bool = True
+    specializes: bool = False
+    source_text: str | None = None
+
+
+@dataclass(frozen=True)
+class Staged:
+    function: Function
+    recipe: results.Recipe
+    slots: list[int]  # for each parameter, its place among the raw values of the leaves
+    watches: list[Watch]  # their leaves follow the arguments'
+    written: list[int]  # leaves
+    regions: dict[int, int]  # for each leaf that is in one, a number for it
+    has_overlap: bool  # whether the example's arrays overlapped
+    sources: list[tuple[str, str, range]]  # the user's functions: name, file and lines
+
+
+@dataclass
+class _Syntax:
+    """Shared by the attempts, because sites are told apart by their syntax nodes."""
+
+    codes: dict[tuple[ast.AST, FunctionType], Code] = field(default_factory=dict)
+    synthesized: dict[ast.AST, ast.FunctionDef] = field(default_factory=dict)
+
+
+class Stager:
+    """One attempt. It ties together the parts of the front end, which call each other through it."""
+
+    def __init__(self, request: Request, regions: Sequence[frozenset[Site]], syntax: _Syntax) -> None:
+        self.request, self._syntax = request, syntax
+        self.context = Context(request.function.__name__, regions, request.fp, request.speculates)
+        self.boundary = Boundary(self.context, request.specializes)
+        self.call_path: Site = ()
+        self.expressions = Expressions(self)
+        self.statements = Statements(self)
+        self.calls = Calls(self)
+        self.context.call = self.calls.call
+
+    def code_for(self, definition: ast.FunctionDef | ast.Lambda, function: FunctionType) -> Code:
+        if (definition, function) not in self._syntax.codes:
+            self._syntax.codes[definition, function] = Code(definition, function, getattr(definition, "name", "lambda"))
+        return self._syntax.codes[definition, function]
+
+    def synthesized(self, origin: ast.AST, make: Callable[[], ast.FunctionDef]) -> ast.FunctionDef:
+        if origin not in self._syntax.synthesized:
+            self._syntax.synthesized[origin] = make()
+        return self._syntax.synthesized[origin]
+
+    def source_text(self, function: FunctionType) -> str | None:
+        same_file = function.__code__.co_filename == self.request.function.__code__.co_filename
+        return self.request.source_text if same_file else None
+
+    def run(self, known: Mapping[Hashable, Watch]) -> results.Recipe:
+        """Globals that an earlier attempt found are declared first, since one in a region must join it at entry."""
+        function = self.request.function
+        self.context.builder.span = Span(function.__code__.co_filename, function.__code__.co_firstlineno, function.__name__)
+        arguments = {name: self.boundary.declare(name, value)[1] for name, value in self.request.arguments.items()}
+        for identity, watch in known.items():
+            self.boundary.watch(identity, watch.name, watch.read)
+        result: Value = NONE
+        with suppress(PathEnds):
+            result = self.calls.inline(self.calls.prepare(function)[0], arguments)
+        return self.boundary.returned(result)
+
+
+def stage(request: Request) -> Staged:
+    regions: list[frozenset[Site]] = []
+    known: dict[Hashable, Watch] = {}
+    syntax = _Syntax()
+    while True:
+        stager = Stager(request, regions, syntax)
+        leaves = stager.boundary.leaves
+        try:
+            recipe = stager.run(known)
+            written = [k for k in range(len(leaves)) if leaf_site(k) in stager.context.written_sites]
+            pairs = signature.overlaps(leaves, written)
+            needed = [frozenset(map(leaf_site, pair)) for pair in pairs]
+        except Overlap as overlap:
+            needed = [overlap.sites]
+            assert not any(overlap.sites <= region for region in regions), "a restart must make progress"
+        known = {identity: watch for identity, (watch, _) in stager.boundary.watches.items()}
+        missing = [sites for sites in needed if not any(sites <= region for region in regions)]
+        if not missing:
+            break
+        for sites in missing:
+            joined = sites.union(*(region for region in regions if region & sites))
+            regions = [*(region for region in regions if not region & sites), joined]
+    numbers = {k: number for number, region in enumerate(regions) for k in range(len(leaves)) if leaf_site(k) in region}
+    sources = [
+        (code.name, code.function.__code__.co_filename, range(code.definition.lineno, (code.definition.end_lineno or 0) + 1))
+        for code in syntax.codes.values()
+        if not code.is_library and code.name != "<genexpr>"
+    ]
+    slots, watches = stager.boundary.slots, list(known.values())
+    return Staged(stager.context.function, recipe, slots, watches, written, numbers, bool(pairs), sources)

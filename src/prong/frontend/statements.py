@@ -1,0 +1,317 @@
+"""Execute statements. `break`, `continue` and `return` set flags among the locals, so control stays structured."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, NoReturn
+
+from prong.frontend import scopes
+from prong.frontend.expressions import UFUNCS
+from prong.ir.nodes import FALSE, TRUE, Node, const, value_of
+from prong.ir.statements import Check, Failure
+from prong.library.attributes import get_attribute
+from prong.library.indexing import get_item, set_item
+from prong.library.iteration import as_counted, unpack
+from prong.library.operators import operate_in_place
+from prong.staging import control
+from prong.staging.arrays import stored
+from prong.staging.context import Context, PathEnds, literal
+from prong.staging.join import payload_as
+from prong.staging.values import NONE, UNBOUND, Array, Counted, Group, Mixed, Number, Static, Value, boolean, integer
+
+if TYPE_CHECKING:
+    from prong.frontend.stager import Stager
+
+SKIP = "$skip"  # the rest of this iteration, or of the function, does not run
+BREAK = "$break"  # nor does the rest of the innermost loop
+RETURN, RESULT = "$return", "$result"
+
+_REFUSALS: list[tuple[tuple[type, ...], str, str | None]] = [
+    ((ast.Try, ast.TryStar), "`try` is not supported", "test for the condition first, or catch the error outside"),
+    ((ast.Global, ast.Nonlocal), "assignment to a name of another scope is not supported", "return the value instead"),
+    ((ast.With,), "`with` is not supported", "open the context outside; floating-point warnings are never issued"),
+    ((ast.Import, ast.ImportFrom), "`import` inside a compiled function is not supported", "move it to the top"),
+    ((ast.ClassDef,), "classes cannot be defined in compiled code", "define a named tuple outside"),
+    ((ast.Match,), "`match` is not supported", "use `if` and `elif`"),
+]
+
+
+class _NeedsStatements(Exception):  # noqa: N818
+    """A `while` condition reads memory or may raise, so it must be tested inside the body."""
+
+
+class Statements:
+    def __init__(self, stager: Stager) -> None:
+        self.context, self.expressions = stager.context, stager.expressions
+
+    def _flag(self, name: str) -> Node:
+        flag = self.context.frame.locals[name]
+        assert isinstance(flag, Number)
+        return flag.node
+
+    def set_flags(self, value: Node, *names: str) -> None:
+        self.context.frame.locals.update(dict.fromkeys(names, boolean(value)))
+
+    def _keep_only(self, live: Collection[str]) -> None:
+        frame = self.context.frame
+        captured = frame.code.captured
+        frame.locals = {name: v for name, v in frame.locals.items() if name in live or name in captured or name[0] == "$"}
+
+    def block(self, block: Sequence[ast.stmt], live_after: Collection[str]) -> None:
+        code = self.context.frame.code
+        for position, statement in enumerate(block):
+            self._keep_only(code.live_before[statement])
+            with self.expressions.at(statement):
+                if isinstance(statement, ast.If) and any(map(scopes.always_leaves, (statement.body, statement.orelse))):
+                    return self._if(statement, block[position + 1 :], live_after)
+                self._statement(statement)
+                if (skip := self._flag(SKIP)) != FALSE:
+                    rest, leaving = block[position + 1 :], code.live_on_leaving[statement]
+                    if rest:
+                        control.when(self.context, skip, lambda: self._keep_only(leaving), lambda: self._resume(rest, live_after))  # noqa: B023
+                    return None
+        return self._keep_only(live_after)
+
+    def _resume(self, block: Sequence[ast.stmt], live_after: Collection[str]) -> None:
+        """Go on where nothing has left, whatever the flags' nodes are."""
+        self.set_flags(FALSE, SKIP, BREAK, RETURN)
+        self.context.frame.locals.pop(RESULT, None)
+        self.block(block, live_after)
+
+    def _if(self, statement: ast.If, rest: Sequence[ast.stmt], live_after: Collection[str]) -> None:
+        """The statements after an `if` with a side that always leaves belong to its other side."""
+        then, otherwise = ([*side, *(() if scopes.always_leaves(side) else rest)] for side in (statement.body, statement.orelse))
+        self._name_arrays(statement)
+        condition = self.expressions.condition(statement.test)
+        control.when(self.context, condition, lambda: self.block(then, live_after), lambda: self.block(otherwise, live_after))
+
+    def _name_arrays(self, statement: ast.stmt) -> None:
+        if self.context.frame.code.is_library:
+            return
+        target = statement.targets[0] if isinstance(statement, ast.Assign) else getattr(statement, "target", None)
+        while isinstance(target, ast.Subscript | ast.Attribute):
+            target = target.value
+        name = target.id if isinstance(target, ast.Name) and not isinstance(statement, ast.For) else f"line{statement.lineno}"
+        self.context.name = self._qualified("return" if isinstance(statement, ast.Return) else name)
+
+    def _qualified(self, name: str) -> str:
+        frame = self.context.frame
+        if frame.code.is_library:
+            return f"{self.context.name}.{name}"
+        return name if frame.code.function is self.context.frames[0].code.function else f"{frame.code.name}.{name}"
+
+    def _statement(self, statement: ast.stmt) -> None:
+        context, expressions, code = self.context, self.expressions, self.context.frame.code
+        self._name_arrays(statement)
+        match statement:
+            case ast.Assign(targets, source):
+                self._assign_all(targets, source)
+            case ast.AnnAssign(target, _, ast.expr() as source):
+                self._assign_all([target], source)
+            case ast.AugAssign():
+                self._augment(statement)
+            case ast.Expr(source):
+                expressions.value(source)
+            case ast.If():
+                self._if(statement, [], code.live_after[statement])
+            case ast.For() | ast.While():
+                self._loop(statement)
+            case ast.Return(source):
+                result = NONE if source is None else expressions.value(source)
+                self._keep_only(())
+                context.frame.locals[RESULT] = result
+                self.set_flags(TRUE, SKIP, BREAK, RETURN)
+            case ast.Break() | ast.Continue():
+                self.set_flags(TRUE, SKIP, *([BREAK] if isinstance(statement, ast.Break) else []))
+            case ast.Raise(ast.Call(error, arguments, [])):
+                self._raise(expressions.value(error), arguments)
+            case ast.Raise(ast.expr() as error):
+                self._raise(expressions.value(error), [])
+            case ast.Assert(test, message) if not sys.flags.optimize:
+                arguments = [] if message is None else [message]
+                control.when(context, expressions.condition(test), lambda: None, lambda: self._raise(Static(AssertionError), arguments))
+            case ast.FunctionDef(name) if not statement.decorator_list:
+                context.frame.locals[name] = expressions.closure(statement)
+            case ast.Delete(targets) if all(isinstance(target, ast.Name) for target in targets):
+                expressions.all(targets)
+                context.frame.locals.update(dict.fromkeys(scopes.assigned_in(targets), UNBOUND))
+            case ast.Pass() | ast.AnnAssign() | ast.Assert():
+                pass
+            case _:
+                refuse_statement(context, statement)
+
+    def _assign_all(self, targets: Sequence[ast.expr], source: ast.expr) -> None:
+        is_one_store = len(targets) == 1 and isinstance(targets[0], ast.Subscript)
+        value = self.expressions.evaluate(source) if is_one_store else self.expressions.value(source)
+        for position, target in enumerate(targets):
+            with self.context.holding(*([value] if position < len(targets) - 1 else [])):
+                self.assign(target, value)
+
+    def assign(self, target: ast.expr, value: Value) -> None:
+        context = self.context
+        if isinstance(target, ast.Name):
+            if isinstance(value, Counted) and value.is_iterator:
+                context.refuse("an iterator cannot be kept in a name", fix="write it in the `for` statement")
+            if isinstance(value, Array) and not context.frame.code.is_library:
+                context.christen(value.root, self._qualified(target.id))
+            context.frame.locals[target.id] = value
+            return
+        with self.expressions.at(target), context.holding(value):
+            match target:
+                case ast.Tuple(parts) | ast.List(parts):
+                    for part, item in self._unpacked(parts, value):
+                        self.assign(part, item)
+                case ast.Subscript(container, key):
+                    set_item(context, *self.expressions.all([container, key]), value)  # type: ignore[call-arg]
+                case ast.Attribute(owner, name):
+                    self._set_attribute(self.expressions.value(owner), name, value)
+
+    def _unpacked(self, targets: Sequence[ast.expr], value: Value) -> list[tuple[ast.expr, Value]]:
+        star = next((k for k, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
+        if star is None:
+            return list(zip(targets, unpack(self.context, value, len(targets)), strict=True))
+        items = unpack(self.context, value)
+        end = len(items) - (len(targets) - star - 1)
+        if end < star:
+            self.context.fail(ValueError, "not enough values to unpack")
+        plain = [target.value if isinstance(target, ast.Starred) else target for target in targets]
+        return list(zip(plain, (*items[:star], Group(items[star:end], list), *items[end:]), strict=True))
+
+    def _set_attribute(self, owner: Value, name: str, value: Value) -> None:
+        if not (isinstance(owner, Array) and (name == "real" or (name == "imag" and owner.dtype.kind == "c"))):
+            self.context.refuse(f"`.{name}` of a {owner.describe()} cannot be assigned")
+        set_item(self.context, get_attribute(self.context, owner, name), Static(Ellipsis), value)
+
+    def _augment(self, statement: ast.AugAssign) -> None:
+        context, target = self.context, statement.target
+
+        def updated(old: Value, *held: Value) -> Value:
+            with context.holding(old, *held):
+                operand = self.expressions.evaluate(statement.value)
+                return stored(context, operate_in_place(context, UFUNCS[type(statement.op)], old, operand))
+
+        if isinstance(target, ast.Name):
+            self.assign(target, updated(self.expressions.value(target)))
+        elif isinstance(target, ast.Subscript):
+            container, key = (stored(context, part) for part in self.expressions.all([target.value, target.slice]))
+            set_item(context, container, key, updated(get_item(context, container, key), container, key))
+        else:
+            owner = self.expressions.value(target.value)
+            self._set_attribute(owner, target.attr, updated(get_attribute(context, owner, target.attr)))
+
+    def _raise(self, error: Value, arguments: Sequence[ast.expr]) -> NoReturn:
+        if not (isinstance(error, Static) and isinstance(error.held, type) and issubclass(error.held, BaseException)):
+            self.context.refuse("only an exception class, or a call of one, can be raised")
+        if len(arguments) > 1:
+            self.context.refuse("an exception can have one argument, its message", fix="use an f-string")
+        values: list[Node] = []
+        message = "".join(self._message(argument, values) for argument in arguments) if arguments else None
+        self.context.builder.emit(Check(FALSE, Failure(error.held, message, not self.context.frame.code.is_library), tuple(values)))
+        raise PathEnds
+
+    def _message(self, node: ast.expr, values: list[Node]) -> str:
+        """A template for the text of `node`. Its run-time numbers are appended to `values`."""
+        if isinstance(node, ast.JoinedStr):
+            return "".join(self._message(part, values) for part in node.values)
+        spec = ""
+        if isinstance(node, ast.FormattedValue):
+            node, spec = node.value, ":" + self._message(node.format_spec, []) if node.format_spec else ""
+
+        def text(value: Value) -> str:
+            if isinstance(value, Static):
+                return literal(format(value.held, spec[1:]))
+            if isinstance(value, Group) and value.cls is tuple:
+                return f"({', '.join(map(text, value.items))}{',' * (len(value.items) == 1)})"
+            if isinstance(value, Mixed) and value.common is not None and value.common.kind != "c":
+                values.extend(payload_as(value, value.common))
+            elif isinstance(value, Number) and value.kind.letter != "c":
+                values.append(value.node)
+            else:
+                self.context.refuse(f"a {value.describe()} cannot be part of a message")
+            return "{" + spec + "}"
+
+        return text(self.expressions.value(node))
+
+    # Loops
+
+    def _loop(self, loop: ast.For | ast.While) -> None:
+        context, code = self.context, self.context.frame.code
+        breaks, returns = scopes.has_break(loop), scopes.has_return(loop)
+        own = [loop.target if isinstance(loop, ast.For) else loop.test, *loop.body]
+        assigned = scopes.assigned_in(own) + [BREAK] * (breaks or returns) + [RETURN, RESULT] * returns
+
+        def iteration(start: Callable[[], None] = lambda: None) -> None:
+            start()
+            self._resume(loop.body, code.live_at_head[loop])
+            self.set_flags(FALSE, SKIP)
+            self._keep_only(code.live_at_head[loop])
+
+        if isinstance(loop, ast.For):
+            counted = as_counted(context, self.expressions.value(loop.iter))
+            self._keep_only(code.live_at_head[loop])
+            with context.holding(counted):
+                self._for(loop, counted, assigned, lambda k: iteration(lambda: self.assign(loop.target, counted.item(k))))
+        else:
+            self._while(loop, assigned, iteration)
+            if isinstance(loop.test, ast.Constant) and loop.test.value and not breaks:
+                if RESULT not in context.frame.locals:
+                    raise PathEnds
+                self.set_flags(TRUE, BREAK, RETURN)
+        left = self._flag(BREAK)
+        self.set_flags(self._flag(RETURN), SKIP, BREAK)
+        if loop.orelse:
+            after = code.live_after[loop]
+            control.when(context, left, lambda: self._keep_only(after | code.live_on_leaving[loop]), lambda: self._resume(loop.orelse, after))
+
+    def _for(self, loop: ast.For, counted: Counted, assigned: list[str], iteration: Callable[[Node], None]) -> None:
+        context = self.context
+        names = [node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
+        name = self._qualified(names[0] if names else "for")
+        if counted.must_unroll:
+            for k in range(int(value_of(counted.length) or 0)):
+                control.when(context, self._flag(BREAK), lambda: None, lambda: iteration(const(k)))  # noqa: B023
+        elif BREAK not in assigned:
+            control.counted_loop(context, assigned, counted.length, name, iteration)
+        else:
+            counter = f"$count{context.loop_depth}"
+
+            def step() -> None:
+                context.facts.assume((k := self._flag(counter)) >= 0)
+                context.frame.locals[counter] = integer(k + 1)
+                iteration(k)
+
+            context.frame.locals[counter] = integer(0)
+            goes_on = lambda: (self._flag(counter) < counted.length) & ~self._flag(BREAK)  # noqa: E731
+            control.while_loop(context, [*assigned, counter], goes_on, name, step, "it may be left early")
+            del context.frame.locals[counter]
+
+    def _while(self, loop: ast.While, assigned: list[str], iteration: Callable[[], None]) -> None:
+        context, name, done = self.context, self._qualified("while"), f"$done{self.context.loop_depth}"
+
+        def pure_condition() -> Node:
+            try:
+                condition = self.expressions.condition(loop.test)
+            except PathEnds:
+                raise _NeedsStatements from None
+            if context.builder.block or any(isinstance(node, ast.NamedExpr) for node in ast.walk(loop.test)):
+                raise _NeedsStatements
+            return condition & ~self._flag(BREAK)
+
+        def test_then_iterate() -> None:
+            control.when(context, self.expressions.condition(loop.test), iteration, lambda: self.set_flags(TRUE, done))
+
+        try:
+            control.while_loop(context, assigned, pure_condition, name, iteration)
+        except _NeedsStatements:
+            self.set_flags(FALSE, done)
+            control.while_loop(context, [*assigned, done], lambda: ~self._flag(done) & ~self._flag(BREAK), name, test_then_iterate)
+            del context.frame.locals[done]
+
+
+def refuse_statement(context: Context, statement: ast.stmt) -> NoReturn:
+    for classes, summary, fix in _REFUSALS:
+        if isinstance(statement, classes):
+            context.refuse(summary, fix)
+    context.refuse(f"this form of statement ({type(statement).__name__}) is not supported")

@@ -1,0 +1,68 @@
+"""A whole function: the unit that passes work on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from prong.errors import Span
+from prong.ir import polynomial
+from prong.ir.fold import product
+from prong.ir.nodes import TRUE, ZERO, Node, Var, const
+from prong.ir.statements import Block
+from prong.ir.types import ArrayType, Scalar
+
+# values: arrays are values. buffers: after `gcm`. threaded: after `add-mem`.
+Stage = Literal["values", "buffers", "threaded"]
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A copy that the compiler added, for the report."""
+
+    span: Span
+    why: str
+    in_loop: bool
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    params: list[Var]
+    body: Block
+    returns: list[Node]
+    assumptions: list[Node] = field(default_factory=list)  # over scalar parameters; the caller tests them
+    stage: Stage = "values"
+    threads: Var | None = None  # from `gcm` on, the thread count: an implicit parameter
+    arena_bytes: Node = ZERO
+    mem_in: tuple[Var, ...] = ()
+    mem_out: tuple[Var, ...] = ()
+    # For the report alone; the text form leaves them out.
+    copies: list[Copy] = field(default_factory=list)
+    chains: list[list[str]] = field(default_factory=list)
+    rewrites: Counter[str] = field(default_factory=Counter)  # by pass, wherever it was called from
+
+    @property
+    def inputs(self) -> list[Var]:
+        return [*self.params, *(() if self.threads is None else (self.threads,)), *self.mem_in]
+
+    def assume(self, condition: Node) -> None:
+        if condition != TRUE and condition not in self.assumptions:
+            self.assumptions.append(condition)
+
+
+def c_strides(shape: tuple[Node, ...], item_size: int) -> tuple[Node, ...]:
+    return tuple(product([const(item_size), *shape[axis + 1 :]]) for axis in range(len(shape)))
+
+
+def byte_offset(array: Node, index: Sequence[Node]) -> Node:
+    """Where an element is in its array's buffer. Fully multiplied out, so that a loop index's stride can be read off."""
+    if not isinstance(array.type, ArrayType):
+        return index[0]
+    terms = (polynomial.of(at) * polynomial.of(stride) for at, stride in zip(index, array.type.strides, strict=True))
+    return sum(terms, polynomial.of(ZERO)).node()
+
+
+def dense(element: Scalar, shape: tuple[Node, ...]) -> ArrayType:
+    """The type of a C-ordered array."""
+    return ArrayType(element, shape, c_strides(shape, element.size))

@@ -1,0 +1,29 @@
+"""The reductions that can be split: each part starts at the identity, and the parts are combined in order."""
+
+import math
+
+from prong.ir import fold
+from prong.ir.nodes import Const, Node, const
+from prong.ir.types import Scalar
+
+CHECKED_ADD = "checked_add"  # of Python ints: a part or a total that does not fit raises
+
+# `if x > best: best = x`, for floats. It skips NaN and keeps the first of two zeros, so parts must stay in order.
+FIRST_MAX, FIRST_MIN = "first_max", "first_min"
+
+COMMUTATIVE = ("add", CHECKED_ADD, "mul", "min", "max", "and", "or", "xor")
+MONOIDS = (*COMMUTATIVE, FIRST_MAX, FIRST_MIN)
+
+
+def identity(monoid: str, type_: Scalar) -> Const:
+    low, high = (-math.inf, math.inf) if type_.is_float else type_.limits
+    # Adding -0.0 changes nothing; adding 0.0 would change -0.0.
+    special = {"mul": 1, "and": -1, "min": high, FIRST_MIN: high, "max": low, FIRST_MAX: low}
+    return const(special.get(monoid, -0.0), type_)
+
+
+def combine(monoid: str, earlier: Node, later: Node) -> Node:
+    """For CHECKED_ADD, the caller adds the check."""
+    if monoid in (FIRST_MAX, FIRST_MIN):
+        return fold.select(later > earlier if monoid == FIRST_MAX else later < earlier, later, earlier)
+    return fold.apply("add" if monoid == CHECKED_ADD else monoid, earlier, later)

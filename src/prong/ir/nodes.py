@@ -1,0 +1,230 @@
+"""Pure values: constants, variables and the operations on them.
+
+Two operations with the same operands are the same object, so `is` is value numbering. The table that makes it so
+hangs on an operation's newest operand, and goes away with the function that it belongs to.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+
+from prong.ir.ops import Value
+from prong.ir.types import BOOL, I64, ArrayType, Scalar, Type
+
+_serial = itertools.count()
+_ENTRY_RANK = -(2**60)
+_CONSTANT_RANK = -(2**61)
+
+
+class Node:
+    """An operation on scalars. Make one with `apply` or an operator, which fold it first."""
+
+    __slots__ = ("args", "bounds", "id", "op", "polynomial", "rank", "type", "users")
+
+    def __init__(self, op: str, args: tuple[Node, ...], type_: Type) -> None:
+        self.op, self.args, self.type = op, args, type_
+        self.id = next(_serial)
+        # The id of the newest variable below: it orders operands, so that outer terms of a sum come first.
+        self.rank: int = max([arg.rank for arg in args], default=_CONSTANT_RANK)
+        self.users: dict[tuple[object, ...], Node] = {}
+        self.polynomial: object = None  # cached by `polynomial.of`
+        self.bounds: tuple[int, int] | None = None  # declared for a variable, else cached by range analysis
+
+    @property
+    def scalar(self) -> Scalar:
+        assert isinstance(self.type, Scalar), self.type
+        return self.type
+
+    @property
+    def array(self) -> ArrayType:
+        assert isinstance(self.type, ArrayType), self.type
+        return self.type
+
+    @property
+    def is_known_at_entry(self) -> bool:
+        """Whether it follows from the function's scalar parameters alone."""
+        return self.rank < 0
+
+    def __repr__(self) -> str:
+        return f"{self.op}({', '.join(map(repr, self.args))})"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a node has no truth value at compile time")
+
+    def __add__(self, other: Node | float) -> Node:
+        return fold.apply("add", self, self._like(other))
+
+    def __radd__(self, other: float) -> Node:
+        return fold.apply("add", self._like(other), self)
+
+    def __sub__(self, other: Node | float) -> Node:
+        return fold.apply("sub", self, self._like(other))
+
+    def __rsub__(self, other: float) -> Node:
+        return fold.apply("sub", self._like(other), self)
+
+    def __mul__(self, other: Node | float) -> Node:
+        return fold.apply("mul", self, self._like(other))
+
+    def __rmul__(self, other: float) -> Node:
+        return fold.apply("mul", self._like(other), self)
+
+    def __truediv__(self, other: Node | float) -> Node:
+        return fold.apply("div", self, self._like(other))
+
+    def __rtruediv__(self, other: float) -> Node:
+        return fold.apply("div", self._like(other), self)
+
+    def __floordiv__(self, other: Node | int) -> Node:
+        return fold.apply("floordiv", self, self._like(other))
+
+    def __mod__(self, other: Node | int) -> Node:
+        return fold.apply("mod", self, self._like(other))
+
+    def __and__(self, other: Node | int) -> Node:
+        return fold.apply("and", self, self._like(other))
+
+    def __or__(self, other: Node | int) -> Node:
+        return fold.apply("or", self, self._like(other))
+
+    def __xor__(self, other: Node | int) -> Node:
+        return fold.apply("xor", self, self._like(other))
+
+    def __neg__(self) -> Node:
+        return fold.apply("neg", self)
+
+    def __invert__(self) -> Node:
+        return fold.apply("not", self)
+
+    def __lt__(self, other: Node | float) -> Node:
+        return fold.apply("lt", self, self._like(other))
+
+    def __le__(self, other: Node | float) -> Node:
+        return fold.apply("le", self, self._like(other))
+
+    def __gt__(self, other: Node | float) -> Node:
+        return fold.apply("lt", self._like(other), self)
+
+    def __ge__(self, other: Node | float) -> Node:
+        return fold.apply("le", self._like(other), self)
+
+    def eq(self, other: Node | float) -> Node:
+        return fold.apply("eq", self, self._like(other))
+
+    def ne(self, other: Node | float) -> Node:
+        return fold.apply("ne", self, self._like(other))
+
+    def min(self, other: Node | float) -> Node:
+        return fold.apply("min", self, self._like(other))
+
+    def max(self, other: Node | float) -> Node:
+        return fold.apply("max", self, self._like(other))
+
+    def cast(self, type_: Scalar) -> Node:
+        return fold.cast(self, type_)
+
+    def _like(self, other: Node | float) -> Node:
+        return other if isinstance(other, Node) else const(other, self.scalar)
+
+
+class Const(Node):
+    __slots__ = ("value",)
+
+    def __init__(self, value: Value, type_: Scalar, op: str = "const") -> None:
+        super().__init__(op, (), type_)
+        self.value = value
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    # Constants outlive functions, and the table of them is bounded, so they alone compare by value.
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Const) and self._key() == other._key())
+
+    def __hash__(self) -> int:
+        return hash(self.value) if self.value == self.value else 0
+
+    def _key(self) -> tuple[object, ...]:
+        return self.op, self.type, repr(self.value)
+
+
+class Var(Node):
+    """A value that a statement, a loop or the function defines."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, type_: Type, name: str = "", bounds: tuple[int, int] | None = None, entry: bool = False) -> None:
+        super().__init__("var", (), type_)
+        self.name, self.bounds = name, bounds
+        self.rank = self.id + _ENTRY_RANK if entry else self.id
+
+    def __repr__(self) -> str:
+        return f"{self.name}#{self.id}"
+
+    def fresh(self, type_: Type | None = None) -> Var:
+        return Var(self.type if type_ is None else type_, self.name, self.bounds)
+
+
+def const(value: Value, type_: Scalar = I64) -> Const:
+    if type_.is_float:
+        return Const(float(value) if type_.size == 8 else _narrowed(float(value)), type_)
+    return _integer(bool(value) if type_ is BOOL else type_.wrap(int(value)), type_)
+
+
+def _narrowed(value: float) -> float:
+    return float(ops.evaluate("cast", types.F32, [types.F64], [value]))
+
+
+@functools.lru_cache(maxsize=4096)
+def _integer(value: int, type_: Scalar) -> Const:
+    return Const(value, type_)
+
+
+TRUE, FALSE = Const(True, BOOL), Const(False, BOOL)
+ZERO, ONE = const(0), const(1)
+
+
+def undefined(type_: Scalar) -> Const:
+    """A value that is never used on the path that produces it. It reads as zero."""
+    return Const(const(0, type_).value, type_, "undefined")
+
+
+def value_of(node: Node) -> Value | None:
+    return node.value if isinstance(node, Const) else None
+
+
+def intern(op: str, args: tuple[Node, ...], type_: Scalar) -> Node:
+    """The one node with this operation and these operands, with no folding."""
+    table = max(args, key=order).users
+    key = (op, type_, *args)
+    node = table.get(key)
+    if node is None:
+        node = table[key] = Node(op, args, type_)
+    return node
+
+
+def order(node: Node) -> tuple[int, int]:
+    return node.rank, node.id
+
+
+def operands_first(roots: Iterable[Node], seen: set[Node] | None = None) -> Iterator[Node]:
+    """Each node under `roots` that is not in `seen`, after its operands. `seen` is kept up to date."""
+    seen = set() if seen is None else seen
+    stack = [(root, False) for root in reversed(list(roots))]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded:
+            yield node
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack += [(arg, False) for arg in reversed(node.args) if arg not in seen]
+
+
+def variables_in(roots: Iterable[Node], seen: set[Node] | None = None) -> list[Var]:
+    return [node for node in operands_first(roots, seen) if isinstance(node, Var)]
+
+
+from prong.ir import fold, ops, types  # noqa: E402 - the operators fold, and folding makes nodes

@@ -1,0 +1,96 @@
+"""The pure scalar operations and their meaning.
+
+Each means what the NumPy function beside it means, and each is total: integers wrap, `x // 0` and `x % 0` are 0, and a
+shift by too many bits shifts them all out. Python's errors are separate `Check` statements.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from prong.ir.types import BOOL, F64, I64, Scalar
+
+Value = bool | int | float
+
+
+@dataclass(frozen=True)
+class Op:
+    arity: int
+    accepts: str  # the dtype kinds of its operands
+    meaning: Callable[..., Any]
+    cost: int = 1  # roughly, cycles of throughput
+    is_predicate: bool = False
+    commutes: bool = False
+
+
+def _overflows(exact: Callable[[int, int], int]) -> Callable[[Any, Any], bool]:
+    return lambda a, b: not I64.limits[0] <= exact(int(a), int(b)) <= I64.limits[1]
+
+
+def _from_math(function: Callable[[float], float]) -> Callable[[Any], float]:
+    return lambda x: function(float(x))
+
+
+_UNARY_MATHS = {
+    "exp": np.exp, "exp2": np.exp2, "expm1": np.expm1, "cbrt": np.cbrt,
+    "log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p,
+    "sin": np.sin, "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
+    "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh,
+    "erf": _from_math(math.erf), "erfc": _from_math(math.erfc),
+}  # fmt: skip
+_BINARY_MATHS = {"pow": np.power, "atan2": np.arctan2, "hypot": np.hypot, "fmod": np.fmod}
+
+# The operations that a back end takes from its maths library, under their C names.
+LIBRARY_MATHS = frozenset(_UNARY_MATHS) | frozenset(_BINARY_MATHS)
+
+OPS: dict[str, Op] = {
+    "add": Op(2, "iuf", np.add, commutes=True),
+    "sub": Op(2, "iuf", np.subtract),
+    "mul": Op(2, "iuf", np.multiply, commutes=True),
+    "div": Op(2, "f", np.divide, cost=5),
+    "floordiv": Op(2, "iu", np.floor_divide, cost=12),
+    "mod": Op(2, "iu", np.remainder, cost=12),
+    "neg": Op(1, "iuf", np.negative),
+    "abs": Op(1, "if", np.abs),
+    "min": Op(2, "iuf", lambda a, b: a if a < b or a != a else b),
+    "max": Op(2, "iuf", lambda a, b: a if a > b or a != a else b),
+    "and": Op(2, "biu", np.bitwise_and, commutes=True),
+    "or": Op(2, "biu", np.bitwise_or, commutes=True),
+    "xor": Op(2, "biu", np.bitwise_xor, commutes=True),
+    "not": Op(1, "biu", np.invert),
+    "shl": Op(2, "iu", np.left_shift),
+    "shr": Op(2, "iu", np.right_shift),
+    "eq": Op(2, "biuf", np.equal, is_predicate=True, commutes=True),
+    "ne": Op(2, "biuf", np.not_equal, is_predicate=True, commutes=True),
+    "lt": Op(2, "biuf", np.less, is_predicate=True),
+    "le": Op(2, "biuf", np.less_equal, is_predicate=True),
+    "add_overflows": Op(2, "i", _overflows(lambda a, b: a + b), is_predicate=True, commutes=True),
+    "sub_overflows": Op(2, "i", _overflows(lambda a, b: a - b), is_predicate=True),
+    "mul_overflows": Op(2, "i", _overflows(lambda a, b: a * b), cost=3, is_predicate=True, commutes=True),
+    "ratio": Op(2, "i", lambda a, b: int(a) / int(b) if b else 0.0, cost=40),  # Python's int / int: one rounding
+    "select": Op(3, "biuf", lambda condition, a, b: a if condition else b),
+    "cast": Op(1, "biuf", lambda x: x),
+    "sqrt": Op(1, "f", np.sqrt, cost=6),
+    "floor": Op(1, "f", np.floor),
+    "ceil": Op(1, "f", np.ceil),
+    "trunc": Op(1, "f", np.trunc),
+    "rint": Op(1, "f", np.rint),
+    "copysign": Op(2, "f", np.copysign),
+    **{name: Op(1, "f", meaning, cost=20) for name, meaning in _UNARY_MATHS.items()},
+    **{name: Op(2, "f", meaning, cost=40) for name, meaning in _BINARY_MATHS.items()},
+}
+
+
+def result_type(op: str, operand_types: Sequence[Scalar]) -> Scalar:
+    """The type of any operation but `cast`, which names its own."""
+    return BOOL if OPS[op].is_predicate else F64 if op == "ratio" else operand_types[-1]
+
+
+def evaluate(op: str, result: Scalar, types: Sequence[Scalar], values: Sequence[Value]) -> Value:
+    with np.errstate(all="ignore"):
+        exact = OPS[op].meaning(*(type_.dtype.type(value) for type_, value in zip(types, values, strict=True)))
+        value: Value = np.asarray(exact).astype(result.dtype).item()
+    return value

@@ -1,0 +1,75 @@
+"""The types of IR values: scalars, arrays with symbolic sizes, and after legalization pointers and memory tokens."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from prong.ir.nodes import Node
+
+
+class Scalar:
+    """A machine number. There is one instance of each, so they compare by identity."""
+
+    def __init__(self, name: str, dtype: str) -> None:
+        self.name = name
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
+        self.size: int = self.dtype.itemsize
+        self.bits = 8 * self.size
+        self.is_float = self.dtype.kind == "f"
+        self.is_integer = self.dtype.kind in "iu"
+        self.is_signed = self.dtype.kind == "i"
+        self.limits = (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) if self.is_integer else (0, 1)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def wrap(self, value: int) -> int:
+        return (value - self.limits[0]) % (1 << self.bits) + self.limits[0]
+
+
+BOOL = Scalar("bool", "?")
+I8, I16, I32, I64 = (Scalar(f"i{8 * size}", f"i{size}") for size in (1, 2, 4, 8))
+U8, U16, U32, U64 = (Scalar(f"u{8 * size}", f"u{size}") for size in (1, 2, 4, 8))
+F32, F64 = Scalar("f32", "f4"), Scalar("f64", "f8")
+SCALARS = {scalar.name: scalar for scalar in (BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64)}
+SCALAR_OF_DTYPE = {scalar.dtype: scalar for scalar in SCALARS.values()}
+
+MAX_EXTENT = 2**48 - 1
+HOST = "cpu"  # the address space of the process
+
+
+@dataclass(frozen=True)
+class ArrayType:
+    """An immutable array. Sizes are nodes, and strides count bytes."""
+
+    element: Scalar
+    shape: tuple[Node, ...]
+    strides: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class RegionType:
+    """Several arrays that may overlap, as one value that is indexed by address and holds any scalar."""
+
+
+@dataclass(frozen=True)
+class PointerType:
+    """The start of a buffer."""
+
+    space: str = HOST
+
+
+@dataclass(frozen=True)
+class MemType:
+    """A token that orders accesses to memory. `chain` is None until `mem-sep` has split the space's token."""
+
+    space: str = HOST
+    chain: int | None = None
+
+
+REGION, POINTER = RegionType(), PointerType()
+Type = Scalar | ArrayType | RegionType | PointerType | MemType

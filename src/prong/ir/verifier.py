@@ -1,0 +1,158 @@
+"""Check that a function is well formed: definitions dominate uses, types agree, and statements suit the stage."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from prong.ir.function import Function
+from prong.ir.monoids import MONOIDS
+from prong.ir.nodes import Const, Node, Var, operands_first
+from prong.ir.ops import OPS
+from prong.ir.statements import (
+    PARALLEL,
+    SEQUENTIAL,
+    Alloc,
+    Bind,
+    Block,
+    Check,
+    Fork,
+    If,
+    Let,
+    Load,
+    Loop,
+    Read,
+    Statement,
+    Store,
+    While,
+    Write,
+    is_collection,
+    is_scalar,
+    sizes_in,
+)
+from prong.ir.types import BOOL, I64, ArrayType, MemType, PointerType, Type
+
+
+class InvalidIRError(Exception):
+    def __init__(self, cause: str, statement: Statement | None) -> None:
+        super().__init__(cause if statement is None else f"{cause} (in a {type(statement).__name__}, line {statement.span.line})")
+        self.cause, self.statement = cause, statement
+
+
+def verify(function: Function) -> None:
+    verifier = _Verifier(function)
+    verifier.define(function.inputs)
+    for assumption in function.assumptions:
+        verifier.expect(assumption.type is BOOL and assumption.is_known_at_entry, "an assumption must be a condition on the parameters")
+    verifier.block(function.body)
+    verifier.statement = None
+    verifier.use([*function.returns, *function.mem_out])
+
+
+def _kind(type_: Type) -> object:
+    """What two values must share to be merged."""
+    if isinstance(type_, ArrayType):
+        return type_.element, len(type_.shape)
+    return type_.space if isinstance(type_, MemType) else type_
+
+
+class _Verifier:
+    def __init__(self, function: Function) -> None:
+        self.statement: Statement | None = None
+        self._is_placed = function.stage != "values"
+        self._is_threaded = function.stage == "threaded"
+        self._available: dict[Node, None] = {}
+        self._defined: set[Node] = set()
+
+    def expect(self, holds: bool, cause: str) -> None:
+        if not holds:
+            raise InvalidIRError(cause, self.statement)
+
+    @contextmanager
+    def _scope(self) -> Iterator[None]:
+        known = len(self._available)
+        yield
+        while len(self._available) > known:
+            self._available.popitem()
+
+    def define(self, variables: Sequence[Var]) -> None:
+        for variable in variables:
+            self.expect(variable not in self._defined, f"`{variable.name}` is defined twice")
+            self.expect(not (self._is_placed and is_collection(variable)), "an array value is left after gcm")
+            self._defined.add(variable)
+            self._available[variable] = None
+        self.use(size for variable in variables for size in sizes_in(variable))
+
+    def use(self, roots: Iterable[Node], may_compute: bool = False) -> None:
+        pending = [root for root in roots if root not in self._available]
+        for node in operands_first(pending, _Known(self._available)):
+            if isinstance(node, Var):
+                self.expect(False, f"`{node.name or 'a value'}` is used where it is not defined")
+            if not isinstance(node, Const):
+                self.expect(may_compute or not self._is_placed, f"`{node.op}` has not been placed")
+                self.expect(node.args[-1].scalar.dtype.kind in OPS[node.op].accepts, f"`{node.op}` does not take {node.args[-1].type}")
+            self._available[node] = None
+
+    def block(self, block: Block) -> None:
+        for statement in block:
+            self.statement = statement
+            self.use([*statement.operands, *statement.mem_in])
+            self._check(statement)
+            self.statement = statement
+            self.define([*statement.results, *statement.mem_out])
+
+    def _check(self, statement: Statement) -> None:
+        if isinstance(statement, Alloc | Read | Write | Bind | Let | Load | Store):
+            self.expect(isinstance(statement, Let | Load | Store) == self._is_placed, "this statement belongs to another stage")
+        match statement:
+            case Let(node):
+                self.use([node], may_compute=True)
+            case Read(_, array, index) | Write(_, array, index):
+                rank = len(array.type.shape) if isinstance(array.type, ArrayType) else 1
+                self.expect(is_collection(array) and len(index) == rank, "the index does not match the array's rank")
+                self.expect(all(at.type is I64 for at in index), "an index must be an i64")
+                element = statement.value if isinstance(statement, Write) else statement.results[0]
+                self.expect(element.type is getattr(array.type, "element", element.type), "the element has another type than the array")
+            case Load() | Store():
+                self.expect(isinstance(statement.pointer.type, PointerType) and statement.offset.type is I64, "an address is a pointer and an i64")
+                self.expect(len(statement.mem_in) == len(statement.mem_out) == self._is_threaded, "an access has one token, from add-mem on")
+            case Check(condition, failure, values):
+                self.expect(condition.type is BOOL and all(map(is_scalar, values)), "a check takes a bool and scalars")
+                self.expect(issubclass(failure.error, BaseException), "a check must raise an exception")
+            case If():
+                self.expect(statement.condition.type is BOOL, "a condition must be a bool")
+                for _, block, values_ in statement.arms:
+                    self._inner(statement, block, values_)
+            case Loop():
+                self._loop(statement)
+
+    def _inner(self, owner: Statement, block: Block, yields: Sequence[Node]) -> None:
+        with self._scope():
+            self.block(block)
+            self.statement = owner
+            self.use(yields)
+        self.expect([_kind(v.type) for v in yields] == [_kind(r.type) for r in owner.results], "what is yielded has the wrong type")
+
+    def _loop(self, loop: Loop) -> None:
+        for carry in loop.carries:
+            self.expect(_kind(carry.init.type) == _kind(carry.param.type) == _kind(carry.result.type), "a carried value changes type")
+            kinds = (SEQUENTIAL, *(MONOIDS if is_scalar(carry.param) else (PARALLEL,)))
+            self.expect(carry.reduction in kinds, f"`{carry.reduction}` is not a reduction for this type")
+        if isinstance(loop, Fork):
+            self.expect(bool(loop.dims) and all(dim.extent.type is I64 for dim in loop.dims), "a fork's extents must be i64")
+            self.expect(all(dim.lanes in (1, 2, 4, 8, 16, 32, 64) for dim in loop.dims), "lanes must be a power of two up to 64")
+        with self._scope():
+            self.define(loop.params)
+            if isinstance(loop, While):
+                self.expect(loop.condition.type is BOOL, "a condition must be a bool")
+                self.use([loop.condition], may_compute=True)
+            self._inner(loop, loop.body, [carry.next for carry in loop.carries])
+
+
+class _Known(set[Node]):
+    """The nodes that one walk has seen, on top of those that are already available."""
+
+    def __init__(self, available: dict[Node, None]) -> None:
+        super().__init__()
+        self._available = available
+
+    def __contains__(self, node: object) -> bool:
+        return node in self._available or super().__contains__(node)

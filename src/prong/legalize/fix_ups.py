@@ -1,0 +1,47 @@
+"""Make every fork's marks something that a back end can honour, judging each of its reductions.
+
+    before                                   after
+    parallel fork i < n:                     fork i < n:
+        carries a (parallel), s (sequential)     ...
+
+A fork stays on threads only if all that it carries is parallel, and on lanes only if all is parallel or a monoid. Neither
+nests. Forks on threads also get their grain here, and every index its range.
+"""
+
+from dataclasses import replace
+
+from prong.analysis.cost import grain_of
+from prong.analysis.lanes import obstacle_to_lanes
+from prong.analysis.ranges import Facts
+from prong.ir.function import Function
+from prong.ir.statements import PARALLEL, SEQUENTIAL, Block, Fork, If, Loop
+
+
+def fix_up(function: Function) -> int:
+    return _fix_block(function.body, Facts(function.assumptions), on_threads=False)
+
+
+def _fix_block(block: Block, facts: Facts, on_threads: bool) -> int:
+    count = 0
+    for statement in block:
+        if isinstance(statement, If):
+            for condition, arm, _ in statement.arms:
+                with facts.scope():
+                    facts.assume(condition)
+                    count += _fix_block(arm, facts, on_threads)
+        elif isinstance(statement, Loop):
+            count += isinstance(statement, Fork) and _fix_fork(statement, facts, on_threads)
+            with facts.scope():
+                facts.enter(statement)
+                count += _fix_block(statement.body, facts, on_threads or (isinstance(statement, Fork) and statement.dim.parallel))
+    return count
+
+
+def _fix_fork(fork: Fork, facts: Facts, on_threads: bool) -> bool:
+    dim, reductions = fork.dim, [carry.reduction for carry in fork.carries]
+    dim.index.bounds = 0, max(facts.interval(dim.extent)[1] - 1, 0)
+    parallel = dim.parallel and not on_threads and all(reduction == PARALLEL for reduction in reductions)
+    on_lanes = dim.lanes > 1 and SEQUENTIAL not in reductions and not obstacle_to_lanes(fork, reductions)
+    fork.dims = (replace(dim, parallel=parallel, lanes=dim.lanes if on_lanes else 1),)
+    fork.grain = None if not parallel else grain_of(fork, facts) if fork.grain is None else fork.grain
+    return fork.dim != dim

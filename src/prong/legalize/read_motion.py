@@ -1,0 +1,72 @@
+"""Lift a read out of the loops that do not change its array or its index.
+
+    before                                   after
+    fork j < m:                              x = read a[i]
+        x = read a[i]                        fork j < m:
+        ...                                      ...
+
+A read leaves a loop, and with it the branches and checks above it in that loop, only if its index is proved to be in
+range outside. So it is never lifted above a guard that it needs.
+"""
+
+from dataclasses import dataclass
+
+from prong.analysis.ranges import Facts
+from prong.ir import fold
+from prong.ir.function import Function
+from prong.ir.nodes import Node, variables_in
+from prong.ir.statements import Block, Check, If, Loop, Read
+from prong.ir.types import ArrayType
+
+
+def is_in_range(read: Read, facts: Facts) -> bool:
+    if not isinstance(read.array.type, ArrayType):
+        return False
+    return facts.proves(fold.all_of((at >= 0) & (at < n) for at, n in zip(read.index, read.array.type.shape, strict=True)))
+
+
+def lift_reads(function: Function) -> int:
+    mover = _Mover(Facts(function.assumptions))
+    mover.block(function.body)
+    return mover.count
+
+
+@dataclass
+class _Mover:
+    facts: Facts
+    count: int = 0
+
+    def block(self, block: Block) -> None:
+        """Inner loops first, so that a read rises one loop at a time."""
+        rebuilt: Block = []
+        for statement in block:
+            if isinstance(statement, If):
+                for condition, arm, _ in statement.arms:
+                    with self.facts.scope():
+                        self.facts.assume(condition)
+                        self.block(arm)
+            elif isinstance(statement, Loop):
+                with self.facts.scope():
+                    self.facts.enter(statement)
+                    self.block(statement.body)
+                rebuilt += self._take(statement.body, {*statement.params})
+            elif isinstance(statement, Check):
+                self.facts.assume(statement.condition)
+            rebuilt.append(statement)
+        block[:] = rebuilt
+
+    def _take(self, block: Block, varying: set[Node]) -> Block:
+        """Remove the reads that can stand before the loop, and add what stays to `varying`."""
+        lifted, kept = [], []
+        for statement in block:
+            is_invariant = isinstance(statement, Read) and varying.isdisjoint(variables_in(statement.operands))
+            if isinstance(statement, Read) and is_invariant and is_in_range(statement, self.facts):
+                lifted.append(statement)
+                self.count += 1
+                continue
+            for arm in statement.blocks if isinstance(statement, If) else ():
+                lifted += self._take(arm, varying)
+            varying.update(statement.results)
+            kept.append(statement)
+        block[:] = kept
+        return lifted

@@ -1,0 +1,152 @@
+"""What NumPy's functions accept as an array, a dtype, a shape or an axis."""
+
+import numpy as np
+
+from prong.ir.nodes import const
+from prong.ir.types import I64
+from prong.staging.arrays import check_fits, constant_array, elements_of, fill, stored, write_element
+from prong.staging.context import Context
+from prong.staging.numbers import as_element, as_index, is_huge_int, kinds_of, static_int
+from prong.staging.values import (
+    Array,
+    Counted,
+    DType,
+    Group,
+    Index,
+    Lazy,
+    Mixed,
+    Number,
+    Static,
+    Value,
+    is_none,
+    is_supported,
+)
+
+
+def supported(context: Context, dtype: DType) -> DType:
+    if not is_supported(dtype):
+        fix = "convert the operands with `.astype(np.float32)` first" if dtype == np.float16 else None
+        context.refuse(f"values of dtype {dtype} are not supported", fix=fix)
+    return np.dtype(dtype.str)
+
+
+def as_dtype(context: Context, value: Value, default: DType | None = None) -> DType:
+    if is_none(value) and default is not None:
+        return default
+    if not isinstance(value, Static):
+        context.fail(TypeError, f"Cannot interpret a {value.describe()} as a data type")
+    try:
+        return supported(context, np.dtype(value.held))
+    except TypeError as error:
+        context.fail_like(error)
+
+
+def dtype_of(context: Context, value: Value) -> DType:
+    """The dtype of `np.array(value)`."""
+    if isinstance(value, Group) and value.is_sequence:
+        dtypes = [dtype_of(context, item) for item in value.items]
+        return np.result_type(*dtypes) if dtypes else np.dtype(float)
+    if isinstance(value, Array | Lazy):
+        return value.dtype
+    if isinstance(value, Counted) and not value.is_iterator:
+        return I64.dtype
+    if not isinstance(value, Number | Mixed):
+        context.refuse(f"a {value.describe()} cannot be an element of an array here")
+    first, *others = {kind.dtype for kind in kinds_of(value)}
+    if others:
+        context.refuse(
+            f"the dtype of this array depends on the path taken: the number in it is {value.describe()}",
+            fix="pass `dtype=`, or start the number with its final type, such as `np.float32(0)`",
+        )
+    return first
+
+
+def _shape_of(context: Context, value: Value) -> Index:
+    if isinstance(value, Group):
+        return (const(len(value.items)), *(_shape_of(context, value.items[0]) if value.items else ()))
+    if isinstance(value, Counted):
+        return (value.length.max(0),)
+    return value.shape if isinstance(value, Array | Lazy) else ()
+
+
+def as_array(context: Context, value: Value, dtype: DType | None = None) -> Array | Lazy:
+    """`value` as an array. `dtype` is for numbers and sequences; an array keeps its own."""
+    if isinstance(value, Array | Lazy):
+        return value
+    dtype = dtype_of(context, value) if dtype is None else dtype
+    if isinstance(value, Number | Mixed) or is_huge_int(value):
+        return constant_array(dtype, as_element(context, value, dtype, checks_numpy_scalars=False))
+    if not isinstance(value, Group | Counted):
+        context.refuse(f"a {value.describe()} cannot be used as an array")
+    array = context.new_array(dtype, _shape_of(context, value))
+    _fill_from(context, array, value)
+    return array
+
+
+def _fill_from(context: Context, target: Array, value: Value) -> None:
+    ragged = "setting an array element with a sequence. The requested array has an inhomogeneous shape"
+    shape = _shape_of(context, value)
+    if len(shape) != len(target.shape):
+        context.fail(ValueError, ragged)
+    for have, want in zip(shape, target.shape, strict=True):
+        if not context.speculate(have.eq(want)):
+            context.require(have.eq(want), ValueError, ragged)
+    if isinstance(value, Group):
+        for k, item in enumerate(value.items):
+            _fill_from(context, target.row(const(k)), item)
+    elif isinstance(value, Array | Lazy):
+        fill(context, target, elements_of(context, value))
+    elif isinstance(value, Counted):
+        fill(context, target, Lazy(I64.dtype, shape, lambda index: (as_index(context, value.item(index[0])),)))
+    else:
+        write_element(context, target, (), as_element(context, value, target.dtype))
+
+
+def as_stored_array(context: Context, value: Value, dtype: DType | None = None) -> Array:
+    array = stored(context, as_array(context, value, dtype))
+    assert isinstance(array, Array)
+    return array
+
+
+def items_of(value: Value) -> tuple[Value, ...]:
+    """The items of a tuple or list, or the value alone."""
+    return value.items if isinstance(value, Group) and value.is_sequence else (value,)
+
+
+def as_indices(context: Context, value: Value) -> Index:
+    if isinstance(value, Array | Lazy) and value.shape:
+        context.refuse("an array cannot be a shape or an axis: its length is a rank", fix="pass a tuple")
+    return tuple(as_index(context, item) for item in items_of(value))
+
+
+def as_axis(context: Context, value: Value, rank: int) -> int:
+    axis = static_int(context, value, "an axis")
+    if not -rank <= axis < rank:
+        context.fail_like(np.exceptions.AxisError(axis, rank))
+    return axis % rank
+
+
+def as_axes(context: Context, value: Value, rank: int) -> list[int]:
+    if is_none(value):
+        return list(range(rank))
+    axes = [as_axis(context, item, rank) for item in items_of(value)]
+    if len(set(axes)) < len(axes):
+        context.fail(ValueError, "duplicate value in 'axis'")
+    return axes
+
+
+def require_default(context: Context, **arguments: tuple[Value, tuple[object, ...]]) -> None:
+    """Refuse an argument, given with the constants that it may be, that would otherwise be ignored."""
+    for name, (value, allowed) in arguments.items():
+        known = value.held if isinstance(value, Static) else value.constant if isinstance(value, Number) else value
+        if known not in allowed:
+            context.refuse(f"`{name}` can only be {' or '.join(map(repr, allowed))} here")
+
+
+def as_output(context: Context, out: Value, shape: Index) -> Array:
+    """The `out=` argument, for a result of exactly this shape."""
+    if not isinstance(out, Array):
+        context.fail(TypeError, "return arrays must be of ArrayType")
+    check_fits(context, shape, out.shape)
+    check_fits(context, out.shape, shape)
+    return out

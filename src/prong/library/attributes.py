@@ -1,0 +1,104 @@
+"""`value.name` for arrays, numbers, tuples with fields, and the objects that describe types."""
+
+import dataclasses
+import difflib
+import inspect
+from dataclasses import replace
+
+import numpy as np
+
+from prong.ir.nodes import FALSE, const
+from prong.library import registry, shapes
+from prong.library.arguments import as_stored_array
+from prong.staging import arrays
+from prong.staging.context import Context
+from prong.staging.numbers import by_cases, kinds_of
+from prong.staging.values import (
+    PY_INT,
+    Array,
+    Group,
+    Kind,
+    Lazy,
+    Method,
+    Mixed,
+    Number,
+    Static,
+    Value,
+    integer,
+    lift,
+    part_type,
+)
+
+
+def field_names(cls: type) -> tuple[str, ...]:
+    if dataclasses.is_dataclass(cls):
+        return tuple(field.name for field in dataclasses.fields(cls))
+    return ("start", "stop", "step") if cls is slice else getattr(cls, "_fields", ())
+
+
+def get_attribute(context: Context, value: Value, name: str) -> Value:
+    match value:
+        case Array() | Lazy():
+            return _of_array(context, value, name)
+        case Mixed() if name in ("real", "imag", "dtype") or any(kind.weak for kind in kinds_of(value)) and name != "conjugate":
+            return by_cases(context, [value], lambda number: get_attribute(context, number, name))
+        case Number() | Mixed():
+            return _of_number(context, value, name)
+        case Group() if name in field_names(value.cls):
+            return value.items[field_names(value.cls).index(name)]
+        case Group() if isinstance(member := inspect.getattr_static(value.cls, name, None), property):
+            return context.call(Static(member.fget), [value], {})
+        case Group() if inspect.isfunction(member := inspect.getattr_static(value.cls, name, None)):
+            return Method(value, Static(member))
+        case Static(np.dtype() | np.finfo() | np.iinfo() as described) if hasattr(described, name):
+            return lift(getattr(described, name))
+    fix = "use an array made with its final size" if isinstance(value, Group) and value.cls is list else None
+    context.refuse(f"`.{name}` of a {value.describe()} is not supported", fix=fix)
+
+
+def _of_array(context: Context, value: Array | Lazy, name: str) -> Value:
+    if describe := {"shape": shapes.shape_of, "ndim": shapes.ndim, "size": shapes.size_of}.get(name):
+        return describe(context, arrays.stored(context, value))  # type: ignore[operator,no-any-return]
+    if name in ("dtype", "itemsize"):
+        return lift(value.dtype if name == "dtype" else value.dtype.itemsize)
+    if name == "T":
+        return shapes.transpose(context, value)
+    if name == "mT":
+        return shapes.swapaxes(context, value, integer(-1), integer(-2))
+    if name in ("real", "imag"):
+        array = as_stored_array(context, value)
+        if array.dtype.kind == "c":
+            return array.component(name == "imag")
+        zeros = arrays.constant_array(array.dtype, (const(0, part_type(array.dtype)),), array.shape)
+        return array if name == "real" else replace(arrays.store(context, zeros), writeable=FALSE)
+    return _method(context, value, name)
+
+
+def _of_number(context: Context, value: Number | Mixed, name: str) -> Value:
+    if isinstance(value, Number) and name in ("real", "imag"):
+        kind = PY_INT if value.kind.weak and value.kind.letter == "b" else Kind(part_type(value.dtype).dtype, value.kind.weak)
+        zero = const(0, part_type(kind.dtype))
+        return Number(kind, ((*value.parts, zero)[name == "imag"].cast(zero.scalar),))
+    if name == "conjugate":
+        return Method(value, Static(_conjugate))
+    if isinstance(value, Number) and value.kind.weak:
+        if hasattr(value.kind.python_type, name):
+            context.refuse(f"`.{name}` of a {value.describe()} is not supported")
+        context.fail(AttributeError, f"'{value.describe()}' object has no attribute '{name}'")
+    if isinstance(value, Number) and name in ("dtype", "itemsize", "shape", "ndim", "size"):
+        return lift(getattr(value.dtype.type(0), name))
+    return _method(context, value, name)
+
+
+def _conjugate(context: Context, value: Value) -> Value:
+    return by_cases(context, [value], lambda z: Number(z.kind, (z.parts[0], *(-part for part in z.parts[1:]))))
+
+
+registry.primitive(_conjugate)(_conjugate)
+
+
+def _method(context: Context, receiver: Value, name: str) -> Value:
+    if method := registry.array_method(name):
+        return Method(receiver, Static(method))
+    near = difflib.get_close_matches(name, [known for known in dir(np.ndarray) if registry.array_method(known)], 1)
+    context.refuse(f"`.{name}` of an array is not supported", fix=f"did you mean `.{near[0]}`?" if near else None)

@@ -1,0 +1,199 @@
+"""Python's builtins. The front end expands `sum`, `min`, `max`, `any` and `all` of an iterable into loops."""
+
+import operator
+from functools import reduce
+
+import numpy as np
+
+from prong.ir import fold
+from prong.ir.nodes import FALSE, ZERO, const
+from prong.ir.types import I64, U64
+from prong.library import integer_routines, iteration
+from prong.library.operators import operate
+from prong.library.python_numbers import OPERATORS
+from prong.library.registry import primitive
+from prong.staging import arrays
+from prong.staging.context import Context
+from prong.staging.control import choose
+from prong.staging.numbers import as_element, as_float, as_index, by_cases, float_to_int, is_huge_int, truth
+from prong.staging.values import (
+    NONE,
+    PY_COMPLEX,
+    Array,
+    Counted,
+    Group,
+    Lazy,
+    Mixed,
+    Number,
+    Static,
+    Value,
+    boolean,
+    integer,
+    is_none,
+    lift,
+    real,
+)
+
+_ZERO, _EMPTY = integer(0), Group(())
+
+
+def _scalar(context: Context, value: Value) -> Value:
+    """The number in a zero-dimensional array."""
+    if isinstance(value, Array | Lazy):
+        if value.shape:
+            context.refuse("only a zero-dimensional array converts to a Python number", fix="index it, or use `.item()`")
+        return arrays.read_element(context, value, ())
+    return value
+
+
+@primitive(len)
+def length(context: Context, value: Value, /) -> Value:
+    if isinstance(value, Array) and value.shape:
+        return integer(value.shape[0])
+    if isinstance(value, Group) and value.is_sequence:
+        return integer(len(value.items))
+    if isinstance(value, Counted) and not value.is_iterator:
+        return integer(value.length.max(0))
+    if isinstance(value, Static) and isinstance(value.held, str):
+        return integer(len(value.held))
+    context.fail(TypeError, f"object of type '{value.describe()}' has no len()")
+
+
+@primitive(bool, takes_lazy=True)
+def to_bool(context: Context, value: Value = _ZERO, /) -> Value:
+    return boolean(truth(context, value))
+
+
+@primitive(operator.index)
+def to_index(context: Context, value: Value, /) -> Value:
+    return integer(as_index(context, value))
+
+
+@primitive(int)
+def to_int(context: Context, value: Value = _ZERO, /) -> Value:
+    def convert(number: Value) -> Value:
+        if isinstance(number, Number) and number.constant is not None and np.isfinite(number.constant) and number.kind.letter != "c":
+            return lift(int(number.constant))
+        if isinstance(number, Number) and number.kind.letter == "b":
+            return integer(number.node.cast(I64))
+        if isinstance(number, Number) and number.kind.letter in "fc":
+            return integer(float_to_int(context, number.node if number.kind.letter == "f" else as_float(context, number)))
+        if isinstance(number, Static) and isinstance(number.held, str):
+            context.refuse("a string cannot be converted to an int here")
+        return number if is_huge_int(number) else integer(as_index(context, number))
+
+    return by_cases(context, [_scalar(context, value)], convert)
+
+
+@primitive(float)
+def to_float(context: Context, value: Value = _ZERO, /) -> Value:
+    if isinstance(value, Static) and isinstance(value.held, str):
+        try:
+            return real(float(value.held))
+        except ValueError as error:
+            context.fail_like(error)
+    return real(as_float(context, _scalar(context, value)))
+
+
+@primitive(complex)
+def to_complex(context: Context, real: Value = _ZERO, imag: Value = NONE) -> Value:
+    if is_none(imag):
+        return Number(PY_COMPLEX, as_element(context, _scalar(context, real), PY_COMPLEX.dtype))
+    if any(isinstance(part, Number) and part.kind.letter == "c" for part in (real, imag)):
+        context.refuse("both arguments of `complex` must be real", fix="write `a + 1j * b`")
+    return Number(PY_COMPLEX, (as_float(context, real), as_float(context, imag)))
+
+
+@primitive(np.ndarray.item)
+def item(context: Context, a: Value, /) -> Value:
+    if isinstance(a, Array):
+        context.require(fold.product(a.shape).eq(1), ValueError, "can only convert an array of size 1 to a Python scalar")
+        a = arrays.read_element(context, a, (ZERO,) * len(a.shape))
+    converters = {"b": to_bool, "i": to_int, "u": to_int, "f": to_float, "c": to_complex}
+    return by_cases(context, [a], lambda number: converters[number.kind.letter](context, number))  # type: ignore[operator]
+
+
+@primitive(round)
+def round_(context: Context, number: Value, ndigits: Value = NONE) -> Value:
+    def rounded(x: Value) -> Value:
+        if not isinstance(x, Number) or x.kind.letter == "c":
+            context.fail(TypeError, f"type {x.describe()} doesn't define __round__ method")
+        if is_none(ndigits):
+            return to_int(context, Number(x.kind, (fold.apply("rint", x.node),)) if x.kind.letter == "f" else x)
+        if x.kind.weak:
+            context.refuse("`round` of a Python number to digits is decimal arithmetic, which is not supported", fix="use `np.round(x, digits)`")
+        return context.call(Static(np.round), [x, ndigits], {})
+
+    return by_cases(context, [number], rounded)
+
+
+@primitive(divmod)
+def divmod_(context: Context, a: Value, b: Value, /) -> Value:
+    return Group((operate(context, np.floor_divide, a, b), operate(context, np.remainder, a, b)))
+
+
+@primitive(pow, takes_lazy=True)
+def power(context: Context, base: Value, exp: Value, mod: Value = NONE) -> Value:
+    if is_none(mod):
+        return operate(context, np.power, base, exp)
+    if not all(isinstance(value, Number) and value.kind.weak for value in (base, exp, mod)):
+        context.refuse("`pow` with a modulus takes Python ints", fix="convert the arguments with `int(...)`")
+    return context.call(Static(integer_routines.modular_power), [to_index(context, value) for value in (base, exp, mod)], {})
+
+
+def _register_operator(ufunc: np.ufunc, *functions: object) -> None:
+    @primitive(*functions, takes_lazy=True)
+    def call(context: Context, *values: Value) -> Value:
+        if len(values) != ufunc.nin:
+            context.fail(TypeError, f"expected {ufunc.nin} arguments, got {len(values)}")
+        return operate(context, ufunc, *values)
+
+
+for _ufunc, _function in OPERATORS.items():
+    _register_operator(_ufunc, _function, *([abs] if _ufunc is np.absolute else []))
+
+
+def _register_extreme(function: object, beats: np.ufunc) -> None:
+    @primitive(function)
+    def extreme(context: Context, first: Value, second: Value, /, *others: Value) -> Value:
+        def keep_first_of_equals(best: Value, other: Value) -> Value:
+            wins = truth(context, operate(context, beats, other, best))
+            if isinstance(best, Number) and isinstance(other, Number) and best.kind == other.kind:
+                return Number(best.kind, (context.facts.refine(fold.select(wins, other.node, best.node)),))
+            return choose(context, wins, lambda: other, lambda: best)
+
+        return reduce(keep_first_of_equals, (second, *others), first)
+
+
+_register_extreme(max, np.greater)
+_register_extreme(min, np.less)
+
+
+@primitive(tuple)
+def to_tuple(context: Context, iterable: Value = _EMPTY, /) -> Value:
+    return Group(iteration.unpack(context, iterable))
+
+
+@primitive(list)
+def to_list(context: Context, iterable: Value = _EMPTY, /) -> Value:
+    return Group(iteration.unpack(context, iterable), list)
+
+
+@primitive(slice)
+def to_slice(context: Context, first: Value, second: Value | None = None, step: Value = NONE, /) -> Value:
+    return Group((NONE, first, NONE) if second is None else (first, second, step), slice)
+
+
+@primitive(isinstance)
+def is_instance(context: Context, value: Value, classes: Value, /) -> Value:
+    held = tuple(item.held for item in (classes.items if isinstance(classes, Group) else [classes]) if isinstance(item, Static))
+    match value:
+        case Mixed():
+            return boolean(fold.any_of(flag for kind, flag in value.flags.items() if issubclass(kind.python_type, held)))
+        case Number():
+            return boolean(issubclass(value.kind.python_type, held))
+        case Static():
+            return boolean(isinstance(value.held, held))
+        case Array() | Group():
+            return boolean(issubclass(value.cls if isinstance(value, Group) else np.ndarray, held))
+    context.refuse(f"`isinstance` is not supported for a {value.describe()}")

@@ -1,0 +1,95 @@
+"""NumPy functions written in the language that Prong compiles. They are inlined, and so fuse like the user's code."""
+
+from typing import Any
+
+import numpy as np
+
+from prong.library.registry import composite
+
+
+@composite(np.eye)
+def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Any:  # noqa: N803
+    columns = N if M is None else M
+    result = np.empty((N, columns), dtype)
+    result[...] = np.arange(N)[:, None] + k == np.arange(columns)
+    return result
+
+
+@composite(np.identity)
+def identity(n: int, dtype: Any = None) -> Any:
+    return eye(n, dtype=dtype)
+
+
+@composite(np.linspace)
+def linspace(start: float, stop: float, num: int = 50, endpoint: bool = True, *, dtype: Any = None) -> Any:
+    if num < 0:
+        raise ValueError("Number of samples must be non-negative.")
+    working = np.asarray((start + stop) * 1.0).dtype
+    first, last = working.type(start), working.type(stop)
+    gaps = num - 1 if endpoint else num
+    counts = np.arange(num).astype(working)
+    step = (last - first) / max(gaps, 1)
+    # A step that underflows to zero would lose the range, so then the division comes first.
+    result = np.where(step == 0, counts / max(gaps, 1) * (last - first), counts * step) + first
+    if endpoint and num > 1:
+        result[-1] = last
+    if dtype is None:
+        return result
+    return (np.floor(result) if np.dtype(dtype).kind in "iu" else result).astype(dtype)
+
+
+@composite(np.outer)
+def outer(a: Any, b: Any, out: Any = None) -> Any:
+    return np.multiply(np.asarray(a).flatten()[:, None], np.asarray(b).flatten(), out=out)
+
+
+@composite(np.vdot)
+def vdot(a: Any, b: Any, /) -> Any:
+    return np.conj(np.asarray(a).flatten()) @ np.asarray(b).flatten()
+
+
+@composite(np.real)
+def real(val: Any) -> Any:
+    return val.real
+
+
+@composite(np.imag)
+def imag(val: Any) -> Any:
+    return val.imag
+
+
+@composite(np.ndarray.conj, np.ndarray.conjugate)
+def conjugate(a: Any) -> Any:
+    return np.conjugate(a) if np.asarray(a).dtype.kind == "c" else a
+
+
+@composite(np.count_nonzero)
+def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return np.sum(np.not_equal(a, 0), axis=axis, keepdims=keepdims)
+
+
+@composite(np.ptp)
+def ptp(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)
+
+
+@composite(np.var, np.ndarray.var)
+def var(a: Any, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+    deviation = a - np.mean(a, axis, keepdims=True)
+    squares = np.sum((deviation * conjugate(deviation)).real, axis, keepdims=keepdims)
+    return squares / max(float(np.size(a, axis) - ddof), 0.0)
+
+
+@composite(np.std, np.ndarray.std)
+def std(a: Any, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+    return np.sqrt(var(a, axis, ddof=ddof, keepdims=keepdims))
+
+
+@composite(np.flipud)
+def flipud(m: Any) -> Any:
+    return np.flip(m, 0)
+
+
+@composite(np.fliplr)
+def fliplr(m: Any) -> Any:
+    return np.flip(m, 1)

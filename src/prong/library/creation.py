@@ -1,0 +1,240 @@
+"""Making and converting arrays."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from prong.ir import fold
+from prong.ir.nodes import ONE, ZERO, Node, const
+from prong.ir.statements import OUT_OF_MEMORY
+from prong.ir.types import F64, I64, MAX_EXTENT
+from prong.library.arguments import as_array, as_dtype, as_indices, as_stored_array, dtype_of, require_default
+from prong.library.positions import range_length
+from prong.library.registry import primitive
+from prong.library.shapes import is_c_contiguous
+from prong.staging import arrays
+from prong.staging.casts import cast_parts
+from prong.staging.context import Context
+from prong.staging.control import choose
+from prong.staging.numbers import as_element, as_float, as_index, by_cases, kinds_of, static_flag
+from prong.staging.values import (
+    NONE,
+    Array,
+    DType,
+    Index,
+    Kind,
+    Lazy,
+    Mixed,
+    Number,
+    Static,
+    Value,
+    boolean,
+    integer,
+    is_none,
+    is_supported,
+    part_type,
+)
+
+_C, _K = Static("C"), Static("K")
+_TRUE = boolean(True)
+_DOUBLE = F64.dtype
+
+# An array that fusion removes is never allocated. One that no machine like this could hold must still fail.
+_HOPELESS_BYTES = min(4 * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), MAX_EXTENT)
+
+
+def checked_shape(context: Context, shape: Index, dtype: DType) -> Index:
+    size: Node = const(dtype.itemsize, F64)
+    for extent in shape:
+        context.require(extent >= 0, ValueError, "negative dimensions are not allowed")
+        size = size * extent.max(1).cast(F64)
+    if not context.facts.proves(fold.product(shape) * dtype.itemsize < _HOPELESS_BYTES):
+        context.require(size < 2.0**63, ValueError, "array is too big")
+        is_empty = fold.any_of(extent.eq(0) for extent in shape)
+        context.require((size < _HOPELESS_BYTES) | is_empty, OUT_OF_MEMORY.error, OUT_OF_MEMORY.message, size.cast(I64))
+    for extent in shape:
+        context.require(extent <= MAX_EXTENT, OUT_OF_MEMORY.error, OUT_OF_MEMORY.message, size.cast(I64))
+    return shape
+
+
+def _new(context: Context, shape: Index, dtype: DType, value: Value | None, keeps_c_order: bool = True) -> Array:
+    array = context.new_array(dtype, shape, keeps_c_order)
+    if isinstance(value, Number) and value.kind.letter != "i":
+        value = Number(Kind(value.dtype), value.parts)  # `np.full` casts a float without a check
+    if value is not None:
+        arrays.fill(context, array, arrays.fitted(context, as_array(context, value, dtype), shape))
+    return array
+
+
+def _with_shape(context: Context, shape: Value, dtype: DType, value: Value | None, order: Value) -> Array:
+    require_default(context, order=(order, ("C", "F")))
+    extents = checked_shape(context, as_indices(context, shape), dtype)
+    if isinstance(order, Static) and order.held == "F":
+        array = _new(context, extents[::-1], dtype, None).transposed(range(len(extents))[::-1])
+        if value is not None:
+            arrays.fill(context, array, arrays.fitted(context, as_array(context, value, dtype), extents))
+        return array
+    return _new(context, extents, dtype, value)
+
+
+def _like(context: Context, a: Value, dtype: Value, shape: Value, value: Value | None) -> Array:
+    model = arrays.elements_of(context, as_array(context, a))
+    element = as_dtype(context, dtype, model.dtype)
+    extents = model.shape if is_none(shape) else checked_shape(context, as_indices(context, shape), element)
+    return _new(context, extents, element, value, model.keeps_c_order)
+
+
+def _register(plain: object, like: object, value: Value | None) -> None:
+    @primitive(plain)
+    def make(context: Context, shape: Value, dtype: Value = NONE, order: Value = _C) -> Value:
+        return _with_shape(context, shape, as_dtype(context, dtype, _DOUBLE), value, order)
+
+    @primitive(like)
+    def make_like(context: Context, a: Value, dtype: Value = NONE, *, shape: Value = NONE) -> Value:
+        return _like(context, a, dtype, shape, value)
+
+
+_register(np.empty, np.empty_like, None)
+_register(np.zeros, np.zeros_like, integer(0))
+_register(np.ones, np.ones_like, integer(1))
+
+
+@primitive(np.full)
+def full(context: Context, shape: Value, fill_value: Value, dtype: Value = NONE, order: Value = _C) -> Value:
+    element = dtype_of(context, fill_value) if is_none(dtype) else as_dtype(context, dtype)
+    return _with_shape(context, shape, element, fill_value, order)
+
+
+@primitive(np.full_like)
+def full_like(context: Context, a: Value, fill_value: Value, dtype: Value = NONE, *, shape: Value = NONE) -> Value:
+    return _like(context, a, dtype, shape, fill_value)
+
+
+@primitive(np.ndarray.fill)
+def fill(context: Context, a: Value, value: Value) -> Value:
+    array = as_stored_array(context, a)
+    arrays.fill(context, array, arrays.constant_array(array.dtype, as_element(context, value, array.dtype), array.shape))
+    return NONE
+
+
+def converted(context: Context, source: Array | Lazy, dtype: DType) -> Lazy:
+    return arrays.mapped([arrays.elements_of(context, source)], dtype, source.shape, lambda x: cast_parts(x, dtype))
+
+
+@primitive(np.ndarray.astype, np.astype, takes_lazy=True)
+def astype(context: Context, a: Value, dtype: Value, *, copy: Value = _TRUE) -> Value:
+    source, element = as_array(context, a), as_dtype(context, dtype)
+    if isinstance(a, Number | Mixed):
+        return arrays.result_of(context, converted(context, source, element))
+    if source.dtype == element and not static_flag(context, copy, "`copy`"):
+        return source
+    expression = converted(context, source, element)
+    return arrays.result_of(context, expression) if source.shape else arrays.store(context, expression)
+
+
+@primitive(np.ndarray.copy, takes_lazy=True)
+def copy_method(context: Context, a: Value, order: Value = _C) -> Value:
+    require_default(context, order=(order, ("C", "K")))
+    if isinstance(a, Number | Mixed):
+        return a
+    elements = arrays.elements_of(context, as_array(context, a))
+    return arrays.store(context, replace(elements, keeps_c_order=True) if order.held == "C" else elements)  # type: ignore[attr-defined]
+
+
+@primitive(np.copy, takes_lazy=True)
+def copy(context: Context, a: Value, order: Value = _K) -> Value:
+    return copy_method(context, as_array(context, a), order)
+
+
+@primitive(np.asarray, np.asanyarray, takes_lazy=True)
+def asarray(context: Context, a: Value, dtype: Value = NONE) -> Value:
+    element = dtype_of(context, a) if is_none(dtype) else as_dtype(context, dtype)
+    source = as_array(context, a, element)
+    return arrays.stored(context, source if source.dtype == element else converted(context, source, element))
+
+
+@primitive(np.array, takes_lazy=True)
+def array(context: Context, object: Value, dtype: Value = NONE, *, copy: Value = _TRUE) -> Value:
+    require_default(context, copy=(copy, (True, None)))
+    result = asarray(context, object, dtype)
+    return copy_method(context, result, _K) if result is object and not is_none(copy) else result
+
+
+@primitive(np.ascontiguousarray)
+def ascontiguousarray(context: Context, a: Value, dtype: Value = NONE) -> Value:
+    source = as_stored_array(context, asarray(context, a, dtype))
+    if not source.shape:
+        return source.with_axes([ONE], [source.no_step])
+    if not source.root.keeps_c_order and not source.root.is_argument:
+        return context.doubled(source, as_stored_array(context, copy_method(context, source)))
+    contiguous = is_c_contiguous(context, source)
+    context.decide(contiguous)
+    return choose(context, contiguous, lambda: source, lambda: copy_method(context, source))
+
+
+@primitive(np.copyto, takes_lazy=True)
+def copyto(context: Context, dst: Value, src: Value) -> Value:
+    target = as_stored_array(context, dst)
+    is_weak = isinstance(src, Number) and src.kind.weak
+    own = np.result_type(target.dtype, src.kind.python_type(0)) if isinstance(src, Number) and is_weak else dtype_of(context, src)
+    if not np.can_cast(own, target.dtype, "same_kind"):
+        context.fail(TypeError, f"Cannot cast array data from {own} to {target.dtype} according to the rule 'same_kind'")
+    arrays.fill(context, target, arrays.fitted(context, as_array(context, src, own), target.shape))
+    return NONE
+
+
+@primitive(np.arange)
+def arange(context: Context, start: Value, stop: Value = NONE, step: Value = NONE, dtype: Value = NONE) -> Value:
+    start, stop = (integer(0), start) if is_none(stop) else (start, stop)
+    bounds = [start, stop, integer(1) if is_none(step) else step]
+    natural = np.result_type(I64.dtype, *(dtype_of(context, bound) for bound in bounds))
+    element = as_dtype(context, dtype, natural)
+    if natural.kind == "c" or element.kind in "bc":
+        context.refuse("`np.arange` is supported for integers and real numbers only")
+    if natural.kind == "i":
+        first, last, stride = (as_index(context, bound) for bound in bounds)
+        context.require(stride.ne(0), ZeroDivisionError, "division by zero")
+        length = range_length(context, first, last, stride)
+    else:
+        if any(kind.dtype == np.float32 for bound in bounds if isinstance(bound, Number | Mixed) for kind in kinds_of(bound)):
+            context.refuse("`np.arange` with float32 bounds is not supported", fix="convert them with `float(...)`")
+        first, last, stride = (as_float(context, bound) for bound in bounds)
+        context.require(stride.ne(0), ZeroDivisionError, "division by zero")
+        count = fold.apply("ceil", (last - first) / stride)
+        context.require(fold.apply("abs", count) < 2.0**63, ValueError, "arange: cannot compute length")
+        length = count.cast(I64)
+    shape = checked_shape(context, (length if context.speculate(length >= 0) else length.max(0),), element)
+    # NumPy stores the first two elements, and steps by their difference in the result's dtype.
+    part = part_type(element)
+    origin = first.cast(part)
+    delta = (first + stride).cast(part) - origin
+    return Lazy(element, shape, lambda index: (origin + index[0].cast(part) * delta,))
+
+
+def _register_scalar_type(scalar_type: type[np.generic]) -> None:
+    dtype = np.dtype(np.dtype(scalar_type).str)
+
+    @primitive(scalar_type, takes_lazy=True)
+    def convert(context: Context, value: Value = integer(0)) -> Value:  # noqa: B008
+        if isinstance(value, Number | Mixed | Static):
+            return Number(Kind(dtype), as_element(context, value, dtype, checks_numpy_scalars=False))
+        return arrays.result_of(context, converted(context, as_array(context, value, dtype), dtype))
+
+
+for _type in set(np.sctypeDict.values()):
+    if is_supported(np.dtype(_type)):
+        _register_scalar_type(_type)
+
+
+def _register_static(function: object) -> None:
+    @primitive(function)
+    def describe(context: Context, dtype: Value) -> Value:
+        try:
+            return Static(function(as_dtype(context, dtype)))  # type: ignore[operator]
+        except ValueError as error:
+            context.fail_like(error)
+
+
+for _function in (np.dtype, np.finfo, np.iinfo):
+    _register_static(_function)

@@ -1,0 +1,142 @@
+"""`a[key]` and `a[key] = value`. Integers and slices make views; arrays in a key are left to `advanced_indexing`."""
+
+from dataclasses import replace
+
+from prong.ir.fold import select
+from prong.ir.nodes import ONE, ZERO, Node, const
+from prong.library import advanced_indexing
+from prong.library.arguments import as_array, as_stored_array
+from prong.library.positions import slice_bounds, wrapped
+from prong.staging import arrays
+from prong.staging.context import Context
+from prong.staging.control import choose
+from prong.staging.numbers import as_element, as_index, is_huge_int, kinds_of, static_int
+from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Static, Value, is_none
+
+Picks = dict[int, Array | Lazy]  # index arrays and masks, by the first axis of the view that each applies to
+
+
+def _is_ellipsis(item: Value) -> bool:
+    return isinstance(item, Static) and item.held is Ellipsis
+
+
+def _is_slice(item: Value) -> bool:
+    return isinstance(item, Group) and item.cls is slice
+
+
+def _parse(context: Context, array: Array, key: Value) -> list[Value]:
+    """The key's items, with sequences made arrays and exactly one ellipsis."""
+    items: list[Value] = []
+    for item in key.items if isinstance(key, Group) and issubclass(key.cls, tuple) else (key,):
+        if isinstance(item, Counted) or (isinstance(item, Group) and item.is_sequence):
+            is_empty = isinstance(item, Group) and not item.items
+            item = as_array(context, item, const(0).scalar.dtype if is_empty else None)
+        is_bool = isinstance(item, Number | Mixed) and any(kind.letter == "b" for kind in kinds_of(item))
+        if is_bool or (isinstance(item, Array | Lazy) and not item.shape and item.dtype.kind == "b"):
+            context.refuse("a single bool as an index adds an axis in NumPy, which is not supported", fix="use `int(...)`")
+        if isinstance(item, Array | Lazy) and item.dtype.kind not in "biu":
+            context.fail(IndexError, "arrays used as indices must be of integer (or boolean) type")
+        items.append(item)
+    if sum(map(_is_ellipsis, items)) > 1:
+        context.fail(IndexError, "an index can only have a single ellipsis ('...')")
+    if (used := sum(map(_axes_taken, items))) > len(array.shape):
+        context.fail(IndexError, f"too many indices for array: array is {len(array.shape)}-dimensional, but {used} were indexed")
+    return items
+
+
+def _axes_taken(item: Value) -> int:
+    if isinstance(item, Array | Lazy) and item.dtype.kind == "b":
+        return len(item.shape)
+    return 0 if is_none(item) or _is_ellipsis(item) else 1
+
+
+def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, bool, bool]:
+    """Apply the basic items. Also give the picks, whether they stand together, and whether the key names one element."""
+    items = _parse(context, array, key)
+    spare = len(array.shape) - sum(map(_axes_taken, items))
+    starts: list[Node] = []
+    axes: list[tuple[Node, tuple[Node, ...]]] = []
+    picks: Picks = {}
+    advanced = []
+
+    def keep(count: int) -> None:
+        for axis in range(len(starts), len(starts) + count):
+            starts.append(ZERO)
+            axes.append((array.shape[axis], array.steps[axis]))
+
+    for place, item in enumerate(items):
+        axis = len(starts)
+        if is_none(item):
+            axes.append((ONE, array.no_step))
+        elif _is_ellipsis(item):
+            keep(spare)
+        elif isinstance(item, Group) and _is_slice(item):
+            start, length, step = slice_bounds(context, item, array.shape[axis])
+            starts.append(start)
+            axes.append((length, tuple(stride * step for stride in array.steps[axis])))
+        elif isinstance(item, Array | Lazy) and item.shape:
+            picks[len(axes)] = item
+            advanced.append(place)
+            keep(_axes_taken(item))
+        else:
+            starts.append(wrapped(context, as_index(context, item, IndexError), array.shape[axis], axis))
+            advanced.append(place)
+    keep(len(array.shape) - len(starts))
+    view = replace(array, origin=array.position(tuple(starts)), shape=tuple(a[0] for a in axes), steps=tuple(a[1] for a in axes))
+    if axes and not picks and any(isinstance(item, Array | Lazy) for item in items):
+        context.refuse("a zero-dimensional array as one index of several is not supported", fix="use `int(...)`")
+    together = not advanced or advanced[-1] - advanced[0] == len(advanced) - 1
+    return view, picks, together, not axes and not any(map(_is_ellipsis, items))
+
+
+def get_item(context: Context, container: Value, key: Value) -> Value:
+    if isinstance(container, Group) and container.is_sequence:
+        return _item_of_sequence(context, container, key)
+    if isinstance(container, Counted) and not container.is_iterator and not _is_slice(key):
+        return container.item(wrapped(context, as_index(context, key), container.length.max(0), 0))
+    if not isinstance(container, Array | Lazy):
+        context.refuse(f"a {container.describe()} cannot be indexed")
+    view, picks, together, is_element = _select(context, as_stored_array(context, container), key)
+    if picks:
+        return advanced_indexing.gather(context, view, picks, together)
+    return arrays.read_element(context, view, ()) if is_element else view
+
+
+def set_item(context: Context, container: Value, key: Value, value: Value) -> None:
+    if isinstance(container, Group) and container.cls is list:
+        context.refuse("a list cannot be changed", fix="use an array")
+    if not isinstance(container, Array | Lazy):
+        context.fail(TypeError, f"'{container.describe()}' object does not support item assignment")
+    view, picks, together, is_element = _select(context, as_stored_array(context, container), key)
+    if isinstance(value, Number | Mixed | Static) and not picks:
+        if isinstance(value, Static) and not is_huge_int(value):
+            context.refuse(f"a {value.describe()} cannot be stored in an array")
+        value = arrays.constant_array(view.dtype, as_element(context, value, view.dtype))
+    source = as_array(context, value, view.dtype)
+    if picks:
+        return advanced_indexing.scatter(context, view, picks, together, source)
+    if is_element and source.shape:
+        context.refuse("an array cannot be stored in one element", fix="index it down to a number first")
+    if source != view:  # as it is after `a[i] += b`
+        arrays.fill(context, view, arrays.fitted(context, source, view.shape))
+    return None
+
+
+def _item_of_sequence(context: Context, sequence: Group, key: Value) -> Value:
+    items = sequence.items
+    if isinstance(key, Group) and _is_slice(key):
+        bounds = (None if is_none(bound) else static_int(context, bound, "a tuple's slice") for bound in key.items)
+        return Group(items[slice(*bounds)], list if sequence.cls is list else tuple)
+    index = as_index(context, key)
+    context.require((index >= -len(items)) & (index < len(items)), IndexError, "tuple index out of range")
+    index = context.facts.simplified(select(index < 0, index + len(items), index))
+
+    def among(low: int, high: int) -> Value:
+        if high - low == 1:
+            return items[low]
+        middle = (low + high) // 2
+        return choose(context, index < middle, lambda: among(low, middle), lambda: among(middle, high))
+
+    if not items:
+        context.fail(IndexError, "tuple index out of range")
+    return among(0, len(items))

@@ -1,0 +1,49 @@
+"""Integer powers. The two routines are compiled, so they wrap for NumPy's integers and are checked for Python's."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from prong.ir.statements import Failure
+
+T = TypeVar("T")
+
+NEGATIVE_POWER = Failure(ValueError, "Integers to negative integer powers are not allowed.")
+
+
+def by_squaring(base: T, exponent: int, one: T, multiply: Callable[[T, T], T]) -> T:
+    """`power`, unrolled at compile time for a constant exponent."""
+    if exponent < 2:
+        return base if exponent else one
+    half = by_squaring(multiply(base, base), exponent // 2, one, multiply)
+    return multiply(base, half) if exponent % 2 else half
+
+
+def power(base: Any, exponent: Any, result: Any) -> Any:
+    while exponent > 0:
+        if exponent & 1:
+            result *= base
+        exponent >>= 1
+        if exponent > 0:
+            base *= base
+    return result
+
+
+def modular_power(base: int, exponent: int, modulus: int) -> int:
+    if modulus == 0:
+        raise ValueError("pow() 3rd argument cannot be 0")
+    base %= modulus
+    if exponent < 0:
+        divisor, other, base, previous = base % abs(modulus), abs(modulus), 1, 0
+        while other != 0:
+            quotient = divisor // other
+            divisor, other, base, previous = other, divisor % other, previous, base - quotient * previous
+        if divisor != 1:
+            raise ValueError("base is not invertible for the given modulus")
+        exponent = -exponent
+    result = 1 % modulus
+    while exponent > 0:
+        if exponent & 1:
+            result = result * base % modulus
+        exponent >>= 1
+        base = base * base % modulus
+    return result

@@ -1,0 +1,149 @@
+"""Python's operators on any values: each picks Python's rules or NumPy's from its operands."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from prong.ir import fold
+from prong.ir.nodes import FALSE, TRUE, Node
+from prong.library.kernels import COMPARISONS, KERNELS
+from prong.library.products import matmul
+from prong.library.python_numbers import OPERATORS, python_operation
+from prong.library.ufuncs import call_ufunc
+from prong.staging.arrays import stored
+from prong.staging.context import Context
+from prong.staging.numbers import by_cases, is_huge_int, kinds_of, settled, static_int, truth
+from prong.staging.values import (
+    PY_FLOAT,
+    Array,
+    Group,
+    Kind,
+    Lazy,
+    Mixed,
+    Number,
+    Static,
+    Value,
+    boolean,
+    lift,
+)
+
+_NEVER_RAISE = (np.add, np.subtract, np.multiply, np.negative, np.positive, np.absolute)
+
+
+def operate(context: Context, ufunc: np.ufunc, *values: Value) -> Value:
+    """The operator that `ufunc` stands for."""
+    values = tuple(settled(context, value) for value in values)
+    if ufunc is np.matmul:
+        return matmul(context, *values)
+    if any(isinstance(value, Static) and not is_huge_int(value) for value in values):
+        return _on_static(context, ufunc, values)
+    if any(isinstance(value, Group) for value in values) and not any(isinstance(v, Array | Lazy) for v in values):
+        return _on_sequences(context, ufunc, values)
+    if not all(map(_may_be_weak, values)):
+        if ufunc is np.power and _is_bool_array(values[0]) and values[1] == lift(2):
+            return call_ufunc(context, np.square, values[:1])
+        return call_ufunc(context, ufunc, values)
+    if (result := _on_doubles(context, ufunc, values)) is not None:
+        return result
+    if any(isinstance(value, Mixed) for value in values):
+        return by_cases(context, values, lambda *cases: operate(context, ufunc, *cases))
+    return python_operation(context, ufunc, *(value for value in values if isinstance(value, Number | Static)))
+
+
+def _may_be_weak(value: Value) -> bool:
+    return is_huge_int(value) or (isinstance(value, Number | Mixed) and any(kind.weak for kind in kinds_of(value)))
+
+
+def _is_bool_array(value: Value) -> bool:
+    return isinstance(value, Array | Lazy) and value.dtype.kind == "b"
+
+
+def _on_doubles(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) -> Value | None:
+    """`float` and `np.float64` add and multiply alike, so a number that may be either needs no branch."""
+    strong = Kind(PY_FLOAT.dtype)
+    numbers = [value for value in values if isinstance(value, Number | Mixed) and {*kinds_of(value)} <= {PY_FLOAT, strong}]
+    mixed = [value for value in numbers if isinstance(value, Mixed)]
+    if ufunc not in _NEVER_RAISE or not mixed or len(numbers) < len(values):
+        return None
+    nodes = [value.payloads[strong.dtype][0] if isinstance(value, Mixed) else value.node for value in numbers]
+    is_strong = fold.any_of(value.flags[strong] for value in mixed)
+    return Mixed({PY_FLOAT: ~is_strong, strong: is_strong}, {strong.dtype: (KERNELS[ufunc](*nodes),)})
+
+
+def operate_in_place(context: Context, ufunc: np.ufunc, target: Value, value: Value) -> Value:
+    if isinstance(target, Group) and target.cls is list:
+        context.refuse("a list cannot be changed", fix="use a tuple, or an array made with its final size")
+    if not isinstance(target, Array | Lazy):
+        return operate(context, ufunc, target, value)
+    target = stored(context, target)
+    if ufunc is np.matmul:
+        return matmul(context, target, value, out=target)
+    return call_ufunc(context, ufunc, [target, value], out=target)
+
+
+def _on_static(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) -> Value:
+    held = [value.held if isinstance(value, Static) else value.constant if isinstance(value, Number) else None for value in values]
+    if all(isinstance(value, Static) or known is not None for value, known in zip(values, held, strict=True)):
+        try:
+            return lift(OPERATORS[ufunc](*held))
+        except (TypeError, ValueError) as error:
+            context.fail_like(error)
+    if ufunc in (np.equal, np.not_equal) and not any(isinstance(value, Array | Lazy) for value in values):
+        return boolean(ufunc is np.not_equal)
+    context.refuse(f"this operator is not supported between {' and '.join(value.describe() for value in values)}")
+
+
+def _on_sequences(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) -> Value:
+    groups = [value for value in values if isinstance(value, Group) and value.is_sequence]
+    plain = [list if group.cls is list else tuple for group in groups]
+    if len(groups) == 2 and ufunc is np.add and plain[0] is plain[1]:
+        return Group(groups[0].items + groups[1].items, plain[0])
+    if len(groups) == 2 and ufunc in COMPARISONS and plain[0] is plain[1]:
+        return boolean(_compare_sequences(context, ufunc, groups[0].items, groups[1].items))
+    others = [value for value in values if not isinstance(value, Group)]
+    if len(groups) == 1 and ufunc is np.multiply and isinstance(others[0], Number) and others[0].kind.weak:
+        return replace(groups[0], items=groups[0].items * static_int(context, others[0], "the count"), cls=plain[0])
+    context.refuse(f"this operator is not supported between {' and '.join(value.describe() for value in values)}")
+
+
+def _compare_sequences(context: Context, ufunc: np.ufunc, a: tuple[Value, ...], b: tuple[Value, ...]) -> Node:
+    """The first items that differ decide, or else the lengths."""
+    if any(isinstance(item, Array | Lazy) for item in a + b):
+        context.refuse("tuples that hold arrays cannot be compared")
+    result: Node = TRUE if OPERATORS[ufunc](len(a), len(b)) else FALSE
+    for x, y in reversed(list(zip(a, b, strict=False))):
+        same, decides = (truth(context, operate(context, op, x, y)) for op in (np.equal, ufunc))
+        result = fold.select(same, result, decides)
+    return result
+
+
+def is_identical(context: Context, a: Value, b: Value) -> Node:
+    if isinstance(a, Static) or isinstance(b, Static):
+        return TRUE if isinstance(a, Static) and isinstance(b, Static) and a.held is b.held else FALSE
+    for x, y in ((a, b), (b, a)):
+        if isinstance(y, Number) and isinstance(y.constant, bool):
+            return _is_the_bool(x, y.constant)
+    if a is b and isinstance(a, Array):
+        return TRUE
+    if isinstance(a, Array) and isinstance(b, Array) and a.root is not b.root and b.root not in a.root.aliases:
+        return FALSE
+    context.refuse("`is` can only compare with None, True and False here", fix="use `==`")
+
+
+def _is_the_bool(value: Value, constant: bool) -> Node:
+    weak_bool = boolean(True).kind
+    if not isinstance(value, Number | Mixed) or weak_bool not in kinds_of(value):
+        return FALSE
+    if isinstance(value, Mixed):
+        return value.flags[weak_bool] & value.case(weak_bool).node.eq(constant)
+    return value.node.eq(constant)
+
+
+def contains(context: Context, container: Value, item: Value) -> Node:
+    if isinstance(container, Group) and container.is_sequence:
+        return fold.any_of(truth(context, operate(context, np.equal, item, other)) for other in container.items)
+    if isinstance(container, Array | Lazy):
+        return truth(context, context.call(Static(np.any), [operate(context, np.equal, container, item)], {}))
+    if isinstance(container, Static) and isinstance(item, Static) and isinstance(container.held, str):
+        return TRUE if item.held in container.held else FALSE
+    context.refuse(f"`in` is not supported for a {container.describe()}", fix="compare with its bounds")

@@ -1,0 +1,188 @@
+"""Matrix products. Float matrices go to OpenBLAS in tiles that depend on the sizes alone; the rest are plain forks."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prong.ir.fold import product
+from prong.ir.nodes import ONE, ZERO, Node, const, value_of
+from prong.library import complex_kernels, kernels
+from prong.library.arguments import as_array, as_output, as_stored_array, supported
+from prong.library.creation import converted
+from prong.library.reductions import fold_over
+from prong.library.registry import primitive
+from prong.library.ufuncs import call_ufunc
+from prong.staging import arrays
+from prong.staging.casts import cast_parts
+from prong.staging.context import Context
+from prong.staging.values import NONE, Array, DType, Index, Lazy, Parts, Static, Value, is_none, lift, unravel
+
+_INLINE_DEPTH = 8  # a constant inner extent up to this is unrolled, which beats a call
+_TILE = 256
+_VECTOR_TILE, _MOST_PARTS = 2048, 32
+_BLAS_LIMIT = 2**31 - 1
+
+
+@primitive(np.matmul)
+def matmul(context: Context, x1: Value, x2: Value, /, out: Value = NONE) -> Value:
+    a, b = as_stored_array(context, x1), as_stored_array(context, x2)
+    if not a.shape or not b.shape:
+        context.fail(ValueError, "matmul: Input operand does not have enough dimensions")
+    dtype = supported(context, np.result_type(a.dtype, b.dtype))
+    depth, other = a.shape[-1], b.shape[-min(2, len(b.shape))]
+    if not context.speculate(depth.eq(other)):
+        message = "matmul: Input operand 1 has a mismatch in its core dimension 0 (size {} is different from {})"
+        context.require(depth.eq(other), ValueError, message, other, depth)
+    is_heavy = dtype.kind == "f" and (value_of(depth) is None or context.facts.proves(depth > _INLINE_DEPTH))
+    product: Value
+    if is_heavy and len(a.shape) > 1 and len(b.shape) > 1:
+        product = _with_gemm(context, a, b, dtype)
+    elif is_heavy and (len(a.shape), len(b.shape)) == (1, 2):
+        product = _matrix_vector(context, b.transposed((1, 0)), a, dtype)
+    elif is_heavy and (len(a.shape), len(b.shape)) == (2, 1):
+        product = _matrix_vector(context, a, b, dtype)
+    else:
+        product = _inline(context, a, b, dtype)
+    if is_none(out):
+        return product
+    result = as_array(context, product)
+    return call_ufunc(context, np.positive, [result], as_output(context, out, result.shape))
+
+
+def _batch_index(context: Context, operand: Array, batch: Index, at: Index) -> Index:
+    own = operand.shape[:-2]
+    skipped = len(batch) - len(own)
+    return tuple(k * arrays.stretch_factor(context, have, want) for k, have, want in zip(at[skipped:], own, batch[skipped:], strict=True))
+
+
+def _inline(context: Context, a: Array, b: Array, dtype: DType) -> Value:
+    batch = arrays.common_shape(context, [a.shape[:-2], b.shape[:-2]])
+    rows, columns = a.shape[-2:-1], b.shape[-1:] if len(b.shape) > 1 else ()
+    left, right = (converted(context, operand, dtype) for operand in (a, b))
+
+    def arithmetic(ufunc: np.ufunc, x: Parts, y: Parts) -> Parts:
+        return complex_kernels.KERNELS[ufunc](x, y) if dtype.kind == "c" else (kernels.KERNELS[ufunc](x[0], y[0]),)
+
+    def element(index: Index) -> Parts:
+        at, row, column = index[: len(batch)], index[len(batch) :][: len(rows)], index[len(batch) + len(rows) :]
+
+        def term(k: Index) -> Parts:
+            x = left.element(_batch_index(context, a, batch, at) + row + k)
+            return arithmetic(np.multiply, x, right.element(_batch_index(context, b, batch, at) + k + column))
+
+        zero = cast_parts((ZERO,), dtype)
+        return fold_over(context, a.shape[-1:], [f"{context.name}.dot"], zero, lambda x, y: arithmetic(np.add, x, y), term)
+
+    return arrays.stored(context, arrays.result_of(context, Lazy(dtype, batch + rows + columns, element)))
+
+
+@dataclass(frozen=True)
+class _Matrix:
+    """An operand as BLAS takes it: one of its last two axes is contiguous."""
+
+    array: Array
+    value: Node
+    offset: Node
+    strides: Index
+    is_transposed: bool
+    leading: Node
+
+    def offset_of(self, index: Index) -> Node:
+        return sum((at * stride for at, stride in zip(index, self.strides, strict=True)), self.offset)
+
+
+def _for_blas(context: Context, array: Array, dtype: DType) -> _Matrix:
+    size = dtype.itemsize
+    value = context.scope.get(array.root)
+    offset, strides = context.layout(array, value)
+    if array.dtype == dtype and array.root.is_aligned and not array.root.is_region:
+        for unit, other in ((-1, -2), (-2, -1)):
+            spacing = strides[other]
+            wide_enough = (spacing >= array.shape[unit] * size) & (spacing < _BLAS_LIMIT * size)
+            if value_of(strides[unit]) == size and context.speculate(wide_enough):
+                return _Matrix(array, value, offset, strides, unit == -2, (spacing // size).max(1))
+    copy = arrays.store(context, converted(context, array, dtype), private=True)
+    value = context.scope.get(copy.root)
+    return _Matrix(copy, value, ZERO, value.array.strides, False, copy.shape[-1].max(1))
+
+
+def _tiles(extent: Node, size: int) -> tuple[Node, Node]:
+    """How many tiles of about this size cover the extent, and their even size."""
+    count = (extent + (size - 1)) // size
+    return count, (extent + count - 1) // count.max(1)
+
+
+def _with_gemm(context: Context, a: Array, b: Array, dtype: DType) -> Array:
+    batch = arrays.common_shape(context, [a.shape[:-2], b.shape[:-2]])
+    (rows, depth), columns = a.shape[-2:], b.shape[-1]
+    context.require(depth.max(columns) < _BLAS_LIMIT, ValueError, "matmul: a dimension exceeds the 32 bits of BLAS")
+    left, right = _for_blas(context, a, dtype), _for_blas(context, b, dtype)
+    with context.privately():
+        result = context.new_array(dtype, (*batch, rows, columns))
+    init = context.value_to_update(result)
+    output = _Matrix(result, init, ZERO, init.array.strides, False, columns.max(1))
+    (down, height), (across, width) = _tiles(rows, _TILE), _tiles(columns, 4 * _TILE)
+
+    def tile(index: Index, carried: list[Node]) -> tuple[Node, ...]:
+        at, row, column = index[:-2], index[-2] * height, index[-1] * width
+        offsets = [
+            output.offset_of((*at, row, column)),
+            left.offset_of((*_batch_index(context, a, batch, at), row, ZERO)),
+            right.offset_of((*_batch_index(context, b, batch, at), ZERO, column)),
+        ]
+        sizes = [height.min(rows - row).max(0), width.min(columns - column).max(0), depth]
+        layout = [output.leading, left.leading, right.leading, const(left.is_transposed), const(right.is_transposed)]
+        return context.builder.call("gemm", [carried[0], left.value, right.value, *offsets, *sizes, *layout], [init.type], context.name)
+
+    # One loop over all the tiles, so that threads share them whatever the shape.
+    extents = (*batch, down, across)
+    (value,) = context.builder.loop(
+        [product(extents)], [f"{context.name}.tiles"], [init], lambda at, c: tile(unravel(at[0], extents), c), independent=True
+    )
+    context.update(result.root, value)
+    return _public(context, result)
+
+
+def _matrix_vector(context: Context, a: Array, x: Array, dtype: DType) -> Value:
+    """Contiguous rows are dot products. Contiguous columns go to BLAS in bands, whose partial results are summed."""
+    _, strides = context.layout(a, context.scope.get(a.root))
+    if value_of(strides[0]) != a.dtype.itemsize or value_of(strides[1]) == a.dtype.itemsize:
+        return _inline(context, a, x, dtype)
+    matrix = _for_blas(context, a, dtype)
+    vector = _for_blas(context, x.with_axes((ONE, *x.shape), (tuple(s * x.shape[0] for s in x.steps[0]), *x.steps)), dtype)
+    rows, depth = a.shape
+    parts = (depth // _VECTOR_TILE).min(_MOST_PARTS).max(1)
+    band = (depth + parts - 1) // parts
+    context.require(band.max(rows) < _BLAS_LIMIT, ValueError, "matmul: a dimension exceeds the 32 bits of BLAS")
+    partial = arrays.store(context, arrays.constant_array(dtype, cast_parts((ZERO,), dtype), (parts, rows)), private=True)
+    init = context.value_to_update(partial)
+    down, height = _tiles(rows, _VECTOR_TILE)
+
+    def tile(index: Index, carried: list[Node]) -> tuple[Node, ...]:
+        part, block = unravel(index[0], (parts, down))
+        row, k = block * height, part * band
+        offsets = [(part * rows + row) * dtype.itemsize, matrix.offset_of((row, k)), vector.offset_of((ZERO, k))]
+        sizes = [height.min(rows - row).max(0), band.min(depth - k).max(0)]
+        layout = [matrix.leading, vector.leading if vector.is_transposed else ONE, const(matrix.is_transposed)]
+        return context.builder.call("gemv", [carried[0], matrix.value, vector.value, *offsets, *sizes, *layout], [init.type], context.name)
+
+    context.update(partial.root, *context.builder.loop([parts * down], [f"{context.name}.tiles"], [init], tile, independent=True))
+    return context.call(Static(np.sum), [partial, lift(0)], {})
+
+
+def _public(context: Context, array: Array) -> Array:
+    """A private array as a result. Only a site that is in a region needs the copy."""
+    if context.is_in_region():
+        return arrays.store(context, arrays.elements_of(context, array))
+    array.root.sites = frozenset([context.site])
+    return array
+
+
+@primitive(np.dot, np.ndarray.dot)
+def dot(context: Context, a: Value, b: Value, out: Value = NONE) -> Value:
+    left, right = as_array(context, a), as_array(context, b)
+    if not left.shape or not right.shape:
+        return call_ufunc(context, np.multiply, [left, right], out)
+    if len(right.shape) > 2:
+        context.refuse("`dot` is not supported for a second operand of more than two dimensions", fix="use `@`")
+    return matmul(context, left, right, out)

@@ -1,0 +1,140 @@
+"""Choosing and moving elements: `where`, `clip`, `round` and `roll`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from prong.ir import fold
+from prong.ir.nodes import ZERO, Node, const
+from prong.library import kernels
+from prong.library.advanced_indexing import nonzero
+from prong.library.arguments import as_array, as_axis, as_indices, as_stored_array, items_of, supported
+from prong.library.registry import primitive
+from prong.library.shapes import in_c_order
+from prong.library.ufuncs import call_ufunc, elementwise
+from prong.staging import arrays
+from prong.staging.casts import cast_parts
+from prong.staging.context import Context
+from prong.staging.numbers import by_cases, kinds_of, static_int
+from prong.staging.values import (
+    NONE,
+    PY_INT,
+    Array,
+    DType,
+    Index,
+    Kind,
+    Lazy,
+    Mixed,
+    Number,
+    Parts,
+    Value,
+    integer,
+    is_none,
+    lift,
+    part_type,
+)
+
+
+def _operands(context: Context, values: Sequence[Value]) -> list[Value]:
+    return [value if isinstance(value, Number | Mixed) else as_array(context, value) for value in values]
+
+
+def _promoted(context: Context, values: Sequence[Value]) -> DType | None:
+    """The common dtype, or None if it depends on the path taken."""
+    found: list[list[object]] = [[]]
+    for value in values:
+        kinds = kinds_of(value) if isinstance(value, Number | Mixed) else [Kind(as_array(context, value).dtype)]
+        found = [[*earlier, kind.python_type(0)] for earlier in found for kind in kinds]
+    first, *others = {np.result_type(*examples) for examples in found}  # type: ignore[arg-type]
+    return None if others else supported(context, first)
+
+
+@primitive(np.where, takes_lazy=True)
+def where(context: Context, condition: Value, x: Value = NONE, y: Value = NONE, /) -> Value:
+    if is_none(x) and is_none(y):
+        return nonzero(context, condition)
+    condition, *choices = _operands(context, [condition, x, y])
+    dtype = _promoted(context, choices)
+    if dtype is None:
+        return by_cases(context, choices, lambda a, b: arrays.stored(context, where(context, condition, a, b)))
+    # A Python int that does not fit wraps here.
+    choices = [Number(Kind(c.dtype), c.parts) if isinstance(c, Number) and dtype.kind in "iu" else c for c in choices]
+
+    def pick(chosen: Parts, a: Parts, b: Parts) -> Parts:
+        return tuple(fold.select(chosen[0], first, second) for first, second in zip(a, b, strict=True))
+
+    expression = elementwise(context, [condition, *choices], [np.dtype(bool), dtype, dtype], dtype, pick)
+    return arrays.result_of(context, expression) if expression.shape else arrays.store(context, expression)
+
+
+@primitive(np.ndarray.clip, takes_lazy=True)
+def clip_method(context: Context, a: Value, min: Value = NONE, max: Value = NONE, out: Value = NONE) -> Value:
+    source = as_array(context, a)
+    if source.dtype.kind in "iu":  # a Python int beyond the dtype's range is no limit at all
+        low, high = part_type(source.dtype).limits
+        min = integer(min.node.max(low)) if isinstance(min, Number) and min.kind == PY_INT else min
+        max = integer(max.node.min(high)) if isinstance(max, Number) and max.kind == PY_INT and high < 2**63 else max
+    if is_none(min) or is_none(max):
+        ufunc = np.positive if is_none(min) and is_none(max) else np.minimum if is_none(min) else np.maximum
+        return call_ufunc(context, ufunc, [source, *(limit for limit in (min, max) if not is_none(limit))], out)
+    operands = _operands(context, [source, min, max])
+    dtype = _promoted(context, operands)
+    if dtype is None:
+        return by_cases(context, operands, lambda *cases: arrays.stored(context, clip_method(context, *cases, out)))  # type: ignore[call-arg]
+    if dtype.kind == "c":
+        context.refuse("`clip` is not supported for complex numbers")
+
+    def limit(x: Parts, low: Parts, high: Parts) -> Parts:
+        return (kernels.minimum(high[0], kernels.maximum(low[0], x[0])),)
+
+    expression = elementwise(context, operands, [dtype] * 3, dtype, limit)
+    return arrays.result_of(context, expression) if is_none(out) else call_ufunc(context, np.positive, [expression], out)
+
+
+@primitive(np.clip, takes_lazy=True)
+def clip(context: Context, a: Value, a_min: Value = NONE, a_max: Value = NONE, out: Value = NONE, *, min: Value = NONE, max: Value = NONE) -> Value:
+    if not (is_none(a_min) and is_none(a_max)) and not (is_none(min) and is_none(max)):
+        context.fail(ValueError, "Passing `min` or `max` keyword argument when `a_min` and `a_max` are provided is forbidden.")
+    return clip_method(context, a, min if is_none(a_min) else a_min, max if is_none(a_max) else a_max, out)
+
+
+@primitive(np.round, np.around, np.ndarray.round, takes_lazy=True)
+def round_(context: Context, a: Value, decimals: Value = lift(0)) -> Value:  # noqa: B008
+    source, digits = as_array(context, a), static_int(context, decimals, "`decimals`")
+    if source.dtype.kind == "b":
+        context.refuse("rounding booleans gives float16, which is not supported")
+
+    def rounded(x: Node) -> Node:
+        if not x.scalar.is_float:
+            return x if digits >= 0 else rounded(x.cast(part_type(np.dtype(float)))).cast(x.scalar)
+        scale = const(10.0 ** abs(digits), x.scalar)
+        return fold.apply("rint", x * scale) / scale if digits >= 0 else fold.apply("rint", x / scale) * scale
+
+    elements = arrays.elements_of(context, source)
+    return arrays.result_of(context, arrays.mapped([elements], source.dtype, source.shape, lambda x: tuple(map(rounded, x))))
+
+
+@primitive(np.roll)
+def roll(context: Context, a: Value, shift: Value, axis: Value = NONE) -> Value:
+    array = as_stored_array(context, a)
+    if is_none(axis):
+        flat = in_c_order(array, (fold.product(array.shape),))
+        return in_c_order(as_stored_array(context, roll(context, flat, shift, lift(0))), array.shape)
+    shifts = as_indices(context, shift)
+    axes = [as_axis(context, item, len(array.shape)) for item in items_of(axis)]
+    count = max(len(shifts), len(axes))
+    if {len(shifts), len(axes)} - {1, count}:
+        context.fail(ValueError, "'shift' and 'axis' should be scalars or 1D sequences")
+    totals: dict[int, Node] = {}
+    for k in range(count):
+        extent = array.shape[axes[k % len(axes)]].max(1)
+        totals[axes[k % len(axes)]] = (totals.get(axes[k % len(axes)], ZERO) + shifts[k % len(shifts)] % extent) % extent
+    elements = arrays.elements_of(context, array)
+
+    def element(index: Index) -> Parts:
+        moved = [at - totals[k] if k in totals else at for k, at in enumerate(index)]
+        wrapped = (fold.select(at < 0, at + array.shape[k], at) if k in totals else at for k, at in enumerate(moved))
+        return elements.element(tuple(wrapped))
+
+    return arrays.store(context, replace(elements, element=element))

@@ -1,0 +1,1 @@
+"""Memory order as data: tokens that say which accesses must stay in sequence."""

@@ -1,0 +1,114 @@
+"""How the machine values that compiled code returns become Python objects again."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.typing import NDArray
+
+
+@dataclass
+class Outcome:
+    """One finished call."""
+
+    values: Sequence[Any]
+    owners: list[NDArray[Any]]  # the arrays that results may point into
+    block_at: Callable[[int], tuple[int, int] | None]  # the scratch block that holds an address
+    built: dict[int, Any] = field(default_factory=dict)
+
+
+class Recipe(Protocol):
+    def build(self, outcome: Outcome) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Fixed:
+    held: Any
+
+    def build(self, outcome: Outcome) -> Any:
+        return self.held
+
+
+@dataclass(frozen=True)
+class Scalar:
+    cls: type
+    slots: tuple[int, ...]
+
+    def build(self, outcome: Outcome) -> Any:
+        parts = [outcome.values[slot] for slot in self.slots]
+        return self.cls(parts[0] if len(parts) == 1 else complex(*parts))
+
+
+@dataclass(frozen=True)
+class OneOf:
+    """The first case whose flag is set."""
+
+    cases: tuple[tuple[int, Recipe], ...]
+
+    def build(self, outcome: Outcome) -> Any:
+        return next(recipe for flag, recipe in self.cases if outcome.values[flag]).build(outcome)
+
+
+@dataclass(frozen=True)
+class Collection:
+    make: Callable[[list[Any]], Any]
+    items: tuple[Recipe, ...]
+
+    def build(self, outcome: Outcome) -> Any:
+        return self.make([item.build(outcome) for item in self.items])
+
+
+@dataclass(frozen=True)
+class View:
+    """From `first` on: the buffer's address, a byte offset, whether it is writeable, the shape and the strides."""
+
+    dtype: np.dtype[Any]
+    rank: int
+    first: int
+    may_be_owner: bool  # False where the program surely made a new view object
+
+    def build(self, outcome: Outcome) -> Any:
+        if self.first not in outcome.built:
+            outcome.built[self.first] = self._array(outcome)
+        return outcome.built[self.first]
+
+    def _array(self, outcome: Outcome) -> NDArray[Any]:
+        buffer, offset, writeable, *sizes = outcome.values[self.first : self.first + 3 + 2 * self.rank]
+        address, shape, strides = buffer + offset, tuple(sizes[: self.rank]), tuple(sizes[self.rank :])
+        for owner in outcome.owners if self.may_be_owner else ():
+            if owner.shape == shape and owner.ctypes.data == address and owner.dtype == self.dtype:
+                same = all(a == b or n < 2 for a, b, n in zip(owner.strides, strides, shape, strict=True))
+                if (same or not owner.size) and owner.flags.writeable == writeable:
+                    return owner
+        array = np.empty(shape, self.dtype) if 0 in shape else _view(outcome, address, shape, strides, self.dtype, writeable)
+        array.flags.writeable = bool(writeable)
+        return array
+
+
+@dataclass
+class _Foreign:
+    """Lets NumPy view memory at an address, while `base` keeps that memory alive."""
+
+    __array_interface__: dict[str, Any]
+    base: object
+
+
+def _view(outcome: Outcome, address: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype[Any], writeable: bool) -> NDArray[Any]:
+    candidates = [owner for owner in outcome.owners if byte_bounds(owner)[0] <= address < byte_bounds(owner)[1]]
+    if not candidates:
+        # Made in a loop, on the heap, which the next call reuses: move the whole block, so that its views still share.
+        block = outcome.block_at(address)
+        assert block is not None
+        start, size = block
+        if -start not in outcome.built:
+            outcome.built[-start] = np.empty(size, np.uint8)
+            ctypes.memmove(outcome.built[-start].ctypes.data, start, size)
+        return np.ndarray(shape, dtype, outcome.built[-start], address - start, strides)
+    owner = max(candidates, key=lambda array: (array.flags.writeable, array.size))
+    if len(candidates) == 1 and owner.flags.forc:
+        return np.ndarray(shape, dtype, owner, address - owner.ctypes.data, strides)
+    interface = {"version": 3, "shape": shape, "typestr": dtype.str, "strides": strides, "data": (address, not writeable)}
+    return np.asarray(_Foreign(interface, candidates))

@@ -1,0 +1,1 @@
+"""What compiled code runs on: LLVM, threads, scratch memory and BLAS."""

@@ -1,0 +1,1 @@
+"""How loops run: the checked steps, and the automatic scheduler that uses them."""

@@ -1,0 +1,163 @@
+"""What selects compiled code: the types of the arguments, and of the globals that were read.
+
+This runs on every call, so keys are plain tuples. Alongside a key, `describe` collects the *leaves* (arrays and numbers)
+whose contents are passed at run time.
+"""
+
+import dataclasses
+import types
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prong.errors import CompileError
+
+NARROW = 2**31  # ints and extents below this are known not to overflow in a product of two
+SMALL_EXTENT = 16
+_LARGE_CALL = 512  # elements; below it, specializing on small extents is not worth another compilation
+_LONGEST_SEQUENCE = 256
+_DTYPES = frozenset(np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"))
+_STATIC_TYPES = (type, types.ModuleType, types.CodeType, np.dtype, np.finfo, np.iinfo)
+
+Key = tuple[Any, ...]  # its first item is one of the names below
+ARRAY, NUMBER, GROUP, CONSTANT = "array", "number", "group", "constant"
+
+
+class ArrayKey(NamedTuple):
+    tag: str
+    dtype: np.dtype[Any]
+    rank: int
+    layout: str  # "C", "F", "descending" (strided, in C's order of axes) or "strided"
+    unit_axis: int | None  # for the last two, an axis whose elements are adjacent
+    writeable: bool
+    aligned: bool
+    narrow: bool
+
+
+class Constant:
+    """Compares by identity, or by value for what is immutable. `0.0` is not `-0.0`, and `1` is not `True`."""
+
+    def __init__(self, held: object) -> None:
+        self.held = held
+        by_value = isinstance(held, int | float | complex | str | np.generic | np.dtype | range)
+        self._key = (type(held), repr(held) if not isinstance(held, int) else held) if by_value else id(held)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+
+def describe(value: Any, leaves: list[Any], constant_numbers: bool = False) -> Key:
+    cls = type(value)
+    if cls is np.ndarray or cls is np.memmap:
+        leaves.append(value)
+        return _describe_array(value)
+    if cls is float or cls is bool or cls is complex or (isinstance(value, np.generic) and value.dtype in _DTYPES):
+        if constant_numbers:
+            return CONSTANT, Constant(value)
+        leaves.append(value)
+        return NUMBER, cls, cls is np.int64 and -NARROW < value < NARROW
+    if cls is int and not constant_numbers and -(2**63) <= value < 2**63:
+        leaves.append(value)
+        return NUMBER, cls, -NARROW < value < NARROW
+    if (items := _items_of(value)) is not None:
+        return GROUP, cls, *[describe(item, leaves, constant_numbers) for item in items]
+    if value is None or value is Ellipsis or cls in (int, str, range) or isinstance(value, _STATIC_TYPES) or callable(value):
+        return CONSTANT, Constant(value)
+    if isinstance(value, np.ndarray):
+        raise CompileError(f"`{cls.__name__}` is an array subclass, which may change arithmetic", fix="pass `np.asarray(...)` of it")
+    raise CompileError(f"values of type `{cls.__name__}` are not supported", fix="use numbers, arrays, tuples or a frozen dataclass")
+
+
+def _items_of(value: Any) -> Sequence[Any] | None:
+    cls = type(value)
+    if cls is tuple or cls is list or (isinstance(value, tuple) and hasattr(cls, "_fields")):
+        if len(value) > _LONGEST_SEQUENCE:
+            raise CompileError(f"a {cls.__name__} of more than {_LONGEST_SEQUENCE} items is not supported", fix="use an array")
+        items: Sequence[Any] = value
+        return items
+    if cls is slice:
+        return value.start, value.stop, value.step
+    if is_frozen_dataclass(cls):
+        return [getattr(value, field.name) for field in dataclasses.fields(cls)]
+    return None
+
+
+def is_frozen_dataclass(cls: Any) -> bool:
+    return isinstance(cls, type) and dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen  # type: ignore[attr-defined]
+
+
+def _describe_array(array: NDArray[Any]) -> Key:
+    flags, dtype = array.flags, array.dtype
+    if dtype not in _DTYPES:
+        fix = "convert it with `.astype(...)`" + ("" if dtype.isnative else " to this machine's byte order")
+        raise CompileError(f"arrays of dtype {dtype} are not supported", fix=fix)
+    layout, unit_axis = "C" if flags.c_contiguous else "F", None
+    if not flags.forc:
+        steps = [abs(stride) for stride, extent in zip(array.strides, array.shape, strict=True) if extent > 1 and stride]
+        layout = "descending" if steps == sorted(steps, reverse=True) else "strided"
+        unit_axis = max((axis for axis, stride in enumerate(array.strides) if stride == dtype.itemsize), default=None)
+    narrow = (0 < array.size < NARROW or max(array.shape) < NARROW) and (flags.forc or max(map(abs, array.strides)) < NARROW)
+    return ARRAY, dtype, array.ndim, layout, unit_axis, flags.writeable, flags.aligned, narrow
+
+
+def raw_values(leaves: Sequence[Any]) -> list[Any]:
+    """The machine values of the leaves: an array's address, shape and strides; a complex number's two parts."""
+    raw: list[Any] = []
+    for leaf in leaves:
+        if isinstance(leaf, np.ndarray):
+            raw += (leaf.ctypes.data, *leaf.shape, *leaf.strides)
+        else:
+            number = leaf.item() if isinstance(leaf, np.generic) else leaf
+            raw += (number.real, number.imag) if type(number) is complex else (number,)
+    return raw
+
+
+def is_large(leaves: Sequence[Any]) -> bool:
+    return any(isinstance(leaf, np.ndarray) and leaf.size >= _LARGE_CALL for leaf in leaves)
+
+
+def small_extents(leaves: Sequence[Any]) -> tuple[int, ...] | None:
+    """For a large call, each extent of each array if it is small and -1 if not. None where none is worth knowing."""
+    if not is_large(leaves):
+        return None
+    arrays = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
+    extents = tuple(extent if 0 < extent <= SMALL_EXTENT else -1 for array in arrays for extent in array.shape)
+    return extents if max(extents) > 0 else None
+
+
+def overlaps(leaves: Sequence[Any], written: Sequence[int]) -> list[tuple[int, int]]:
+    """The pairs of leaves, the first of them written, that may share memory. An array can overlap itself."""
+    return [
+        (first, second)
+        for first in written
+        for second, other in enumerate(leaves)
+        if isinstance(other, np.ndarray)
+        and (_overlaps_itself(other) if first == second else np.may_share_memory(leaves[first], other, 1000))
+    ]
+
+
+def _overlaps_itself(array: NDArray[Any]) -> bool:
+    if array.flags.forc:
+        return False
+    reach = array.itemsize
+    for stride, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if extent > 1 and stride < reach:
+            return True
+        reach += stride * (extent - 1)
+    return False
+
+
+MISSING = type("Missing", (), {})  # what a watch sees where a name is not bound
+
+
+class Watch(NamedTuple):
+    """Something outside the function that compilation read, and that must be the same when the code runs."""
+
+    name: str
+    read: Callable[[], Any]
+    key: Key

@@ -1,0 +1,191 @@
+"""Reading, writing and broadcasting whole arrays. Each array statement becomes one fork."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+
+from prong.ir import fold, polynomial
+from prong.ir.nodes import ONE, ZERO, Node, value_of
+from prong.staging.casts import cast_parts
+from prong.staging.context import Context, shape_text
+from prong.staging.values import Array, DType, Group, Index, Kind, Lazy, Number, Parts, Value, part_type
+
+
+def elements_of(context: Context, array: Array | Lazy) -> Lazy:
+    """The elements as they are now, whatever is written later."""
+    if isinstance(array, Lazy):
+        return array
+    value, part, components = context.scope.get(array.root), part_type(array.dtype), array.components
+
+    def element(index: Index) -> Parts:
+        return tuple(context.builder.read(value, component.locate(index), part) for component in components)
+
+    return Lazy(array.dtype, array.shape, element, (array,), _is_in_c_order(array))
+
+
+def _is_in_c_order(array: Array) -> bool:
+    """Whether its strides surely descend, so that NumPy would give an array computed from it C order."""
+    moving = [step for extent, step in zip(array.shape, array.steps, strict=True) if value_of(extent) != 1]
+    axes = [[k for k, stride in enumerate(step) if stride != ZERO] for step in moving]
+    axes = [axis for axis in axes if axis]
+    if len(axes) < 2:
+        return True
+    if array.base is not None or array.root.is_region:
+        return array.root.keeps_c_order and _descend([step[0] for step in moving])
+    return array.root.keeps_c_order and all(len(axis) == 1 for axis in axes) and axes == sorted(axes)
+
+
+def _descend(strides: Sequence[Node]) -> bool:
+    sizes = [(polynomial.of(stride).degree, abs(value_of(stride) or 0)) for stride in strides if stride != ZERO]
+    return all(a[0] > b[0] or (a[0] == b[0] == 0 and a[1] > b[1]) for a, b in zip(sizes, sizes[1:], strict=False))
+
+
+def read_element(context: Context, array: Array | Lazy, index: Index) -> Number:
+    return Number(Kind(array.dtype), elements_of(context, array).element(index))
+
+
+def written(context: Context, array: Array, value: Node, index: Index, parts: Parts) -> Node:
+    for component, part in zip(array.components, parts, strict=True):
+        value = context.builder.write(value, component.locate(index), part)
+    return value
+
+
+def write_element(context: Context, array: Array, index: Index, parts: Parts) -> None:
+    context.update(array.root, written(context, array, context.value_to_update(array), index, parts))
+
+
+def fill(context: Context, target: Array, source: Lazy) -> None:
+    """`target[...] = source`, for equal shapes."""
+    if target.root.is_region and any(array.root is target.root for array in source.sources):
+        # A region is never cloned, so what may overlap the target is set aside first.
+        source = elements_of(context, store(context, source, private=True))
+    scatter(context, target, target.shape, lambda index: (index, source.element(index), None), not target.root.is_region)
+
+
+def scatter(
+    context: Context,
+    target: Array,
+    shape: Index,
+    item: Callable[[Index], tuple[Index, Parts, Node | None]],
+    independent: bool = True,
+) -> None:
+    """For each index of `shape`, `item` gives a place in `target`, what to put there, and a condition or None."""
+    builder = context.builder
+
+    def iteration(index: Index, values: list[Node]) -> list[Node]:
+        at, parts, only_if = item(index)
+
+        def put() -> list[Node]:
+            return [written(context, target, values[0], at, cast_parts(parts, target.dtype))]
+
+        return put() if only_if is None else builder.branch(only_if, put, lambda: values)
+
+    init = context.value_to_update(target)
+    (result,) = builder.loop(shape, axis_names(context, shape), [init], iteration, independent=independent)
+    context.update(target.root, result)
+
+
+def axis_names(context: Context, shape: Index) -> list[str]:
+    return [f"{context.name}[{axis}]" for axis in range(len(shape))]
+
+
+def store(context: Context, source: Lazy, private: bool = False) -> Array:
+    """A new array with these elements."""
+    with context.privately() if private else nullcontext():
+        array = context.new_array(source.dtype, source.shape, source.keeps_c_order)
+    scatter(context, array, array.shape, lambda index: (index, source.element(index), None))
+    return array
+
+
+def stored(context: Context, value: Value) -> Value:
+    """`value` with every expression in it stored, so that it can be named and written."""
+    if isinstance(value, Group) and any(isinstance(item, Lazy | Group) for item in value.items):
+        return replace(value, items=tuple(stored(context, item) for item in value.items))
+    return store(context, value) if isinstance(value, Lazy) else value
+
+
+def result_of(context: Context, expression: Lazy) -> Value:
+    """What a NumPy function returns for these elements: a scalar for no dimensions."""
+    if not expression.shape:
+        return Number(Kind(expression.dtype), expression.element(()))
+    return store(context, expression) if any(a.root.is_region for a in expression.sources) else expression
+
+
+def constant_array(dtype: DType, parts: Parts, shape: Index = ()) -> Lazy:
+    return Lazy(dtype, shape, lambda _: parts)
+
+
+def mapped(operands: Sequence[Lazy], dtype: DType, shape: Index, compute: Callable[..., Parts]) -> Lazy:
+    """`compute` of the operands' elements. They all have this shape."""
+    return Lazy(
+        dtype,
+        shape,
+        lambda index: compute(*(operand.element(index) for operand in operands)),
+        tuple(source for operand in operands for source in operand.sources),
+        all(operand.keeps_c_order for operand in operands),
+    )
+
+
+def common_shape(context: Context, shapes: Sequence[Index], error: type[Exception] = ValueError) -> Index:
+    rank = max(map(len, shapes))
+    result: list[Node] = [ONE] * rank
+    for shape in shapes:
+        for axis, extent in enumerate(shape, rank - len(shape)):
+            result[axis] = _common_extent(context, result[axis], extent, shapes, error)
+    return tuple(result)
+
+
+def _common_extent(context: Context, a: Node, b: Node, shapes: Sequence[Index], error: type[Exception]) -> Node:
+    if value_of(a) == 1 or value_of(b) == 1 or a == b:
+        return b if value_of(a) == 1 else a
+    if context.speculate(a.eq(b)):
+        return b if b.rank < a.rank else a
+    for one, other in ((a, b), (b, a)):
+        if context.speculate(one.eq(1)):
+            return other
+    message = "operands could not be broadcast together with shapes " + " ".join(map(shape_text, shapes))
+    context.require(a.eq(b) | a.eq(1) | b.eq(1), error, message, *(extent for shape in shapes for extent in shape))
+    return context.facts.simplified(fold.select(a.eq(1), b, a))
+
+
+def stretched(context: Context, source: Array | Lazy, shape: Index) -> Lazy:
+    """`source` broadcast to a shape that it is known to fit."""
+    own = shape[len(shape) - len(source.shape) :]
+    scales = [stretch_factor(context, have, want) for have, want in zip(source.shape, own, strict=True)]
+    if len(own) == len(shape) and all(scale == ONE for scale in scales):
+        return replace(elements_of(context, source), shape=shape)
+    if isinstance(source, Lazy) and source.sources:
+        source = store(context, source, private=True)  # or it would be computed again for each repeat
+    elements, skipped = elements_of(context, source), len(shape) - len(own)
+
+    def element(index: Index) -> Parts:
+        return elements.element(tuple(at * scale for at, scale in zip(index[skipped:], scales, strict=True)))
+
+    return replace(elements, shape=shape, element=element)
+
+
+def stretch_factor(context: Context, have: Node, want: Node) -> Node:
+    if context.facts.equal(have, want):
+        return ONE
+    return context.facts.simplified(fold.select(have.eq(1), ZERO, ONE))
+
+
+def check_fits(context: Context, source: Index, target: Index) -> None:
+    """Check that shape `source` broadcasts to `target`, which does not stretch."""
+    message = f"could not broadcast input array from shape {shape_text(source)} into shape {shape_text(target)}"
+    if len(source) > len(target):
+        context.fail(ValueError, message, *source, *target)
+    for have, want in zip(source[::-1], target[::-1], strict=False):
+        if value_of(have) != 1 and not context.speculate(have.eq(want)) and not context.speculate(have.eq(1)):
+            context.require(have.eq(want) | have.eq(1), ValueError, message, *source, *target)
+
+
+def fitted(context: Context, source: Array | Lazy, shape: Index) -> Lazy:
+    """`source` as the right side of an assignment to `shape`, where it may have extra leading axes of extent 1."""
+    extra = len(source.shape) - len(shape)
+    if extra > 0:
+        check_fits(context, source.shape, (ONE,) * extra + shape)
+        whole = elements_of(context, source)
+        source = replace(whole, shape=whole.shape[extra:], element=lambda index: whole.element((ZERO,) * extra + index))
+    check_fits(context, source.shape, shape)
+    return stretched(context, source, shape)

@@ -1,0 +1,183 @@
+"""Branches and loops over the whole state of the program: the current frame's locals and every root."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from prong.ir.nodes import Node, Var
+from prong.ir.statements import Block, Carry, Dim, Fork, Loop, While, is_scalar, sizes_in
+from prong.ir.types import I64, MAX_EXTENT, ArrayType
+from prong.staging.context import Context, PathEnds, Scope
+from prong.staging.join import Join, Locals, Side
+from prong.staging.values import NONE, Array, Root, Value
+
+_RESULT = "$value"
+_MAX_ROUNDS = 10
+
+
+@dataclass(eq=False)
+class _Path:
+    block: Block
+    scope: Scope
+    locals: Locals | None = None  # None if the path always raises
+
+    def side(self) -> Side:
+        assert self.locals is not None
+        side = Side(self.locals, self.scope.get, self.scope.created.__contains__)
+        side.builder.block = self.block
+        return side
+
+
+@contextmanager
+def _path(context: Context, start: Locals, condition: Node | None = None, is_loop: bool = False) -> Iterator[_Path]:
+    """Compile into a new block, and leave the context as it was."""
+    frame, scope, span = context.frame, context.scope, context.builder.span
+    before, frame.locals = frame.locals, dict(start)
+    context.scope = Scope(scope, is_loop)
+    context.loop_depth += is_loop
+    try:
+        with context.builder.nested(condition) as block, suppress(PathEnds):
+            path = _Path(block, context.scope)
+            yield path
+            path.locals = frame.locals
+    finally:
+        frame.locals, context.scope, context.builder.span = before, scope, span
+        context.loop_depth -= is_loop
+
+
+def choose(context: Context, condition: Node, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    """The value of `then()` or of `otherwise()`, with the effects of the one that runs."""
+    if (decided := context.builder.decide(condition)) is not None:
+        return then() if decided else otherwise()
+    start, before = Var(I64).id, context.frame.locals
+    paths = []
+    for taken, arm in ((condition, then), (~condition, otherwise)):
+        with _path(context, before, taken) as path:
+            paths.append(path)
+            value = arm()
+            context.frame.locals[_RESULT] = value
+    if any(path.locals is None for path in paths):
+        _continue_after_failure(context, condition, paths, start)
+    else:
+        _merge(context, condition, paths, start)
+    return context.frame.locals.pop(_RESULT)
+
+
+def when(context: Context, condition: Node, then: Callable[[], object], otherwise: Callable[[], object]) -> None:
+    """`choose`, for the effects alone."""
+    choose(context, condition, lambda: (then(), NONE)[1], lambda: (otherwise(), NONE)[1])
+
+
+def _continue_after_failure(context: Context, condition: Node, paths: list[_Path], start: int) -> None:
+    """A side that always raises needs no merge, so the other side is not nested."""
+    failing, other = paths if paths[0].locals is None else paths[::-1]
+    fails = condition if failing is paths[0] else ~condition
+    context.builder.join(fails, failing.block, [], [], start)
+    context.facts.assume(fails, False)
+    context.builder.block += other.block
+    if other.locals is None:
+        raise PathEnds
+    context.frame.locals = other.locals
+    context.scope.values.update(other.scope.values)
+    context.scope.created |= other.scope.created
+
+
+def _merge(context: Context, condition: Node, paths: list[_Path], start: int) -> None:
+    left, right = (path.side() for path in paths)
+    before = context.frame.locals
+    changed = [
+        name
+        for name in {**left.locals, **right.locals}
+        if any(side.locals.get(name, before.get(name)) is not before.get(name) for side in (left, right))
+    ]
+    join = Join(context, left, right, changed)
+    touched = (root for path in paths for root in path.scope.values if root not in path.scope.created)
+    written = [root for root in dict.fromkeys(touched) if root not in join.moved]
+    pairs = join.pairs + [(left.value_of(root), right.value_of(root)) for root in written]
+    merged = context.builder.join(condition, paths[0].block, paths[1].block, pairs, start)
+    for root, value in zip(written, merged[len(join.pairs) :], strict=True):
+        context.update(root, value)
+    _install(context, *join.build(merged), start)
+
+
+def _install(context: Context, values: Locals, roots: dict[Root, Node], start: int) -> None:
+    context.frame.locals = values
+    for root, value in roots.items():
+        context.scope.create(root, value)
+    for value in values.values():
+        # The merge of two extents is an extent, which range analysis cannot see for itself.
+        for extent in value.shape if isinstance(value, Array) else ():
+            if isinstance(extent, Var) and extent.id > start and extent.bounds is None:
+                extent.bounds = 0, MAX_EXTENT
+
+
+def counted_loop(context: Context, assigned: Collection[str], extent: Node, name: str, body: Callable[[Node], None]) -> None:
+    """Run `body` for each index below `extent`. It may rebind only the names in `assigned`."""
+    if not context.facts.proves(extent <= 0):
+        dim = Dim(Var(I64, name.rpartition(".")[2]), extent, name)
+        _loop(context, assigned, lambda: Fork([], [], (dim,)), lambda: body(dim.index))
+
+
+def while_loop(context: Context, assigned: Collection[str], condition: Callable[[], Node], name: str, body: Callable[[], None], why: str = While.why_serial) -> None:
+    """Run `body` while `condition()` holds. That must emit no statement."""
+    _loop(context, assigned, lambda: While([], [], condition(), name, why), body)
+
+
+def _loop(context: Context, assigned: Collection[str], header: Callable[[], Loop], body: Callable[[], None]) -> None:
+    """Compile the body until what comes round has the structure of what went in. Most loops take one round."""
+    start, before = Var(I64).id, context.frame.locals
+
+    def entry() -> Side:
+        return Side(before, context.scope.get, lambda _: False)
+
+    head = Join(context, entry(), entry(), assigned, forced=True)
+    for _ in range(_MAX_ROUNDS):
+        params = _variables_for(head)
+        loop = None
+        with _path(context, before, is_loop=True) as path:
+            _install(context, *head.build(params), start)
+            top, top_values = dict(context.frame.locals), dict(context.scope.values)
+            loop = header()
+            context.facts.enter(loop)
+            body()
+        assert loop is not None
+        if path.locals is None:
+            path.locals = top
+            path.scope.values.update(top_values)
+        first = entry()
+        join = Join(context, first, path.side(), assigned, forced=True)
+        if join.signature == head.signature:
+            context.builder.block += first.builder.block
+            loop.body, loop.reorders = path.block, context.fp != "exact"
+            return _finish(context, loop, join, params, path.scope, start)
+        head = join
+    context.refuse("the types of this loop's variables do not settle", fix="give each variable one dtype and rank")
+
+
+def _finish(context: Context, loop: Loop, join: Join, params: list[Var], scope: Scope, start: int) -> None:
+    results = _variables_for(join)
+    for (init, next_), param, result in zip(join.pairs, params, results, strict=True):
+        loop.carries.append(Carry(init, param, next_, result))
+    for root, (init, param) in scope.carried.items():
+        loop.carries.append(carry := Carry(init, param, scope.values[root], param.fresh()))
+        if carry.next is not param:
+            context.update(root, carry.result)
+    context.builder.emit(loop)
+    _install(context, *join.build(results), start)
+
+
+def _variables_for(join: Join) -> list[Var]:
+    """One for each pair. An array's sizes are among the scalars, unless they never change."""
+    scalars = {number: Var(a.type) for number, (a, _) in enumerate(join.pairs) if is_scalar(a)}
+
+    def array(a: Node, b: Node) -> Var:
+        sizes: Sequence[Node] = [
+            scalars[join.slots[x, y]] if (x, y) in join.slots else x for x, y in zip(sizes_in(a), sizes_in(b), strict=True)
+        ]
+        rank = len(a.array.shape)
+        return Var(ArrayType(a.array.element, tuple(sizes[:rank]), tuple(sizes[rank:])))
+
+    variables = [scalars[number] if number in scalars else array(*pair) for number, pair in enumerate(join.pairs)]
+    for variable, name in zip(variables, join.names, strict=True):
+        variable.name = name
+    return variables

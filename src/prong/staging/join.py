@@ -1,0 +1,323 @@
+"""Merge the values of two paths: the sides of a branch, or the entry and the end of a loop's body.
+
+A `Join` lists the pairs of nodes that differ. Given one node for each pair, it builds the merged locals.
+
+Arrays with different roots merge in one of two ways. If nothing else can reach either root, the merged root is their
+successor, a *move*: `u, v = v, u` copies nothing and leaves `u` and `v` distinct. Otherwise it *borrows*: it points
+into whichever was chosen and is recorded as their alias, which costs nothing until one of them is written.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from prong.construct.builder import Builder, placeholder_for
+from prong.ir.nodes import FALSE, TRUE, Node, const, undefined
+from prong.ir.statements import sizes_in
+from prong.ir.types import ArrayType
+from prong.ir import fold
+from prong.staging.casts import cast_parts
+from prong.staging.context import Context, Overlap
+from prong.staging.values import (
+    UNBOUND,
+    Array,
+    DType,
+    Group,
+    Kind,
+    MaybeBound,
+    Mixed,
+    Number,
+    Parts,
+    Root,
+    Static,
+    Value,
+    common_dtype,
+    part_type,
+    whole,
+)
+
+Locals = dict[str, Value]
+
+
+@dataclass(eq=False)
+class Side:
+    locals: Locals
+    value_of: Callable[[Root], Node]
+    is_inner: Callable[[Root], bool]  # whether the root exists only on this side
+    builder: Builder = field(default_factory=Builder)  # for what must run at its end
+
+
+@dataclass(eq=False)
+class _Merged:
+    """The nodes for the pairs, and the roots made from them."""
+
+    nodes: Sequence[Node]
+    roots: dict[int, Root] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class _NewRoot:
+    sources: tuple[Root | None, Root | None]
+    value: Callable[[_Merged], Node]
+
+
+Make = Callable[[_Merged], Value]
+MakeNode = Callable[[_Merged], Node]
+RootPair = tuple[Root | None, Root | None]
+
+
+class Join:
+    def __init__(self, context: Context, left: Side, right: Side, names: Collection[str], forced: bool = False) -> None:
+        """Merge `names`; other locals are the same on both sides. With `forced`, numbers get a pair even if equal."""
+        self.pairs: list[tuple[Node, Node]] = []
+        self.names: list[str] = []  # for each pair, the local that it is part of
+        self.signature: list[object] = []  # equal for two joins that build the same structure
+        self.moved: set[Root | None] = set()
+        self._context, self._sides, self._forced = context, (left, right), forced
+        self.slots: dict[tuple[Node, Node], int] = {}
+        self._new_roots: list[_NewRoot] = []
+        self._moves: dict[RootPair, int] = {}
+        self._same = {name: value for name, value in {**right.locals, **left.locals}.items() if name not in names}
+        values = {name: (left.locals.get(name), right.locals.get(name)) for name in names}
+        self._plan_roots([pair for a, b in values.values() for pair in _arrays_in(a, b)])
+        self._makers: dict[str, Make] = {}
+        for self._name, (a, b) in values.items():
+            if a is not None or b is not None:
+                self.signature.append(self._name)
+                self._makers[self._name] = self._value(a, b)
+        self._links = [self._aliases_of(new) for new in self._new_roots]
+        self.signature.append(self._links)
+
+    def build(self, nodes: Sequence[Node]) -> tuple[Locals, dict[Root, Node]]:
+        """The merged locals, and the values of the roots that are new in them."""
+        merged = _Merged(nodes)
+        for number, new in enumerate(self._new_roots):
+            sources = [root for root in new.sources if root is not None]
+            merged.roots[number] = Root(
+                frozenset().union(*(root.sites for root in sources)),
+                keeps_c_order=all(root.keeps_c_order for root in sources),
+                is_aligned=all(root.is_aligned for root in sources),
+            )
+        for root, links in zip(merged.roots.values(), self._links, strict=True):
+            for relation, link in links:
+                other = merged.roots[link] if isinstance(link, int) else link
+                getattr(root, relation).add(other)
+                getattr(other, relation).add(root)
+        values = {merged.roots[number]: new.value(merged) for number, new in enumerate(self._new_roots)}
+        return {**self._same, **{name: make(merged) for name, make in self._makers.items()}}, values
+
+    def _slot(self, a: Node, b: Node, forced: bool = False) -> MakeNode:
+        if b.op == "undefined" and self._forced or (a == b and not forced):
+            self.signature.append(a)
+            return lambda _: a
+        number = len(self.pairs) if forced else self.slots.setdefault((a, b), len(self.pairs))
+        if number == len(self.pairs):
+            self.pairs.append((a, b))
+            self.names.append(self._name.lstrip("$"))
+        self.signature.append(number)
+        return lambda merged: merged.nodes[number]
+
+    def _slots_for(self, a: Parts | None, b: Parts | None, forced: bool = False) -> Callable[[_Merged], Parts]:
+        present = a if a is not None else b
+        assert present is not None
+        absent = tuple(undefined(part.scalar) for part in present)
+        makers = [self._slot(x, y, forced) for x, y in zip(a or absent, b or absent, strict=True)]
+        return lambda merged: tuple(make(merged) for make in makers)
+
+    def _value(self, a: Value | None, b: Value | None) -> Make:
+        """None stands for a value that is never used."""
+        present = [value for value in (a, b) if value is not None]
+        first = present[0]
+        if any(value is UNBOUND or isinstance(value, MaybeBound) for value in present):
+            return self._maybe_bound(a, b)
+        if all(isinstance(value, Number | Mixed) for value in present):
+            return self._number(_as_mixed(a), _as_mixed(b))
+        if isinstance(first, Array) and all(_is_like(value, first) for value in present):
+            return self._array(a if isinstance(a, Array) else None, b if isinstance(b, Array) else None)
+        if isinstance(first, Group) and all(_is_like(value, first) for value in present):
+            makers = [self._value(*pair) for pair in _items_of(a, b)]
+            return lambda merged: Group(tuple(make(merged) for make in makers), first.cls)
+        if (a is b or isinstance(first, Static)) and all(_is_like(value, first) for value in present):
+            self.signature.append(repr(first.held) if isinstance(first, Static) else first)
+            return lambda _: first
+        subject = {"$result": "the result", "$value": "this expression"}.get(self._name, f"`{self._name}`")
+        kinds = " on one path and ".join(f"a {value.describe()}".replace("a None", "None") for value in present)
+        self._context.refuse(
+            f"{subject} is {kinds} on another" if len(present) > 1 else f"{subject} is {kinds} that depends on the path",
+            fix="give it one dtype and rank on every path, or use a name for each",
+        )
+
+    def _maybe_bound(self, a: Value | None, b: Value | None) -> Make:
+        flags = [v.is_bound if isinstance(v, MaybeBound) else FALSE if v is UNBOUND else TRUE for v in (a, b)]
+        inner = [_bound_value(value) for value in (a, b)]
+        if inner[0] is None and inner[1] is None:
+            return lambda _: UNBOUND
+        flag, make = self._slot(*flags), self._value(*inner)
+        return lambda merged: MaybeBound(flag(merged), make(merged))
+
+    def _number(self, a: Mixed | None, b: Mixed | None) -> Make:
+        kinds = sorted({kind for side in (a, b) if side for kind in side.flags}, key=lambda k: (not k.weak, k.dtype.num))
+        self.signature.append(kinds)
+        common = common_dtype(kinds)
+        payloads = {
+            dtype: self._slots_for(_payload(a, dtype, common), _payload(b, dtype, common), self._forced and dtype == common)
+            for dtype in dict.fromkeys(kind.dtype for kind in kinds)
+        }
+        flags = self._slots_for(*(side and tuple(side.flags.get(kind, FALSE) for kind in kinds[1:]) for side in (a, b)))
+
+        def make(merged: _Merged) -> Value:
+            others = flags(merged)
+            mixed = Mixed(
+                dict(zip(kinds, (~fold.any_of(others), *others), strict=True)),
+                {dtype: payload(merged) for dtype, payload in payloads.items()},
+            )
+            return mixed if others else mixed.case(kinds[0])
+
+        return make
+
+    def _plan_roots(self, arrays: list[tuple[Array | None, Array | None]]) -> None:
+        pairs = {self._roots_of(a, b) for a, b in arrays}
+        self._pinned: set[Root] = set()
+        self._movable: set[RootPair] = set()
+        reshaped = {self._roots_of(a, b) for a, b in arrays if a is not b and any(x and x.base for x in (a, b))}
+        if reshaped or any(left is not right for left, right in pairs):
+            self._pinned = self._context.live_roots(self._same.values())
+            self._pinned.update(left for left, right in pairs if left is right and left is not None)
+            pairs |= {(root, root) for root in self._pinned}
+            lefts, rights = (Counter(pair[side] for pair in pairs) for side in (0, 1))
+            alone = {(a, b) for a, b in pairs if (a is None or lefts[a] == 1) and (b is None or rights[b] == 1)}
+            self._movable = alone - reshaped
+
+    def _roots_of(self, a: Array | None, b: Array | None) -> RootPair:
+        """A root from before the paths parted is still there on the side that does not use it."""
+        roots = [array and array.root for array in (a, b)]
+        for side in (0, 1):
+            other = roots[1 - side]
+            if roots[side] is None and other is not None and not self._sides[1 - side].is_inner(other):
+                roots[side] = other
+        return roots[0], roots[1]
+
+    def _array(self, a: Array | None, b: Array | None) -> Make:
+        roots = self._roots_of(a, b)
+        first = a or b
+        assert first is not None
+        if a is b:
+            self.signature.append(a)
+            return lambda _: first
+        is_direct = not any(array and array.base for array in (a, b))
+        if roots[0] is roots[1] and (is_direct or first.root.is_region):
+            self.signature.append(first.root)
+            return self._view(*(array and self._unreshaped(array) for array in (a, b)), lambda _: first.root)
+        if any(root and root.is_region for root in roots):
+            raise Overlap(frozenset().union(*(root.sites for root in roots if root)))
+        values = [root and side.value_of(root) for root, side in zip(roots, self._sides, strict=True)]
+        if roots in self._movable and len({(v.array.element, len(v.array.shape)) for v in values if v is not None}) == 1:
+            if roots not in self._moves:
+                self._moves[roots] = self._new_root(roots, values)
+                self.moved.update(roots)
+            number = self._moves[roots]
+            self.signature.append(("move", number))
+            return self._view(a, b, lambda merged: merged.roots[number])
+        return self._borrow(a, b, values)
+
+    def _unreshaped(self, array: Array) -> Array:
+        if array.base is None:
+            return array
+        offset, strides = self._context.layout(array, FALSE)
+        return Array(array.root, array.dtype, array.shape, (offset,), tuple((s,) for s in strides), None, array.writeable)
+
+    def _view(self, a: Array | None, b: Array | None, root: Callable[[_Merged], Root]) -> Make:
+        first = a or b
+        assert first is not None
+        shape = self._slots_for(a and a.shape, b and b.shape)
+        origin = self._slots_for(a and a.origin, b and b.origin)
+        steps = [self._slots_for(a and a.steps[axis], b and b.steps[axis]) for axis in range(len(first.shape))]
+        writeable = self._slots_for(a and (a.writeable,), b and (b.writeable,))
+        return lambda m: Array(root(m), first.dtype, shape(m), origin(m), tuple(s(m) for s in steps), None, *writeable(m))
+
+    def _borrow(self, a: Array | None, b: Array | None, values: list[Node | None]) -> Make:
+        views: list[Node | None] = []
+        for array, value, side in zip((a, b), values, self._sides, strict=True):
+            if array is None or value is None:
+                views.append(None)
+                continue
+            offset, strides = self._context.layout(array, value)
+            part, is_complex = part_type(array.dtype), array.dtype.kind == "c"
+            type_ = ArrayType(part, array.shape + (const(2),) * is_complex, strides + (const(part.size),) * is_complex)
+            views += side.builder.call("view", [value, offset], [type_], self._name.strip("$"))
+        number = self._new_root((a and a.root, b and b.root), views)
+        self.signature.append(("borrow", number))
+        wholes = [array and whole(array.root, array.dtype, array.shape, array.writeable) for array in (a, b)]
+        return self._view(wholes[0], wholes[1], lambda merged: merged.roots[number])
+
+    def _new_root(self, sources: RootPair, values: list[Node | None]) -> int:
+        present = next(value for value in values if value is not None)
+        a, b = (placeholder_for(side.builder, present) if v is None else v for v, side in zip(values, self._sides, strict=True))
+        self._slots_for(sizes_in(a), sizes_in(b))
+        self._new_roots.append(_NewRoot(sources, self._slot(a, b, forced=True)))
+        return len(self._new_roots) - 1
+
+    def _aliases_of(self, new: _NewRoot) -> set[tuple[str, Root | int]]:
+        """The live roots, old ones and new ones by number, that `new` is related to on either side."""
+        links: set[tuple[str, Root | int]] = set()
+        for side, source in enumerate(new.sources):
+            if source is None:
+                continue
+            for relation, related in (("aliases", source.aliases | {source}), ("doubles", source.doubles)):
+                links.update((relation, root) for root in related & self._pinned)
+                others = enumerate(self._new_roots)
+                links.update((relation, k) for k, other in others if other is not new and other.sources[side] in related)
+        return links
+
+
+def _as_mixed(value: Value | None) -> Mixed | None:
+    if isinstance(value, Number):
+        return Mixed({value.kind: TRUE}, {value.dtype: value.parts})
+    return value if isinstance(value, Mixed) else None
+
+
+def _payload(number: Mixed | None, dtype: DType, common: DType | None) -> Parts | None:
+    if number is None:
+        return None
+    return payload_as(number, dtype) if dtype == common else number.payloads.get(dtype)
+
+
+def payload_as(number: Mixed, dtype: DType) -> Parts:
+    """The number cast to `dtype`, with no check."""
+    if number.common == dtype or len(number.payloads) == 1:
+        return cast_parts(number.payloads[number.common or dtype], dtype)
+    kinds: list[Kind] = list(number.flags)
+    parts = cast_parts(number.case(kinds[0]).parts, dtype)
+    for kind in kinds[1:]:
+        cast = cast_parts(number.case(kind).parts, dtype)
+        parts = tuple(fold.select(number.flags[kind], new, old) for new, old in zip(cast, parts, strict=True))
+    return parts
+
+
+def _is_like(value: Value, other: Value) -> bool:
+    if isinstance(value, Array) and isinstance(other, Array):
+        return value.dtype == other.dtype and len(value.shape) == len(other.shape)
+    if isinstance(value, Group) and isinstance(other, Group):
+        return value.cls is other.cls and len(value.items) == len(other.items)
+    if isinstance(value, Static) and isinstance(other, Static):
+        return type(value.held) is type(other.held) and value.held == other.held
+    return value is other
+
+
+def _bound_value(value: Value | None) -> Value | None:
+    return value.value if isinstance(value, MaybeBound) else None if value is UNBOUND else value
+
+
+def _items_of(a: Value | None, b: Value | None) -> list[tuple[Value | None, Value | None]]:
+    lefts, rights = (value.items if isinstance(value, Group) else () for value in (a, b))
+    count = max(len(lefts), len(rights))
+    return [(lefts[k] if k < len(lefts) else None, rights[k] if k < len(rights) else None) for k in range(count)]
+
+
+def _arrays_in(a: Value | None, b: Value | None) -> list[tuple[Array | None, Array | None]]:
+    a, b = _bound_value(a), _bound_value(b)
+    if isinstance(a, Array) or isinstance(b, Array):
+        return [(a if isinstance(a, Array) else None, b if isinstance(b, Array) else None)]
+    return [pair for items in _items_of(a, b) for pair in _arrays_in(*items)]
+
+

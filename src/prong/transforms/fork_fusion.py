@@ -1,0 +1,23 @@
+"""Fuse array statements, so that the arrays between them are never built.
+
+    before                                   after
+    t = fork i < n: a[i] * 2                 u, v = fork j < n:
+    u = fork j < n: t[j] + b[j]                  x = a[j] * 2
+    v = fork j < n: t[j] - b[j]                  x + b[j], x - b[j]
+
+Two rewrites work together. `inlining` computes a producer where it is read, whatever the reader's shape, when that
+repeats no real work. `merging` joins neighbours of equal extents, which serves a producer with several readers; what
+it leaves with a single reader is then inlined.
+"""
+
+from prong.ir.function import Function
+from prong.transforms.dead_code import remove_dead_code
+from prong.transforms.inlining import inline_producers
+from prong.transforms.merging import merge_neighbours
+
+
+def fuse_forks(function: Function) -> None:
+    for rewrite in (inline_producers, merge_neighbours, inline_producers):
+        if count := rewrite(function):
+            function.rewrites["fork-fusion"] += count
+            remove_dead_code(function)

@@ -1,0 +1,101 @@
+"""Swap two nested forks.
+
+    before                                   after
+    fork i < n:                              fork j < n - 1:
+        fork j < i:                              fork k < n - 1 - j:
+            body(i, j)                               body(j + 1 + k, j)
+
+Legal when no access meets one that is later in the outer loop and earlier in the inner one, and the scalars that are
+carried commute. Reads between the two loops are sunk into the body. Where the inner extent depends on the outer index,
+the new outer loop covers its greatest value; the new inner one is narrowed to match if it can be, and guarded if not.
+"""
+
+from dataclasses import replace
+
+from prong.analysis.buffers import Buffers
+from prong.analysis.dependence import EARLIER, LATER, Conflict, Dependences, accesses_in, array_name, by_buffer
+from prong.analysis.ranges import Facts
+from prong.analysis.reductions import monoid_of
+from prong.construct.builder import Index, depends_on
+from prong.construct.rewriter import Rewriter
+from prong.ir import polynomial
+from prong.ir.monoids import COMMUTATIVE
+from prong.ir.nodes import ZERO, Node, variables_in
+from prong.ir.statements import Bind, Fork, Read, defined_in, is_collection, used_in
+
+
+def inner_fork(outer: Fork) -> Fork | None:
+    """The fork that is all of `outer`'s body, but for reads of arrays that the nest does not write."""
+    *before, inner = [statement for statement in outer.body if not isinstance(statement, Bind)] or [None]
+    if not isinstance(inner, Fork) or not all(isinstance(s, Read) and s.array not in outer.params for s in before):
+        return None
+    bound = {statement.result: statement.value for statement in outer.body if isinstance(statement, Bind)}
+
+    def origin(node: Node) -> Node:
+        return origin(bound[node]) if node in bound else node  # type: ignore[index]
+
+    passes_through = {(c.param, origin(c.next)) for c in outer.carries} == {(c.init, c.result) for c in inner.carries}
+    uses = variables_in([*used_in(inner.body), *inner.yields, inner.dim.extent])
+    is_direct = {carry.param for carry in outer.carries}.isdisjoint(uses) and bound.keys().isdisjoint(uses)
+    return inner if passes_through and is_direct and len(outer.carries) == len(inner.carries) else None
+
+
+def obstacle_to_interchange(outer: Fork, inner: Fork, facts: Facts) -> Conflict | str | None:
+    if _widest(outer, inner, facts) is None:
+        return "the extent of the inner loop depends on data that the outer loop reads"
+    buffers = Buffers([outer])
+    groups = by_buffer(accesses_in(inner.body), buffers)
+    dependences = Dependences(facts, [outer.dim, inner.dim], defined_in([outer]))
+    for carry in inner.carries:
+        if not is_collection(carry.param):
+            monoid, why = monoid_of(inner, carry)
+            if monoid not in COMMUTATIVE or (carry.param.scalar.is_float and not outer.reorders):
+                return why or f"the order in which `{carry.param.name}` is accumulated matters"
+        elif buffers.identity(carry.next) is not buffers.identity(carry.param):
+            return f"`{array_name(carry.param)}` becomes another array from one iteration to the next"
+        elif not outer.independent:
+            own = [access for access in groups[buffers.identity(carry.param)] if access.array not in outer.consumes]
+            for a, b in ((a, b) for a in own for b in own if a.is_write or b.is_write):
+                if dependences.may_meet(a, b, [LATER, EARLIER]):
+                    return Conflict(a, b)
+    return None
+
+
+def _widest(outer: Fork, inner: Fork, facts: Facts) -> Node | None:
+    inside = defined_in([outer])
+    with facts.scope():
+        facts.enter(outer)
+        most = facts.bound(facts.exact(inner.dim.extent), True, lambda atom: not depends_on(atom, inside))
+    return most and most.node()
+
+
+def interchange(rewriter: Rewriter, outer: Fork, inner: Fork) -> list[Node]:
+    builder, facts = rewriter.builder, rewriter.builder.facts
+    widest = _widest(outer, inner, facts)
+    assert widest is not None
+    order = [[carry.init for carry in inner.carries].index(carry.param) for carry in outer.carries]
+    slope, base = polynomial.of(inner.dim.extent).split(outer.dim.index)
+    is_triangle = slope.value in (1, -1) and not depends_on(base.node(), defined_in([outer]))
+    model = replace(outer, independent=outer.independent and inner.independent, pairwise=outer.pairwise or inner.pairwise)
+
+    def point(i: Node, j: Node, values: list[Node]) -> list[Node]:
+        def run() -> list[Node]:
+            nexts = rewriter.iteration(inner, [j], [values[order.index(k)] for k in range(len(order))])
+            return [nexts[k] for k in order]
+
+        with rewriter.scope():
+            rewriter.bind([outer.dim.index], [i])
+            rewriter.block([statement for statement in outer.body if isinstance(statement, Read)])
+            is_exact = is_triangle or widest == inner.dim.extent
+            return run() if is_exact else builder.branch(j < rewriter.node(inner.dim.extent), run, lambda: values)
+
+    def column(index: Index, values: list[Node]) -> list[Node]:
+        (j,), first, stop = index, ZERO, outer.dim.extent
+        if is_triangle and slope.value == 1:
+            first = facts.refine((j + 1 - base.node()).max(0))  # type: ignore[assignment]
+        elif is_triangle:
+            stop = facts.refine(stop.min(base.node() - j))
+        dim = replace(outer.dim, extent=stop - first)
+        return builder.fork_like(model, dim, values, lambda at, carried: point(first + at[0], j, carried))
+
+    return builder.fork_like(replace(model, span=inner.span), replace(inner.dim, extent=widest), [c.init for c in outer.carries], column)

@@ -1,0 +1,32 @@
+"""Split a fork of several dimensions into a nest of forks of one.
+
+    before                                   after
+    fork i < n, j < m:                       fork i < n:
+        body                                     fork j < m:
+                                                     body
+
+Always legal: the iterations keep their order. Schedules and back ends see only forks of one dimension.
+"""
+
+from prong.ir.function import Function
+from prong.ir.statements import Carry, Fork, walk
+from dataclasses import replace
+
+
+def split_forks(function: Function) -> None:
+    for statement in list(walk(function.body)):
+        if isinstance(statement, Fork) and len(statement.dims) > 1:
+            function.rewrites["fork-split"] += 1
+            split(statement)
+
+
+def split(fork: Fork) -> None:
+    while len(fork.dims) > 1:
+        inner = [replace(carry, init=carry.param.fresh(), result=carry.result.fresh()) for carry in fork.carries]
+        nested = replace(fork, carries=inner, dims=fork.dims[1:], grain=None)
+        fork.carries = [
+            Carry(old.init, new.init, new.result, old.result, old.reduction)  # type: ignore[arg-type]
+            for old, new in zip(fork.carries, inner, strict=True)
+        ]
+        fork.dims, fork.body = fork.dims[:1], [nested]
+        fork = nested

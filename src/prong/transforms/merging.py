@@ -1,0 +1,165 @@
+"""Join forks of equal extents that follow one another into one.
+
+    before                                   after
+    t = fork i < n: write t[i], a[i] * 2     t, a = fork i < n:
+    a = fork j < n: write a[j], t[j] + 1         write t[i], a[i] * 2
+                                                 write a[i], a[i] * 2 + 1
+
+A later body reads an earlier one's array as it is within the iteration. That is the same value unless some iteration of
+the later fork meets a *later* iteration of the earlier fork, which dependence analysis must rule out. The automatic pass
+asks for more: no two iterations may meet at all, so that the merged fork is still free to run in parallel.
+
+A statement between the forks is moved above them if it is independent of the earlier ones.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from prong.analysis.buffers import Buffers
+from prong.analysis.dependence import EARLIER, LATER, Access, Conflict, Dependences, accesses_in, array_name
+from prong.analysis.ranges import Facts
+from prong.construct.builder import Index
+from prong.construct.rewriter import Rewriter
+from prong.ir.function import Function
+from prong.ir.nodes import Node, variables_in
+from prong.ir.statements import Block, Carry, Fork, Loop, Statement, defined_in, is_collection, used_in, walk
+from prong.transforms.simplify import builder_for
+
+_MOST_MEMBERS = 32
+
+
+class Group:
+    """Forks that can become one."""
+
+    def __init__(self, first: Fork, buffers: Buffers, facts: Facts) -> None:
+        self.members: list[Fork] = []
+        self.dims = first.dims
+        self.results: set[Node] = set()
+        self.used: set[Node] = set()
+        self._buffers, self._facts = buffers, facts
+        self._accesses: dict[Node, list[Access]] = defaultdict(list)
+        self._versions: dict[Node, Node] = {}  # by buffer, the value that the next member must use
+        self._inside: set[Node] = set()
+
+    def obstacle(self, fork: Fork, directions: Sequence[int]) -> Conflict | str | None:
+        """Why `fork` cannot join. Its iterations must not meet the members' iterations in these directions."""
+        if len(fork.dims) != len(self.dims) or not all(self._facts.equal(a.extent, b.extent) for a, b in zip(fork.dims, self.dims, strict=True)):
+            return "their extents may differ"
+        outer = self._outer_values(fork)
+        if any(not is_collection(value) and value in self.results for value in outer):
+            return "the second needs the final value of a reduction of the first"
+        for array in filter(is_collection, outer):
+            buffer = self._buffers.identity(array)
+            if self._versions.get(buffer, array) is not array or self._buffers.is_shared(array):
+                return f"`{array_name(array)}` may share memory with another array, or is needed as it was earlier"
+        if any(self._buffers.identity(c.init) is not self._buffers.identity(c.result) for c in fork.carries if is_collection(c.init)):
+            return "an array becomes another from one iteration to the next"
+        dependences = Dependences(self._facts, self.dims, self._inside | defined_in([fork]))
+        for buffer, own in self._aligned(fork).items():
+            # Reading what it is overwriting, a fork expects the old elements. Merged, it reads the current ones.
+            old = [access for access in own if access.array in fork.consumes]
+            if conflict := dependences.find(self._accesses[buffer], own, directions) or dependences.find(old, own):
+                return conflict
+        return None
+
+    def _outer_values(self, fork: Fork) -> list[Node]:
+        inside = defined_in([fork])
+        return [variable for variable in variables_in(used_in([fork])) if variable not in inside]
+
+    def _aligned(self, fork: Fork) -> dict[Node, list[Access]]:
+        """The fork's accesses by buffer, in terms of the group's indices."""
+        indices: dict[Node, Node] = {own.index: dim.index for own, dim in zip(fork.dims, self.dims, strict=True)}
+        found = defaultdict(list)
+        for access in accesses_in(fork.body):
+            found[self._buffers.identity(access.array)].append(access.substituted(indices))
+        return found
+
+    def add(self, fork: Fork) -> None:
+        self.members.append(fork)
+        outer = self._outer_values(fork)
+        self.used.update(outer)
+        self.results.update(fork.results)
+        self._inside |= defined_in([fork])
+        self._versions.update((self._buffers.identity(array), array) for array in (*outer, *fork.results) if is_collection(array))
+        for buffer, accesses in self._aligned(fork).items():
+            self._accesses[buffer] += accesses
+
+    def emit(self, rewriter: Rewriter, independent: bool) -> None:
+        """Emit the merged fork, and bind the members' results."""
+
+        def key(carry: Carry) -> object:
+            return self._buffers.identity(carry.init) if is_collection(carry.init) else carry
+
+        firsts: dict[object, Node] = {}
+        for carry in (carry for member in self.members for carry in member.carries):
+            firsts.setdefault(key(carry), carry.init)
+
+        def body(index: Index, values: list[Node]) -> list[Node]:
+            current = dict(zip(firsts, values, strict=True))
+            for member in self.members:
+                arrays = [array for array in self._outer_values(member) if self._buffers.identity(array) in current]
+                with rewriter.scope():
+                    rewriter.bind(arrays, [current[self._buffers.identity(array)] for array in arrays])
+                    nexts = rewriter.iteration(member, index, [current[key(carry)] for carry in member.carries])
+                current.update(zip(map(key, member.carries), nexts, strict=True))
+            return list(current.values())
+
+        last = self.members[-1]
+        rewriter.builder.span = last.span
+        dims = [replace(own, index=own.index.fresh(), extent=rewriter.node(own.extent)) for own in last.dims]
+        flags = {"reorders": all(m.reorders for m in self.members), "pairwise": any(m.pairwise for m in self.members)}
+        values = rewriter.builder.fork(dims, rewriter.nodes(firsts.values()), body, independent=independent, **flags)
+        results = dict(zip(firsts, values, strict=True))
+        for member in self.members:
+            rewriter.bind(member.results, [results[key(carry)] for carry in member.carries])
+
+
+def merge_neighbours(function: Function) -> int:
+    if not any(isinstance(statement, Fork) and statement.independent for statement in walk(function.body)):
+        return 0
+    merger = _Merger(function)
+    merger.function(function)
+    return merger.count
+
+
+class _Merger(Rewriter):
+    def __init__(self, function: Function) -> None:
+        super().__init__(builder_for(function))
+        self.count = 0
+        self._buffers = Buffers(function.body)
+        self._plans: dict[Statement, Group | None] = {}  # a group is emitted in place of its last member
+        self._plan(function.body, function.returns, Facts(function.assumptions))
+
+    def statement(self, statement: Statement) -> None:
+        if statement not in self._plans:
+            super().statement(statement)
+        elif group := self._plans.pop(statement):
+            self.count += len(group.members) - 1
+            group.emit(self, independent=True)
+
+    def _plan(self, block: Block, yields: Sequence[Node], facts: Facts) -> None:
+        needs = [set(variables_in(used_in([statement]))) for statement in block]
+        last_use = {value: position for position, values in enumerate([*needs, set(yields)]) for value in values}
+        group: Group | None = None
+        for position, statement in enumerate(list(block)):
+            for inner in statement.blocks:
+                with facts.scope():
+                    if isinstance(statement, Loop):
+                        facts.enter(statement)
+                    self._plan(inner, statement.yields, facts)
+            if isinstance(statement, Fork) and statement.independent:
+                is_last_use = all(last_use[array] == position for array in statement.consumes)
+                if not (group and is_last_use and len(group.members) < _MOST_MEMBERS and not group.obstacle(statement, (LATER, EARLIER))):
+                    group = Group(statement, self._buffers, facts)
+                    if not is_last_use or group.obstacle(statement, ()):
+                        group = None
+                        continue
+                self._plans.update(dict.fromkeys(group.members))
+                group.add(statement)
+                self._plans[statement] = group
+            elif group and (statement.blocks or needs[position] & group.results or self._overwrites(statement, group)):
+                group = None
+
+    def _overwrites(self, statement: Statement, group: Group) -> bool:
+        return any(array in group.used or self._buffers.is_shared(array) for array in statement.consumes)

@@ -142,13 +142,25 @@ class Compiled(Generic[P, R]):
         except CompileError:
             raise self._refusal_of(arguments) from None
         family = self._families.get(key) or self._families.setdefault(key, _Family())
-        variants, specializes = family.serving(signature.small_extents(leaves)) if uses_arena else (family.without_arena, False)
+        variants, specializes = (
+            family.serving(signature.small_extents(leaves)) if uses_arena else (family.without_arena, False)
+        )
         if match := _first_match(variants, leaves, threads):
             return match
         with _compiling:
-            return _first_match(variants, leaves, threads) or self._compile(arguments, variants, leaves, threads, specializes, uses_arena)
+            return _first_match(variants, leaves, threads) or self._compile(
+                arguments, variants, leaves, threads, specializes, uses_arena
+            )
 
-    def _compile(self, arguments: tuple[Any, ...], variants: list[Variant], leaves: list[Any], threads: int, specializes: bool, uses_arena: bool) -> _Match:
+    def _compile(
+        self,
+        arguments: tuple[Any, ...],
+        variants: list[Variant],
+        leaves: list[Any],
+        threads: int,
+        specializes: bool,
+        uses_arena: bool,
+    ) -> _Match:
         from prong.pipeline import Options
         from prong.variant import Variant
 
@@ -192,10 +204,21 @@ def _check_option(name: str, value: object, valid: tuple[object, ...], also: str
 
 
 @overload
-def jit(function: Callable[P, R], /, schedule: ScheduleOption = ..., device: str = ..., fp: str = ..., cache: bool = ...) -> Compiled[P, R]: ...
+def jit(
+    function: Callable[P, R], /, schedule: ScheduleOption = ..., device: str = ..., fp: str = ..., cache: bool = ...
+) -> Compiled[P, R]: ...
 @overload
-def jit(*, schedule: ScheduleOption = ..., device: str = ..., fp: str = ..., cache: bool = ...) -> Callable[[Callable[P, R]], Compiled[P, R]]: ...
-def jit(function: Any = None, /, schedule: ScheduleOption = None, device: str = "cpu", fp: str = "reorder", cache: bool = True) -> Any:
+def jit(
+    *, schedule: ScheduleOption = ..., device: str = ..., fp: str = ..., cache: bool = ...
+) -> Callable[[Callable[P, R]], Compiled[P, R]]: ...
+def jit(
+    function: Any = None,
+    /,
+    schedule: ScheduleOption = None,
+    device: str = "cpu",
+    fp: str = "reorder",
+    cache: bool = True,
+) -> Any:
     """Compile `function` as it is. See docs/api.md for the options."""
     _check_option("fp", fp, ("exact", "reorder", "fast"))
     _check_option("device", device, ("cpu", "cuda"))

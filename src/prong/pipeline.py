@@ -45,6 +45,7 @@ class Compilation:
     options: Options
     schedule: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
     snapshot: str | None = None
     module: Module = field(init=False)
 
@@ -83,11 +84,12 @@ PIPELINE = [
     Pass("add-mem", lambda c: add_mem(c.function)),
     Pass("mem-sep", lambda c: mem_sep(c.function)),
 ]
+PASS_NAMES = list(dict.fromkeys(step.name for step in PIPELINE))
 
 
 def compile_function(request: Request, options: Options, snapshot_after: str | None = None) -> Compilation:
     """With `snapshot_after`, keep the text of the IR after the last pass of that name."""
-    names = dict.fromkeys([FRONT_END, *(step.name for step in PIPELINE)])
+    names = [FRONT_END, *PASS_NAMES]
     if snapshot_after is not None and snapshot_after not in names:
         raise ValueError(f"there is no pass named {snapshot_after!r}; the passes are {', '.join(names)}")
     seconds: dict[str, float] = {}

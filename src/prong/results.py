@@ -83,8 +83,13 @@ class View:
                 same = all(a == b or n < 2 for a, b, n in zip(owner.strides, strides, shape, strict=True))
                 if (same or not owner.size) and owner.flags.writeable == writeable:
                     return owner
-        array = np.empty(shape, self.dtype) if 0 in shape else _view(outcome, address, shape, strides, self.dtype, writeable)
-        array.flags.writeable = bool(writeable)
+        array = (
+            np.empty(shape, self.dtype)
+            if 0 in shape
+            else _view(outcome, address, shape, strides, self.dtype, writeable)
+        )
+        if not writeable:
+            array.flags.writeable = False
         return array
 
 
@@ -96,7 +101,14 @@ class _Foreign:
     base: object
 
 
-def _view(outcome: Outcome, address: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype[Any], writeable: bool) -> NDArray[Any]:
+def _view(
+    outcome: Outcome,
+    address: int,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    dtype: np.dtype[Any],
+    writeable: bool,
+) -> NDArray[Any]:
     candidates = [owner for owner in outcome.owners if byte_bounds(owner)[0] <= address < byte_bounds(owner)[1]]
     if not candidates:
         # Made in a loop, on the heap, which the next call reuses: move the whole block, so that its views still share.
@@ -107,8 +119,14 @@ def _view(outcome: Outcome, address: int, shape: tuple[int, ...], strides: tuple
             outcome.built[-start] = np.empty(size, np.uint8)
             ctypes.memmove(outcome.built[-start].ctypes.data, start, size)
         return np.ndarray(shape, dtype, outcome.built[-start], address - start, strides)
-    owner = max(candidates, key=lambda array: (array.flags.writeable, array.size))
+    owner = candidates[0]
     if len(candidates) == 1 and owner.flags.forc:
         return np.ndarray(shape, dtype, owner, address - owner.ctypes.data, strides)
-    interface = {"version": 3, "shape": shape, "typestr": dtype.str, "strides": strides, "data": (address, not writeable)}
+    interface = {
+        "version": 3,
+        "shape": shape,
+        "typestr": dtype.str,
+        "strides": strides,
+        "data": (address, not writeable),
+    }
     return np.asarray(_Foreign(interface, candidates))

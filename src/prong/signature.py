@@ -18,7 +18,9 @@ NARROW = 2**31  # ints and extents below this are known not to overflow in a pro
 SMALL_EXTENT = 16
 _LARGE_CALL = 512  # elements; below it, specializing on small extents is not worth another compilation
 _LONGEST_SEQUENCE = 256
-_DTYPES = frozenset(np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"))
+_DTYPES = frozenset(
+    np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
+)
 _STATIC_TYPES = (type, types.ModuleType, types.CodeType, np.dtype, np.finfo, np.iinfo)
 
 Key = tuple[Any, ...]  # its first item is one of the names below
@@ -66,18 +68,30 @@ def describe(value: Any, leaves: list[Any], constant_numbers: bool = False) -> K
         return NUMBER, cls, -NARROW < value < NARROW
     if (items := _items_of(value)) is not None:
         return GROUP, cls, *[describe(item, leaves, constant_numbers) for item in items]
-    if value is None or value is Ellipsis or cls in (int, str, range) or isinstance(value, _STATIC_TYPES) or callable(value):
+    if (
+        value is None
+        or value is Ellipsis
+        or cls in (int, str, range)
+        or isinstance(value, _STATIC_TYPES)
+        or callable(value)
+    ):
         return CONSTANT, Constant(value)
     if isinstance(value, np.ndarray):
-        raise CompileError(f"`{cls.__name__}` is an array subclass, which may change arithmetic", fix="pass `np.asarray(...)` of it")
-    raise CompileError(f"values of type `{cls.__name__}` are not supported", fix="use numbers, arrays, tuples or a frozen dataclass")
+        raise CompileError(
+            f"`{cls.__name__}` is an array subclass, which may change arithmetic", fix="pass `np.asarray(...)` of it"
+        )
+    raise CompileError(
+        f"values of type `{cls.__name__}` are not supported", fix="use numbers, arrays, tuples or a frozen dataclass"
+    )
 
 
 def _items_of(value: Any) -> Sequence[Any] | None:
     cls = type(value)
     if cls is tuple or cls is list or (isinstance(value, tuple) and hasattr(cls, "_fields")):
         if len(value) > _LONGEST_SEQUENCE:
-            raise CompileError(f"a {cls.__name__} of more than {_LONGEST_SEQUENCE} items is not supported", fix="use an array")
+            raise CompileError(
+                f"a {cls.__name__} of more than {_LONGEST_SEQUENCE} items is not supported", fix="use an array"
+            )
         items: Sequence[Any] = value
         return items
     if cls is slice:
@@ -98,10 +112,14 @@ def _describe_array(array: NDArray[Any]) -> Key:
         raise CompileError(f"arrays of dtype {dtype} are not supported", fix=fix)
     layout, unit_axis = "C" if flags.c_contiguous else "F", None
     if not flags.forc:
-        steps = [abs(stride) for stride, extent in zip(array.strides, array.shape, strict=True) if extent > 1 and stride]
+        steps = [
+            abs(stride) for stride, extent in zip(array.strides, array.shape, strict=True) if extent > 1 and stride
+        ]
         layout = "descending" if steps == sorted(steps, reverse=True) else "strided"
         unit_axis = max((axis for axis, stride in enumerate(array.strides) if stride == dtype.itemsize), default=None)
-    narrow = (0 < array.size < NARROW or max(array.shape) < NARROW) and (flags.forc or max(map(abs, array.strides)) < NARROW)
+    narrow = (0 < array.size < NARROW or max(array.shape) < NARROW) and (
+        flags.forc or max(map(abs, array.strides)) < NARROW
+    )
     return ARRAY, dtype, array.ndim, layout, unit_axis, flags.writeable, flags.aligned, narrow
 
 

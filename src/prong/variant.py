@@ -22,9 +22,13 @@ class Variant:
         self.speculates, self.specializes = request.speculates, request.specializes
         self.compilation = compile_function(request, options)
         self._staged, function = self.compilation.staged, self.compilation.function
-        self._entry_test = evaluator(function.inputs[: len(function.params) + 1], [fold.all_of(function.assumptions), function.arena_bytes])
+        self._entry_test = evaluator(
+            function.inputs[: len(function.params) + 1], [fold.all_of(function.assumptions), function.arena_bytes]
+        )
         # A watched value that holds nothing changeable needs no second look while it is the same object.
-        self._watches = [(w.read, w.key, w.key[1].held if w.key[0] == signature.CONSTANT else self) for w in self._staged.watches]
+        self._watches = [
+            (w.read, w.key, w.key[1].held if w.key[0] == signature.CONSTANT else self) for w in self._staged.watches
+        ]
 
     @cached_property
     def _executable(self) -> Executable:

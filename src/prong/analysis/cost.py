@@ -15,7 +15,9 @@ _WORK_FOR_A_THREAD = 20_000  # less is done sooner than another core can be told
 
 def arithmetic_cost(roots: Iterable[Node], seen: set[Node]) -> int:
     """Of the nodes that are not in `seen`. Index arithmetic is mostly folded into addresses, and counts for nothing."""
-    nodes = (node for node in operands_first(filter(is_scalar, roots), seen) if node.args and not node.is_known_at_entry)
+    nodes = (
+        node for node in operands_first(filter(is_scalar, roots), seen) if node.args and not node.is_known_at_entry
+    )
     return sum(OPS[node.op].cost for node in nodes if node.type is not I64 or node.op not in ("add", "sub", "mul"))
 
 
@@ -44,14 +46,18 @@ def work_per_iteration(fork: Fork, facts: Facts) -> Node:
         with facts.scope():
             facts.enter(loop)
             work = of_block(loop.body) + (arithmetic_cost(loop.yields, seen) + 1)
-        return work / max(loop.dims[-1].lanes**0.5 if isinstance(loop, Fork) else 1, 1)
+        return work / max(loop.dims[-1].lanes ** 0.5 if isinstance(loop, Fork) else 1, 1)
 
     def of_block(block: Block) -> Node:
         fixed, total = 0, _product([const(-0.0, F64)])
         for statement in block:
             fixed += own_cost(statement, seen)
             if isinstance(statement, Loop):
-                trips = [outside(dim.extent) for dim in statement.dims] if isinstance(statement, Fork) else [const(UNKNOWN_TRIPS, F64)]
+                trips = (
+                    [outside(dim.extent) for dim in statement.dims]
+                    if isinstance(statement, Fork)
+                    else [const(UNKNOWN_TRIPS, F64)]
+                )
                 total = total + _product(trips) * of_loop(statement)
             elif isinstance(statement, If):
                 total = total + of_block(statement.then) + of_block(statement.otherwise)

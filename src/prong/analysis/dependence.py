@@ -39,7 +39,10 @@ class Access:
         def new(node: Node) -> Node:
             return fold.substitute(node, replacements)
 
-        guards = (replace(g, index=replacements.get(g.index, g.index), extent=new(g.extent)) if isinstance(g, Dim) else new(g) for g in self.guards)  # type: ignore[arg-type]
+        guards = (
+            replace(g, index=replacements.get(g.index, g.index), extent=new(g.extent)) if isinstance(g, Dim) else new(g)
+            for g in self.guards
+        )  # type: ignore[arg-type]
         return replace(self, index=self.index and tuple(map(new, self.index)), guards=tuple(guards))
 
 
@@ -113,7 +116,9 @@ class Dependences:
         vectors = ([SAME] * level + [direction] for level in range(len(self._dims)) for direction in directions)
         return any(self.may_meet(a, b, vector) for vector in vectors)
 
-    def find(self, firsts: Sequence[Access], seconds: Sequence[Access], directions: Sequence[int] = (LATER, EARLIER)) -> Conflict | None:
+    def find(
+        self, firsts: Sequence[Access], seconds: Sequence[Access], directions: Sequence[int] = (LATER, EARLIER)
+    ) -> Conflict | None:
         pairs = ((a, b) for a in firsts for b in seconds if a.is_write or b.is_write)
         return next((Conflict(a, b) for a, b in pairs if self.across_iterations(a, b, directions)), None)
 
@@ -123,7 +128,11 @@ class Dependences:
             return True
         shared = {dim.index for dim, direction in zip(self._dims, vector, strict=False) if direction == SAME}
         moved = [dim for dim, direction in zip(self._dims, vector, strict=False) if direction]
-        if any(x == y and self._follows(x, dim.index, shared) for x, y in zip(a.index, b.index, strict=True) for dim in moved):
+        if any(
+            x == y and self._follows(x, dim.index, shared)
+            for x, y in zip(a.index, b.index, strict=True)
+            for dim in moved
+        ):
             return False
         renaming = self._another_iteration(b, vector, shared)
         other = b.substituted(renaming)
@@ -150,8 +159,14 @@ class Dependences:
         for dim, direction in zip(self._dims, vector, strict=False):
             if direction:
                 renaming[dim.index] = dim.index + (Var(I64, "gap", (0, 2**48)) + 1) * direction
-        guards = (node for guard in access.guards for node in ((guard.index, guard.extent) if isinstance(guard, Dim) else (guard,)))
-        mentioned = variables_in([*(access.index or ()), *guards, *(node for dim in self._dims for node in (dim.index, dim.extent))])
+        guards = (
+            node
+            for guard in access.guards
+            for node in ((guard.index, guard.extent) if isinstance(guard, Dim) else (guard,))
+        )
+        mentioned = variables_in(
+            [*(access.index or ()), *guards, *(node for dim in self._dims for node in (dim.index, dim.extent))]
+        )
         for variable in sorted(mentioned, key=order):
             if variable in self._varying and variable not in shared and variable not in renaming:
                 renaming[variable] = variable.fresh()
@@ -163,7 +178,9 @@ class Dependences:
     def _addresses_differ(self, a: Access, b: Access) -> bool:
         assert a.index is not None and b.index is not None
         first, second = (polynomial.of(byte_offset(a.array, index)) for index in (a.index, b.index))
-        return all(abs(limit) < 2**63 for limit in self._facts.span(first - second)) and self._is_nonzero(first - second)
+        return all(abs(limit) < 2**63 for limit in self._facts.span(first - second)) and self._is_nonzero(
+            first - second
+        )
 
     def _is_nonzero(self, gap: Polynomial) -> bool:
         divisor = math.gcd(*(factor for monomial, factor in gap.terms.items() if monomial))

@@ -16,7 +16,9 @@ def obstacle_to_lanes(fork: Fork, reductions: list[str]) -> str | None:
         if isinstance(statement, Fork) and any(dim.parallel or dim.lanes > 1 for dim in statement.dims):
             return f"the loop `{statement.dims[0].name}` inside it is already on threads or lanes"
         if isinstance(statement, If | Loop):
-            chosen = [result for result in statement.results if is_collection(result) and buffers.identity(result) is result]
+            chosen = [
+                result for result in statement.results if is_collection(result) and buffers.identity(result) is result
+            ]
             if chosen:
                 return f"line {statement.span.line} chooses between arrays"
     return None
@@ -28,4 +30,6 @@ def natural_lanes(fork: Fork, vector_bytes: int) -> int:
     data = [s.result if isinstance(s, Read) else s.value for s in statements if isinstance(s, Read | Write)]
     carried = [param for loop in (fork, *statements) if isinstance(loop, Loop) for param in loop.results]
     types = [value.scalar for value in (*data, *carried) if is_scalar(value)]
-    return vector_bytes // max([type_.size for type_ in types if type_.is_float] or [type_.size for type_ in types] or [8])
+    return vector_bytes // max(
+        [type_.size for type_ in types if type_.is_float] or [type_.size for type_ in types] or [8]
+    )

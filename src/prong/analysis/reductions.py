@@ -81,7 +81,9 @@ class _Flow:
             if statuses[0] is None:
                 return _joined(*statuses[1:])
             is_extreme = condition.op == "lt" and {*condition.args} == {a, b} and statuses[1] is None
-            return _joined(FIRST_MAX if condition.args[0] is b else FIRST_MIN, statuses[2]) if is_extreme else _OTHER_USE
+            return (
+                _joined(FIRST_MAX if condition.args[0] is b else FIRST_MIN, statuses[2]) if is_extreme else _OTHER_USE
+            )
         if len(tainted) > 1 or (op in ("sub", "sub_overflows") and statuses[0] is None):
             return _OTHER_USE
         if tainted[0] == _OVERFLOW_TEST:
@@ -119,7 +121,9 @@ class _Flow:
             if sides != [None, None]:
                 # Setting a flag is or-ing true into it.
                 known = [value_of(side) if side.type is BOOL else None for side in (merge.if_true, merge.if_false)]
-                sides = [side or {True: "or", False: "and"}.get(value) for side, value in zip(sides, known, strict=True)]  # type: ignore[arg-type]
+                sides = [
+                    side or {True: "or", False: "and"}.get(value) for side, value in zip(sides, known, strict=True)
+                ]  # type: ignore[arg-type]
                 self._define(merge.result, _joined(*sides))
 
     def _loop(self, loop: Loop) -> None:

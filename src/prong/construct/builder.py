@@ -134,7 +134,9 @@ class Builder:
             if_false = otherwise()
         return self.join(condition, first, second, list(zip(if_true, if_false, strict=True)), start)
 
-    def join(self, condition: Node, then: Block, otherwise: Block, pairs: list[tuple[Node, Node]], start: int) -> list[Node]:
+    def join(
+        self, condition: Node, then: Block, otherwise: Block, pairs: list[tuple[Node, Node]], start: int
+    ) -> list[Node]:
         """Emit a branch from finished blocks, and give the merged pairs. Nodes newer than `start` were made in them."""
         inside = defined_in(then + otherwise)
         merges: dict[tuple[Node, Node], Merge] = {}
@@ -165,12 +167,16 @@ class Builder:
         self.span = span
         return True
 
-    def loop(self, extents: Sequence[Node], names: Sequence[str], inits: Sequence[Node], body: Body, **traits: Any) -> list[Node]:
+    def loop(
+        self, extents: Sequence[Node], names: Sequence[str], inits: Sequence[Node], body: Body, **traits: Any
+    ) -> list[Node]:
         """A fork with new dimensions. `traits` are its flags."""
         dims = [Dim(Var(I64, name), extent, name) for extent, name in zip(extents, names, strict=True)]
         return self.fork(dims, inits, body, **traits)
 
-    def fork(self, dims: Sequence[Dim], inits: Sequence[Node], body: Body, reductions: Sequence[str] = (), **traits: Any) -> list[Node]:
+    def fork(
+        self, dims: Sequence[Dim], inits: Sequence[Node], body: Body, reductions: Sequence[str] = (), **traits: Any
+    ) -> list[Node]:
         """A fork whose arrays keep their sizes. Dimensions of extent 1 are left out."""
         if any(self.facts.proves(dim.extent <= 0) for dim in dims):
             return list(inits)

@@ -166,7 +166,11 @@ class Rewriter:
                 return self.bind(loop.results, self.iteration(loop, [ZERO] * len(extents), inits))
         moving = []
         for carry, init in zip(loop.carries, inits, strict=True):
-            if carry.next is carry.param or carry.next.op == "undefined" or (is_scalar(init) and carry.next == carry.init):
+            if (
+                carry.next is carry.param
+                or carry.next.op == "undefined"
+                or (is_scalar(init) and carry.next == carry.init)
+            ):
                 self.builder.folded += 1
                 self.bind([carry.result], [init])
             else:
@@ -187,7 +191,10 @@ class Rewriter:
             if isinstance(loop, Fork):
                 extents = self.nodes(dim.extent for dim in loop.dims)
                 grain = None if loop.grain is None else self.node(loop.grain)
-                dims = [replace(d, index=self.variable(d.index), extent=e, name=d.name + self.suffix) for d, e in zip(loop.dims, extents, strict=True)]
+                dims = [
+                    replace(d, index=self.variable(d.index), extent=e, name=d.name + self.suffix)
+                    for d, e in zip(loop.dims, extents, strict=True)
+                ]
                 copy = replace(loop, dims=tuple(dims), grain=grain, body=body)
             params = self.variables([carry.param for carry, _ in moving])
             if isinstance(loop, While):

@@ -1,11 +1,8 @@
 """What crosses into and out of compiled code: arguments and globals become parameters, and results are flattened."""
 
-import functools
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
-
-import numpy as np
 
 from prong import results, signature
 from prong.errors import CompileError
@@ -27,7 +24,6 @@ from prong.staging.values import (
     lift,
     part_type,
 )
-from dataclasses import replace
 
 
 @dataclass
@@ -61,7 +57,10 @@ class Boundary:
             return lift(key[1].held)
         if key[0] == signature.GROUP:
             labels = [f".{field}" for field in field_names(key[1])] or [f"[{k}]" for k in range(len(key) - 2)]
-            return Group(tuple(self._value(name + label, item, leaves) for label, item in zip(labels, key[2:], strict=True)), key[1])
+            return Group(
+                tuple(self._value(name + label, item, leaves) for label, item in zip(labels, key[2:], strict=True)),
+                key[1],
+            )
         self.leaves.append(example := leaves.pop(0))
         raw = signature.raw_values([example])
         first, self._raw_count = self._raw_count, self._raw_count + len(raw)
@@ -75,7 +74,9 @@ class Boundary:
         kind = kind_of(example)
         assert kind is not None
         bounds = (-NARROW, NARROW - 1) if key[2] else None
-        return Number(kind, tuple(parameter(at, Var(part_type(kind.dtype), name, bounds, entry=True)) for at in range(len(raw))))
+        return Number(
+            kind, tuple(parameter(at, Var(part_type(kind.dtype), name, bounds, entry=True)) for at in range(len(raw)))
+        )
 
     def _array(self, name: str, key: ArrayKey, extents: tuple[int, ...], parameter: Callable[[int, Var], Var]) -> Array:
         context, size = self.context, key.dtype.itemsize
@@ -83,20 +84,32 @@ class Boundary:
         shape: list[Node] = []
         for axis, extent in enumerate(extents):
             var = parameter(1 + axis, Var(I64, f"{name}_{axis}", (0, limit), entry=True))
-            shape.append(const(extent) if self.specializes and 0 < extent <= SMALL_EXTENT and context.speculate(var.eq(extent)) else var)
+            shape.append(
+                const(extent)
+                if self.specializes and 0 < extent <= SMALL_EXTENT and context.speculate(var.eq(extent))
+                else var
+            )
         if key.layout in ("C", "F"):
             order = 1 if key.layout == "C" else -1
             strides = c_strides(tuple(shape[::order]), size)[::order]
         else:
             strides = tuple(
-                const(size) if axis == key.unit_axis else parameter(1 + key.rank + axis, Var(I64, f"{name}_stride{axis}", (-limit, limit), True))
+                const(size)
+                if axis == key.unit_axis
+                else parameter(1 + key.rank + axis, Var(I64, f"{name}_stride{axis}", (-limit, limit), True))
                 for axis in range(key.rank)
             )
         part, pair = part_type(key.dtype), key.dtype.kind == "c"
-        value = parameter(0, Var(ArrayType(part, (*shape, *(const(2),) * pair), (*strides, *(const(part.size),) * pair)), name))
+        value = parameter(
+            0, Var(ArrayType(part, (*shape, *(const(2),) * pair), (*strides, *(const(part.size),) * pair)), name)
+        )
         sites = frozenset([leaf_site(len(self.leaves) - 1)])
         root = Root(sites, keeps_c_order=key.layout in ("C", "descending"), is_aligned=key.aligned, is_argument=True)
-        self._arrays.append(array := replace(context.own(value, key.dtype, root, context.outermost), writeable=TRUE if key.writeable else FALSE))
+        self._arrays.append(
+            array := replace(
+                context.own(value, key.dtype, root, context.outermost), writeable=TRUE if key.writeable else FALSE
+            )
+        )
         return array
 
     def returned(self, value: Value) -> results.Recipe:
@@ -115,9 +128,13 @@ class Boundary:
             case Number():
                 return results.Scalar(value.kind.python_type, add(*value.parts))
             case Mixed():
-                return results.OneOf(tuple((*add(flag), self._recipe(value.case(kind), seen)) for kind, flag in value.flags.items()))  # type: ignore[misc]
+                return results.OneOf(
+                    tuple((*add(flag), self._recipe(value.case(kind), seen)) for kind, flag in value.flags.items())
+                )  # type: ignore[misc]
             case Group():
-                return results.Collection(_constructor(value.cls), tuple(self._recipe(item, seen) for item in value.items))
+                return results.Collection(
+                    _constructor(value.cls), tuple(self._recipe(item, seen) for item in value.items)
+                )
             case Static():
                 return results.Fixed(value.held)
             case Array():

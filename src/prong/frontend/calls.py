@@ -28,7 +28,11 @@ if TYPE_CHECKING:
 _MAX_DEPTH = 60
 
 # What a builtin does with an iterable: before the loop, for each `ITEM`, and after it.
-_EXTREME = ("seen = False", "item = ITEM\nif not seen or item {} best:\n best = item\nseen = True", "if not seen:\n EMPTY\nreturn best")
+_EXTREME = (
+    "seen = False",
+    "item = ITEM\nif not seen or item {} best:\n best = item\nseen = True",
+    "if not seen:\n EMPTY\nreturn best",
+)
 _REDUCERS: dict[object, tuple[str, str, str]] = {
     sum: ("total = extra", "total = total + ITEM", "return total"),
     any: ("pass", "if ITEM:\n return True", "return False"),
@@ -74,10 +78,14 @@ class Calls:
         entry = registry.lookup(target)
         if isinstance(entry, registry.Primitive):
             return self._primitive(entry, positional, named, label)
-        if isinstance(target, type) and (is_frozen_dataclass(target) or (issubclass(target, tuple) and field_names(target))):
+        if isinstance(target, type) and (
+            is_frozen_dataclass(target) or (issubclass(target, tuple) and field_names(target))
+        ):
             return self._construct(target, positional, named)
         target = entry or target
-        if not isinstance(target, FunctionType) or (entry is None and (target.__module__ or "").partition(".")[0] == "numpy"):
+        if not isinstance(target, FunctionType) or (
+            entry is None and (target.__module__ or "").partition(".")[0] == "numpy"
+        ):
             self._refuse_unknown(target, label)
         code, defaults = self.prepare(target)
         return self.inline(code, self._bind(code, positional, named, defaults, label))
@@ -95,7 +103,10 @@ class Calls:
         watch((id(function), "code"), code.name, lambda: function.__code__)
         if not self.context.frames:
             return code, {}  # the dispatcher has applied them
-        return code, {name: watch((id(function), "default", name), name, lambda name=name: _defaults(function).get(name)) for name in _defaults(function)}  # type: ignore[misc]
+        return code, {
+            name: watch((id(function), "default", name), name, lambda name=name: _defaults(function).get(name))
+            for name in _defaults(function)
+        }  # type: ignore[misc]
 
     def _refuse_unknown(self, target: Any, label: str) -> NoReturn:
         name, module = getattr(target, "__name__", label), getattr(target, "__module__", None) or ""
@@ -104,24 +115,33 @@ class Calls:
             fix = "draw the numbers outside and pass them in"
         elif target in (print, open, input):
             fix = "do input and output outside the compiled function"
-        elif near := difflib.get_close_matches(name, {getattr(known, "__name__", "") for known in registry.FUNCTIONS} - {name}, 1):
+        elif near := difflib.get_close_matches(
+            name, {getattr(known, "__name__", "") for known in registry.FUNCTIONS} - {name}, 1
+        ):
             fix = f"the nearest function that is supported is `{near[0]}`"
         self.context.refuse(f"`{label or name}` is not supported in compiled code", fix)
 
-    def _primitive(self, primitive: registry.Primitive, positional: Sequence[Value], named: Mapping[str, Value], label: str) -> Value:
+    def _primitive(
+        self, primitive: registry.Primitive, positional: Sequence[Value], named: Mapping[str, Value], label: str
+    ) -> Value:
         context = self.context
         try:
             primitive.signature.bind(context, *positional, **named)
         except TypeError as error:
             context.refuse(f"this call of `{label}` is not supported: {error}")
         if not primitive.takes_lazy:
-            positional, named = [stored(context, v) for v in positional], {k: stored(context, v) for k, v in named.items()}
+            positional, named = (
+                [stored(context, v) for v in positional],
+                {k: stored(context, v) for k, v in named.items()},
+            )
         with context.holding(*positional, *named.values()):
             return primitive.emit(context, *positional, **named)
 
     def _construct(self, cls: type, positional: Sequence[Value], named: Mapping[str, Value]) -> Value:
         fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
-        if hasattr(cls, "__post_init__") or any(not f.init or f.default_factory is not dataclasses.MISSING for f in fields):
+        if hasattr(cls, "__post_init__") or any(
+            not f.init or f.default_factory is not dataclasses.MISSING for f in fields
+        ):
             self.context.refuse(f"`{cls.__name__}` runs code when it is made, so it can be passed in but not made here")
         try:
             bound = inspect.signature(cls).bind(*positional, **named)
@@ -129,9 +149,18 @@ class Calls:
             self.context.fail_like(error)
         bound.apply_defaults()
         items = (bound.arguments[name] for name in field_names(cls))
-        return stored(self.context, Group(tuple(item if isinstance(item, Value) else lift(item) for item in items), cls))
+        return stored(
+            self.context, Group(tuple(item if isinstance(item, Value) else lift(item) for item in items), cls)
+        )
 
-    def _bind(self, code: Code, positional: Sequence[Value], named: Mapping[str, Value], defaults: Mapping[str, Value], label: str = "") -> dict[str, Value]:
+    def _bind(
+        self,
+        code: Code,
+        positional: Sequence[Value],
+        named: Mapping[str, Value],
+        defaults: Mapping[str, Value],
+        label: str = "",
+    ) -> dict[str, Value]:
         arguments, kinds = code.definition.args, inspect.Parameter
         groups = [
             (arguments.posonlyargs, kinds.POSITIONAL_ONLY),
@@ -139,7 +168,9 @@ class Calls:
             ([arguments.vararg] if arguments.vararg else [], kinds.VAR_POSITIONAL),
             (arguments.kwonlyargs, kinds.KEYWORD_ONLY),
         ]
-        parameters = [kinds(a.arg, kind, default=defaults.get(a.arg, kinds.empty)) for names, kind in groups for a in names]
+        parameters = [
+            kinds(a.arg, kind, default=defaults.get(a.arg, kinds.empty)) for names, kind in groups for a in names
+        ]
         try:
             bound = inspect.Signature(parameters).bind(*positional, **named)
         except TypeError as error:
@@ -147,17 +178,24 @@ class Calls:
                 self.context.refuse(f"this call of `{label or code.name}` is not supported: {error}")
             self.context.fail(TypeError, literal(f"{code.name}() {error}"))
         bound.apply_defaults()
-        return {name: stored(self.context, Group(v) if isinstance(v, tuple) else v) for name, v in bound.arguments.items()}
+        return {
+            name: stored(self.context, Group(v) if isinstance(v, tuple) else v) for name, v in bound.arguments.items()
+        }
 
     def inline(self, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
         context, stager = self.context, self.stager
         if sum(frame.code is code for frame in context.frames) > 2 or len(context.frames) > _MAX_DEPTH:
-            context.refuse(f"`{code.name}` calls itself, and recursion is not supported", fix="use a loop, with an array as its stack")
+            context.refuse(
+                f"`{code.name}` calls itself, and recursion is not supported",
+                fix="use a loop, with an array as its stack",
+            )
         name, path, callers = context.name, stager.call_path, context.callers
         if context.frames and not code.is_library and code.name != "<genexpr>":
             context.callers = [*callers, context.builder.span]
         stager.call_path = context.site
-        context.frames.append(frame := Frame({**dict.fromkeys(code.live_at_entry & code.locals, UNBOUND), **arguments}, code, parent))
+        context.frames.append(
+            frame := Frame({**dict.fromkeys(code.live_at_entry & code.locals, UNBOUND), **arguments}, code, parent)
+        )
         try:
             self._refuse_foreign_scopes(code)
             stager.statements.set_flags(FALSE, SKIP, BREAK, RETURN)
@@ -173,14 +211,31 @@ class Calls:
             with self.expressions.at(node):
                 refuse_statement(self.context, node) if isinstance(node, ast.stmt) else self.expressions.evaluate(node)
 
-    def _reduce(self, node: ast.Call, builtin: Any, generator: ast.GeneratorExp | None, positional: Sequence[Value], named: Mapping[str, Value]) -> Value:
+    def _reduce(
+        self,
+        node: ast.Call,
+        builtin: Any,
+        generator: ast.GeneratorExp | None,
+        positional: Sequence[Value],
+        named: Mapping[str, Value],
+    ) -> Value:
         extras = [*positional[1:], *named.values()]
-        if len(extras) > (builtin not in (any, all)) or {*named} - {"start" if builtin is sum else "default"} or not positional:
+        if (
+            len(extras) > (builtin not in (any, all))
+            or {*named} - {"start" if builtin is sum else "default"}
+            or not positional
+        ):
             self.context.refuse(f"this call of `{builtin.__name__}` is not supported")
         definition = self.stager.synthesized(node, lambda: _reducer(node, builtin, generator, bool(extras)))
-        arguments = {".iterable": positional[0], ".extra": extras[0] if extras else integer(0), ".ValueError": Static(ValueError)}
+        arguments = {
+            ".iterable": positional[0],
+            ".extra": extras[0] if extras else integer(0),
+            ".ValueError": Static(ValueError),
+        }
         code = self.stager.code_for(definition, self.context.frame.code.function)
-        return self.inline(code, {name: stored(self.context, value) for name, value in arguments.items()}, self.context.frame)
+        return self.inline(
+            code, {name: stored(self.context, value) for name, value in arguments.items()}, self.context.frame
+        )
 
 
 def _defaults(function: FunctionType) -> dict[str, Any]:
@@ -209,8 +264,12 @@ def _reducer(call: ast.Call, builtin: Any, generator: ast.GeneratorExp | None, h
     for clause in reversed(clauses):
         for test in reversed(clause.ifs):
             body = [ast.If(test, body, [])]
-        body = [ast.For(clause.target, ast.Name(".iterable", ast.Load()) if clause is clauses[0] else clause.iter, body, [])]
-    arguments = ast.arguments([], [ast.arg(name) for name in (".iterable", ".extra", ".ValueError")], None, [], [], None, [])
+        body = [
+            ast.For(clause.target, ast.Name(".iterable", ast.Load()) if clause is clauses[0] else clause.iter, body, [])
+        ]
+    arguments = ast.arguments(
+        [], [ast.arg(name) for name in (".iterable", ".extra", ".ValueError")], None, [], [], None, []
+    )
     definition = ast.FunctionDef("<genexpr>", arguments, [*before, *body, *after], [])  # type: ignore[call-overload,unused-ignore]
     fixed: ast.FunctionDef = ast.fix_missing_locations(ast.copy_location(definition, call))
     return fixed

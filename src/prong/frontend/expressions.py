@@ -17,6 +17,7 @@ from prong.library import operators
 from prong.library.attributes import get_attribute
 from prong.library.indexing import get_item
 from prong.library.iteration import unpack
+from prong.library.wide_integers import Wide, narrowed
 from prong.signature import MISSING
 from prong.staging.arrays import stored
 from prong.staging.control import choose
@@ -34,6 +35,7 @@ UFUNCS: dict[type[ast.AST], np.ufunc] = {
     ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }  # fmt: skip
+_RING_OPS: dict[type[ast.AST], str] = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul"}
 _FIXED_MODULES = ("numpy", "math", "cmath", "operator")  # nobody rebinds their names, so they are not watched
 
 
@@ -48,7 +50,9 @@ class Expressions:
         span, site = context.builder.span, context.site
         if not code.is_library:
             end = node.end_col_offset if node.end_lineno == node.lineno else 0
-            context.builder.span = Span(code.function.__code__.co_filename, node.lineno, code.name, node.col_offset, end or 0)
+            context.builder.span = Span(
+                code.function.__code__.co_filename, node.lineno, code.name, node.col_offset, end or 0
+            )
         context.site = (self.stager.call_path, node)
         try:
             yield
@@ -68,14 +72,21 @@ class Expressions:
         """Its truth alone, so that the operands of `and` and `or` need no common type."""
         with self.at(node):
             if isinstance(node, ast.BoolOp):
-                return truth(self.context, self._short_circuit(node.op, [lambda v=v: boolean(self.condition(v)) for v in node.values]))  # type: ignore[misc]
+                return truth(
+                    self.context,
+                    self._short_circuit(node.op, [lambda v=v: boolean(self.condition(v)) for v in node.values]),
+                )  # type: ignore[misc]
             return truth(self.context, self._evaluate(node))
 
     def all(self, nodes: Sequence[ast.expr]) -> list[Value]:
         with self.context.holding() as held:
             first = len(held)
             for node in nodes:
-                held += unpack(self.context, self.value(node.value)) if isinstance(node, ast.Starred) else [self.evaluate(node)]
+                held += (
+                    unpack(self.context, self.value(node.value))
+                    if isinstance(node, ast.Starred)
+                    else [self.evaluate(node)]
+                )
             return held[first:]
 
     def _evaluate(self, node: ast.expr) -> Value:
@@ -85,8 +96,8 @@ class Expressions:
                 return lift(constant)
             case ast.Name():
                 return self._name(node)
-            case ast.BinOp(left, op, right):
-                return operators.operate(context, UFUNCS[type(op)], *self.all([left, right]))
+            case ast.BinOp():
+                return narrowed(context, self._arithmetic(node))
             case ast.UnaryOp(ast.Not(), operand):
                 return boolean(~self.condition(operand))
             case ast.UnaryOp(op, operand):
@@ -116,13 +127,32 @@ class Expressions:
                 return Group(tuple(self.unrolled(element, generators)), list)
         self._refuse(node)
 
+    def _arithmetic(self, node: ast.BinOp) -> Value:
+        """Outside loops, where it costs nothing, only the end of a run of `+`, `-` and `*` must fit in 64 bits."""
+        context, ring_op = self.context, _RING_OPS.get(type(node.op))
+
+        def operand(side: ast.expr) -> Value:
+            with self.at(side):
+                return self._arithmetic(side) if isinstance(side, ast.BinOp) else self._evaluate(side)
+
+        with context.holding(left := operand(node.left)):
+            right = operand(node.right)
+        a, b = Wide.of(left), Wide.of(right)
+        if ring_op and a and b and not context.loop_depth and (a.wrapped.op, b.wrapped.op) != ("const", "const"):
+            return a.combined(context, ring_op, b)
+        return operators.operate(context, UFUNCS[type(node.op)], narrowed(context, left), narrowed(context, right))
+
     def _refuse(self, node: ast.expr) -> NoReturn:
         refusals: list[tuple[tuple[type, ...], str, str | None]] = [
             ((ast.Dict, ast.DictComp), "dicts are not supported", "use a named tuple, or an array indexed by the key"),
             ((ast.Set, ast.SetComp), "sets are not supported", "use a boolean array"),
             ((ast.JoinedStr,), "an f-string can only be the message of `raise` or `assert`", None),
             ((ast.Yield, ast.YieldFrom), "`yield` is not supported", "fill an array and return it"),
-            ((ast.GeneratorExp,), "a generator expression can only be passed to sum, min, max, any, all or tuple", None),
+            (
+                (ast.GeneratorExp,),
+                "a generator expression can only be passed to sum, min, max, any, all or tuple",
+                None,
+            ),
         ]
         for classes, summary, fix in refusals:
             if isinstance(node, classes):
@@ -132,8 +162,13 @@ class Expressions:
     def closure(self, node: ast.FunctionDef | ast.Lambda) -> Closure:
         arguments = node.args
         positional = [*arguments.posonlyargs, *arguments.args]
-        pairs = [*zip(positional[len(positional) - len(arguments.defaults) :], arguments.defaults, strict=True), *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)]
-        return Closure(node, self.context.frame, {name.arg: self.value(default) for name, default in pairs if default is not None})
+        pairs = [
+            *zip(positional[len(positional) - len(arguments.defaults) :], arguments.defaults, strict=True),
+            *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+        ]
+        return Closure(
+            node, self.context.frame, {name.arg: self.value(default) for name, default in pairs if default is not None}
+        )
 
     def unrolled(self, element: ast.expr, generators: Sequence[ast.comprehension]) -> list[Value]:
         """The items of a comprehension over sequences of constant length."""
@@ -149,7 +184,9 @@ class Expressions:
                 self.stager.statements.assign(first.target, item)
                 kept = [context.builder.decide(self.condition(test)) for test in first.ifs]
                 if None in kept:
-                    context.refuse("the length of this list would depend on the data", fix="use a boolean mask on an array")
+                    context.refuse(
+                        "the length of this list would depend on the data", fix="use a boolean mask on an array"
+                    )
                 held += self.unrolled(element, rest) if all(kept) else []
             context.frame.locals = {**{k: v for k, v in context.frame.locals.items() if k not in names}, **shadowed}
             return held[start:]
@@ -179,7 +216,9 @@ class Expressions:
             return self._watched((id(cell),), name, lambda: _contents(cell))
         if code.is_library:
             return lift(names.get(name, builtins.get(name)))
-        return self._watched((id(names), name), name, lambda: names[name] if name in names else builtins.get(name, MISSING))
+        return self._watched(
+            (id(names), name), name, lambda: names[name] if name in names else builtins.get(name, MISSING)
+        )
 
     def _watched(self, identity: tuple[object, ...], name: str, read: Callable[[], object]) -> Value:
         value = self.stager.boundary.watch(identity, name, read)
@@ -213,13 +252,20 @@ class Expressions:
             right = self.evaluate(comparators[0]) if len(ops) == 1 else self.value(comparators[0])
         result: Value
         if isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn):
-            holds = operators.is_identical(context, left, right) if isinstance(op, ast.Is | ast.IsNot) else operators.contains(context, right, left)
+            holds = (
+                operators.is_identical(context, left, right)
+                if isinstance(op, ast.Is | ast.IsNot)
+                else operators.contains(context, right, left)
+            )
             result = boolean(holds if isinstance(op, ast.Is | ast.In) else ~holds)
         else:
             result = operators.operate(context, UFUNCS[type(op)], left, right)
         if len(ops) == 1:
             return result
-        rest = [lambda: stored(context, result), lambda: stored(context, self._compare(right, ops[1:], comparators[1:]))]
+        rest = [
+            lambda: stored(context, result),
+            lambda: stored(context, self._compare(right, ops[1:], comparators[1:])),
+        ]
         return self._short_circuit(ast.And(), rest)
 
 

@@ -83,11 +83,15 @@ class Code:
             self.body = [ast.copy_location(ast.Return(definition.body), definition.body)]
         else:
             last = definition.body[-1]
-            self.body = definition.body if always_leaves([last]) else [*definition.body, ast.copy_location(ast.Return(), last)]
+            self.body = (
+                definition.body if always_leaves([last]) else [*definition.body, ast.copy_location(ast.Return(), last)]
+            )
         self.parameters = parameters_of(definition.args)
         self.locals = frozenset((*self.parameters, *assigned_in(self.body)))
         nested = (node for statement in self.body for node in ast.walk(statement) if isinstance(node, _FUNCTIONS))
-        self.captured = self.locals & _NONE.union(*(_loads(node) - {*parameters_of(node.args)} - _own_names(node) for node in nested))
+        self.captured = self.locals & _NONE.union(
+            *(_loads(node) - {*parameters_of(node.args)} - _own_names(node) for node in nested)
+        )
         changers = (ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom)
         self.scope_changers = [node for node in own_nodes(self.body) if isinstance(node, changers)]
         self.live_before: dict[ast.stmt, Names] = {}
@@ -133,8 +137,14 @@ class Code:
     def _loop(self, loop: ast.For | ast.While, live: Names, targets: _Targets) -> Names:
         target = loop.target if isinstance(loop, ast.For) else None
         if loop not in self._exposed:
-            self._exposed[loop] = self._block(loop.body, _NONE, _Targets()).difference(assigned_in([target] if target else []))
-        head = self._exposed[loop] | self._block(loop.orelse, live, targets) | _loads(target or getattr(loop, "test", None))
+            self._exposed[loop] = self._block(loop.body, _NONE, _Targets()).difference(
+                assigned_in([target] if target else [])
+            )
+        head = (
+            self._exposed[loop]
+            | self._block(loop.orelse, live, targets)
+            | _loads(target or getattr(loop, "test", None))
+        )
         if has_break(loop):
             head |= live
         self.live_at_head[loop] = head
@@ -143,8 +153,14 @@ class Code:
 
     def _find_last_uses(self, statement: ast.Assign | ast.Return | ast.Expr) -> None:
         """A name that the statement reads once, and that dies there, can give up its array to a callee."""
-        mentions = Counter(node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
-        survivors = _NONE if isinstance(statement, ast.Return) else self.live_after[statement].difference(assigned_in(getattr(statement, "targets", [])))
+        mentions = Counter(
+            node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+        )
+        survivors = (
+            _NONE
+            if isinstance(statement, ast.Return)
+            else self.live_after[statement].difference(assigned_in(getattr(statement, "targets", [])))
+        )
         for node in own_nodes([statement.value] if statement.value else []):
             if isinstance(node, ast.Name) and mentions[node.id] == 1 and node.id not in survivors | self.captured:
                 self.last_uses.add(node)

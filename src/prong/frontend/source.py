@@ -35,7 +35,9 @@ def definition_of(function: FunctionType, earlier_text: str | None = None) -> De
             at=at,
             fix="its file was edited after it was imported: reload the module, or restart Python",
         )
-    raise CompileError(f"the source of `{code.co_name}` is not available", at=at, fix="define it in a file or a notebook cell")
+    raise CompileError(
+        f"the source of `{code.co_name}` is not available", at=at, fix="define it in a file or a notebook cell"
+    )
 
 
 def _texts(function: FunctionType, earlier_text: str | None) -> Iterator[str]:
@@ -72,7 +74,11 @@ def _find(code: CodeType, text: str) -> Definition | None:
     twins = [other for other in codes if (other.co_name, other.co_firstlineno) == (code.co_name, code.co_firstlineno)]
     if not any(_is_same_code(code, twin) for twin in twins):
         return None
-    candidates = [node for node in definitions if (getattr(node, "name", "<lambda>"), _first_line(node)) == (code.co_name, code.co_firstlineno)]
+    candidates = [
+        node
+        for node in definitions
+        if (getattr(node, "name", "<lambda>"), _first_line(node)) == (code.co_name, code.co_firstlineno)
+    ]
     # Several lambdas can share a line: ours is the innermost one that holds all its instructions.
     holders = [node for node in candidates if len(candidates) == 1 or _holds(node, code)]
     return max(holders, key=lambda node: node.col_offset, default=None)
@@ -92,7 +98,9 @@ def _holds(node: Definition, code: CodeType) -> bool:
 def _is_same_code(running: CodeType, fresh: CodeType) -> bool:
     if _ASSERTION_HOOK in running.co_names:
         # pytest has rewritten its assertions, which only adds instructions.
-        return {item for item in _outline(fresh) if item[0] in ("LOAD_CONST", "BINARY_OP", "LOAD_GLOBAL")} <= set(_outline(running))
+        return {item for item in _outline(fresh) if item[0] in ("LOAD_CONST", "BINARY_OP", "LOAD_GLOBAL")} <= set(
+            _outline(running)
+        )
     return running.co_varnames == fresh.co_varnames and _outline(running) == _outline(fresh)
 
 

@@ -80,7 +80,9 @@ class Stager:
     def run(self, known: Mapping[Hashable, Watch]) -> results.Recipe:
         """Globals that an earlier attempt found are declared first, since one in a region must join it at entry."""
         function = self.request.function
-        self.context.builder.span = Span(function.__code__.co_filename, function.__code__.co_firstlineno, function.__name__)
+        self.context.builder.span = Span(
+            function.__code__.co_filename, function.__code__.co_firstlineno, function.__name__
+        )
         arguments = {name: self.boundary.declare(name, value)[1] for name, value in self.request.arguments.items()}
         for identity, watch in known.items():
             self.boundary.watch(identity, watch.name, watch.read)
@@ -114,7 +116,11 @@ def stage(request: Request) -> Staged:
             regions = [*(region for region in regions if not region & sites), joined]
     numbers = {k: number for number, region in enumerate(regions) for k in range(len(leaves)) if leaf_site(k) in region}
     sources = [
-        (code.name, code.function.__code__.co_filename, range(code.definition.lineno, (code.definition.end_lineno or 0) + 1))
+        (
+            code.name,
+            code.function.__code__.co_filename,
+            range(code.definition.lineno, (code.definition.end_lineno or 0) + 1),
+        )
         for code in syntax.codes.values()
         if not code.is_library and code.name != "<genexpr>"
     ]

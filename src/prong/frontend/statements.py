@@ -38,7 +38,7 @@ _REFUSALS: list[tuple[tuple[type, ...], str, str | None]] = [
 ]
 
 
-class _NeedsStatements(Exception):  # noqa: N818
+class _NeedsStatements(Exception):
     """A `while` condition reads memory or may raise, so it must be tested inside the body."""
 
 
@@ -57,7 +57,9 @@ class Statements:
     def _keep_only(self, live: Collection[str]) -> None:
         frame = self.context.frame
         captured = frame.code.captured
-        frame.locals = {name: v for name, v in frame.locals.items() if name in live or name in captured or name[0] == "$"}
+        frame.locals = {
+            name: v for name, v in frame.locals.items() if name in live or name in captured or name[0] == "$"
+        }
 
     def block(self, block: Sequence[ast.stmt], live_after: Collection[str]) -> None:
         code = self.context.frame.code
@@ -70,7 +72,9 @@ class Statements:
                 if (skip := self._flag(SKIP)) != FALSE:
                     rest, leaving = block[position + 1 :], code.live_on_leaving[statement]
                     if rest:
-                        control.when(self.context, skip, lambda: self._keep_only(leaving), lambda: self._resume(rest, live_after))  # noqa: B023
+                        control.when(
+                            self.context, skip, lambda: self._keep_only(leaving), lambda: self._resume(rest, live_after)
+                        )  # noqa: B023
                     return None
         return self._keep_only(live_after)
 
@@ -82,10 +86,14 @@ class Statements:
 
     def _if(self, statement: ast.If, rest: Sequence[ast.stmt], live_after: Collection[str]) -> None:
         """The statements after an `if` with a side that always leaves belong to its other side."""
-        then, otherwise = ([*side, *(() if scopes.always_leaves(side) else rest)] for side in (statement.body, statement.orelse))
+        then, otherwise = (
+            [*side, *(() if scopes.always_leaves(side) else rest)] for side in (statement.body, statement.orelse)
+        )
         self._name_arrays(statement)
         condition = self.expressions.condition(statement.test)
-        control.when(self.context, condition, lambda: self.block(then, live_after), lambda: self.block(otherwise, live_after))
+        control.when(
+            self.context, condition, lambda: self.block(then, live_after), lambda: self.block(otherwise, live_after)
+        )
 
     def _name_arrays(self, statement: ast.stmt) -> None:
         if self.context.frame.code.is_library:
@@ -93,7 +101,11 @@ class Statements:
         target = statement.targets[0] if isinstance(statement, ast.Assign) else getattr(statement, "target", None)
         while isinstance(target, ast.Subscript | ast.Attribute):
             target = target.value
-        name = target.id if isinstance(target, ast.Name) and not isinstance(statement, ast.For) else f"line{statement.lineno}"
+        name = (
+            target.id
+            if isinstance(target, ast.Name) and not isinstance(statement, ast.For)
+            else f"line{statement.lineno}"
+        )
         self.context.name = self._qualified("return" if isinstance(statement, ast.Return) else name)
 
     def _qualified(self, name: str) -> str:
@@ -131,7 +143,12 @@ class Statements:
                 self._raise(expressions.value(error), [])
             case ast.Assert(test, message) if not sys.flags.optimize:
                 arguments = [] if message is None else [message]
-                control.when(context, expressions.condition(test), lambda: None, lambda: self._raise(Static(AssertionError), arguments))
+                control.when(
+                    context,
+                    expressions.condition(test),
+                    lambda: None,
+                    lambda: self._raise(Static(AssertionError), arguments),
+                )
             case ast.FunctionDef(name) if not statement.decorator_list:
                 context.frame.locals[name] = expressions.closure(statement)
             case ast.Delete(targets) if all(isinstance(target, ast.Name) for target in targets):
@@ -208,7 +225,9 @@ class Statements:
             self.context.refuse("an exception can have one argument, its message", fix="use an f-string")
         values: list[Node] = []
         message = "".join(self._message(argument, values) for argument in arguments) if arguments else None
-        self.context.builder.emit(Check(FALSE, Failure(error.held, message, not self.context.frame.code.is_library), tuple(values)))
+        self.context.builder.emit(
+            Check(FALSE, Failure(error.held, message, not self.context.frame.code.is_library), tuple(values))
+        )
         raise PathEnds
 
     def _message(self, node: ast.expr, values: list[Node]) -> str:
@@ -252,7 +271,9 @@ class Statements:
             counted = as_counted(context, self.expressions.value(loop.iter))
             self._keep_only(code.live_at_head[loop])
             with context.holding(counted):
-                self._for(loop, counted, assigned, lambda k: iteration(lambda: self.assign(loop.target, counted.item(k))))
+                self._for(
+                    loop, counted, assigned, lambda k: iteration(lambda: self.assign(loop.target, counted.item(k)))
+                )
         else:
             self._while(loop, assigned, iteration)
             if isinstance(loop.test, ast.Constant) and loop.test.value and not breaks:
@@ -263,7 +284,12 @@ class Statements:
         self.set_flags(self._flag(RETURN), SKIP, BREAK)
         if loop.orelse:
             after = code.live_after[loop]
-            control.when(context, left, lambda: self._keep_only(after | code.live_on_leaving[loop]), lambda: self._resume(loop.orelse, after))
+            control.when(
+                context,
+                left,
+                lambda: self._keep_only(after | code.live_on_leaving[loop]),
+                lambda: self._resume(loop.orelse, after),
+            )
 
     def _for(self, loop: ast.For, counted: Counted, assigned: list[str], iteration: Callable[[Node], None]) -> None:
         context = self.context
@@ -306,7 +332,9 @@ class Statements:
             control.while_loop(context, assigned, pure_condition, name, iteration)
         except _NeedsStatements:
             self.set_flags(FALSE, done)
-            control.while_loop(context, [*assigned, done], lambda: ~self._flag(done) & ~self._flag(BREAK), name, test_then_iterate)
+            control.while_loop(
+                context, [*assigned, done], lambda: ~self._flag(done) & ~self._flag(BREAK), name, test_then_iterate
+            )
             del context.frame.locals[done]
 
 

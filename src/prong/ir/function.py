@@ -39,6 +39,7 @@ class Function:
     mem_out: tuple[Var, ...] = ()
     # For the report alone; the text form leaves them out.
     copies: list[Copy] = field(default_factory=list)
+    notes: list[tuple[Span, str]] = field(default_factory=list)  # on loops that are gone
     chains: list[list[str]] = field(default_factory=list)
     rewrites: Counter[str] = field(default_factory=Counter)  # by pass, wherever it was called from
 

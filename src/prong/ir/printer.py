@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from prong.ir.function import Function, c_strides
-from prong.ir.nodes import ZERO, Const, Node, Var, operands_first
+from prong.ir.nodes import Const, Node, Var, operands_first
 from prong.ir.ops import OPS
 from prong.ir.statements import (
     INTRINSICS,
@@ -29,14 +29,21 @@ from prong.ir.statements import (
     Store,
     While,
     Write,
-    is_collection,
     used_in,
 )
 from prong.ir.types import BOOL, F64, I64, POINTER, REGION, SCALARS, ArrayType, MemType, PointerType, Type
 
 FORMAT_VERSION = 1
 INFIX = {"add": ("+", 2), "sub": ("-", 2), "mul": ("*", 3), "div": ("/", 3), "floordiv": ("//", 3), "mod": ("%", 3)}
-INFIX |= {"lt": ("<", 0), "le": ("<=", 0), "eq": ("==", 0), "ne": ("!=", 0), "and": ("&", 1), "or": ("|", 1), "xor": ("^", 1)}
+INFIX |= {
+    "lt": ("<", 0),
+    "le": ("<=", 0),
+    "eq": ("==", 0),
+    "ne": ("!=", 0),
+    "and": ("&", 1),
+    "or": ("|", 1),
+    "xor": ("^", 1),
+}
 _STATEMENT_WORDS = "alloc read write bind check fork dim carry merge load store assume arena inf nan region ptr mem"
 _RESERVED = frozenset((*OPS, *INTRINSICS, *SCALARS, *_STATEMENT_WORDS.split(), "undefined", "strided", "invert"))
 
@@ -175,11 +182,20 @@ class _Printer:
                 self._define(statement, "store", [self._list(statement.operands)])
             case Check(condition, failure, values):
                 error = failure.error
-                name = error.__name__ if error.__module__ == "builtins" else repr(f"{error.__module__}:{error.__qualname__}")
+                name = (
+                    error.__name__
+                    if error.__module__ == "builtins"
+                    else repr(f"{error.__module__}:{error.__qualname__}")
+                )
                 parts = [self._expression(condition), name, repr(failure.message), self._list(values)]
                 self._define(statement, "check", [*parts, "verbatim=True" * failure.verbatim])
             case Call(_, callee, arguments, attributes):
-                self._define(statement, callee, [self._list(arguments), *(f"{k}={v!r}" for k, v in attributes.items())], typed=True)
+                self._define(
+                    statement,
+                    callee,
+                    [self._list(arguments), *(f"{k}={v!r}" for k, v in attributes.items())],
+                    typed=True,
+                )
             case If():
                 self._branch(statement)
             case Loop():
@@ -195,7 +211,9 @@ class _Printer:
                     if values:
                         self._line(f"yield {self._list(values)}")
         if branch.merges:
-            self._assign(branch.results, "merge()", _needs_types(branch.results, [merge.if_true for merge in branch.merges]))
+            self._assign(
+                branch.results, "merge()", _needs_types(branch.results, [merge.if_true for merge in branch.merges])
+            )
 
     def _loop(self, loop: Loop) -> None:
         inits = [carry.init for carry in loop.carries]
@@ -210,7 +228,9 @@ class _Printer:
             parts += [] if loop.grain is None else [f"grain={self._expression(loop.grain)}"]
             self._line(f"for {', '.join(self._name(dim.index) for dim in loop.dims)} in fork({', '.join(parts)}):")
         elif isinstance(loop, While):
-            self._line(f"while dim({self._expression(loop.condition, inline=True)}, {loop.name!r}{', reorders=True' * loop.reorders}):")
+            self._line(
+                f"while dim({self._expression(loop.condition, inline=True)}, {loop.name!r}{', reorders=True' * loop.reorders}):"
+            )
         with self._indented():
             self._block(loop.body)
             if loop.carries:
@@ -224,7 +244,9 @@ class _Printer:
 
 
 def _needs_types(variables: Sequence[Var], sources: Sequence[Node]) -> bool:
-    return any(variable.bounds or variable.type != source.type for variable, source in zip(variables, sources, strict=True))
+    return any(
+        variable.bounds or variable.type != source.type for variable, source in zip(variables, sources, strict=True)
+    )
 
 
 def _depth(node: Node, limit: int = 3) -> int:

@@ -33,7 +33,9 @@ from prong.ir.types import BOOL, I64, ArrayType, MemType, PointerType, Type
 
 class InvalidIRError(Exception):
     def __init__(self, cause: str, statement: Statement | None) -> None:
-        super().__init__(cause if statement is None else f"{cause} (in a {type(statement).__name__}, line {statement.span.line})")
+        super().__init__(
+            cause if statement is None else f"{cause} (in a {type(statement).__name__}, line {statement.span.line})"
+        )
         self.cause, self.statement = cause, statement
 
 
@@ -41,7 +43,10 @@ def verify(function: Function) -> None:
     verifier = _Verifier(function)
     verifier.define(function.inputs)
     for assumption in function.assumptions:
-        verifier.expect(assumption.type is BOOL and assumption.is_known_at_entry, "an assumption must be a condition on the parameters")
+        verifier.expect(
+            assumption.type is BOOL and assumption.is_known_at_entry,
+            "an assumption must be a condition on the parameters",
+        )
     verifier.block(function.body)
     verifier.statement = None
     verifier.use([*function.returns, *function.mem_out])
@@ -88,7 +93,10 @@ class _Verifier:
                 self.expect(False, f"`{node.name or 'a value'}` is used where it is not defined")
             if not isinstance(node, Const):
                 self.expect(may_compute or not self._is_placed, f"`{node.op}` has not been placed")
-                self.expect(node.args[-1].scalar.dtype.kind in OPS[node.op].accepts, f"`{node.op}` does not take {node.args[-1].type}")
+                self.expect(
+                    node.args[-1].scalar.dtype.kind in OPS[node.op].accepts,
+                    f"`{node.op}` does not take {node.args[-1].type}",
+                )
             self._available[node] = None
 
     def block(self, block: Block) -> None:
@@ -101,7 +109,9 @@ class _Verifier:
 
     def _check(self, statement: Statement) -> None:
         if isinstance(statement, Alloc | Read | Write | Bind | Let | Load | Store):
-            self.expect(isinstance(statement, Let | Load | Store) == self._is_placed, "this statement belongs to another stage")
+            self.expect(
+                isinstance(statement, Let | Load | Store) == self._is_placed, "this statement belongs to another stage"
+            )
         match statement:
             case Let(node):
                 self.use([node], may_compute=True)
@@ -110,10 +120,19 @@ class _Verifier:
                 self.expect(is_collection(array) and len(index) == rank, "the index does not match the array's rank")
                 self.expect(all(at.type is I64 for at in index), "an index must be an i64")
                 element = statement.value if isinstance(statement, Write) else statement.results[0]
-                self.expect(element.type is getattr(array.type, "element", element.type), "the element has another type than the array")
+                self.expect(
+                    element.type is getattr(array.type, "element", element.type),
+                    "the element has another type than the array",
+                )
             case Load() | Store():
-                self.expect(isinstance(statement.pointer.type, PointerType) and statement.offset.type is I64, "an address is a pointer and an i64")
-                self.expect(len(statement.mem_in) == len(statement.mem_out) == self._is_threaded, "an access has one token, from add-mem on")
+                self.expect(
+                    isinstance(statement.pointer.type, PointerType) and statement.offset.type is I64,
+                    "an address is a pointer and an i64",
+                )
+                self.expect(
+                    len(statement.mem_in) == len(statement.mem_out) == self._is_threaded,
+                    "an access has one token, from add-mem on",
+                )
             case Check(condition, failure, values):
                 self.expect(condition.type is BOOL and all(map(is_scalar, values)), "a check takes a bool and scalars")
                 self.expect(issubclass(failure.error, BaseException), "a check must raise an exception")
@@ -129,16 +148,26 @@ class _Verifier:
             self.block(block)
             self.statement = owner
             self.use(yields)
-        self.expect([_kind(v.type) for v in yields] == [_kind(r.type) for r in owner.results], "what is yielded has the wrong type")
+        self.expect(
+            [_kind(v.type) for v in yields] == [_kind(r.type) for r in owner.results],
+            "what is yielded has the wrong type",
+        )
 
     def _loop(self, loop: Loop) -> None:
         for carry in loop.carries:
-            self.expect(_kind(carry.init.type) == _kind(carry.param.type) == _kind(carry.result.type), "a carried value changes type")
+            self.expect(
+                _kind(carry.init.type) == _kind(carry.param.type) == _kind(carry.result.type),
+                "a carried value changes type",
+            )
             kinds = (SEQUENTIAL, *(MONOIDS if is_scalar(carry.param) else (PARALLEL,)))
             self.expect(carry.reduction in kinds, f"`{carry.reduction}` is not a reduction for this type")
         if isinstance(loop, Fork):
-            self.expect(bool(loop.dims) and all(dim.extent.type is I64 for dim in loop.dims), "a fork's extents must be i64")
-            self.expect(all(dim.lanes in (1, 2, 4, 8, 16, 32, 64) for dim in loop.dims), "lanes must be a power of two up to 64")
+            self.expect(
+                bool(loop.dims) and all(dim.extent.type is I64 for dim in loop.dims), "a fork's extents must be i64"
+            )
+            self.expect(
+                all(dim.lanes in (1, 2, 4, 8, 16, 32, 64) for dim in loop.dims), "lanes must be a power of two up to 64"
+            )
         with self._scope():
             self.define(loop.params)
             if isinstance(loop, While):

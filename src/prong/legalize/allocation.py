@@ -67,7 +67,11 @@ def plan_allocation(function: Function, uses_arena: bool) -> Allocation:
         else:
             is_per_thread = any(isinstance(loop, Fork) and loop.dim.parallel for loop in item.loops)
             free = [slot for slot in slots if slot.busy_until < item.position and slot.is_per_thread == is_per_thread]
-            slot = min(free, key=lambda slot: (slot.size != item.size, slot.size.is_known_at_entry and not slot.size.args), default=None)
+            slot = min(
+                free,
+                key=lambda slot: (slot.size != item.size, slot.size.is_known_at_entry and not slot.size.args),
+                default=None,
+            )
             if slot is None:
                 slots.append(slot := Slot(item.size, is_per_thread))
             slot.size, slot.busy_until = slot.size.max(item.size), survey.last_use(item)
@@ -99,7 +103,9 @@ class _Survey:
     def last_use(self, item: _Object) -> int:
         """A use in a loop that the array was made outside of lasts until that loop ends."""
         uses = self._uses.get(self.buffers.family(item.alloc.result), [])
-        ends = (next((self._ends[loop] for loop in loops if loop not in item.loops), position) for position, loops in uses)
+        ends = (
+            next((self._ends[loop] for loop in loops if loop not in item.loops), position) for position, loops in uses
+        )
         return max(ends, default=item.position)
 
     def _block(self, block: Block, loops: tuple[Loop, ...], runs: Node) -> None:
@@ -128,7 +134,9 @@ class _Survey:
             self._block(loop.body, (*outer, loop), runs)
         self._ends[loop] = self._clock
         for carry in loop.carries:
-            if is_collection(carry.param) and self.buffers.identity(carry.next) is not self.buffers.identity(carry.param):
+            if is_collection(carry.param) and self.buffers.identity(carry.next) is not self.buffers.identity(
+                carry.param
+            ):
                 self.exchanged.add((loop, self.buffers.family(carry.param)))
 
     def _note(self, values: Sequence[Node], loops: tuple[Loop, ...]) -> None:

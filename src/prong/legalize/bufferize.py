@@ -67,7 +67,9 @@ class _Lowering:
                 if callee in ("gemm", "gemv"):
                     attributes = {"element": outputs[0].array.element.name}
                 kept = tuple(self.variable(output) for output in outputs if self._is_new(output))
-                return [Call(kept, "address" if callee == "adopt" else callee, tuple(self.values(arguments)), attributes)]
+                return [
+                    Call(kept, "address" if callee == "adopt" else callee, tuple(self.values(arguments)), attributes)
+                ]
             case If():
                 statement.then, statement.otherwise = self.block(statement.then), self.block(statement.otherwise)
                 statement.merges = [merge for merge in statement.merges if self._is_new(merge.result)]
@@ -96,7 +98,13 @@ class _Lowering:
         survivors = self.values([c.next for c in kept if is_collection(c.next) or (has_region and c.next.type is I64)])
         loop.body = self.block(loop.body)
         loop.carries = [
-            replace(c, init=self.values([c.init])[0], param=self.variable(c.param), next=self.values([c.next])[0], result=self.variable(c.result))
+            replace(
+                c,
+                init=self.values([c.init])[0],
+                param=self.variable(c.param),
+                next=self.values([c.next])[0],
+                result=self.variable(c.result),
+            )
             for c in kept
         ]
         if loop not in self._allocation.releasing:

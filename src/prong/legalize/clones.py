@@ -20,7 +20,22 @@ from prong.analysis.ranges import Facts
 from prong.construct.builder import Builder, Index, depends_on
 from prong.ir.function import Copy, Function
 from prong.ir.nodes import ZERO, Node
-from prong.ir.statements import PARALLEL, Block, Call, Check, Dim, Fork, If, Loop, Read, Statement, While, Write, defined_in, walk
+from prong.ir.statements import (
+    PARALLEL,
+    Block,
+    Call,
+    Check,
+    Dim,
+    Fork,
+    If,
+    Loop,
+    Read,
+    Statement,
+    While,
+    Write,
+    defined_in,
+    walk,
+)
 from prong.ir.types import REGION
 from prong.legalize.read_motion import is_in_range
 from prong.legalize.staleness import Kill, Place, Use, find_kills
@@ -89,7 +104,9 @@ class _Cloner:
             # The copy goes before the statement that holds the kill, in the innermost block that also holds the use.
             start = kill.by.path[: _shared_depth(kill.by.path, use.path) + 1]
             if not isinstance(use.statement, Read):
-                self._substitute(use, self._copy(start, array, None, "its old value is needed, whole, after it is updated"))
+                self._substitute(
+                    use, self._copy(start, array, None, "its old value is needed, whole, after it is updated")
+                )
             elif self._may_be_overwritten(start, use) and not self._lift(start, use):
                 reads[len(start)].append(use)
         for depth, uses in reads.items():
@@ -102,16 +119,25 @@ class _Cloner:
         loops = [statement for _, statement in use.path[depth:] if isinstance(statement, Loop)]
         last = self._ends[loops[0]] if loops else self._positions[read]
         writes = self._writes[self._buffers.family(read.array)]
-        between = writes[bisect_left(writes, self._positions[first], key=lambda w: w[0]) : bisect_right(writes, last, key=lambda w: w[0])]
+        between = writes[
+            bisect_left(writes, self._positions[first], key=lambda w: w[0]) : bisect_right(
+                writes, last, key=lambda w: w[0]
+            )
+        ]
         inner = defined_in(block[block.index(first) : block.index(use.path[depth][1]) + 1])  # type: ignore[arg-type]
         facts = self._facts_before(start)
         for position, path in between:
             write = path[-1][1]
-            if not isinstance(write, Write) or self._buffers.identity(write.array) is not self._buffers.identity(read.array):
+            if not isinstance(write, Write) or self._buffers.identity(write.array) is not self._buffers.identity(
+                read.array
+            ):
                 return True
             common = _shared_depth(path, use.path)
             dims = [guard for guard in _guards(path[depth : common + 1]) if isinstance(guard, Dim)]
-            a, b = (Access(s, read.array, s.index, s is write, _guards(p[common:])) for s, p in ((write, path), (read, use.path)))
+            a, b = (
+                Access(s, read.array, s.index, s is write, _guards(p[common:]))
+                for s, p in ((write, path), (read, use.path))
+            )
             dependences = Dependences(facts, dims, inner)
             comes_first = position < self._positions[read] or any(isinstance(loop, While) for loop in loops)
             if dependences.across_iterations(a, b) or (comes_first and dependences.may_meet(a, b, [SAME] * len(dims))):
@@ -126,7 +152,9 @@ class _Cloner:
             return False
         between = block[block.index(first) : block.index(read)]
         is_guarded = any(isinstance(statement, Check) for statement in walk(between))
-        if any(depends_on(at, defined_in(between)) for at in read.index) or (is_guarded and not is_in_range(read, self._facts_before(start))):
+        if any(depends_on(at, defined_in(between)) for at in read.index) or (
+            is_guarded and not is_in_range(read, self._facts_before(start))
+        ):
             return False
         block.remove(read)
         block.insert(block.index(first), read)
@@ -142,7 +170,9 @@ class _Cloner:
             assert isinstance(use.statement, Read)
             with facts.scope():
                 assume_guards(facts, _guards(use.path[len(start) - 1 :]))
-                found = facts.bound(facts.exact(use.statement.index[axis]), upper, lambda atom: not depends_on(atom, later))
+                found = facts.bound(
+                    facts.exact(use.statement.index[axis]), upper, lambda atom: not depends_on(atom, later)
+                )
                 is_exact = found is not None and all(abs(end) < 2**62 for end in facts.span(found))
             return found.node() if found and is_exact else array.array.shape[axis] if upper else ZERO
 
@@ -150,7 +180,10 @@ class _Cloner:
         for axis, extent in enumerate(array.array.shape):
             low, high = limit(uses[0], axis, False), limit(uses[0], axis, True)
             for use in uses[1:]:
-                low, high = facts.refine(low.min(limit(use, axis, False))), facts.refine(high.max(limit(use, axis, True)))
+                low, high = (
+                    facts.refine(low.min(limit(use, axis, False))),
+                    facts.refine(high.max(limit(use, axis, True))),
+                )
             low = facts.refine(low.max(0))
             box.append((low, facts.refine((facts.refine((high + 1).min(extent)) - low).max(0))))
         copy = self._copy(start, array, box, "elements are read after this statement may have overwritten them")
@@ -166,7 +199,11 @@ class _Cloner:
         builder.span = next(statement.span for _, statement in reversed(start) if statement is not None)
 
         def element_of(index: Index, carried: list[Node]) -> list[Node]:
-            return [builder.write(carried[0], index, builder.read(array, tuple(a + b for a, b in zip(corner, index, strict=True))))]
+            return [
+                builder.write(
+                    carried[0], index, builder.read(array, tuple(a + b for a, b in zip(corner, index, strict=True)))
+                )
+            ]
 
         names = [f"{name}.copy[{axis}]" for axis in range(len(shape))]
         target = builder.alloc(element, shape, f"{name}.copy")
@@ -174,7 +211,9 @@ class _Cloner:
         for fork in (statement for statement in builder.block if isinstance(statement, Fork)):
             # The schedule has already run. Fix-ups undo these marks inside a loop that has its own.
             lanes = _COPY_BYTES_AT_ONCE // element.size
-            fork.dims = tuple(replace(d, parallel=d is fork.dims[0], lanes=lanes if d is fork.dims[-1] else 1) for d in fork.dims)
+            fork.dims = tuple(
+                replace(d, parallel=d is fork.dims[0], lanes=lanes if d is fork.dims[-1] else 1) for d in fork.dims
+            )
             split(fork)
         self._insertions.append((start[-1], builder.block))
         part = "all" if tuple(shape) == array.array.shape else "a slice"

@@ -33,7 +33,9 @@ def _fix_block(block: Block, facts: Facts, on_threads: bool) -> int:
             count += isinstance(statement, Fork) and _fix_fork(statement, facts, on_threads)
             with facts.scope():
                 facts.enter(statement)
-                count += _fix_block(statement.body, facts, on_threads or (isinstance(statement, Fork) and statement.dim.parallel))
+                count += _fix_block(
+                    statement.body, facts, on_threads or (isinstance(statement, Fork) and statement.dim.parallel)
+                )
     return count
 
 

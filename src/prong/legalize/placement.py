@@ -46,7 +46,9 @@ def place_nodes(function: Function) -> int:
         placer.earliest[node] = max((placer.earliest.get(arg, top) for arg in node.args), key=lambda scope: scope.depth)
     for scope in placer.scopes:
         if isinstance(scope.owner, While):
-            placer.at_head.update(node for node in operands_first([scope.owner.condition]) if placer.earliest.get(node) is scope)
+            placer.at_head.update(
+                node for node in operands_first([scope.owner.condition]) if placer.earliest.get(node) is scope
+            )
     lifted = sum(placer.place(node) for node in reversed(nodes))
     for scope in placer.scopes:
         statements, scope.block[:] = list(scope.block), []

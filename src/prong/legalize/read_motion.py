@@ -22,7 +22,9 @@ from prong.ir.types import ArrayType
 def is_in_range(read: Read, facts: Facts) -> bool:
     if not isinstance(read.array.type, ArrayType):
         return False
-    return facts.proves(fold.all_of((at >= 0) & (at < n) for at, n in zip(read.index, read.array.type.shape, strict=True)))
+    return facts.proves(
+        fold.all_of((at >= 0) & (at < n) for at, n in zip(read.index, read.array.type.shape, strict=True))
+    )
 
 
 def lift_reads(function: Function) -> int:

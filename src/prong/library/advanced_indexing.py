@@ -1,20 +1,19 @@
 """Integer arrays and masks in an index. A mask becomes the integer arrays of its true positions."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+import numpy as np
 
 from prong.ir.nodes import ZERO, Node, const
-from prong.ir.types import BOOL, I64, MAX_EXTENT
-from prong.ir import fold
+from prong.ir.types import I64, MAX_EXTENT
+from prong.library.arguments import as_array
 from prong.library.positions import from_front, wrapped
 from prong.library.registry import primitive
-from prong.library.arguments import as_array
 from prong.staging import arrays
 from prong.staging.casts import is_nonzero
 from prong.staging.context import Context
 from prong.staging.values import Array, Group, Index, Lazy, Value
-
-import numpy as np
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,13 @@ class _Selection:
 def true_positions(context: Context, mask: Array | Lazy) -> list[Array]:
     """For each axis, the indices of the nonzero elements in C order."""
     builder = context.builder
-    elements = arrays.elements_of(context, arrays.store(context, mask, private=True) if isinstance(mask, Lazy) else mask)
+    elements = arrays.elements_of(
+        context, arrays.store(context, mask, private=True) if isinstance(mask, Lazy) else mask
+    )
     names = [f"{context.name}.mask[{axis}]" for axis in range(len(mask.shape))]
-    (count,) = builder.loop(mask.shape, names, [ZERO], lambda at, n: [n[0] + is_nonzero(elements.element(at)).cast(I64)])
+    (count,) = builder.loop(
+        mask.shape, names, [ZERO], lambda at, n: [n[0] + is_nonzero(elements.element(at)).cast(I64)]
+    )
     count = count.max(0).min(MAX_EXTENT)
     with context.privately():
         table = context.new_array(I64.dtype, (const(len(mask.shape)), count))
@@ -52,11 +55,15 @@ def nonzero(context: Context, a: Value) -> Value:
     mask = as_array(context, a)
     if not mask.shape:
         context.fail(ValueError, "Calling nonzero on 0d arrays is not allowed.")
-    return Group(tuple(arrays.store(context, arrays.elements_of(context, row)) for row in true_positions(context, mask)))
+    return Group(
+        tuple(arrays.store(context, arrays.elements_of(context, row)) for row in true_positions(context, mask))
+    )
 
 
 def _check_mask(context: Context, view: Array, first_axis: int, mask: Array | Lazy) -> None:
-    message = "boolean index did not match indexed array; size of axis is {} but size of corresponding boolean axis is {}"
+    message = (
+        "boolean index did not match indexed array; size of axis is {} but size of corresponding boolean axis is {}"
+    )
     for extent, own in zip(view.shape[first_axis:], mask.shape, strict=False):
         if not context.speculate(extent.eq(own)):
             context.require(extent.eq(own), IndexError, message, extent, own)
@@ -81,7 +88,9 @@ def _select(context: Context, view: Array, picks: Mapping[int, Array | Lazy], to
         index = elements[axis].element(at)[0].cast(I64)
         if axis in in_range:
             return index
-        return wrapped(context, index, view.shape[axis], axis) if checks else from_front(context, index, view.shape[axis])
+        return (
+            wrapped(context, index, view.shape[axis], axis) if checks else from_front(context, index, view.shape[axis])
+        )
 
     def check_all(at: Index, _: list[Node]) -> list[Node]:
         for axis in indices:
@@ -108,7 +117,9 @@ def gather(context: Context, view: Array, picks: Mapping[int, Array | Lazy], tog
     return arrays.store(context, gathered)
 
 
-def scatter(context: Context, view: Array, picks: Mapping[int, Array | Lazy], together: bool, source: Array | Lazy) -> None:
+def scatter(
+    context: Context, view: Array, picks: Mapping[int, Array | Lazy], together: bool, source: Array | Lazy
+) -> None:
     """Where an index repeats, the last value stays, so these loops keep their order unless analysis frees them."""
 
     def set_aside(value: Array | Lazy) -> Array | Lazy:
@@ -121,10 +132,18 @@ def scatter(context: Context, view: Array, picks: Mapping[int, Array | Lazy], to
         _check_mask(context, view, axis, mask)
         chosen = arrays.elements_of(context, set_aside(mask) if view.root.is_region else mask)
         value = arrays.elements_of(context, source).element(())
-        return arrays.scatter(context, view, view.shape, lambda at: (at, value, chosen.element(at[axis : axis + len(mask.shape)])[0]), not view.root.is_region)
+        return arrays.scatter(
+            context,
+            view,
+            view.shape,
+            lambda at: (at, value, chosen.element(at[axis : axis + len(mask.shape)])[0]),
+            not view.root.is_region,
+        )
     if mask.dtype.kind == "b" and len(mask.shape) == len(view.shape) and len(source.shape) > 1:
         context.fail(TypeError, "NumPy boolean array indexing assignment requires a 0 or 1-dimensional input")
     source = set_aside(source)
     selection = _select(context, view, {axis: set_aside(pick) for axis, pick in picks.items()}, together)
     values = arrays.fitted(context, source, selection.shape)
-    return arrays.scatter(context, view, selection.shape, lambda at: (selection.place(at), values.element(at), None), False)
+    return arrays.scatter(
+        context, view, selection.shape, lambda at: (selection.place(at), values.element(at), None), False
+    )

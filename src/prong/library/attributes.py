@@ -40,7 +40,9 @@ def get_attribute(context: Context, value: Value, name: str) -> Value:
     match value:
         case Array() | Lazy():
             return _of_array(context, value, name)
-        case Mixed() if name in ("real", "imag", "dtype") or any(kind.weak for kind in kinds_of(value)) and name != "conjugate":
+        case Mixed() if name in ("real", "imag", "dtype") or (
+            any(kind.weak for kind in kinds_of(value)) and name != "conjugate"
+        ):
             return by_cases(context, [value], lambda number: get_attribute(context, number, name))
         case Number() | Mixed():
             return _of_number(context, value, name)
@@ -76,7 +78,11 @@ def _of_array(context: Context, value: Array | Lazy, name: str) -> Value:
 
 def _of_number(context: Context, value: Number | Mixed, name: str) -> Value:
     if isinstance(value, Number) and name in ("real", "imag"):
-        kind = PY_INT if value.kind.weak and value.kind.letter == "b" else Kind(part_type(value.dtype).dtype, value.kind.weak)
+        kind = (
+            PY_INT
+            if value.kind.weak and value.kind.letter == "b"
+            else Kind(part_type(value.dtype).dtype, value.kind.weak)
+        )
         zero = const(0, part_type(kind.dtype))
         return Number(kind, ((*value.parts, zero)[name == "imag"].cast(zero.scalar),))
     if name == "conjugate":

@@ -6,8 +6,8 @@ from functools import reduce
 import numpy as np
 
 from prong.ir import fold
-from prong.ir.nodes import FALSE, ZERO, const
-from prong.ir.types import I64, U64
+from prong.ir.nodes import ZERO
+from prong.ir.types import I64
 from prong.library import integer_routines, iteration
 from prong.library.operators import operate
 from prong.library.python_numbers import OPERATORS
@@ -41,7 +41,9 @@ def _scalar(context: Context, value: Value) -> Value:
     """The number in a zero-dimensional array."""
     if isinstance(value, Array | Lazy):
         if value.shape:
-            context.refuse("only a zero-dimensional array converts to a Python number", fix="index it, or use `.item()`")
+            context.refuse(
+                "only a zero-dimensional array converts to a Python number", fix="index it, or use `.item()`"
+            )
         return arrays.read_element(context, value, ())
     return value
 
@@ -72,12 +74,19 @@ def to_index(context: Context, value: Value, /) -> Value:
 @primitive(int)
 def to_int(context: Context, value: Value = _ZERO, /) -> Value:
     def convert(number: Value) -> Value:
-        if isinstance(number, Number) and number.constant is not None and np.isfinite(number.constant) and number.kind.letter != "c":
+        if (
+            isinstance(number, Number)
+            and number.constant is not None
+            and np.isfinite(number.constant)
+            and number.kind.letter != "c"
+        ):
             return lift(int(number.constant))
         if isinstance(number, Number) and number.kind.letter == "b":
             return integer(number.node.cast(I64))
         if isinstance(number, Number) and number.kind.letter in "fc":
-            return integer(float_to_int(context, number.node if number.kind.letter == "f" else as_float(context, number)))
+            return integer(
+                float_to_int(context, number.node if number.kind.letter == "f" else as_float(context, number))
+            )
         if isinstance(number, Static) and isinstance(number.held, str):
             context.refuse("a string cannot be converted to an int here")
         return number if is_huge_int(number) else integer(as_index(context, number))
@@ -107,7 +116,9 @@ def to_complex(context: Context, real: Value = _ZERO, imag: Value = NONE) -> Val
 @primitive(np.ndarray.item)
 def item(context: Context, a: Value, /) -> Value:
     if isinstance(a, Array):
-        context.require(fold.product(a.shape).eq(1), ValueError, "can only convert an array of size 1 to a Python scalar")
+        context.require(
+            fold.product(a.shape).eq(1), ValueError, "can only convert an array of size 1 to a Python scalar"
+        )
         a = arrays.read_element(context, a, (ZERO,) * len(a.shape))
     converters = {"b": to_bool, "i": to_int, "u": to_int, "f": to_float, "c": to_complex}
     return by_cases(context, [a], lambda number: converters[number.kind.letter](context, number))  # type: ignore[operator]
@@ -121,7 +132,10 @@ def round_(context: Context, number: Value, ndigits: Value = NONE) -> Value:
         if is_none(ndigits):
             return to_int(context, Number(x.kind, (fold.apply("rint", x.node),)) if x.kind.letter == "f" else x)
         if x.kind.weak:
-            context.refuse("`round` of a Python number to digits is decimal arithmetic, which is not supported", fix="use `np.round(x, digits)`")
+            context.refuse(
+                "`round` of a Python number to digits is decimal arithmetic, which is not supported",
+                fix="use `np.round(x, digits)`",
+            )
         return context.call(Static(np.round), [x, ndigits], {})
 
     return by_cases(context, [number], rounded)
@@ -138,7 +152,9 @@ def power(context: Context, base: Value, exp: Value, mod: Value = NONE) -> Value
         return operate(context, np.power, base, exp)
     if not all(isinstance(value, Number) and value.kind.weak for value in (base, exp, mod)):
         context.refuse("`pow` with a modulus takes Python ints", fix="convert the arguments with `int(...)`")
-    return context.call(Static(integer_routines.modular_power), [to_index(context, value) for value in (base, exp, mod)], {})
+    return context.call(
+        Static(integer_routines.modular_power), [to_index(context, value) for value in (base, exp, mod)], {}
+    )
 
 
 def _register_operator(ufunc: np.ufunc, *functions: object) -> None:
@@ -186,10 +202,14 @@ def to_slice(context: Context, first: Value, second: Value | None = None, step: 
 
 @primitive(isinstance)
 def is_instance(context: Context, value: Value, classes: Value, /) -> Value:
-    held = tuple(item.held for item in (classes.items if isinstance(classes, Group) else [classes]) if isinstance(item, Static))
+    held = tuple(
+        item.held for item in (classes.items if isinstance(classes, Group) else [classes]) if isinstance(item, Static)
+    )
     match value:
         case Mixed():
-            return boolean(fold.any_of(flag for kind, flag in value.flags.items() if issubclass(kind.python_type, held)))
+            return boolean(
+                fold.any_of(flag for kind, flag in value.flags.items() if issubclass(kind.python_type, held))
+            )
         case Number():
             return boolean(issubclass(value.kind.python_type, held))
         case Static():

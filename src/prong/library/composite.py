@@ -8,7 +8,7 @@ from prong.library.registry import composite
 
 
 @composite(np.eye)
-def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Any:  # noqa: N803
+def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Any:
     columns = N if M is None else M
     result = np.empty((N, columns), dtype)
     result[...] = np.arange(N)[:, None] + k == np.arange(columns)

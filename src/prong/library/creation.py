@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from prong.ir import fold
-from prong.ir.nodes import ONE, ZERO, Node, const
+from prong.ir.nodes import ONE, Node, const
 from prong.ir.statements import OUT_OF_MEMORY
 from prong.ir.types import F64, I64, MAX_EXTENT
 from prong.library.arguments import as_array, as_dtype, as_indices, as_stored_array, dtype_of, require_default
@@ -17,7 +17,7 @@ from prong.staging import arrays
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
 from prong.staging.control import choose
-from prong.staging.numbers import as_element, as_float, as_index, by_cases, kinds_of, static_flag
+from prong.staging.numbers import as_element, as_float, as_index, kinds_of, static_flag
 from prong.staging.values import (
     NONE,
     Array,
@@ -114,7 +114,9 @@ def full_like(context: Context, a: Value, fill_value: Value, dtype: Value = NONE
 @primitive(np.ndarray.fill)
 def fill(context: Context, a: Value, value: Value) -> Value:
     array = as_stored_array(context, a)
-    arrays.fill(context, array, arrays.constant_array(array.dtype, as_element(context, value, array.dtype), array.shape))
+    arrays.fill(
+        context, array, arrays.constant_array(array.dtype, as_element(context, value, array.dtype), array.shape)
+    )
     return NONE
 
 
@@ -177,9 +179,15 @@ def ascontiguousarray(context: Context, a: Value, dtype: Value = NONE) -> Value:
 def copyto(context: Context, dst: Value, src: Value) -> Value:
     target = as_stored_array(context, dst)
     is_weak = isinstance(src, Number) and src.kind.weak
-    own = np.result_type(target.dtype, src.kind.python_type(0)) if isinstance(src, Number) and is_weak else dtype_of(context, src)
+    own = (
+        np.result_type(target.dtype, src.kind.python_type(0))
+        if isinstance(src, Number) and is_weak
+        else dtype_of(context, src)
+    )
     if not np.can_cast(own, target.dtype, "same_kind"):
-        context.fail(TypeError, f"Cannot cast array data from {own} to {target.dtype} according to the rule 'same_kind'")
+        context.fail(
+            TypeError, f"Cannot cast array data from {own} to {target.dtype} according to the rule 'same_kind'"
+        )
     arrays.fill(context, target, arrays.fitted(context, as_array(context, src, own), target.shape))
     return NONE
 
@@ -197,7 +205,12 @@ def arange(context: Context, start: Value, stop: Value = NONE, step: Value = NON
         context.require(stride.ne(0), ZeroDivisionError, "division by zero")
         length = range_length(context, first, last, stride)
     else:
-        if any(kind.dtype == np.float32 for bound in bounds if isinstance(bound, Number | Mixed) for kind in kinds_of(bound)):
+        if any(
+            kind.dtype == np.float32
+            for bound in bounds
+            if isinstance(bound, Number | Mixed)
+            for kind in kinds_of(bound)
+        ):
             context.refuse("`np.arange` with float32 bounds is not supported", fix="convert them with `float(...)`")
         first, last, stride = (as_float(context, bound) for bound in bounds)
         context.require(stride.ne(0), ZeroDivisionError, "division by zero")

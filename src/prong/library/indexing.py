@@ -33,14 +33,18 @@ def _parse(context: Context, array: Array, key: Value) -> list[Value]:
             item = as_array(context, item, const(0).scalar.dtype if is_empty else None)
         is_bool = isinstance(item, Number | Mixed) and any(kind.letter == "b" for kind in kinds_of(item))
         if is_bool or (isinstance(item, Array | Lazy) and not item.shape and item.dtype.kind == "b"):
-            context.refuse("a single bool as an index adds an axis in NumPy, which is not supported", fix="use `int(...)`")
+            context.refuse(
+                "a single bool as an index adds an axis in NumPy, which is not supported", fix="use `int(...)`"
+            )
         if isinstance(item, Array | Lazy) and item.dtype.kind not in "biu":
             context.fail(IndexError, "arrays used as indices must be of integer (or boolean) type")
         items.append(item)
     if sum(map(_is_ellipsis, items)) > 1:
         context.fail(IndexError, "an index can only have a single ellipsis ('...')")
     if (used := sum(map(_axes_taken, items))) > len(array.shape):
-        context.fail(IndexError, f"too many indices for array: array is {len(array.shape)}-dimensional, but {used} were indexed")
+        context.fail(
+            IndexError, f"too many indices for array: array is {len(array.shape)}-dimensional, but {used} were indexed"
+        )
     return items
 
 
@@ -82,7 +86,9 @@ def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, b
             starts.append(wrapped(context, as_index(context, item, IndexError), array.shape[axis], axis))
             advanced.append(place)
     keep(len(array.shape) - len(starts))
-    view = replace(array, origin=array.position(tuple(starts)), shape=tuple(a[0] for a in axes), steps=tuple(a[1] for a in axes))
+    view = replace(
+        array, origin=array.position(tuple(starts)), shape=tuple(a[0] for a in axes), steps=tuple(a[1] for a in axes)
+    )
     if axes and not picks and any(isinstance(item, Array | Lazy) for item in items):
         context.refuse("a zero-dimensional array as one index of several is not supported", fix="use `int(...)`")
     together = not advanced or advanced[-1] - advanced[0] == len(advanced) - 1

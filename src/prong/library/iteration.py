@@ -4,10 +4,10 @@ from functools import reduce
 
 from prong.ir.fold import apply
 from prong.ir.nodes import ONE, ZERO, Node, const, value_of
-from prong.library.positions import range_length
-from prong.library.python_numbers import checked
 from prong.library.arguments import as_stored_array
 from prong.library.indexing import get_item
+from prong.library.positions import range_length
+from prong.library.python_numbers import checked
 from prong.library.registry import primitive
 from prong.staging import arrays
 from prong.staging.context import Context
@@ -21,7 +21,9 @@ def as_counted(context: Context, value: Value) -> Counted:
     if isinstance(value, Counted):
         return value
     if isinstance(value, Group) and value.is_sequence:
-        return Counted(const(len(value.items)), lambda k: get_item(context, value, integer(k)), (value,), must_unroll=True)
+        return Counted(
+            const(len(value.items)), lambda k: get_item(context, value, integer(k)), (value,), must_unroll=True
+        )
     if not isinstance(value, Array | Lazy):
         context.refuse(f"a {value.describe()} cannot be iterated over here")
     array = as_stored_array(context, value)

@@ -143,7 +143,11 @@ def isclose(a: float, b: float, *, rel_tol: float = 1e-09, abs_tol: float = 0.0)
     if rel_tol < 0 or abs_tol < 0:
         raise ValueError("tolerances must be non-negative")
     x, y = float(a), float(b)
-    return x == y or (math.isfinite(x) and math.isfinite(y) and abs(x - y) <= max(float(rel_tol) * max(abs(x), abs(y)), float(abs_tol)))
+    return x == y or (
+        math.isfinite(x)
+        and math.isfinite(y)
+        and abs(x - y) <= max(float(rel_tol) * max(abs(x), abs(y)), float(abs_tol))
+    )
 
 
 def _as_complex(context: Context, value: Value) -> Parts:

@@ -61,7 +61,9 @@ def _is_bool_array(value: Value) -> bool:
 def _on_doubles(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) -> Value | None:
     """`float` and `np.float64` add and multiply alike, so a number that may be either needs no branch."""
     strong = Kind(PY_FLOAT.dtype)
-    numbers = [value for value in values if isinstance(value, Number | Mixed) and {*kinds_of(value)} <= {PY_FLOAT, strong}]
+    numbers = [
+        value for value in values if isinstance(value, Number | Mixed) and {*kinds_of(value)} <= {PY_FLOAT, strong}
+    ]
     mixed = [value for value in numbers if isinstance(value, Mixed)]
     if ufunc not in _NEVER_RAISE or not mixed or len(numbers) < len(values):
         return None
@@ -82,7 +84,10 @@ def operate_in_place(context: Context, ufunc: np.ufunc, target: Value, value: Va
 
 
 def _on_static(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) -> Value:
-    held = [value.held if isinstance(value, Static) else value.constant if isinstance(value, Number) else None for value in values]
+    held = [
+        value.held if isinstance(value, Static) else value.constant if isinstance(value, Number) else None
+        for value in values
+    ]
     if all(isinstance(value, Static) or known is not None for value, known in zip(values, held, strict=True)):
         try:
             return lift(OPERATORS[ufunc](*held))

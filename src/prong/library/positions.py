@@ -26,7 +26,11 @@ def range_length(context: Context, start: Node, stop: Node, step: Node) -> Node:
     """How many values `range` gives, or a number below that if it gives none."""
     backwards = context.facts.refine(step < 0)
     distance, stride = select(backwards, start - stop, stop - start), select(backwards, -step, step)
-    return distance if value_of(stride) == 1 else select(context.facts.refine(distance > 0), (distance - 1) // stride + 1, ZERO)
+    return (
+        distance
+        if value_of(stride) == 1
+        else select(context.facts.refine(distance > 0), (distance - 1) // stride + 1, ZERO)
+    )
 
 
 def slice_bounds(context: Context, key: Group, extent: Node) -> tuple[Node, Node, Node]:

@@ -1,6 +1,6 @@
 """Matrix products. Float matrices go to OpenBLAS in tiles that depend on the sizes alone; the rest are plain forks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -52,7 +52,10 @@ def matmul(context: Context, x1: Value, x2: Value, /, out: Value = NONE) -> Valu
 def _batch_index(context: Context, operand: Array, batch: Index, at: Index) -> Index:
     own = operand.shape[:-2]
     skipped = len(batch) - len(own)
-    return tuple(k * arrays.stretch_factor(context, have, want) for k, have, want in zip(at[skipped:], own, batch[skipped:], strict=True))
+    return tuple(
+        k * arrays.stretch_factor(context, have, want)
+        for k, have, want in zip(at[skipped:], own, batch[skipped:], strict=True)
+    )
 
 
 def _inline(context: Context, a: Array, b: Array, dtype: DType) -> Value:
@@ -71,7 +74,9 @@ def _inline(context: Context, a: Array, b: Array, dtype: DType) -> Value:
             return arithmetic(np.multiply, x, right.element(_batch_index(context, b, batch, at) + k + column))
 
         zero = cast_parts((ZERO,), dtype)
-        return fold_over(context, a.shape[-1:], [f"{context.name}.dot"], zero, lambda x, y: arithmetic(np.add, x, y), term)
+        return fold_over(
+            context, a.shape[-1:], [f"{context.name}.dot"], zero, lambda x, y: arithmetic(np.add, x, y), term
+        )
 
     return arrays.stored(context, arrays.result_of(context, Lazy(dtype, batch + rows + columns, element)))
 
@@ -132,12 +137,18 @@ def _with_gemm(context: Context, a: Array, b: Array, dtype: DType) -> Array:
         ]
         sizes = [height.min(rows - row).max(0), width.min(columns - column).max(0), depth]
         layout = [output.leading, left.leading, right.leading, const(left.is_transposed), const(right.is_transposed)]
-        return context.builder.call("gemm", [carried[0], left.value, right.value, *offsets, *sizes, *layout], [init.type], context.name)
+        return context.builder.call(
+            "gemm", [carried[0], left.value, right.value, *offsets, *sizes, *layout], [init.type], context.name
+        )
 
     # One loop over all the tiles, so that threads share them whatever the shape.
     extents = (*batch, down, across)
     (value,) = context.builder.loop(
-        [product(extents)], [f"{context.name}.tiles"], [init], lambda at, c: tile(unravel(at[0], extents), c), independent=True
+        [product(extents)],
+        [f"{context.name}.tiles"],
+        [init],
+        lambda at, c: tile(unravel(at[0], extents), c),
+        independent=True,
     )
     context.update(result.root, value)
     return _public(context, result)
@@ -149,12 +160,16 @@ def _matrix_vector(context: Context, a: Array, x: Array, dtype: DType) -> Value:
     if value_of(strides[0]) != a.dtype.itemsize or value_of(strides[1]) == a.dtype.itemsize:
         return _inline(context, a, x, dtype)
     matrix = _for_blas(context, a, dtype)
-    vector = _for_blas(context, x.with_axes((ONE, *x.shape), (tuple(s * x.shape[0] for s in x.steps[0]), *x.steps)), dtype)
+    vector = _for_blas(
+        context, x.with_axes((ONE, *x.shape), (tuple(s * x.shape[0] for s in x.steps[0]), *x.steps)), dtype
+    )
     rows, depth = a.shape
     parts = (depth // _VECTOR_TILE).min(_MOST_PARTS).max(1)
     band = (depth + parts - 1) // parts
     context.require(band.max(rows) < _BLAS_LIMIT, ValueError, "matmul: a dimension exceeds the 32 bits of BLAS")
-    partial = arrays.store(context, arrays.constant_array(dtype, cast_parts((ZERO,), dtype), (parts, rows)), private=True)
+    partial = arrays.store(
+        context, arrays.constant_array(dtype, cast_parts((ZERO,), dtype), (parts, rows)), private=True
+    )
     init = context.value_to_update(partial)
     down, height = _tiles(rows, _VECTOR_TILE)
 
@@ -164,9 +179,13 @@ def _matrix_vector(context: Context, a: Array, x: Array, dtype: DType) -> Value:
         offsets = [(part * rows + row) * dtype.itemsize, matrix.offset_of((row, k)), vector.offset_of((ZERO, k))]
         sizes = [height.min(rows - row).max(0), band.min(depth - k).max(0)]
         layout = [matrix.leading, vector.leading if vector.is_transposed else ONE, const(matrix.is_transposed)]
-        return context.builder.call("gemv", [carried[0], matrix.value, vector.value, *offsets, *sizes, *layout], [init.type], context.name)
+        return context.builder.call(
+            "gemv", [carried[0], matrix.value, vector.value, *offsets, *sizes, *layout], [init.type], context.name
+        )
 
-    context.update(partial.root, *context.builder.loop([parts * down], [f"{context.name}.tiles"], [init], tile, independent=True))
+    context.update(
+        partial.root, *context.builder.loop([parts * down], [f"{context.name}.tiles"], [init], tile, independent=True)
+    )
     return context.call(Static(np.sum), [partial, lift(0)], {})
 
 

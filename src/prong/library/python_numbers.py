@@ -112,7 +112,9 @@ def _int(context: Context, ufunc: np.ufunc, a: Node, b: Node = ONE) -> Value:
 def _int_power(context: Context, base: Node, exponent: Node) -> Value:
     def whole() -> Value:
         if (known := value_of(exponent)) is not None:
-            return integer(integer_routines.by_squaring(base, int(known), ONE, lambda a, b: checked(context, "mul", a, b)))
+            return integer(
+                integer_routines.by_squaring(base, int(known), ONE, lambda a, b: checked(context, "mul", a, b))
+            )
         if value_of(base) == -1:
             return integer(1 - (exponent & 1) * 2)
         return context.call(Static(integer_routines.power), [integer(base), integer(exponent), integer(1)], {})
@@ -160,7 +162,9 @@ def _compare(context: Context, ufunc: np.ufunc, a: Number | Static, b: Number | 
         return kernel(x, y)
     rounded = kernel(x.cast(F64), y.cast(F64))
     whole, fraction = (x, y) if x.type is I64 else (y, x)
-    if context.facts.proves(_is_exact_in_float(whole)) or context.facts.proves(apply("abs", fraction) < _EXACT_IN_FLOAT):
+    if context.facts.proves(_is_exact_in_float(whole)) or context.facts.proves(
+        apply("abs", fraction) < _EXACT_IN_FLOAT
+    ):
         return rounded
     # Where the int rounds to the float, the float is whole and they compare as integers; 2**63 alone does not fit.
     beyond = boolean(OPERATORS[ufunc](*((0, 1) if whole is x else (1, 0)))).node
@@ -171,11 +175,17 @@ def _compare(context: Context, ufunc: np.ufunc, a: Number | Static, b: Number | 
 def _complex(context: Context, ufunc: np.ufunc, operands: list[Parts], constant: Any) -> Value:
     if ufunc is np.power:
         if constant is None or constant not in range(-100, 101):
-            context.refuse("a complex number can only be raised to a constant whole power", fix="use `cmath.exp(w * cmath.log(z))`")
+            context.refuse(
+                "a complex number can only be raised to a constant whole power", fix="use `cmath.exp(w * cmath.log(z))`"
+            )
         if constant.real < 0:
-            context.require(~complex_kernels.is_zero(operands[0]), ZeroDivisionError, "0.0 to a negative or complex power")
+            context.require(
+                ~complex_kernels.is_zero(operands[0]), ZeroDivisionError, "0.0 to a negative or complex power"
+            )
         result = complex_kernels.whole_power(operands[0], int(constant.real), by_reciprocal=False)
-        context.require(~(kernels.is_infinite(result[0]) | kernels.is_infinite(result[1])), OverflowError, "complex exponentiation")
+        context.require(
+            ~(kernels.is_infinite(result[0]) | kernels.is_infinite(result[1])), OverflowError, "complex exponentiation"
+        )
     elif ufunc is np.divide:
         context.require(~complex_kernels.is_zero(operands[1]), ZeroDivisionError, "complex division by zero")
         result = complex_kernels.divide(operands[0], operands[1], by_reciprocal=False)
@@ -188,5 +198,3 @@ def _complex(context: Context, ufunc: np.ufunc, operands: list[Parts], constant:
         context.require(kernels.is_finite(result[0]) | ~finite, OverflowError, "absolute value too large")
         return real(result[0])
     return Number(PY_COMPLEX, result) if len(result) == 2 else boolean(result[0])
-
-

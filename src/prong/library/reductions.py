@@ -23,7 +23,13 @@ _FALSE = boolean(False)
 
 
 def fold_over(
-    context: Context, shape: Index, names: list[str], start: Parts, combine: Combine, element: Callable[[Index], Parts], pairwise: bool = False
+    context: Context,
+    shape: Index,
+    names: list[str],
+    start: Parts,
+    combine: Combine,
+    element: Callable[[Index], Parts],
+    pairwise: bool = False,
 ) -> Parts:
     """Combine the elements of `shape`. Each level starts afresh, so its rounding errors do not pile onto the outer one's."""
     if not shape:
@@ -33,7 +39,17 @@ def fold_over(
         inner = fold_over(context, shape[1:], names[1:], start, combine, lambda rest: element(index + rest), pairwise)
         return combine(tuple(total), inner)
 
-    return tuple(context.builder.loop(shape[:1], names[:1], start, body, reorders=True, pairwise=pairwise, reductions=["add"] * len(start) * pairwise))
+    return tuple(
+        context.builder.loop(
+            shape[:1],
+            names[:1],
+            start,
+            body,
+            reorders=True,
+            pairwise=pairwise,
+            reductions=["add"] * len(start) * pairwise,
+        )
+    )
 
 
 class _Reduction:
@@ -47,7 +63,14 @@ class _Reduction:
         self.kept = [k for k in range(len(shape)) if keeps or k not in self.axes]
         self.shape = tuple(ONE if k in self.axes else shape[k] for k in self.kept)
 
-    def fold(self, outer: Index, start: Parts, combine: Combine, element: Callable[[Parts, Index], Parts], pairwise: bool = False) -> Parts:
+    def fold(
+        self,
+        outer: Index,
+        start: Parts,
+        combine: Combine,
+        element: Callable[[Parts, Index], Parts],
+        pairwise: bool = False,
+    ) -> Parts:
         def at(inner: Index) -> Parts:
             by_axis = {**dict(zip(self.kept, outer, strict=True)), **dict(zip(self.axes, inner, strict=True))}
             return element(self.source.element(tuple(by_axis[k] for k in sorted(by_axis))), inner)
@@ -61,7 +84,9 @@ class _Reduction:
         part = part_type(dtype)
         monoid = {np.maximum: "max", np.minimum: "min"}.get(ufunc)
         start = cast_parts((identity(monoid, part) if monoid else const(ufunc.identity, part),), dtype)
-        combine = complex_kernels.KERNELS[ufunc] if dtype.kind == "c" else lambda a, b: (kernels.KERNELS[ufunc](a[0], b[0]),)
+        combine = (
+            complex_kernels.KERNELS[ufunc] if dtype.kind == "c" else lambda a, b: (kernels.KERNELS[ufunc](a[0], b[0]),)
+        )
         return self.fold(outer, start, combine, lambda x, _: cast_parts(x, dtype), ufunc is np.add and part.is_float)
 
     def require_elements(self, message: str) -> None:
@@ -85,7 +110,9 @@ def _widened(dtype: DType) -> DType:
 
 def _register_arithmetic(ufunc: np.ufunc, name: str) -> None:
     @primitive(getattr(np, name), getattr(np.ndarray, name), takes_lazy=True)
-    def reduce(context: Context, a: Value, axis: Value = NONE, dtype: Value = NONE, out: Value = NONE, keepdims: Value = _FALSE) -> Value:
+    def reduce(
+        context: Context, a: Value, axis: Value = NONE, dtype: Value = NONE, out: Value = NONE, keepdims: Value = _FALSE
+    ) -> Value:
         reduction = _Reduction(context, a, axis, keepdims, name)
         element = as_dtype(context, dtype, out.dtype if isinstance(out, Array) else _widened(reduction.source.dtype))
         return reduction.result(element, lambda at: reduction.with_ufunc(ufunc, element, at), out)
@@ -103,7 +130,9 @@ def _register_idempotent(ufunc: np.ufunc, *names: str) -> None:
 
 def _register_position(ufunc: np.ufunc, name: str) -> None:
     @primitive(getattr(np, name), getattr(np.ndarray, name))
-    def position(context: Context, a: Value, axis: Value = NONE, out: Value = NONE, *, keepdims: Value = _FALSE) -> Value:
+    def position(
+        context: Context, a: Value, axis: Value = NONE, out: Value = NONE, *, keepdims: Value = _FALSE
+    ) -> Value:
         """The extreme, then the first position that holds it: two plain monoids. A NaN is the extreme."""
         if isinstance(axis, Group):
             context.fail(TypeError, "'tuple' object cannot be interpreted as an integer")
@@ -136,7 +165,9 @@ _register_position(np.minimum, "argmin")
 
 
 @primitive(np.mean, np.ndarray.mean, takes_lazy=True)
-def mean(context: Context, a: Value, axis: Value = NONE, dtype: Value = NONE, out: Value = NONE, keepdims: Value = _FALSE) -> Value:
+def mean(
+    context: Context, a: Value, axis: Value = NONE, dtype: Value = NONE, out: Value = NONE, keepdims: Value = _FALSE
+) -> Value:
     reduction = _Reduction(context, a, axis, keepdims, "mean")
     own = reduction.source.dtype
     element = as_dtype(context, dtype, own if own.kind in "fc" else F64.dtype)

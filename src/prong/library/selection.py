@@ -14,17 +14,14 @@ from prong.library.registry import primitive
 from prong.library.shapes import in_c_order
 from prong.library.ufuncs import call_ufunc, elementwise
 from prong.staging import arrays
-from prong.staging.casts import cast_parts
 from prong.staging.context import Context
 from prong.staging.numbers import by_cases, kinds_of, static_int
 from prong.staging.values import (
     NONE,
     PY_INT,
-    Array,
     DType,
     Index,
     Kind,
-    Lazy,
     Mixed,
     Number,
     Parts,
@@ -89,13 +86,26 @@ def clip_method(context: Context, a: Value, min: Value = NONE, max: Value = NONE
         return (kernels.minimum(high[0], kernels.maximum(low[0], x[0])),)
 
     expression = elementwise(context, operands, [dtype] * 3, dtype, limit)
-    return arrays.result_of(context, expression) if is_none(out) else call_ufunc(context, np.positive, [expression], out)
+    return (
+        arrays.result_of(context, expression) if is_none(out) else call_ufunc(context, np.positive, [expression], out)
+    )
 
 
 @primitive(np.clip, takes_lazy=True)
-def clip(context: Context, a: Value, a_min: Value = NONE, a_max: Value = NONE, out: Value = NONE, *, min: Value = NONE, max: Value = NONE) -> Value:
+def clip(
+    context: Context,
+    a: Value,
+    a_min: Value = NONE,
+    a_max: Value = NONE,
+    out: Value = NONE,
+    *,
+    min: Value = NONE,
+    max: Value = NONE,
+) -> Value:
     if not (is_none(a_min) and is_none(a_max)) and not (is_none(min) and is_none(max)):
-        context.fail(ValueError, "Passing `min` or `max` keyword argument when `a_min` and `a_max` are provided is forbidden.")
+        context.fail(
+            ValueError, "Passing `min` or `max` keyword argument when `a_min` and `a_max` are provided is forbidden."
+        )
     return clip_method(context, a, min if is_none(a_min) else a_min, max if is_none(a_max) else a_max, out)
 
 
@@ -112,7 +122,9 @@ def round_(context: Context, a: Value, decimals: Value = lift(0)) -> Value:  # n
         return fold.apply("rint", x * scale) / scale if digits >= 0 else fold.apply("rint", x / scale) * scale
 
     elements = arrays.elements_of(context, source)
-    return arrays.result_of(context, arrays.mapped([elements], source.dtype, source.shape, lambda x: tuple(map(rounded, x))))
+    return arrays.result_of(
+        context, arrays.mapped([elements], source.dtype, source.shape, lambda x: tuple(map(rounded, x)))
+    )
 
 
 @primitive(np.roll)
@@ -129,7 +141,9 @@ def roll(context: Context, a: Value, shift: Value, axis: Value = NONE) -> Value:
     totals: dict[int, Node] = {}
     for k in range(count):
         extent = array.shape[axes[k % len(axes)]].max(1)
-        totals[axes[k % len(axes)]] = (totals.get(axes[k % len(axes)], ZERO) + shifts[k % len(shifts)] % extent) % extent
+        totals[axes[k % len(axes)]] = (
+            totals.get(axes[k % len(axes)], ZERO) + shifts[k % len(shifts)] % extent
+        ) % extent
     elements = arrays.elements_of(context, array)
 
     def element(index: Index) -> Parts:

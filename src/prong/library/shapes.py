@@ -7,6 +7,7 @@ import numpy as np
 
 from prong.ir import fold
 from prong.ir.fold import select
+from prong.ir.function import c_strides
 from prong.ir.nodes import FALSE, ONE, TRUE, ZERO, Node, const, value_of
 from prong.library.arguments import as_array, as_axes, as_axis, as_indices, as_stored_array, items_of, require_default
 from prong.library.registry import primitive
@@ -14,7 +15,6 @@ from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.control import choose
 from prong.staging.values import NONE, Array, Group, Index, Static, Value, integer, is_none
-from prong.ir.function import c_strides
 
 _C = Static("C")
 
@@ -67,7 +67,9 @@ def squeeze(context: Context, a: Value, axis: Value = NONE) -> Value:
         context.refuse("the rank of `squeeze` would depend on the sizes", fix="name the axis: `squeeze(axis=0)`")
     dropped = as_axes(context, axis, len(array.shape))
     for k in dropped:
-        context.require(array.shape[k].eq(1), ValueError, "cannot select an axis to squeeze out which has size not equal to one")
+        context.require(
+            array.shape[k].eq(1), ValueError, "cannot select an axis to squeeze out which has size not equal to one"
+        )
     return array.transposed(k for k in range(len(array.shape)) if k not in dropped)
 
 
@@ -103,7 +105,9 @@ def _breaks(context: Context, array: Array) -> tuple[list[tuple[Node, Node]], No
 
 def is_c_contiguous(context: Context, array: Array) -> Node:
     breaks, unit = _breaks(context, array)
-    return fold.product(array.shape).eq(0) | (unit.eq(array.dtype.itemsize) & ~fold.any_of(broken for broken, _ in breaks))
+    return fold.product(array.shape).eq(0) | (
+        unit.eq(array.dtype.itemsize) & ~fold.any_of(broken for broken, _ in breaks)
+    )
 
 
 def _has_view(context: Context, array: Array, shape: Index) -> Node:
@@ -116,8 +120,12 @@ def _has_view(context: Context, array: Array, shape: Index) -> Node:
 def in_c_order(array: Array, shape: Index) -> Array:
     """The elements of `array` under another shape. It is a view whatever the strides, at the cost of divisions."""
     if len(array.shape) == 1 and array.base is None:
-        return array.with_axes(shape, (tuple(stride * step for step in array.steps[0]) for stride in c_strides(shape, 1)))
-    return Array(array.root, array.dtype, shape, (ZERO,), tuple((s,) for s in c_strides(shape, 1)), array, array.writeable)
+        return array.with_axes(
+            shape, (tuple(stride * step for step in array.steps[0]) for stride in c_strides(shape, 1))
+        )
+    return Array(
+        array.root, array.dtype, shape, (ZERO,), tuple((s,) for s in c_strides(shape, 1)), array, array.writeable
+    )
 
 
 def _reshaped(context: Context, array: Array, shape: Index, has_view: Node) -> Value:
@@ -135,8 +143,15 @@ def reshape(context: Context, a: Value, shape: Value, order: Value = _C) -> Valu
     require_default(context, order=(order, ("C",)))
     array, wanted = as_stored_array(context, a), as_indices(context, shape)
     size = fold.product(array.shape)
-    unknown = [const(not known, TRUE.scalar) if (known := context.decide(extent >= 0)) is not None else extent < 0 for extent in wanted]
-    context.require(sum((flag.cast(ONE.scalar) for flag in unknown), ZERO) <= 1, ValueError, "can only specify one unknown dimension")
+    unknown = [
+        const(not known, TRUE.scalar) if (known := context.decide(extent >= 0)) is not None else extent < 0
+        for extent in wanted
+    ]
+    context.require(
+        sum((flag.cast(ONE.scalar) for flag in unknown), ZERO) <= 1,
+        ValueError,
+        "can only specify one unknown dimension",
+    )
     given = [select(flag, ONE, extent) for flag, extent in zip(unknown, wanted, strict=True)]
     complaint = "cannot reshape array of size {} into shape (" + ",".join(["{}"] * len(wanted)) + ")"
     known_size: Node = ONE

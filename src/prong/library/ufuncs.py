@@ -63,7 +63,9 @@ def _signatures(ufunc: np.ufunc, values: Sequence[Value], out: DType | None, dty
     return {_loop_for(ufunc, operands, out, dtype) for operands in combinations}
 
 
-def call_ufunc(context: Context, ufunc: np.ufunc, values: Sequence[Value], out: Value = NONE, dtype: Value = NONE) -> Value:
+def call_ufunc(
+    context: Context, ufunc: np.ufunc, values: Sequence[Value], out: Value = NONE, dtype: Value = NONE
+) -> Value:
     values = [v if isinstance(v, Number | Mixed) or is_huge_int(v) else as_array(context, v) for v in values]
     values = [settled(context, value) for value in values]
     if not is_none(out) and not isinstance(out, Array):
@@ -76,7 +78,9 @@ def call_ufunc(context: Context, ufunc: np.ufunc, values: Sequence[Value], out: 
             context.fail_like(error)
         signatures = set()
     if len(signatures) != 1:
-        return by_cases(context, values, lambda *cases: arrays.stored(context, call_ufunc(context, ufunc, cases, out, dtype)))
+        return by_cases(
+            context, values, lambda *cases: arrays.stored(context, call_ufunc(context, ufunc, cases, out, dtype))
+        )
     *inputs, output = (supported(context, dtype) for dtype in signatures.pop())
     if ufunc in kernels.COMPARISONS:
         values, inputs = _narrow_comparison(context, values, inputs)
@@ -91,7 +95,12 @@ def call_ufunc(context: Context, ufunc: np.ufunc, values: Sequence[Value], out: 
 
 
 def elementwise(
-    context: Context, values: Sequence[Value], inputs: Sequence[DType], output: DType, compute: Callable[..., Parts], out: Value = NONE
+    context: Context,
+    values: Sequence[Value],
+    inputs: Sequence[DType],
+    output: DType,
+    compute: Callable[..., Parts],
+    out: Value = NONE,
 ) -> Lazy:
     """`compute` over the broadcast values, each cast to its input dtype."""
     operands = [
@@ -114,15 +123,24 @@ def _narrow_comparison(context: Context, values: list[Value], inputs: list[DType
         if isinstance(value, Static) and inputs[side].kind in "iu":
             fits = 0 <= value.held <= U64.limits[1]
             values[side] = lift(np.uint64(value.held) if fits else np.float64(np.inf if value.held > 0 else -np.inf))
-            return values, [U64.dtype if k == side else t for k, t in enumerate(inputs)] if fits else [np.dtype(float)] * 2
-        if isinstance(value, Number) and value.kind == PY_INT and isinstance(other, Array | Lazy) and other.dtype.kind in "iu":
+            return values, [U64.dtype if k == side else t for k, t in enumerate(inputs)] if fits else [
+                np.dtype(float)
+            ] * 2
+        if (
+            isinstance(value, Number)
+            and value.kind == PY_INT
+            and isinstance(other, Array | Lazy)
+            and other.dtype.kind in "iu"
+        ):
             low, high = context.facts.interval(value.node)
             if np.iinfo(other.dtype).min <= low and high <= np.iinfo(other.dtype).max:
                 return values, [other.dtype] * 2
     return values, inputs
 
 
-def _kernel(context: Context, ufunc: np.ufunc, values: Sequence[Value], inputs: Sequence[DType]) -> Callable[..., Parts]:
+def _kernel(
+    context: Context, ufunc: np.ufunc, values: Sequence[Value], inputs: Sequence[DType]
+) -> Callable[..., Parts]:
     is_complex = any(dtype.kind == "c" for dtype in inputs)
     if ufunc is np.power:
         exponent = values[1].constant if isinstance(values[1], Number) else None
@@ -152,7 +170,9 @@ def _integer_power(context: Context, dtype: DType, base: Parts, exponent: Parts)
     context.builder.check(exponent[0] >= 0, integer_routines.NEGATIVE_POWER)
     known = value_of(exponent[0])
     if known is not None:
-        return (integer_routines.by_squaring(base[0], max(int(known), 0), const(1, base[0].scalar), lambda a, b: a * b),)
+        return (
+            integer_routines.by_squaring(base[0], max(int(known), 0), const(1, base[0].scalar), lambda a, b: a * b),
+        )
     arguments = [Number(Kind(dtype), parts) for parts in (base, exponent, (const(1, base[0].scalar),))]
     result = context.call(Static(integer_routines.power), arguments, {})
     assert isinstance(result, Number)

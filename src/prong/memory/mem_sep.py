@@ -97,7 +97,9 @@ class _Chains:
         callee = statement.callee if isinstance(statement, Call) else ""
         chains = {self._heap} if callee in ("allocate", "mark", "release") else set()
         for pointer in pointers + self._on_heap * (callee == "release"):
-            chains |= self._related[self._flows.find(pointer)] if callee in (*_ORIGINS, "release") else {self.of(pointer)}
+            chains |= (
+                self._related[self._flows.find(pointer)] if callee in (*_ORIGINS, "release") else {self.of(pointer)}
+            )
         return list(chains)
 
     def exchanged_by(self, statement: Statement) -> dict[MemType, MemType]:
@@ -117,7 +119,11 @@ def mem_sep(function: Function) -> None:
             statement.carries = [carry for carry in statement.carries if not isinstance(carry.param.type, MemType)]
     tokens = {chain: Var(chain) for chain in chains.every}
     by_space = {whole: [chain for chain in tokens if MemType(chain.space) == whole.type] for whole in function.mem_in}
-    splits = [Call((), "split", (), mem_in=(whole,), mem_out=tuple(tokens[c] for c in own)) for whole, own in by_space.items() if own]
+    splits = [
+        Call((), "split", (), mem_in=(whole,), mem_out=tuple(tokens[c] for c in own))
+        for whole, own in by_space.items()
+        if own
+    ]
     Threader(chains.touched_by, chains.exchanged_by).thread(function.body, tokens)
     function.mem_out = tuple(whole.fresh() if own else whole for whole, own in by_space.items())
     ends = zip(by_space.values(), function.mem_out, strict=True)

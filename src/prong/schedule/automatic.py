@@ -31,7 +31,11 @@ def loops_in(block: Block) -> list[Loop]:
     """The outermost ones."""
     found: list[Loop] = []
     for statement in block:
-        found += [statement] if isinstance(statement, Loop) else [loop for inner in statement.blocks for loop in loops_in(inner)]
+        found += (
+            [statement]
+            if isinstance(statement, Loop)
+            else [loop for inner in statement.blocks for loop in loops_in(inner)]
+        )
     return found
 
 
@@ -58,7 +62,11 @@ def _unrolled_cost(loop: Loop, facts: Facts) -> float:
 def _fills_a_register(s: Schedule, fork: Fork) -> bool:
     accesses = [statement for statement in fork.body if isinstance(statement, Write)]
     is_dense = fork.independent and all(stride_of(a, fork.dim.index) == a.value.scalar.size for a in accesses)
-    return is_dense and not loops_in(fork.body) and (value_of(fork.dim.extent) or 0) % natural_lanes(fork, s.vector_bytes) == 0
+    return (
+        is_dense
+        and not loops_in(fork.body)
+        and (value_of(fork.dim.extent) or 0) % natural_lanes(fork, s.vector_bytes) == 0
+    )
 
 
 def _unroll(s: Schedule, loop: Loop) -> None:

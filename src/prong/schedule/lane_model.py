@@ -49,7 +49,9 @@ class LaneModel:
         seen: set[Node] = set()
         own, inner, lanes = 1.0, 0.0, {}
         for statement in _outside_loops(loop.body):
-            own += arithmetic_cost([*statement.operands, *(() if isinstance(statement, Loop) else statement.yields)], seen)
+            own += arithmetic_cost(
+                [*statement.operands, *(() if isinstance(statement, Loop) else statement.yields)], seen
+            )
             if isinstance(statement, Loop):
                 nested = self.plan(statement, inside)
                 inner += nested.cycles
@@ -86,7 +88,11 @@ class LaneModel:
         if extent.op == "min" and (limit := value_of(extent.args[1])) is not None:
             return min(limit, _LONG)
         from_data = [v for v in variables_in([extent]) if not v.is_known_at_entry and v not in indices]
-        return _SHORT if from_data and indices and any(v.id > min(index.id for index in indices) for v in from_data) else _LONG
+        return (
+            _SHORT
+            if from_data and indices and any(v.id > min(index.id for index in indices) for v in from_data)
+            else _LONG
+        )
 
 
 class _VectorCost:
@@ -102,7 +108,11 @@ class _VectorCost:
             own += self._arithmetic([*statement.operands, *(() if isinstance(statement, Loop) else statement.yields)])
             if isinstance(statement, Loop):
                 waste = 1.5 if self._uniformity.is_divergent(statement) else 1
-                inner += waste * self._model._trips(statement, indices) * self.of_body(statement, indices | {*statement.params})
+                inner += (
+                    waste
+                    * self._model._trips(statement, indices)
+                    * self.of_body(statement, indices | {*statement.params})
+                )
             elif isinstance(statement, Read | Write):
                 own += self._access(statement, loop)
             elif self._uniformity.is_divergent(statement):
@@ -112,8 +122,14 @@ class _VectorCost:
     def _arithmetic(self, roots: list[Node]) -> float:
         total = 0.0
         for node in operands_first(filter(is_scalar, roots), self._seen):
-            if node.args and not node.is_known_at_entry and (node.type is not I64 or self._uniformity.step(node) is None):
-                one_by_one = node.op in ("floordiv", "mod", "ratio", "fmod", "mul_overflows") and value_of(node.args[1]) not in (2, 4, 8)
+            if (
+                node.args
+                and not node.is_known_at_entry
+                and (node.type is not I64 or self._uniformity.step(node) is None)
+            ):
+                one_by_one = node.op in ("floordiv", "mod", "ratio", "fmod", "mul_overflows") and value_of(
+                    node.args[1]
+                ) not in (2, 4, 8)
                 scale = 1 if not self._uniformity.is_varying(node) else self._width if one_by_one else self._registers
                 total += OPS[node.op].cost * scale
         return total

@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
-from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import Conflict
 from prong.analysis.lanes import natural_lanes, obstacle_to_lanes
 from prong.analysis.reductions import Verdict, classify
-from prong.construct.editor import Editor, name_of
+from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
 from prong.errors import ScheduleError
 from prong.ir.function import Function
@@ -132,6 +131,7 @@ class Schedule:
         if extent is None:
             self._refuse(fork, "its extent is not a constant")
         self._rewrite("fork-unroll", fork, lambda rewriter: fork_unroll.unroll_fully(rewriter, fork, int(extent)))
+        self.function.notes.append((fork.span, f"{loop.name}: unrolled"))
         self._is_unsettled = True
 
     def peel(self, loop: LoopHandle) -> None:

@@ -59,7 +59,9 @@ def fill(context: Context, target: Array, source: Lazy) -> None:
     if target.root.is_region and any(array.root is target.root for array in source.sources):
         # A region is never cloned, so what may overlap the target is set aside first.
         source = elements_of(context, store(context, source, private=True))
-    scatter(context, target, target.shape, lambda index: (index, source.element(index), None), not target.root.is_region)
+    scatter(
+        context, target, target.shape, lambda index: (index, source.element(index), None), not target.root.is_region
+    )
 
 
 def scatter(

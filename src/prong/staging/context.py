@@ -26,11 +26,11 @@ from prong.ir.types import I64, REGION
 from prong.staging.values import Array, DType, Frame, Index, Root, Site, Value, part_type, roots_under, whole
 
 
-class PathEnds(Exception):  # noqa: N818 - control flow, not an error
+class PathEnds(Exception):
     """The path that is being compiled always raises, so the rest of it is not compiled."""
 
 
-class Overlap(Exception):  # noqa: N818
+class Overlap(Exception):
     """The arrays made at these sites must share a region."""
 
     def __init__(self, sites: frozenset[Site]) -> None:
@@ -131,7 +131,7 @@ class Context:
 
         def oracle(premise: Polynomial) -> bool:
             low, high = self.facts.span(premise)
-            holds = self._holds_now(premise.node() >= 0) if -(2**63) <= low and high < 2**63 else None
+            holds = self._holds_now(premise.node() >= 0) if low >= -(2**63) and high < 2**63 else None
             if holds is False:
                 failed.append(premise.node() < 0)
             return bool(holds)
@@ -199,7 +199,9 @@ class Context:
     def new_array(self, dtype: DType, shape: Index, keeps_c_order: bool = True) -> Array:
         pair = (const(2),) if dtype.kind == "c" else ()
         value = self.builder.alloc(part_type(dtype), shape + pair, self.name)
-        return self.own(value, dtype, Root(frozenset([self.site]), keeps_c_order=keeps_c_order, unnamed=[value]), self.scope)
+        return self.own(
+            value, dtype, Root(frozenset([self.site]), keeps_c_order=keeps_c_order, unnamed=[value]), self.scope
+        )
 
     @contextmanager
     def privately(self) -> Iterator[None]:

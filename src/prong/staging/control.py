@@ -111,14 +111,23 @@ def _install(context: Context, values: Locals, roots: dict[Root, Node], start: i
                 extent.bounds = 0, MAX_EXTENT
 
 
-def counted_loop(context: Context, assigned: Collection[str], extent: Node, name: str, body: Callable[[Node], None]) -> None:
+def counted_loop(
+    context: Context, assigned: Collection[str], extent: Node, name: str, body: Callable[[Node], None]
+) -> None:
     """Run `body` for each index below `extent`. It may rebind only the names in `assigned`."""
     if not context.facts.proves(extent <= 0):
         dim = Dim(Var(I64, name.rpartition(".")[2]), extent, name)
         _loop(context, assigned, lambda: Fork([], [], (dim,)), lambda: body(dim.index))
 
 
-def while_loop(context: Context, assigned: Collection[str], condition: Callable[[], Node], name: str, body: Callable[[], None], why: str = While.why_serial) -> None:
+def while_loop(
+    context: Context,
+    assigned: Collection[str],
+    condition: Callable[[], Node],
+    name: str,
+    body: Callable[[], None],
+    why: str = While.why_serial,
+) -> None:
     """Run `body` while `condition()` holds. That must emit no statement."""
     _loop(context, assigned, lambda: While([], [], condition(), name, why), body)
 
@@ -172,7 +181,8 @@ def _variables_for(join: Join) -> list[Var]:
 
     def array(a: Node, b: Node) -> Var:
         sizes: Sequence[Node] = [
-            scalars[join.slots[x, y]] if (x, y) in join.slots else x for x, y in zip(sizes_in(a), sizes_in(b), strict=True)
+            scalars[join.slots[x, y]] if (x, y) in join.slots else x
+            for x, y in zip(sizes_in(a), sizes_in(b), strict=True)
         ]
         rank = len(a.array.shape)
         return Var(ArrayType(a.array.element, tuple(sizes[:rank]), tuple(sizes[rank:])))

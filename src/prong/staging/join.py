@@ -12,10 +12,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from prong.construct.builder import Builder, placeholder_for
+from prong.ir import fold
 from prong.ir.nodes import FALSE, TRUE, Node, const, undefined
 from prong.ir.statements import sizes_in
 from prong.ir.types import ArrayType
-from prong.ir import fold
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context, Overlap
 from prong.staging.values import (
@@ -107,7 +107,7 @@ class Join:
         return {**self._same, **{name: make(merged) for name, make in self._makers.items()}}, values
 
     def _slot(self, a: Node, b: Node, forced: bool = False) -> MakeNode:
-        if b.op == "undefined" and self._forced or (a == b and not forced):
+        if (b.op == "undefined" and self._forced) or (a == b and not forced):
             self.signature.append(a)
             return lambda _: a
         number = len(self.pairs) if forced else self.slots.setdefault((a, b), len(self.pairs))
@@ -143,7 +143,9 @@ class Join:
         subject = {"$result": "the result", "$value": "this expression"}.get(self._name, f"`{self._name}`")
         kinds = " on one path and ".join(f"a {value.describe()}".replace("a None", "None") for value in present)
         self._context.refuse(
-            f"{subject} is {kinds} on another" if len(present) > 1 else f"{subject} is {kinds} that depends on the path",
+            f"{subject} is {kinds} on another"
+            if len(present) > 1
+            else f"{subject} is {kinds} that depends on the path",
             fix="give it one dtype and rank on every path, or use a name for each",
         )
 
@@ -156,11 +158,15 @@ class Join:
         return lambda merged: MaybeBound(flag(merged), make(merged))
 
     def _number(self, a: Mixed | None, b: Mixed | None) -> Make:
-        kinds = sorted({kind for side in (a, b) if side for kind in side.flags}, key=lambda k: (not k.weak, k.dtype.num))
+        kinds = sorted(
+            {kind for side in (a, b) if side for kind in side.flags}, key=lambda k: (not k.weak, k.dtype.num)
+        )
         self.signature.append(kinds)
         common = common_dtype(kinds)
         payloads = {
-            dtype: self._slots_for(_payload(a, dtype, common), _payload(b, dtype, common), self._forced and dtype == common)
+            dtype: self._slots_for(
+                _payload(a, dtype, common), _payload(b, dtype, common), self._forced and dtype == common
+            )
             for dtype in dict.fromkeys(kind.dtype for kind in kinds)
         }
         flags = self._slots_for(*(side and tuple(side.flags.get(kind, FALSE) for kind in kinds[1:]) for side in (a, b)))
@@ -211,7 +217,10 @@ class Join:
         if any(root and root.is_region for root in roots):
             raise Overlap(frozenset().union(*(root.sites for root in roots if root)))
         values = [root and side.value_of(root) for root, side in zip(roots, self._sides, strict=True)]
-        if roots in self._movable and len({(v.array.element, len(v.array.shape)) for v in values if v is not None}) == 1:
+        if (
+            roots in self._movable
+            and len({(v.array.element, len(v.array.shape)) for v in values if v is not None}) == 1
+        ):
             if roots not in self._moves:
                 self._moves[roots] = self._new_root(roots, values)
                 self.moved.update(roots)
@@ -224,7 +233,9 @@ class Join:
         if array.base is None:
             return array
         offset, strides = self._context.layout(array, FALSE)
-        return Array(array.root, array.dtype, array.shape, (offset,), tuple((s,) for s in strides), None, array.writeable)
+        return Array(
+            array.root, array.dtype, array.shape, (offset,), tuple((s,) for s in strides), None, array.writeable
+        )
 
     def _view(self, a: Array | None, b: Array | None, root: Callable[[_Merged], Root]) -> Make:
         first = a or b
@@ -233,7 +244,9 @@ class Join:
         origin = self._slots_for(a and a.origin, b and b.origin)
         steps = [self._slots_for(a and a.steps[axis], b and b.steps[axis]) for axis in range(len(first.shape))]
         writeable = self._slots_for(a and (a.writeable,), b and (b.writeable,))
-        return lambda m: Array(root(m), first.dtype, shape(m), origin(m), tuple(s(m) for s in steps), None, *writeable(m))
+        return lambda m: Array(
+            root(m), first.dtype, shape(m), origin(m), tuple(s(m) for s in steps), None, *writeable(m)
+        )
 
     def _borrow(self, a: Array | None, b: Array | None, values: list[Node | None]) -> Make:
         views: list[Node | None] = []
@@ -252,7 +265,10 @@ class Join:
 
     def _new_root(self, sources: RootPair, values: list[Node | None]) -> int:
         present = next(value for value in values if value is not None)
-        a, b = (placeholder_for(side.builder, present) if v is None else v for v, side in zip(values, self._sides, strict=True))
+        a, b = (
+            placeholder_for(side.builder, present) if v is None else v
+            for v, side in zip(values, self._sides, strict=True)
+        )
         self._slots_for(sizes_in(a), sizes_in(b))
         self._new_roots.append(_NewRoot(sources, self._slot(a, b, forced=True)))
         return len(self._new_roots) - 1
@@ -266,7 +282,9 @@ class Join:
             for relation, related in (("aliases", source.aliases | {source}), ("doubles", source.doubles)):
                 links.update((relation, root) for root in related & self._pinned)
                 others = enumerate(self._new_roots)
-                links.update((relation, k) for k, other in others if other is not new and other.sources[side] in related)
+                links.update(
+                    (relation, k) for k, other in others if other is not new and other.sources[side] in related
+                )
         return links
 
 
@@ -319,5 +337,3 @@ def _arrays_in(a: Value | None, b: Value | None) -> list[tuple[Array | None, Arr
     if isinstance(a, Array) or isinstance(b, Array):
         return [(a if isinstance(a, Array) else None, b if isinstance(b, Array) else None)]
     return [pair for items in _items_of(a, b) for pair in _arrays_in(*items)]
-
-

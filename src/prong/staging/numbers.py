@@ -13,7 +13,20 @@ from prong.staging.casts import cast_parts, cast_weak, is_nonzero
 from prong.staging.context import Context
 from prong.staging.control import choose
 from prong.staging.join import payload_as
-from prong.staging.values import Array, Counted, DType, Group, Kind, Lazy, Mixed, Number, Parts, Static, Value, part_type
+from prong.staging.values import (
+    Array,
+    Counted,
+    DType,
+    Group,
+    Kind,
+    Lazy,
+    Mixed,
+    Number,
+    Parts,
+    Static,
+    Value,
+    part_type,
+)
 
 
 def by_cases(context: Context, values: Sequence[Value], compute: Callable[..., Value]) -> Value:
@@ -120,7 +133,7 @@ def as_element(context: Context, value: Value, dtype: DType, checks_numpy_scalar
 
     def is_plain(kind: Kind) -> bool:
         if kind.weak:
-            return kind.letter != "c" and (dtype.kind in "fcb" or kind.letter != "f") or dtype.kind in "cb"
+            return (kind.letter != "c" and (dtype.kind in "fcb" or kind.letter != "f")) or dtype.kind in "cb"
         return dtype.kind != "i" or not checks_numpy_scalars or np.can_cast(kind.dtype, dtype)
 
     if all(map(is_plain, kinds_of(value))):

@@ -32,7 +32,11 @@ def combined(builder: Builder, monoid: str, earlier: Node, later: Node) -> Node:
     return monoids.combine(monoid, earlier, later)
 
 
-def from_identities(builder: Builder, fork: Fork, inits: Sequence[Node], run: Callable[[list[Node]], Sequence[Node]]) -> list[Node]:
+def from_identities(
+    builder: Builder, fork: Fork, inits: Sequence[Node], run: Callable[[list[Node]], Sequence[Node]]
+) -> list[Node]:
     """The results of `fork` from `inits`, given a way to `run` it from other initial values."""
     triples = zip(fork.carries, inits, run(identities(fork, inits)), strict=True)
-    return [combined(builder, carry.reduction, init, part) if is_monoid(carry) else part for carry, init, part in triples]
+    return [
+        combined(builder, carry.reduction, init, part) if is_monoid(carry) else part for carry, init, part in triples
+    ]

@@ -42,7 +42,9 @@ class _Marker:
             self._owners[statement] = owner
             self._needs.update((result, (statement, [])) for result in statement.results)
             if isinstance(statement, If):
-                self._needs.update((merge.result, (statement, [merge.if_true, merge.if_false])) for merge in statement.merges)
+                self._needs.update(
+                    (merge.result, (statement, [merge.if_true, merge.if_false])) for merge in statement.merges
+                )
             elif isinstance(statement, Loop):
                 for carry in statement.carries:
                     self._needs[carry.param] = statement, [carry.init, carry.next, carry.result]

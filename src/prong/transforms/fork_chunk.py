@@ -42,4 +42,6 @@ def chunk(rewriter: Rewriter, fork: Fork, count: Node, size: Node) -> list[Node]
     outer = replace(dim, extent=count, name=f"{dim.name}.outer", lanes=1)
     inner = replace(dim, name=f"{dim.name}.inner", parallel=False)
     inits = [carry.init for carry in fork.carries]
-    return rewriter.builder.fork_like(fork, outer, inits, lambda at, values: emit_tile(rewriter, fork, inner, at[0], size, values))
+    return rewriter.builder.fork_like(
+        fork, outer, inits, lambda at, values: emit_tile(rewriter, fork, inner, at[0], size, values)
+    )

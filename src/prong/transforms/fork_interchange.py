@@ -76,7 +76,9 @@ def interchange(rewriter: Rewriter, outer: Fork, inner: Fork) -> list[Node]:
     order = [[carry.init for carry in inner.carries].index(carry.param) for carry in outer.carries]
     slope, base = polynomial.of(inner.dim.extent).split(outer.dim.index)
     is_triangle = slope.value in (1, -1) and not depends_on(base.node(), defined_in([outer]))
-    model = replace(outer, independent=outer.independent and inner.independent, pairwise=outer.pairwise or inner.pairwise)
+    model = replace(
+        outer, independent=outer.independent and inner.independent, pairwise=outer.pairwise or inner.pairwise
+    )
 
     def point(i: Node, j: Node, values: list[Node]) -> list[Node]:
         def run() -> list[Node]:
@@ -98,4 +100,6 @@ def interchange(rewriter: Rewriter, outer: Fork, inner: Fork) -> list[Node]:
         dim = replace(outer.dim, extent=stop - first)
         return builder.fork_like(model, dim, values, lambda at, carried: point(first + at[0], j, carried))
 
-    return builder.fork_like(replace(model, span=inner.span), replace(inner.dim, extent=widest), [c.init for c in outer.carries], column)
+    return builder.fork_like(
+        replace(model, span=inner.span), replace(inner.dim, extent=widest), [c.init for c in outer.carries], column
+    )

@@ -46,7 +46,11 @@ def find_cuts(fork: Fork, facts: Facts) -> Cuts | None:
                 elif low.value is None:
                     stops.append(low.node())
     stops = list(dict.fromkeys(stops))
-    stops = [a for k, a in enumerate(stops) if not any(facts.proves(b < a if j > k else b <= a) for j, b in enumerate(stops) if j != k)]
+    stops = [
+        a
+        for k, a in enumerate(stops)
+        if not any(facts.proves(b < a if j > k else b <= a) for j, b in enumerate(stops) if j != k)
+    ]
     if not start and not stops:
         return None
     return Cuts(start, tuple(stops), any(not facts.proves(dim.extent - stop <= _WIDEST_MARGIN) for stop in stops))
@@ -93,5 +97,7 @@ def peel(rewriter: Rewriter, fork: Fork, cuts: Cuts) -> list[Node]:
     for suffix, first, extent in pieces:
         piece = replace(dim, extent=extent, name=dim.name + suffix)
         with rewriter.renaming(suffix):
-            values = emit_range(rewriter, fork, replace(piece, parallel=False, lanes=1) if "~" in suffix else piece, first, values)
+            values = emit_range(
+                rewriter, fork, replace(piece, parallel=False, lanes=1) if "~" in suffix else piece, first, values
+            )
     return values

@@ -8,9 +8,10 @@
 Always legal: the iterations keep their order. Schedules and back ends see only forks of one dimension.
 """
 
+from dataclasses import replace
+
 from prong.ir.function import Function
 from prong.ir.statements import Carry, Fork, walk
-from dataclasses import replace
 
 
 def split_forks(function: Function) -> None:

@@ -33,7 +33,15 @@ def unroll_by(rewriter: Rewriter, fork: Fork, factor: int) -> list[Node]:
     dim, extent = fork.dim, rewriter.builder.facts.refine(fork.dim.extent.max(0))
     inits = [carry.init for carry in fork.carries]
     main = replace(dim, extent=extent // factor)
-    values = rewriter.builder.fork_like(fork, main, inits, lambda at, values: _copies(rewriter, fork, at[0] * factor, factor, values))
+    values = rewriter.builder.fork_like(
+        fork, main, inits, lambda at, values: _copies(rewriter, fork, at[0] * factor, factor, values)
+    )
     done = extent // factor * factor
     with rewriter.renaming("~rest"):
-        return emit_range(rewriter, fork, replace(dim, extent=extent - done, name=f"{dim.name}~rest", parallel=False, lanes=1), done, values)
+        return emit_range(
+            rewriter,
+            fork,
+            replace(dim, extent=extent - done, name=f"{dim.name}~rest", parallel=False, lanes=1),
+            done,
+            values,
+        )

@@ -46,7 +46,9 @@ class _Forkifier(Rewriter):
         counters = _counters(statement) if isinstance(statement, Loop) else {}
         if isinstance(statement, Fork) and counters:
             dim = statement.dim
-            self._count(statement, counters, Dim(dim.index.fresh(), self.node(dim.extent), dim.name), statement.reorders)
+            self._count(
+                statement, counters, Dim(dim.index.fresh(), self.node(dim.extent), dim.name), statement.reorders
+            )
         elif isinstance(statement, While) and (trips := self._trips(statement, counters)) is not None:
             self._count(statement, counters, Dim(Var(I64, "trip"), trips, statement.name), statement.reorders)
         else:
@@ -59,7 +61,10 @@ class _Forkifier(Rewriter):
         for side, sign in ((0, 1), (1, -1)):
             moving, fixed = loop.condition.args[side], loop.condition.args[1 - side]
             for carry, step in counters.items():
-                stride, offset = (value_of(step) or 0) * sign, (polynomial.of(moving) - polynomial.of(carry.param)).value
+                stride, offset = (
+                    (value_of(step) or 0) * sign,
+                    (polynomial.of(moving) - polynomial.of(carry.param)).value,
+                )
                 if not 0 < stride < 2**31 or offset is None or depends_on(fixed, inside):
                     continue
                 start, limit = self.node(carry.init) + offset, self.node(fixed)
@@ -74,7 +79,10 @@ class _Forkifier(Rewriter):
         starts = {carry: (self.node(carry.init), self.node(step)) for carry, step in counters.items()}
 
         def state(trip: Node, values: list[Node]) -> list[Node]:
-            known = {**dict(zip(others, values, strict=True)), **{c: start + trip * step for c, (start, step) in starts.items()}}
+            known = {
+                **dict(zip(others, values, strict=True)),
+                **{c: start + trip * step for c, (start, step) in starts.items()},
+            }
             return [known[carry] for carry in loop.carries]
 
         def body(index: Index, values: list[Node]) -> list[Node]:
@@ -82,5 +90,7 @@ class _Forkifier(Rewriter):
             return [value for carry, value in zip(loop.carries, nexts, strict=True) if carry not in counters]
 
         independent = isinstance(loop, Fork) and loop.independent
-        results = self.builder.fork([dim], self.nodes(c.init for c in others), body, reorders=reorders, independent=independent)
+        results = self.builder.fork(
+            [dim], self.nodes(c.init for c in others), body, reorders=reorders, independent=independent
+        )
         self.bind(loop.results, state(self.builder.facts.refine(dim.extent.max(0)), results))

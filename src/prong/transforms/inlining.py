@@ -39,7 +39,11 @@ class Producer:
         carry, write = fork.carries[0], fork.body[-1]
         if not (isinstance(write, Write) and write.array is carry.param and write.result is carry.next):
             return None
-        axes = [(at, extent) for at, extent in zip(write.index, carry.init.array.shape, strict=True) if (at, value_of(extent)) != (ZERO, 1)]
+        axes = [
+            (at, extent)
+            for at, extent in zip(write.index, carry.init.array.shape, strict=True)
+            if (at, value_of(extent)) != (ZERO, 1)
+        ]
         others = list(walk(fork.body[:-1]))
         is_pure = not any(isinstance(s, Check | Alloc) or s.consumes or carry.param in s.operands for s in others)
         return Producer(fork, write) if is_pure and axes == [(dim.index, dim.extent) for dim in fork.dims] else None
@@ -50,12 +54,20 @@ class Producer:
 
     @property
     def inputs(self) -> set[Node]:
-        return {operand for statement in walk(self.fork.body[:-1]) for operand in statement.operands if is_collection(operand)}
+        return {
+            operand
+            for statement in walk(self.fork.body[:-1])
+            for operand in statement.operands
+            if is_collection(operand)
+        }
 
 
 class Inliner(Rewriter):
     def __init__(self, function: Function, producers: list[Producer]) -> None:
         super().__init__(builder_for(function))
+        function.notes += [
+            (producer.fork.span, "fused: computed where it is read, never stored") for producer in producers
+        ]
         self._producers = {producer.array: producer for producer in producers}
 
     def statement(self, statement: Statement) -> None:
@@ -99,7 +111,9 @@ class Planner:
         self.escaping = {node for node in (*others, *function.returns) if is_collection(node)}
 
     def worthwhile_in(self, block: Block) -> list[Producer]:
-        producers = {k: p for k, s in enumerate(block) if (p := Producer.of(s, self.fresh)) and p.array not in self.escaping}
+        producers = {
+            k: p for k, s in enumerate(block) if (p := Producer.of(s, self.fresh)) and p.array not in self.escaping
+        }
         if not producers:
             return []
         uses: dict[Node, list[_Use]] = defaultdict(list)
@@ -117,7 +131,9 @@ class Planner:
             last = max((destination.get(use.position, use.position) for use in readers), default=position)
             times = _evaluations(readers, repeats)
             cost = flat_cost(producer.fork.body[:-1], [producer.write.value])
-            is_overwritten = any(position < at <= last for array in producer.inputs for at in overwritten[self._storage(array)])
+            is_overwritten = any(
+                position < at <= last for array in producer.inputs for at in overwritten[self._storage(array)]
+            )
             if not is_overwritten and _is_worthwhile(producer, cost, times) and sizes[last] < _LARGEST_BODY:
                 destination[position], repeats[position] = last, times
                 sizes[last] += cost * len(readers)
@@ -136,7 +152,9 @@ def _with_loops(block: Block, loops: tuple[Loop, ...]) -> Iterator[tuple[Stateme
 
 def _evaluations(uses: list[_Use], repeats: dict[int, float]) -> float:
     """How often the busiest element would be computed. Reads at different constant positions are different elements."""
-    constant = [all(value_of(at) is not None for at in axis) for axis in zip(*(use.read.index for use in uses), strict=True)]
+    constant = [
+        all(value_of(at) is not None for at in axis) for axis in zip(*(use.read.index for use in uses), strict=True)
+    ]
     counts: dict[tuple[Node, ...], float] = defaultdict(float)
     for use in uses:
         plane = tuple(at for at, is_constant in zip(use.read.index, constant, strict=True) if is_constant)
@@ -149,7 +167,11 @@ def _visits(use: _Use) -> float:
         return math.inf
     dims = {dim.index: dim for loop in use.loops if isinstance(loop, Fork) for dim in loop.dims}
     # An axis tells apart the iterations of one loop at most: the innermost that it mentions.
-    told_apart = {max(found, key=list(dims).index) for at in use.read.index if (found := [v for v in variables_in([at]) if v in dims])}
+    told_apart = {
+        max(found, key=list(dims).index)
+        for at in use.read.index
+        if (found := [v for v in variables_in([at]) if v in dims])
+    }
     return math.prod(value_of(dim.extent) or math.inf for index, dim in dims.items() if index not in told_apart)
 
 

@@ -44,7 +44,9 @@ class Group:
 
     def obstacle(self, fork: Fork, directions: Sequence[int]) -> Conflict | str | None:
         """Why `fork` cannot join. Its iterations must not meet the members' iterations in these directions."""
-        if len(fork.dims) != len(self.dims) or not all(self._facts.equal(a.extent, b.extent) for a, b in zip(fork.dims, self.dims, strict=True)):
+        if len(fork.dims) != len(self.dims) or not all(
+            self._facts.equal(a.extent, b.extent) for a, b in zip(fork.dims, self.dims, strict=True)
+        ):
             return "their extents may differ"
         outer = self._outer_values(fork)
         if any(not is_collection(value) and value in self.results for value in outer):
@@ -53,7 +55,11 @@ class Group:
             buffer = self._buffers.identity(array)
             if self._versions.get(buffer, array) is not array or self._buffers.is_shared(array):
                 return f"`{array_name(array)}` may share memory with another array, or is needed as it was earlier"
-        if any(self._buffers.identity(c.init) is not self._buffers.identity(c.result) for c in fork.carries if is_collection(c.init)):
+        if any(
+            self._buffers.identity(c.init) is not self._buffers.identity(c.result)
+            for c in fork.carries
+            if is_collection(c.init)
+        ):
             return "an array becomes another from one iteration to the next"
         dependences = Dependences(self._facts, self.dims, self._inside | defined_in([fork]))
         for buffer, own in self._aligned(fork).items():
@@ -81,7 +87,9 @@ class Group:
         self.used.update(outer)
         self.results.update(fork.results)
         self._inside |= defined_in([fork])
-        self._versions.update((self._buffers.identity(array), array) for array in (*outer, *fork.results) if is_collection(array))
+        self._versions.update(
+            (self._buffers.identity(array), array) for array in (*outer, *fork.results) if is_collection(array)
+        )
         for buffer, accesses in self._aligned(fork).items():
             self._accesses[buffer] += accesses
 
@@ -126,7 +134,7 @@ def merge_neighbours(function: Function) -> int:
 class _Merger(Rewriter):
     def __init__(self, function: Function) -> None:
         super().__init__(builder_for(function))
-        self.count = 0
+        self.count, self._notes = 0, function.notes
         self._buffers = Buffers(function.body)
         self._plans: dict[Statement, Group | None] = {}  # a group is emitted in place of its last member
         self._plan(function.body, function.returns, Facts(function.assumptions))
@@ -136,6 +144,9 @@ class _Merger(Rewriter):
             super().statement(statement)
         elif group := self._plans.pop(statement):
             self.count += len(group.members) - 1
+            self._notes += [
+                (member.span, f"fused into the loop at line {statement.span.line}") for member in group.members[:-1]
+            ]
             group.emit(self, independent=True)
 
     def _plan(self, block: Block, yields: Sequence[Node], facts: Facts) -> None:
@@ -150,7 +161,12 @@ class _Merger(Rewriter):
                     self._plan(inner, statement.yields, facts)
             if isinstance(statement, Fork) and statement.independent:
                 is_last_use = all(last_use[array] == position for array in statement.consumes)
-                if not (group and is_last_use and len(group.members) < _MOST_MEMBERS and not group.obstacle(statement, (LATER, EARLIER))):
+                if not (
+                    group
+                    and is_last_use
+                    and len(group.members) < _MOST_MEMBERS
+                    and not group.obstacle(statement, (LATER, EARLIER))
+                ):
                     group = Group(statement, self._buffers, facts)
                     if not is_last_use or group.obstacle(statement, ()):
                         group = None

@@ -11,6 +11,8 @@ indices are the same or differ by a constant. The index must be in range without
 now comes before them. If the loop raises, the element keeps its old value, which the contract allows.
 """
 
+from dataclasses import replace
+
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import accesses_in
 from prong.construct.builder import Index, depends_on, differ_by_a_constant
@@ -21,7 +23,6 @@ from prong.ir.nodes import Node
 from prong.ir.statements import Carry, Check, Fork, Read, Statement, Write, defined_in, sizes_in, walk
 from prong.ir.types import ArrayType
 from prong.transforms.simplify import builder_for
-from dataclasses import replace
 
 _MOST_ELEMENTS = 16
 
@@ -49,7 +50,9 @@ def _promotable(fork: Fork) -> dict[Carry, list[Index]]:
             current = access.statement.results[0] if access.is_write else current
         else:
             indices = list(dict.fromkeys(access.index or () for access in own))
-            are_apart = all(differ_by_a_constant(a, b) for k, a in enumerate(indices[:_MOST_ELEMENTS]) for b in indices[:k])
+            are_apart = all(
+                differ_by_a_constant(a, b) for k, a in enumerate(indices[:_MOST_ELEMENTS]) for b in indices[:k]
+            )
             is_fixed = not any(depends_on(at, inside) for index in indices for at in index)
             if current is carry.next and len(indices) <= _MOST_ELEMENTS and are_apart and is_fixed:
                 plan[carry] = indices
@@ -68,13 +71,20 @@ class _Promoter(Rewriter):
                 self._function.rewrites["promote"] += len(plan)
                 inits = self.nodes(carry.init for carry in statement.carries)
                 runs = self.node(statement.dim.extent) > 0
-                return self.bind(statement.results, self.builder.branch(runs, lambda: self._promoted(statement, plan, inits), lambda: inits))
+                return self.bind(
+                    statement.results,
+                    self.builder.branch(runs, lambda: self._promoted(statement, plan, inits), lambda: inits),
+                )
         return super().statement(statement)
 
     def _is_in_range(self, fork: Fork, carry: Carry, indices: list[Index]) -> bool:
         if not any(isinstance(statement, Check) for statement in walk(fork.body)):
             return True
-        pairs = (pair for index in indices for pair in zip(self.nodes(index), self.nodes(carry.init.array.shape), strict=True))
+        pairs = (
+            pair
+            for index in indices
+            for pair in zip(self.nodes(index), self.nodes(carry.init.array.shape), strict=True)
+        )
         return self.builder.facts.proves(fold.all_of((at >= 0) & (at < extent) for at, extent in pairs))
 
     def _promoted(self, fork: Fork, plan: dict[Carry, list[Index]], inits: list[Node]) -> list[Node]:
@@ -102,7 +112,9 @@ class _Promoter(Rewriter):
         with self.scope():
             starts = [builder.read(arrays[carry], tuple(self.nodes(index))) for carry, index in cells]
             dim = replace(fork.dim, extent=self.node(fork.dim.extent))
-            finals = builder.fork_like(replace(fork, carries=others), dim, [*(arrays[c] for c in others), *starts], body)
+            finals = builder.fork_like(
+                replace(fork, carries=others), dim, [*(arrays[c] for c in others), *starts], body
+            )
             arrays.update(zip(others, finals, strict=False))
             for (carry, index), value in zip(cells, finals[len(others) :], strict=True):
                 if (carry, index) in written:

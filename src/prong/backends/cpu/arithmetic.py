@@ -9,7 +9,11 @@ from prong.ir.types import BOOL, F64, I32, I64, U32, U64, Scalar
 
 _FLOAT_INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _FLOAT_COMPARISONS = {"eq": "oeq", "ne": "une", "lt": "olt", "le": "ole"}
-_FLOAT_INTRINSICS = {"abs": "fabs", "rint": "roundeven", **{op: op for op in ("sqrt", "floor", "ceil", "trunc", "copysign")}}
+_FLOAT_INTRINSICS = {
+    "abs": "fabs",
+    "rint": "roundeven",
+    **{op: op for op in ("sqrt", "floor", "ceil", "trunc", "copysign")},
+}
 
 
 def operation(code: Code, node: Node, args: list[Value], float_flags: str = "") -> Value:
@@ -22,7 +26,9 @@ def operation(code: Code, node: Node, args: list[Value], float_flags: str = "") 
     if op in ("shl", "shr"):
         return _shift(code, op, *args)
     if op == "ratio":
-        return code.from_lanes(args[0].lanes, lambda k: code.call("prong_ratio", [code.lane(arg, k) for arg in args], F64))
+        return code.from_lanes(
+            args[0].lanes, lambda k: code.call("prong_ratio", [code.lane(arg, k) for arg in args], F64)
+        )
     if op in LIBRARY_MATHS:
         return vector_maths.call(code, op, args)
     return simple(code, op, type_, args, float_flags)
@@ -89,7 +95,9 @@ def _floored(code: Code, node: Node, a: Value, b: Value) -> Value:
     zero, one = constant(0, type_, a.lanes), constant(1, type_, a.lanes)
     by_zero = code.binary("icmp eq", b, zero)
     if not type_.is_signed or min(low, static_interval(node.args[0])[0]) >= 0:
-        return code.select(by_zero, zero, code.binary("udiv" if is_quotient else "urem", a, code.select(by_zero, one, b)))
+        return code.select(
+            by_zero, zero, code.binary("udiv" if is_quotient else "urem", a, code.select(by_zero, one, b))
+        )
     # Dividing the least integer by -1 traps, so that is done as a product.
     special = code.binary("or", by_zero, code.binary("icmp eq", b, -1))
     safe = code.select(special, one, b)
@@ -98,7 +106,9 @@ def _floored(code: Code, node: Node, a: Value, b: Value) -> Value:
     rounds_down = code.binary("and", code.binary("icmp ne", remainder, 0), signs_differ)
     if not is_quotient:
         return code.binary("add", remainder, code.select(rounds_down, b, zero))
-    return code.select(special, code.binary("mul", a, b), code.binary("sub", quotient, code.select(rounds_down, one, zero)))
+    return code.select(
+        special, code.binary("mul", a, b), code.binary("sub", quotient, code.select(rounds_down, one, zero))
+    )
 
 
 def _cast(code: Code, node: Node, value: Value, target: Scalar) -> Value:

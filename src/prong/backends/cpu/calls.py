@@ -26,7 +26,9 @@ def emit_call(emitter: Emitter, call: Call) -> None:
             start = code.binary("add", arguments[0], code.binary("mul", arguments[1], emitter.target.worker))
             result = code.offset(_header(emitter, ARENA), start)
         case "allocate":
-            result = _checked(emitter, call, code.call("prong_heap_allocate", [_heap(emitter), *arguments], None), arguments[0])
+            result = _checked(
+                emitter, call, code.call("prong_heap_allocate", [_heap(emitter), *arguments], None), arguments[0]
+            )
         case "allocate_result":
             result = _new_result(emitter, call, arguments)
         case "mark":
@@ -89,5 +91,17 @@ def _blas(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
         # BLAS wants the shape of the matrix as it is stored. The result is added to `out`.
         is_transposed = code.binary("icmp ne", flag, 0)
         stored = [code.select(is_transposed, n, m), code.select(is_transposed, m, n)]
-        passed = [order, code.binary("add", flag, _NOT_TRANSPOSED), *stored, one, a, a_rows, b, b_step, one, out, constant(1, I32)]
+        passed = [
+            order,
+            code.binary("add", flag, _NOT_TRANSPOSED),
+            *stored,
+            one,
+            a,
+            a_rows,
+            b,
+            b_step,
+            one,
+            out,
+            constant(1, I32),
+        ]
     code.do(code.call_text(f"prong_{'s' if element is F32 else 'd'}{call.callee}", passed, "void"))

@@ -55,7 +55,9 @@ class Emitter:
         return self.known[node]
 
     def compute(self, node: Node) -> Value:
-        return arithmetic.operation(self.code, node, [self.value(arg) for arg in node.args], self.target.module.float_flags)
+        return arithmetic.operation(
+            self.code, node, [self.value(arg) for arg in node.args], self.target.module.float_flags
+        )
 
     def value_for(self, variable: Node, node: Node) -> Value:
         """`node`, in the form that `variable` is held in."""
@@ -118,7 +120,9 @@ class Emitter:
         return self.from_memory(self.read(address, load.result.scalar, load), load.result.scalar)
 
     def store(self, store: Store) -> None:
-        self.write(self.address(store.pointer, self.value(store.offset)), self.to_memory(self.value(store.value)), store)
+        self.write(
+            self.address(store.pointer, self.value(store.offset)), self.to_memory(self.value(store.value)), store
+        )
 
     def check(self, check: Check) -> None:
         with self.code.leaving_if(self.code.binary("xor", self.value(check.condition), 1)), self.scope():
@@ -128,7 +132,9 @@ class Emitter:
         """Record the failure in the frame, unless another thread has got there first."""
         code, module = self.code, self.target.module
         module.failures.append(FailureSite(failure, span, tuple(value.scalar or I64 for value in values)))
-        swapped = code.let(f"cmpxchg {code.offset(FRAME, 8 * FAILURE)}, i64 0, i64 {len(module.failures)} monotonic monotonic", None)
+        swapped = code.let(
+            f"cmpxchg {code.offset(FRAME, 8 * FAILURE)}, i64 0, i64 {len(module.failures)} monotonic monotonic", None
+        )
 
         def record() -> list[Value]:
             for position, value in enumerate(values, module.values_word):
@@ -161,7 +167,9 @@ class Emitter:
                 self.bind([fork.dim.index, *(carry.param for carry in carries)], state)
                 return [self.code.binary("add nsw", state[0], 1), *self.iteration(fork)]
 
-        finals = self.code.loop([begin, *self.inits(fork)], lambda state: self.code.binary("icmp slt", state[0], end), body)
+        finals = self.code.loop(
+            [begin, *self.inits(fork)], lambda state: self.code.binary("icmp slt", state[0], end), body
+        )
         self.bind([carry.result for carry in carries], finals[1:])
 
     def while_loop(self, loop: While) -> None:

@@ -46,7 +46,11 @@ def _format(types: Sequence[Scalar | None]) -> str:
 
 def _symbols(module: Module) -> dict[str, int]:
     symbols = {name: address for name in module.declarations if (address := vector_maths.address_of(name))}
-    for prefixes, library in ((("prong_parallel",), pool), (("prong_heap",), heap), (("prong_sgem", "prong_dgem"), blas)):
+    for prefixes, library in (
+        (("prong_parallel",), pool),
+        (("prong_heap",), heap),
+        (("prong_sgem", "prong_dgem"), blas),
+    ):
         if any(name.startswith(prefixes) for name in module.declarations):
             symbols.update(library.symbols())
     return symbols
@@ -61,14 +65,20 @@ class Executable:
         self._inputs = struct.Struct("qQQqQ" + _format([scalar_of(param) for param in function.params]))
         self._outputs = struct.Struct(_format([scalar_of(node) for node in function.returns]))
         self._values_at = 8 * module.values_word
-        self._frame_type = ctypes.c_int64 * (module.values_word + max((len(site.types) for site in module.failures), default=0))
+        self._frame_type = ctypes.c_int64 * (
+            module.values_word + max((len(site.types) for site in module.failures), default=0)
+        )
 
-    def run(self, values: Sequence[Any], owners: list[NDArray[Any]], recipe: Recipe, workspace: Workspace, threads: int) -> Any:
+    def run(
+        self, values: Sequence[Any], owners: list[NDArray[Any]], recipe: Recipe, workspace: Workspace, threads: int
+    ) -> Any:
         """`owners` are the arrays that were passed in. The GIL is released while the code runs."""
         frame = self._frame_type()
         address = ctypes.addressof(frame)
         heaps = workspace.heaps_for(threads) if self._uses_heap else None
-        self._inputs.pack_into(frame, 0, 0, workspace.arena, heaps.address if heaps else 0, threads, _NEW_RESULT_ADDRESS, *values)
+        self._inputs.pack_into(
+            frame, 0, 0, workspace.arena, heaps.address if heaps else 0, threads, _NEW_RESULT_ADDRESS, *values
+        )
         _RUNNING[address] = self._result_elements, owners
         try:
             if self._entry(address):

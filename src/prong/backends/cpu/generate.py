@@ -72,7 +72,9 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
         Vectorizer(worker.target, fork).emit(begin, end)
     else:
         worker.fork(fork, begin, end)
-    module.functions.append(worker.code.function(f"internal i32 @{name}(ptr %words, i64 %begin, i64 %end, i64 %thread) noinline nounwind"))
+    module.functions.append(
+        worker.code.function(f"internal i32 @{name}(ptr %words, i64 %begin, i64 %end, i64 %thread) noinline nounwind")
+    )
 
     words = code.at_entry(f"alloca i64, i32 {len(captured) + 1}", None)
     for position, value in enumerate([FRAME, *(caller.known[node] for node in captured)]):

@@ -8,8 +8,8 @@ import itertools
 from dataclasses import dataclass, field
 
 from prong.analysis.buffers import UnionFind
-from prong.backends.cpu.text import Code, Value
 from prong.backends.cpu.arithmetic import resize
+from prong.backends.cpu.text import Code, Value
 from prong.errors import Span
 from prong.ir.statements import Block, Failure, If, Loop, walk
 from prong.ir.types import BOOL, F32, F64, I64, MemType, Scalar
@@ -56,7 +56,10 @@ done:
   %result = select i1 %negative, double %negated, double %size
   ret double %result
 }"""
-_RATIO_NEEDS = {"llvm.abs.i64": "declare i64 @llvm.abs.i64(i64, i1)", "llvm.umax.i64": "declare i64 @llvm.umax.i64(i64, i64)"}
+_RATIO_NEEDS = {
+    "llvm.abs.i64": "declare i64 @llvm.abs.i64(i64, i1)",
+    "llvm.umax.i64": "declare i64 @llvm.umax.i64(i64, i64)",
+}
 
 
 @dataclass(frozen=True)
@@ -101,11 +104,16 @@ class Module:
                     sets.union(a.type, b.type)
         domain = self._node("distinct !{SELF}")
         groups = dict.fromkeys(sets.find(chain) for chain in chains if chain.chain is not None)
-        scopes = {group: self._node(f'distinct !{{SELF, {domain}, !"chain {getattr(group, "chain", "")}"}}') for group in groups}
+        scopes = {
+            group: self._node(f'distinct !{{SELF, {domain}, !"chain {getattr(group, "chain", "")}"}}')
+            for group in groups
+        }
         texts = {}
         for group, scope in scopes.items():
             others = ", ".join(other for other in scopes.values() if other != scope)
-            texts[group] = f", !alias.scope {self._node(f'!{{{scope}}}')}" + (f", !noalias {self._node(f'!{{{others}}}')}" if others else "")
+            texts[group] = f", !alias.scope {self._node(f'!{{{scope}}}')}" + (
+                f", !noalias {self._node(f'!{{{others}}}')}" if others else ""
+            )
         return {chain: texts.get(sets.find(chain), "") for chain in chains}
 
     def text(self) -> str:

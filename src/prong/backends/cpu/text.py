@@ -27,7 +27,13 @@ def type_text(scalar: Scalar | None, lanes: int = 1) -> str:
     if scalar is None:
         element = "ptr"
     else:
-        element = "i1" if scalar is BOOL else ("float" if scalar is F32 else "double") if scalar.is_float else f"i{scalar.bits}"
+        element = (
+            "i1"
+            if scalar is BOOL
+            else ("float" if scalar is F32 else "double")
+            if scalar.is_float
+            else f"i{scalar.bits}"
+        )
     return element if lanes == 1 else f"<{lanes} x {element}>"
 
 
@@ -71,12 +77,16 @@ class Code:
         self.prologue.append(f"  {(name := self.name())} = {instruction}")
         return Value(name, scalar)
 
-    def call(self, callee: str, arguments: Sequence[Value], scalar: Scalar | None, lanes: int = 1, pure: bool = False) -> Value:
+    def call(
+        self, callee: str, arguments: Sequence[Value], scalar: Scalar | None, lanes: int = 1, pure: bool = False
+    ) -> Value:
         return self.let(self.call_text(callee, arguments, type_text(scalar, lanes), pure), scalar, lanes)
 
     def call_text(self, callee: str, arguments: Sequence[Value], returns: str, pure: bool = False) -> str:
         attributes = " nounwind" + " willreturn memory(none)" * pure
-        self._declarations.setdefault(callee, f"declare {returns} @{callee}({', '.join(a.type for a in arguments)}){attributes}")
+        self._declarations.setdefault(
+            callee, f"declare {returns} @{callee}({', '.join(a.type for a in arguments)}){attributes}"
+        )
         return f"call {returns} @{callee}({', '.join(map(str, arguments))})"
 
     def binary(self, instruction: str, a: Value, b: Value | Constant) -> Value:
@@ -137,7 +147,9 @@ class Code:
         self.do(f"br label {label}")
         return f"%{self.label}"
 
-    def branch(self, condition: Value, then: Callable[[], Sequence[Value]], otherwise: Callable[[], Sequence[Value]]) -> list[Value]:
+    def branch(
+        self, condition: Value, then: Callable[[], Sequence[Value]], otherwise: Callable[[], Sequence[Value]]
+    ) -> list[Value]:
         labels, end = (self.name("then"), self.name("else")), self.name("merge")
         self.do(f"br {condition}, label {labels[0]}, label {labels[1]}")
         exits = []
@@ -146,9 +158,17 @@ class Code:
             exits.append((arm(), self.jump(end)))
         self.begin(end)
         (first, left), (second, right) = exits
-        return [self.let(f"phi {a.type} [{a.text}, {left}], [{b.text}, {right}]", a.scalar, a.lanes) for a, b in zip(first, second, strict=True)]
+        return [
+            self.let(f"phi {a.type} [{a.text}, {left}], [{b.text}, {right}]", a.scalar, a.lanes)
+            for a, b in zip(first, second, strict=True)
+        ]
 
-    def loop(self, inits: Sequence[Value], test: Callable[[list[Value]], Value], body: Callable[[list[Value]], Sequence[Value]]) -> list[Value]:
+    def loop(
+        self,
+        inits: Sequence[Value],
+        test: Callable[[list[Value]], Value],
+        body: Callable[[list[Value]], Sequence[Value]],
+    ) -> list[Value]:
         head, inside, end = self.name("head"), self.name("body"), self.name("exit")
         before = self.jump(head)
         self.begin(head)
@@ -159,7 +179,9 @@ class Code:
         nexts = body(params)
         latch = self.jump(head)
         phis = zip(params, inits, nexts, strict=True)
-        self.lines[position] = "\n".join(f"  {p.text} = phi {p.type} [{i.text}, {before}], [{n.text}, {latch}]" for p, i, n in phis)
+        self.lines[position] = "\n".join(
+            f"  {p.text} = phi {p.type} [{i.text}, {before}], [{n.text}, {latch}]" for p, i, n in phis
+        )
         self.begin(end)
         return params
 
@@ -174,4 +196,15 @@ class Code:
         self.begin(onward)
 
     def function(self, header: str) -> str:
-        return "\n".join([f"define {header} {{", "entry:", *self.prologue, "  br label %start", "start:", *self.lines, "  ret i32 0", "}"])
+        return "\n".join(
+            [
+                f"define {header} {{",
+                "entry:",
+                *self.prologue,
+                "  br label %start",
+                "start:",
+                *self.lines,
+                "  ret i32 0",
+                "}",
+            ]
+        )

@@ -30,7 +30,13 @@ def call(code: Code, op: str, args: list[Value]) -> Value:
     if lanes == 1 or address_of(symbol) is None:
         return code.from_lanes(lanes, lambda k: code.call(name, [code.lane(arg, k) for arg in args], type_, pure=True))
     pieces = [
-        code.call(symbol, [code.shuffle(arg, [(start + k) % lanes for k in range(width)]) for arg in args], type_, width, pure=True)
+        code.call(
+            symbol,
+            [code.shuffle(arg, [(start + k) % lanes for k in range(width)]) for arg in args],
+            type_,
+            width,
+            pure=True,
+        )
         for start in range(0, lanes, width)
     ]
     while len(pieces) > 1:

@@ -45,9 +45,13 @@ class Vectorizer(Emitter):
 
         def remainder() -> list[Value]:
             left = arithmetic.resize(code, code.binary("sub", end, index), I32)
-            mask = code.binary("icmp slt", vector([constant(lane, I32) for lane in range(lanes)]), code.splat(left, lanes))
+            mask = code.binary(
+                "icmp slt", vector([constant(lane, I32) for lane in range(lanes)]), code.splat(left, lanes)
+            )
             with self._masked(mask):
-                return [code.select(mask, new, old) for new, old in zip(iteration([index, *partial]), partial, strict=True)]
+                return [
+                    code.select(mask, new, old) for new, old in zip(iteration([index, *partial]), partial, strict=True)
+                ]
 
         starts = [constant(monoids.identity(c.reduction, c.param.scalar).value, c.param.scalar, lanes) for c in carries]
         index, *partial = code.loop(
@@ -56,7 +60,10 @@ class Vectorizer(Emitter):
             lambda state: [code.binary("add nsw", state[0], lanes), *iteration(state)],
         )
         totals = code.branch(code.binary("icmp slt", index, end), remainder, lambda: partial)
-        self.bind([carry.result for carry in carries], [self._across_lanes(*pair) for pair in zip(carries, totals, strict=True)])
+        self.bind(
+            [carry.result for carry in carries],
+            [self._across_lanes(*pair) for pair in zip(carries, totals, strict=True)],
+        )
 
     def _across_lanes(self, carry: Carry, total: Value) -> Value:
         """Halve the vector until one lane is left, then combine that with the initial value."""
@@ -100,7 +107,9 @@ class Vectorizer(Emitter):
             return every
         step = self._uniformity.step(node)
         assert step is not None
-        return self.code.binary("add", every, self.code.binary("mul", self.code.splat(self.value(step), self._lanes), self._iota))
+        return self.code.binary(
+            "add", every, self.code.binary("mul", self.code.splat(self.value(step), self._lanes), self._iota)
+        )
 
     def value_for(self, variable: Node, node: Node) -> Value:
         return self._vector(node) if self._uniformity.is_varying(variable) else self.value(node)
@@ -120,9 +129,15 @@ class Vectorizer(Emitter):
         spare = None if self._mask is None else code.at_entry("alloca i64", None)
 
         def address(lane: int) -> Value:
-            at = code.lane(offset, lane) if step is None else code.binary("add", offset, code.binary("mul", self.value(step), lane))
+            at = (
+                code.lane(offset, lane)
+                if step is None
+                else code.binary("add", offset, code.binary("mul", self.value(step), lane))
+            )
             real = self.address(access.pointer, at)
-            return real if self._mask is None or spare is None else code.select(code.lane(self._mask, lane), real, spare)
+            return (
+                real if self._mask is None or spare is None else code.select(code.lane(self._mask, lane), real, spare)
+            )
 
         if spare is not None:
             code.prologue.append(f"  store i64 0, {spare}")
@@ -131,7 +146,9 @@ class Vectorizer(Emitter):
     def _contiguous(self, access: Load | Store, stride: int, size: int) -> tuple[Value, Callable[[Value], Value]]:
         """The lowest address, and the map between the order of lanes and that of memory."""
         first = self.code.binary("add", self.value(access.offset), min(stride, 0) * size * (self._lanes - 1))
-        return self.address(access.pointer, first), lambda v: v if stride > 0 else self.code.shuffle(v, range(self._lanes)[::-1])
+        return self.address(
+            access.pointer, first
+        ), lambda v: v if stride > 0 else self.code.shuffle(v, range(self._lanes)[::-1])
 
     def load(self, load: Load) -> Value:
         if not self._uniformity.is_varying(load.offset):
@@ -166,7 +183,9 @@ class Vectorizer(Emitter):
         elif stride in (1, -1) and self._mask is not None and size >= 4:
             address, ordered = self._contiguous(store, stride, size)
             arguments = [ordered(value), address, constant(1, I32), ordered(self._mask)]
-            code.do(code.call_text(f"llvm.masked.store.{overload(value)}.p0", arguments, "void") + self.scopes_of(store))
+            code.do(
+                code.call_text(f"llvm.masked.store.{overload(value)}.p0", arguments, "void") + self.scopes_of(store)
+            )
         else:
             addresses = self._lane_addresses(store)
             for lane in range(self._lanes):
@@ -181,7 +200,11 @@ class Vectorizer(Emitter):
         failing = self._active(code.binary("xor", self._vector(check.condition), 1))
         with code.leaving_if(code.any(failing)), self.scope():
             bits = code.let(f"bitcast {failing} to i{self._lanes}", None)
-            word = bits._replace(scalar=U64) if self._lanes == 64 else code.let(f"zext i{self._lanes} {bits.text} to i64", U64)
+            word = (
+                bits._replace(scalar=U64)
+                if self._lanes == 64
+                else code.let(f"zext i{self._lanes} {bits.text} to i64", U64)
+            )
             first = code.call("llvm.cttz.i64", [word, constant(False, BOOL)], U64)
             self.report(check.failure, check.span, [code.lane(self._vector(value), first) for value in check.values])
         return None
@@ -197,11 +220,18 @@ class Vectorizer(Emitter):
             unused = [Value("zeroinitializer", merge.result.scalar, self._lanes) for merge in merges]
             with self._masked(mask):
                 pairs = [(merge.result, node) for merge, node in zip(merges, nodes, strict=True)]
-                return code.branch(code.any(mask), lambda: self.run(block, pairs), lambda: unused) if block else self.run(block, pairs)
+                return (
+                    code.branch(code.any(mask), lambda: self.run(block, pairs), lambda: unused)
+                    if block
+                    else self.run(block, pairs)
+                )
 
         then = arm(condition, branch.then, [merge.if_true for merge in merges])
         otherwise = arm(code.binary("xor", condition, 1), branch.otherwise, [merge.if_false for merge in merges])
-        return self.bind([merge.result for merge in merges], [code.select(condition, a, b) for a, b in zip(then, otherwise, strict=True)])
+        return self.bind(
+            [merge.result for merge in merges],
+            [code.select(condition, a, b) for a, b in zip(then, otherwise, strict=True)],
+        )
 
     def statement(self, statement: Statement) -> None:
         if isinstance(statement, Loop) and self._uniformity.is_divergent(statement):

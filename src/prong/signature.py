@@ -1,7 +1,7 @@
 """What selects compiled code: the types of the arguments, and of the globals that were read.
 
-This runs on every call, so keys are plain tuples. Alongside a key, `describe` collects the *leaves* (arrays and numbers)
-whose contents are passed at run time.
+This runs on every call, so keys are plain tuples. Alongside a key, `describe` collects the *leaves* (arrays and
+numbers) whose contents are passed at run time.
 """
 
 import dataclasses
@@ -18,6 +18,7 @@ NARROW = 2**31  # ints and extents below this are known not to overflow in a pro
 SMALL_EXTENT = 16
 _LARGE_CALL = 512  # elements; below it, specializing on small extents is not worth another compilation
 _LONGEST_SEQUENCE = 256
+_OVERLAP_EFFORT: Any = 1000  # candidates that NumPy tries; its stubs admit only the two extremes
 _DTYPES = frozenset(
     np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
 )
@@ -155,7 +156,7 @@ def overlaps(leaves: Sequence[Any], written: Sequence[int]) -> list[tuple[int, i
         for first in written
         for second, other in enumerate(leaves)
         if isinstance(other, np.ndarray)
-        and (_overlaps_itself(other) if first == second else np.may_share_memory(leaves[first], other, 1000))
+        and (_overlaps_itself(other) if first == second else np.may_share_memory(leaves[first], other, _OVERLAP_EFFORT))
     ]
 
 

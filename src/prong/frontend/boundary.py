@@ -129,8 +129,8 @@ class Boundary:
                 return results.Scalar(value.kind.python_type, add(*value.parts))
             case Mixed():
                 return results.OneOf(
-                    tuple((*add(flag), self._recipe(value.case(kind), seen)) for kind, flag in value.flags.items())
-                )  # type: ignore[misc]
+                    tuple((add(flag)[0], self._recipe(value.case(kind), seen)) for kind, flag in value.flags.items())
+                )
             case Group():
                 return results.Collection(
                     _constructor(value.cls), tuple(self._recipe(item, seen) for item in value.items)

@@ -7,6 +7,7 @@ import dataclasses
 import difflib
 import inspect
 from collections.abc import Mapping, Sequence
+from functools import partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -54,7 +55,7 @@ class Calls:
             context.refuse("`**` in a call is not supported", fix="name the arguments")
         first = node.args[0] if node.args else None
         if isinstance(first, ast.GeneratorExp) and any(target is cls for cls in (tuple, list)) and len(node.args) == 1:
-            return Group(tuple(expressions.unrolled(first.elt, first.generators)), target)  # type: ignore[arg-type]
+            return Group(tuple(expressions.unrolled(first.elt, first.generators)), tuple if target is tuple else list)
         generator = first if isinstance(first, ast.GeneratorExp) and any(target is f for f in _REDUCERS) else None
         sources = [generator.generators[0].iter, *node.args[1:]] if generator else node.args
         with context.holding(function):
@@ -104,9 +105,9 @@ class Calls:
         if not self.context.frames:
             return code, {}  # the dispatcher has applied them
         return code, {
-            name: watch((id(function), "default", name), name, lambda name=name: _defaults(function).get(name))
+            name: watch((id(function), "default", name), name, partial(_default, function, name))
             for name in _defaults(function)
-        }  # type: ignore[misc]
+        }
 
     def _refuse_unknown(self, target: Any, label: str) -> NoReturn:
         name, module = getattr(target, "__name__", label), getattr(target, "__module__", None) or ""
@@ -242,6 +243,10 @@ def _defaults(function: FunctionType) -> dict[str, Any]:
     code, values = function.__code__, function.__defaults__ or ()
     names = code.co_varnames[: code.co_argcount]
     return {**dict(zip(names[len(names) - len(values) :], values, strict=True)), **(function.__kwdefaults__ or {})}
+
+
+def _default(function: FunctionType, name: str) -> object:
+    return _defaults(function).get(name)
 
 
 def _reducer(call: ast.Call, builtin: Any, generator: ast.GeneratorExp | None, has_extra: bool) -> ast.FunctionDef:

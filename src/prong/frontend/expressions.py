@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from types import ModuleType
+from functools import partial
+from types import CellType, ModuleType
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
@@ -72,11 +73,12 @@ class Expressions:
         """Its truth alone, so that the operands of `and` and `or` need no common type."""
         with self.at(node):
             if isinstance(node, ast.BoolOp):
-                return truth(
-                    self.context,
-                    self._short_circuit(node.op, [lambda v=v: boolean(self.condition(v)) for v in node.values]),
-                )  # type: ignore[misc]
+                operands = [partial(self._as_bool, operand) for operand in node.values]
+                return truth(self.context, self._short_circuit(node.op, operands))
             return truth(self.context, self._evaluate(node))
+
+    def _as_bool(self, node: ast.expr) -> Value:
+        return boolean(self.condition(node))
 
     def all(self, nodes: Sequence[ast.expr]) -> list[Value]:
         with self.context.holding() as held:
@@ -103,7 +105,7 @@ class Expressions:
             case ast.UnaryOp(op, operand):
                 return operators.operate(context, UFUNCS[type(op)], self.evaluate(operand))
             case ast.BoolOp(op, values):
-                return self._short_circuit(op, [lambda v=v: self.value(v) for v in values])  # type: ignore[misc]
+                return self._short_circuit(op, [partial(self.value, operand) for operand in values])
             case ast.Compare(left, ops, comparators):
                 return self._compare(self.evaluate(left), ops, comparators)
             case ast.IfExp(test, body, orelse):
@@ -210,7 +212,7 @@ class Expressions:
 
     def _global(self, code: Code, name: str) -> Value:
         function = code.function
-        names, builtins = function.__globals__, function.__builtins__  # type: ignore[attr-defined]
+        names, builtins = function.__globals__, function.__builtins__
         if name in function.__code__.co_freevars:
             cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
             return self._watched((id(cell),), name, lambda: _contents(cell))
@@ -269,8 +271,8 @@ class Expressions:
         return self._short_circuit(ast.And(), rest)
 
 
-def _contents(cell: object) -> object:
+def _contents(cell: CellType) -> object:
     try:
-        return cell.cell_contents  # type: ignore[attr-defined]
+        return cell.cell_contents
     except ValueError:
         return MISSING

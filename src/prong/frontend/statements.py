@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 from prong.frontend import scopes
@@ -70,11 +71,9 @@ class Statements:
                     return self._if(statement, block[position + 1 :], live_after)
                 self._statement(statement)
                 if (skip := self._flag(SKIP)) != FALSE:
-                    rest, leaving = block[position + 1 :], code.live_on_leaving[statement]
-                    if rest:
-                        control.when(
-                            self.context, skip, lambda: self._keep_only(leaving), lambda: self._resume(rest, live_after)
-                        )  # noqa: B023
+                    if rest := block[position + 1 :]:
+                        leave = partial(self._keep_only, code.live_on_leaving[statement])
+                        control.when(self.context, skip, leave, partial(self._resume, rest, live_after))
                     return None
         return self._keep_only(live_after)
 
@@ -181,7 +180,8 @@ class Statements:
                     for part, item in self._unpacked(parts, value):
                         self.assign(part, item)
                 case ast.Subscript(container, key):
-                    set_item(context, *self.expressions.all([container, key]), value)  # type: ignore[call-arg]
+                    array, index = self.expressions.all([container, key])
+                    set_item(context, array, index, value)
                 case ast.Attribute(owner, name):
                     self._set_attribute(self.expressions.value(owner), name, value)
 
@@ -236,7 +236,8 @@ class Statements:
             return "".join(self._message(part, values) for part in node.values)
         spec = ""
         if isinstance(node, ast.FormattedValue):
-            node, spec = node.value, ":" + self._message(node.format_spec, []) if node.format_spec else ""
+            spec = ":" + self._message(node.format_spec, []) if node.format_spec else ""
+            node = node.value
 
         def text(value: Value) -> str:
             if isinstance(value, Static):
@@ -297,7 +298,7 @@ class Statements:
         name = self._qualified(names[0] if names else "for")
         if counted.must_unroll:
             for k in range(int(value_of(counted.length) or 0)):
-                control.when(context, self._flag(BREAK), lambda: None, lambda: iteration(const(k)))  # noqa: B023
+                control.when(context, self._flag(BREAK), lambda: None, partial(iteration, const(k)))
         elif BREAK not in assigned:
             control.counted_loop(context, assigned, counted.length, name, iteration)
         else:
@@ -308,8 +309,10 @@ class Statements:
                 context.frame.locals[counter] = integer(k + 1)
                 iteration(k)
 
+            def goes_on() -> Node:
+                return (self._flag(counter) < counted.length) & ~self._flag(BREAK)
+
             context.frame.locals[counter] = integer(0)
-            goes_on = lambda: (self._flag(counter) < counted.length) & ~self._flag(BREAK)  # noqa: E731
             control.while_loop(context, [*assigned, counter], goes_on, name, step, "it may be left early")
             del context.frame.locals[counter]
 

@@ -71,7 +71,7 @@ def _check_mask(context: Context, view: Array, first_axis: int, mask: Array | La
 
 def _select(context: Context, view: Array, picks: Mapping[int, Array | Lazy], together: bool) -> _Selection:
     indices: dict[int, Array | Lazy] = {}
-    in_range = set()
+    in_range: set[int] = set()
     for axis, pick in picks.items():
         if pick.dtype.kind == "b":
             _check_mask(context, view, axis, pick)

@@ -60,7 +60,7 @@ def get_attribute(context: Context, value: Value, name: str) -> Value:
 
 def _of_array(context: Context, value: Array | Lazy, name: str) -> Value:
     if describe := {"shape": shapes.shape_of, "ndim": shapes.ndim, "size": shapes.size_of}.get(name):
-        return describe(context, arrays.stored(context, value))  # type: ignore[operator,no-any-return]
+        return describe(context, arrays.stored(context, value))
     if name in ("dtype", "itemsize"):
         return lift(value.dtype if name == "dtype" else value.dtype.itemsize)
     if name == "T":

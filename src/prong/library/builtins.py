@@ -121,7 +121,7 @@ def item(context: Context, a: Value, /) -> Value:
         )
         a = arrays.read_element(context, a, (ZERO,) * len(a.shape))
     converters = {"b": to_bool, "i": to_int, "u": to_int, "f": to_float, "c": to_complex}
-    return by_cases(context, [a], lambda number: converters[number.kind.letter](context, number))  # type: ignore[operator]
+    return by_cases(context, [a], lambda number: converters[number.kind.letter](context, number))
 
 
 @primitive(round)

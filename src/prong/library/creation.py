@@ -1,7 +1,9 @@
 """Making and converting arrays."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +39,7 @@ from prong.staging.values import (
 )
 
 _C, _K = Static("C"), Static("K")
-_TRUE = boolean(True)
+_TRUE, _ZERO = boolean(True), integer(0)
 _DOUBLE = F64.dtype
 
 # An array that fusion removes is never allocated. One that no machine like this could hold must still fail.
@@ -67,10 +69,14 @@ def _new(context: Context, shape: Index, dtype: DType, value: Value | None, keep
     return array
 
 
+def _is_order(order: Value, letter: str) -> bool:
+    return isinstance(order, Static) and order.held == letter
+
+
 def _with_shape(context: Context, shape: Value, dtype: DType, value: Value | None, order: Value) -> Array:
     require_default(context, order=(order, ("C", "F")))
     extents = checked_shape(context, as_indices(context, shape), dtype)
-    if isinstance(order, Static) and order.held == "F":
+    if _is_order(order, "F"):
         array = _new(context, extents[::-1], dtype, None).transposed(range(len(extents))[::-1])
         if value is not None:
             arrays.fill(context, array, arrays.fitted(context, as_array(context, value, dtype), extents))
@@ -141,7 +147,7 @@ def copy_method(context: Context, a: Value, order: Value = _C) -> Value:
     if isinstance(a, Number | Mixed):
         return a
     elements = arrays.elements_of(context, as_array(context, a))
-    return arrays.store(context, replace(elements, keeps_c_order=True) if order.held == "C" else elements)  # type: ignore[attr-defined]
+    return arrays.store(context, replace(elements, keeps_c_order=True) if _is_order(order, "C") else elements)
 
 
 @primitive(np.copy, takes_lazy=True)
@@ -229,7 +235,7 @@ def _register_scalar_type(scalar_type: type[np.generic]) -> None:
     dtype = np.dtype(np.dtype(scalar_type).str)
 
     @primitive(scalar_type, takes_lazy=True)
-    def convert(context: Context, value: Value = integer(0)) -> Value:  # noqa: B008
+    def convert(context: Context, value: Value = _ZERO) -> Value:
         if isinstance(value, Number | Mixed | Static):
             return Number(Kind(dtype), as_element(context, value, dtype, checks_numpy_scalars=False))
         return arrays.result_of(context, converted(context, as_array(context, value, dtype), dtype))
@@ -240,11 +246,11 @@ for _type in set(np.sctypeDict.values()):
         _register_scalar_type(_type)
 
 
-def _register_static(function: object) -> None:
+def _register_static(function: Callable[[Any], object]) -> None:
     @primitive(function)
     def describe(context: Context, dtype: Value) -> Value:
         try:
-            return Static(function(as_dtype(context, dtype)))  # type: ignore[operator]
+            return Static(function(as_dtype(context, dtype)))
         except ValueError as error:
             context.fail_like(error)
 

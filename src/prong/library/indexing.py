@@ -55,7 +55,7 @@ def _axes_taken(item: Value) -> int:
 
 
 def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, bool, bool]:
-    """Apply the basic items. Also give the picks, whether they stand together, and whether the key names one element."""
+    """Apply the basic items. Also give the picks, whether they adjoin, and whether the key names one element."""
     items = _parse(context, array, key)
     spare = len(array.shape) - sum(map(_axes_taken, items))
     starts: list[Node] = []

@@ -27,6 +27,7 @@ from prong.staging.values import (
 )
 
 _EXACT_IN_FLOAT = 2**53
+_RING_OPS: dict[np.ufunc, str] = {np.add: "add", np.subtract: "sub", np.multiply: "mul"}
 _BITWISE = (np.bitwise_and, np.bitwise_or, np.bitwise_xor)
 _INTEGER_ONLY = (*_BITWISE, np.left_shift, np.right_shift, np.invert)
 
@@ -86,7 +87,7 @@ def _is_exact_in_float(n: Node) -> Node:
 
 
 def _int(context: Context, ufunc: np.ufunc, a: Node, b: Node = ONE) -> Value:
-    if op := {np.add: "add", np.subtract: "sub", np.multiply: "mul"}.get(ufunc):
+    if op := _RING_OPS.get(ufunc):
         return integer(checked(context, op, a, b))
     if ufunc in (np.divide, np.floor_divide, np.remainder):
         context.require(b.ne(0), ZeroDivisionError, "division by zero")

@@ -8,7 +8,7 @@ import numpy as np
 from prong.ir import fold
 from prong.ir.monoids import identity
 from prong.ir.nodes import ONE, ZERO, Node, const
-from prong.ir.types import F64, I64
+from prong.ir.types import F64, I64, U64
 from prong.library import complex_kernels, kernels
 from prong.library.arguments import as_array, as_axes, as_dtype, as_output
 from prong.library.registry import primitive
@@ -20,6 +20,7 @@ from prong.staging.values import NONE, Array, DType, Group, Index, Parts, Value,
 
 Combine = Callable[[Parts, Parts], Parts]
 _FALSE = boolean(False)
+_EXTREMES: dict[np.ufunc, str] = {np.maximum: "max", np.minimum: "min"}
 
 
 def fold_over(
@@ -31,7 +32,7 @@ def fold_over(
     element: Callable[[Index], Parts],
     pairwise: bool = False,
 ) -> Parts:
-    """Combine the elements of `shape`. Each level starts afresh, so its rounding errors do not pile onto the outer one's."""
+    """Combine the elements of `shape`. Each level starts afresh, so that rounding errors do not pile up."""
     if not shape:
         return element(())
 
@@ -82,7 +83,7 @@ class _Reduction:
         if dtype.kind == "c" and ufunc not in complex_kernels.KERNELS:
             self.context.refuse(f"`{self.label}` is not supported for complex numbers")
         part = part_type(dtype)
-        monoid = {np.maximum: "max", np.minimum: "min"}.get(ufunc)
+        monoid = _EXTREMES.get(ufunc)
         start = cast_parts((identity(monoid, part) if monoid else const(ufunc.identity, part),), dtype)
         combine = (
             complex_kernels.KERNELS[ufunc] if dtype.kind == "c" else lambda a, b: (kernels.KERNELS[ufunc](a[0], b[0]),)
@@ -105,7 +106,8 @@ class _Reduction:
 
 
 def _widened(dtype: DType) -> DType:
-    return np.add.reduce(np.zeros(0, dtype)).dtype  # type: ignore[no-any-return]
+    """Sums of narrow integers and of booleans are as wide as the machine's word."""
+    return {"b": I64.dtype, "i": I64.dtype, "u": U64.dtype}.get(dtype.kind, dtype)
 
 
 def _register_arithmetic(ufunc: np.ufunc, name: str) -> None:

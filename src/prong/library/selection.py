@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,8 @@ from prong.staging.values import (
     part_type,
 )
 
+_ZERO = integer(0)
+
 
 def _operands(context: Context, values: Sequence[Value]) -> list[Value]:
     return [value if isinstance(value, Number | Mixed) else as_array(context, value) for value in values]
@@ -39,11 +42,11 @@ def _operands(context: Context, values: Sequence[Value]) -> list[Value]:
 
 def _promoted(context: Context, values: Sequence[Value]) -> DType | None:
     """The common dtype, or None if it depends on the path taken."""
-    found: list[list[object]] = [[]]
+    found: list[list[Any]] = [[]]
     for value in values:
         kinds = kinds_of(value) if isinstance(value, Number | Mixed) else [Kind(as_array(context, value).dtype)]
         found = [[*earlier, kind.python_type(0)] for earlier in found for kind in kinds]
-    first, *others = {np.result_type(*examples) for examples in found}  # type: ignore[arg-type]
+    first, *others = {np.result_type(*examples) for examples in found}
     return None if others else supported(context, first)
 
 
@@ -78,7 +81,9 @@ def clip_method(context: Context, a: Value, min: Value = NONE, max: Value = NONE
     operands = _operands(context, [source, min, max])
     dtype = _promoted(context, operands)
     if dtype is None:
-        return by_cases(context, operands, lambda *cases: arrays.stored(context, clip_method(context, *cases, out)))  # type: ignore[call-arg]
+        return by_cases(
+            context, operands, lambda x, lo, hi: arrays.stored(context, clip_method(context, x, lo, hi, out))
+        )
     if dtype.kind == "c":
         context.refuse("`clip` is not supported for complex numbers")
 
@@ -110,7 +115,7 @@ def clip(
 
 
 @primitive(np.round, np.around, np.ndarray.round, takes_lazy=True)
-def round_(context: Context, a: Value, decimals: Value = lift(0)) -> Value:  # noqa: B008
+def round_(context: Context, a: Value, decimals: Value = _ZERO) -> Value:
     source, digits = as_array(context, a), static_int(context, decimals, "`decimals`")
     if source.dtype.kind == "b":
         context.refuse("rounding booleans gives float16, which is not supported")

@@ -86,7 +86,7 @@ def broadcast_to(context: Context, array: Value, shape: Value) -> Value:
 
 
 def _breaks(context: Context, array: Array) -> tuple[list[tuple[Node, Node]], Node]:
-    """Where the elements, in C order, stop being evenly spaced: a condition and a run's length. Also the first stride."""
+    """Where the elements, in C order, stop being evenly spaced (a condition, a run's length), and the first stride."""
     _, strides = context.layout(array, context.scope.get(array.root))
     breaks = []
     run: Node = ONE

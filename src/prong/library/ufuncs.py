@@ -1,4 +1,4 @@
-"""Calling a ufunc: NumPy chooses the dtypes, the operands broadcast, and the result stays lazy unless `out` is given."""
+"""Calling a ufunc: NumPy chooses the dtypes, the operands broadcast, and without `out` the result stays lazy."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -43,7 +43,7 @@ def _loop_for(ufunc: np.ufunc, operands: tuple[Operand, ...], out: DType | None,
         # Comparison with a Python int is exact whatever its size.
         return (*(U64.dtype if t is not int and t == U64.dtype else I64.dtype for t in operands), np.dtype(bool))
     options: dict[str, Any] = {} if dtype is None else {"signature": (None,) * ufunc.nin + (dtype,)}
-    return ufunc.resolve_dtypes((*operands, out), **options)  # type: ignore[no-any-return]
+    return ufunc.resolve_dtypes((*operands, out), **options)
 
 
 def _operand_type(kind: Kind) -> Operand:

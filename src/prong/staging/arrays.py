@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import pairwise
 
 from prong.ir import fold, polynomial
 from prong.ir.nodes import ONE, ZERO, Node, value_of
@@ -37,7 +38,7 @@ def _is_in_c_order(array: Array) -> bool:
 
 def _descend(strides: Sequence[Node]) -> bool:
     sizes = [(polynomial.of(stride).degree, abs(value_of(stride) or 0)) for stride in strides if stride != ZERO]
-    return all(a[0] > b[0] or (a[0] == b[0] == 0 and a[1] > b[1]) for a, b in zip(sizes, sizes[1:], strict=False))
+    return all(a[0] > b[0] or (a[0] == b[0] == 0 and a[1] > b[1]) for a, b in pairwise(sizes))
 
 
 def read_element(context: Context, array: Array | Lazy, index: Index) -> Number:

@@ -102,8 +102,8 @@ def _merge(context: Context, condition: Node, paths: list[_Path], start: int) ->
 
 def _install(context: Context, values: Locals, roots: dict[Root, Node], start: int) -> None:
     context.frame.locals = values
-    for root, value in roots.items():
-        context.scope.create(root, value)
+    for root, node in roots.items():
+        context.scope.create(root, node)
     for value in values.values():
         # The merge of two extents is an extent, which range analysis cannot see for itself.
         for extent in value.shape if isinstance(value, Array) else ():

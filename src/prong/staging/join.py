@@ -10,6 +10,7 @@ into whichever was chosen and is recorded as their alias, which costs nothing un
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from prong.construct.builder import Builder, placeholder_for
 from prong.ir import fold
@@ -37,6 +38,8 @@ from prong.staging.values import (
 )
 
 Locals = dict[str, Value]
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass(eq=False)
@@ -124,6 +127,9 @@ class Join:
         makers = [self._slot(x, y, forced) for x, y in zip(a or absent, b or absent, strict=True)]
         return lambda merged: tuple(make(merged) for make in makers)
 
+    def _each(self, a: T | None, b: T | None, nodes: Callable[[T], Parts]) -> Callable[[_Merged], Parts]:
+        return self._slots_for(*_both(a, b, nodes))
+
     def _value(self, a: Value | None, b: Value | None) -> Make:
         """None stands for a value that is never used."""
         present = [value for value in (a, b) if value is not None]
@@ -154,7 +160,7 @@ class Join:
         inner = [_bound_value(value) for value in (a, b)]
         if inner[0] is None and inner[1] is None:
             return lambda _: UNBOUND
-        flag, make = self._slot(*flags), self._value(*inner)
+        flag, make = self._slot(flags[0], flags[1]), self._value(*inner)
         return lambda merged: MaybeBound(flag(merged), make(merged))
 
     def _number(self, a: Mixed | None, b: Mixed | None) -> Make:
@@ -169,7 +175,7 @@ class Join:
             )
             for dtype in dict.fromkeys(kind.dtype for kind in kinds)
         }
-        flags = self._slots_for(*(side and tuple(side.flags.get(kind, FALSE) for kind in kinds[1:]) for side in (a, b)))
+        flags = self._each(a, b, lambda number: tuple(number.flags.get(kind, FALSE) for kind in kinds[1:]))
 
         def make(merged: _Merged) -> Value:
             others = flags(merged)
@@ -196,7 +202,7 @@ class Join:
 
     def _roots_of(self, a: Array | None, b: Array | None) -> RootPair:
         """A root from before the paths parted is still there on the side that does not use it."""
-        roots = [array and array.root for array in (a, b)]
+        roots = list(_both(a, b, lambda array: array.root))
         for side in (0, 1):
             other = roots[1 - side]
             if roots[side] is None and other is not None and not self._sides[1 - side].is_inner(other):
@@ -213,10 +219,10 @@ class Join:
         is_direct = not any(array and array.base for array in (a, b))
         if roots[0] is roots[1] and (is_direct or first.root.is_region):
             self.signature.append(first.root)
-            return self._view(*(array and self._unreshaped(array) for array in (a, b)), lambda _: first.root)
+            return self._view(*_both(a, b, self._unreshaped), lambda _: first.root)
         if any(root and root.is_region for root in roots):
             raise Overlap(frozenset().union(*(root.sites for root in roots if root)))
-        values = [root and side.value_of(root) for root, side in zip(roots, self._sides, strict=True)]
+        values = [side.value_of(root) if root else None for root, side in zip(roots, self._sides, strict=True)]
         if (
             roots in self._movable
             and len({(v.array.element, len(v.array.shape)) for v in values if v is not None}) == 1
@@ -240,10 +246,10 @@ class Join:
     def _view(self, a: Array | None, b: Array | None, root: Callable[[_Merged], Root]) -> Make:
         first = a or b
         assert first is not None
-        shape = self._slots_for(a and a.shape, b and b.shape)
-        origin = self._slots_for(a and a.origin, b and b.origin)
-        steps = [self._slots_for(a and a.steps[axis], b and b.steps[axis]) for axis in range(len(first.shape))]
-        writeable = self._slots_for(a and (a.writeable,), b and (b.writeable,))
+        shape = self._each(a, b, lambda array: array.shape)
+        origin = self._each(a, b, lambda array: array.origin)
+        steps = [self._slots_for(a.steps[k] if a else None, b.steps[k] if b else None) for k in range(len(first.shape))]
+        writeable = self._each(a, b, lambda array: (array.writeable,))
         return lambda m: Array(
             root(m), first.dtype, shape(m), origin(m), tuple(s(m) for s in steps), None, *writeable(m)
         )
@@ -258,10 +264,10 @@ class Join:
             part, is_complex = part_type(array.dtype), array.dtype.kind == "c"
             type_ = ArrayType(part, array.shape + (const(2),) * is_complex, strides + (const(part.size),) * is_complex)
             views += side.builder.call("view", [value, offset], [type_], self._name.strip("$"))
-        number = self._new_root((a and a.root, b and b.root), views)
+        number = self._new_root(_both(a, b, lambda array: array.root), views)
         self.signature.append(("borrow", number))
-        wholes = [array and whole(array.root, array.dtype, array.shape, array.writeable) for array in (a, b)]
-        return self._view(wholes[0], wholes[1], lambda merged: merged.roots[number])
+        wholes = _both(a, b, lambda array: whole(array.root, array.dtype, array.shape, array.writeable))
+        return self._view(*wholes, lambda merged: merged.roots[number])
 
     def _new_root(self, sources: RootPair, values: list[Node | None]) -> int:
         present = next(value for value in values if value is not None)
@@ -286,6 +292,10 @@ class Join:
                     (relation, k) for k, other in others if other is not new and other.sources[side] in related
                 )
         return links
+
+
+def _both(a: T | None, b: T | None, function: Callable[[T], U]) -> tuple[U | None, U | None]:
+    return None if a is None else function(a), None if b is None else function(b)
 
 
 def _as_mixed(value: Value | None) -> Mixed | None:

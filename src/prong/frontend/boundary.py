@@ -14,13 +14,17 @@ from prong.signature import NARROW, SMALL_EXTENT, ArrayKey, Key, Watch
 from prong.staging.context import Context
 from prong.staging.values import (
     Array,
+    Counted,
+    Either,
     Group,
     Mixed,
     Number,
     Root,
     Static,
     Value,
+    integer,
     kind_of,
+    leaf_site,
     lift,
     part_type,
 )
@@ -54,7 +58,7 @@ class Boundary:
 
     def _value(self, name: str, key: Key, leaves: list[Any]) -> Value:
         if key[0] == signature.CONSTANT:
-            return lift(key[1].held)
+            return self._constant(key[1].held)
         if key[0] == signature.GROUP:
             labels = [f".{field}" for field in field_names(key[1])] or [f"[{k}]" for k in range(len(key) - 2)]
             return Group(
@@ -77,6 +81,13 @@ class Boundary:
         return Number(
             kind, tuple(parameter(at, Var(part_type(kind.dtype), name, bounds, entry=True)) for at in range(len(raw)))
         )
+
+    def _constant(self, held: object) -> Value:
+        if not isinstance(held, range):
+            return lift(held)
+        if max(map(abs, (held.start, held.stop, held.step))) >= 2**62:
+            self.context.refuse("the bounds of this range are too large")
+        return Counted(const(len(held)), lambda k: integer(k * held.step + held.start))
 
     def _array(self, name: str, key: ArrayKey, extents: tuple[int, ...], parameter: Callable[[int, Var], Var]) -> Array:
         context, size = self.context, key.dtype.itemsize
@@ -131,6 +142,8 @@ class Boundary:
                 return results.OneOf(
                     tuple((add(flag)[0], self._recipe(value.case(kind), seen)) for kind, flag in value.flags.items())
                 )
+            case Either():
+                return results.OneOf(tuple((add(flag)[0], self._recipe(case, seen)) for flag, case in value.cases))
             case Group():
                 return results.Collection(
                     _constructor(value.cls), tuple(self._recipe(item, seen) for item in value.items)
@@ -145,11 +158,7 @@ class Boundary:
                     is_new_view = value.root.is_argument and not any(value is array for array in self._arrays)
                     seen[id(value)] = results.View(value.dtype, len(value.shape), first, not is_new_view)
                 return seen[id(value)]
-        context.refuse(f"a {value.describe()} cannot be returned from compiled code")
-
-
-def leaf_site(number: int) -> tuple[object, ...]:
-    return ("leaf", number)
+        context.refuse(f"{value.noun} cannot be returned from compiled code")
 
 
 def _constructor(cls: type) -> Callable[[list[Any]], Any]:

@@ -12,7 +12,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from prong.errors import CompileError
-from prong.frontend.scopes import Code
+from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.source import definition_of
 from prong.frontend.statements import BREAK, RESULT, RETURN, SKIP, refuse_statement
 from prong.ir.nodes import FALSE
@@ -20,27 +20,15 @@ from prong.library import registry
 from prong.library.attributes import field_names
 from prong.signature import is_frozen_dataclass
 from prong.staging.arrays import stored
+from prong.staging.cases import each_case
 from prong.staging.context import literal
-from prong.staging.values import UNBOUND, Closure, Frame, Group, Method, Static, Value, integer, lift
+from prong.staging.values import UNBOUND, Closure, Frame, Group, Keywords, Method, Static, Value, lift
 
 if TYPE_CHECKING:
     from prong.frontend.stager import Stager
 
 _MAX_DEPTH = 60
-
-# What a builtin does with an iterable: before the loop, for each `ITEM`, and after it.
-_EXTREME = (
-    "seen = False",
-    "item = ITEM\nif not seen or item {} best:\n best = item\nseen = True",
-    "if not seen:\n EMPTY\nreturn best",
-)
-_REDUCERS: dict[object, tuple[str, str, str]] = {
-    sum: ("total = extra", "total = total + ITEM", "return total"),
-    any: ("pass", "if ITEM:\n return True", "return False"),
-    all: ("pass", "if not ITEM:\n return False", "return True"),
-    max: (_EXTREME[0], _EXTREME[1].format(">"), _EXTREME[2]),
-    min: (_EXTREME[0], _EXTREME[1].format("<"), _EXTREME[2]),
-}
+_MAX_REENTRIES = 6  # a function that takes another may come up again without being recursive
 
 
 class Calls:
@@ -50,46 +38,66 @@ class Calls:
     def evaluate(self, node: ast.Call) -> Value:
         context, expressions = self.context, self.expressions
         function = expressions.evaluate(node.func)
-        target = function.held if isinstance(function, Static) else None
-        if any(keyword.arg is None for keyword in node.keywords):
-            context.refuse("`**` in a call is not supported", fix="name the arguments")
-        first = node.args[0] if node.args else None
-        if isinstance(first, ast.GeneratorExp) and any(target is cls for cls in (tuple, list)) and len(node.args) == 1:
-            return Group(tuple(expressions.unrolled(first.elt, first.generators)), tuple if target is tuple else list)
-        generator = first if isinstance(first, ast.GeneratorExp) and any(target is f for f in _REDUCERS) else None
-        sources = [generator.generators[0].iter, *node.args[1:]] if generator else node.args
+        if isinstance(function, Static) and (result := self.stager.comprehensions.call(function.held, node)):
+            return result
         with context.holding(function):
-            values = expressions.all([*sources, *(keyword.value for keyword in node.keywords)])
+            values = expressions.all([*node.args, *(keyword.value for keyword in node.keywords)])
         split = len(values) - len(node.keywords)
-        positional, named = values[:split], {str(k.arg): v for k, v in zip(node.keywords, values[split:], strict=True)}
-        if any(target is f for f in _REDUCERS) and (len(positional) == 1 or target is sum):
-            return self._reduce(node, target, generator, positional, named)
-        return self.call(function, positional, named, ast.unparse(node.func))
+        named = self._keywords(node, values[split:])
+
+        def call(callee: Value, *arguments: Value) -> Value:
+            keywords = dict(zip(named, arguments[split:], strict=True))
+            return self.call(callee, arguments[:split], keywords, ast.unparse(node.func))
+
+        arguments = [*values[:split], *named.values()]
+        if isinstance(function, Closure) or (isinstance(function, Static) and _is_users(function.held)):
+            return call(function, *arguments)  # the callee tells the cases apart where it needs to
+        return each_case(context, call, function, *arguments)
+
+    def _keywords(self, node: ast.Call, values: Sequence[Value]) -> dict[str, Value]:
+        named: dict[str, Value] = {}
+        for keyword, value in zip(node.keywords, values, strict=True):
+            if keyword.arg is not None:
+                value = Keywords({keyword.arg: value})
+            if not isinstance(value, Keywords):
+                self.context.refuse("`**` can only pass on a function's own `**` parameter", fix="name the arguments")
+            if repeated := named.keys() & value.named:
+                self.context.fail(TypeError, f"got multiple values for keyword argument '{min(repeated)}'")
+            named.update(value.named)
+        return named
 
     def call(self, function: Value, positional: Sequence[Value], named: Mapping[str, Value], label: str = "") -> Value:
         if isinstance(function, Method):
             return self.call(function.function, [function.receiver, *positional], named, label)
         if isinstance(function, Closure):
-            assert not isinstance(function.definition, ast.GeneratorExp)
             code = self.stager.code_for(function.definition, function.frame.code.function)
             return self.inline(code, self._bind(code, positional, named, function.defaults), function.frame)
         if not isinstance(function, Static):
             self.context.fail(TypeError, f"'{function.describe()}' object is not callable")
         target = getattr(function.held, "py_func", function.held)
+        if type(target) is partial:
+            return self._partial(target, positional, named, label)
         entry = registry.lookup(target)
         if isinstance(entry, registry.Primitive):
             return self._primitive(entry, positional, named, label)
-        if isinstance(target, type) and (
-            is_frozen_dataclass(target) or (issubclass(target, tuple) and field_names(target))
-        ):
+        is_named_tuple = isinstance(target, type) and issubclass(target, tuple) and field_names(target)
+        if is_named_tuple or is_frozen_dataclass(target):
             return self._construct(target, positional, named)
         target = entry or target
-        if not isinstance(target, FunctionType) or (
-            entry is None and (target.__module__ or "").partition(".")[0] == "numpy"
-        ):
+        if not isinstance(target, FunctionType) or (entry is None and not _is_users(target)):
             self._refuse_unknown(target, label)
         code, defaults = self.prepare(target)
         return self.inline(code, self._bind(code, positional, named, defaults, label))
+
+    def _partial(
+        self, target: partial[Any], positional: Sequence[Value], named: Mapping[str, Value], label: str
+    ) -> Value:
+        parts = self.stager.boundary.watch((id(target), "partial"), label, partial(_parts_of, target))
+        assert isinstance(parts, Group)
+        function, *bound = parts.items
+        count = len(target.args)
+        keywords = dict(zip(target.keywords, bound[count + len(target.keywords) :], strict=True))
+        return self.call(function, [*bound[:count], *positional], {**keywords, **named}, label)
 
     def prepare(self, function: FunctionType) -> tuple[Code, dict[str, Value]]:
         """The function's code, and its defaults as they are now."""
@@ -168,35 +176,38 @@ class Calls:
             (arguments.args, kinds.POSITIONAL_OR_KEYWORD),
             ([arguments.vararg] if arguments.vararg else [], kinds.VAR_POSITIONAL),
             (arguments.kwonlyargs, kinds.KEYWORD_ONLY),
+            ([arguments.kwarg] if arguments.kwarg else [], kinds.VAR_KEYWORD),
         ]
         parameters = [
             kinds(a.arg, kind, default=defaults.get(a.arg, kinds.empty)) for names, kind in groups for a in names
         ]
+        positional = [stored(self.context, value) for value in positional]
+        named = {name: stored(self.context, value) for name, value in named.items()}
         try:
             bound = inspect.Signature(parameters).bind(*positional, **named)
         except TypeError as error:
-            if code.is_library or arguments.kwarg:
+            if code.is_library:
                 self.context.refuse(f"this call of `{label or code.name}` is not supported: {error}")
             self.context.fail(TypeError, literal(f"{code.name}() {error}"))
         bound.apply_defaults()
         return {
-            name: stored(self.context, Group(v) if isinstance(v, tuple) else v) for name, v in bound.arguments.items()
+            name: Group(value) if isinstance(value, tuple) else Keywords(value) if isinstance(value, dict) else value
+            for name, value in bound.arguments.items()
         }
 
     def inline(self, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
         context, stager = self.context, self.stager
-        if sum(frame.code is code for frame in context.frames) > 2 or len(context.frames) > _MAX_DEPTH:
+        if sum(frame.code is code for frame in context.frames) >= _MAX_REENTRIES or len(context.frames) > _MAX_DEPTH:
             context.refuse(
                 f"`{code.name}` calls itself, and recursion is not supported",
                 fix="use a loop, with an array as its stack",
             )
         name, path, callers = context.name, stager.call_path, context.callers
-        if context.frames and not code.is_library and code.name != "<genexpr>":
+        if context.frames and not code.is_library and code.name != COMPREHENSION:
             context.callers = [*callers, context.builder.span]
         stager.call_path = context.site
-        context.frames.append(
-            frame := Frame({**dict.fromkeys(code.live_at_entry & code.locals, UNBOUND), **arguments}, code, parent)
-        )
+        frame = Frame({**dict.fromkeys(code.live_at_entry & code.locals, UNBOUND), **arguments}, code, parent)
+        context.frames.append(frame)
         try:
             self._refuse_foreign_scopes(code)
             stager.statements.set_flags(FALSE, SKIP, BREAK, RETURN)
@@ -210,33 +221,19 @@ class Calls:
         """These change what the whole function means, even where they never run."""
         for node in code.scope_changers:
             with self.expressions.at(node):
-                refuse_statement(self.context, node) if isinstance(node, ast.stmt) else self.expressions.evaluate(node)
+                if isinstance(node, ast.stmt):
+                    refuse_statement(self.context, node)
+                self.expressions.refuse(node)
 
-    def _reduce(
-        self,
-        node: ast.Call,
-        builtin: Any,
-        generator: ast.GeneratorExp | None,
-        positional: Sequence[Value],
-        named: Mapping[str, Value],
-    ) -> Value:
-        extras = [*positional[1:], *named.values()]
-        if (
-            len(extras) > (builtin not in (any, all))
-            or {*named} - {"start" if builtin is sum else "default"}
-            or not positional
-        ):
-            self.context.refuse(f"this call of `{builtin.__name__}` is not supported")
-        definition = self.stager.synthesized(node, lambda: _reducer(node, builtin, generator, bool(extras)))
-        arguments = {
-            ".iterable": positional[0],
-            ".extra": extras[0] if extras else integer(0),
-            ".ValueError": Static(ValueError),
-        }
-        code = self.stager.code_for(definition, self.context.frame.code.function)
-        return self.inline(
-            code, {name: stored(self.context, value) for name, value in arguments.items()}, self.context.frame
-        )
+
+def _is_users(target: object) -> bool:
+    """Whether it is Python source to compile. NumPy's own is not: it is written for arrays of any kind."""
+    target = getattr(target, "py_func", target)
+    return isinstance(target, FunctionType) and (target.__module__ or "").partition(".")[0] != "numpy"
+
+
+def _parts_of(target: partial[Any]) -> tuple[object, ...]:
+    return target.func, *target.args, *target.keywords, *target.keywords.values()
 
 
 def _defaults(function: FunctionType) -> dict[str, Any]:
@@ -247,34 +244,3 @@ def _defaults(function: FunctionType) -> dict[str, Any]:
 
 def _default(function: FunctionType, name: str) -> object:
     return _defaults(function).get(name)
-
-
-def _reducer(call: ast.Call, builtin: Any, generator: ast.GeneratorExp | None, has_extra: bool) -> ast.FunctionDef:
-    """The loop that a call of `sum`, `min`, `max`, `any` or `all` stands for. Its own names start with a dot."""
-    element: ast.expr = generator.elt if generator else ast.Name(".each", ast.Load())
-    empty = "return extra" if has_extra else f"raise ValueError('{builtin.__name__}() arg is an empty sequence')"
-
-    class Fill(ast.NodeTransformer):
-        def visit_Name(self, name: ast.Name) -> ast.expr:
-            return element if name.id == "ITEM" else ast.Name("." + name.id, name.ctx)
-
-    def parsed(text: str) -> list[ast.stmt]:
-        tree = ast.parse(text.replace("EMPTY", empty))
-        for part in ast.walk(tree):
-            ast.copy_location(part, call)
-        return list(Fill().visit(tree).body)
-
-    before, body, after = map(parsed, _REDUCERS[builtin])
-    clauses = generator.generators if generator else [ast.comprehension(ast.Name(".each", ast.Store()), element, [], 0)]
-    for clause in reversed(clauses):
-        for test in reversed(clause.ifs):
-            body = [ast.If(test, body, [])]
-        body = [
-            ast.For(clause.target, ast.Name(".iterable", ast.Load()) if clause is clauses[0] else clause.iter, body, [])
-        ]
-    arguments = ast.arguments(
-        [], [ast.arg(name) for name in (".iterable", ".extra", ".ValueError")], None, [], [], None, []
-    )
-    definition = ast.FunctionDef("<genexpr>", arguments, [*before, *body, *after], [])  # type: ignore[call-overload,unused-ignore]
-    fixed: ast.FunctionDef = ast.fix_missing_locations(ast.copy_location(definition, call))
-    return fixed

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -12,15 +13,16 @@ from typing import TYPE_CHECKING, NoReturn
 import numpy as np
 
 from prong.errors import Span
-from prong.frontend.scopes import Code, assigned_in
+from prong.frontend.scopes import COMPREHENSION, Code
 from prong.ir.nodes import Node
 from prong.library import operators
-from prong.library.attributes import get_attribute
+from prong.library.attributes import get_attribute, is_class_constant
 from prong.library.indexing import get_item
 from prong.library.iteration import unpack
 from prong.library.wide_integers import Wide, narrowed
 from prong.signature import MISSING
 from prong.staging.arrays import stored
+from prong.staging.cases import each_case, without_impossible_cases
 from prong.staging.control import choose
 from prong.staging.numbers import truth
 from prong.staging.values import NONE, UNBOUND, Closure, Frame, Group, MaybeBound, Static, Value, boolean, lift
@@ -75,7 +77,13 @@ class Expressions:
             if isinstance(node, ast.BoolOp):
                 operands = [partial(self._as_bool, operand) for operand in node.values]
                 return truth(self.context, self._short_circuit(node.op, operands))
-            return truth(self.context, self._evaluate(node))
+            return self.truth(self._evaluate(node))
+
+    def truth(self, value: Value) -> Node:
+        return truth(self.context, each_case(self.context, lambda case: boolean(truth(self.context, case)), value))
+
+    def _operate(self, op: ast.AST, *operands: Value) -> Value:
+        return each_case(self.context, partial(operators.operate, self.context, UFUNCS[type(op)]), *operands)
 
     def _as_bool(self, node: ast.expr) -> Value:
         return boolean(self.condition(node))
@@ -84,11 +92,10 @@ class Expressions:
         with self.context.holding() as held:
             first = len(held)
             for node in nodes:
-                held += (
-                    unpack(self.context, self.value(node.value))
-                    if isinstance(node, ast.Starred)
-                    else [self.evaluate(node)]
-                )
+                if isinstance(node, ast.Starred):
+                    held += unpack(self.context, self.value(node.value))
+                else:
+                    held.append(self.evaluate(node))
             return held[first:]
 
     def _evaluate(self, node: ast.expr) -> Value:
@@ -103,7 +110,7 @@ class Expressions:
             case ast.UnaryOp(ast.Not(), operand):
                 return boolean(~self.condition(operand))
             case ast.UnaryOp(op, operand):
-                return operators.operate(context, UFUNCS[type(op)], self.evaluate(operand))
+                return self._operate(op, self.evaluate(operand))
             case ast.BoolOp(op, values):
                 return self._short_circuit(op, [partial(self.value, operand) for operand in values])
             case ast.Compare(left, ops, comparators):
@@ -115,19 +122,21 @@ class Expressions:
             case ast.Slice(lower, upper, step):
                 return Group(tuple(NONE if part is None else self.value(part) for part in (lower, upper, step)), slice)
             case ast.Subscript(container, key):
-                return get_item(context, *self.all([container, key]))
+                return each_case(context, partial(get_item, context), *self.all([container, key]))
             case ast.Attribute(owner, name):
-                return self._attribute(self.evaluate(owner), name)
+                return each_case(context, lambda case: self._attribute(case, name), self.evaluate(owner))
             case ast.Call():
                 return self.stager.calls.evaluate(node)
             case ast.NamedExpr(target, inner):
+                if context.frame.code.name == COMPREHENSION:
+                    context.refuse("`:=` in a generator or a comprehension is not supported", fix="write a loop")
                 context.frame.locals[target.id] = value = self.value(inner)
                 return value
             case ast.Lambda():
                 return self.closure(node)
-            case ast.ListComp(element, generators):
-                return Group(tuple(self.unrolled(element, generators)), list)
-        self._refuse(node)
+            case ast.ListComp():
+                return Group(self.stager.comprehensions.items(node), list)
+        self.refuse(node)
 
     def _arithmetic(self, node: ast.BinOp) -> Value:
         """Outside loops, where it costs nothing, only the end of a run of `+`, `-` and `*` must fit in 64 bits."""
@@ -142,9 +151,9 @@ class Expressions:
         a, b = Wide.of(left), Wide.of(right)
         if ring_op and a and b and not context.loop_depth and (a.wrapped.op, b.wrapped.op) != ("const", "const"):
             return a.combined(context, ring_op, b)
-        return operators.operate(context, UFUNCS[type(node.op)], narrowed(context, left), narrowed(context, right))
+        return self._operate(node.op, narrowed(context, left), narrowed(context, right))
 
-    def _refuse(self, node: ast.expr) -> NoReturn:
+    def refuse(self, node: ast.expr) -> NoReturn:
         refusals: list[tuple[tuple[type, ...], str, str | None]] = [
             ((ast.Dict, ast.DictComp), "dicts are not supported", "use a named tuple, or an array indexed by the key"),
             ((ast.Set, ast.SetComp), "sets are not supported", "use a boolean array"),
@@ -172,27 +181,6 @@ class Expressions:
             node, self.context.frame, {name.arg: self.value(default) for name, default in pairs if default is not None}
         )
 
-    def unrolled(self, element: ast.expr, generators: Sequence[ast.comprehension]) -> list[Value]:
-        """The items of a comprehension over sequences of constant length."""
-        if not generators:
-            return [self.value(element)]
-        context, (first, *rest) = self.context, generators
-        names = assigned_in([first.target])
-        shadowed = {name: context.frame.locals[name] for name in names if name in context.frame.locals}
-        items = unpack(context, self.value(first.iter))
-        with context.holding(*items, *shadowed.values()) as held:
-            start = len(held)
-            for item in items:
-                self.stager.statements.assign(first.target, item)
-                kept = [context.builder.decide(self.condition(test)) for test in first.ifs]
-                if None in kept:
-                    context.refuse(
-                        "the length of this list would depend on the data", fix="use a boolean mask on an array"
-                    )
-                held += self.unrolled(element, rest) if all(kept) else []
-            context.frame.locals = {**{k: v for k, v in context.frame.locals.items() if k not in names}, **shadowed}
-            return held[start:]
-
     def _name(self, node: ast.Name) -> Value:
         context, name = self.context, node.id
         frame: Frame | None = context.frame
@@ -207,31 +195,30 @@ class Expressions:
             context.fail(error, message)
         if isinstance(value, MaybeBound):
             context.require(value.is_bound, error, message)
-            return value.value
-        return value
+            value = value.value
+        return without_impossible_cases(context, value)
 
     def _global(self, code: Code, name: str) -> Value:
         function = code.function
-        names, builtins = function.__globals__, function.__builtins__
+        names = function.__globals__
         if name in function.__code__.co_freevars:
             cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
             return self._watched((id(cell),), name, lambda: _contents(cell))
         if code.is_library:
-            return lift(names.get(name, builtins.get(name)))
+            return lift(names.get(name, getattr(builtins, name, None)))
         return self._watched(
-            (id(names), name), name, lambda: names[name] if name in names else builtins.get(name, MISSING)
+            (id(names), name), name, lambda: names[name] if name in names else getattr(builtins, name, MISSING)
         )
 
     def _watched(self, identity: tuple[object, ...], name: str, read: Callable[[], object]) -> Value:
         value = self.stager.boundary.watch(identity, name, read)
         if isinstance(value, Static) and value.held is MISSING:
             self.context.fail(NameError, f"name '{name}' is not defined")
-        if isinstance(value, Static) and isinstance(value.held, range):
-            bounds = value.held.start, value.held.stop, value.held.step
-            return self.stager.calls.call(Static(range), list(map(lift, bounds)), {})
         return value
 
     def _attribute(self, owner: Value, name: str) -> Value:
+        if isinstance(owner, Group) and is_class_constant(owner.cls, name):
+            owner = Static(owner.cls)
         if not (isinstance(owner, Static) and isinstance(owner.held, ModuleType | type)):
             return get_attribute(self.context, owner, name)
         held = owner.held
@@ -246,22 +233,14 @@ class Expressions:
         if len(operands) == 1:
             return first
         arms = [lambda: self._short_circuit(op, operands[1:]), lambda: first]
-        return choose(self.context, truth(self.context, first), *(arms if isinstance(op, ast.And) else arms[::-1]))
+        return choose(self.context, self.truth(first), *(arms if isinstance(op, ast.And) else arms[::-1]))
 
     def _compare(self, left: Value, ops: Sequence[ast.cmpop], comparators: Sequence[ast.expr]) -> Value:
         context, op = self.context, ops[0]
         with context.holding(left):
             right = self.evaluate(comparators[0]) if len(ops) == 1 else self.value(comparators[0])
-        result: Value
-        if isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn):
-            holds = (
-                operators.is_identical(context, left, right)
-                if isinstance(op, ast.Is | ast.IsNot)
-                else operators.contains(context, right, left)
-            )
-            result = boolean(holds if isinstance(op, ast.Is | ast.In) else ~holds)
-        else:
-            result = operators.operate(context, UFUNCS[type(op)], left, right)
+        with context.holding(right):
+            result = each_case(context, partial(self._comparison, op), left, right)
         if len(ops) == 1:
             return result
         rest = [
@@ -269,6 +248,15 @@ class Expressions:
             lambda: stored(context, self._compare(right, ops[1:], comparators[1:])),
         ]
         return self._short_circuit(ast.And(), rest)
+
+    def _comparison(self, op: ast.cmpop, left: Value, right: Value) -> Value:
+        if isinstance(op, ast.Is | ast.IsNot):
+            holds = operators.is_identical(self.context, left, right)
+        elif isinstance(op, ast.In | ast.NotIn):
+            holds = operators.contains(self.context, right, left)
+        else:
+            return operators.operate(self.context, UFUNCS[type(op)], left, right)
+        return boolean(holds if isinstance(op, ast.Is | ast.In) else ~holds)
 
 
 def _contents(cell: CellType) -> object:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from types import FunctionType
 
 Names = frozenset[str]
+COMPREHENSION = "<genexpr>"  # the name of the function that stands for one
 _NONE: Names = frozenset()
 _FUNCTIONS = (ast.FunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
@@ -43,6 +44,19 @@ def _loads(*roots: ast.AST | None) -> Names:
 def parameters_of(arguments: ast.arguments) -> list[str]:
     every = (*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg)
     return [argument.arg for argument in every if argument is not None]
+
+
+def swapped_in(block: Sequence[ast.stmt]) -> Names:
+    """The names that are both given another's value and give theirs to another, as in `u, v = v, u`."""
+    givers, takers = set(), set()
+    for node in own_nodes(block):
+        if isinstance(node, ast.Assign):
+            sides = (getattr(side, "elts", [side]) for side in (node.targets[0], node.value))
+            for target, source in zip(*sides, strict=False):
+                if isinstance(target, ast.Name) and isinstance(source, ast.Name):
+                    takers.add(target.id)
+                    givers.add(source.id)
+    return frozenset(givers & takers)
 
 
 def has_break(loop: ast.For | ast.While) -> bool:
@@ -92,8 +106,12 @@ class Code:
         self.captured = self.locals & _NONE.union(
             *(_loads(node) - {*parameters_of(node.args)} - _own_names(node) for node in nested)
         )
-        changers = (ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom)
-        self.scope_changers = [node for node in own_nodes(self.body) if isinstance(node, changers)]
+        self.scope_changers: list[ast.stmt | ast.expr] = [
+            node
+            for node in own_nodes(self.body)
+            if isinstance(node, ast.Yield | ast.YieldFrom)
+            or (isinstance(node, ast.Global | ast.Nonlocal) and not self.locals.isdisjoint(node.names))
+        ]
         self.live_before: dict[ast.stmt, Names] = {}
         self.live_after: dict[ast.stmt, Names] = {}
         self.live_at_head: dict[ast.stmt, Names] = {}
@@ -118,6 +136,8 @@ class Code:
                 return _loads(test) | self._block(body, live, targets) | self._block(orelse, live, targets)
             case ast.For() | ast.While():
                 return self._loop(statement, live, targets)
+            case ast.With(items, body):
+                return _loads(*items) | self._block(body, live, targets)
             case ast.Break():
                 return targets.after_break
             case ast.Continue():

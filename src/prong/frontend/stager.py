@@ -9,15 +9,16 @@ from typing import Any
 
 from prong import results, signature
 from prong.errors import Span
-from prong.frontend.boundary import Boundary, leaf_site
+from prong.frontend.boundary import Boundary
 from prong.frontend.calls import Calls
+from prong.frontend.comprehensions import Comprehensions
 from prong.frontend.expressions import Expressions
-from prong.frontend.scopes import Code
+from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.statements import Statements
 from prong.ir.function import Function
 from prong.signature import Watch
 from prong.staging.context import Context, Overlap, PathEnds
-from prong.staging.values import NONE, Site, Value
+from prong.staging.values import NONE, Site, Value, leaf_site
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Stager:
         self.expressions = Expressions(self)
         self.statements = Statements(self)
         self.calls = Calls(self)
+        self.comprehensions = Comprehensions(self)
         self.context.call = self.calls.call
 
     def code_for(self, definition: ast.FunctionDef | ast.Lambda, function: FunctionType) -> Code:
@@ -122,7 +124,7 @@ def stage(request: Request) -> Staged:
             range(code.definition.lineno, (code.definition.end_lineno or 0) + 1),
         )
         for code in syntax.codes.values()
-        if not code.is_library and code.name != "<genexpr>"
+        if not code.is_library and code.name != COMPREHENSION
     ]
     slots, watches = stager.boundary.slots, list(known.values())
     return Staged(stager.context.function, recipe, slots, watches, written, numbers, bool(pairs), sources)

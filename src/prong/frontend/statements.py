@@ -8,8 +8,11 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
+import numpy as np
+
 from prong.frontend import scopes
 from prong.frontend.expressions import UFUNCS
+from prong.frontend.messages import Message
 from prong.ir.nodes import FALSE, TRUE, Node, const, value_of
 from prong.ir.statements import Check, Failure
 from prong.library.attributes import get_attribute
@@ -18,9 +21,22 @@ from prong.library.iteration import as_counted, unpack
 from prong.library.operators import operate_in_place
 from prong.staging import control
 from prong.staging.arrays import stored
-from prong.staging.context import Context, PathEnds, literal
-from prong.staging.join import payload_as
-from prong.staging.values import NONE, UNBOUND, Array, Counted, Group, Mixed, Number, Static, Value, boolean, integer
+from prong.staging.cases import each_case
+from prong.staging.context import Context, PathEnds
+from prong.staging.loans import lending
+from prong.staging.values import (
+    NONE,
+    UNBOUND,
+    Array,
+    Counted,
+    Either,
+    Group,
+    Number,
+    Static,
+    Value,
+    boolean,
+    integer,
+)
 
 if TYPE_CHECKING:
     from prong.frontend.stager import Stager
@@ -32,7 +48,6 @@ RETURN, RESULT = "$return", "$result"
 _REFUSALS: list[tuple[tuple[type, ...], str, str | None]] = [
     ((ast.Try, ast.TryStar), "`try` is not supported", "test for the condition first, or catch the error outside"),
     ((ast.Global, ast.Nonlocal), "assignment to a name of another scope is not supported", "return the value instead"),
-    ((ast.With,), "`with` is not supported", "open the context outside; floating-point warnings are never issued"),
     ((ast.Import, ast.ImportFrom), "`import` inside a compiled function is not supported", "move it to the top"),
     ((ast.ClassDef,), "classes cannot be defined in compiled code", "define a named tuple outside"),
     ((ast.Match,), "`match` is not supported", "use `if` and `elif`"),
@@ -153,10 +168,21 @@ class Statements:
             case ast.Delete(targets) if all(isinstance(target, ast.Name) for target in targets):
                 expressions.all(targets)
                 context.frame.locals.update(dict.fromkeys(scopes.assigned_in(targets), UNBOUND))
-            case ast.Pass() | ast.AnnAssign() | ast.Assert():
+            case ast.With(items, body):
+                for item in items:
+                    self._enter(item)
+                self.block(body, code.live_after[statement])
+            case ast.Pass() | ast.AnnAssign() | ast.Assert() | ast.Global() | ast.Nonlocal():
                 pass
             case _:
                 refuse_statement(context, statement)
+
+    def _enter(self, item: ast.withitem) -> None:
+        """Floating-point warnings are never issued, so `np.errstate` has nothing to do."""
+        call = item.context_expr
+        manager = self.expressions.value(call.func) if isinstance(call, ast.Call) else None
+        if not (isinstance(manager, Static) and manager.held is np.errstate) or item.optional_vars:
+            self.context.refuse("`with` is supported only for `np.errstate`", fix="open the context outside")
 
     def _assign_all(self, targets: Sequence[ast.expr], source: ast.expr) -> None:
         is_one_store = len(targets) == 1 and isinstance(targets[0], ast.Subscript)
@@ -177,13 +203,21 @@ class Statements:
         with self.expressions.at(target), context.holding(value):
             match target:
                 case ast.Tuple(parts) | ast.List(parts):
-                    for part, item in self._unpacked(parts, value):
-                        self.assign(part, item)
+                    if isinstance(value, Either):
+                        self._effect(partial(self._unpack, parts), value)
+                    else:
+                        self._unpack(parts, value)
                 case ast.Subscript(container, key):
-                    array, index = self.expressions.all([container, key])
-                    set_item(context, array, index, value)
+                    self._effect(partial(set_item, context), *self.expressions.all([container, key]), value)
                 case ast.Attribute(owner, name):
                     self._set_attribute(self.expressions.value(owner), name, value)
+
+    def _effect(self, act: Callable[..., object], *values: Value) -> None:
+        each_case(self.context, lambda *cases: (act(*cases), NONE)[1], *values)
+
+    def _unpack(self, targets: Sequence[ast.expr], value: Value) -> None:
+        for target, item in self._unpacked(targets, value):
+            self.assign(target, item)
 
     def _unpacked(self, targets: Sequence[ast.expr], value: Value) -> list[tuple[ast.expr, Value]]:
         star = next((k for k, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
@@ -198,22 +232,27 @@ class Statements:
 
     def _set_attribute(self, owner: Value, name: str, value: Value) -> None:
         if not (isinstance(owner, Array) and (name == "real" or (name == "imag" and owner.dtype.kind == "c"))):
-            self.context.refuse(f"`.{name}` of a {owner.describe()} cannot be assigned")
+            self.context.refuse(f"`.{name}` of {owner.noun} cannot be assigned")
         set_item(self.context, get_attribute(self.context, owner, name), Static(Ellipsis), value)
 
     def _augment(self, statement: ast.AugAssign) -> None:
         context, target = self.context, statement.target
 
-        def updated(old: Value, *held: Value) -> Value:
-            with context.holding(old, *held):
+        def updated(old: Value) -> Value:
+            with context.holding(old):
                 operand = self.expressions.evaluate(statement.value)
-                return stored(context, operate_in_place(context, UFUNCS[type(statement.op)], old, operand))
+            if isinstance(target, ast.Name) and isinstance(old, Either):
+                del context.frame.locals[target.id]  # so that the cases can merge by a move
+            operation = partial(operate_in_place, context, UFUNCS[type(statement.op)])
+            return stored(context, each_case(context, operation, old, operand))
 
         if isinstance(target, ast.Name):
             self.assign(target, updated(self.expressions.value(target)))
         elif isinstance(target, ast.Subscript):
             container, key = (stored(context, part) for part in self.expressions.all([target.value, target.slice]))
-            set_item(context, container, key, updated(get_item(context, container, key), container, key))
+            with context.holding(container, key):
+                value = updated(each_case(context, partial(get_item, context), container, key))
+            self._effect(partial(set_item, context), container, key, value)
         else:
             owner = self.expressions.value(target.value)
             self._set_attribute(owner, target.attr, updated(get_attribute(context, owner, target.attr)))
@@ -223,36 +262,11 @@ class Statements:
             self.context.refuse("only an exception class, or a call of one, can be raised")
         if len(arguments) > 1:
             self.context.refuse("an exception can have one argument, its message", fix="use an f-string")
-        values: list[Node] = []
-        message = "".join(self._message(argument, values) for argument in arguments) if arguments else None
-        self.context.builder.emit(
-            Check(FALSE, Failure(error.held, message, not self.context.frame.code.is_library), tuple(values))
-        )
+        message = Message(self.expressions)
+        template = message.template(arguments[0]) if arguments else None
+        failure = Failure(error.held, template, verbatim=not self.context.frame.code.is_library)
+        self.context.builder.emit(Check(FALSE, failure, tuple(message.values)))
         raise PathEnds
-
-    def _message(self, node: ast.expr, values: list[Node]) -> str:
-        """A template for the text of `node`. Its run-time numbers are appended to `values`."""
-        if isinstance(node, ast.JoinedStr):
-            return "".join(self._message(part, values) for part in node.values)
-        spec = ""
-        if isinstance(node, ast.FormattedValue):
-            spec = ":" + self._message(node.format_spec, []) if node.format_spec else ""
-            node = node.value
-
-        def text(value: Value) -> str:
-            if isinstance(value, Static):
-                return literal(format(value.held, spec[1:]))
-            if isinstance(value, Group) and value.cls is tuple:
-                return f"({', '.join(map(text, value.items))}{',' * (len(value.items) == 1)})"
-            if isinstance(value, Mixed) and value.common is not None and value.common.kind != "c":
-                values.extend(payload_as(value, value.common))
-            elif isinstance(value, Number) and value.kind.letter != "c":
-                values.append(value.node)
-            else:
-                self.context.refuse(f"a {value.describe()} cannot be part of a message")
-            return "{" + spec + "}"
-
-        return text(self.expressions.value(node))
 
     # Loops
 
@@ -261,6 +275,7 @@ class Statements:
         breaks, returns = scopes.has_break(loop), scopes.has_return(loop)
         own = [loop.target if isinstance(loop, ast.For) else loop.test, *loop.body]
         assigned = scopes.assigned_in(own) + [BREAK] * (breaks or returns) + [RETURN, RESULT] * returns
+        swapped = scopes.swapped_in(loop.body)
 
         def iteration(start: Callable[[], None] = lambda: None) -> None:
             start()
@@ -271,12 +286,13 @@ class Statements:
         if isinstance(loop, ast.For):
             counted = as_counted(context, self.expressions.value(loop.iter))
             self._keep_only(code.live_at_head[loop])
-            with context.holding(counted):
+            with context.holding(counted), lending(context, () if counted.must_unroll else swapped, assigned):
                 self._for(
                     loop, counted, assigned, lambda k: iteration(lambda: self.assign(loop.target, counted.item(k)))
                 )
         else:
-            self._while(loop, assigned, iteration)
+            with lending(context, swapped, assigned):
+                self._while(loop, assigned, iteration)
             if isinstance(loop.test, ast.Constant) and loop.test.value and not breaks:
                 if RESULT not in context.frame.locals:
                     raise PathEnds

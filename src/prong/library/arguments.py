@@ -1,12 +1,15 @@
 """What NumPy's functions accept as an array, a dtype, a shape or an axis."""
 
+from functools import reduce
+
 import numpy as np
 
-from prong.ir.nodes import const
-from prong.ir.types import I64
+from prong.ir.fold import any_of
+from prong.ir.nodes import FALSE, TRUE, Node, const
+from prong.ir.types import F64, I64
 from prong.staging.arrays import check_fits, constant_array, elements_of, fill, stored, write_element
 from prong.staging.context import Context
-from prong.staging.numbers import as_element, as_index, is_huge_int, kinds_of, static_int
+from prong.staging.numbers import as_element, as_index, is_huge_int
 from prong.staging.values import (
     Array,
     Counted,
@@ -33,8 +36,10 @@ def supported(context: Context, dtype: DType) -> DType:
 def as_dtype(context: Context, value: Value, default: DType | None = None) -> DType:
     if is_none(value) and default is not None:
         return default
+    if isinstance(value, Group):
+        context.refuse("structured dtypes are not supported", fix="use an array for each field")
     if not isinstance(value, Static):
-        context.fail(TypeError, f"Cannot interpret a {value.describe()} as a data type")
+        context.fail(TypeError, f"Cannot interpret {value.noun} as a data type")
     try:
         return supported(context, np.dtype(value.held))
     except TypeError as error:
@@ -43,22 +48,34 @@ def as_dtype(context: Context, value: Value, default: DType | None = None) -> DT
 
 def dtype_of(context: Context, value: Value) -> DType:
     """The dtype of `np.array(value)`."""
-    if isinstance(value, Group) and value.is_sequence:
-        dtypes = [dtype_of(context, item) for item in value.items]
-        return np.result_type(*dtypes) if dtypes else np.dtype(float)
-    if isinstance(value, Array | Lazy):
-        return value.dtype
-    if isinstance(value, Counted) and not value.is_iterator:
-        return I64.dtype
-    if not isinstance(value, Number | Mixed):
-        context.refuse(f"a {value.describe()} cannot be an element of an array here")
-    first, *others = {kind.dtype for kind in kinds_of(value)}
-    if others:
-        context.refuse(
-            f"the dtype of this array depends on the path taken: the number in it is {value.describe()}",
-            fix="pass `dtype=`, or start the number with its final type, such as `np.float32(0)`",
-        )
-    return first
+    *earlier, (last, _) = _possible_dtypes(context, value).items()
+    return next((dtype for dtype, flag in earlier if context.insist(flag)), last)
+
+
+def _possible_dtypes(context: Context, value: Value) -> dict[DType, Node]:
+    """Each with the condition under which the array has it."""
+    cases: list[tuple[DType, Node]]
+    match value:
+        case Array() | Lazy() | Number():
+            cases = [(value.dtype, TRUE)]
+        case Mixed():
+            cases = [(kind.dtype, flag) for kind, flag in value.flags.items()]
+        case Counted() if not value.is_iterator:
+            cases = [(I64.dtype, TRUE)]
+        case Group() if value.is_sequence:
+            items = [_possible_dtypes(context, item) for item in value.items]
+            return reduce(_promoted, items) if items else {F64.dtype: TRUE}
+        case _:
+            context.refuse(f"{value.noun} cannot be an element of an array here")
+    return _grouped(cases)
+
+
+def _promoted(left: dict[DType, Node], right: dict[DType, Node]) -> dict[DType, Node]:
+    return _grouped([(np.promote_types(a, b), left[a] & right[b]) for a in left for b in right])
+
+
+def _grouped(cases: list[tuple[DType, Node]]) -> dict[DType, Node]:
+    return {dtype: any_of(flag for other, flag in cases if other == dtype) for dtype, _ in cases}
 
 
 def _shape_of(context: Context, value: Value) -> Index:
@@ -77,7 +94,7 @@ def as_array(context: Context, value: Value, dtype: DType | None = None) -> Arra
     if isinstance(value, Number | Mixed) or is_huge_int(value):
         return constant_array(dtype, as_element(context, value, dtype, checks_numpy_scalars=False))
     if not isinstance(value, Group | Counted):
-        context.refuse(f"a {value.describe()} cannot be used as an array")
+        context.refuse(f"{value.noun} cannot be used as an array")
     array = context.new_array(dtype, _shape_of(context, value))
     _fill_from(context, array, value)
     return array
@@ -120,10 +137,10 @@ def as_indices(context: Context, value: Value) -> Index:
 
 
 def as_axis(context: Context, value: Value, rank: int) -> int:
-    axis = static_int(context, value, "an axis")
-    if not -rank <= axis < rank:
-        context.fail_like(np.exceptions.AxisError(axis, rank))
-    return axis % rank
+    axis = as_index(context, value)
+    message = f"axis {{}} is out of bounds for array of dimension {rank}"
+    context.require((axis >= -rank) & (axis < rank) if rank else FALSE, np.exceptions.AxisError, message, axis)
+    return next((k for k in range(rank - 1) if context.insist(axis.eq(k) | axis.eq(k - rank))), rank - 1)
 
 
 def as_axes(context: Context, value: Value, rank: int) -> list[int]:

@@ -36,6 +36,11 @@ def field_names(cls: type) -> tuple[str, ...]:
     return ("start", "stop", "step") if cls is slice else getattr(cls, "_fields", ())
 
 
+def is_class_constant(cls: type, name: str) -> bool:
+    """Whether an instance takes `name` from its class as it is."""
+    return name not in field_names(cls) and not hasattr(inspect.getattr_static(cls, name, property()), "__get__")
+
+
 def get_attribute(context: Context, value: Value, name: str) -> Value:
     match value:
         case Array() | Lazy():
@@ -50,12 +55,20 @@ def get_attribute(context: Context, value: Value, name: str) -> Value:
             return value.items[field_names(value.cls).index(name)]
         case Group() if isinstance(member := inspect.getattr_static(value.cls, name, None), property):
             return context.call(Static(member.fget), [value], {})
-        case Group() if inspect.isfunction(member := inspect.getattr_static(value.cls, name, None)):
+        case Group() if isinstance(member := inspect.getattr_static(value.cls, name, None), staticmethod):
+            return Static(member.__func__)
+        case Group() if name != "_replace" and inspect.isfunction(
+            member := inspect.getattr_static(value.cls, name, None)
+        ):
             return Method(value, Static(member))
+        case Group() if name == "_replace" and hasattr(value.cls, name):
+            return Method(value, Static(_replace_fields))
+        case Static(None):
+            context.fail(AttributeError, f"'NoneType' object has no attribute '{name}'")
         case Static(np.dtype() | np.finfo() | np.iinfo() as described) if hasattr(described, name):
             return lift(getattr(described, name))
     fix = "use an array made with its final size" if isinstance(value, Group) and value.cls is list else None
-    context.refuse(f"`.{name}` of a {value.describe()} is not supported", fix=fix)
+    context.refuse(f"`.{name}` of {value.noun} is not supported", fix=fix)
 
 
 def _of_array(context: Context, value: Array | Lazy, name: str) -> Value:
@@ -89,7 +102,7 @@ def _of_number(context: Context, value: Number | Mixed, name: str) -> Value:
         return Method(value, Static(_conjugate))
     if isinstance(value, Number) and value.kind.weak:
         if hasattr(value.kind.python_type, name):
-            context.refuse(f"`.{name}` of a {value.describe()} is not supported")
+            context.refuse(f"`.{name}` of {value.noun} is not supported")
         context.fail(AttributeError, f"'{value.describe()}' object has no attribute '{name}'")
     if isinstance(value, Number) and name in ("dtype", "itemsize", "shape", "ndim", "size"):
         return lift(getattr(value.dtype.type(0), name))
@@ -101,6 +114,16 @@ def _conjugate(context: Context, value: Value) -> Value:
 
 
 registry.primitive(_conjugate)(_conjugate)
+
+
+def _replace_fields(context: Context, record: Group, /, **changes: Value) -> Value:
+    names = field_names(record.cls)
+    if unknown := changes.keys() - names:
+        context.refuse(f"`{record.cls.__name__}` has no field `{min(unknown)}`")
+    return replace(record, items=tuple(map(changes.get, names, record.items)))
+
+
+registry.primitive(_replace_fields)(_replace_fields)
 
 
 def _method(context: Context, receiver: Value, name: str) -> Value:

@@ -8,14 +8,14 @@ import numpy as np
 from prong.ir import fold
 from prong.ir.nodes import ZERO
 from prong.ir.types import I64
-from prong.library import integer_routines, iteration
+from prong.library import integer_routines, iteration, kernels
 from prong.library.operators import operate
 from prong.library.python_numbers import OPERATORS
 from prong.library.registry import primitive
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.control import choose
-from prong.staging.numbers import as_element, as_float, as_index, by_cases, float_to_int, is_huge_int, truth
+from prong.staging.numbers import as_element, as_float, as_index, by_cases, float_to_int, is_huge_int, static_int, truth
 from prong.staging.values import (
     NONE,
     PY_COMPLEX,
@@ -35,6 +35,7 @@ from prong.staging.values import (
 )
 
 _ZERO, _EMPTY = integer(0), Group(())
+_EXACT_POWERS_OF_TEN = 22
 
 
 def _scalar(context: Context, value: Value) -> Value:
@@ -131,12 +132,14 @@ def round_(context: Context, number: Value, ndigits: Value = NONE) -> Value:
             context.fail(TypeError, f"type {x.describe()} doesn't define __round__ method")
         if is_none(ndigits):
             return to_int(context, Number(x.kind, (fold.apply("rint", x.node),)) if x.kind.letter == "f" else x)
-        if x.kind.weak:
-            context.refuse(
-                "`round` of a Python number to digits is decimal arithmetic, which is not supported",
-                fix="use `np.round(x, digits)`",
-            )
-        return context.call(Static(np.round), [x, ndigits], {})
+        if not x.kind.weak:
+            return context.call(Static(np.round), [x, ndigits], {})
+        digits = static_int(context, ndigits, "the number of digits")
+        if x.kind.letter != "f" and digits >= 0:
+            return to_int(context, x)
+        if not 0 <= digits <= _EXACT_POWERS_OF_TEN:
+            context.refuse(f"`round` takes 0 to {_EXACT_POWERS_OF_TEN} digits", fix="use `np.round(x, digits)`")
+        return real(kernels.round_decimal(x.node, digits))
 
     return by_cases(context, [number], rounded)
 
@@ -216,4 +219,4 @@ def is_instance(context: Context, value: Value, classes: Value, /) -> Value:
             return boolean(isinstance(value.held, held))
         case Array() | Group():
             return boolean(issubclass(value.cls if isinstance(value, Group) else np.ndarray, held))
-    context.refuse(f"`isinstance` is not supported for a {value.describe()}")
+    context.refuse(f"`isinstance` is not supported for {value.noun}")

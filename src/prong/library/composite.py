@@ -1,5 +1,6 @@
 """NumPy functions written in the language that Prong compiles. They are inlined, and so fuse like the user's code."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,10 @@ def identity(n: int, dtype: Any = None) -> Any:
 
 @composite(np.linspace)
 def linspace(start: float, stop: float, num: int = 50, endpoint: bool = True, *, dtype: Any = None) -> Any:
+    num = operator.index(num)
     if num < 0:
         raise ValueError("Number of samples must be non-negative.")
-    working = np.asarray((start + stop) * 1.0).dtype
+    working = np.asarray((start * 0 + stop * 0) * 1.0).dtype
     first, last = working.type(start), working.type(stop)
     gaps = num - 1 if endpoint else num
     counts = np.arange(num).astype(working)

@@ -135,7 +135,7 @@ def astype(context: Context, a: Value, dtype: Value, *, copy: Value = _TRUE) -> 
     source, element = as_array(context, a), as_dtype(context, dtype)
     if isinstance(a, Number | Mixed):
         return arrays.result_of(context, converted(context, source, element))
-    if source.dtype == element and not static_flag(context, copy, "`copy`"):
+    if source.dtype == element and not static_flag(context, copy):
         return source
     expression = converted(context, source, element)
     return arrays.result_of(context, expression) if source.shape else arrays.store(context, expression)

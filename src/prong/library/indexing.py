@@ -10,7 +10,7 @@ from prong.library.positions import slice_bounds, wrapped
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.control import choose
-from prong.staging.numbers import as_element, as_index, is_huge_int, kinds_of, static_int
+from prong.staging.numbers import as_element, as_index, by_cases, is_huge_int, kinds_of, static_int
 from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Static, Value, is_none
 
 Picks = dict[int, Array | Lazy]  # index arrays and masks, by the first axis of the view that each applies to
@@ -100,8 +100,14 @@ def get_item(context: Context, container: Value, key: Value) -> Value:
         return _item_of_sequence(context, container, key)
     if isinstance(container, Counted) and not container.is_iterator and not _is_slice(key):
         return container.item(wrapped(context, as_index(context, key), container.length.max(0), 0))
+    if is_none(container) or (isinstance(container, Number) and container.kind.weak):
+        context.fail(TypeError, f"'{container.describe()}' object is not subscriptable")
+    if isinstance(container, Mixed):
+        return by_cases(context, [container], lambda number: get_item(context, number, key))
+    if isinstance(container, Number) and isinstance(key, Number | Mixed):
+        context.fail(IndexError, "invalid index to scalar variable.")
     if not isinstance(container, Array | Lazy):
-        context.refuse(f"a {container.describe()} cannot be indexed")
+        context.refuse(f"{container.noun} cannot be indexed")
     view, picks, together, is_element = _select(context, as_stored_array(context, container), key)
     if picks:
         return advanced_indexing.gather(context, view, picks, together)
@@ -116,7 +122,7 @@ def set_item(context: Context, container: Value, key: Value, value: Value) -> No
     view, picks, together, is_element = _select(context, as_stored_array(context, container), key)
     if isinstance(value, Number | Mixed | Static) and not picks:
         if isinstance(value, Static) and not is_huge_int(value):
-            context.refuse(f"a {value.describe()} cannot be stored in an array")
+            context.refuse(f"{value.noun} cannot be stored in an array")
         value = arrays.constant_array(view.dtype, as_element(context, value, view.dtype))
     source = as_array(context, value, view.dtype)
     if picks:

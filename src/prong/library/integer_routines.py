@@ -1,4 +1,4 @@
-"""Integer powers. The two routines are compiled, so they wrap for NumPy's integers and are checked for Python's."""
+"""Integer routines that are compiled, so that they wrap for NumPy's integers and are checked for Python's."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -26,6 +26,15 @@ def power(base: Any, exponent: Any, result: Any) -> Any:
         if exponent > 0:
             base *= base
     return result
+
+
+def is_among(number: Any, values: range) -> bool:
+    """`number in values`, without a search."""
+    if len(values) < 2:
+        return len(values) == 1 and bool(number == values[0])
+    if not min(values[0], values[-1]) <= number <= max(values[0], values[-1]):
+        return False
+    return bool(number == int(number)) and (int(number) - values[0]) % (values[1] - values[0]) == 0
 
 
 def modular_power(base: int, exponent: int, modulus: int) -> int:

@@ -12,7 +12,7 @@ from prong.library.registry import primitive
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.numbers import as_index, overflow_unless, static_flag
-from prong.staging.values import Array, Counted, Group, Lazy, Value, boolean, integer
+from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Value, boolean, integer, is_none
 
 _FALSE, _ZERO = boolean(False), integer(0)
 
@@ -24,8 +24,10 @@ def as_counted(context: Context, value: Value) -> Counted:
         return Counted(
             const(len(value.items)), lambda k: get_item(context, value, integer(k)), (value,), must_unroll=True
         )
+    if is_none(value) or isinstance(value, Number | Mixed):
+        context.fail(TypeError, f"'{value.describe()}' object is not iterable")
     if not isinstance(value, Array | Lazy):
-        context.refuse(f"a {value.describe()} cannot be iterated over here")
+        context.refuse(f"{value.noun} cannot be iterated over here")
     array = as_stored_array(context, value)
     if not array.shape:
         context.fail(TypeError, "iteration over a 0-d array")
@@ -80,12 +82,18 @@ def enumerate_(context: Context, iterable: Value, start: Value = _ZERO) -> Value
 def zip_(context: Context, *iterables: Value, strict: Value = _FALSE) -> Value:
     inners = tuple(as_counted(context, iterable) for iterable in iterables)
     lengths = [inner.length for inner in inners] or [ZERO]
-    if static_flag(context, strict, "`strict`"):
-        for length in lengths[1:]:
-            context.require(length.max(0).eq(lengths[0].max(0)), ValueError, "zip() arguments have different lengths")
     shortest = reduce(lambda a, b: context.facts.refine(a.min(b)), lengths)
-    must_unroll = value_of(shortest) is not None and any(inner.must_unroll for inner in inners)
-    return Counted(shortest, lambda k: Group(tuple(inner.item(k) for inner in inners)), inners, True, must_unroll)
+    # A strict zip raises only on reaching the end of the shortest, so a loop that leaves before that does not.
+    may_raise = static_flag(context, strict) and not all(context.speculate(n.eq(lengths[0])) for n in lengths)
+    length = reduce(lambda a, b: a.max(b), lengths) if may_raise else shortest
+
+    def item(k: Node) -> Value:
+        if may_raise:
+            context.require(k < shortest, ValueError, "zip() arguments have different lengths")
+        return Group(tuple(inner.item(k) for inner in inners))
+
+    must_unroll = value_of(length) is not None and any(inner.must_unroll for inner in inners)
+    return Counted(length, item, inners, True, must_unroll)
 
 
 @primitive(reversed)

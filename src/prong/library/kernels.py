@@ -86,6 +86,25 @@ def float_power(base: Node, exponent: Node) -> Node:
     return apply("pow", base, exponent)
 
 
+def round_decimal(x: Node, digits: int) -> Node:
+    """Python's `round`, in which the exact value of `x` decides what only looks like a tie after scaling."""
+    scale = const(10**digits, F64)
+    scaled = x * scale
+    (a, b), (c, d) = _halves(x), _halves(scale)
+    error = ((a * c - scaled) + a * d + b * c) + b * d  # Dekker's product: `scaled + error` is exact
+    nearest = apply("rint", scaled)
+    is_false_tie = apply("abs", scaled - nearest).eq(0.5) & error.ne(0)
+    whole = select(is_false_tie, scaled + apply("copysign", const(0.5, F64), error), nearest)
+    return select(apply("abs", scaled) < 2.0**53, apply("copysign", whole / scale, x), x)
+
+
+def _halves(x: Node) -> tuple[Node, Node]:
+    """Two doubles of 26 bits each that sum to `x`."""
+    spread = x * (2.0**27 + 1)
+    high = spread - (spread - x)
+    return high, x - high
+
+
 def compare(op: str, a: Node, b: Node) -> Node:
     """`a op b`, where one may be uint64 and the other int64."""
     if a.type is b.type:

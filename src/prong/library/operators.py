@@ -6,6 +6,7 @@ import numpy as np
 
 from prong.ir import fold
 from prong.ir.nodes import FALSE, TRUE, Node
+from prong.library import integer_routines
 from prong.library.kernels import COMPARISONS, KERNELS
 from prong.library.products import matmul
 from prong.library.python_numbers import OPERATORS, python_operation
@@ -16,6 +17,7 @@ from prong.staging.numbers import by_cases, is_huge_int, kinds_of, settled, stat
 from prong.staging.values import (
     PY_FLOAT,
     Array,
+    Counted,
     Group,
     Kind,
     Lazy,
@@ -24,6 +26,7 @@ from prong.staging.values import (
     Static,
     Value,
     boolean,
+    is_none,
     lift,
 )
 
@@ -95,6 +98,8 @@ def _on_static(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) -> 
             context.fail_like(error)
     if ufunc in (np.equal, np.not_equal) and not any(isinstance(value, Array | Lazy) for value in values):
         return boolean(ufunc is np.not_equal)
+    if ufunc not in (np.equal, np.not_equal) and any(map(is_none, values)):
+        context.fail(TypeError, f"unsupported operands for {ufunc.__name__}: {' and '.join(v.noun for v in values)}")
     context.refuse(f"this operator is not supported between {' and '.join(value.describe() for value in values)}")
 
 
@@ -130,8 +135,11 @@ def is_identical(context: Context, a: Value, b: Value) -> Node:
             return _is_the_bool(x, y.constant)
     if a is b and isinstance(a, Array):
         return TRUE
-    if isinstance(a, Array) and isinstance(b, Array) and a.root is not b.root and b.root not in a.root.aliases:
-        return FALSE
+    if isinstance(a, Array) and isinstance(b, Array):
+        # Two arguments may be one object in a later call, whatever they are in this one.
+        may_share = a.root is b.root or b.root in a.root.aliases | a.root.doubles
+        if not may_share and not (a.root.may_be_from_outside and b.root.may_be_from_outside):
+            return FALSE
     context.refuse("`is` can only compare with None, True and False here", fix="use `==`")
 
 
@@ -149,6 +157,8 @@ def contains(context: Context, container: Value, item: Value) -> Node:
         return fold.any_of(truth(context, operate(context, np.equal, item, other)) for other in container.items)
     if isinstance(container, Array | Lazy):
         return truth(context, context.call(Static(np.any), [operate(context, np.equal, container, item)], {}))
+    if isinstance(container, Counted) and not container.is_iterator and isinstance(item, Number | Mixed):
+        return truth(context, context.call(Static(integer_routines.is_among), [item, container], {}))
     if isinstance(container, Static) and isinstance(item, Static) and isinstance(container.held, str):
         return TRUE if item.held in container.held else FALSE
-    context.refuse(f"`in` is not supported for a {container.describe()}", fix="compare with its bounds")
+    context.refuse(f"`in` is not supported for {container.noun}", fix="compare with its bounds")

@@ -73,6 +73,12 @@ def _with_huge_int(context: Context, ufunc: np.ufunc, values: tuple[Number | Sta
         numerator = values[0].node.cast(I64)
         overflow_unless(context, _is_exact_in_float(numerator))
         return real(numerator.cast(F64) / float(values[1].held))
+    numbers = [value.node.cast(I64) for value in values if isinstance(value, Number)]
+    (huge,) = (value.held for value in values if isinstance(value, Static))
+    is_modulus = ufunc is np.remainder and isinstance(values[1], Static)
+    if huge > 0 and (is_modulus or ufunc is np.bitwise_and):
+        overflow_unless(context, numbers[0] >= 0)
+        return integer(numbers[0] if is_modulus else numbers[0] & (huge & I64.limits[1]))
     overflow_unless(context, FALSE)
     raise AssertionError
 

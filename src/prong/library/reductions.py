@@ -60,7 +60,7 @@ class _Reduction:
         shape = self.source.shape
         self.axes = sorted(as_axes(context, axis, len(shape)))
         self.extents = tuple(shape[k] for k in self.axes)
-        keeps = static_flag(context, keepdims, "`keepdims`")
+        keeps = static_flag(context, keepdims)
         self.kept = [k for k in range(len(shape)) if keeps or k not in self.axes]
         self.shape = tuple(ONE if k in self.axes else shape[k] for k in self.kept)
 

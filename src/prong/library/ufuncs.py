@@ -35,6 +35,7 @@ from prong.staging.values import (
 
 Signature = tuple[DType, ...]  # of the inputs, then of the result
 Operand = DType | type  # a Python type stands for a weak scalar
+_TAKE_ANY_OBJECT = (np.equal, np.not_equal, np.logical_and, np.logical_or, np.logical_not)
 
 
 @functools.cache
@@ -66,6 +67,8 @@ def _signatures(ufunc: np.ufunc, values: Sequence[Value], out: DType | None, dty
 def call_ufunc(
     context: Context, ufunc: np.ufunc, values: Sequence[Value], out: Value = NONE, dtype: Value = NONE
 ) -> Value:
+    if any(map(is_none, values)) and ufunc not in _TAKE_ANY_OBJECT:
+        context.fail(TypeError, f"ufunc '{ufunc.__name__}' is not supported for None")
     values = [v if isinstance(v, Number | Mixed) or is_huge_int(v) else as_array(context, v) for v in values]
     values = [settled(context, value) for value in values]
     if not is_none(out) and not isinstance(out, Array):

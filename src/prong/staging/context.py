@@ -37,6 +37,13 @@ class Overlap(Exception):
         self.sites = sites
 
 
+class Undecided(Exception):
+    """A type depends on this condition, so the operation must be compiled once for each truth of it."""
+
+    def __init__(self, condition: Node) -> None:
+        self.condition = condition
+
+
 @dataclass(eq=False)
 class Scope:
     """The values of the roots that one branch or loop body has touched."""
@@ -45,6 +52,7 @@ class Scope:
     is_loop: bool = False
     values: dict[Root, Node] = field(default_factory=dict)
     created: set[Root] = field(default_factory=set)
+    moved: set[Root] = field(default_factory=set)  # their memory now goes by another root
     carried: dict[Root, tuple[Node, Var]] = field(default_factory=dict)  # in a loop: its initial value and its param
 
     def get(self, root: Root) -> Node:
@@ -73,6 +81,8 @@ class Context:
         self.frames: list[Frame] = []
         self.held: list[Value] = []  # temporaries that are still needed
         self.pinned: list[Value] = []  # global arrays
+        self.lent: set[Root] = set()  # free to move, though names still hold them: see `loans`
+        self.suppositions: dict[Node, bool] = {}  # the answers to `Undecided` on this path
         self.callers: list[Span] = []
         self.site: Site = ()
         self.name = ""  # of the array that the current statement assigns
@@ -145,6 +155,13 @@ class Context:
         """The truth of `condition`, proved or assumed, or None if it must be left to run time."""
         return True if self.speculate(condition) else self.builder.decide(condition)
 
+    def insist(self, condition: Node) -> bool:
+        """The truth of a condition that a type depends on."""
+        decided = self.suppositions[condition] if condition in self.suppositions else self.decide(condition)
+        if decided is None:
+            raise Undecided(condition)
+        return decided
+
     def _holds_now(self, condition: Node) -> bool | None:
         assert self.hints is not None
         if not (can_evaluate(condition) and never_wraps(condition)):
@@ -175,7 +192,7 @@ class Context:
         """The roots that the program can still reach, with `local_values` in place of the current frame's."""
         own = self.frame.locals.values() if local_values is None else local_values
         outer = (value for frame in self.frames[:-1] for value in frame.locals.values())
-        return set(roots_under([*own, *outer, *self.held, *self.pinned]))
+        return set(roots_under([*own, *outer, *self.held, *self.pinned])) - self.lent
 
     def value_to_update(self, array: Array) -> Node:
         """The value of the array's root, for a write that the caller then passes to `update`."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from prong.ir.nodes import Node, Var
 from prong.ir.statements import Block, Carry, Dim, Fork, Loop, While, is_scalar, sizes_in
 from prong.ir.types import I64, MAX_EXTENT, ArrayType
-from prong.staging.context import Context, PathEnds, Scope
+from prong.staging.context import Context, Overlap, PathEnds, Scope
 from prong.staging.join import Join, Locals, Side
 from prong.staging.values import NONE, Array, Root, Value
 
@@ -23,7 +23,7 @@ class _Path:
 
     def side(self) -> Side:
         assert self.locals is not None
-        side = Side(self.locals, self.scope.get, self.scope.created.__contains__)
+        side = Side(self.locals, self.scope.get, self.scope)
         side.builder.block = self.block
         return side
 
@@ -80,6 +80,7 @@ def _continue_after_failure(context: Context, condition: Node, paths: list[_Path
     context.frame.locals = other.locals
     context.scope.values.update(other.scope.values)
     context.scope.created |= other.scope.created
+    context.scope.moved |= other.scope.moved
 
 
 def _merge(context: Context, condition: Node, paths: list[_Path], start: int) -> None:
@@ -97,6 +98,7 @@ def _merge(context: Context, condition: Node, paths: list[_Path], start: int) ->
     merged = context.builder.join(condition, paths[0].block, paths[1].block, pairs, start)
     for root, value in zip(written, merged[len(join.pairs) :], strict=True):
         context.update(root, value)
+    context.scope.moved |= join.moved | left.scope.moved | right.scope.moved
     _install(context, *join.build(merged), start)
 
 
@@ -137,7 +139,7 @@ def _loop(context: Context, assigned: Collection[str], header: Callable[[], Loop
     start, before = Var(I64).id, context.frame.locals
 
     def entry() -> Side:
-        return Side(before, context.scope.get, lambda _: False)
+        return Side(before, context.scope.get, Scope())
 
     head = Join(context, entry(), entry(), assigned, forced=True)
     for _ in range(_MAX_ROUNDS):
@@ -164,6 +166,9 @@ def _loop(context: Context, assigned: Collection[str], header: Callable[[], Loop
 
 
 def _finish(context: Context, loop: Loop, join: Join, params: list[Var], scope: Scope, start: int) -> None:
+    if not context.lent.isdisjoint(join.moved & scope.carried.keys()):
+        raise Overlap(frozenset().union(*(root.sites for root in context.lent)))  # a lender was used during its loan
+    context.scope.moved |= join.moved | scope.moved
     results = _variables_for(join)
     for (init, next_), param, result in zip(join.pairs, params, results, strict=True):
         loop.carries.append(Carry(init, param, next_, result))

@@ -10,7 +10,7 @@ into whichever was chosen and is recorded as their alias, which costs nothing un
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from prong.construct.builder import Builder, placeholder_for
 from prong.ir import fold
@@ -18,14 +18,18 @@ from prong.ir.nodes import FALSE, TRUE, Node, const, undefined
 from prong.ir.statements import sizes_in
 from prong.ir.types import ArrayType
 from prong.staging.casts import cast_parts
-from prong.staging.context import Context, Overlap
+from prong.staging.context import Context, Overlap, Scope
+from prong.staging.pairing import both, bound_value, form_of, paired_arrays, paired_cases, paired_items
 from prong.staging.values import (
     UNBOUND,
     Array,
+    Closure,
     DType,
+    Either,
     Group,
     Kind,
     MaybeBound,
+    Method,
     Mixed,
     Number,
     Parts,
@@ -39,14 +43,14 @@ from prong.staging.values import (
 
 Locals = dict[str, Value]
 T = TypeVar("T")
-U = TypeVar("U")
+_MOST_CASES = 6  # each use of the merged value is compiled once for each
 
 
 @dataclass(eq=False)
 class Side:
     locals: Locals
     value_of: Callable[[Root], Node]
-    is_inner: Callable[[Root], bool]  # whether the root exists only on this side
+    scope: Scope  # what happened on this side alone
     builder: Builder = field(default_factory=Builder)  # for what must run at its end
 
 
@@ -62,6 +66,7 @@ class _Merged:
 class _NewRoot:
     sources: tuple[Root | None, Root | None]
     value: Callable[[_Merged], Node]
+    lender: Callable[[_Merged], Node] | None = None
 
 
 Make = Callable[[_Merged], Value]
@@ -75,14 +80,14 @@ class Join:
         self.pairs: list[tuple[Node, Node]] = []
         self.names: list[str] = []  # for each pair, the local that it is part of
         self.signature: list[object] = []  # equal for two joins that build the same structure
-        self.moved: set[Root | None] = set()
+        self.moved: set[Root] = set()
         self._context, self._sides, self._forced = context, (left, right), forced
         self.slots: dict[tuple[Node, Node], int] = {}
         self._new_roots: list[_NewRoot] = []
         self._moves: dict[RootPair, int] = {}
         self._same = {name: value for name, value in {**right.locals, **left.locals}.items() if name not in names}
         values = {name: (left.locals.get(name), right.locals.get(name)) for name in names}
-        self._plan_roots([pair for a, b in values.values() for pair in _arrays_in(a, b)])
+        self._plan_roots([pair for a, b in values.values() for pair in paired_arrays(a, b)])
         self._makers: dict[str, Make] = {}
         for self._name, (a, b) in values.items():
             if a is not None or b is not None:
@@ -100,6 +105,7 @@ class Join:
                 frozenset().union(*(root.sites for root in sources)),
                 keeps_c_order=all(root.keeps_c_order for root in sources),
                 is_aligned=all(root.is_aligned for root in sources),
+                lender=new.lender(merged) if new.lender else None,
             )
         for root, links in zip(merged.roots.values(), self._links, strict=True):
             for relation, link in links:
@@ -128,36 +134,54 @@ class Join:
         return lambda merged: tuple(make(merged) for make in makers)
 
     def _each(self, a: T | None, b: T | None, nodes: Callable[[T], Parts]) -> Callable[[_Merged], Parts]:
-        return self._slots_for(*_both(a, b, nodes))
+        return self._slots_for(*both(a, b, nodes))
 
     def _value(self, a: Value | None, b: Value | None) -> Make:
         """None stands for a value that is never used."""
-        present = [value for value in (a, b) if value is not None]
-        first = present[0]
-        if any(value is UNBOUND or isinstance(value, MaybeBound) for value in present):
+        if any(value is UNBOUND or isinstance(value, MaybeBound) for value in (a, b)):
             return self._maybe_bound(a, b)
-        if all(isinstance(value, Number | Mixed) for value in present):
+        cases = paired_cases(a, b)
+        if len(cases) == 1:
+            return self._alike(*cases[0][1])
+        if len(cases) > _MOST_CASES:
+            self._refuse(f"has more than {_MOST_CASES} different types")
+        flags = [self._slot(*pair) for pair, _ in cases[1:]]
+        makers = [self._alike(*pair) for _, pair in cases]
+
+        def make(merged: _Merged) -> Value:
+            others = [flag(merged) for flag in flags]
+            every = zip((~fold.any_of(others), *others), (case(merged) for case in makers), strict=True)
+            return Either(tuple(every))
+
+        return make
+
+    def _alike(self, a: Value | None, b: Value | None) -> Make:
+        first = a or b
+        assert first is not None
+        self.signature.append(form_of(first))
+        if isinstance(first, Number | Mixed):
             return self._number(_as_mixed(a), _as_mixed(b))
-        if isinstance(first, Array) and all(_is_like(value, first) for value in present):
+        if isinstance(first, Array):
             return self._array(a if isinstance(a, Array) else None, b if isinstance(b, Array) else None)
-        if isinstance(first, Group) and all(_is_like(value, first) for value in present):
-            makers = [self._value(*pair) for pair in _items_of(a, b)]
+        if isinstance(first, Group):
+            makers = [self._value(*pair) for pair in paired_items(a, b)]
             return lambda merged: Group(tuple(make(merged) for make in makers), first.cls)
-        if (a is b or isinstance(first, Static)) and all(_is_like(value, first) for value in present):
-            self.signature.append(repr(first.held) if isinstance(first, Static) else first)
-            return lambda _: first
+        if isinstance(first, Method):
+            receiver = self._value(*paired_items(a, b)[0])
+            return lambda merged: Method(receiver(merged), first.function)
+        # Anything else would keep nodes that exist on only one of the paths.
+        is_local_function = isinstance(first, Closure) and not first.defaults and first.frame in self._context.frames
+        if not (a is b or isinstance(first, Static) or is_local_function):
+            self._refuse(f"is {first.noun} that depends on the path taken")
+        return lambda _: first
+
+    def _refuse(self, complaint: str) -> NoReturn:
         subject = {"$result": "the result", "$value": "this expression"}.get(self._name, f"`{self._name}`")
-        kinds = " on one path and ".join(f"a {value.describe()}".replace("a None", "None") for value in present)
-        self._context.refuse(
-            f"{subject} is {kinds} on another"
-            if len(present) > 1
-            else f"{subject} is {kinds} that depends on the path",
-            fix="give it one dtype and rank on every path, or use a name for each",
-        )
+        self._context.refuse(f"{subject} {complaint}", fix="use a name for each, or a loop on each path")
 
     def _maybe_bound(self, a: Value | None, b: Value | None) -> Make:
         flags = [v.is_bound if isinstance(v, MaybeBound) else FALSE if v is UNBOUND else TRUE for v in (a, b)]
-        inner = [_bound_value(value) for value in (a, b)]
+        inner = [bound_value(value) for value in (a, b)]
         if inner[0] is None and inner[1] is None:
             return lambda _: UNBOUND
         flag, make = self._slot(flags[0], flags[1]), self._value(*inner)
@@ -188,6 +212,7 @@ class Join:
         return make
 
     def _plan_roots(self, arrays: list[tuple[Array | None, Array | None]]) -> None:
+        self._two_sided = [(a.root, b.root) for a, b in arrays if a is not None and b is not None]
         pairs = {self._roots_of(a, b) for a, b in arrays}
         self._pinned: set[Root] = set()
         self._movable: set[RootPair] = set()
@@ -201,13 +226,16 @@ class Join:
             self._movable = alone - reshaped
 
     def _roots_of(self, a: Array | None, b: Array | None) -> RootPair:
-        """A root from before the paths parted is still there on the side that does not use it."""
-        roots = list(_both(a, b, lambda array: array.root))
-        for side in (0, 1):
-            other = roots[1 - side]
-            if roots[side] is None and other is not None and not self._sides[1 - side].is_inner(other):
-                roots[side] = other
-        return roots[0], roots[1]
+        """An array that only one side uses goes with the others in its root, or else stays where it is if it can."""
+        if a is not None and b is not None:
+            return a.root, b.root
+        side, array = (0, a) if b is None else (1, b)
+        assert array is not None
+        root = array.root
+        if companions := [pair for pair in self._two_sided if pair[side] is root]:
+            return companions[0]
+        is_on_both = root not in self._sides[side].scope.created and root not in self._sides[1 - side].scope.moved
+        return (root, root) if is_on_both else both(a, b, lambda array: array.root)
 
     def _array(self, a: Array | None, b: Array | None) -> Make:
         roots = self._roots_of(a, b)
@@ -219,7 +247,7 @@ class Join:
         is_direct = not any(array and array.base for array in (a, b))
         if roots[0] is roots[1] and (is_direct or first.root.is_region):
             self.signature.append(first.root)
-            return self._view(*_both(a, b, self._unreshaped), lambda _: first.root)
+            return self._view(*both(a, b, self._unreshaped), lambda _: first.root)
         if any(root and root.is_region for root in roots):
             raise Overlap(frozenset().union(*(root.sites for root in roots if root)))
         values = [side.value_of(root) if root else None for root, side in zip(roots, self._sides, strict=True)]
@@ -229,7 +257,10 @@ class Join:
         ):
             if roots not in self._moves:
                 self._moves[roots] = self._new_root(roots, values)
-                self.moved.update(roots)
+                self.moved.update(root for root in roots if root is not None)
+                left, right = (root.lender if root else None for root in roots)
+                if left is not None and right is not None:
+                    self._new_roots[-1].lender = self._slot(left, right)
             number = self._moves[roots]
             self.signature.append(("move", number))
             return self._view(a, b, lambda merged: merged.roots[number])
@@ -264,9 +295,9 @@ class Join:
             part, is_complex = part_type(array.dtype), array.dtype.kind == "c"
             type_ = ArrayType(part, array.shape + (const(2),) * is_complex, strides + (const(part.size),) * is_complex)
             views += side.builder.call("view", [value, offset], [type_], self._name.strip("$"))
-        number = self._new_root(_both(a, b, lambda array: array.root), views)
+        number = self._new_root(both(a, b, lambda array: array.root), views)
         self.signature.append(("borrow", number))
-        wholes = _both(a, b, lambda array: whole(array.root, array.dtype, array.shape, array.writeable))
+        wholes = both(a, b, lambda array: whole(array.root, array.dtype, array.shape, array.writeable))
         return self._view(*wholes, lambda merged: merged.roots[number])
 
     def _new_root(self, sources: RootPair, values: list[Node | None]) -> int:
@@ -294,10 +325,6 @@ class Join:
         return links
 
 
-def _both(a: T | None, b: T | None, function: Callable[[T], U]) -> tuple[U | None, U | None]:
-    return None if a is None else function(a), None if b is None else function(b)
-
-
 def _as_mixed(value: Value | None) -> Mixed | None:
     if isinstance(value, Number):
         return Mixed({value.kind: TRUE}, {value.dtype: value.parts})
@@ -320,30 +347,3 @@ def payload_as(number: Mixed, dtype: DType) -> Parts:
         cast = cast_parts(number.case(kind).parts, dtype)
         parts = tuple(fold.select(number.flags[kind], new, old) for new, old in zip(cast, parts, strict=True))
     return parts
-
-
-def _is_like(value: Value, other: Value) -> bool:
-    if isinstance(value, Array) and isinstance(other, Array):
-        return value.dtype == other.dtype and len(value.shape) == len(other.shape)
-    if isinstance(value, Group) and isinstance(other, Group):
-        return value.cls is other.cls and len(value.items) == len(other.items)
-    if isinstance(value, Static) and isinstance(other, Static):
-        return type(value.held) is type(other.held) and value.held == other.held
-    return value is other
-
-
-def _bound_value(value: Value | None) -> Value | None:
-    return value.value if isinstance(value, MaybeBound) else None if value is UNBOUND else value
-
-
-def _items_of(a: Value | None, b: Value | None) -> list[tuple[Value | None, Value | None]]:
-    lefts, rights = (value.items if isinstance(value, Group) else () for value in (a, b))
-    count = max(len(lefts), len(rights))
-    return [(lefts[k] if k < len(lefts) else None, rights[k] if k < len(rights) else None) for k in range(count)]
-
-
-def _arrays_in(a: Value | None, b: Value | None) -> list[tuple[Array | None, Array | None]]:
-    a, b = _bound_value(a), _bound_value(b)
-    if isinstance(a, Array) or isinstance(b, Array):
-        return [(a if isinstance(a, Array) else None, b if isinstance(b, Array) else None)]
-    return [pair for items in _items_of(a, b) for pair in _arrays_in(*items)]

@@ -128,8 +128,10 @@ def as_element(context: Context, value: Value, dtype: DType, checks_numpy_scalar
     """A number as `a[i] = value` stores it. NumPy sends it through a Python int if it is weak or `a` is signed."""
     if is_huge_int(value):
         return as_operand(context, value, dtype)
+    if isinstance(value, Static) and (value.held is None or isinstance(value.held, str)):
+        context.refuse(f"{value.noun} cannot be converted to {dtype} here")
     if not isinstance(value, Number | Mixed):
-        context.fail(TypeError, f"cannot store a {value.describe()} in an array of {dtype}")
+        context.fail(TypeError, f"cannot store {value.noun} in an array of {dtype}")
 
     def is_plain(kind: Kind) -> bool:
         if kind.weak:
@@ -195,8 +197,5 @@ def static_int(context: Context, value: Value, what: str) -> int:
     return int(known)
 
 
-def static_flag(context: Context, value: Value, what: str) -> bool:
-    known = context.builder.decide(truth(context, value))
-    if known is None:
-        context.refuse(f"{what} must be a constant, because it decides a type or a rank", fix="write it as a literal")
-    return known
+def static_flag(context: Context, value: Value) -> bool:
+    return context.insist(truth(context, value))

@@ -16,6 +16,12 @@ DType = np.dtype[Any]
 Index = tuple[Node, ...]
 Parts = tuple[Node, ...]  # one node for a real number, two for a complex one
 Site = tuple[object, ...]  # where an array is made: stable from one attempt at a compilation to the next
+_LEAF = "leaf"
+
+
+def leaf_site(number: int) -> Site:
+    """The site of an argument or a global."""
+    return (_LEAF, number)
 
 
 class Kind(NamedTuple):
@@ -56,6 +62,12 @@ class Value:
 
     def describe(self) -> str:
         return type(self).__name__.lower()
+
+    @property
+    def noun(self) -> str:
+        """Its description, as part of a sentence."""
+        text = self.describe()
+        return text if text.startswith("None") else f"{'an' if text[0] in 'aeio' else 'a'} {text}"
 
 
 @dataclass(frozen=True)
@@ -127,6 +139,11 @@ class Root:
     unnamed: list[Var] = field(default_factory=list)  # its values so far, until the program gives it a name
     aliases: set[Root] = field(default_factory=set)  # roots that may be this same memory
     doubles: set[Root] = field(default_factory=set)  # roots that we keep apart, and NumPy might not
+    lender: Node | None = None  # during a loan, the number of the lent root whose memory this is
+
+    @property
+    def may_be_from_outside(self) -> bool:
+        return any(site[:1] == (_LEAF,) for site in self.sites)
 
 
 @dataclass(frozen=True)
@@ -261,6 +278,32 @@ class MaybeBound(Value):
         return (self.value,)
 
 
+@dataclass(frozen=True, eq=False)
+class Either(Value):
+    """Values that cannot merge, such as `None` and a number, each with a flag. Exactly one flag is true."""
+
+    cases: tuple[tuple[Node, Value], ...]
+
+    def children(self) -> Iterable[Value]:
+        return (case for _, case in self.cases)
+
+    def describe(self) -> str:
+        return " or ".join(case.describe() for _, case in self.cases)
+
+
+@dataclass(frozen=True, eq=False)
+class Keywords(Value):
+    """What a `**` parameter has collected. It can only be passed on."""
+
+    named: dict[str, Value]
+
+    def children(self) -> Iterable[Value]:
+        return self.named.values()
+
+    def describe(self) -> str:
+        return "dict"
+
+
 @dataclass(eq=False)
 class Frame:
     """The locals of one inlined call. A name that is absent is dead."""
@@ -272,7 +315,7 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Closure(Value):
-    definition: ast.FunctionDef | ast.Lambda | ast.GeneratorExp
+    definition: ast.FunctionDef | ast.Lambda
     frame: Frame
     defaults: dict[str, Value] = field(default_factory=dict)
 
@@ -280,7 +323,7 @@ class Closure(Value):
         return self.defaults.values()
 
     def describe(self) -> str:
-        return "generator" if isinstance(self.definition, ast.GeneratorExp) else "function"
+        return "function"
 
 
 @dataclass(frozen=True)
@@ -349,7 +392,9 @@ def roots_under(values: Iterable[Value]) -> Iterator[Root]:
         value = stack.pop()
         if isinstance(value, Array):
             yield value.root
-        elif isinstance(value, Closure) and value.frame not in frames:
-            frames.add(value.frame)
-            stack += [value.frame.locals[name] for name in value.frame.code.captured if name in value.frame.locals]
+        frame = value.frame if isinstance(value, Closure) else None
+        while frame is not None and frame not in frames:
+            frames.add(frame)
+            stack += [frame.locals[name] for name in frame.code.captured if name in frame.locals]
+            frame = frame.parent
         stack += value.children()

@@ -1,0 +1,140 @@
+"""Generator expressions and list comprehensions, each in a scope of its own.
+
+One that is reduced by `sum`, `min`, `max`, `any` or `all` becomes a loop. Any other is unrolled into its items.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from prong.frontend.scopes import COMPREHENSION, assigned_in
+from prong.library.iteration import unpack
+from prong.staging.arrays import stored
+from prong.staging.values import Frame, Group, Static, Value, integer
+
+if TYPE_CHECKING:
+    from prong.frontend.stager import Stager
+
+Comprehension = ast.GeneratorExp | ast.ListComp
+
+# What a builtin does with an iterable: before the loop, for each `ITEM`, and after it.
+_EXTREME = (
+    "seen = False",
+    "item = ITEM\nif not seen or item {} best:\n best = item\nseen = True",
+    "if not seen:\n EMPTY\nreturn best",
+)
+_REDUCERS: dict[object, tuple[str, str, str]] = {
+    sum: ("total = extra", "total = total + ITEM", "return total"),
+    any: ("pass", "if ITEM:\n return True", "return False"),
+    all: ("pass", "if not ITEM:\n return False", "return True"),
+    max: (_EXTREME[0], _EXTREME[1].format(">"), _EXTREME[2]),
+    min: (_EXTREME[0], _EXTREME[1].format("<"), _EXTREME[2]),
+}
+
+
+class Comprehensions:
+    def __init__(self, stager: Stager) -> None:
+        self.stager, self.context, self.expressions = stager, stager.context, stager.expressions
+
+    def call(self, builtin: object, node: ast.Call) -> Value | None:
+        """The result, if this is the call of a builtin that consumes an iterable."""
+        first = node.args[0] if node.args else None
+        is_alone = len(node.args) == 1 and not isinstance(first, ast.Starred)
+        if isinstance(first, ast.GeneratorExp) and is_alone and (builtin is tuple or builtin is list):
+            return Group(self.items(first), tuple if builtin is tuple else list)
+        if not any(builtin is reducer for reducer in _REDUCERS) or not (is_alone or builtin is sum):
+            return None
+        # `any` and `all` stop early, which would skip errors that building the whole list raises.
+        streams = isinstance(first, ast.GeneratorExp) or builtin not in (any, all)
+        return self._reduce(node, builtin, first if isinstance(first, Comprehension) and streams else None)
+
+    def _reduce(self, node: ast.Call, builtin: Any, generator: Comprehension | None) -> Value:
+        context = self.context
+        sources = [generator.generators[0].iter, *node.args[1:]] if generator else node.args
+        values = self.expressions.all([*sources, *(keyword.value for keyword in node.keywords)])
+        allowed = {"start"} if builtin is sum else set() if builtin in (any, all) else {"default"}
+        for keyword in node.keywords:
+            if keyword.arg not in allowed:
+                context.refuse(f"`{keyword.arg}=` of `{builtin.__name__}` is not supported", fix="write a loop")
+        if not node.args or len(values) not in (1, 2):
+            context.fail(TypeError, f"{builtin.__name__}() takes an iterable and at most one more argument")
+        iterable, *extras = (stored(context, value) for value in values)
+        definition = self.stager.synthesized(node, lambda: _reducer(node, builtin, generator, bool(extras)))
+        arguments = {".iterable": iterable, ".extra": (*extras, integer(0))[0], ".ValueError": Static(ValueError)}
+        code = self.stager.code_for(definition, context.frame.code.function)
+        return self.stager.calls.inline(code, arguments, context.frame)
+
+    def items(self, node: Comprehension) -> tuple[Value, ...]:
+        """Its sequences must have constant lengths."""
+        context = self.context
+        iterable = self.expressions.value(node.generators[0].iter)
+        definition = self.stager.synthesized(node, lambda: _scope_of(node))
+        code = self.stager.code_for(definition, context.frame.code.function)
+        context.frames.append(Frame({}, code, context.frame))
+        try:
+            return tuple(self._unrolled(node.elt, node.generators, iterable))
+        finally:
+            context.frames.pop()
+
+    def _unrolled(self, element: ast.expr, clauses: Sequence[ast.comprehension], iterable: Value) -> list[Value]:
+        clause, *rest = clauses
+        items = unpack(self.context, iterable)
+        with self.context.holding(*items) as held:
+            start = len(held)
+            for item in items:
+                self.stager.statements.assign(clause.target, item)
+                if not all(map(self._passes, clause.ifs)):
+                    continue
+                if rest:
+                    held += self._unrolled(element, rest, self.expressions.value(rest[0].iter))
+                else:
+                    held.append(self.expressions.value(element))
+            return held[start:]
+
+    def _passes(self, test: ast.expr) -> bool:
+        decided = self.context.builder.decide(self.expressions.condition(test))
+        if decided is None:
+            self.context.refuse("the length of this list would depend on the data", fix="use a mask on an array")
+        return decided
+
+
+def _reducer(call: ast.Call, builtin: Any, generator: Comprehension | None, has_extra: bool) -> ast.FunctionDef:
+    """The loop that a call of `sum`, `min`, `max`, `any` or `all` stands for. Its own names start with a dot."""
+    element: ast.expr = generator.elt if generator else ast.Name(".each", ast.Load())
+    empty = "return extra" if has_extra else f"raise ValueError('{builtin.__name__}() arg is an empty sequence')"
+
+    class Fill(ast.NodeTransformer):
+        def visit_Name(self, name: ast.Name) -> ast.expr:
+            return element if name.id == "ITEM" else ast.Name("." + name.id, name.ctx)
+
+    def parsed(text: str) -> list[ast.stmt]:
+        tree = ast.parse(text.replace("EMPTY", empty))
+        for part in ast.walk(tree):
+            ast.copy_location(part, call)
+        return list(Fill().visit(tree).body)
+
+    before, body, after = map(parsed, _REDUCERS[builtin])
+    clauses = generator.generators if generator else [ast.comprehension(ast.Name(".each", ast.Store()), element, [], 0)]
+    for clause in reversed(clauses):
+        for test in reversed(clause.ifs):
+            body = [ast.If(test, body, [])]
+        body = [
+            ast.For(clause.target, ast.Name(".iterable", ast.Load()) if clause is clauses[0] else clause.iter, body, [])
+        ]
+    return _definition(call, [".iterable", ".extra", ".ValueError"], [*before, *body, *after])
+
+
+def _scope_of(node: Comprehension) -> ast.FunctionDef:
+    """A function that is never run, whose locals are the comprehension's targets."""
+    names = assigned_in(clause.target for clause in node.generators)
+    return _definition(node, names, [ast.Assert(node)])
+
+
+def _definition(origin: ast.expr, parameters: list[str], body: list[ast.stmt]) -> ast.FunctionDef:
+    definition = ast.parse("def _(): pass").body[0]
+    assert isinstance(definition, ast.FunctionDef)
+    definition.name, definition.body = COMPREHENSION, body
+    definition.args.args = [ast.arg(name) for name in parameters]
+    return ast.fix_missing_locations(ast.copy_location(definition, origin))

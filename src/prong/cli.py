@@ -30,7 +30,24 @@ def _run_demo(options: argparse.Namespace) -> int:
     return run(options.image, options.out)
 
 
-COMMANDS = (Command("demo", "Compile an edge detector and run it beside NumPy.", _add_demo_arguments, _run_demo),)
+def _add_opt_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE.ir", help="text IR, as `f.ir(...)` gives it")
+    parser.add_argument("-p", "--passes", default="", metavar="PASS,PASS", help="run these, in order")
+    parser.add_argument("--run", nargs="*", metavar="ARGS", help="interpret the result on these Python literals")
+    parser.add_argument("--dot", action="store_true", help="print a Graphviz drawing instead of the text")
+    parser.add_argument("--list", action="store_true", help="name the passes")
+
+
+def _run_opt(options: argparse.Namespace) -> int:
+    from prong.opt import run
+
+    return run(options)
+
+
+COMMANDS = (
+    Command("demo", "Compile an edge detector and run it beside NumPy.", _add_demo_arguments, _run_demo),
+    Command("opt", "Run passes on text IR; interpret it; draw it.", _add_opt_arguments, _run_opt),
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -100,13 +100,13 @@ class Compiled(Generic[P, R]):
 
     def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:
         """The IR as text, after the pass named or at the end."""
-        from prong.pipeline import PIPELINE, compile_function
+        from prong.pipeline import text_after
 
         arguments = self._bind(args, kwargs)
         variant = self._find(arguments, get_num_threads()).variant
         request = self._request(arguments, variant.speculates, variant.specializes)
         with _compiling:
-            return compile_function(request, variant.compilation.options, after or PIPELINE[-1].name).snapshot or ""
+            return text_after(after, request, variant.compilation.options)
 
     def source(self, *args: Any, kind: str = "llvm", **kwargs: Any) -> str:
         """The generated code: `"llvm"` before LLVM has optimized it, or `"asm"`."""

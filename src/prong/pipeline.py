@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,15 +22,21 @@ from prong.memory.add_mem import add_mem
 from prong.memory.mem_sep import mem_sep
 from prong.runtime.machine import host
 from prong.schedule.automatic import schedule_automatically
+from prong.schedule.naming import name_loops
+from prong.schedule.state import State
 from prong.schedule.steps import Schedule
-from prong.transforms.fork_fusion import fuse_forks
-from prong.transforms.fork_split import split_forks
+from prong.transforms.contraction import contract_sums
 from prong.transforms.forkify import forkify
 from prong.transforms.promotion import promote_elements
 from prong.transforms.simplify import simplify
 from prong.transforms.split_reductions import split_reductions
 
 FRONT_END = "frontend"
+SCHEDULE_TRANSFORMS = (
+    "fork-fusion", "fork-split", "fork-coalesce", "fork-dim-merge", "fork-chunk", "fork-extend",
+    "fork-interchange", "fork-unroll", "fork-peel", "fork-fission", "fork-bufferize", "privatize",
+)  # fmt: skip
+_PACKAGE = os.path.dirname(__file__)  # an error from elsewhere comes from the user's schedule
 _STACK_DEPTH = 20_000  # the walks are recursive, and expressions nest as deep as a function is long
 
 
@@ -46,7 +53,7 @@ class Compilation:
     schedule: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
-    snapshot: str | None = None
+    loop_names: set[str] = field(default_factory=set)  # as written, before any has folded away
     module: Module = field(init=False)
 
     @property
@@ -59,54 +66,74 @@ class Pass:
     name: str
     run: Callable[[Compilation], None]
     reorders: bool = False  # so `schedule="none"` leaves it out
+    includes: tuple[str, ...] = ()  # the transforms that it calls
+
+
+Observer = Callable[[Pass, Compilation], object]
 
 
 def _schedule(compilation: Compilation) -> None:
-    steps = Schedule(compilation.function, host().vector_bytes)
-    if compilation.options.schedule != "none":
-        schedule_automatically(steps)
-    steps.finish()
-    compilation.schedule = steps.source
-    compilation.function.rewrites["schedule"] += len(steps.lines)
+    staged, schedule = compilation.staged, compilation.options.schedule
+    state = State(staged.function, host().vector_bytes, staged.sources, compilation.loop_names)
+    if callable(schedule) and staged.has_overlap:
+        compilation.remarks.append("the schedule was not applied, because the arguments overlap")
+    elif callable(schedule):
+        schedule(Schedule(state))
+    if schedule == "none":
+        Schedule(state).done()
+    elif not state.is_complete:
+        schedule_automatically(state)
+    state.finish()
+    compilation.schedule = state.source
+    staged.function.rewrites["schedule"] += len(state.lines)
 
 
 PIPELINE = [
     Pass("simplify", lambda c: simplify(c.function)),
     Pass("forkify", lambda c: forkify(c.function)),  # counters become indices before dependences are asked for
-    Pass("promote", lambda c: promote_elements(c.function), reorders=True),  # accumulators become reductions
-    Pass("fork-fusion", lambda c: fuse_forks(c.function), reorders=True),  # needs array statements in one piece
-    Pass("fork-split", lambda c: split_forks(c.function)),  # a schedule names each dimension
+    Pass("schedule", _schedule, includes=SCHEDULE_TRANSFORMS),
+    Pass("promote", lambda c: promote_elements(c.function), reorders=True),  # the nests have their last shape
+    Pass("split-reductions", lambda c: split_reductions(c.function), includes=("clean-monoid-reduces",)),
     Pass("simplify", lambda c: simplify(c.function)),
-    Pass("schedule", _schedule),
-    Pass("split-reductions", lambda c: split_reductions(c.function)),  # needs the marks for threads and lanes
-    Pass("simplify", lambda c: simplify(c.function)),
+    Pass("contract", lambda c: contract_sums(c.function), reorders=True),  # last: it hides sums from analysis
     Pass("gcm", lambda c: gcm(c.function, c.options.uses_arena)),
     Pass("add-mem", lambda c: add_mem(c.function)),
     Pass("mem-sep", lambda c: mem_sep(c.function)),
 ]
-PASS_NAMES = list(dict.fromkeys(step.name for step in PIPELINE))
+PASS_NAMES = list(dict.fromkeys(name for step in PIPELINE for name in (*step.includes, step.name)))
 
 
-def compile_function(request: Request, options: Options, snapshot_after: str | None = None) -> Compilation:
-    """With `snapshot_after`, keep the text of the IR after the last pass of that name."""
-    names = [FRONT_END, *PASS_NAMES]
-    if snapshot_after is not None and snapshot_after not in names:
-        raise ValueError(f"there is no pass named {snapshot_after!r}; the passes are {', '.join(names)}")
+def compile_function(request: Request, options: Options, observe: Observer = lambda *_: None) -> Compilation:
+    """`observe` is called after the front end and after each pass."""
     seconds: dict[str, float] = {}
-    with _deep_stack():
+    with deep_stack():
         with _running(FRONT_END, request, seconds):
             compilation = Compilation(stage(request), options, seconds=seconds)
+            compilation.loop_names = name_loops(compilation.function)
         for step in (Pass(FRONT_END, lambda _: None), *PIPELINE):
             with _running(step.name, request, seconds):
                 if not (step.reorders and options.schedule == "none"):
                     step.run(compilation)
                 if os.environ.get("PRONG_VERIFY"):
                     verify(compilation.function)
-            if step.name == snapshot_after:
-                compilation.snapshot = print_function(compilation.function)
+            observe(step, compilation)
         with _running("codegen", request, seconds):
             compilation.module = generate(compilation.function, request.fp)
     return compilation
+
+
+def text_after(name: str | None, request: Request, options: Options) -> str:
+    """The IR after the last pass that has or includes this name; for None, at the end."""
+    if name not in (None, FRONT_END, *PASS_NAMES):
+        raise ValueError(f"there is no pass named {name!r}; the passes are {', '.join([FRONT_END, *PASS_NAMES])}")
+    texts = []
+
+    def keep(step: Pass, compilation: Compilation) -> None:
+        if (name or PIPELINE[-1].name) in (step.name, *step.includes):
+            texts.append(print_function(compilation.function))
+
+    compile_function(request, options, keep)
+    return texts[-1]
 
 
 @contextmanager
@@ -117,13 +144,14 @@ def _running(name: str, request: Request, seconds: dict[str, float]) -> Iterator
     except CompileError as refusal:
         raise refusal.with_traceback(None) from None
     except Exception as error:
-        error.add_note(f"This is a bug in Prong: `{name}` failed on `{request.function.__qualname__}`.")
+        if traceback.extract_tb(error.__traceback__)[-1].filename.startswith(_PACKAGE):
+            error.add_note(f"This is a bug in Prong: `{name}` failed on `{request.function.__qualname__}`.")
         raise
     seconds[name] = seconds.get(name, 0.0) + time.perf_counter() - start
 
 
 @contextmanager
-def _deep_stack() -> Iterator[None]:
+def deep_stack() -> Iterator[None]:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _STACK_DEPTH))
     try:

@@ -91,6 +91,8 @@ class Facts:
         self._intervals = {}
         if not lasting:
             self._undo.append(lambda: filed.remove(bound))
+        if factor.value < 0 and static_interval(atom)[0] == 0:
+            self.assume_nonnegative(rest, lasting)  # an upper bound on something that is never negative
         if atom.op == ("min" if factor.value > 0 else "max") and atom.type is I64:
             for arg in atom.args:
                 self.assume_nonnegative(self.exact(arg) * factor + rest, lasting)

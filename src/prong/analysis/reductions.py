@@ -9,9 +9,23 @@ from dataclasses import dataclass
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import LATER, Dependences, accesses_in, array_name, by_buffer
 from prong.analysis.ranges import Facts
-from prong.ir.monoids import CHECKED_ADD, COMMUTATIVE, FIRST_MAX, FIRST_MIN
-from prong.ir.nodes import Node, operands_first, value_of
-from prong.ir.statements import PARALLEL, SEQUENTIAL, Bind, Block, Carry, Check, Fork, If, Loop, While, is_collection
+from prong.ir import fold
+from prong.ir.monoids import CHECKED_ADD, COMMUTATIVE, FIRST_MAX, FIRST_MIN, PAYLOAD
+from prong.ir.nodes import Node, operands_first, value_of, variables_in
+from prong.ir.statements import (
+    PARALLEL,
+    SEQUENTIAL,
+    Bind,
+    Block,
+    Carry,
+    Check,
+    Fork,
+    If,
+    Loop,
+    While,
+    is_collection,
+    used_in,
+)
 from prong.ir.types import BOOL
 
 _UNCHANGED, _OVERFLOW_TEST, _OTHER_USE = "unchanged", "overflow test", "other use"
@@ -28,11 +42,11 @@ def classify(fork: Fork, facts: Facts) -> Verdict:
     buffers = Buffers([fork])
     groups = {} if fork.independent else by_buffer(accesses_in(fork.body), buffers)
     dependences = None if fork.independent else Dependences.of(facts, fork)
-    reductions, obstacles = [], []
+    reductions, obstacles, searches = [], [], _searches(fork)
     for carry in fork.carries:
         kind, obstacle = PARALLEL, None
         if not is_collection(carry.param):
-            kind, obstacle = monoid_of(fork, carry)
+            kind, obstacle = (searches[carry], None) if carry in searches else monoid_of(fork, carry)
         elif buffers.identity(carry.next) is not buffers.identity(carry.param):
             obstacle = f"`{array_name(carry.param)}` becomes another array from one iteration to the next"
         elif dependences is not None:
@@ -56,6 +70,48 @@ def monoid_of(fork: Fork, carry: Carry) -> tuple[str, str | None]:
     return CHECKED_ADD if flow.is_checked else str(monoid), None
 
 
+def key_of(fork: Fork, payload: Carry) -> Carry | None:
+    """The running extreme whose every improvement replaces `payload`, as the best value does an argmax's index."""
+    if payload.next.op != "select" or payload.next.args[2] is not payload.param or payload.next.args[0].op != "lt":
+        return None
+    test = payload.next.args[0]
+    for key in fork.carries:
+        if key is not payload and key.param in test.args:
+            candidate = test.args[test.args[0] is key.param]
+            if key.next == fold.select(test, candidate, key.param):
+                return key
+    return None
+
+
+def _searches(fork: Fork) -> dict[Carry, str]:
+    """The keys and payloads of the argmins and argmaxes that nothing else in the fork looks at."""
+    found: dict[Carry, str] = {}
+    keys = {carry: key for carry in fork.carries if (key := key_of(fork, carry))}
+    for key in dict.fromkeys(keys.values()):
+        payloads = [carry for carry in keys if keys[carry] is key]
+        test, members = payloads[0].next.args[0], [key, *payloads]
+        inputs = [test.args[test.args[0] is key.param], *(payload.next.args[1] for payload in payloads)]
+        others = [carry.next for carry in fork.carries if carry not in members]
+        is_private = {member.param for member in members}.isdisjoint(
+            variables_in([*used_in(fork.body), *inputs, *others])
+        )
+        if is_private and all(payload.next.args[0] is test for payload in payloads):
+            found.update(
+                {key: FIRST_MAX if test.args[0] is key.param else FIRST_MIN, **dict.fromkeys(payloads, PAYLOAD)}
+            )
+    return found
+
+
+def accumulation_of(fork: Fork, carry: Carry) -> list[Node]:
+    """The values through which a sum goes round the fork; none if `carry` is not a sum that may be reordered."""
+    if monoid_of(fork, carry)[0] != "add":
+        return []
+    flow = _Flow(carry.param)
+    flow.block(fork.body)
+    flow.of(carry.next)
+    return flow.dependents
+
+
 class _Flow:
     """For each value that depends on the accumulator, the operation through which it does."""
 
@@ -69,6 +125,10 @@ class _Flow:
             if any(arg in self._status for arg in node.args):
                 self._status[node] = self._through(node)
         return self._status.get(root)
+
+    @property
+    def dependents(self) -> list[Node]:
+        return list(self._status)
 
     def forbid(self, nodes: list[Node]) -> None:
         self.is_read |= any(self.of(node) is not None for node in nodes)

@@ -4,7 +4,8 @@ An edit builds its replacement apart and splices it in at the end, so one that r
 replacement binds the old results, so nothing after it needs to change, and an edit costs only what it touches.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from prong.analysis.ranges import Facts
 from prong.construct.builder import Builder
@@ -23,6 +24,7 @@ class Editor:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.latest: Block = []  # what the last edit put in
+        self._undo: list[tuple[Block, int, Sequence[Statement], int]] = []
         self.reindex()
 
     def reindex(self) -> None:
@@ -39,6 +41,19 @@ class Editor:
                 self.loops[name_of(statement)] = statement
             for block in statement.blocks:
                 self._index(block, block, statement)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Undo the edits made inside if it raises."""
+        self._undo = []
+        try:
+            yield
+        except Exception:
+            for home, position, olds, count in reversed(self._undo):
+                home[position : position + count] = olds
+            if self._undo:
+                self.reindex()
+            raise
 
     def block_of(self, statement: Statement) -> Block:
         return self._homes[statement][0]
@@ -75,5 +90,6 @@ class Editor:
                 self.loops.pop(name_of(statement), None)
         position = home.index(olds[0])
         home[position : position + len(olds)] = builder.block
+        self._undo.append((home, position, olds, len(builder.block)))
         self._index(builder.block, home, owner)
         self.latest = builder.block

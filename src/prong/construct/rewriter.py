@@ -78,9 +78,11 @@ class Rewriter:
         if copy is None:
             if not node.args:
                 return self.builder.facts.refine(node) if node.type is BOOL else node
-            copy = self.builder.facts.refine(fold.remake(node, [self.node(arg) for arg in node.args]))
-            self._copies[node] = copy
+            self._copies[node] = copy = self.rebuild(node)
         return copy
+
+    def rebuild(self, node: Node) -> Node:
+        return self.builder.facts.refine(fold.remake(node, [self.node(arg) for arg in node.args]))
 
     def nodes(self, nodes: Iterable[Node]) -> list[Node]:
         return [self.node(node) for node in nodes]

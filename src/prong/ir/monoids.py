@@ -11,8 +11,11 @@ CHECKED_ADD = "checked_add"  # of Python ints: a part or a total that does not f
 # `if x > best: best = x`, for floats. It skips NaN and keeps the first of two zeros, so parts must stay in order.
 FIRST_MAX, FIRST_MIN = "first_max", "first_min"
 
+# `if x > best: best, where = x, i`. A payload has no identity or combiner of its own: it goes where its key goes.
+PAYLOAD = "payload"
+
 COMMUTATIVE = ("add", CHECKED_ADD, "mul", "min", "max", "and", "or", "xor")
-MONOIDS = (*COMMUTATIVE, FIRST_MAX, FIRST_MIN)
+MONOIDS = (*COMMUTATIVE, FIRST_MAX, FIRST_MIN, PAYLOAD)
 
 
 def identity(monoid: str, type_: Scalar) -> Const:
@@ -22,8 +25,12 @@ def identity(monoid: str, type_: Scalar) -> Const:
     return const(special.get(monoid, -0.0), type_)
 
 
+def beats(monoid: str, later: Node, earlier: Node) -> Node:
+    return later > earlier if monoid in (FIRST_MAX, "max") else later < earlier
+
+
 def combine(monoid: str, earlier: Node, later: Node) -> Node:
     """For CHECKED_ADD, the caller adds the check."""
     if monoid in (FIRST_MAX, FIRST_MIN):
-        return fold.select(later > earlier if monoid == FIRST_MAX else later < earlier, later, earlier)
+        return fold.select(beats(monoid, later, earlier), later, earlier)
     return fold.apply("add" if monoid == CHECKED_ADD else monoid, earlier, later)

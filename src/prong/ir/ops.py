@@ -72,6 +72,7 @@ OPS: dict[str, Op] = {
     "mul_overflows": Op(2, "i", _overflows(lambda a, b: a * b), cost=3, is_predicate=True, commutes=True),
     "ratio": Op(2, "i", lambda a, b: int(a) / int(b) if b else 0.0, cost=40),  # Python's int / int: one rounding
     "select": Op(3, "biuf", lambda condition, a, b: a if condition else b),
+    "fma": Op(3, "f", lambda a, b, c: a * b + c),  # with one rounding or two, as the processor likes
     "cast": Op(1, "biuf", lambda x: x),
     "sqrt": Op(1, "f", np.sqrt, cost=6),
     "floor": Op(1, "f", np.floor),

@@ -141,6 +141,9 @@ class Check(Statement):
 
 @dataclass(frozen=True)
 class Effects:
+    # A pattern over its operands and results: array, region, pointer, i64. M is an array, or after `gcm` a pointer,
+    # and U is an updated array, which `gcm` drops.
+    signature: str
     updates: int = 0  # how many leading operands it consumes; its leading results are their successors
     borrows: bool = False  # its first result points into the buffer of its first operand, which stays alive
     takes_all: bool = False  # it consumes its other arrays too, into the first
@@ -148,22 +151,27 @@ class Effects:
 
 
 INTRINSICS = {
-    "view": Effects(borrows=True, accesses_memory=False),  # (array, byte offset) -> array
-    "adopt": Effects(updates=1, takes_all=True, accesses_memory=False),  # (region, array) -> region, address
-    "nothing": Effects(accesses_memory=False),  # () -> an array that is never used
-    "gemm": Effects(updates=1),  # (c, a, b, their byte offsets, m, n, k, their row strides, transposed a, b) -> c
-    "gemv": Effects(updates=1),  # (y, a, x, their byte offsets, m, n, their strides, transposed a) -> y
+    # (array, byte offset) -> array
+    "view": Effects("Mi->M", borrows=True, accesses_memory=False),
+    # (region, array) -> region, address
+    "adopt": Effects("ra->ri", updates=1, takes_all=True, accesses_memory=False),
+    # () -> an array that is never used
+    "nothing": Effects("->M", accesses_memory=False),
+    # c = a @ b: (c, a, b, their byte offsets, m, n, k, their leading dimensions, whether a and b are transposed) -> c
+    "gemm": Effects("MMMi{11}->U", updates=1),
+    # y += a @ x: (y, a, x, their byte offsets, m, n, a's leading dimension, x's step, whether a is transposed) -> y
+    "gemv": Effects("MMMi{8}->U", updates=1),
     # From `gcm` on:
-    "absolute": Effects(accesses_memory=False),  # () -> a region's pointer: offsets from it are addresses
-    "address": Effects(accesses_memory=False),  # (region's pointer, pointer) -> integer
-    "reserve": Effects(),  # (arena offset, bytes for each thread or 0) -> pointer
-    "allocate": Effects(),  # (bytes) -> pointer into this thread's heap
-    "allocate_result": Effects(),  # (*shape) -> pointer into a new NumPy array
-    "mark": Effects(),  # () -> the top of the heap
-    "release": Effects(),  # (mark, *survivors): free the rest
-    # From `mem-sep` on:
-    "split": Effects(),
-    "join": Effects(),
+    "absolute": Effects("->p", accesses_memory=False),  # a region's pointer: offsets from it are addresses
+    "address": Effects("pp->i", accesses_memory=False),  # (a region's pointer, a pointer that joins it)
+    "reserve": Effects("ii->p"),  # (offset in the arena, bytes for each thread or 0)
+    "allocate": Effects("i->p"),  # (bytes), from this thread's heap
+    "allocate_result": Effects("i*->p"),  # (*shape), as a NumPy array
+    "mark": Effects("->i"),  # the top of the heap
+    "release": Effects("i[ip]*->"),  # (mark, *survivors): free the rest
+    # From `mem-sep` on, for tokens alone:
+    "split": Effects("->"),
+    "join": Effects("->"),
 }
 
 

@@ -1,5 +1,6 @@
 """Check that a function is well formed: definitions dominate uses, types agree, and statements suit the stage."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from prong.ir.statements import (
     Alloc,
     Bind,
     Block,
+    Call,
     Check,
     Fork,
     If,
@@ -28,7 +30,7 @@ from prong.ir.statements import (
     is_scalar,
     sizes_in,
 )
-from prong.ir.types import BOOL, I64, ArrayType, MemType, PointerType, Type
+from prong.ir.types import BOOL, I64, SCALARS, ArrayType, MemType, PointerType, RegionType, Type
 
 
 class InvalidIRError(Exception):
@@ -57,6 +59,11 @@ def _kind(type_: Type) -> object:
     if isinstance(type_, ArrayType):
         return type_.element, len(type_.shape)
     return type_.space if isinstance(type_, MemType) else type_
+
+
+def _letter(value: Node) -> str:
+    letters: dict[object, str] = {ArrayType: "a", RegionType: "r", PointerType: "p"}
+    return "i" if value.type is I64 else letters.get(type(value.type), "?")
 
 
 class _Verifier:
@@ -119,12 +126,17 @@ class _Verifier:
                 rank = len(array.type.shape) if isinstance(array.type, ArrayType) else 1
                 self.expect(is_collection(array) and len(index) == rank, "the index does not match the array's rank")
                 self.expect(all(at.type is I64 for at in index), "an index must be an i64")
+                self.expect(
+                    isinstance(statement, Read) or _kind(statement.result.type) == _kind(array.type),
+                    "a write cannot change a type",
+                )
                 element = statement.value if isinstance(statement, Write) else statement.results[0]
                 self.expect(
-                    element.type is getattr(array.type, "element", element.type),
+                    is_scalar(element) and element.type is getattr(array.type, "element", element.type),
                     "the element has another type than the array",
                 )
             case Load() | Store():
+                self.expect(all(map(is_scalar, statement.results)), "a load gives a number")
                 self.expect(
                     isinstance(statement.pointer.type, PointerType) and statement.offset.type is I64,
                     "an address is a pointer and an i64",
@@ -136,12 +148,28 @@ class _Verifier:
             case Check(condition, failure, values):
                 self.expect(condition.type is BOOL and all(map(is_scalar, values)), "a check takes a bool and scalars")
                 self.expect(issubclass(failure.error, BaseException), "a check must raise an exception")
+            case Alloc(result):
+                self.expect(is_collection(result), "`alloc` makes an array or a region")
+            case Bind(result, value):
+                self.expect(_kind(result.type) == _kind(value.type), "`bind` cannot change a type")
+            case Call():
+                self._call(statement)
             case If():
                 self.expect(statement.condition.type is BOOL, "a condition must be a bool")
                 for _, block, values_ in statement.arms:
                     self._inner(statement, block, values_)
             case Loop():
                 self._loop(statement)
+
+    def _call(self, call: Call) -> None:
+        memory = "p" if self._is_placed else "a"
+        letters = ["".join(map(_letter, values)) for values in (call.arguments, call.outputs)]
+        pattern = call.effects.signature.replace("M", memory).replace("U", "a" * (not self._is_placed))
+        self.expect(
+            re.fullmatch(pattern, "->".join(letters)) is not None, f"these are not the types of `{call.callee}`"
+        )
+        if self._is_placed and call.callee in ("gemm", "gemv", "allocate_result"):
+            self.expect(call.attributes.get("element") in SCALARS, f"`{call.callee}` needs `element=`, a scalar type")
 
     def _inner(self, owner: Statement, block: Block, yields: Sequence[Node]) -> None:
         with self._scope():

@@ -14,6 +14,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import replace
 
+from prong.analysis.boxes import box_of
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import SAME, Access, Dependences, Guard, array_name, assume_guards
 from prong.analysis.ranges import Facts
@@ -166,31 +167,13 @@ class _Cloner:
         later = defined_in(block[block.index(first) :])  # type: ignore[arg-type]
         facts = self._facts_before(start)
 
-        def limit(use: Use, axis: int, upper: bool) -> Node:
-            assert isinstance(use.statement, Read)
-            with facts.scope():
-                assume_guards(facts, _guards(use.path[len(start) - 1 :]))
-                found = facts.bound(
-                    facts.exact(use.statement.index[axis]), upper, lambda atom: not depends_on(atom, later)
-                )
-                is_exact = found is not None and all(abs(end) < 2**62 for end in facts.span(found))
-            return found.node() if found and is_exact else array.array.shape[axis] if upper else ZERO
-
-        box = []
-        for axis, extent in enumerate(array.array.shape):
-            low, high = limit(uses[0], axis, False), limit(uses[0], axis, True)
-            for use in uses[1:]:
-                low, high = (
-                    facts.refine(low.min(limit(use, axis, False))),
-                    facts.refine(high.max(limit(use, axis, True))),
-                )
-            low = facts.refine(low.max(0))
-            box.append((low, facts.refine((facts.refine((high + 1).min(extent)) - low).max(0))))
+        reads = [use.statement for use in uses if isinstance(use.statement, Read)]
+        guards = (_guards(use.path[len(start) - 1 :]) for use in uses)
+        accesses = [Access(read, array, read.index, False, own) for read, own in zip(reads, guards, strict=True)]
+        box = box_of(accesses, array.array.shape, facts, later)
         copy = self._copy(start, array, box, "elements are read after this statement may have overwritten them")
-        for use in uses:
-            assert isinstance(use.statement, Read)
-            use.statement.array = copy
-            use.statement.index = tuple(at - low for at, (low, _) in zip(use.statement.index, box, strict=True))
+        for read in reads:
+            read.array, read.index = copy, tuple(at - low for at, (low, _) in zip(read.index, box, strict=True))
 
     def _copy(self, start: tuple[Place, ...], array: Node, box: list[tuple[Node, Node]] | None, why: str) -> Node:
         name, element = array_name(array), array.array.element

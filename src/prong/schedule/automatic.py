@@ -4,15 +4,22 @@ In order: unroll tiny loops; order each nest for unit stride; peel boundary test
 put the loops that the lane model picks on SIMD lanes.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 from prong.analysis.cost import flat_cost, is_surely_small
 from prong.analysis.lanes import natural_lanes, obstacle_to_lanes
 from prong.analysis.ranges import Facts
 from prong.construct.editor import name_of
+from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
-from prong.ir.statements import Alloc, Block, Call, Fork, Loop, Read, Write, walk
+from prong.ir.statements import Alloc, Block, Call, Fork, Loop, Read, Write, is_collection, walk
 from prong.schedule.lane_model import LaneModel, is_far, stride_of
-from prong.schedule.steps import LoopHandle, Schedule
-from prong.transforms import fork_interchange, fork_peel
+from prong.schedule.naming import is_remainder
+from prong.schedule.state import LoopHandle, State
+from prong.schedule.steps import Schedule
+from prong.transforms import fork_interchange, fork_peel, privatization, promotion
+from prong.transforms.fork_coalesce import inner_fork
 
 _TINY_EXTENT = 9
 _UNROLLED_COST = 900
@@ -20,11 +27,61 @@ _PEELED_COST = 1500
 _FEW_ITERATIONS = 8  # too few to share evenly among threads
 
 
-def schedule_automatically(s: Schedule) -> None:
-    for phase in (_unroll, _reorder, _peel, _thread, _vectorize):
-        s.settle()
-        for loop in loops_in(s.function.body):
+def schedule_automatically(state: State) -> None:
+    """Schedule the nests that no step has touched."""
+    s = _Scheduler(state)
+    touched, round_touched = set(state.touched), set(state.round_touched)
+
+    def untouched_in(block: Block) -> Iterator[Loop]:
+        for loop in loops_in(block):
+            if name_of(loop) in touched or _is_marked(loop) or is_remainder(name_of(loop)):
+                continue
+            holds_touched = any(name_of(o) in touched or _is_marked(o) for o in walk(loop.body) if isinstance(o, Loop))
+            yield from untouched_in(loop.body) if holds_touched or name_of(loop) in round_touched else [loop]
+
+    s.fuse_arrays()
+    for phase in (_promote, _unroll, _privatize, _reorder, _peel, _thread_and_vectorize):
+        state.settle()
+        for loop in list(untouched_in(state.function.body)):
             phase(s, loop)
+    s.done()
+
+
+class _Scheduler(Schedule):
+    """The steps, with the questions that choosing among them needs."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.editor, self.verdict, self.vector_bytes = state.editor, state.verdict, state.vector_bytes
+
+
+def _is_marked(loop: Loop) -> bool:
+    return isinstance(loop, Fork) and (loop.dims[0].parallel or loop.dims[0].lanes > 1)
+
+
+def _promote(s: _Scheduler, loop: Loop) -> None:
+    for nested in loops_in(loop.body):
+        _promote(s, nested)
+    if isinstance(loop, Fork) and promotion.plan_for(loop, s.editor.facts_at(loop)):
+        s.promote(_handle(loop))
+
+
+def _privatize(s: _Scheduler, loop: Loop) -> None:
+    """The innermost loop that reuses a scratch array takes it, which frees the loops round it too."""
+    for name in [name_of(inner) for inner in walk([loop]) if isinstance(inner, Fork) and loops_in(inner.body)][::-1]:
+        fork = s.editor.loops.get(name)
+        if isinstance(fork, Fork) and not fork.independent and s.verdict(fork).obstacle:
+            for carry in fork.carries:
+                if is_collection(carry.param) and not privatization.obstacle_to_privatizing(
+                    fork, carry, s.editor.facts_at(fork)
+                ):
+                    with suppress(ScheduleError):
+                        s.privatize(LoopHandle(name), carry.param.name)
+
+
+def _thread_and_vectorize(s: _Scheduler, loop: Loop) -> None:
+    _thread(s, loop)
+    _vectorize(s, loop)
 
 
 def loops_in(block: Block) -> list[Loop]:
@@ -43,10 +100,6 @@ def _handle(loop: Loop) -> LoopHandle:
     return LoopHandle(name_of(loop))
 
 
-def _is_remainder(loop: Loop) -> bool:
-    return any(mark in name_of(loop) for mark in ("~before", "~after", "~rest"))
-
-
 def _unrolled_cost(loop: Loop, facts: Facts) -> float:
     if not isinstance(loop, Fork) or any(isinstance(statement, Alloc | Call) for statement in loop.body):
         return float("inf")
@@ -59,7 +112,7 @@ def _unrolled_cost(loop: Loop, facts: Facts) -> float:
     return (max(low, 0) + high) / 2 * (flat_cost(loop.body, loop.yields) + inner)
 
 
-def _fills_a_register(s: Schedule, fork: Fork) -> bool:
+def _fills_a_register(s: _Scheduler, fork: Fork) -> bool:
     accesses = [statement for statement in fork.body if isinstance(statement, Write)]
     is_dense = fork.independent and all(stride_of(a, fork.dim.index) == a.value.scalar.size for a in accesses)
     return (
@@ -69,7 +122,7 @@ def _fills_a_register(s: Schedule, fork: Fork) -> bool:
     )
 
 
-def _unroll(s: Schedule, loop: Loop) -> None:
+def _unroll(s: _Scheduler, loop: Loop) -> None:
     inner = loops_in(loop.body)
     if isinstance(loop, Fork) and value_of(loop.dim.extent) is not None and not _fills_a_register(s, loop):
         if _unrolled_cost(loop, s.editor.facts_at(loop)) <= _UNROLLED_COST:
@@ -84,11 +137,11 @@ def _far_accesses(body: Block, fork: Fork) -> int:
     return sum(is_far(access, fork.dim.index) * (1 + isinstance(access, Write)) for access in accesses)
 
 
-def _reorder(s: Schedule, loop: Loop) -> None:
+def _reorder(s: _Scheduler, loop: Loop) -> None:
     """Sink the loop along which memory is contiguous, one level at a time."""
     for nested in loops_in(loop.body):
         _reorder(s, nested)
-    while isinstance(loop, Fork) and (inner := fork_interchange.inner_fork(loop)) is not None:
+    while isinstance(loop, Fork) and (inner := inner_fork(loop)) is not None:
         is_better = _far_accesses(inner.body, loop) < _far_accesses(inner.body, inner)
         if not is_better or fork_interchange.obstacle_to_interchange(loop, inner, s.editor.facts_at(loop)):
             return
@@ -96,15 +149,19 @@ def _reorder(s: Schedule, loop: Loop) -> None:
         loop = s.editor.loops.get(name_of(loop), inner)
 
 
-def _is_free(s: Schedule, fork: Fork) -> bool:
+def _is_free(s: _Scheduler, fork: Fork) -> bool:
     return s.verdict(fork).obstacle is None
 
 
-def _may_vectorize(s: Schedule, fork: Fork) -> bool:
-    return not _is_remainder(fork) and _is_free(s, fork) and not obstacle_to_lanes(fork, s.verdict(fork).reductions)
+def _may_vectorize(s: _Scheduler, fork: Fork) -> bool:
+    return (
+        not is_remainder(name_of(fork))
+        and _is_free(s, fork)
+        and not obstacle_to_lanes(fork, s.verdict(fork).reductions)
+    )
 
 
-def _peel(s: Schedule, loop: Loop) -> None:
+def _peel(s: _Scheduler, loop: Loop) -> None:
     inner = loops_in(loop.body)
     is_innermost = all(isinstance(nested, Fork) and value_of(nested.dim.extent) is not None for nested in inner)
     if isinstance(loop, Fork) and is_innermost and flat_cost([loop]) < _PEELED_COST and _may_vectorize(s, loop):
@@ -115,9 +172,9 @@ def _peel(s: Schedule, loop: Loop) -> None:
     return None
 
 
-def _thread(s: Schedule, loop: Loop, serial_depth: int = 0) -> None:
+def _thread(s: _Scheduler, loop: Loop, serial_depth: int = 0) -> None:
     inner = loops_in(loop.body)
-    if _is_remainder(loop):
+    if is_remainder(name_of(loop)):
         return
     if isinstance(loop, Fork) and _is_free(s, loop):
         is_few = (value_of(loop.dim.extent) or _FEW_ITERATIONS) < _FEW_ITERATIONS
@@ -132,7 +189,7 @@ def _thread(s: Schedule, loop: Loop, serial_depth: int = 0) -> None:
     return None
 
 
-def _vectorize(s: Schedule, loop: Loop) -> None:
+def _vectorize(s: _Scheduler, loop: Loop) -> None:
     plan = LaneModel(s.vector_bytes, lambda fork: _may_vectorize(s, fork)).plan(loop)
     for fork, lanes in plan.lanes.items():
         s.vectorize(_handle(fork), lanes)

@@ -1,157 +1,167 @@
-"""The steps of a schedule. Each checks that it cannot change the result, and records itself as a line of Python."""
+"""The steps of a schedule, for users and for the automatic scheduler alike. docs/schedules.md is their reference.
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import NoReturn
+A step asks its transform's one legality check, and raises `ScheduleError`, leaving nothing changed, if it might alter the
+result. A loop that has folded away, because it runs once or never, accepts any step and ignores it.
+"""
 
-from prong.analysis.dependence import Conflict
-from prong.analysis.lanes import natural_lanes, obstacle_to_lanes
-from prong.analysis.reductions import Verdict, classify
-from prong.construct.editor import Editor
-from prong.construct.rewriter import Rewriter
-from prong.errors import ScheduleError
-from prong.ir.function import Function
-from prong.ir.nodes import Node, const, value_of
-from prong.ir.statements import Fork, Loop, While, walk
-from prong.transforms import fork_chunk, fork_interchange, fork_peel, fork_unroll
-from prong.transforms.simplify import simplify
+from dataclasses import replace
 
-_MOST_LANES = 64
-_MOST_UNROLLED = 20_000  # statements
+from prong.analysis.lanes import natural_lanes
+from prong.ir.nodes import const
+from prong.ir.statements import PARALLEL, Alloc, Fork, is_collection, walk
+from prong.schedule import arrays, nests, unrolling
+from prong.schedule.state import LoopHandle, State
+from prong.transforms import fork_chunk, fork_extend, fork_peel, promotion
 
-
-@dataclass(frozen=True)
-class LoopHandle:
-    name: str
-
-    def __repr__(self) -> str:
-        return f"s.loop({self.name!r})"
-
-
-def name_loops(function: Function) -> None:
-    """Make loop names unique: the second `i` in program order becomes `i#1`."""
-    seen: Counter[str] = Counter()
-    taken: set[str] = set()
-
-    def unique(name: str) -> str:
-        stem = name
-        while name in taken:
-            seen[stem] += 1
-            name = f"{stem}#{seen[stem]}"
-        taken.add(name)
-        return name
-
-    for statement in walk(function.body):
-        if isinstance(statement, Fork):
-            statement.dims = tuple(replace(dim, name=unique(dim.name)) for dim in statement.dims)
-        elif isinstance(statement, While):
-            statement.name = unique(statement.name)
+_LANES = (1, 2, 4, 8, 16, 32, 64)
 
 
 class Schedule:
-    def __init__(self, function: Function, vector_bytes: int) -> None:
-        name_loops(function)
-        self.function, self.vector_bytes = function, vector_bytes
-        self.editor = Editor(function)
-        self.lines: list[str] = []
-        self._verdicts: dict[Fork, Verdict] = {}
-        self._is_unsettled = False
-        self._step = ""
+    def __init__(self, state: State) -> None:
+        self._state = state
 
     @property
-    def source(self) -> str:
-        return "def schedule(s):\n" + "".join(f"    {line}\n" for line in self.lines or ["pass"])
+    def loop_names(self) -> list[str]:
+        return self._state.loop_names()
 
-    def loop(self, name: str) -> LoopHandle:
-        return LoopHandle(name)
+    @property
+    def array_names(self) -> list[str]:
+        """Of the arrays that the function makes."""
+        made = (statement.result.name for statement in walk(self._state.function.body) if isinstance(statement, Alloc))
+        return [name for name in dict.fromkeys(made) if name]
 
-    def settle(self) -> None:
-        """Simplify after unrolling, so that what follows sees the constants that it exposed."""
-        if self._is_unsettled:
-            self._is_unsettled = False
-            simplify(self.function)
-            self.editor.reindex()
-
-    def verdict(self, fork: Fork) -> Verdict:
-        if fork not in self._verdicts:
-            self._verdicts[fork] = classify(fork, self.editor.facts_at(fork))
-        return self._verdicts[fork]
-
-    def _begin(self, step: str, *arguments: object, settles: bool = True) -> list[Fork]:
-        self._step = f"s.{step}({', '.join(map(repr, arguments))})"
-        if settles:
-            self.settle()
-        return [self._fork(argument) for argument in arguments if isinstance(argument, LoopHandle)]
-
-    def _fork(self, handle: LoopHandle) -> Fork:
-        loop = self.editor.loops[handle.name]
-        if not isinstance(loop, Fork):
-            self._refuse(loop, "it is not a counted loop")
-        return loop
-
-    def _refuse(self, loop: Loop, cause: Conflict | str) -> NoReturn:
-        raise ScheduleError(f"{self._step} is refused: {cause}", at=loop.span)
-
-    def _rewrite(self, transform: str, fork: Fork, emit: Callable[[Rewriter], Sequence[Node]]) -> None:
-        for ancestor in self.editor.ancestors(fork):
-            self._verdicts.pop(ancestor, None)  # type: ignore[call-overload]
-        self.editor.replace(fork, emit)
-        self.function.rewrites[transform] += 1
-        self.lines.append(self._step)
-
-    def _mark(self, fork: Fork, **marks: object) -> None:
-        verdict = self.verdict(fork)
-        if verdict.obstacle:
-            self._refuse(fork, verdict.obstacle)
-        for carry, reduction in zip(fork.carries, verdict.reductions, strict=True):
-            carry.reduction = reduction
-        fork.dims = (replace(fork.dim, **marks),)  # type: ignore[arg-type]
-        self.lines.append(self._step)
+    def loop(self, name: str, occurrence: int = 0, *, axis: int | None = None) -> LoopHandle:
+        """The loop over `name`, or over an axis of the array statement that assigns it."""
+        return self._state.handle(
+            f"{name}{'' if axis is None else f'[{axis}]'}{f'#{occurrence}' if occurrence else ''}"
+        )
 
     def parallel(self, loop: LoopHandle) -> None:
-        (fork,) = self._begin("parallel", loop)
-        self._mark(fork, parallel=True)
+        with self._state.step("parallel", loop):
+            if fork := self._with_accumulators(loop):
+                self._state.mark(fork, True, fork.dim.lanes)
 
     def vectorize(self, loop: LoopHandle, lanes: int | None = None) -> None:
-        (fork,) = self._begin("vectorize", loop, lanes)
-        if obstacle := self.verdict(fork).obstacle or obstacle_to_lanes(fork, self.verdict(fork).reductions):
-            self._refuse(fork, obstacle)
-        self._mark(fork, lanes=lanes or natural_lanes(fork, self.vector_bytes))
+        state = self._state
+        with state.step("vectorize", loop, lanes=lanes):
+            if lanes is not None and state.positive("number of lanes", lanes) not in _LANES:
+                state.refuse(f"the number of lanes must be one of {', '.join(map(str, _LANES))}")
+            if fork := self._with_accumulators(loop):
+                state.mark(fork, fork.dim.parallel, int(lanes or natural_lanes(fork, state.vector_bytes)))
 
-    def tile(self, loop: LoopHandle, size: int) -> tuple[LoopHandle, LoopHandle]:
-        (fork,) = self._begin("tile", loop, size)
-        count = fork_chunk.ceil_div(fork.dim.extent, size)
-        self._rewrite("fork-chunk", fork, lambda rewriter: fork_chunk.chunk(rewriter, fork, count, const(size)))
-        return LoopHandle(f"{loop.name}.outer"), LoopHandle(f"{loop.name}.inner")
+    def serial(self, loop: LoopHandle) -> None:
+        with self._state.step("serial", loop):
+            if isinstance(loop, LoopHandle) and not isinstance(self._state.editor.loops.get(loop.name), Fork | None):
+                return  # a `while` is serial already
+            if fork := self._state.fork(loop):
+                fork.dims = (replace(fork.dim, parallel=False, lanes=1),)
 
-    def unroll(self, loop: LoopHandle) -> None:
-        (fork,) = self._begin("unroll", loop, settles=False)
-        extent = value_of(fork.dim.extent)
-        if extent is None:
-            self._refuse(fork, "its extent is not a constant")
-        self._rewrite("fork-unroll", fork, lambda rewriter: fork_unroll.unroll_fully(rewriter, fork, int(extent)))
-        self.function.notes.append((fork.span, f"{loop.name}: unrolled"))
-        self._is_unsettled = True
+    def _with_accumulators(self, loop: LoopHandle) -> Fork | None:
+        """The fork, with the elements that it accumulates in turned into reductions if that is what would free it."""
+        fork = self._state.fork(loop)
+        return self._state.fork(loop) if fork and self._state.verdict(fork).obstacle and self._promote(fork) else fork
+
+    def _promote(self, fork: Fork) -> bool:
+        plan = promotion.plan_for(fork, self._state.editor.facts_at(fork))
+        if plan:
+            self._state.rewrite("promote", fork, lambda rewriter: promotion.promote(rewriter, fork, plan))
+        return bool(plan)
+
+    def promote(self, loop: LoopHandle) -> None:
+        """Hold in scalars the elements that every iteration updates."""
+        with self._state.step("promote", loop):
+            if (fork := self._state.fork(loop)) and not self._promote(fork):
+                self._state.refuse("no array is used only at fixed positions in it", fork)
+
+    def tile(self, loop: LoopHandle, size: int) -> tuple[LoopHandle, ...]:
+        with self._state.step("tile", loop, size):
+            return self._chunk(loop, self._state.positive("size", size), is_count=False)
+
+    def chunk(self, loop: LoopHandle, count: int) -> tuple[LoopHandle, ...]:
+        with self._state.step("chunk", loop, count):
+            return self._chunk(loop, self._state.positive("count", count), is_count=True)
+
+    def _chunk(self, loop: LoopHandle, number: int, is_count: bool) -> tuple[LoopHandle, ...]:
+        state = self._state
+        if fork := state.fork(loop):
+            # What is proved of the whole holds for its tiles, and is harder to prove of them.
+            kinds = zip(fork.carries, state.verdict(fork).reductions, strict=True)
+            model = replace(
+                fork, independent=all(kind == PARALLEL for carry, kind in kinds if is_collection(carry.param))
+            )
+            other = fork_chunk.ceil_div(state.editor.facts_at(fork).refine(fork.dim.extent.max(0)), number)
+            count, size = (const(number), other) if is_count else (other, const(number))
+            state.rewrite("fork-chunk", fork, lambda rewriter: fork_chunk.chunk(rewriter, model, count, size))
+        return state.succeed([loop], f"{loop.name}.outer", f"{loop.name}.inner")
+
+    def extend(self, loop: LoopHandle, multiple: int) -> None:
+        state = self._state
+        with state.step("extend", loop, multiple):
+            multiple = state.positive("multiple", multiple)
+            if fork := state.fork(loop):
+                state.rewrite("fork-extend", fork, lambda rewriter: fork_extend.extend(rewriter, fork, multiple))
 
     def peel(self, loop: LoopHandle) -> None:
-        (fork,) = self._begin("peel", loop)
-        cuts = fork_peel.find_cuts(fork, self.editor.facts_at(fork))
-        if cuts is None:
-            self._refuse(fork, "it has no boundary test that peeling would decide")
-        self._rewrite("fork-peel", fork, lambda rewriter: fork_peel.peel(rewriter, fork, cuts))
+        """Run apart the first and last iterations, so that the boundary tests of the rest fold away."""
+        state = self._state
+        with state.step("peel", loop):
+            if fork := state.fork(loop):
+                cuts = fork_peel.find_cuts(fork, state.editor.facts_at(fork))
+                if cuts is None:
+                    state.refuse("it has no boundary test that peeling would decide", fork)
+                state.rewrite("fork-peel", fork, lambda rewriter: fork_peel.peel(rewriter, fork, cuts))
+
+    def unroll(self, loop: LoopHandle, factor: int | None = None) -> None:
+        with self._state.step("unroll", loop, factor=factor):
+            unrolling.unroll(self._state, loop, None if factor is None else self._state.positive("factor", factor))
 
     def interchange(self, a: LoopHandle, b: LoopHandle) -> None:
-        outer, inner = self._begin("interchange", a, b)
-        if fork_interchange.inner_fork(outer) is not inner:
-            self._refuse(outer, "the loops are not directly nested")
-        if obstacle := fork_interchange.obstacle_to_interchange(outer, inner, self.editor.facts_at(outer)):
-            self._refuse(outer, obstacle)
-        self._rewrite("fork-interchange", outer, lambda rewriter: fork_interchange.interchange(rewriter, outer, inner))
+        with self._state.step("interchange", a, b):
+            nests.reorder(self._state, [a, b], swap=True)
 
-    def finish(self) -> None:
-        """Note on each serial loop what keeps it serial."""
-        self.settle()
-        for name, loop in self.editor.loops.items():
-            if isinstance(loop, Fork) and "~" not in name and not loop.dim.parallel:
-                loop.dims = (replace(loop.dim, why_serial=self.verdict(loop).obstacle),)
+    def reorder(self, *loops: LoopHandle) -> None:
+        """Outermost first. Loops between them that are not named stay where they are."""
+        with self._state.step("reorder", *loops):
+            nests.reorder(self._state, loops, swap=False)
+
+    def collapse(self, outer: LoopHandle, inner: LoopHandle) -> LoopHandle:
+        with self._state.step("collapse", outer, inner):
+            return nests.collapse(self._state, outer, inner)
+
+    def fuse(self, a: LoopHandle, b: LoopHandle) -> LoopHandle:
+        with self._state.step("fuse", a, b):
+            return nests.fuse(self._state, a, b)
+
+    def fission(self, loop: LoopHandle, before: str | None = None) -> tuple[LoopHandle, ...]:
+        """Without `before`, one loop for each group of results that need nothing from the others."""
+        with self._state.step("fission", loop, before=before):
+            return nests.fission(self._state, loop, before)
+
+    def inline(self, array: str) -> None:
+        with self._state.step("inline", array):
+            arrays.inline(self._state, array)
+
+    def materialize(self, array: str, at: LoopHandle | None = None) -> None:
+        with self._state.step("materialize", array, at=at):
+            arrays.materialize(self._state, array, at)
+
+    def privatize(self, loop: LoopHandle, array: str) -> None:
+        """Give each iteration its own copy of a scratch array."""
+        with self._state.step("privatize", loop, array):
+            arrays.privatize(self._state, loop, array)
+
+    def fuse_arrays(self) -> None:
+        """Fuse, where that pays, the array statements that no step has touched."""
+        with self._state.step("fuse_arrays", settles=bool(self._state.lines)):
+            arrays.fuse_untouched(self._state)
+
+    def place(self, loop: LoopHandle, device: str) -> None:
+        with self._state.step("place", loop, device):
+            self._state.fork(loop)
+            if device != "cpu":
+                self._state.refuse('the only device in this version of Prong is "cpu"')
+
+    def done(self) -> None:
+        """Leave as they are the loops that no step has touched, instead of scheduling them automatically."""
+        with self._state.step("done"):
+            self._state.is_complete = True

@@ -5,15 +5,19 @@
                                              s = 5 + t
 
 Then the fork can be cut anywhere, and each piece run from the identity too. `&` starts at all ones, a float sum at -0.0,
-and `min` and `max` at an infinity, which NaN still beats.
+and `min` and `max` at an infinity, which NaN still beats. An argmax starts with any index: one that has not beaten
+the identity cannot beat the real initial value either.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
+from prong.analysis.reductions import key_of
 from prong.construct.builder import Builder
+from prong.construct.rewriter import Rewriter
 from prong.ir import fold, monoids
-from prong.ir.nodes import Node
+from prong.ir.nodes import ZERO, Node
 from prong.ir.statements import OVERFLOW, Carry, Fork
+from prong.transforms.fork_chunk import emit_range
 
 
 def is_monoid(carry: Carry) -> bool:
@@ -26,17 +30,40 @@ def identities(fork: Fork, values: Sequence[Node]) -> list[Node]:
     return [monoids.identity(carry.reduction, value.scalar) if is_monoid(carry) else value for carry, value in pairs]
 
 
-def combined(builder: Builder, monoid: str, earlier: Node, later: Node) -> Node:
-    if monoid == monoids.CHECKED_ADD:
-        builder.check(~fold.apply("add_overflows", earlier, later), OVERFLOW)
-    return monoids.combine(monoid, earlier, later)
+def combined(builder: Builder, fork: Fork, earlier: Mapping[Carry, Node], later: Mapping[Carry, Node]) -> list[Node]:
+    """For each carry in `later`, its two parts as one. One that is not a monoid has its later value."""
+
+    def one(carry: Carry) -> Node:
+        if not is_monoid(carry):
+            return later[carry]
+        if carry.reduction == monoids.PAYLOAD:
+            key = key_of(fork, carry)
+            assert key is not None
+            return fold.select(monoids.beats(key.reduction, later[key], earlier[key]), later[carry], earlier[carry])
+        if carry.reduction == monoids.CHECKED_ADD:
+            builder.check(~fold.apply("add_overflows", earlier[carry], later[carry]), OVERFLOW)
+        return monoids.combine(carry.reduction, earlier[carry], later[carry])
+
+    return [one(carry) for carry in later]
 
 
 def from_identities(
     builder: Builder, fork: Fork, inits: Sequence[Node], run: Callable[[list[Node]], Sequence[Node]]
 ) -> list[Node]:
     """The results of `fork` from `inits`, given a way to `run` it from other initial values."""
-    triples = zip(fork.carries, inits, run(identities(fork, inits)), strict=True)
-    return [
-        combined(builder, carry.reduction, init, part) if is_monoid(carry) else part for carry, init, part in triples
-    ]
+    parts = run(identities(fork, inits))
+    return combined(
+        builder, fork, dict(zip(fork.carries, inits, strict=True)), dict(zip(fork.carries, parts, strict=True))
+    )
+
+
+def needs_cleaning(fork: Fork) -> bool:
+    inits = [carry.init for carry in fork.carries]
+    return identities(fork, inits) != inits
+
+
+def clean(rewriter: Rewriter, fork: Fork) -> list[Node]:
+    inits = [carry.init for carry in fork.carries]
+    return from_identities(
+        rewriter.builder, fork, inits, lambda starts: emit_range(rewriter, fork, fork.dim, ZERO, starts)
+    )

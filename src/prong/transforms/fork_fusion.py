@@ -10,14 +10,17 @@ repeats no real work. `merging` joins neighbours of equal extents, which serves 
 it leaves with a single reader is then inlined.
 """
 
+from collections.abc import Callable
+
 from prong.ir.function import Function
+from prong.ir.statements import Fork
 from prong.transforms.dead_code import remove_dead_code
 from prong.transforms.inlining import inline_producers
 from prong.transforms.merging import merge_neighbours
 
 
-def fuse_forks(function: Function) -> None:
+def fuse_forks(function: Function, may_change: Callable[[Fork], bool] = lambda _: True) -> None:
     for rewrite in (inline_producers, merge_neighbours, inline_producers):
-        if count := rewrite(function):
+        if count := rewrite(function, may_change):
             function.rewrites["fork-fusion"] += count
             remove_dead_code(function)

@@ -20,24 +20,8 @@ from prong.construct.builder import Index, depends_on
 from prong.construct.rewriter import Rewriter
 from prong.ir import polynomial
 from prong.ir.monoids import COMMUTATIVE
-from prong.ir.nodes import ZERO, Node, variables_in
-from prong.ir.statements import Bind, Fork, Read, defined_in, is_collection, used_in
-
-
-def inner_fork(outer: Fork) -> Fork | None:
-    """The fork that is all of `outer`'s body, but for reads of arrays that the nest does not write."""
-    *before, inner = [statement for statement in outer.body if not isinstance(statement, Bind)] or [None]
-    if not isinstance(inner, Fork) or not all(isinstance(s, Read) and s.array not in outer.params for s in before):
-        return None
-    bound = {statement.result: statement.value for statement in outer.body if isinstance(statement, Bind)}
-
-    def origin(node: Node) -> Node:
-        return origin(bound[node]) if node in bound else node  # type: ignore[index]
-
-    passes_through = {(c.param, origin(c.next)) for c in outer.carries} == {(c.init, c.result) for c in inner.carries}
-    uses = variables_in([*used_in(inner.body), *inner.yields, inner.dim.extent])
-    is_direct = {carry.param for carry in outer.carries}.isdisjoint(uses) and bound.keys().isdisjoint(uses)
-    return inner if passes_through and is_direct and len(outer.carries) == len(inner.carries) else None
+from prong.ir.nodes import ZERO, Node
+from prong.ir.statements import Fork, Read, defined_in, is_collection
 
 
 def obstacle_to_interchange(outer: Fork, inner: Fork, facts: Facts) -> Conflict | str | None:

@@ -11,11 +11,12 @@ that is declined. So is repeating work: under a broadcast, in a deeper loop, or 
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.cost import flat_cost
+from prong.construct.builder import Builder
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Function
 from prong.ir.nodes import ZERO, Node, value_of, variables_in
@@ -63,12 +64,13 @@ class Producer:
 
 
 class Inliner(Rewriter):
-    def __init__(self, function: Function, producers: list[Producer]) -> None:
-        super().__init__(builder_for(function))
-        function.notes += [
-            (producer.fork.span, "fused: computed where it is read, never stored") for producer in producers
-        ]
+    def __init__(self, builder: Builder, producers: list[Producer]) -> None:
+        super().__init__(builder)
         self._producers = {producer.array: producer for producer in producers}
+
+    def function(self, function: Function) -> None:
+        function.notes += [(p.fork.span, "fused: computed where it is read") for p in self._producers.values()]
+        super().function(function)
 
     def statement(self, statement: Statement) -> None:
         if not (isinstance(statement, Fork) and statement.carries and statement.carries[0].result in self._producers):
@@ -76,9 +78,9 @@ class Inliner(Rewriter):
 
     def read(self, read: Read) -> Node:
         producer = self._producers.get(read.array)
-        if producer is None:
-            return super().read(read)
-        index = self.nodes(read.index)
+        return super().read(read) if producer is None else self.element_of(producer, self.nodes(read.index))
+
+    def element_of(self, producer: Producer, index: list[Node]) -> Node:
         with self.scope():
             pairs = [(old, new) for old, new in zip(producer.write.index, index, strict=True) if old != ZERO]
             self.bind((old for old, _ in pairs), (new for _, new in pairs))
@@ -86,11 +88,11 @@ class Inliner(Rewriter):
             return self.node(producer.write.value)
 
 
-def inline_producers(function: Function) -> int:
+def inline_producers(function: Function, may_change: Callable[[Fork], bool]) -> int:
     planner = Planner(function)
-    chosen = [producer for block in planner.blocks for producer in planner.worthwhile_in(block)]
+    chosen = [producer for block in planner.blocks for producer in planner.worthwhile_in(block, may_change)]
     if chosen:
-        Inliner(function, chosen).function(function)
+        Inliner(builder_for(function), chosen).function(function)
     return len(chosen)
 
 
@@ -110,9 +112,11 @@ class Planner:
         others = (node for s in statements if not isinstance(s, Read) for node in (*s.operands, *s.yields))
         self.escaping = {node for node in (*others, *function.returns) if is_collection(node)}
 
-    def worthwhile_in(self, block: Block) -> list[Producer]:
+    def worthwhile_in(self, block: Block, may_change: Callable[[Fork], bool]) -> list[Producer]:
         producers = {
-            k: p for k, s in enumerate(block) if (p := Producer.of(s, self.fresh)) and p.array not in self.escaping
+            k: p
+            for k, s in enumerate(block)
+            if (p := Producer.of(s, self.fresh)) and p.array not in self.escaping and may_change(p.fork)
         }
         if not producers:
             return []

@@ -13,7 +13,7 @@ A statement between the forks is moved above them if it is independent of the ea
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from prong.analysis.buffers import Buffers
@@ -23,7 +23,7 @@ from prong.construct.builder import Index
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Function
 from prong.ir.nodes import Node, variables_in
-from prong.ir.statements import Block, Carry, Fork, Loop, Statement, defined_in, is_collection, used_in, walk
+from prong.ir.statements import Block, Carry, Dim, Fork, Loop, Statement, defined_in, is_collection, used_in, walk
 from prong.transforms.simplify import builder_for
 
 _MOST_MEMBERS = 32
@@ -48,12 +48,17 @@ class Group:
             self._facts.equal(a.extent, b.extent) for a, b in zip(fork.dims, self.dims, strict=True)
         ):
             return "their extents may differ"
+        if any(member.pairwise for member in (*self.members, fork)) and not all(
+            m.reorders for m in (*self.members, fork)
+        ):
+            return "one is a sum that needs its own order for accuracy, and the other must keep the written order"
         outer = self._outer_values(fork)
         if any(not is_collection(value) and value in self.results for value in outer):
             return "the second needs the final value of a reduction of the first"
+        versions = dict(self._versions)
         for array in filter(is_collection, outer):
             buffer = self._buffers.identity(array)
-            if self._versions.get(buffer, array) is not array or self._buffers.is_shared(array):
+            if versions.setdefault(buffer, array) is not array or self._buffers.is_shared(array):
                 return f"`{array_name(array)}` may share memory with another array, or is needed as it was earlier"
         if any(
             self._buffers.identity(c.init) is not self._buffers.identity(c.result)
@@ -81,6 +86,14 @@ class Group:
             found[self._buffers.identity(access.array)].append(access.substituted(indices))
         return found
 
+    def can_follow(self, statement: Statement) -> bool:
+        """Whether the members can be moved below a statement that is after them."""
+        consumed = (
+            array for inner in walk([statement]) for array in (*inner.consumes, *filter(is_collection, inner.yields))
+        )
+        overwrites = any(array in self.used or self._buffers.is_shared(array) for array in consumed)
+        return not overwrites and self.results.isdisjoint(variables_in(used_in([statement])))
+
     def add(self, fork: Fork) -> None:
         self.members.append(fork)
         outer = self._outer_values(fork)
@@ -93,7 +106,7 @@ class Group:
         for buffer, accesses in self._aligned(fork).items():
             self._accesses[buffer] += accesses
 
-    def emit(self, rewriter: Rewriter, independent: bool) -> None:
+    def emit(self, rewriter: Rewriter, dims: Sequence[Dim], independent: bool) -> None:
         """Emit the merged fork, and bind the members' results."""
 
         def key(carry: Carry) -> object:
@@ -113,9 +126,8 @@ class Group:
                 current.update(zip(map(key, member.carries), nexts, strict=True))
             return list(current.values())
 
-        last = self.members[-1]
-        rewriter.builder.span = last.span
-        dims = [replace(own, index=own.index.fresh(), extent=rewriter.node(own.extent)) for own in last.dims]
+        rewriter.builder.span = self.members[-1].span
+        dims = [replace(own, index=own.index.fresh(), extent=rewriter.node(own.extent)) for own in dims]
         flags = {"reorders": all(m.reorders for m in self.members), "pairwise": any(m.pairwise for m in self.members)}
         values = rewriter.builder.fork(dims, rewriter.nodes(firsts.values()), body, independent=independent, **flags)
         results = dict(zip(firsts, values, strict=True))
@@ -123,17 +135,18 @@ class Group:
             rewriter.bind(member.results, [results[key(carry)] for carry in member.carries])
 
 
-def merge_neighbours(function: Function) -> int:
+def merge_neighbours(function: Function, may_change: Callable[[Fork], bool]) -> int:
     if not any(isinstance(statement, Fork) and statement.independent for statement in walk(function.body)):
         return 0
-    merger = _Merger(function)
+    merger = _Merger(function, may_change)
     merger.function(function)
     return merger.count
 
 
 class _Merger(Rewriter):
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, may_change: Callable[[Fork], bool]) -> None:
         super().__init__(builder_for(function))
+        self._may_change = may_change
         self.count, self._notes = 0, function.notes
         self._buffers = Buffers(function.body)
         self._plans: dict[Statement, Group | None] = {}  # a group is emitted in place of its last member
@@ -147,7 +160,7 @@ class _Merger(Rewriter):
             self._notes += [
                 (member.span, f"fused into the loop at line {statement.span.line}") for member in group.members[:-1]
             ]
-            group.emit(self, independent=True)
+            group.emit(self, group.members[-1].dims, independent=True)
 
     def _plan(self, block: Block, yields: Sequence[Node], facts: Facts) -> None:
         needs = [set(variables_in(used_in([statement]))) for statement in block]
@@ -159,7 +172,7 @@ class _Merger(Rewriter):
                     if isinstance(statement, Loop):
                         facts.enter(statement)
                     self._plan(inner, statement.yields, facts)
-            if isinstance(statement, Fork) and statement.independent:
+            if isinstance(statement, Fork) and statement.independent and self._may_change(statement):
                 is_last_use = all(last_use[array] == position for array in statement.consumes)
                 if not (
                     group
@@ -174,8 +187,5 @@ class _Merger(Rewriter):
                 self._plans.update(dict.fromkeys(group.members))
                 group.add(statement)
                 self._plans[statement] = group
-            elif group and (statement.blocks or needs[position] & group.results or self._overwrites(statement, group)):
+            elif group and (statement.blocks or not group.can_follow(statement)):
                 group = None
-
-    def _overwrites(self, statement: Statement, group: Group) -> bool:
-        return any(array in group.used or self._buffers.is_shared(array) for array in statement.consumes)

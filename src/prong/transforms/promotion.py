@@ -12,29 +12,46 @@ now comes before them. If the loop raises, the element keeps its old value, whic
 """
 
 from dataclasses import replace
+from functools import partial
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import accesses_in
+from prong.analysis.ranges import Facts
 from prong.construct.builder import Index, depends_on, differ_by_a_constant
+from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
 from prong.ir.function import Function
 from prong.ir.nodes import Node
-from prong.ir.statements import Carry, Check, Fork, Read, Statement, Write, defined_in, sizes_in, walk
+from prong.ir.statements import Carry, Check, Fork, Read, Write, defined_in, sizes_in, walk
 from prong.ir.types import ArrayType
-from prong.transforms.simplify import builder_for
 
 _MOST_ELEMENTS = 16
 
 
+Plan = dict[Carry, list[Index]]  # the elements of each array
+
+
 def promote_elements(function: Function) -> None:
-    forks = (statement for statement in walk(function.body) if isinstance(statement, Fork))
-    plans = {fork: plan for fork in forks if (plan := _promotable(fork))}
-    if plans:
-        _Promoter(function, plans).function(function)
+    editor = Editor(function)
+    for fork in list(walk(function.body))[::-1]:
+        if isinstance(fork, Fork) and (plan := plan_for(fork, editor.facts_at(fork))):
+            function.rewrites["promote"] += 1
+            editor.replace(fork, partial(promote, fork=fork, plan=plan))
 
 
-def _promotable(fork: Fork) -> dict[Carry, list[Index]]:
+def plan_for(fork: Fork, facts: Facts) -> Plan:
+    plan = _promotable(fork)
+    if not plan or not any(isinstance(statement, Check) for statement in walk(fork.body)):
+        return plan
+
+    def is_in_range(index: Index, shape: Index) -> bool:
+        return facts.proves(fold.all_of((at >= 0) & (at < extent) for at, extent in zip(index, shape, strict=True)))
+
+    return {c: found for c, found in plan.items() if all(is_in_range(index, c.init.array.shape) for index in found)}
+
+
+def _promotable(fork: Fork) -> Plan:
     carries = [carry for carry in fork.carries if isinstance(carry.param.type, ArrayType)]
     if fork.independent or len(fork.dims) > 1 or not any(isinstance(statement, Write) for statement in fork.body):
         return {}
@@ -59,64 +76,37 @@ def _promotable(fork: Fork) -> dict[Carry, list[Index]]:
     return plan
 
 
-class _Promoter(Rewriter):
-    def __init__(self, function: Function, plans: dict[Fork, dict[Carry, list[Index]]]) -> None:
-        super().__init__(builder_for(function))
-        self._function, self._plans = function, plans
+def promote(rewriter: Rewriter, fork: Fork, plan: Plan) -> list[Node]:
+    inits = [carry.init for carry in fork.carries]
+    return rewriter.builder.branch(fork.dim.extent > 0, lambda: _promoted(rewriter, fork, plan), lambda: inits)
 
-    def statement(self, statement: Statement) -> None:
-        if isinstance(statement, Fork) and statement in self._plans:
-            plan = {c: found for c, found in self._plans[statement].items() if self._is_in_range(statement, c, found)}
-            if plan:
-                self._function.rewrites["promote"] += len(plan)
-                inits = self.nodes(carry.init for carry in statement.carries)
-                runs = self.node(statement.dim.extent) > 0
-                return self.bind(
-                    statement.results,
-                    self.builder.branch(runs, lambda: self._promoted(statement, plan, inits), lambda: inits),
-                )
-        return super().statement(statement)
 
-    def _is_in_range(self, fork: Fork, carry: Carry, indices: list[Index]) -> bool:
-        if not any(isinstance(statement, Check) for statement in walk(fork.body)):
-            return True
-        pairs = (
-            pair
-            for index in indices
-            for pair in zip(self.nodes(index), self.nodes(carry.init.array.shape), strict=True)
-        )
-        return self.builder.facts.proves(fold.all_of((at >= 0) & (at < extent) for at, extent in pairs))
+def _promoted(rewriter: Rewriter, fork: Fork, plan: Plan) -> list[Node]:
+    builder, arrays = rewriter.builder, {carry: carry.init for carry in fork.carries}
+    others = [carry for carry in fork.carries if carry not in plan]
+    cells = [(carry, index) for carry, indices in plan.items() for index in indices]
+    written = set()
 
-    def _promoted(self, fork: Fork, plan: dict[Carry, list[Index]], inits: list[Node]) -> list[Node]:
-        builder, arrays = self.builder, dict(zip(fork.carries, inits, strict=True))
-        others = [carry for carry in fork.carries if carry not in plan]
-        cells = [(carry, index) for carry, indices in plan.items() for index in indices]
-        written = set()
+    def body(at: Index, values: list[Node]) -> list[Node]:
+        held = dict(zip(cells, values[len(others) :], strict=True))
+        owners: dict[Node, Carry] = {carry.param: carry for carry in plan}
+        with rewriter.scope():
+            rewriter.bind([fork.dim.index, *(carry.param for carry in others)], [*at, *values[: len(others)]])
+            for statement in fork.body:
+                if isinstance(statement, Read) and statement.array in owners:
+                    rewriter.bind([statement.result], [held[owners[statement.array], statement.index]])
+                elif isinstance(statement, Write) and statement.array in owners:
+                    owners[statement.result] = owners[statement.array]
+                    written.add(cell := (owners[statement.array], statement.index))
+                    held[cell] = rewriter.node(statement.value)
+                else:
+                    rewriter.block([statement])
+            return [*rewriter.nodes(carry.next for carry in others), *held.values()]
 
-        def body(at: Index, values: list[Node]) -> list[Node]:
-            held = dict(zip(cells, values[len(others) :], strict=True))
-            owners: dict[Node, Carry] = {carry.param: carry for carry in plan}
-            with self.scope():
-                self.bind([fork.dim.index, *(carry.param for carry in others)], [*at, *values[: len(others)]])
-                for statement in fork.body:
-                    if isinstance(statement, Read) and statement.array in owners:
-                        self.bind([statement.result], [held[owners[statement.array], statement.index]])
-                    elif isinstance(statement, Write) and statement.array in owners:
-                        owners[statement.result] = owners[statement.array]
-                        written.add(cell := (owners[statement.array], statement.index))
-                        held[cell] = self.node(statement.value)
-                    else:
-                        self.block([statement])
-                return [*self.nodes(carry.next for carry in others), *held.values()]
-
-        with self.scope():
-            starts = [builder.read(arrays[carry], tuple(self.nodes(index))) for carry, index in cells]
-            dim = replace(fork.dim, extent=self.node(fork.dim.extent))
-            finals = builder.fork_like(
-                replace(fork, carries=others), dim, [*(arrays[c] for c in others), *starts], body
-            )
-            arrays.update(zip(others, finals, strict=False))
-            for (carry, index), value in zip(cells, finals[len(others) :], strict=True):
-                if (carry, index) in written:
-                    arrays[carry] = builder.write(arrays[carry], tuple(self.nodes(index)), value)
-        return list(arrays.values())
+    starts = [*(carry.init for carry in others), *(builder.read(carry.init, index) for carry, index in cells)]
+    finals = builder.fork_like(replace(fork, carries=others), fork.dim, starts, body)
+    arrays.update(zip(others, finals, strict=False))
+    for (carry, index), value in zip(cells, finals[len(others) :], strict=True):
+        if (carry, index) in written:
+            arrays[carry] = builder.write(arrays[carry], index, value)
+    return list(arrays.values())

@@ -14,13 +14,15 @@ import math
 from dataclasses import replace
 
 from prong.analysis.cost import grain_of
+from prong.analysis.reductions import key_of, monoid_of
 from prong.construct.builder import Index
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
 from prong.ir.function import Function
+from prong.ir.monoids import PAYLOAD, identity
 from prong.ir.nodes import ONE, Node, const
-from prong.ir.statements import Dim, Fork, Statement, walk
-from prong.transforms.clean_monoid_reduces import combined, from_identities, identities, is_monoid
+from prong.ir.statements import PARALLEL, Carry, Dim, Fork, Statement, is_scalar, walk
+from prong.transforms.clean_monoid_reduces import combined, from_identities, is_monoid
 from prong.transforms.fork_chunk import ceil_div, emit_tile
 from prong.transforms.simplify import builder_for
 
@@ -58,77 +60,66 @@ class _Splitter(Rewriter):
 
 class _ForThreads(_Splitter):
     def applies_to(self, fork: Fork) -> bool:
-        return fork.dim.parallel and any(map(is_monoid, fork.carries))
+        # A later step may have changed how an argmax is written; then `gcm` makes its fork serial.
+        is_whole = all(key_of(fork, carry) for carry in fork.carries if carry.reduction == PAYLOAD)
+        return fork.dim.parallel and any(map(is_monoid, fork.carries)) and is_whole
 
     def split(self, fork: Fork, extent: Node, inits: list[Node]) -> list[Node]:
         builder, dim = self.builder, fork.dim
-        grain = self.node(grain_of(fork, builder.facts.copy()))
-        parts = (extent // grain).min(_MOST_PARTS).max(1)
-        size = ceil_div(extent, parts)
+        parts = (extent // self.node(grain_of(fork, builder.facts.copy()))).min(_MOST_PARTS).max(1)
         monoids = [carry for carry in fork.carries if is_monoid(carry)]
 
-        def piece(at: Index, arrays: list[Node]) -> list[Node]:
-            starts = identities(
-                fork, [init if is_monoid(c) else a for c, init, a in zip(fork.carries, inits, arrays, strict=True)]
-            )
-            values = emit_tile(self, fork, replace(dim, parallel=False), at[0], size, starts)
-            return [
-                builder.write(a, at, v) if is_monoid(c) else v
-                for c, a, v in zip(fork.carries, arrays, values, strict=True)
-            ]
+        def run(starts: list[Node]) -> list[Node]:
+            def piece(at: Index, arrays: list[Node]) -> list[Node]:
+                held = [start if is_monoid(c) else a for c, start, a in zip(fork.carries, starts, arrays, strict=True)]
+                values = emit_tile(self, fork, replace(dim, parallel=False), at[0], ceil_div(extent, parts), held)
+                triples = zip(fork.carries, arrays, values, strict=True)
+                return [builder.write(array, at, value) if is_monoid(c) else value for c, array, value in triples]
 
-        def gather(at: Index, totals: list[Node]) -> list[Node]:
-            return [
-                combined(builder, c.reduction, total, builder.read(results[c], at))
-                for c, total in zip(monoids, totals, strict=True)
-            ]
+            def join(at: Index, totals: list[Node]) -> list[Node]:
+                later = {carry: builder.read(results[carry], at) for carry in monoids}
+                return combined(builder, fork, dict(zip(monoids, totals, strict=True)), later)
 
-        starts = [
-            builder.alloc(i.scalar, (const(_MOST_PARTS),), c.param.name or dim.name) if is_monoid(c) else i
-            for c, i in zip(fork.carries, inits, strict=True)
-        ]
-        outer = Dim(dim.index.fresh(), parts, dim.name, parallel=True)
-        values = builder.fork([outer], starts, piece, ["parallel"] * len(starts), independent=True, grain=ONE)
-        results = dict(zip(fork.carries, values, strict=True))
-        totals = [init for carry, init in zip(fork.carries, inits, strict=True) if is_monoid(carry)]
-        summary = replace(fork, carries=monoids, independent=False)
-        results.update(
-            zip(
-                monoids,
-                builder.fork_like(summary, Dim(dim.index, parts, f"{dim.name}~join"), totals, gather),
-                strict=True,
-            )
-        )
-        return list(results.values())
+            first = dict(zip(fork.carries, starts, strict=True))
+            partials = {c: builder.alloc(c.param.scalar, (const(_MOST_PARTS),), "partial results") for c in monoids}
+            outer, arrays = Dim(dim.index.fresh(), parts, dim.name, parallel=True), [*{**first, **partials}.values()]
+            values = builder.fork([outer], arrays, piece, [PARALLEL] * len(arrays), independent=True, grain=ONE)
+            results = dict(zip(fork.carries, values, strict=True))
+            summary, over_parts = replace(fork, carries=monoids), Dim(dim.index, parts, f"{dim.name}~join")
+            totals = builder.fork_like(summary, over_parts, [first[carry] for carry in monoids], join)
+            return [*{**results, **dict(zip(monoids, totals, strict=True))}.values()]
+
+        return from_identities(builder, fork, inits, run)
 
 
 class _ForAccuracy(_Splitter):
     def applies_to(self, fork: Fork) -> bool:
-        return (
-            fork.pairwise
-            and all(c.reduction == "add" and c.param.scalar.is_float for c in fork.carries if is_monoid(c))
-            and all(map(is_monoid, fork.carries))
-        )
+        return fork.pairwise
 
     def split(self, fork: Fork, extent: Node, inits: list[Node]) -> list[Node] | None:
         builder, size = self.builder, _BLOCK * fork.dim.lanes
-        if builder.facts.proves(extent <= size):
+        sums = [k for k, carry in enumerate(fork.carries) if _is_float_sum(fork, carry)]
+        if not sums or builder.facts.proves(extent <= size):
             return None
-        plain = replace(fork, pairwise=False)
+        zeros = [identity("add", inits[k].scalar) for k in sums]
 
         def block(at: Index, state: list[Node]) -> list[Node]:
-            sums, errors = state[: len(inits)], state[len(inits) :]
-            parts = emit_tile(self, plain, fork.dim, at[0], const(size), identities(fork, inits))
-            totals = [a + b for a, b in zip(sums, parts, strict=True)]
-            lost = [(a - (t - (t - a))) + (b - (t - a)) for a, b, t in zip(sums, parts, totals, strict=True)]
-            return [*totals, *(error + more for error, more in zip(errors, lost, strict=True))]
+            totals, errors = state[: len(inits)], state[len(inits) :]
+            starts = [zeros[sums.index(k)] if k in sums else total for k, total in enumerate(totals)]
+            values = emit_tile(self, replace(fork, pairwise=False), fork.dim, at[0], const(size), starts)
+            for position, k in enumerate(sums):
+                a, b = totals[k], values[k]
+                values[k] = total = a + b
+                errors[position] += (a - (total - (total - a))) + (b - (total - a))
+            return values + errors
 
-        def run(starts: list[Node]) -> list[Node]:
-            state = builder.fork(
-                [Dim(fork.dim.index.fresh(), ceil_div(extent, size), fork.dim.name)], starts * 2, block
-            )
+        blocks = Dim(fork.dim.index.fresh(), ceil_div(extent, size), fork.dim.name, why_serial=fork.dim.why_serial)
+        state = builder.fork([blocks], [*inits, *zeros], block)
+        for k, error in zip(sums, state[len(inits) :], strict=True):
             # The error of an infinite sum is NaN, and of no use.
-            pairs = zip(state[: len(inits)], state[len(inits) :], strict=True)
-            return [fold.select(fold.apply("abs", total) < math.inf, total + error, total) for total, error in pairs]
+            state[k] = fold.select(fold.apply("abs", state[k]) < math.inf, state[k] + error, state[k])
+        return state[: len(inits)]
 
-        return from_identities(builder, fork, inits, run)
+
+def _is_float_sum(fork: Fork, carry: Carry) -> bool:
+    return is_scalar(carry.param) and carry.param.scalar.is_float and monoid_of(fork, carry)[0] == "add"

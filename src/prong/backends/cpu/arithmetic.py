@@ -12,6 +12,7 @@ _FLOAT_COMPARISONS = {"eq": "oeq", "ne": "une", "lt": "olt", "le": "ole"}
 _FLOAT_INTRINSICS = {
     "abs": "fabs",
     "rint": "roundeven",
+    "fma": "fmuladd",
     **{op: op for op in ("sqrt", "floor", "ceil", "trunc", "copysign")},
 }
 

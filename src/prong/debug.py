@@ -1,0 +1,79 @@
+"""Find the pass that broke a program, by interpreting the IR after each. For those who work on Prong."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from prong import signature
+from prong.frontend.stager import Request, Staged
+from prong.ir.interpreter import ArrayValue, Machine
+from prong.ir.statements import is_scalar
+from prong.ir.verifier import verify
+from prong.pipeline import Compilation, Options, Pass, compile_function
+from prong.results import Outcome
+
+_FUEL = 10**7
+
+
+class _Broken(Exception):
+    pass
+
+
+def run_interpreted(staged: Staged, arguments: Sequence[Any]) -> Any:
+    """What the function returns, as the IR stands now."""
+    leaves: list[Any] = []
+    for argument in arguments:
+        signature.describe(argument, leaves)
+    for watch in staged.watches:
+        signature.describe(watch.read(), leaves, constant_numbers=True)
+    raw = signature.raw_values(leaves)
+    owners = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
+    firsts = np.cumsum([0, *(len(signature.raw_values([leaf])) for leaf in leaves)])
+    arrays = dict(zip(firsts.tolist(), leaves, strict=False))
+    values = [
+        raw[slot] if is_scalar(param) else arrays[slot]
+        for param, slot in zip(staged.function.params, staged.slots, strict=True)
+    ]
+    machine = Machine(_FUEL)
+    words = [
+        machine.address_of(word) if isinstance(word, ArrayValue) else word
+        for word in machine.run(staged.function, values)
+    ]
+    return staged.recipe.build(Outcome(words, owners + machine.blocks[len(owners) :], lambda _: None))
+
+
+def first_broken_pass(
+    function: FunctionType,
+    make_arguments: Callable[[], Sequence[Any]],
+    is_right: Callable[[Any, Exception | None, Sequence[Any]], bool],
+    schedule: Any = None,
+    fp: str = "reorder",
+) -> str | None:
+    """`is_right` judges a result or an error, and the arguments afterwards. None blames the back end or the marks."""
+    bound = inspect.signature(function).bind(*make_arguments())
+    leaves: list[Any] = []
+    signature.describe(bound.args, leaves)
+    bound.apply_defaults()
+
+    def judge(step: Pass, compilation: Compilation) -> None:
+        arguments, result, error = make_arguments(), None, None
+        try:
+            verify(compilation.function)
+            result = run_interpreted(
+                compilation.staged, [*arguments, *list(bound.arguments.values())[len(arguments) :]]
+            )
+        except Exception as raised:
+            error = raised
+        if not is_right(result, error, arguments):
+            broken.append(step.name)
+            raise _Broken
+
+    broken: list[str] = []
+    with suppress(_Broken):
+        request = Request(function, bound.arguments, fp, specializes=signature.small_extents(leaves) is not None)
+        compile_function(request, Options(schedule), judge)
+    return broken[0] if broken else None

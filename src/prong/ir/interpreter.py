@@ -1,0 +1,297 @@
+"""Run the IR at any stage, slowly and strictly. It is the reference for what each statement means.
+
+Before `gcm` an array is a value: a write makes a new copy, and also reaches the caller if the array is an argument's
+successor. After it, memory is real. Any access outside live memory raises `InterpreterError`. Forks run in order, whatever
+their marks.
+"""
+
+import ctypes
+import operator
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.typing import NDArray
+
+from prong.ir import ops
+from prong.ir.function import Function
+from prong.ir.nodes import Const, Node
+from prong.ir.statements import (
+    Alloc,
+    Bind,
+    Block,
+    Call,
+    Check,
+    Fork,
+    If,
+    Load,
+    Loop,
+    Read,
+    Statement,
+    Store,
+    While,
+    Write,
+)
+from prong.ir.types import I64, SCALARS, ArrayType, Scalar
+
+Bytes = NDArray[np.uint8]
+_POISON = 0xCD
+_MOST_BYTES = 2**32
+_ON_INTEGERS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "lt": operator.lt, "le": operator.le}
+
+
+class InterpreterError(Exception):
+    """The program did something that has no meaning, or ran too long."""
+
+
+@dataclass(frozen=True)
+class ArrayValue:
+    data: Bytes
+    start: int = 0  # where its element 0 is in `data`
+    home: Bytes | None = None  # the caller's memory that `data` stands for
+
+
+def interpret(function: Function, values: Sequence[Any], fuel: int = 10**7) -> list[Any]:
+    """The function's results. An array, among the values and the results alike, is a NumPy array."""
+    machine = Machine(fuel)
+    return [
+        machine.exported(node, result)
+        for node, result in zip(function.returns, machine.run(function, values), strict=True)
+    ]
+
+
+class Machine:
+    def __init__(self, fuel: int) -> None:
+        self.blocks: list[Bytes] = []  # what has an address
+        self._heap: list[tuple[int, Bytes]] = []
+        self._arena = 0
+        self._known: dict[Node, Any] = {}
+        self._fuel = fuel
+
+    def run(self, function: Function, values: Sequence[Any]) -> list[Any]:
+        for param, value in zip(function.params, values, strict=True):
+            self._known[param] = self._imported(param, value)
+        self._known.update(dict.fromkeys(function.mem_in))
+        if function.threads is not None:
+            self._known[function.threads] = 1
+            self._arena = self._allocate(self.value(function.arena_bytes))
+        if not all(self.value(assumption) for assumption in function.assumptions):
+            raise InterpreterError("the arguments do not meet the function's assumptions")
+        self._statements(function.body)
+        return [self.value(node) for node in function.returns]
+
+    def _imported(self, param: Node, value: Any) -> Any:
+        if isinstance(param.type, Scalar):
+            return np.asarray(value).astype(param.type.dtype).item()
+        low, high = byte_bounds(value)
+        self.blocks.append(home := np.frombuffer((ctypes.c_uint8 * (high - low)).from_address(low), np.uint8))
+        return (
+            ArrayValue(home.copy(), value.ctypes.data - low, home)
+            if isinstance(param.type, ArrayType)
+            else value.ctypes.data
+        )
+
+    def exported(self, node: Node, value: Any) -> Any:
+        """A pointer has no shape, so it comes out as the bytes from there on."""
+        if isinstance(node.type, ArrayType):
+            shape, strides = ([self.value(size) for size in sizes] for sizes in (node.type.shape, node.type.strides))
+            return np.ndarray(shape, node.type.element.dtype, value.data, value.start * (0 not in shape), strides)
+        if isinstance(node.type, Scalar) or not value:
+            return value
+        block, offset = self._find(value, 0)
+        return block[offset:]
+
+    def address_of(self, array: ArrayValue) -> int:
+        memory = array.data if array.home is None else array.home
+        self.blocks += [] if any(block is memory for block in self.blocks) else [memory]
+        return memory.ctypes.data + array.start
+
+    def value(self, root: Node) -> Any:
+        if isinstance(root, Const):
+            return root.value
+        if root not in self._known:
+            args = [self.value(arg) for arg in root.args]
+            if root.args[0].type is I64 and root.op in _ON_INTEGERS:
+                exact = _ON_INTEGERS[root.op](*args)
+                self._known[root] = I64.wrap(exact) if root.type is I64 else exact
+            else:
+                self._known[root] = ops.evaluate(root.op, root.scalar, [arg.scalar for arg in root.args], args)
+        return self._known[root]
+
+    @contextmanager
+    def _scope(self, variables: Sequence[Node] = (), values: Sequence[Any] = ()) -> Iterator[None]:
+        count = len(self._known)
+        self._known.update(zip(variables, values, strict=True))
+        yield
+        while len(self._known) > count:
+            self._known.popitem()
+
+    def _statements(self, block: Block) -> None:
+        self._fuel -= len(block) + 1
+        if self._fuel < 0:
+            raise InterpreterError("it is still running after all the steps that it was given")
+        for statement in block:
+            self._known.update(zip(statement.results, self._execute(statement), strict=True))
+            self._known.update(dict.fromkeys(statement.mem_out))
+
+    def _execute(self, statement: Statement) -> Sequence[Any]:
+        value = self.value
+        match statement:
+            case Alloc(result):
+                return [ArrayValue(_poisoned(self._bytes_of(result.type))) if isinstance(result.type, ArrayType) else 0]
+            case Read(result, array, index):
+                return [_get(*self._place(array, index, result.scalar), result.scalar)]
+            case Write(_, array, index, element):
+                data, offset = self._place(array, index, element.scalar)
+                return [
+                    self._updated(
+                        value(array), data, lambda target: _put(target, offset, element.scalar, value(element))
+                    )
+                ]
+            case Load(result, pointer, offset_):
+                return [_get(*self._find(value(pointer) + value(offset_), result.scalar.size), result.scalar)]
+            case Store(pointer, offset_, element):
+                _put(*self._find(value(pointer) + value(offset_), element.scalar.size), element.scalar, value(element))
+            case Bind(_, source):
+                return [value(source)]
+            case Check(condition, failure, values) if not value(condition):
+                raise failure.error(*([] if failure.message is None else [failure.message.format(*map(value, values))]))
+            case If():
+                _, block, yields = statement.arms[not value(statement.condition)]
+                with self._scope():
+                    self._statements(block)
+                    return [value(node) for node in yields]
+            case Loop():
+                return self._loop(statement)
+            case Call():
+                return self._call(statement, [value(argument) for argument in statement.arguments])
+        return []
+
+    def _loop(self, loop: Loop) -> list[Any]:
+        state = [self.value(carry.init) for carry in loop.carries]
+        extents = [max(self.value(dim.extent), 0) for dim in loop.dims] if isinstance(loop, Fork) else []
+        if prod(extents) > self._fuel:
+            raise InterpreterError("a loop has more iterations than the steps that are left")
+        for index in (
+            product(*(range(e * all(extents)) for e in extents)) if isinstance(loop, Fork) else iter(tuple, None)
+        ):
+            with self._scope(loop.params, [*index, *state]):
+                if isinstance(loop, While) and not self.value(loop.condition):
+                    break
+                self._statements(loop.body)
+                state = [self.value(carry.next) for carry in loop.carries]
+        return state
+
+    # Memory
+
+    def _bytes_of(self, type_: ArrayType) -> int:
+        return prod((self.value(extent) for extent in type_.shape), start=type_.element.size)
+
+    def _allocate(self, size: int) -> int:
+        self.blocks.append(_poisoned(size))
+        return self.blocks[-1].ctypes.data
+
+    def _find(self, address: int, size: int) -> tuple[Bytes, int]:
+        for block in reversed(self.blocks):
+            if 0 <= (offset := address - block.ctypes.data) <= len(block) - size:
+                return block, offset
+        raise InterpreterError("an access is outside all live memory")
+
+    def _place(self, array: Node, index: Sequence[Node], type_: Scalar) -> tuple[Bytes, int]:
+        at = [self.value(position) for position in index]
+        if not isinstance(array.type, ArrayType):
+            return self._find(at[0], type_.size)
+        held, shape = self.value(array), [self.value(extent) for extent in array.type.shape]
+        offset = held.start + sum(k * self.value(stride) for k, stride in zip(at, array.type.strides, strict=True))
+        if not (all(0 <= k < n for k, n in zip(at, shape, strict=True)) and 0 <= offset <= len(held.data) - type_.size):
+            raise InterpreterError(f"an unchecked index {at} is outside an array of shape {shape}")
+        return held.data, offset
+
+    def _updated(self, old: Any, data: Bytes, change: Callable[[Bytes], object]) -> Any:
+        if not isinstance(old, ArrayValue):
+            change(data)
+            return old
+        new = replace(old, data=data.copy())
+        for target in (new.data, *([] if old.home is None else [old.home])):
+            change(target)
+        return new
+
+    def _call(self, call: Call, args: list[Any]) -> Sequence[Any]:
+        match call.callee:
+            case "view":
+                return [
+                    replace(args[0], start=args[0].start + args[1]) if isinstance(args[0], ArrayValue) else sum(args)
+                ]
+            case "adopt":
+                return [0, self.address_of(replace(args[1], data=args[1].data.copy()))]
+            case "address":
+                return [args[1]]
+            case "nothing" | "absolute":
+                return [ArrayValue(_poisoned(0)) if isinstance(call.outputs[0].type, ArrayType) else 0]
+            case "reserve":
+                return [self._arena + args[0]]
+            case "allocate_result":
+                return [self._allocate(prod(args, start=SCALARS[call.attributes["element"]].size))]
+            case "allocate":
+                address = self._allocate(args[0])
+                self._heap.append((self._fuel, self.blocks[-1]))
+                return [address]
+            case "mark":
+                self._fuel -= 1
+                return [self._fuel]
+            case "release":
+                self._release(args[0], args[1:])
+            case "gemm" | "gemv":
+                return self._blas(call, args)
+        return []
+
+    def _release(self, mark: int, survivors: list[int]) -> None:
+        """Fuel only goes down, so it serves as the clock."""
+        newer = (block for time, block in self._heap if time <= mark)
+        freed = {id(b) for b in newer if not any(0 <= address - b.ctypes.data <= len(b) for address in survivors)}
+        self._heap = [entry for entry in self._heap if id(entry[1]) not in freed]
+        self.blocks = [block for block in self.blocks if id(block) not in freed]
+
+    def _blas(self, call: Call, args: list[Any]) -> Sequence[Any]:
+        type_ = call.outputs[0].array.element if call.outputs else SCALARS[call.attributes["element"]]
+        if call.callee == "gemm":
+            m, n, k, *steps, a_flipped, b_flipped = args[6:]
+        else:
+            (m, k, a_step, b_step, a_flipped), n, b_flipped = args[6:], 1, 0
+            steps = [1, a_step, b_step]
+        if not m * n:
+            return args[: len(call.outputs)]
+        places = [
+            (a.data, a.start + at) if isinstance(a, ArrayValue) else self._find(a + at, 0)
+            for a, at in zip(args[: 1 + 2 * bool(k)], args[3:6], strict=False)
+        ]
+
+        def matrix(data: Bytes, number: int, shape: tuple[int, int], flipped: int = 0) -> NDArray[Any]:
+            strides = (steps[number] * type_.size, type_.size)
+            return np.ndarray(shape, type_.dtype, data, places[number][1], strides[:: -1 if flipped else 1])
+
+        result = matrix(places[1][0], 1, (m, k), a_flipped) @ matrix(places[2][0], 2, (k, n), b_flipped) if k else 0
+        result = result + (matrix(places[0][0], 0, (m, n)) if call.callee == "gemv" else 0)
+        return [self._updated(args[0], places[0][0], lambda data: np.copyto(matrix(data, 0, (m, n)), result))][
+            : len(call.outputs)
+        ]
+
+
+def _poisoned(size: int) -> Bytes:
+    if not 0 <= size <= _MOST_BYTES:
+        raise MemoryError(f"Unable to allocate {size} bytes for an array")
+    return np.full(size + 1, _POISON, np.uint8)[:size]
+
+
+def _get(data: Bytes, offset: int, type_: Scalar) -> Any:
+    return struct.unpack_from(type_.dtype.char, data.data, offset)[0]
+
+
+def _put(data: Bytes, offset: int, type_: Scalar, value: Any) -> None:
+    struct.pack_into(type_.dtype.char, data.data, offset, value)

@@ -1,0 +1,98 @@
+"""The steps that decide whether, and where, an array is stored."""
+
+from prong.analysis.buffers import Buffers
+from prong.analysis.dependence import accesses_in, array_name
+from prong.construct.editor import name_of
+from prong.ir.statements import Alloc, Fork, Loop, is_collection, walk
+from prong.schedule.state import LoopHandle, State
+from prong.transforms import privatization
+from prong.transforms.fork_coalesce import coalesce_forks, coalesced, obstacle_to_coalescing
+from prong.transforms.fork_fusion import fuse_forks
+from prong.transforms.inlining import Inliner, Planner, Producer
+from prong.transforms.materialization import Materializer
+from prong.transforms.simplify import builder_for
+
+
+def _fillers(state: State, array: str) -> list[Fork]:
+    """The loops that first write the arrays of this name."""
+    statements = list(walk(state.function.body))
+    made = {statement.result: statement.result.name for statement in statements if isinstance(statement, Alloc)}
+    if array not in made.values():
+        names = ", ".join(filter(None, dict.fromkeys(made.values()))) or "none"
+        state.refuse(f"the function makes no array named `{array}`; it makes {names}")
+    return [s for s in statements if isinstance(s, Fork) and any(made.get(init) == array for init in s.consumes)]  # type: ignore[call-overload]
+
+
+def _producers(state: State, array: str) -> list[Producer]:
+    planner, buffers, producers = Planner(state.function), Buffers(state.function.body), []
+    for fork in _fillers(state, array):
+        producer = Producer.of(_as_one_fork(fork), planner.fresh)
+        if producer is None:
+            state.refuse(f"`{array}` is not made element by element, by a statement that cannot raise", fork)
+        if producer.array in planner.escaping:
+            state.refuse(f"`{array}` is written again, returned, or passed to a library, so it must be stored", fork)
+        if any(map(buffers.is_shared, producer.inputs)):
+            state.refuse(f"`{array}` is computed from an array that may share memory with another", fork)
+        producers.append(producer)
+    return producers
+
+
+def _as_one_fork(fork: Fork) -> Fork:
+    while not obstacle_to_coalescing(fork):
+        fork = coalesced(fork)
+    return fork
+
+
+def inline(state: State, array: str) -> None:
+    producers = _producers(state, array)
+    Inliner(builder_for(state.function), producers).function(state.function)
+    state.function.rewrites["fork-fusion"] += len(producers)
+    state.succeed([LoopHandle(dim.name) for producer in producers for dim in producer.fork.dims])
+    state.rebuilt()
+
+
+def materialize(state: State, array: str, at: LoopHandle | None) -> None:
+    loop = None if at is None else state.fork(at)
+    if loop is None:
+        state.stored.update(name_of(fork) for fork in _fillers(state, array))
+        return
+    inside = {access.statement for access in accesses_in(loop.body)}
+    reads = [access for access in accesses_in(state.function.body) if not access.is_write]
+    chosen = [p for p in _producers(state, array) if any(r.array is p.array and r.statement in inside for r in reads)]
+    if len(chosen) != 1 or loop in state.editor.ancestors(state.editor.loops[name_of(chosen[0].fork)]):
+        state.refuse(f"the loop `{loop.dim.name}` does not read one array `{array}` that is made before it", loop)
+    if outside := [read for read in reads if read.array is chosen[0].array and read.statement not in inside]:
+        state.refuse(f"`{array}` is read outside the loop too", outside[0].statement)
+    if any(isinstance(outer, Fork) and outer.dim.lanes > 1 for outer in (*state.editor.ancestors(loop), loop)):
+        state.refuse("a loop on lanes cannot make an array in each iteration", loop)
+    facts = state.editor.facts_at(loop)
+    facts.enter(loop)
+    Materializer(builder_for(state.function), chosen[0], loop, facts).function(state.function)
+    state.function.rewrites["fork-fusion"] += 1
+    state.touched.add(loop.dim.name)
+    state.stored.add(name_of(chosen[0].fork))
+    state.rebuilt()
+
+
+def privatize(state: State, loop: LoopHandle, array: str) -> None:
+    fork = state.fork(loop)
+    if fork is None:
+        return
+    carry = next((c for c in fork.carries if is_collection(c.param) and array_name(c.param) == array), None)
+    if carry is None:
+        state.refuse(f"the loop writes no array named `{array}`", fork)
+    if obstacle := privatization.obstacle_to_privatizing(fork, carry, state.editor.facts_at(fork)):
+        state.refuse(obstacle, fork)
+    if privatization.is_needed_outside(state.function, fork, carry):
+        state.refuse(f"`{array}` is an argument, a result, or read outside the loop", fork)
+    state.rewrite("privatize", fork, lambda rewriter: privatization.privatize(rewriter, fork, carry))
+
+
+def fuse_untouched(state: State) -> None:
+    def is_untouched(fork: Loop) -> bool:
+        names = (dim.name for inner in walk([fork]) if isinstance(inner, Fork) for dim in inner.dims)
+        return not any(name in state.touched or name in state.stored for name in names)
+
+    coalesce_forks(state.function, lambda fork: fork.independent and is_untouched(fork))
+    fuse_forks(state.function, is_untouched)
+    state.rebuilt()

@@ -1,0 +1,97 @@
+"""The names by which a schedule refers to loops and statements."""
+
+import ast
+import linecache
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from prong.ir.function import Function
+from prong.ir.statements import Fork, While, walk
+
+Source = tuple[str, str, range]  # a function's name, its file and its lines
+
+
+def name_loops(function: Function) -> set[str]:
+    """Make loop names unique: the second `i` in program order becomes `i#1`. Returns them all."""
+    seen: Counter[str] = Counter()
+    taken: set[str] = set()
+
+    def unique(name: str) -> str:
+        stem = name
+        while name in taken:
+            seen[stem] += 1
+            name = f"{stem}#{seen[stem]}"
+        taken.add(name)
+        return name
+
+    for statement in walk(function.body):
+        if isinstance(statement, Fork):
+            statement.dims = tuple(replace(dim, name=unique(dim.name)) for dim in statement.dims)
+        elif isinstance(statement, While):
+            statement.name = unique(statement.name)
+    return taken
+
+
+def is_remainder(name: str) -> bool:
+    """Whether a step made this loop for the iterations that are left over."""
+    return re.search(r"~[a-z]", name) is not None
+
+
+def _statements_in(file: str, lines: range) -> list[ast.stmt]:
+    try:
+        tree = ast.parse("".join(linecache.getlines(file)))
+    except SyntaxError:
+        return []
+    return [node for node in ast.walk(tree) if isinstance(node, ast.stmt) and node.lineno in lines]
+
+
+def _assigns(statement: ast.stmt) -> set[str]:
+    targets = [*getattr(statement, "targets", ()), *filter(None, [getattr(statement, "target", None)])]
+    names = set()
+    while targets:
+        target = targets.pop()
+        if isinstance(target, ast.Name):
+            names.add(target.id)
+        targets += getattr(target, "elts", [target.value] if isinstance(target, ast.Subscript | ast.Attribute) else [])
+    return names
+
+
+def is_in_source(name: str, sources: Iterable[Source]) -> bool:
+    """Whether the source has a loop or an array statement that could go by this name, had it not been folded away."""
+    parts = re.fullmatch(r"(?:(\w+)\.)?(\w+)(\[\d+\])?(?:#(\d+))?", name)
+    if parts is None:
+        return False
+    helper, variable, axis, ordinal = parts.groups()
+    own = [source for number, source in enumerate(sources) if (source[0] == helper if helper else number == 0)]
+    statements = (statement for _, file, lines in own for statement in _statements_in(file, lines))
+    return sum(isinstance(s, ast.For) != bool(axis) and variable in _assigns(s) for s in statements) > int(ordinal or 0)
+
+
+def cut_position(fork: Fork, variable: str) -> int | None:
+    """Where, in the body, the source statement that assigns `variable` starts. None if there is no such statement."""
+    span = fork.span
+    loops = [
+        s for s in _statements_in(span.file, range(span.line, span.line + 1)) if isinstance(s, ast.For | ast.While)
+    ]
+    body = loops[0].body if loops else []
+
+    def assigns(statement: ast.stmt) -> bool:
+        return any(isinstance(inner, ast.stmt) and variable in _assigns(inner) for inner in ast.walk(statement))
+
+    first = next((k for k, statement in enumerate(body) if assigns(statement)), None)
+    if first is None:
+        return None
+    lines = range(body[first].lineno, (body[-1].end_lineno or 0) + 1)
+    # What was inlined has the lines of its helper, so it goes with the part that calls that helper.
+    earlier, later = (
+        {getattr(n, "id", None) or getattr(n, "attr", None) for s in part for n in ast.walk(s)}
+        for part in (body[:first], body[first:])
+    )
+    for position, statement in enumerate(fork.body):
+        if (
+            statement.span.file == span.file and statement.span.line in lines
+        ) or statement.span.function in later - earlier:
+            return position
+    return len(fork.body)

@@ -1,0 +1,139 @@
+"""The steps that change how loops nest and follow one another."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from prong.analysis.buffers import Buffers
+from prong.analysis.dependence import EARLIER, array_name
+from prong.construct.rewriter import Rewriter
+from prong.ir.nodes import Node, variables_in
+from prong.ir.statements import PARALLEL, Fork, is_collection, walk
+from prong.schedule.naming import cut_position
+from prong.schedule.state import LoopHandle, State
+from prong.transforms import fork_bufferize, fork_coalesce, fork_dim_merge, fork_fission, fork_interchange
+from prong.transforms.merging import Group
+
+
+def _distinct_forks(state: State, loops: Sequence[LoopHandle]) -> list[Fork | None]:
+    forks = [state.fork(loop) for loop in loops]
+    if len(set(loops)) < len(loops):
+        state.refuse("it names one loop twice")
+    return forks
+
+
+def reorder(state: State, loops: Sequence[LoopHandle], swap: bool) -> None:
+    """Bring each loop of the new order outwards in turn, by swapping neighbours."""
+    forks = [fork for fork in _distinct_forks(state, loops) if fork]
+    if len(forks) < 2:
+        return
+    deepest = max(forks, key=lambda fork: len(state.editor.ancestors(fork)))
+    path = [*state.editor.ancestors(deepest), deepest]
+    if any(fork not in path for fork in forks):
+        state.refuse("the loops are not in one nest", deepest)
+    chain = path[min(map(path.index, forks)) :]
+    order = [statement.dim.name for statement in chain if isinstance(statement, Fork)]
+    if len(order) < len(chain):
+        state.refuse("a branch or a `while` lies between the loops", chain[0])
+    named = [fork.dim.name for fork in forks]
+    incoming = iter([name for name in order[::-1] if name in named] if swap else named)
+    for level, name in enumerate([next(incoming) if name in named else name for name in order]):
+        for position in range(order.index(name), level, -1):
+            _swap(state, order[position - 1], name)
+            order[position - 1 : position + 1] = name, order[position - 1]
+    state.touched.update(order)
+
+
+def _swap(state: State, outer_name: str, inner_name: str) -> None:
+    outer, inner = (state.fork(LoopHandle(name)) for name in (outer_name, inner_name))
+    if outer is None or inner is None:
+        return
+    if fork_coalesce.inner_fork(outer) is not inner:
+        fix = "cut the rest off with `s.fission`"
+        state.refuse(f"the loop `{outer_name}` does more than run the loop `{inner_name}`", outer, fix)
+    if obstacle := fork_interchange.obstacle_to_interchange(outer, inner, state.editor.facts_at(outer)):
+        state.refuse(obstacle, outer)
+    state.rewrite("fork-interchange", outer, lambda rewriter: fork_interchange.interchange(rewriter, outer, inner))
+    state.check_marks()
+
+
+def collapse(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle) -> LoopHandle:
+    outer, inner = _distinct_forks(state, [outer_loop, inner_loop])
+    if outer is None or inner is None:
+        return outer_loop if outer else inner_loop
+    if outer not in state.editor.ancestors(inner)[-1:]:
+        state.refuse(f"`{inner_loop.name}` is not directly inside `{outer_loop.name}`", outer)
+    if obstacle := fork_coalesce.obstacle_to_coalescing(outer):
+        state.refuse(obstacle, outer)
+    # After the merge, analysis could no longer read the indices.
+    kinds = (pair for fork in (outer, inner) for pair in zip(fork.carries, state.verdict(fork).reductions, strict=True))
+    both = replace(
+        fork_coalesce.coalesced(outer), independent=all(kind == PARALLEL for c, kind in kinds if is_collection(c.param))
+    )
+    name = f"{outer_loop.name}*{inner_loop.name}"
+    state.rewrite("fork-dim-merge", outer, lambda rewriter: fork_dim_merge.merge_dims(rewriter, both, name))
+    state.function.rewrites["fork-coalesce"] += 1
+    state.check_marks()
+    return state.succeed([outer_loop, inner_loop], name)[0]
+
+
+def fuse(state: State, a: LoopHandle, b: LoopHandle) -> LoopHandle:
+    first, second = _distinct_forks(state, [a, b])
+    if first is None or second is None:
+        return a if first else b
+    block = state.editor.block_of(first)
+    if second not in block:
+        state.refuse("the loops do not follow one another in one block", second)
+    first, second = sorted((first, second), key=block.index)
+    between = block[block.index(first) + 1 : block.index(second)]
+    group = Group(first, Buffers(state.function.body), state.editor.facts_at(first))
+    if obstacle := group.obstacle(first, ()):
+        state.refuse(obstacle, first)
+    group.add(first)
+    if blocker := next((statement for statement in between if not group.can_follow(statement)), None):
+        state.refuse(f"line {blocker.span.line}, between the loops, cannot move above the first", blocker)
+    if obstacle := group.obstacle(second, [EARLIER]) or _needs_old_value(state, first, second):
+        state.refuse(obstacle, second)
+    group.add(second)
+    name = f"{a.name}+{b.name}"
+
+    def emit(rewriter: Rewriter) -> list[Node]:
+        rewriter.block(between)
+        marks = {"parallel": first.dim.parallel or second.dim.parallel, "lanes": max(first.dim.lanes, second.dim.lanes)}
+        group.emit(rewriter, [replace(second.dim, name=name, **marks)], independent=False)  # type: ignore[arg-type]
+        return rewriter.nodes(result for statement in (first, *between, second) for result in statement.results)
+
+    state.rewrite("fork-fusion", [first, *between, second], emit)
+    state.check_marks()
+    return state.succeed([a, b], name)[0]
+
+
+def _needs_old_value(state: State, first: Fork, second: Fork) -> str | None:
+    inside = {*walk([second])}
+    others = (statement for statement in walk(state.function.body) if statement not in inside)
+    used = {*variables_in([node for s in others for node in (*s.operands, *s.yields)]), *state.function.returns}
+    stale = [array for array in second.consumes if array in first.results and array in used]
+    return f"`{array_name(stale[0])}` is needed later as the first loop leaves it" if stale else None
+
+
+def fission(state: State, loop: LoopHandle, before: str | None) -> tuple[LoopHandle, ...]:
+    fork, count = state.fork(loop), 2
+    if fork and before is None:
+        groups = fork_fission.independent_groups(fork)
+        if (count := len(groups)) < 2:
+            state.refuse("all its results need one another", fork, 'name a statement with `before="x"`')
+        state.rewrite("fork-fission", fork, lambda rewriter: fork_fission.fission(rewriter, fork, groups))
+    elif fork:
+        position = cut_position(fork, str(before))
+        if position is None:
+            state.refuse(f"no statement in the loop assigns `{before}`", fork)
+        cut = fork_bufferize.Cut(fork, position)
+        if obstacle := cut.obstacle(state.editor.facts_at(fork)):
+            state.refuse(obstacle, fork)
+        state.rewrite(
+            "fork-bufferize" if cut.crossing else "fork-fission",
+            fork,
+            lambda rewriter: fork_bufferize.bufferize(rewriter, cut),
+        )
+    if fork:
+        state.check_marks()
+    return state.succeed([loop], *(f"{loop.name}.{number}" for number in range(1, count + 1)))

@@ -1,0 +1,185 @@
+"""What the steps of a schedule share: finding loops by name, refusing, undoing, and keeping the record."""
+
+import difflib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+from prong.analysis.dependence import Conflict
+from prong.analysis.lanes import obstacle_to_lanes
+from prong.analysis.reductions import Verdict, classify
+from prong.construct.editor import Editor, name_of
+from prong.construct.rewriter import Rewriter
+from prong.errors import ScheduleError
+from prong.ir.function import Function
+from prong.ir.nodes import Node
+from prong.ir.statements import Fork, Loop, Statement, While, walk
+from prong.schedule.naming import Source, is_in_source, is_remainder, name_loops
+from prong.transforms.fork_split import split_forks
+from prong.transforms.simplify import simplify
+
+# These look for patterns that the leftovers of an edit would hide, even an edit by a step of the same kind.
+_NEED_A_CLEAN_FUNCTION = ("fuse", "fission", "collapse", "inline", "materialize", "privatize")
+
+
+@dataclass(frozen=True)
+class LoopHandle:
+    name: str
+
+    def __repr__(self) -> str:
+        return f"s.loop({self.name!r})"
+
+
+class State:
+    def __init__(
+        self, function: Function, vector_bytes: int, sources: Sequence[Source] = (), names: Collection[str] = ()
+    ) -> None:
+        """`names` are those of the loops that the function had before it was simplified."""
+        self.function, self.vector_bytes, self._sources = function, vector_bytes, sources
+        self.known = {
+            *names,
+            *name_loops(function),
+        }  # the names that are valid, though their loops may have folded away
+        self.editor = Editor(function)
+        self.lines: list[str] = []
+        self.touched: set[str] = set()  # loops that steps have named or made
+        self.round_touched: set[str] = set()  # the loops round those
+        self.stored: set[str] = set()  # the loops of the array statements that must not be fused away
+        self.is_complete = False
+        self._retired: dict[str, str] = {}  # a name, and the step that replaced its loop
+        self._verdicts: dict[Fork, Verdict] = {}
+        self._is_dirty, self._is_split = False, False
+        self._kind = self._step = ""
+
+    @property
+    def source(self) -> str:
+        return "def schedule(s):\n" + "".join(f"    {line}\n" for line in self.lines or ["pass"])
+
+    def settle(self) -> None:
+        """Simplify what the steps so far have left, and give each dimension a fork of its own."""
+        if self._is_dirty:
+            simplify(self.function)
+        if self._is_dirty or not self._is_split:
+            split_forks(self.function)
+            self.known |= name_loops(self.function)
+            self.editor.reindex()
+        self._is_dirty, self._is_split = False, True
+
+    def rebuilt(self) -> None:
+        """A step has rewritten the whole function."""
+        self._is_dirty = True
+        self.settle()
+
+    @contextmanager
+    def step(self, kind: str, *arguments: object, settles: bool = True, **options: object) -> Iterator[None]:
+        """Record the step if its body ends well, and undo its edits if not."""
+        given = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in options.items() if value is not None)]
+        self._step = f"s.{kind}({', '.join(given)})"
+        if settles and (kind != self._kind or kind in _NEED_A_CLEAN_FUNCTION):
+            self.settle()
+        named = [self.editor.loops.get(argument.name) for argument in arguments if isinstance(argument, LoopHandle)]
+        outer = [name_of(o) for loop in named if loop for o in self.editor.ancestors(loop) if isinstance(o, Loop)]
+        with self.editor.transaction():
+            counts = self.function.rewrites.copy()
+            try:
+                yield
+            except ScheduleError:
+                self.function.rewrites = counts
+                raise
+        self._kind = kind
+        self.round_touched.update(outer)
+        self.lines.append(self._step)
+        self.touched.update(argument.name for argument in arguments if isinstance(argument, LoopHandle))
+
+    def refuse(self, cause: Conflict | str, at: Statement | None = None, fix: str | None = None) -> NoReturn:
+        span = cause.second.statement.span if isinstance(cause, Conflict) else at and at.span
+        raise ScheduleError(f"{self._step} is refused: {cause}", at=span, fix=fix)
+
+    def positive(self, what: str, number: object, most: int = 2**31) -> int:
+        if isinstance(number, bool) or not hasattr(number, "__index__") or not 1 <= number.__index__() <= most:
+            self.refuse(f"the {what} must be a whole number, at least 1 and at most {most}, not {number!r}")
+        return int(number.__index__())
+
+    def handle(self, name: str) -> LoopHandle:
+        if name not in self.known and not is_in_source(name, self._sources):
+            names = self.loop_names()
+            near = difflib.get_close_matches(name, names, 1)
+            listed = f"the loops are {', '.join(names)}" if names else "the function has no loops"
+            raise ScheduleError(
+                f"there is no loop named `{name}`: {listed}", fix=f"did you mean `{near[0]}`?" if near else None
+            )
+        return LoopHandle(name)
+
+    def loop_names(self) -> list[str]:
+        loops = (statement for statement in walk(self.function.body) if isinstance(statement, Loop))
+        names = (
+            name
+            for loop in loops
+            for name in ([d.name for d in loop.dims] if isinstance(loop, Fork) else [name_of(loop)])
+        )
+        return [name for name in names if not is_remainder(name)]
+
+    def fork(self, handle: object) -> Fork | None:
+        """None if the loop has folded away, as one that runs once or never does; a step then has nothing to do."""
+        if not isinstance(handle, LoopHandle):
+            self.refuse(f"{handle!r} is not a loop", fix='get one with `s.loop("i")`')
+        if handle.name in self._retired:
+            self.refuse(
+                f"the handle of `{handle.name}` is stale: {self._retired[handle.name]} replaced that loop",
+                fix="use the loops that it returned",
+            )
+        loop = self.editor.loops.get(self.handle(handle.name).name)
+        if isinstance(loop, While):
+            self.refuse(f"`{handle.name}` is not a counted loop: {loop.why_serial}", loop)
+        return loop if isinstance(loop, Fork) else None
+
+    def succeed(self, olds: Sequence[LoopHandle], *names: str) -> tuple[LoopHandle, ...]:
+        """The loops with these names take the place of the old ones."""
+        self._retired.update((old.name, self._step) for old in olds if old.name not in names)
+        self.known.update(names)
+        self.touched.update(names)
+        return tuple(map(LoopHandle, names))
+
+    def verdict(self, fork: Fork) -> Verdict:
+        if fork not in self._verdicts:
+            self._verdicts[fork] = classify(fork, self.editor.facts_at(fork))
+        return self._verdicts[fork]
+
+    def rewrite(
+        self, transform: str, old: Statement | Sequence[Statement], emit: Callable[[Rewriter], Sequence[Node]]
+    ) -> None:
+        for ancestor in self.editor.ancestors(old if isinstance(old, Statement) else old[0]):
+            if isinstance(ancestor, Fork):
+                self._verdicts.pop(ancestor, None)
+        self.editor.replace(old, emit)
+        self.function.rewrites[transform] += 1
+        self.known.update(name_of(loop) for loop in walk(self.editor.latest) if isinstance(loop, Loop))
+        self._is_dirty = True
+
+    def mark(self, fork: Fork, parallel: bool, lanes: int) -> None:
+        """Put a fork on threads or lanes, if its iterations are free."""
+        verdict = self.verdict(fork)
+        if obstacle := verdict.obstacle or (obstacle_to_lanes(fork, verdict.reductions) if lanes > 1 else None):
+            self.refuse(
+                f"the loop `{fork.dim.name}` cannot run on {'lanes' if lanes > 1 else 'threads'}: {obstacle}", fork
+            )
+        for outer in self.editor.ancestors(fork):
+            if isinstance(outer, Fork) and outer.dim.lanes > 1:
+                self.refuse(f"the loop `{outer.dim.name}` round it is already on lanes", fork)
+        for carry, reduction in zip(fork.carries, verdict.reductions, strict=True):
+            carry.reduction = reduction
+        fork.dims = (replace(fork.dim, parallel=parallel, lanes=lanes),)
+
+    def check_marks(self) -> None:
+        """After an edit that reorders iterations, the loops that were on threads or lanes must still be free."""
+        for fork in (statement for statement in walk(self.editor.latest) if isinstance(statement, Fork)):
+            if fork.dims[0].parallel or fork.dims[0].lanes > 1:
+                self.mark(fork, fork.dim.parallel, fork.dim.lanes)
+
+    def finish(self) -> None:
+        """Note on each serial loop what keeps it serial."""
+        self.settle()
+        for name, loop in self.editor.loops.items():
+            if isinstance(loop, Fork) and "~" not in name and not loop.dim.parallel and loop.dim.lanes == 1:
+                loop.dims = (replace(loop.dim, why_serial=self.verdict(loop).obstacle),)

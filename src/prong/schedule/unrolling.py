@@ -1,0 +1,60 @@
+"""The unroll step. A tile has a constant extent except at the end, so its nest is first compiled for both cases."""
+
+from prong.analysis.cost import flat_cost
+from prong.construct.builder import depends_on
+from prong.construct.rewriter import Rewriter
+from prong.ir.nodes import Node, value_of
+from prong.ir.statements import Fork, Loop, Statement, defined_in, sizes_in
+from prong.schedule.state import LoopHandle, State
+from prong.transforms import fork_unroll
+
+_MOST_UNROLLED = 20_000  # in `flat_cost`: some seconds of compilation
+
+
+def is_too_large(fork: Fork, copies: int) -> bool:
+    return copies * (flat_cost(fork.body, fork.yields) + 1) > _MOST_UNROLLED
+
+
+def unroll(state: State, loop: LoopHandle, factor: int | None) -> None:
+    fork = state.fork(loop)
+    if fork and factor is None and fork.dim.extent.op == "min" and value_of(fork.dim.extent.args[1]) is not None:
+        _separate_full_tiles(state, fork)
+        fork = state.fork(loop)
+    if fork is None:
+        return
+    extent = value_of(fork.dim.extent)
+    copies = int(factor or extent or 0)
+    if factor is None and extent is None:
+        state.refuse("its extent is not a constant", fork, "give a factor")
+    if is_too_large(fork, copies):
+        state.refuse(f"{copies} copies of its body are too many to compile", fork, "give a smaller factor")
+    if factor is not None:
+        return state.rewrite("fork-unroll", fork, lambda rewriter: fork_unroll.unroll_by(rewriter, fork, copies))
+    state.rewrite("fork-unroll", fork, lambda rewriter: fork_unroll.unroll_fully(rewriter, fork, copies))
+    state.function.notes.append((fork.span, f"{loop.name}: unrolled"))
+    state.succeed([loop])
+    return None
+
+
+def _separate_full_tiles(state: State, tile: Fork) -> None:
+    """Branch on whether the tile is full, round the outermost loop in which that does not change."""
+    left, size = tile.dim.extent.args
+    top: Statement = tile
+    for ancestor in reversed(state.editor.ancestors(tile)):
+        if depends_on(left, defined_in([ancestor])):
+            break
+        top = ancestor if isinstance(ancestor, Loop) else top
+
+    def version(rewriter: Rewriter, suffix: str) -> list[Node]:
+        with rewriter.scope(), rewriter.renaming(suffix):
+            if not suffix:
+                rewriter.bind([tile.dim.extent], [size])
+            rewriter.block([top])
+            results = rewriter.nodes(top.results)
+        return results + [node for result in results for node in sizes_in(result)]
+
+    def emit(rewriter: Rewriter) -> list[Node]:
+        both = rewriter.builder.branch(size <= left, lambda: version(rewriter, ""), lambda: version(rewriter, "~rest"))
+        return both[: len(top.results)]
+
+    state.rewrite("fork-unroll", top, emit)

@@ -1,0 +1,209 @@
+"""Each pass by name, for running alone on text IR. A fork transform is applied wherever its own check allows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from prong.analysis.ranges import Facts
+from prong.analysis.reductions import classify
+from prong.construct.editor import Editor
+from prong.construct.rewriter import Rewriter
+from prong.errors import CompileError
+from prong.ir.function import Function, Stage
+from prong.ir.nodes import Node, const, value_of
+from prong.ir.statements import PARALLEL, Fork, is_collection, walk
+from prong.ir.verifier import verify
+from prong.legalize.gcm import gcm
+from prong.memory.add_mem import add_mem
+from prong.memory.mem_sep import mem_sep
+from prong.runtime.machine import host
+from prong.schedule.automatic import schedule_automatically
+from prong.schedule.state import State
+from prong.schedule.unrolling import is_too_large
+from prong.transforms import clean_monoid_reduces as monoid
+from prong.transforms import (
+    fork_bufferize,
+    fork_chunk,
+    fork_coalesce,
+    fork_dim_merge,
+    fork_extend,
+    fork_fission,
+    fork_interchange,
+    fork_peel,
+    fork_unroll,
+)
+from prong.transforms.contraction import contract_sums
+from prong.transforms.fork_fusion import fuse_forks
+from prong.transforms.fork_split import split_forks
+from prong.transforms.forkify import forkify
+from prong.transforms.promotion import promote_elements
+from prong.transforms.simplify import simplify
+from prong.transforms.split_reductions import split_reductions
+
+Emit = Callable[[Rewriter], Sequence[Node]]
+ForkRule = Callable[[Fork, Facts, int | None], Emit | None]  # None where the transform does not apply
+
+_DEFAULT_SIZE = 8
+
+
+@dataclass(frozen=True)
+class Standalone:
+    summary: str
+    run: Callable[[Function, int | None], object]
+    stage: Stage = "values"
+    parameter: str | None = None  # what the number in `name=8` means
+
+
+def _everywhere(
+    rule: ForkRule, splits: bool = True, inner_first: bool = False
+) -> Callable[[Function, int | None], None]:
+    """Apply the rule to the outermost forks that it suits, or the innermost."""
+
+    def run(function: Function, number: int | None) -> None:
+        if splits:
+            split_forks(function)
+        editor = Editor(function)
+        forks = [statement for statement in walk(function.body) if isinstance(statement, Fork)]
+        done: set[object] = set()
+        for fork in forks[::-1] if inner_first else forks:
+            if fork not in done and (emit := rule(fork, editor.facts_at(fork), number)):
+                done.update(editor.ancestors(fork) if inner_first else walk([fork]))
+                editor.replace(fork, emit)
+        simplify(function)
+        _drop_unproved_marks(function)
+
+    return run
+
+
+def _drop_unproved_marks(function: Function) -> None:
+    editor = Editor(function)
+    for fork in (statement for statement in walk(function.body) if isinstance(statement, Fork)):
+        if any(dim.parallel or dim.lanes > 1 for dim in fork.dims) and classify(fork, editor.facts_at(fork)).obstacle:
+            fork.dims = tuple(replace(dim, parallel=False, lanes=1) for dim in fork.dims)
+
+
+def _fission(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
+    groups = fork_fission.independent_groups(fork)
+    return partial(fork_fission.fission, fork=fork, groups=groups) if len(groups) > 1 else None
+
+
+def _bufferize(fork: Fork, facts: Facts, position: int | None) -> Emit | None:
+    positions = range(len(fork.body) - 1, 0, -1) if position is None else [position] * (position < len(fork.body))
+    cuts = (fork_bufferize.Cut(fork, at) for at in positions)
+    cut = next((cut for cut in cuts if cut.crossing and not cut.obstacle(facts)), None)
+    return cut and partial(fork_bufferize.bufferize, cut=cut)
+
+
+def _chunk(fork: Fork, facts: Facts, size: int | None) -> Emit:
+    count = fork_chunk.ceil_div(fork.dim.extent, size or _DEFAULT_SIZE)
+    return partial(fork_chunk.chunk, fork=fork, count=count, size=const(size or _DEFAULT_SIZE))
+
+
+def _merge(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
+    name = "*".join(dim.name for dim in fork.dims)
+    return partial(fork_dim_merge.merge_dims, fork=fork, name=name) if len(fork.dims) > 1 else None
+
+
+def _interchange(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
+    inner = fork_coalesce.inner_fork(fork)
+    if inner is None or fork_interchange.obstacle_to_interchange(fork, inner, facts):
+        return None
+    return partial(fork_interchange.interchange, outer=fork, inner=inner)
+
+
+def _unroll(fork: Fork, facts: Facts, factor: int | None) -> Emit | None:
+    copies = factor or value_of(fork.dim.extent)
+    if copies is None or is_too_large(fork, int(copies)):
+        return None
+    return lambda rewriter: (fork_unroll.unroll_by if factor else fork_unroll.unroll_fully)(rewriter, fork, int(copies))
+
+
+def _extend(fork: Fork, facts: Facts, multiple: int | None) -> Emit:
+    return partial(fork_extend.extend, fork=fork, multiple=multiple or _DEFAULT_SIZE)
+
+
+def _peel(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
+    cuts = fork_peel.find_cuts(fork, facts)
+    return cuts and partial(fork_peel.peel, fork=fork, cuts=cuts)
+
+
+def _clean(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
+    for carry, kind in zip(fork.carries, classify(fork, facts).reductions, strict=True):
+        carry.reduction = kind
+    return partial(monoid.clean, fork=fork) if monoid.needs_cleaning(fork) else None
+
+
+def _fuse(function: Function, _: int | None) -> None:
+    """Text need not say which forks are independent, so that is worked out first."""
+    editor = Editor(function)
+    for fork in (statement for statement in walk(function.body) if isinstance(statement, Fork)):
+        kinds = zip(fork.carries, classify(fork, editor.facts_at(fork)).reductions, strict=True)
+        fork.independent = all(kind == PARALLEL for carry, kind in kinds if is_collection(carry.param))
+    fuse_forks(function)
+
+
+def _schedule(function: Function, _: int | None) -> None:
+    state = State(function, host().vector_bytes)
+    schedule_automatically(state)
+    state.finish()
+
+
+def _after_splitting(run: Callable[[Function], None]) -> Callable[[Function, int | None], None]:
+    def both(function: Function, _: int | None) -> None:
+        split_forks(function)
+        run(function)
+        simplify(function)
+
+    return both
+
+
+PASSES = {
+    "simplify": Standalone("Fold what is known and remove what is dead", lambda f, _: simplify(f)),
+    "forkify": Standalone("Turn counted loops into forks, and counters into indices", _after_splitting(forkify)),
+    "promote": Standalone("Carry accumulated elements as scalars", _after_splitting(promote_elements)),
+    "fork-fission": Standalone("One fork for each group of independent reductions", _everywhere(_fission, False)),
+    "fork-bufferize": Standalone(
+        "Cut a body in two, with buffers between", _everywhere(_bufferize, False), parameter="statements before the cut"
+    ),
+    "fork-coalesce": Standalone(
+        "Nested forks become one of several dimensions", lambda f, _: fork_coalesce.coalesce_forks(f)
+    ),
+    "fork-split": Standalone("One fork for each dimension", lambda f, _: split_forks(f)),
+    "fork-chunk": Standalone("Tile the outermost forks", _everywhere(_chunk), parameter="tile size"),
+    "fork-dim-merge": Standalone("A fork's dimensions become one", _everywhere(_merge, False)),
+    "fork-interchange": Standalone("Swap the outermost two forks that may be swapped", _everywhere(_interchange)),
+    "fork-unroll": Standalone(
+        "Unroll the innermost forks, fully or by a factor", _everywhere(_unroll, inner_first=True), parameter="factor"
+    ),
+    "fork-fusion": Standalone("Fuse producers into consumers, and neighbours of equal extent", _fuse),
+    "clean-monoid-reduces": Standalone("Start each monoid reduction at its identity", _everywhere(_clean)),
+    "fork-extend": Standalone(
+        "Round the innermost extents up, under a guard", _everywhere(_extend, inner_first=True), parameter="multiple"
+    ),
+    "fork-peel": Standalone("Cut boundary iterations off the innermost forks", _everywhere(_peel, inner_first=True)),
+    "schedule": Standalone("Apply the automatic schedule", _schedule),
+    "split-reductions": Standalone(
+        "Cut reductions into pieces, for threads and for accuracy", _after_splitting(split_reductions)
+    ),
+    "contract": Standalone("Fuse multiplications into reorderable sums", _after_splitting(contract_sums)),
+    "gcm": Standalone("Legalize: clones, allocation and placement", lambda f, _: gcm(f)),
+    "add-mem": Standalone("Thread a memory token through the accesses", lambda f, _: add_mem(f), "buffers"),
+    "mem-sep": Standalone("Split the token into independent chains", lambda f, _: mem_sep(f), "threaded"),
+}
+
+
+def run_pass(function: Function, request: str) -> None:
+    """`request` is a name, or `name=number`. The result is verified."""
+    name, _, text = request.partition("=")
+    if name not in PASSES:
+        raise CompileError(f"there is no pass named `{name}`; the passes are {', '.join(PASSES)}")
+    chosen = PASSES[name]
+    if text and not (chosen.parameter and text.isascii() and text.isdigit() and 1 <= int(text[:12]) <= 2**31):
+        wanted = f"a {chosen.parameter} of at least 1" if chosen.parameter else "no number"
+        raise CompileError(f"`{name}` takes {wanted}, not `{text}`")
+    if function.stage != chosen.stage:
+        raise CompileError(
+            f"`{name}` takes IR at the stage `{chosen.stage}`, and this is at `{function.stage}`; the order is gcm, add-mem, mem-sep"
+        )
+    chosen.run(function, int(text) if text else None)
+    verify(function)

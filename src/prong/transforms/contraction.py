@@ -1,0 +1,40 @@
+"""Fuse the multiplications that feed a reorderable float sum into it.
+
+    before                                   after
+    s = fork k < n: s + a[k] * b[k]          s = fork k < n: fma(a[k], b[k], s)
+
+Only where the contract allows one rounding in place of two: in an accumulator that its loop does not otherwise read.
+"""
+
+from prong.analysis.reductions import accumulation_of
+from prong.construct.rewriter import Rewriter
+from prong.ir import fold
+from prong.ir.function import Function
+from prong.ir.nodes import Node
+from prong.ir.statements import Fork, is_scalar, walk
+from prong.transforms.simplify import builder_for
+
+
+def contract_sums(function: Function) -> None:
+    products: dict[Node, Node] = {}  # by the addition that takes each
+    for fork in (statement for statement in walk(function.body) if isinstance(statement, Fork) and statement.reorders):
+        for carry in (carry for carry in fork.carries if is_scalar(carry.param) and carry.param.scalar.is_float):
+            chain = accumulation_of(fork, carry)
+            sums = (node for node in chain if node.op in ("add", "sub"))
+            products.update((node, arg) for node in sums for arg in node.args if arg.op == "mul" and arg not in chain)
+    if products:
+        function.rewrites["contract"] += len(products)
+        _Contractor(function, products).function(function)
+
+
+class _Contractor(Rewriter):
+    def __init__(self, function: Function, products: dict[Node, Node]) -> None:
+        super().__init__(builder_for(function))
+        self._products = products
+
+    def rebuild(self, node: Node) -> Node:
+        product = self._products.get(node)
+        if product is None:
+            return super().rebuild(node)
+        a, b, total = self.nodes([*product.args, node.args[node.args[0] is product]])
+        return fold.apply("fma", a if node.op == "add" else -a, b, total)

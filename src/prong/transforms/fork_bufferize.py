@@ -1,0 +1,158 @@
+"""Cut a fork's body in two. The values that cross the cut go through buffers, with an axis for each dimension.
+
+    before                                   after
+    fork i < n:                              t = fork i < n: write t[i], f(i)
+        x = f(i)                             fork i < n: write b[i], b[i - 1] + t[i]
+        write b[i], b[i - 1] + x
+
+Now every first half runs before any second half. That is legal unless a first half needs, or overwrites, something of an
+earlier iteration's second half: a carried scalar, or an element, which dependence analysis rules out.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from prong.analysis.buffers import Buffers
+from prong.analysis.dependence import EARLIER, Conflict, Dependences, accesses_in, array_name, by_buffer
+from prong.analysis.ranges import Facts
+from prong.construct.builder import Builder, Index, depends_on
+from prong.construct.rewriter import Rewriter
+from prong.ir.nodes import Node, variables_in
+from prong.ir.statements import Block, Carry, Fork, defined_in, is_collection, is_scalar, used_in
+
+_Hook = Callable[[Index, list[Node]], list[Node]]  # from the index and the buffers to their next values
+
+
+@dataclass(frozen=True)
+class _Half:
+    block: Block
+    carries: dict[Carry, tuple[Node, Node]]  # for each, its value at the start of the half and at the end
+
+
+class Cut:
+    """`fork`'s body, cut before the statement at `position`."""
+
+    def __init__(self, fork: Fork, position: int) -> None:
+        self.fork, self._buffers = fork, Buffers([fork])
+        blocks = fork.body[:position], fork.body[position:]
+        late = self._late_values(blocks[1])
+        first, second = {}, {}
+        for carry in fork.carries:
+            if is_scalar(carry.param):
+                (second if carry.param in late else first)[carry] = carry.param, carry.next
+            else:
+                own = self._buffers.identity(carry.param)
+                middle = [carry.param, *(r for s in blocks[0] for r in s.results if self._buffers.identity(r) is own)][
+                    -1
+                ]
+                first[carry], second[carry] = (carry.param, middle), (middle, carry.next)
+        self.first, self.second = _Half(blocks[0], first), _Half(blocks[1], second)
+        early = (defined_in(blocks[0]) | {carry.param for carry in first}) - {start for start, _ in second.values()}
+        needed = variables_in([*used_in(blocks[1]), *(end for _, end in second.values())])
+        self.crossing = [value for value in needed if value in early]
+
+    def _late_values(self, second: Block) -> set[Node]:
+        """What only the second half can compute, with the carried scalars that depend on it."""
+        late = defined_in(second)
+        while found := [
+            c.param
+            for c in self.fork.carries
+            if c.param not in late and is_scalar(c.param) and depends_on(c.next, late)
+        ]:
+            late.update(found)
+        return late
+
+    def obstacle(self, facts: Facts) -> Conflict | str | None:
+        fork, buffers, inside = self.fork, self._buffers, defined_in([self.fork])
+        early_uses = set(variables_in(used_in(self.first.block)))
+        for carry in fork.carries:
+            if is_scalar(carry.param) and carry in self.second.carries and carry.param in early_uses:
+                return f"the first part needs `{carry.param.name}` from the second part of the iteration before"
+            if is_collection(carry.param) and buffers.identity(carry.next) is not buffers.identity(carry.param):
+                return f"`{array_name(carry.param)}` becomes another array from one iteration to the next"
+        for value in filter(is_collection, self.crossing):
+            is_local = buffers.identity(value) in inside and not buffers.is_shared(value)
+            if not is_local or any(depends_on(extent, inside) for extent in value.array.shape):
+                return f"`{array_name(value)}` would cross the cut, and is a view, an old value or of changing size"
+        firsts, seconds = (by_buffer(accesses_in(half.block), buffers) for half in (self.first, self.second))
+        dependences = Dependences.of(facts, fork)
+        carried = [buffers.identity(carry.param) for carry in fork.carries if is_collection(carry.param)]
+        return next(filter(None, (dependences.find(firsts[own], seconds[own], [EARLIER]) for own in carried)), None)
+
+
+def bufferize(rewriter: Rewriter, cut: Cut) -> list[Node]:
+    """The two forks are named after the old one, with `.1` and `.2`."""
+    builder, fork = rewriter.builder, cut.fork
+    extents = tuple(builder.facts.refine(rewriter.node(dim.extent).max(0)) for dim in fork.dims)
+    current = dict(zip(fork.carries, rewriter.nodes(carry.init for carry in fork.carries), strict=True))
+
+    def run(half: _Half, suffix: str, extra: list[Node], start: _Hook, end: _Hook) -> list[Node]:
+        def body(index: Index, values: list[Node]) -> list[Node]:
+            with rewriter.scope():
+                rewriter.bind(
+                    [*(dim.index for dim in fork.dims), *(value for value, _ in half.carries.values())],
+                    [*index, *values[: len(half.carries)]],
+                )
+                start(index, [])
+                rewriter.block(half.block)
+                return [
+                    *rewriter.nodes(value for _, value in half.carries.values()),
+                    *end(index, values[len(half.carries) :]),
+                ]
+
+        builder.span = fork.span
+        dims = [
+            replace(d, index=d.index.fresh(), extent=e, name=d.name + suffix)
+            for d, e in zip(fork.dims, extents, strict=True)
+        ]
+        inits = [*(current[carry] for carry in half.carries), *extra]
+        results = builder.fork(
+            dims, inits, body, independent=fork.independent, reorders=fork.reorders, pairwise=fork.pairwise
+        )
+        current.update(zip(half.carries, results, strict=False))
+        return results[len(half.carries) :]
+
+    def save(index: Index, buffers: list[Node]) -> list[Node]:
+        return [
+            _saved(builder, buffer, index, value)
+            for buffer, value in zip(buffers, rewriter.nodes(cut.crossing), strict=True)
+        ]
+
+    def restore(index: Index, _: list[Node]) -> list[Node]:
+        rewriter.bind(
+            cut.crossing, [_restored(builder, buffer, index, v) for buffer, v in zip(filled, cut.crossing, strict=True)]
+        )
+        return []
+
+    empty: list[Node] = [
+        builder.alloc(v.scalar, extents, v.name)
+        if is_scalar(v)
+        else builder.alloc(v.array.element, extents + tuple(rewriter.nodes(v.array.shape)), v.name)
+        for v in cut.crossing
+    ]
+    filled = run(cut.first, ".1", empty, lambda *_: [], save)
+    run(cut.second, ".2", [], restore, lambda *_: [])
+    return list(current.values())
+
+
+def _copied(builder: Builder, target: Node, at: Index, source: Node, start: Index, shape: Index) -> Node:
+    def element(index: Index, values: list[Node]) -> list[Node]:
+        return [builder.write(values[0], at + index, builder.read(source, start + index))]
+
+    names = [f"{array_name(source)}~copy[{axis}]" for axis in range(len(shape))]
+    return builder.loop(shape, names, [target], element, independent=True)[0]
+
+
+def _saved(builder: Builder, buffer: Node, index: Index, value: Node) -> Node:
+    return (
+        builder.write(buffer, index, value)
+        if is_scalar(value)
+        else _copied(builder, buffer, index, value, (), value.array.shape)
+    )
+
+
+def _restored(builder: Builder, buffer: Node, index: Index, value: Node) -> Node:
+    shape = buffer.array.shape[len(index) :]
+    if is_scalar(value):
+        return builder.read(buffer, index)
+    return _copied(builder, builder.alloc(buffer.array.element, shape, array_name(buffer)), (), buffer, index, shape)

@@ -25,6 +25,7 @@ Oracle = Callable[[Polynomial], bool]
 
 _FUEL = 160  # steps for one proof
 _INTERVAL_DEPTH = 5
+_USEFUL = 4096  # a constant bound beyond this is a limit of the type, not a size
 
 
 class Facts:
@@ -288,15 +289,19 @@ class Facts:
         if sign == 0 or atom in factor.atoms():
             return None
         wanted = -sign if upper else sign
-        for scale, other in (*self._bounds.get(atom, ()), *self._bounds_of(atom)):
-            if scale == wanted and (found := self.bound(rest - other * factor * scale, upper, is_allowed)):
-                return found
+        others = [
+            other for scale, other in self._bounds_of(atom) if scale == wanted and abs(other.value or 0) <= _USEFUL
+        ]
+        candidates = (self.bound(rest - other * factor * wanted, upper, is_allowed) for other in others[::-1][:3])
+        if found := [candidate for candidate in candidates if candidate]:
+            # A tile is bounded by its size and by the end of the array: the first is the useful one.
+            return min(found, key=lambda c: (c.value is None, c.terms.keys() - {()} != rest.terms.keys() - {()}))
         if atom.op in ("min", "max", "select"):
             arms = [self.bound(self.exact(arm) * factor + rest, upper, is_allowed) for arm in atom.args[-2:]]
             if arms[0] and arms[1] and all(_fits(self.span(arm)) for arm in arms if arm):
                 return polynomial.of(fold.apply("max" if upper else "min", arms[0].node(), arms[1].node()))
         limit = self._atom_interval(atom, _INTERVAL_DEPTH)[wanted < 0]
-        return self.bound(rest + factor * limit, upper, is_allowed) if abs(limit) <= 4096 else None
+        return self.bound(rest + factor * limit, upper, is_allowed) if abs(limit) <= _USEFUL else None
 
 
 def static_interval(node: Node) -> Interval:

@@ -123,7 +123,7 @@ class Builder:
     def branch(
         self, condition: Node, then: Callable[[], Sequence[Node]], otherwise: Callable[[], Sequence[Node]]
     ) -> list[Node]:
-        """The values of `then()` or of `otherwise()`. An array's sizes, where they differ, must be among them."""
+        """The values of `then()` or of `otherwise()`."""
         if (decided := self.decide(condition)) is not None:
             self.folded += 1
             return list((then if decided else otherwise)())
@@ -141,7 +141,8 @@ class Builder:
         inside = defined_in(then + otherwise)
         merges: dict[tuple[Node, Node], Merge] = {}
         merged: dict[tuple[Node, Node], Node] = {}
-        for pair in sorted(dict.fromkeys(pairs), key=lambda pair: not is_scalar(pair[0])):
+        sizes = [pair for a, b in pairs for pair in zip(sizes_in(a), sizes_in(b), strict=True)]
+        for pair in sorted(dict.fromkeys([*pairs, *sizes]), key=lambda pair: not is_scalar(pair[0])):
             a, b = pair
             if a == b:
                 merged[pair] = a
@@ -175,22 +176,27 @@ class Builder:
         return self.fork(dims, inits, body, **traits)
 
     def fork(
-        self, dims: Sequence[Dim], inits: Sequence[Node], body: Body, reductions: Sequence[str] = (), **traits: Any
+        self,
+        dims: Sequence[Dim],
+        inits: Sequence[Node],
+        body: Body,
+        reductions: Sequence[str] = (),
+        models: Sequence[Var] = (),
+        **traits: Any,
     ) -> list[Node]:
-        """A fork whose arrays keep their sizes. Dimensions of extent 1 are left out."""
+        """Dimensions of extent 1 are left out. Arrays keep their sizes, but for those that `models` carry too."""
         if any(self.facts.proves(dim.extent <= 0) for dim in dims):
             return list(inits)
         indices = tuple(ZERO if value_of(dim.extent) == 1 else dim.index for dim in dims)
         dims = [dim for dim, index in zip(dims, indices, strict=True) if index is not ZERO]
         if not dims:
             return list(body(indices, list(inits)))
-        params = [Var(init.type, getattr(init, "name", "")) for init in inits]
-        span = self.span
+        params, span = _carried_like(inits, models), self.span
         with self.nested() as block:
             for dim in dims:
                 self.facts.assume_index(dim.index, dim.extent)
             nexts = body(indices, list(params))
-        carries = [Carry(*parts, parts[1].fresh()) for parts in zip(inits, params, nexts, strict=True)]
+        carries = list(map(Carry, inits, params, nexts, _carried_like(inits, models)))
         for carry, reduction in zip(carries, reductions, strict=False):
             carry.reduction = reduction
         self.emit(Fork(carries, block, tuple(dims), span=span, **traits))
@@ -200,8 +206,20 @@ class Builder:
         """A fork of one dimension with the flags and reductions of another."""
         self.span = fork.span
         flags = {"independent": fork.independent, "reorders": fork.reorders, "pairwise": fork.pairwise}
-        dim = replace(dim, index=dim.index.fresh())
-        return self.fork([dim], inits, body, [carry.reduction for carry in fork.carries], **flags)
+        reductions, models = [carry.reduction for carry in fork.carries], [carry.param for carry in fork.carries]
+        return self.fork([replace(dim, index=dim.index.fresh())], inits, body, reductions, models, **flags)
+
+
+def _carried_like(inits: Sequence[Node], models: Sequence[Var]) -> list[Var]:
+    """A variable for each init. Where an array among `models` has another of them as a size, so does the new one."""
+    variables = [Var(init.type, getattr(init, "name", "")) for init in inits]
+    new: dict[Node, Node] = dict(zip(models, variables, strict=False))
+    for variable, model in zip(variables, models, strict=False):
+        variable.name, variable.bounds = model.name or variable.name, model.bounds
+        if isinstance(variable.type, ArrayType):
+            sizes = [new.get(old, size) for old, size in zip(sizes_in(model), sizes_in(variable), strict=True)]
+            variable.type = variable.type.with_sizes(sizes)
+    return variables
 
 
 def differ_by_a_constant(a: Index, b: Index) -> bool:
@@ -231,8 +249,7 @@ def _merged_variable(a: Node, b: Node, merged: dict[tuple[Node, Node], Node]) ->
     if not isinstance(a.type, ArrayType):
         return Var(a.type, name)
     sizes = [x if x == y else merged[x, y] for x, y in zip(sizes_in(a), sizes_in(b), strict=True)]
-    rank = len(a.type.shape)
-    return Var(ArrayType(a.type.element, tuple(sizes[:rank]), tuple(sizes[rank:])), name)
+    return Var(a.type.with_sizes(sizes), name)
 
 
 def placeholder_for(builder: Builder, value: Node) -> Node:

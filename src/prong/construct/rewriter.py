@@ -7,6 +7,7 @@ for what it changes. The input is never modified, so a transform that gives up l
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from prong.construct.builder import Builder, always_fails, depends_on
 from prong.ir import fold
@@ -29,7 +30,6 @@ from prong.ir.statements import (
     defined_in,
     is_collection,
     is_scalar,
-    sizes_in,
 )
 from prong.ir.types import BOOL, ArrayType
 
@@ -143,12 +143,10 @@ class Rewriter:
             with self.scope():
                 self.block(block)
                 self.builder.span = branch.span
-                copies = self.nodes(values)
-            return copies + [size for copy in copies for size in sizes_in(copy)]
+                return self.nodes(values)
 
-        (_, *then), (_, *otherwise) = branch.arms
-        condition = self.node(branch.condition)
-        merged = self.builder.branch(condition, lambda: arm(*then), lambda: arm(*otherwise))  # type: ignore[arg-type]
+        condition, (then, otherwise) = self.node(branch.condition), (partial(arm, *side[1:]) for side in branch.arms)
+        merged = self.builder.branch(condition, then, otherwise)
         for old, new in zip(branch.results, merged, strict=False):
             self._copies[old] = new
             if isinstance(new, Var) and new.bounds is None and self.builder.block:

@@ -70,7 +70,7 @@ class _Printer:
         self._line(f"def {_identifier(function.name)}({params}):")
         with self._indented():
             for assumption in function.assumptions:
-                self._line(f"assume({self._expression(assumption)})")
+                self._line(f"assume({self._expression(assumption, inline=True)})")
             if function.threads is not None:
                 self._line(f"arena({self._expression(function.arena_bytes)}, {self._names[function.threads]})")
             self._block(function.body)
@@ -218,6 +218,8 @@ class _Printer:
     def _loop(self, loop: Loop) -> None:
         inits = [carry.init for carry in loop.carries]
         kinds = [carry.reduction for carry in loop.carries]
+        # What the header shares with others is named first, so that `carry` stands next to its loop.
+        self._list(loop.operands)
         if loop.carries:
             options = f", reductions={kinds!r}" if set(kinds) != {SEQUENTIAL} else ""
             params = [carry.param for carry in loop.carries]

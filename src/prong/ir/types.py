@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +50,10 @@ class ArrayType:
     element: Scalar
     shape: tuple[Node, ...]
     strides: tuple[Node, ...]
+
+    def with_sizes(self, sizes: Sequence[Node]) -> ArrayType:
+        """`sizes` is a new shape, then new strides."""
+        return ArrayType(self.element, tuple(sizes[: len(self.shape)]), tuple(sizes[len(self.shape) :]))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ def _fillers(state: State, array: str) -> list[Fork]:
     """The loops that first write the arrays of this name."""
     statements = list(walk(state.function.body))
     made = {statement.result: statement.result.name for statement in statements if isinstance(statement, Alloc)}
-    if array not in made.values():
+    if array not in made.values() and not state.may_have_folded(f"{array}[0]"):
         names = ", ".join(filter(None, dict.fromkeys(made.values()))) or "none"
         state.refuse(f"the function makes no array named `{array}`; it makes {names}")
     return [s for s in statements if isinstance(s, Fork) and any(made.get(init) == array for init in s.consumes)]  # type: ignore[call-overload]
@@ -53,7 +53,7 @@ def inline(state: State, array: str) -> None:
 
 def materialize(state: State, array: str, at: LoopHandle | None) -> None:
     loop = None if at is None else state.fork(at)
-    if loop is None:
+    if loop is None or not _fillers(state, array):
         state.stored.update(name_of(fork) for fork in _fillers(state, array))
         return
     inside = {access.statement for access in accesses_in(loop.body)}

@@ -71,12 +71,10 @@ def _privatize(s: _Scheduler, loop: Loop) -> None:
     for name in [name_of(inner) for inner in walk([loop]) if isinstance(inner, Fork) and loops_in(inner.body)][::-1]:
         fork = s.editor.loops.get(name)
         if isinstance(fork, Fork) and not fork.independent and s.verdict(fork).obstacle:
-            for carry in fork.carries:
-                if is_collection(carry.param) and not privatization.obstacle_to_privatizing(
-                    fork, carry, s.editor.facts_at(fork)
-                ):
-                    with suppress(ScheduleError):
-                        s.privatize(LoopHandle(name), carry.param.name)
+            facts, arrays = s.editor.facts_at(fork), (carry for carry in fork.carries if is_collection(carry.param))
+            for array in [c.param.name for c in arrays if not privatization.obstacle_to_privatizing(fork, c, facts)]:
+                with suppress(ScheduleError):
+                    s.privatize(LoopHandle(name), array)
 
 
 def _thread_and_vectorize(s: _Scheduler, loop: Loop) -> None:

@@ -101,8 +101,11 @@ class State:
             self.refuse(f"the {what} must be a whole number, at least 1 and at most {most}, not {number!r}")
         return int(number.__index__())
 
+    def may_have_folded(self, name: str) -> bool:
+        return name in self.known or is_in_source(name, self._sources)
+
     def handle(self, name: str) -> LoopHandle:
-        if name not in self.known and not is_in_source(name, self._sources):
+        if not self.may_have_folded(name):
             names = self.loop_names()
             near = difflib.get_close_matches(name, names, 1)
             listed = f"the loops are {', '.join(names)}" if names else "the function has no loops"

@@ -4,7 +4,7 @@ from prong.analysis.cost import flat_cost
 from prong.construct.builder import depends_on
 from prong.construct.rewriter import Rewriter
 from prong.ir.nodes import Node, value_of
-from prong.ir.statements import Fork, Loop, Statement, defined_in, sizes_in
+from prong.ir.statements import Fork, Loop, Statement, defined_in
 from prong.schedule.state import LoopHandle, State
 from prong.transforms import fork_unroll
 
@@ -50,11 +50,9 @@ def _separate_full_tiles(state: State, tile: Fork) -> None:
             if not suffix:
                 rewriter.bind([tile.dim.extent], [size])
             rewriter.block([top])
-            results = rewriter.nodes(top.results)
-        return results + [node for result in results for node in sizes_in(result)]
+            return rewriter.nodes(top.results)
 
     def emit(rewriter: Rewriter) -> list[Node]:
-        both = rewriter.builder.branch(size <= left, lambda: version(rewriter, ""), lambda: version(rewriter, "~rest"))
-        return both[: len(top.results)]
+        return rewriter.builder.branch(size <= left, lambda: version(rewriter, ""), lambda: version(rewriter, "~rest"))
 
     state.rewrite("fork-unroll", top, emit)

@@ -15,7 +15,7 @@ from dataclasses import replace
 from prong.construct.builder import depends_on
 from prong.ir.function import Function
 from prong.ir.nodes import Node, variables_in
-from prong.ir.statements import Bind, Fork, Read, defined_in, used_in, walk
+from prong.ir.statements import Bind, Fork, Read, defined_in, sizes_in, used_in, walk
 
 
 def inner_fork(outer: Fork) -> Fork | None:
@@ -41,6 +41,8 @@ def obstacle_to_coalescing(outer: Fork) -> str | None:
         return "the outer loop does more than run the inner one"
     if any(depends_on(dim.extent, defined_in([outer])) for dim in inner.dims):
         return "the extent of the inner loop changes from one iteration of the outer one to the next"
+    if any(depends_on(size, defined_in([outer])) for param in outer.params for size in sizes_in(param)):
+        return "an array changes its shape or layout from one iteration to the next"
     return None
 
 

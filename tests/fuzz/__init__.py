@@ -1,0 +1,1 @@
+"""The differential fuzzer: random functions and schedules, compiled and compared with NumPy."""

@@ -1,0 +1,35 @@
+"""The long run: `make fuzz ARGS="--programs 5000 --seed 1 --jobs 2"`."""
+
+import argparse
+import sys
+import time
+
+from fuzz import campaign
+from fuzz.sabotage import SABOTAGES
+from fuzz.worker import FAILURES
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make fuzz", description="Compare random compiled functions with NumPy.")
+    parser.add_argument("--programs", type=int, default=1000, help="how many to run (default: %(default)s)")
+    parser.add_argument("--seed", type=int, default=1, help="the same seed gives the same programs")
+    parser.add_argument("--jobs", type=int, default=1, help="how many to compile at once")
+    parser.add_argument("--sabotage", choices=SABOTAGES, help="break this part of the compiler first")
+    parser.add_argument("--first", action="store_true", help="stop at the first failure")
+    parser.add_argument("--shrink", type=float, default=campaign.SHRINK_SECONDS, help="seconds for each failure")
+    options = parser.parse_args()
+    start, total, stop_at = time.monotonic(), campaign.Tally(), FAILURES if options.first else ()
+    for tally in campaign.run(options.programs, options.seed, options.jobs, options.sabotage, stop_at, options.shrink):
+        total += tally
+        for failure in tally.failures:
+            print(f"{'-' * 100}\n{failure}")
+        progress = f"{total.statuses.total()} programs, {len(total.failures)} failures"
+        print(f"{progress}, {time.monotonic() - start:.0f} s", flush=True)
+        if options.first and total.failures:
+            break
+    print(f"\n{total}")
+    return bool(total.failures)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,124 @@
+"""Run many random cases, shrink those that fail, and count what happened."""
+
+import multiprocessing
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import hypothesis
+
+from fuzz.case import Case
+from fuzz.choices import choices
+from fuzz.programs import program
+from fuzz.schedules import STEPS, schedule
+from fuzz.shrink import shrink
+from fuzz.worker import FAILURES, Worker
+
+BATCH = 250  # programs for one worker process, which keeps the code that it has compiled
+SHRINK_SECONDS = 30
+MOST_SHRUNK = 3  # failures of one symptom in a batch; the rest are printed as they are
+
+
+def _case(choose):
+    steps, threads, fp = schedule(choose), choose.pick([2, 2, 3, 1]), choose.weighted({"reorder": 7, "exact": 1})
+    return Case(*program(choose), steps, threads, fp, shares_small_loops=choose.chance(60))
+
+
+@dataclass
+class Tally:
+    statuses: Counter = field(default_factory=Counter)
+    reasons: Counter = field(default_factory=Counter)  # for refusing or skipping a program
+    tried: Counter = field(default_factory=Counter)
+    accepted: Counter = field(default_factory=Counter)
+    failures: list[str] = field(default_factory=list)
+
+    def __add__(self, other):
+        return Tally(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    def count(self, verdict):
+        self.statuses[verdict.status] += 1
+        if verdict.status in ("refused", "skipped"):
+            self.reasons[f"{verdict.status}: {verdict.detail}"] += 1
+        for line, is_accepted in verdict.steps:
+            name = line.removeprefix("s.").partition("(")[0]
+            self.tried[name] += 1
+            self.accepted[name] += is_accepted
+
+    def __str__(self):
+        def share(name, accepted, tried):
+            return f"{name:<18}{accepted:>6} of {tried:<6} {accepted / max(tried, 1):4.0%}"
+
+        lines = [f"{'programs run':<18}{self.statuses.total():>6}"]
+        lines += [f"  {status:<16}{self.statuses[status]:>6}" for status in ("agreed", "raised", "refused", "skipped")]
+        lines.append(f"{'failures':<18}{len(self.failures):>6}")
+        lines += [f"  {status:<16}{self.statuses[status]:>6}" for status in FAILURES]
+        lines.append(share("steps accepted", self.accepted.total(), self.tried.total()))
+        lines += [share(f"  {name}", self.accepted[name], self.tried[name]) for name in STEPS]
+        return "\n".join(lines + [f"{count:>5} {reason:.110}" for reason, count in self.reasons.most_common(8)])
+
+
+def report(case, verdict, worker, seconds=SHRINK_SECONDS):
+    """The failure, shrunk, as a script with the symptom in comments."""
+    if isinstance(case.schedule, tuple):
+        case = replace(case, schedule=tuple(line for line, _ in verdict.steps))
+
+    def still_fails(candidate):
+        nonlocal verdict
+        found = worker.judge(candidate, patience=10)
+        verdict = found if found.symptom == verdict.symptom else verdict
+        return verdict is found
+
+    case = shrink(case, still_fails, seconds)
+    notes = f"{verdict.status}: {verdict.detail}".strip().splitlines()
+    if verdict.status != "internal error":  # which names its pass itself
+        notes.append(f"first broken pass: {worker.first_broken_pass(case)}")
+    if isinstance(case.schedule, tuple):
+        lines = (line if accepted else f"with suppress(ScheduleError): {line}" for line, accepted in verdict.steps)
+        case = replace(case, schedule=tuple(lines))
+    return "".join(f"# {note:.200}\n" for note in notes) + case.script()
+
+
+def generate(count, seed):
+    found = []
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=count + 1,
+        database=None,
+        deadline=None,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(choices().map(_case))
+    def collect(case):
+        found.append(case)
+
+    collect()
+    return found[1:]  # the first example is the same for every seed
+
+
+def _run_batch(count, seed, sabotage, stop_at, shrink_seconds):
+    tally, symptoms = Tally(), Counter()
+    with Worker(sabotage) as worker:
+        for case in generate(count, seed):
+            tally.count(verdict := worker.judge(case))
+            if verdict.status in FAILURES:
+                symptoms[verdict.symptom] += 1
+                seconds = shrink_seconds if symptoms[verdict.symptom] <= MOST_SHRUNK else 0
+                tally.failures.append(report(case, verdict, worker, seconds))
+            if verdict.status in stop_at:
+                break
+    return tally
+
+
+def run(programs, seed, jobs=1, sabotage=None, stop_at=(), shrink_seconds=SHRINK_SECONDS):
+    """Yield a tally for each batch. A batch ends at its first status in `stop_at`."""
+    counts = [min(BATCH, programs - start) for start in range(0, programs, BATCH)]
+    seeds = [seed * 2**20 + number for number in range(len(counts))]
+    batch = partial(_run_batch, sabotage=sabotage, stop_at=stop_at, shrink_seconds=shrink_seconds)
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
+    try:
+        yield from pool.map(batch, counts, seeds)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,92 @@
+"""Random sizes and arguments. Elements are small whole numbers, so that a sum is the same in any order."""
+
+import math
+from dataclasses import dataclass
+
+DTYPES = {"f": {"f8": 3, "f4": 2}, "i": {"i8": 14, "i4": 10, "i2": 2, "u1": 1}}
+SMALL = (2, 3, 5, 7, 1, 0, 4, 8, 13, 16)  # the compiler may specialize on these
+MEDIUM = (17, 23, 31, 32, 37, 53, 64, 67)
+LARGE = (257, 1000, 1021, 2048, 4099, 6007)
+PROFILES = {
+    (MEDIUM, MEDIUM, SMALL): 4,
+    (MEDIUM, MEDIUM, MEDIUM): 2,
+    (LARGE, SMALL, SMALL): 3,
+    (LARGE, MEDIUM, SMALL): 1,
+    (SMALL, LARGE, SMALL): 1,
+    (MEDIUM, SMALL, SMALL): 2,
+    (SMALL, MEDIUM, SMALL): 1,
+    (SMALL, SMALL, SMALL): 2,
+}
+
+
+@dataclass(frozen=True)
+class Array:
+    name: str
+    dims: tuple[str, ...]
+    kind: str  # "f" or "i"
+    dtype: str | None = None  # None where NumPy's promotion decides it
+
+
+def shape_text(dims):
+    return dims[0] if len(dims) == 1 else f"({', '.join(dims)})"
+
+
+class Inputs:
+    """The arguments of one function, each made when the function first needs it."""
+
+    def __init__(self, choices):
+        self._choose = choices
+        self.sizes = {dim: choices.pick(sizes) for dim, sizes in zip("nmp", choices.weighted(PROFILES), strict=True)}
+        self.bindings = {dim: str(size) for dim, size in self.sizes.items()}
+        self.parameters, self.arrays = [], []
+        self._may_overlap = choices.chance(15)
+        self._memories, self._tables = {}, {}
+
+    def count(self, dims):
+        return math.prod(self.sizes[dim] for dim in dims)
+
+    def _bind(self, stem, expression):
+        name = f"{stem}{len(self.parameters)}"
+        self.bindings[name] = expression
+        self.parameters.append(name)
+        return name
+
+    def _numbers(self, dims, dtype):
+        low = 0 if dtype == "u1" else -4
+        return f"rng({len(self.bindings)}).integers({low}, 6, {shape_text(dims)}).astype({dtype!r})"
+
+    def array(self, dims, kind, dtype=None):
+        relatives = [a.dtype for a in self.arrays if a.kind == kind and self._may_overlap]
+        dtype = dtype or (relatives[0] if relatives else self._choose.weighted(DTYPES[kind]))
+        expression = self._overlapping(dims, dtype) if self._may_overlap else self._laid_out(dims, dtype)
+        self.arrays.append(Array(self._bind("xac"[min(len(dims), 3) - 1], expression), dims, kind, dtype))
+        return self.arrays[-1]
+
+    def _laid_out(self, dims, dtype):
+        match self._choose.weighted({"dense": 12, "fortran": 3 * (len(dims) > 1), "strided": 2, "reversed": 1}):
+            case "fortran":
+                return self._numbers(dims[::-1], dtype) + ".T"
+            case "strided":
+                return self._numbers((*dims[:-1], f"2 * {dims[-1]}"), dtype) + "[..., ::2]"
+            case "reversed":
+                return self._numbers(dims, dtype) + "[::-1]"
+        return self._numbers(dims, dtype)
+
+    def _overlapping(self, dims, dtype):
+        if (dims, dtype) not in self._memories:
+            name = self._memories[dims, dtype] = f"memory{len(self._memories)}"
+            self.bindings[name] = self._numbers([f"{dim} + 2" for dim in dims], dtype)
+        cuts = [self._choose.pick([":-2", ":-2", "1:-1", "2:", "-2:0:-1"]) for _ in dims]
+        return f"{self._memories[dims, dtype]}[{', '.join(cuts)}]"
+
+    def table(self, length, limit):
+        """An array of `length` indices into an axis of extent `limit`. They repeat, and some are negative."""
+        if (length, limit) not in self._tables:
+            low, dtype = self._choose.pick(["0", "0", f"-{limit}"]), self._choose.pick(["i8", "i4"])
+            expression = f"rng({len(self.bindings)}).integers({low}, max({limit}, 1), {length}).astype({dtype!r})"
+            self._tables[length, limit] = self._bind("at", expression)
+        return self._tables[length, limit]
+
+    def scalar(self, kind):
+        options = {"f": ["2.0", "-1.0", "np.float32(3)", "np.float64(0.5)"], "i": ["2", "0", "np.int32(-3)", "True"]}
+        return self._bind("z", self._choose.pick(options[kind]))

@@ -1,0 +1,110 @@
+"""Random schedules. Loops are known only while a function is compiled, so a step is drawn blind and aimed then."""
+
+import ast
+import itertools
+import re
+from dataclasses import dataclass
+
+STEPS = {
+    "parallel": 5,
+    "vectorize": 5,
+    "tile": 5,
+    "chunk": 3,
+    "interchange": 7,
+    "reorder": 4,
+    "collapse": 5,
+    "fuse": 8,
+    "fission": 4,
+    "unroll": 3,
+    "extend": 2,
+    "serial": 1,
+    "peel": 1,
+    "privatize": 4,
+    "inline": 4,
+    "materialize": 4,
+    "promote": 1,
+    "fuse_arrays": 1,
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    dice: tuple[int, int, int]
+
+    def aimed(self, loops, arrays, source):
+        """The step as a line of Python, or None if there is nothing to apply it to."""
+        first, second, third = self.dice
+
+        def pick(options, die=second):
+            return options[die % len(options)]
+
+        if not loops or (self.name in ("inline", "materialize", "privatize") and not arrays):
+            return None
+        arguments = [f"s.loop({pick(loops, first)!r})"]
+        match self.name:
+            case "interchange" | "collapse" | "fuse" | "reorder":
+                groups = _groups(loops, self.name) if third else [*itertools.permutations(loops, 2)]
+                if not groups:
+                    return None
+                arguments = [f"s.loop({name!r})" for name in pick(groups, first)]
+                if self.name == "reorder":
+                    arguments.insert(second % (len(arguments) - 1), arguments.pop())
+            case "tile" | "chunk" | "extend":
+                arguments.append(str(pick([2, 3, 4, 5, 8, 16, 1, 64])))
+            case "unroll":
+                arguments.append(str(pick([2, 3, 4, None, 1])))
+            case "vectorize":
+                arguments.append(str(pick([None, None, 2, 4, 8, 16])))
+            case "fission" if third and (cuts := [(loop, name) for loop in loops for name in _cuts(source, loop)]):
+                loop, name = pick(cuts, first)
+                arguments = [f"s.loop({loop!r})", f"before={name!r}"]
+            case "fuse_arrays":
+                arguments = []
+            case "privatize":
+                outer = [name for name in loops if name.startswith("i")] or loops
+                arguments = [
+                    f"s.loop({pick(outer, first)!r})",
+                    repr(pick([a for a in arrays if a[0] == "t"] or arrays)),
+                ]
+            case "inline":
+                arguments = [repr(pick(arrays))]
+            case "materialize":
+                arguments = [repr(pick(arrays)), f"at={pick([None, arguments[0]], third)}"]
+        return f"s.{self.name}({', '.join(arguments)})"
+
+
+def _depth(loop):
+    """A guess from the name: indices are i, j and k from the outside in, and axes are numbered so."""
+    axis = re.search(r"\[(\d)\]", loop)
+    return (int(axis[1]) if axis else max("ijk".find(loop[0]), 0)), ".inner" in loop
+
+
+def _groups(loops, step):
+    """Loops that are probably in sequence, for `fuse`, or else nested. They are listed in program order."""
+    if step == "fuse":
+        followers = ((a, [b for b in loops[at + 1 :] if _depth(b) <= _depth(a)]) for at, a in enumerate(loops))
+        return [(a, later[0]) for a, later in followers if later and _depth(later[0]) == _depth(a)]
+    runs = (loops[at : at + count] for count in ((3, 2) if step == "reorder" else (2,)) for at in range(len(loops)))
+    return [run for run in runs if len(run) > 1 and all(_depth(a) < _depth(b) for a, b in itertools.pairwise(run))]
+
+
+def _cuts(source, loop):
+    """The names that are assigned after the first statement of a loop that may be this one."""
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.For) and loop.startswith(ast.unparse(node.target)):
+            for part in (part for statement in node.body[1:] for part in ast.walk(statement)):
+                if isinstance(part, ast.Assign | ast.AugAssign):
+                    target = part.targets[0] if isinstance(part, ast.Assign) else part.target
+                    names.append(ast.unparse(target).partition("[")[0].lstrip("("))
+    return names
+
+
+def schedule(choices):
+    how = choices.weighted({"steps": 15, None: 4, "none": 1})
+    if how != "steps":
+        return how
+    # The last step is a mark, since most rewrites show their mistakes only on threads or lanes.
+    names = [choices.weighted(STEPS) for _ in range(choices.below(8))] + [choices.pick(["parallel", "vectorize"])]
+    return tuple(Step(name, (choices.below(120), choices.below(120), choices.below(8))) for name in names)

@@ -1,4 +1,4 @@
-"""`prong.jit`: find the variant that serves a call, or compile one. The compiler is imported when it is first needed."""
+"""`prong.jit`: find the variant that serves a call, or compile one. The compiler is imported only then."""
 
 from __future__ import annotations
 

@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
             for request in filter(None, options.passes.replace(" ", "").split(",")):
                 run_pass(function, request)
         except CompileError as error:
-            raise CommandError(error.summary) from None
+            raise CommandError(": ".join(filter(None, (error.summary, error.fix)))) from None
         if options.dot or options.run is None:
             print(draw(function) if options.dot else print_function(function), end="")
         return 0 if options.run is None else _interpret(original, function, options.run)

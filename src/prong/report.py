@@ -89,7 +89,8 @@ class Report:
         for span, note in self._function.notes:
             if (span.file, span.line) not in notes:
                 notes[span.file, span.line].append(note)
-        lines, shown = [], set()
+        lines: list[str] = []
+        shown = set()
         for name, file, numbers in self._compilation.staged.sources:
             for number in (number for number in numbers if (file, number) not in shown):
                 if number == numbers[0]:

@@ -91,7 +91,7 @@ def _bufferize(fork: Fork, facts: Facts, position: int | None) -> Emit | None:
     positions = range(len(fork.body) - 1, 0, -1) if position is None else [position] * (position < len(fork.body))
     cuts = (fork_bufferize.Cut(fork, at) for at in positions)
     cut = next((cut for cut in cuts if cut.crossing and not cut.obstacle(facts)), None)
-    return cut and partial(fork_bufferize.bufferize, cut=cut)
+    return partial(fork_bufferize.bufferize, cut=cut) if cut else None
 
 
 def _chunk(fork: Fork, facts: Facts, size: int | None) -> Emit:
@@ -124,7 +124,7 @@ def _extend(fork: Fork, facts: Facts, multiple: int | None) -> Emit:
 
 def _peel(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
     cuts = fork_peel.find_cuts(fork, facts)
-    return cuts and partial(fork_peel.peel, fork=fork, cuts=cuts)
+    return partial(fork_peel.peel, fork=fork, cuts=cuts) if cuts else None
 
 
 def _clean(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
@@ -203,7 +203,8 @@ def run_pass(function: Function, request: str) -> None:
         raise CompileError(f"`{name}` takes {wanted}, not `{text}`")
     if function.stage != chosen.stage:
         raise CompileError(
-            f"`{name}` takes IR at the stage `{chosen.stage}`, and this is at `{function.stage}`; the order is gcm, add-mem, mem-sep"
+            f"`{name}` takes IR at the stage `{chosen.stage}`, and this is at `{function.stage}`",
+            fix="run gcm, add-mem and mem-sep last, in that order",
         )
     chosen.run(function, int(text) if text else None)
     verify(function)

@@ -1,11 +1,12 @@
 """Dependence analysis: can two accesses, in given iterations, touch one element?
 
 The second access is renamed to stand for another iteration, the loop bounds and branch conditions round both are
-assumed, and range analysis must then show that their indices differ on some axis, or that their addresses do. The common
-case, one index that moves with the loop in both, is decided without that.
+assumed, and range analysis must then show that their indices differ on some axis, or that their addresses do. The
+common case, one index that moves with the loop in both, is decided without that.
 
 Only accesses to one buffer are compared. Two live array values are different buffers unless one is a view or a region,
-and the front end allows no write while a view of the same memory is live; an access to a region conflicts with any other.
+and the front end allows no write while a view of the same memory is live; an access to a region conflicts with any
+other.
 """
 
 import math
@@ -39,10 +40,11 @@ class Access:
         def new(node: Node) -> Node:
             return fold.substitute(node, replacements)
 
-        guards = (
-            replace(g, index=replacements.get(g.index, g.index), extent=new(g.extent)) if isinstance(g, Dim) else new(g)
-            for g in self.guards
-        )  # type: ignore[arg-type]
+        def moved(dim: Dim) -> Dim:
+            index = replacements.get(dim.index)
+            return replace(dim, index=index if isinstance(index, Var) else dim.index, extent=new(dim.extent))
+
+        guards = (moved(guard) if isinstance(guard, Dim) else new(guard) for guard in self.guards)
         return replace(self, index=self.index and tuple(map(new, self.index)), guards=tuple(guards))
 
 

@@ -11,7 +11,7 @@ from prong.analysis.dependence import LATER, Dependences, accesses_in, array_nam
 from prong.analysis.ranges import Facts
 from prong.ir import fold
 from prong.ir.monoids import CHECKED_ADD, COMMUTATIVE, FIRST_MAX, FIRST_MIN, PAYLOAD
-from prong.ir.nodes import Node, operands_first, value_of, variables_in
+from prong.ir.nodes import FALSE, TRUE, Node, operands_first, variables_in
 from prong.ir.statements import (
     PARALLEL,
     SEQUENTIAL,
@@ -26,9 +26,9 @@ from prong.ir.statements import (
     is_collection,
     used_in,
 )
-from prong.ir.types import BOOL
 
 _UNCHANGED, _OVERFLOW_TEST, _OTHER_USE = "unchanged", "overflow test", "other use"
+_SETS_A_FLAG: dict[Node, str] = {TRUE: "or", FALSE: "and"}
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ def classify(fork: Fork, facts: Facts) -> Verdict:
             obstacle = f"`{array_name(carry.param)}` becomes another array from one iteration to the next"
         elif dependences is not None:
             own = [a for a in groups[buffers.identity(carry.param)] if a.array is not carry.init]
-            obstacle = (conflict := dependences.find(own, own, [LATER])) and str(conflict)
+            conflict = dependences.find(own, own, [LATER])
+            obstacle = None if conflict is None else str(conflict)
         reductions.append(SEQUENTIAL if obstacle else kind)
         obstacles += [(not is_collection(carry.param), obstacle)] if obstacle else []
     return Verdict(reductions, min(obstacles, key=lambda found: found[0])[1] if obstacles else None)
@@ -180,10 +181,8 @@ class _Flow:
             sides = [self.of(merge.if_true), self.of(merge.if_false)]
             if sides != [None, None]:
                 # Setting a flag is or-ing true into it.
-                known = [value_of(side) if side.type is BOOL else None for side in (merge.if_true, merge.if_false)]
-                sides = [
-                    side or {True: "or", False: "and"}.get(value) for side, value in zip(sides, known, strict=True)
-                ]  # type: ignore[arg-type]
+                flags = [_SETS_A_FLAG.get(side) for side in (merge.if_true, merge.if_false)]
+                sides = [side or flag for side, flag in zip(sides, flags, strict=True)]
                 self._define(merge.result, _joined(*sides))
 
     def _loop(self, loop: Loop) -> None:

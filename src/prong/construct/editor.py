@@ -6,6 +6,7 @@ replacement binds the old results, so nothing after it needs to change, and an e
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 
 from prong.analysis.ranges import Facts
 from prong.construct.builder import Builder
@@ -67,7 +68,7 @@ class Editor:
         """What holds just before it."""
         facts = self._assumed.copy()
         path = [*self.ancestors(statement), statement]
-        for outer, inner in zip(path, path[1:], strict=False):
+        for outer, inner in pairwise(path):
             if isinstance(outer, If):
                 facts.assume(outer.condition, self.block_of(inner) is outer.then)
             elif isinstance(outer, Loop):

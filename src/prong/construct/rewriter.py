@@ -149,9 +149,8 @@ class Rewriter:
         merged = self.builder.branch(condition, then, otherwise)
         for old, new in zip(branch.results, merged, strict=False):
             self._copies[old] = new
-            if isinstance(new, Var) and new.bounds is None and self.builder.block:
-                if new in self.builder.block[-1].results:
-                    new.bounds = old.bounds
+            if self.builder.block and isinstance(self.builder.block[-1], If) and new in self.builder.block[-1].results:
+                new.bounds = new.bounds or old.bounds
         if always_fails(branch.then) != always_fails(branch.otherwise):
             self.builder.facts.assume(condition, always_fails(branch.otherwise))
 

@@ -53,7 +53,10 @@ def any_of(conditions: Iterable[nodes.Node]) -> nodes.Node:
 
 
 def product(factors: Iterable[nodes.Node]) -> nodes.Node:
-    return math.prod(factors, start=nodes.ONE)  # type: ignore[call-overload,no-any-return]
+    total: nodes.Node = nodes.ONE
+    for factor in factors:
+        total = total * factor
+    return total
 
 
 def cast(node: nodes.Node, type_: Scalar) -> nodes.Node:

@@ -57,7 +57,7 @@ def c_strides(shape: tuple[Node, ...], item_size: int) -> tuple[Node, ...]:
 
 
 def byte_offset(array: Node, index: Sequence[Node]) -> Node:
-    """Where an element is in its array's buffer. Fully multiplied out, so that a loop index's stride can be read off."""
+    """Where an element is in its array's buffer. Multiplied out, so that a loop index's stride can be read off."""
     if not isinstance(array.type, ArrayType):
         return index[0]
     terms = (polynomial.of(at) * polynomial.of(stride) for at, stride in zip(index, array.type.strides, strict=True))

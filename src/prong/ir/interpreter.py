@@ -1,8 +1,8 @@
 """Run the IR at any stage, slowly and strictly. It is the reference for what each statement means.
 
 Before `gcm` an array is a value: a write makes a new copy, and also reaches the caller if the array is an argument's
-successor. After it, memory is real. Any access outside live memory raises `InterpreterError`. Forks run in order, whatever
-their marks.
+successor. After it, memory is real. Any access outside live memory raises `InterpreterError`. Forks run in order,
+whatever their marks.
 """
 
 import ctypes
@@ -90,7 +90,9 @@ class Machine:
         if isinstance(param.type, Scalar):
             return np.asarray(value).astype(param.type.dtype).item()
         low, high = byte_bounds(value)
-        self.blocks.append(home := np.frombuffer((ctypes.c_uint8 * (high - low)).from_address(low), np.uint8))
+        self.blocks.append(
+            home := np.frombuffer(memoryview((ctypes.c_uint8 * (high - low)).from_address(low)), np.uint8)
+        )
         return (
             ArrayValue(home.copy(), value.ctypes.data - low, home)
             if isinstance(param.type, ArrayType)

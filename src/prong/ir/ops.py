@@ -34,7 +34,7 @@ def _from_math(function: Callable[[float], float]) -> Callable[[Any], float]:
     return lambda x: function(float(x))
 
 
-_UNARY_MATHS = {
+_UNARY_MATHS: dict[str, Callable[..., Any]] = {
     "exp": np.exp, "exp2": np.exp2, "expm1": np.expm1, "cbrt": np.cbrt,
     "log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p,
     "sin": np.sin, "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,

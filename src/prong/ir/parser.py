@@ -207,7 +207,7 @@ class _Parser:
                 statement = Alloc(*self._define(line, [None]))
             case "read", [ast.Subscript() as element]:
                 array, index = values.element(element)
-                statement = Read(*self._define(line, [getattr(array.type, "element", None)]), array, index)  # type: ignore[call-arg]
+                statement = Read(self._define(line, [getattr(array.type, "element", None)])[0], array, index)
             case "write", [ast.Subscript() as element, stored]:
                 (array, index), value = values.element(element), values.scalar(stored)
                 statement = Write(self._define(line, [array.type])[0], array, index, value)

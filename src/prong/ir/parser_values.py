@@ -96,7 +96,8 @@ class Values:
             if isinstance(given, ast.Call) and getattr(given.func, "id", None) in SCALARS:
                 if len(given.args) != 2 or given.keywords:
                     fail(given, "a range is two integers, as in `i64(0, 9)`")
-                given, bounds = given.func, (self.literal(given.args[0], int), self.literal(given.args[1], int))
+                bounds = self.literal(given.args[0], int), self.literal(given.args[1], int)
+                given = given.func
             type_ = self.type(given) if isinstance(given, ast.expr) else given
             variables[name] = Var(type_, name.id, bounds, entry and isinstance(type_, Scalar))
             self.name(name, variables[name])

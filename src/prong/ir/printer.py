@@ -230,9 +230,8 @@ class _Printer:
             parts += [] if loop.grain is None else [f"grain={self._expression(loop.grain)}"]
             self._line(f"for {', '.join(self._name(dim.index) for dim in loop.dims)} in fork({', '.join(parts)}):")
         elif isinstance(loop, While):
-            self._line(
-                f"while dim({self._expression(loop.condition, inline=True)}, {loop.name!r}{', reorders=True' * loop.reorders}):"
-            )
+            condition = self._expression(loop.condition, inline=True)
+            self._line(f"while dim({condition}, {loop.name!r}{', reorders=True' * loop.reorders}):")
         with self._indented():
             self._block(loop.body)
             if loop.carries:

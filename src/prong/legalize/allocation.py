@@ -5,8 +5,8 @@
     t3 = alloc n, when t1 is dead            r is a NumPy array
     r = alloc n; return r
 
-An array that may be returned is a NumPy array of its own. One whose size is bounded by the parameters gets a slot in the
-arena, shared with others that are never live with it, and repeated for each thread inside a parallel fork. The rest
+An array that may be returned is a NumPy array of its own. One whose size is bounded by the parameters gets a slot in
+the arena, shared with others that are never live with it, and repeated for each thread inside a parallel fork. The rest
 (sizes from data, and arrays that outlive the iteration that made them) go on a heap that loops release as they go.
 """
 

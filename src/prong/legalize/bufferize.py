@@ -4,8 +4,8 @@
     b = fork i < n, from a:                  fork i < n:
         write b[i], 0.0                          store a + 8 * i, 0.0
 
-All the values of one identity become one pointer. A loop or branch keeps a pointer among its results only where it really
-chooses between buffers, as when two are swapped.
+All the values of one identity become one pointer. A loop or branch keeps a pointer among its results only where it
+really chooses between buffers, as when two are swapped.
 """
 
 from collections.abc import Sequence
@@ -58,9 +58,9 @@ class _Lowering:
     def _statement(self, statement: Statement) -> Block:
         match statement:
             case Read(result, array, index):
-                return [Load(result, *self.values([array]), byte_offset(array, index))]  # type: ignore[call-arg]
+                return [Load(result, self.values([array])[0], byte_offset(array, index))]
             case Write(_, array, index, value):
-                return [Store(*self.values([array]), byte_offset(array, index), value)]  # type: ignore[call-arg]
+                return [Store(self.values([array])[0], byte_offset(array, index), value)]
             case Alloc():
                 return [self._allocate(statement)]
             case Call(outputs, callee, arguments, attributes):

@@ -5,14 +5,15 @@
         write b[i, j + 1], read a[i, j]      b = fork j < m - 1, from a:
                                                  write b[i, j + 1], read t[j]
 
-For each stale read, the cheapest thing that works: nothing, if no write can reach its element before it; moving it above
-the write; or a copy of the box that the stale reads span. Writes always stay in the original buffer, so an argument
-remains the caller's array. All are found in one walk and mended in one round, since a copy is only ever read.
+For each stale read, the cheapest thing that works: nothing, if no write can reach its element before it; moving it
+above the write; or a copy of the box that the stale reads span. Writes always stay in the original buffer, so an
+argument remains the caller's array. All are found in one walk and mended in one round, since a copy is only ever read.
 """
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise
 
 from prong.analysis.boxes import box_of
 from prong.analysis.buffers import Buffers
@@ -57,7 +58,7 @@ def insert_clones(function: Function) -> int:
 
 def _guards(path: tuple[Place, ...]) -> tuple[Guard, ...]:
     guards: list[Guard] = []
-    for (_, outer), (block, _) in zip(path, path[1:], strict=False):
+    for (_, outer), (block, _) in pairwise(path):
         if isinstance(outer, If):
             guards.append(outer.condition if block is outer.then else ~outer.condition)
         guards += outer.dims if isinstance(outer, Fork) else ()

@@ -4,8 +4,8 @@
     parallel fork i < n:                     fork i < n:
         carries a (parallel), s (sequential)     ...
 
-A fork stays on threads only if all that it carries is parallel, and on lanes only if all is parallel or a monoid. Neither
-nests. Forks on threads also get their grain here, and every index its range.
+A fork stays on threads only if all that it carries is parallel, and on lanes only if all is parallel or a monoid.
+Neither nests. Forks on threads also get their grain here, and every index its range.
 """
 
 from dataclasses import replace

@@ -5,9 +5,9 @@
         if c: store p, x * y + f(i)          fork i < n:
                                                  if c: t = s + f(i); store p, t
 
-A node can go no earlier than the deepest block that defines one of its variables, and no later than the block that holds
-all its users. Between the two it takes the latest block in the shallowest loop. A division or a library call is never
-lifted out of a branch. Each node is visited twice, and each visit climbs the nest once.
+A node can go no earlier than the deepest block that defines one of its variables, and no later than the block that
+holds all its users. Between the two it takes the latest block in the shallowest loop. A division or a library call is
+never lifted out of a branch. Each node is visited twice, and each visit climbs the nest once.
 
 The nodes of a `while` condition that depend on the loop are computed at its head, and have no `Let`.
 """

@@ -59,7 +59,8 @@ class _Mover:
 
     def _take(self, block: Block, varying: set[Node]) -> Block:
         """Remove the reads that can stand before the loop, and add what stays to `varying`."""
-        lifted, kept = [], []
+        lifted: Block = []
+        kept: Block = []
         for statement in block:
             is_invariant = isinstance(statement, Read) and varying.isdisjoint(variables_in(statement.operands))
             if isinstance(statement, Read) and is_invariant and is_in_range(statement, self.facts):

@@ -1,7 +1,7 @@
 """Liveness of array values: find each use of a value after the statement that consumed it.
 
-One walk in program order finds them all. Control is structured, so the only way back is round a loop, and a value that is
-defined outside a loop and consumed inside it is stale from the second iteration on.
+One walk in program order finds them all. Control is structured, so the only way back is round a loop, and a value that
+is defined outside a loop and consumed inside it is stale from the second iteration on.
 """
 
 from dataclasses import dataclass, field

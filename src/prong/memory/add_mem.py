@@ -4,8 +4,8 @@
     x = load a                               x, m1 = load a, m0
     if c: store b, x                         m3 = if c: (m2 = store b, x, m1; m2) else: m1
 
-There is one token for each address space, in order of name. Index maps and the combiners of reductions are pure nodes, and
-a branch or loop with no access inside gets no token, so their signatures stay as they are.
+There is one token for each address space, in order of name. Index maps and the combiners of reductions are pure nodes,
+and a branch or loop with no access inside gets no token, so their signatures stay as they are.
 """
 
 from prong.ir.function import Function

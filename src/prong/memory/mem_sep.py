@@ -6,10 +6,10 @@
                                              mb1 = store b, x, mb
                                              m2 = join ma1, mb1
 
-Each argument, arena slot and heap site starts as a chain of its own. Pointers that may overlap then share one: a view and
-its source, the members of a region, and whatever a branch or loop chooses between. The exception is a permutation, as in
-`u, v = v, u`: the buffers stay distinct, so they keep their chains and the tokens are swapped with them. That is sound
-because `gcm` leaves no pointer in use after it has been passed on, unless through a view.
+Each argument, arena slot and heap site starts as a chain of its own. Pointers that may overlap then share one: a view
+and its source, the members of a region, and whatever a branch or loop chooses between. The exception is a permutation,
+as in `u, v = v, u`: the buffers stay distinct, so they keep their chains and the tokens are swapped with them. That is
+sound because `gcm` leaves no pointer in use after it has been passed on, unless through a view.
 
 A call takes the chains of all that it touches, and so does an allocation that may reuse their bytes.
 """

@@ -1,7 +1,7 @@
 """Route tokens through a function, for `add-mem` and `mem-sep`.
 
-A statement takes the current token of each chain that it touches and gives the next. A branch or a loop merges or carries
-only the chains that something inside it touches, so code that touches no memory keeps its signature.
+A statement takes the current token of each chain that it touches and gives the next. A branch or a loop merges or
+carries only the chains that something inside it touches, so code that touches no memory keeps its signature.
 """
 
 from collections.abc import Callable, Mapping, Sequence

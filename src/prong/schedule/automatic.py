@@ -1,7 +1,7 @@
 """The automatic scheduler. It acts only through the checked steps, so it can choose badly but never wrongly.
 
-In order: unroll tiny loops; order each nest for unit stride; peel boundary tests; put the outermost free loop on threads;
-put the loops that the lane model picks on SIMD lanes.
+In order: unroll tiny loops; order each nest for unit stride; peel boundary tests; put the outermost free loop on
+threads; put the loops that the lane model picks on SIMD lanes.
 """
 
 from collections.abc import Iterator
@@ -122,10 +122,10 @@ def _fills_a_register(s: _Scheduler, fork: Fork) -> bool:
 
 def _unroll(s: _Scheduler, loop: Loop) -> None:
     inner = loops_in(loop.body)
-    if isinstance(loop, Fork) and value_of(loop.dim.extent) is not None and not _fills_a_register(s, loop):
-        if _unrolled_cost(loop, s.editor.facts_at(loop)) <= _UNROLLED_COST:
-            s.unroll(_handle(loop))
-            inner = loops_in(s.editor.latest)
+    is_fixed = isinstance(loop, Fork) and value_of(loop.dim.extent) is not None and not _fills_a_register(s, loop)
+    if is_fixed and _unrolled_cost(loop, s.editor.facts_at(loop)) <= _UNROLLED_COST:
+        s.unroll(_handle(loop))
+        inner = loops_in(s.editor.latest)
     for nested in inner:
         _unroll(s, nested)
 
@@ -162,9 +162,14 @@ def _may_vectorize(s: _Scheduler, fork: Fork) -> bool:
 def _peel(s: _Scheduler, loop: Loop) -> None:
     inner = loops_in(loop.body)
     is_innermost = all(isinstance(nested, Fork) and value_of(nested.dim.extent) is not None for nested in inner)
-    if isinstance(loop, Fork) and is_innermost and flat_cost([loop]) < _PEELED_COST and _may_vectorize(s, loop):
-        if fork_peel.find_cuts(loop, s.editor.facts_at(loop)):
-            return s.peel(_handle(loop))
+    is_candidate = isinstance(loop, Fork) and is_innermost and flat_cost([loop]) < _PEELED_COST
+    if (
+        isinstance(loop, Fork)
+        and is_candidate
+        and _may_vectorize(s, loop)
+        and fork_peel.find_cuts(loop, s.editor.facts_at(loop))
+    ):
+        return s.peel(_handle(loop))
     for nested in inner:
         _peel(s, nested)
     return None

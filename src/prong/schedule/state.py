@@ -93,7 +93,7 @@ class State:
         self.touched.update(argument.name for argument in arguments if isinstance(argument, LoopHandle))
 
     def refuse(self, cause: Conflict | str, at: Statement | None = None, fix: str | None = None) -> NoReturn:
-        span = cause.second.statement.span if isinstance(cause, Conflict) else at and at.span
+        span = cause.second.statement.span if isinstance(cause, Conflict) else at.span if at else None
         raise ScheduleError(f"{self._step} is refused: {cause}", at=span, fix=fix)
 
     def positive(self, what: str, number: object, most: int = 2**31) -> int:

@@ -1,7 +1,7 @@
 """The steps of a schedule, for users and for the automatic scheduler alike. docs/schedules.md is their reference.
 
-A step asks its transform's one legality check, and raises `ScheduleError`, leaving nothing changed, if it might alter the
-result. A loop that has folded away, because it runs once or never, accepts any step and ignores it.
+A step asks its transform's one legality check, and raises `ScheduleError`, leaving nothing changed, if it might alter
+the result. A loop that has folded away, because it runs once or never, accepts any step and ignores it.
 """
 
 from dataclasses import replace

@@ -4,9 +4,9 @@
     s = fork i < n, s = 5: s + a[i]          t = fork i < n, t = -0.0: t + a[i]
                                              s = 5 + t
 
-Then the fork can be cut anywhere, and each piece run from the identity too. `&` starts at all ones, a float sum at -0.0,
-and `min` and `max` at an infinity, which NaN still beats. An argmax starts with any index: one that has not beaten
-the identity cannot beat the real initial value either.
+Then the fork can be cut anywhere, and each piece run from the identity too. `&` starts at all ones, a float sum at
+-0.0, and `min` and `max` at an infinity, which NaN still beats. An argmax starts with any index: one that has not
+beaten the identity cannot beat the real initial value either.
 """
 
 from collections.abc import Callable, Mapping, Sequence

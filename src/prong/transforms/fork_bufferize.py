@@ -5,8 +5,8 @@
         x = f(i)                             fork i < n: write b[i], b[i - 1] + t[i]
         write b[i], b[i - 1] + x
 
-Now every first half runs before any second half. That is legal unless a first half needs, or overwrites, something of an
-earlier iteration's second half: a carried scalar, or an element, which dependence analysis rules out.
+Now every first half runs before any second half. That is legal unless a first half needs, or overwrites, something of
+an earlier iteration's second half: a carried scalar, or an element, which dependence analysis rules out.
 """
 
 from collections.abc import Callable
@@ -36,7 +36,8 @@ class Cut:
         self.fork, self._buffers = fork, Buffers([fork])
         blocks = fork.body[:position], fork.body[position:]
         late = self._late_values(blocks[1])
-        first, second = {}, {}
+        first: dict[Carry, tuple[Node, Node]] = {}
+        second: dict[Carry, tuple[Node, Node]] = {}
         for carry in fork.carries:
             if is_scalar(carry.param):
                 (second if carry.param in late else first)[carry] = carry.param, carry.next

@@ -20,7 +20,8 @@ from prong.ir.statements import Bind, Fork, Read, defined_in, sizes_in, used_in,
 
 def inner_fork(outer: Fork) -> Fork | None:
     """The fork that is all of `outer`'s body, but for reads of arrays that the nest does not write."""
-    *before, inner = [statement for statement in outer.body if not isinstance(statement, Bind)] or [None]
+    before = [statement for statement in outer.body if not isinstance(statement, Bind)]
+    inner = before.pop() if before else None
     if not isinstance(inner, Fork) or not all(isinstance(s, Read) and s.array not in outer.params for s in before):
         return None
     bound: dict[Node, Node] = {s.result: s.value for s in outer.body if isinstance(s, Bind)}

@@ -4,8 +4,9 @@
     s, b = fork i < n:                       s = fork i < n: if c(i): s + a[i]
         if c(i): s + a[i], write b[i]        b = fork i < n: if c(i): write b[i]
 
-Two carried values are in one group if either needs the other. Each new fork is a copy of the whole body with all that its
-group does not need removed, so branches and inner loops are sliced too. Every copy keeps the checks, which its reads rely on.
+Two carried values are in one group if either needs the other. Each new fork is a copy of the whole body with all that
+its group does not need removed, so branches and inner loops are sliced too. Every copy keeps the checks, which its
+reads rely on.
 """
 
 from prong.analysis.buffers import UnionFind

@@ -50,7 +50,7 @@ def _widest(outer: Fork, inner: Fork, facts: Facts) -> Node | None:
     with facts.scope():
         facts.enter(outer)
         most = facts.bound(facts.exact(inner.dim.extent), True, lambda atom: not depends_on(atom, inside))
-    return most and most.node()
+    return None if most is None else most.node()
 
 
 def interchange(rewriter: Rewriter, outer: Fork, inner: Fork) -> list[Node]:

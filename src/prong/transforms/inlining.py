@@ -4,9 +4,10 @@
     t = fork i < n: a[i] * b[i]              s = fork j < n: s + a[j] * b[j]
     s = fork j < n: s + t[j]
 
-Legal when the producer fills a new array element by element, cannot raise, and the array is only read. Arrays are values,
-so the producer's inputs cannot change in between; but reading one after it has been overwritten would force a clone, so
-that is declined. So is repeating work: under a broadcast, in a deeper loop, or at the several offsets of a stencil.
+Legal when the producer fills a new array element by element, cannot raise, and the array is only read. Arrays are
+values, so the producer's inputs cannot change in between; but reading one after it has been overwritten would force a
+clone, so that is declined. So is repeating work: under a broadcast, in a deeper loop, or at the several offsets of a
+stencil.
 """
 
 import math
@@ -129,7 +130,9 @@ class Planner:
                 for array in (*statement.consumes, *filter(is_collection, statement.yields)):
                     overwritten[self._storage(array)].append(position)
         # Last first, so that it is known where each reader itself ends up, and how often it is repeated there.
-        destination, repeats, sizes = {}, {}, defaultdict(int)
+        destination: dict[int, int] = {}
+        repeats: dict[int, float] = {}
+        sizes: dict[int, int] = defaultdict(int)
         for position, producer in reversed(producers.items()):
             readers = uses[producer.array]
             last = max((destination.get(use.position, use.position) for use in readers), default=position)

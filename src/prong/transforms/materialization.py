@@ -6,12 +6,12 @@
         fork k < 64:                             fork k < 64:
             t[64 * o + k] + t[64 * o + k + 2]        t[k] + t[k + 2]
 
-Legal when the producer could be inlined and only this loop reads it. Each iteration computes the box that its reads span,
-so elements where two boxes overlap are computed twice, and none outside the array is computed at all.
+Legal when the producer could be inlined and only this loop reads it. Each iteration computes the box that its reads
+span, so elements where two boxes overlap are computed twice, and none outside the array is computed at all.
 """
 
 from prong.analysis.boxes import box_of
-from prong.analysis.dependence import accesses_in
+from prong.analysis.dependence import accesses_in, array_name
 from prong.analysis.ranges import Facts
 from prong.construct.builder import Builder, Index
 from prong.ir.nodes import Node
@@ -43,11 +43,11 @@ class Materializer(Inliner):
             return [builder.write(values[0], index, value)]
 
         builder.span = producer.fork.span
-        names = {dim.index: dim.name for dim in producer.fork.dims}
-        empty = builder.alloc(producer.array.array.element, shape, producer.array.name)
+        names: dict[Node, str] = {dim.index: dim.name for dim in producer.fork.dims}
+        empty = builder.alloc(producer.array.array.element, shape, array_name(producer.array))
         (piece,) = builder.loop(
             shape, [names.get(at, "~") for at in producer.write.index], [empty], element, independent=True
-        )  # type: ignore[call-overload]
+        )
         self._piece = piece, corner
 
     def read(self, read: Read) -> Node:

@@ -6,8 +6,8 @@
                                                  write a[i], a[i] * 2 + 1
 
 A later body reads an earlier one's array as it is within the iteration. That is the same value unless some iteration of
-the later fork meets a *later* iteration of the earlier fork, which dependence analysis must rule out. The automatic pass
-asks for more: no two iterations may meet at all, so that the merged fork is still free to run in parallel.
+the later fork meets a *later* iteration of the earlier fork, which dependence analysis must rule out. The automatic
+pass asks for more: no two iterations may meet at all, so that the merged fork is still free to run in parallel.
 
 A statement between the forks is moved above them if it is independent of the earlier ones.
 """
@@ -15,6 +15,7 @@ A statement between the forks is moved above them if it is independent of the ea
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import EARLIER, LATER, Access, Conflict, Dependences, accesses_in, array_name
@@ -128,7 +129,10 @@ class Group:
 
         rewriter.builder.span = self.members[-1].span
         dims = [replace(own, index=own.index.fresh(), extent=rewriter.node(own.extent)) for own in dims]
-        flags = {"reorders": all(m.reorders for m in self.members), "pairwise": any(m.pairwise for m in self.members)}
+        flags: dict[str, Any] = {
+            "reorders": all(m.reorders for m in self.members),
+            "pairwise": any(m.pairwise for m in self.members),
+        }
         values = rewriter.builder.fork(dims, rewriter.nodes(firsts.values()), body, independent=independent, **flags)
         results = dict(zip(firsts, values, strict=True))
         for member in self.members:
@@ -164,7 +168,8 @@ class _Merger(Rewriter):
 
     def _plan(self, block: Block, yields: Sequence[Node], facts: Facts) -> None:
         needs = [set(variables_in(used_in([statement]))) for statement in block]
-        last_use = {value: position for position, values in enumerate([*needs, set(yields)]) for value in values}
+        last_use: dict[Node, int] = {value: position for position, values in enumerate(needs) for value in values}
+        last_use.update(dict.fromkeys(yields, len(block)))
         group: Group | None = None
         for position, statement in enumerate(list(block)):
             for inner in statement.blocks:

@@ -6,8 +6,8 @@
         fork k < m: write t[k], f(i, k)          fork k < m: write t[k], f(i, k)
         ... read t[j]                            ... read t[j]
 
-Legal when nothing outside the loop reads the array, and the first thing that each iteration does with it is to overwrite
-every element that it goes on to read.
+Legal when nothing outside the loop reads the array, and the first thing that each iteration does with it is to
+overwrite every element that it goes on to read.
 """
 
 from dataclasses import replace
@@ -42,14 +42,14 @@ def obstacle_to_privatizing(fork: Fork, carry: Carry, facts: Facts) -> str | Non
         or any(depends_on(d.extent, defined_in([fork])) for d in dims)
     ):
         return f"an iteration does not start by overwriting `{name}`"
-    written = {dim.index: dim.extent for dim in dims}
+    written: dict[Node, Node] = {dim.index: dim.extent for dim in dims}
     for access in (access for access in rest if not access.is_write):
         with facts.scope():
             assume_guards(facts, (*fork.dims, *access.guards))
             limits = zip(access.index or (), first.index or (), carry.param.type.shape, strict=True)
             is_covered = all(
                 facts.proves(extent <= written[axis]) or facts.proves(at < written[axis]) for at, axis, extent in limits
-            )  # type: ignore[index]
+            )
         if not is_covered or (dims and dims[0] in access.guards):
             return f"line {access.statement.span.line} may read an element of `{name}` that an earlier iteration wrote"
     return None

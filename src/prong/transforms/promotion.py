@@ -6,9 +6,9 @@
         c = write c[i, j], x + a[k]              s = fork k < n: s + a[k]
                                                  c = write c[i, j], s
 
-Legal when every access to the array in the loop is a statement of the body itself, at a fixed index, and any two of those
-indices are the same or differ by a constant. The index must be in range without the loop's own checks, because the read
-now comes before them. If the loop raises, the element keeps its old value, which the contract allows.
+Legal when every access to the array in the loop is a statement of the body itself, at a fixed index, and any two of
+those indices are the same or differ by a constant. The index must be in range without the loop's own checks, because
+the read now comes before them. If the loop raises, the element keeps its old value, which the contract allows.
 """
 
 from dataclasses import replace

@@ -89,7 +89,7 @@ def _shift(code: Code, op: str, a: Value, count: Value) -> Value:
 
 def _floored(code: Code, node: Node, a: Value, b: Value) -> Value:
     type_, is_quotient = node.scalar, node.op == "floordiv"
-    divisor, (low, high) = int(value_of(node.args[1]) or 0), static_interval(node.args[1])
+    divisor, low = int(value_of(node.args[1]) or 0), static_interval(node.args[1])[0]
     if divisor > 0 and divisor & (divisor - 1) == 0:
         shift = "ashr" if type_.is_signed else "lshr"
         return code.binary(shift, a, divisor.bit_length() - 1) if is_quotient else code.binary("and", a, divisor - 1)

@@ -1,4 +1,4 @@
-"""`exp`, `sin` and the rest: a register at a time from glibc's libmvec where it is present, else one by one from libm."""
+"""`exp`, `sin` and the rest: a register at a time from glibc's libmvec if it is there, else one by one."""
 
 import ctypes
 import functools

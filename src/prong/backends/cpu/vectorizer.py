@@ -6,9 +6,10 @@
         while x < 4.0: x = x * x                 while any(m = x < 4.0): x = select(m, x * x, x)
                                              once more, under the mask j + lane < n
 
-Uniform values stay scalars. A linear integer is held as lane 0's value, so that its accesses are contiguous. Where lanes
-disagree, both sides of a branch run under a mask, and a loop runs until its last lane leaves. A block is entered only if some
-lane is active, so uniform accesses and checks keep their guards. An inactive lane never touches memory and never fails.
+Uniform values stay scalars. A linear integer is held as lane 0's value, so that its accesses are contiguous. Where
+lanes disagree, both sides of a branch run under a mask, and a loop runs until its last lane leaves. A block is entered
+only if some lane is active, so uniform accesses and checks keep their guards. An inactive lane never touches memory and
+never fails.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -1,0 +1,68 @@
+"""The matrix product of docs/schedules.md, beside OpenBLAS on the same threads: `python -m benchmarks.tutorial`."""
+
+import statistics
+import time
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import prong
+
+SIZE = 1000
+
+
+def matmul(a, b):
+    c = np.zeros((a.shape[0], b.shape[1]), np.float32)
+    for i in range(a.shape[0]):
+        for j in range(b.shape[1]):
+            for k in range(a.shape[1]):
+                c[i, j] += a[i, k] * b[k, j]
+    return c
+
+
+def rows(s):
+    i, j, k = s.loop("i"), s.loop("j"), s.loop("k")
+    s.interchange(j, k)
+    s.parallel(i)
+    s.vectorize(j)
+
+
+def blocked(s):
+    i, j, k = s.loop("i"), s.loop("j"), s.loop("k")
+    band, i = s.tile(i, 48)
+    block, row = s.tile(i, 6)
+    panel, column = s.tile(j, 16)
+    s.reorder(band, panel, block, column, k, row)
+    s.parallel(band)
+    s.vectorize(column, 16)
+    s.unroll(row)
+
+
+def median_seconds(function, *args):
+    function(*args)
+    times = []
+    while len(times) < 3 or (sum(times) < 1 and len(times) < 31):
+        start = time.perf_counter()
+        function(*args)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def main():
+    a, b = np.random.default_rng(0).random((2, SIZE, SIZE), np.float32)
+    schedules = {'"none"': "none", "automatic": None, "rows": rows, "blocked": blocked}
+    compiled = {name: prong.jit(matmul, schedule=schedule) for name, schedule in schedules.items()}
+    assert not any("gemm" in function.source(a, b) for function in compiled.values())
+    # OpenBLAS goes last: its threads keep spinning after a call.
+    seconds = {name: median_seconds(function, a, b) for name, function in compiled.items()}
+    with threadpool_limits(prong.get_num_threads()):
+        seconds["OpenBLAS"] = median_seconds(np.matmul, a, b)
+    for function in compiled.values():
+        np.testing.assert_allclose(function(a, b), a @ b, rtol=1e-4)
+    print(f"{SIZE} x {SIZE} float32, {prong.get_num_threads()} threads")
+    for name, taken in seconds.items():
+        print(f"{name:10} {taken * 1e3:8.1f} ms {seconds['OpenBLAS'] / taken:6.0%} of OpenBLAS")
+
+
+if __name__ == "__main__":
+    main()

@@ -27,6 +27,7 @@ from prong.staging.values import (
     leaf_site,
     lift,
     part_type,
+    roots_under,
 )
 
 
@@ -95,11 +96,8 @@ class Boundary:
         shape: list[Node] = []
         for axis, extent in enumerate(extents):
             var = parameter(1 + axis, Var(I64, f"{name}_{axis}", (0, limit), entry=True))
-            shape.append(
-                const(extent)
-                if self.specializes and 0 < extent <= SMALL_EXTENT and context.speculate(var.eq(extent))
-                else var
-            )
+            is_fixed = self.specializes and 0 < extent <= SMALL_EXTENT and context.speculate(var.eq(extent))
+            shape.append(const(extent) if is_fixed else var)
         if key.layout in ("C", "F"):
             order = 1 if key.layout == "C" else -1
             strides = c_strides(tuple(shape[::order]), size)[::order]
@@ -110,21 +108,25 @@ class Boundary:
                 else parameter(1 + key.rank + axis, Var(I64, f"{name}_stride{axis}", (-limit, limit), True))
                 for axis in range(key.rank)
             )
-        part, pair = part_type(key.dtype), key.dtype.kind == "c"
-        value = parameter(
-            0, Var(ArrayType(part, (*shape, *(const(2),) * pair), (*strides, *(const(part.size),) * pair)), name)
-        )
+        part = part_type(key.dtype)
+        if key.dtype.kind == "c":
+            shape, strides = [*shape, const(2)], (*strides, const(part.size))
+        value = parameter(0, Var(ArrayType(part, tuple(shape), strides), name))
         sites = frozenset([leaf_site(len(self.leaves) - 1)])
         root = Root(sites, keeps_c_order=key.layout in ("C", "descending"), is_aligned=key.aligned, is_argument=True)
-        self._arrays.append(
-            array := replace(
-                context.own(value, key.dtype, root, context.outermost), writeable=TRUE if key.writeable else FALSE
-            )
-        )
+        array = context.own(value, key.dtype, root, context.outermost)
+        array = replace(array, writeable=TRUE if key.writeable else FALSE)
+        self._arrays.append(array)
         return array
 
     def returned(self, value: Value) -> results.Recipe:
         """Append the value's nodes to the function's returns."""
+        roots = set(roots_under([value]))
+        if any(root.doubles & roots for root in roots):
+            self.context.refuse(
+                "whether this result is a view depends on a layout that NumPy chooses",
+                fix="use `.flatten()` or `.copy()` before reshaping",
+            )
         return self._recipe(value, {})
 
     def _recipe(self, value: Value, seen: dict[int, results.Recipe]) -> results.Recipe:

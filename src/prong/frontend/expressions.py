@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import difflib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -223,7 +224,9 @@ class Expressions:
             return get_attribute(self.context, owner, name)
         held = owner.held
         if not hasattr(held, name):
-            self.context.refuse(f"`{held.__name__}` has no attribute `{name}`")
+            near = difflib.get_close_matches(name, dir(held), 1)
+            fix = f"did you mean `{near[0]}`?" if near else None
+            self.context.refuse(f"`{held.__name__}` has no attribute `{name}`", fix)
         if held.__name__.partition(".")[0] in _FIXED_MODULES:
             return lift(getattr(held, name))
         return self._watched((id(held), name), f"{held.__name__}.{name}", lambda: getattr(held, name, MISSING))

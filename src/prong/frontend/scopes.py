@@ -123,6 +123,10 @@ class Code:
             if isinstance(statement, ast.Assign | ast.Return | ast.Expr):
                 self._find_last_uses(statement)
 
+    @property
+    def lines(self) -> range:
+        return range(self.definition.lineno, (self.definition.end_lineno or 0) + 1)
+
     def _block(self, block: Sequence[ast.stmt], live: Names, targets: _Targets) -> Names:
         for statement in reversed(block):
             self.live_after[statement] = live
@@ -157,14 +161,10 @@ class Code:
     def _loop(self, loop: ast.For | ast.While, live: Names, targets: _Targets) -> Names:
         target = loop.target if isinstance(loop, ast.For) else None
         if loop not in self._exposed:
-            self._exposed[loop] = self._block(loop.body, _NONE, _Targets()).difference(
-                assigned_in([target] if target else [])
-            )
-        head = (
-            self._exposed[loop]
-            | self._block(loop.orelse, live, targets)
-            | _loads(target or getattr(loop, "test", None))
-        )
+            rebound = assigned_in([target] if target else [])
+            self._exposed[loop] = self._block(loop.body, _NONE, _Targets()).difference(rebound)
+        read_at_head = _loads(loop.target if isinstance(loop, ast.For) else loop.test)
+        head = self._exposed[loop] | self._block(loop.orelse, live, targets) | read_at_head
         if has_break(loop):
             head |= live
         self.live_at_head[loop] = head

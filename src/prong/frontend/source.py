@@ -5,6 +5,7 @@ import __future__
 import ast
 import dis
 import functools
+import inspect
 import linecache
 import warnings
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ def definition_of(function: FunctionType, earlier_text: str | None = None) -> De
     """`earlier_text` is the function's file as it was when the function was decorated."""
     code = function.__code__
     at = Span(code.co_filename, code.co_firstlineno, code.co_name)
+    if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+        raise CompileError("`async` functions are not supported", at=at, fix="call a plain function from it")
     found_text = False
     for text in _texts(function, earlier_text):
         found_text = True

@@ -118,11 +118,7 @@ def stage(request: Request) -> Staged:
             regions = [*(region for region in regions if not region & sites), joined]
     numbers = {k: number for number, region in enumerate(regions) for k in range(len(leaves)) if leaf_site(k) in region}
     sources = [
-        (
-            code.name,
-            code.function.__code__.co_filename,
-            range(code.definition.lineno, (code.definition.end_lineno or 0) + 1),
-        )
+        (code.name, code.function.__code__.co_filename, code.lines)
         for code in syntax.codes.values()
         if not code.is_library and code.name != COMPREHENSION
     ]

@@ -12,7 +12,7 @@ from prong.library import registry, shapes
 from prong.library.arguments import as_stored_array
 from prong.staging import arrays
 from prong.staging.context import Context
-from prong.staging.numbers import by_cases, kinds_of
+from prong.staging.numbers import by_cases
 from prong.staging.values import (
     PY_INT,
     Array,
@@ -45,9 +45,7 @@ def get_attribute(context: Context, value: Value, name: str) -> Value:
     match value:
         case Array() | Lazy():
             return _of_array(context, value, name)
-        case Mixed() if name in ("real", "imag", "dtype") or (
-            any(kind.weak for kind in kinds_of(value)) and name != "conjugate"
-        ):
+        case Mixed() if name != "conjugate":
             return by_cases(context, [value], lambda number: get_attribute(context, number, name))
         case Number() | Mixed():
             return _of_number(context, value, name)

@@ -75,22 +75,16 @@ def to_index(context: Context, value: Value, /) -> Value:
 @primitive(int)
 def to_int(context: Context, value: Value = _ZERO, /) -> Value:
     def convert(number: Value) -> Value:
-        if (
-            isinstance(number, Number)
-            and number.constant is not None
-            and np.isfinite(number.constant)
-            and number.kind.letter != "c"
-        ):
-            return lift(int(number.constant))
-        if isinstance(number, Number) and number.kind.letter == "b":
-            return integer(number.node.cast(I64))
-        if isinstance(number, Number) and number.kind.letter in "fc":
-            return integer(
-                float_to_int(context, number.node if number.kind.letter == "f" else as_float(context, number))
-            )
         if isinstance(number, Static) and isinstance(number.held, str):
             context.refuse("a string cannot be converted to an int here")
-        return number if is_huge_int(number) else integer(as_index(context, number))
+        if not isinstance(number, Number):
+            return number if is_huge_int(number) else integer(as_index(context, number))
+        letter = number.kind.letter
+        if letter != "c" and number.constant is not None and np.isfinite(number.constant):
+            return lift(int(number.constant))
+        if letter in "fc":
+            return integer(float_to_int(context, number.node if letter == "f" else as_float(context, number)))
+        return integer(number.node.cast(I64) if letter == "b" else as_index(context, number))
 
     return by_cases(context, [_scalar(context, value)], convert)
 
@@ -153,11 +147,13 @@ def divmod_(context: Context, a: Value, b: Value, /) -> Value:
 def power(context: Context, base: Value, exp: Value, mod: Value = NONE) -> Value:
     if is_none(mod):
         return operate(context, np.power, base, exp)
-    if not all(isinstance(value, Number) and value.kind.weak for value in (base, exp, mod)):
-        context.refuse("`pow` with a modulus takes Python ints", fix="convert the arguments with `int(...)`")
-    return context.call(
-        Static(integer_routines.modular_power), [to_index(context, value) for value in (base, exp, mod)], {}
-    )
+
+    def modular(*values: Value) -> Value:
+        if not all(is_huge_int(value) or (isinstance(value, Number) and value.kind.weak) for value in values):
+            context.fail(TypeError, "pow() with a modulus takes Python ints only")
+        return context.call(Static(integer_routines.modular_power), [to_index(context, value) for value in values], {})
+
+    return by_cases(context, [base, exp, mod], modular)
 
 
 def _register_operator(ufunc: np.ufunc, *functions: object) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from prong.ir.fold import apply, select
 from prong.ir.nodes import FALSE, ONE, Node, value_of
+from prong.ir.statements import OVERFLOW
 from prong.ir.types import F64, I64
 from prong.library import complex_kernels, integer_routines, kernels
 from prong.staging.context import Context
@@ -79,8 +80,7 @@ def _with_huge_int(context: Context, ufunc: np.ufunc, values: tuple[Number | Sta
     if huge > 0 and (is_modulus or ufunc is np.bitwise_and):
         overflow_unless(context, numbers[0] >= 0)
         return integer(numbers[0] if is_modulus else numbers[0] & (huge & I64.limits[1]))
-    overflow_unless(context, FALSE)
-    raise AssertionError
+    context.fail(OVERFLOW.error, OVERFLOW.message)
 
 
 def checked(context: Context, op: str, a: Node, b: Node) -> Node:

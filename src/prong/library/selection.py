@@ -100,18 +100,22 @@ def clip_method(context: Context, a: Value, min: Value = NONE, max: Value = NONE
 def clip(
     context: Context,
     a: Value,
-    a_min: Value = NONE,
-    a_max: Value = NONE,
+    a_min: Value | None = None,
+    a_max: Value | None = None,
     out: Value = NONE,
     *,
     min: Value = NONE,
     max: Value = NONE,
 ) -> Value:
-    if not (is_none(a_min) and is_none(a_max)) and not (is_none(min) and is_none(max)):
+    if a_min is None and a_max is None:
+        return clip_method(context, a, min, max, out)
+    if a_min is None or a_max is None:
+        context.fail(TypeError, "clip() needs both `a_min` and `a_max`")
+    if not (is_none(min) and is_none(max)):
         context.fail(
             ValueError, "Passing `min` or `max` keyword argument when `a_min` and `a_max` are provided is forbidden."
         )
-    return clip_method(context, a, min if is_none(a_min) else a_min, max if is_none(a_max) else a_max, out)
+    return clip_method(context, a, a_min, a_max, out)
 
 
 @primitive(np.round, np.around, np.ndarray.round, takes_lazy=True)

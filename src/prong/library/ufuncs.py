@@ -8,7 +8,7 @@ import numpy as np
 
 from prong.ir.fold import apply, select
 from prong.ir.nodes import const, value_of
-from prong.ir.types import I64, U64
+from prong.ir.types import F64, I64, U64
 from prong.library import complex_kernels, integer_routines, kernels
 from prong.library.arguments import as_array, as_dtype, supported
 from prong.library.registry import primitive
@@ -92,9 +92,15 @@ def call_ufunc(
         return Number(Kind(output), compute(*map(functools.partial(as_operand, context), values, inputs)))
     expression = elementwise(context, values, inputs, output, compute, out)
     if not isinstance(out, Array):
-        return arrays.result_of(context, expression)
+        result = arrays.result_of(context, expression)
+        may_raise = ufunc is np.power and output.kind in "iu" and not _is_never_negative(context, values[1])
+        return arrays.stored(context, result) if may_raise else result  # an error must not wait for the first use
     arrays.fill(context, out, expression)
     return out
+
+
+def _is_never_negative(context: Context, exponent: Value) -> bool:
+    return isinstance(exponent, Number) and context.speculate(exponent.node.cast(I64) >= 0)
 
 
 def elementwise(
@@ -126,9 +132,8 @@ def _narrow_comparison(context: Context, values: list[Value], inputs: list[DType
         if isinstance(value, Static) and inputs[side].kind in "iu":
             fits = 0 <= value.held <= U64.limits[1]
             values[side] = lift(np.uint64(value.held) if fits else np.float64(np.inf if value.held > 0 else -np.inf))
-            return values, [U64.dtype if k == side else t for k, t in enumerate(inputs)] if fits else [
-                np.dtype(float)
-            ] * 2
+            inputs[side] = U64.dtype
+            return values, inputs if fits else [F64.dtype] * 2
         if (
             isinstance(value, Number)
             and value.kind == PY_INT

@@ -9,7 +9,7 @@ from prong.ir.statements import Block, Carry, Dim, Fork, Loop, While, is_scalar,
 from prong.ir.types import I64, MAX_EXTENT, ArrayType
 from prong.staging.context import Context, Overlap, PathEnds, Scope
 from prong.staging.join import Join, Locals, Side
-from prong.staging.values import NONE, Array, Root, Value
+from prong.staging.values import NONE, Array, Root, Value, roots_under
 
 _RESULT = "$value"
 _MAX_ROUNDS = 10
@@ -86,11 +86,14 @@ def _continue_after_failure(context: Context, condition: Node, paths: list[_Path
 def _merge(context: Context, condition: Node, paths: list[_Path], start: int) -> None:
     left, right = (path.side() for path in paths)
     before = context.frame.locals
-    changed = [
-        name
-        for name in {**left.locals, **right.locals}
-        if any(side.locals.get(name, before.get(name)) is not before.get(name) for side in (left, right))
-    ]
+
+    def has_changed(name: str, side: Side) -> bool:
+        if name in side.locals:
+            return side.locals[name] is not before.get(name)
+        # A side that has no use for the name may have moved its array, which is then no longer there to keep.
+        return name in before and not side.scope.moved.isdisjoint(roots_under([before[name]]))
+
+    changed = [name for name in {**left.locals, **right.locals} if has_changed(name, left) or has_changed(name, right)]
     join = Join(context, left, right, changed)
     touched = (root for path in paths for root in path.scope.values if root not in path.scope.created)
     written = [root for root in dict.fromkeys(touched) if root not in join.moved]
@@ -186,7 +189,7 @@ def _variables_for(join: Join) -> list[Var]:
 
     def array(a: Node, b: Node) -> Var:
         sizes: Sequence[Node] = [
-            scalars[join.slots[x, y]] if (x, y) in join.slots else x
+            scalars[join.slots[x, y]] if (x, y) in join.slots else y if x.op == "undefined" else x
             for x, y in zip(sizes_in(a), sizes_in(b), strict=True)
         ]
         rank = len(a.array.shape)

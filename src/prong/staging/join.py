@@ -119,6 +119,9 @@ class Join:
         if (b.op == "undefined" and self._forced) or (a == b and not forced):
             self.signature.append(a)
             return lambda _: a
+        if a.op == "undefined" and b.is_known_at_entry and self._forced and not forced:
+            self.signature.append(b)  # so that an array that a loop makes first keeps its known sizes
+            return lambda _: b
         number = len(self.pairs) if forced else self.slots.setdefault((a, b), len(self.pairs))
         if number == len(self.pairs):
             self.pairs.append((a, b))
@@ -136,6 +139,16 @@ class Join:
     def _each(self, a: T | None, b: T | None, nodes: Callable[[T], Parts]) -> Callable[[_Merged], Parts]:
         return self._slots_for(*both(a, b, nodes))
 
+    def _sizes(self, a: Parts | None, b: Parts | None) -> Callable[[_Merged], Parts]:
+        """Buffers that a loop swaps are assumed to be of one size if they are now, so that no size is carried."""
+        if self._forced and a is not None and b is not None:
+            b = tuple(x if self._are_assumed_equal(x, y) else y for x, y in zip(a, b, strict=True))
+        return self._slots_for(a, b)
+
+    def _are_assumed_equal(self, a: Node, b: Node) -> bool:
+        is_known = all(node.is_known_at_entry and node.op != "undefined" for node in (a, b))
+        return is_known and self._context.speculate(a.eq(b))
+
     def _value(self, a: Value | None, b: Value | None) -> Make:
         """None stands for a value that is never used."""
         if any(value is UNBOUND or isinstance(value, MaybeBound) for value in (a, b)):
@@ -144,7 +157,9 @@ class Join:
         if len(cases) == 1:
             return self._alike(*cases[0][1])
         if len(cases) > _MOST_CASES:
-            self._refuse(f"has more than {_MOST_CASES} different types")
+            self._refuse(
+                f"has more than {_MOST_CASES} different types", "for what grows, use an array of its final size"
+            )
         flags = [self._slot(*pair) for pair, _ in cases[1:]]
         makers = [self._alike(*pair) for _, pair in cases]
 
@@ -172,12 +187,12 @@ class Join:
         # Anything else would keep nodes that exist on only one of the paths.
         is_local_function = isinstance(first, Closure) and not first.defaults and first.frame in self._context.frames
         if not (a is b or isinstance(first, Static) or is_local_function):
-            self._refuse(f"is {first.noun} that depends on the path taken")
+            self._refuse(f"is {first.noun} that depends on the path taken", "use it on the path that makes it")
         return lambda _: first
 
-    def _refuse(self, complaint: str) -> NoReturn:
+    def _refuse(self, complaint: str, fix: str) -> NoReturn:
         subject = {"$result": "the result", "$value": "this expression"}.get(self._name, f"`{self._name}`")
-        self._context.refuse(f"{subject} {complaint}", fix="use a name for each, or a loop on each path")
+        self._context.refuse(f"{subject} {complaint}", fix)
 
     def _maybe_bound(self, a: Value | None, b: Value | None) -> Make:
         flags = [v.is_bound if isinstance(v, MaybeBound) else FALSE if v is UNBOUND else TRUE for v in (a, b)]
@@ -195,7 +210,7 @@ class Join:
         common = common_dtype(kinds)
         payloads = {
             dtype: self._slots_for(
-                _payload(a, dtype, common), _payload(b, dtype, common), self._forced and dtype == common
+                _payload(a, dtype, common), _payload(b, dtype, common), self._forced and _is_common(dtype, common)
             )
             for dtype in dict.fromkeys(kind.dtype for kind in kinds)
         }
@@ -277,7 +292,7 @@ class Join:
     def _view(self, a: Array | None, b: Array | None, root: Callable[[_Merged], Root]) -> Make:
         first = a or b
         assert first is not None
-        shape = self._each(a, b, lambda array: array.shape)
+        shape = self._sizes(*both(a, b, lambda array: array.shape))
         origin = self._each(a, b, lambda array: array.origin)
         steps = [self._slots_for(a.steps[k] if a else None, b.steps[k] if b else None) for k in range(len(first.shape))]
         writeable = self._each(a, b, lambda array: (array.writeable,))
@@ -306,7 +321,7 @@ class Join:
             placeholder_for(side.builder, present) if v is None else v
             for v, side in zip(values, self._sides, strict=True)
         )
-        self._slots_for(sizes_in(a), sizes_in(b))
+        self._sizes(sizes_in(a), sizes_in(b))
         self._new_roots.append(_NewRoot(sources, self._slot(a, b, forced=True)))
         return len(self._new_roots) - 1
 
@@ -331,16 +346,22 @@ def _as_mixed(value: Value | None) -> Mixed | None:
     return value if isinstance(value, Mixed) else None
 
 
+def _is_common(dtype: DType, common: DType | None) -> bool:
+    return common is not None and dtype == common  # to NumPy, None equals float64
+
+
 def _payload(number: Mixed | None, dtype: DType, common: DType | None) -> Parts | None:
     if number is None:
         return None
-    return payload_as(number, dtype) if dtype == common else number.payloads.get(dtype)
+    return payload_as(number, dtype) if _is_common(dtype, common) else number.payloads.get(dtype)
 
 
 def payload_as(number: Mixed, dtype: DType) -> Parts:
     """The number cast to `dtype`, with no check."""
-    if number.common == dtype or len(number.payloads) == 1:
-        return cast_parts(number.payloads[number.common or dtype], dtype)
+    if _is_common(dtype, number.common):
+        return number.payloads[dtype]
+    if len(number.payloads) == 1:
+        return cast_parts(next(iter(number.payloads.values())), dtype)
     kinds: list[Kind] = list(number.flags)
     parts = cast_parts(number.case(kinds[0]).parts, dtype)
     for kind in kinds[1:]:

@@ -87,11 +87,9 @@ class Number(Value):
     def constant(self) -> Any:
         """Its value as Python or NumPy would hold it, or None if that is known only at run time."""
         values = [part.value for part in self.parts if isinstance(part, Const)]
-        return (
-            self.kind.python_type(complex(*values) if len(values) > 1 else values[0])
-            if len(values) == len(self.parts)
-            else None
-        )
+        if len(values) < len(self.parts):
+            return None
+        return self.kind.python_type(complex(*values) if len(values) > 1 else values[0])
 
     def describe(self) -> str:
         return str(self.kind)

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from prong.ir import fold, polynomial
-from prong.ir.nodes import FALSE, TRUE, Const, Node, Var, operands_first, value_of
+from prong.ir.nodes import FALSE, TRUE, Const, Node, Var, operands_first, order, value_of
 from prong.ir.polynomial import Polynomial
 from prong.ir.statements import Fork, Loop, While
 from prong.ir.types import BOOL, I64, Scalar
@@ -283,7 +283,7 @@ class Facts:
         banned = [atom for atom in p.atoms() if not is_allowed(atom)]
         if not banned:
             return p
-        atom = max(banned, key=lambda node: (node.rank, node.id))
+        atom = max(banned, key=order)
         factor, rest = p.split(atom)
         sign = 1 if self.is_nonnegative(factor) else -1 if self.is_nonnegative(-factor) else 0
         if sign == 0 or atom in factor.atoms():

@@ -26,7 +26,7 @@ def apply(op: str, *args: nodes.Node) -> nodes.Node:
         return nodes.const(ops.evaluate(op, result, types, values), result)
     if ops.OPS[op].commutes or (op in ("min", "max") and result.is_integer):
         first, second = args
-        if isinstance(first, nodes.Const) or ((second.args or second.op == "var") and second.id < first.id):
+        if not isinstance(second, nodes.Const) and (isinstance(first, nodes.Const) or second.order < first.order):
             args = second, first
     for rewrite in _RULES.get(op, ()):
         if (folded := rewrite(op, *args)) is not None:

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import functools
 import itertools
+import operator
+import zlib
 from collections.abc import Iterable, Iterator
 
 from prong.ir.ops import Value
@@ -18,16 +20,25 @@ _ENTRY_RANK = -(2**60)
 _CONSTANT_RANK = -(2**61)
 
 
+@functools.lru_cache(maxsize=1024)
+def _checksum(text: str) -> int:
+    """Unlike `hash`, the same in every process."""
+    return zlib.crc32(text.encode(errors="replace"))
+
+
 class Node:
     """An operation on scalars. Make one with `apply` or an operator, which fold it first."""
 
-    __slots__ = ("args", "bounds", "id", "op", "polynomial", "rank", "type", "users")
+    __slots__ = ("args", "bounds", "id", "op", "order", "polynomial", "rank", "type", "users")
 
     def __init__(self, op: str, args: tuple[Node, ...], type_: Type) -> None:
         self.op, self.args, self.type = op, args, type_
         self.id = next(_serial)
         # The id of the newest variable below: it orders operands, so that outer terms of a sum come first.
         self.rank: int = max([arg.rank for arg in args], default=_CONSTANT_RANK)
+        # Ties are broken by form before age, so that the order does not depend on what an analysis happened to build.
+        height = 1 + max([arg.order[1] for arg in args], default=0)
+        self.order = self.rank, height, hash((_checksum(op), *[arg.order[2] for arg in args])), self.id
         self.users: dict[tuple[object, ...], Node] = {}
         self.polynomial: object = None  # cached by `polynomial.of`
         self.bounds: tuple[int, int] | None = None  # declared for a variable, else cached by range analysis
@@ -135,6 +146,7 @@ class Const(Node):
     def __init__(self, value: Value, type_: Scalar, op: str = "const") -> None:
         super().__init__(op, (), type_)
         self.value = value
+        self.order = self.rank, 0, hash(value) if value == value else 0, self.id
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -159,6 +171,7 @@ class Var(Node):
         super().__init__("var", (), type_)
         self.name, self.bounds = name, bounds
         self.rank = self.id + _ENTRY_RANK if entry else self.id
+        self.order = self.rank, 0, _checksum(name), self.id
 
     def __repr__(self) -> str:
         return f"{self.name}#{self.id}"
@@ -205,8 +218,7 @@ def intern(op: str, args: tuple[Node, ...], type_: Scalar) -> Node:
     return node
 
 
-def order(node: Node) -> tuple[int, int]:
-    return node.rank, node.id
+order = operator.attrgetter("order")
 
 
 def operands_first(roots: Iterable[Node], seen: set[Node] | None = None) -> Iterator[Node]:

@@ -1,11 +1,13 @@
 """The steps that decide whether, and where, an array is stored."""
 
+from collections.abc import Sequence
+
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import accesses_in, array_name
 from prong.construct.editor import name_of
 from prong.ir.statements import Alloc, Fork, Loop, is_collection, walk
 from prong.schedule.state import LoopHandle, State
-from prong.transforms import privatization
+from prong.transforms import privatization, scalarization
 from prong.transforms.fork_coalesce import coalesce_forks, coalesced, obstacle_to_coalescing
 from prong.transforms.fork_fusion import fuse_forks
 from prong.transforms.inlining import Inliner, Planner, Producer
@@ -86,6 +88,17 @@ def privatize(state: State, loop: LoopHandle, array: str) -> None:
     if privatization.is_needed_outside(state.function, fork, carry):
         state.refuse(f"`{array}` is an argument, a result, or read outside the loop", fork)
     state.rewrite("privatize", fork, lambda rewriter: privatization.privatize(rewriter, fork, carry))
+
+
+def scalarize(state: State, names: Sequence[str]) -> None:
+    fit = scalarization.small_arrays(state.function)
+    for name in names:
+        if name not in (array.name for array in fit):
+            state.refuse(f"`{name}` is not a small array that is used only at constant positions")
+    chosen = [array for array in fit if array.name in names]
+    scalarization.scalarize(state.function, chosen)
+    state.function.rewrites["scalarize"] += len(chosen)
+    state.rebuilt()
 
 
 def fuse_untouched(state: State) -> None:

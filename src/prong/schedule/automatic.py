@@ -1,7 +1,8 @@
 """The automatic scheduler. It acts only through the checked steps, so it can choose badly but never wrongly.
 
-In order: unroll tiny loops; order each nest for unit stride; peel boundary tests; put the outermost free loop on
-threads; put the loops that the lane model picks on SIMD lanes.
+In order: fuse array statements; turn accumulated elements into reductions; unroll tiny loops and keep tiny arrays in
+registers; give iterations their own scratch arrays; order each nest for unit stride; peel boundary tests; put the
+outermost free loop on threads; put the loops that the lane model picks on SIMD lanes.
 """
 
 from collections.abc import Iterator
@@ -13,12 +14,12 @@ from prong.analysis.ranges import Facts
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
-from prong.ir.statements import Alloc, Block, Call, Fork, Loop, Read, Write, is_collection, walk
+from prong.ir.statements import SEQUENTIAL, Alloc, Block, Call, Fork, Loop, Read, Write, is_collection, walk
 from prong.schedule.lane_model import LaneModel, is_far, stride_of
 from prong.schedule.naming import is_remainder
 from prong.schedule.state import LoopHandle, State
 from prong.schedule.steps import Schedule
-from prong.transforms import fork_interchange, fork_peel, privatization, promotion
+from prong.transforms import fork_interchange, fork_peel, privatization, promotion, scalarization
 from prong.transforms.fork_coalesce import inner_fork
 
 _TINY_EXTENT = 9
@@ -44,6 +45,10 @@ def schedule_automatically(state: State) -> None:
         state.settle()
         for loop in list(untouched_in(state.function.body)):
             phase(s, loop)
+        if phase is _unroll and not touched:
+            state.settle()
+            if names := dict.fromkeys(array.name for array in scalarization.small_arrays(state.function)):
+                s.scalarize(*names)
     s.done()
 
 
@@ -71,10 +76,12 @@ def _privatize(s: _Scheduler, loop: Loop) -> None:
     for name in [name_of(inner) for inner in walk([loop]) if isinstance(inner, Fork) and loops_in(inner.body)][::-1]:
         fork = s.editor.loops.get(name)
         if isinstance(fork, Fork) and not fork.independent and s.verdict(fork).obstacle:
-            facts, arrays = s.editor.facts_at(fork), (carry for carry in fork.carries if is_collection(carry.param))
-            for array in [c.param.name for c in arrays if not privatization.obstacle_to_privatizing(fork, c, facts)]:
+            facts, kinds = s.editor.facts_at(fork), zip(fork.carries, s.verdict(fork).reductions, strict=True)
+            ties = [carry for carry, kind in kinds if kind == SEQUENTIAL]
+            if all(is_collection(c.param) and not privatization.obstacle_to_privatizing(fork, c, facts) for c in ties):
                 with suppress(ScheduleError):
-                    s.privatize(LoopHandle(name), array)
+                    for carry in ties:
+                        s.privatize(LoopHandle(name), carry.param.name)
 
 
 def _thread_and_vectorize(s: _Scheduler, loop: Loop) -> None:
@@ -162,7 +169,12 @@ def _may_vectorize(s: _Scheduler, fork: Fork) -> bool:
 def _peel(s: _Scheduler, loop: Loop) -> None:
     inner = loops_in(loop.body)
     is_innermost = all(isinstance(nested, Fork) and value_of(nested.dim.extent) is not None for nested in inner)
-    is_candidate = isinstance(loop, Fork) and is_innermost and flat_cost([loop]) < _PEELED_COST
+    is_candidate = (
+        isinstance(loop, Fork)
+        and is_innermost
+        and loop.dim.extent.is_known_at_entry
+        and flat_cost([loop]) < _PEELED_COST
+    )
     if (
         isinstance(loop, Fork)
         and is_candidate

@@ -13,13 +13,15 @@ from prong.ir.nodes import Node, operands_first, value_of, variables_in
 from prong.ir.ops import OPS
 from prong.ir.statements import Block, Fork, Loop, Read, Statement, Write, is_scalar, walk
 from prong.ir.types import I64
+from prong.schedule.naming import is_remainder
 
-_LONG, _SHORT = 128, 8  # the trips assumed of a loop whose extent follows from sizes, and from data
+_LONG, _SHORT = 128, 6  # the trips assumed of a loop whose extent follows from sizes, and from data
 _LINE = 64
 _MISS = 6.0  # cycles, for an access that moves to another cache line every time
 _GATHER, _SCATTER, _SHUFFLE = 1.4, 2.5, 0.4  # for each lane
 _LATENCY = 3.0  # of a float that goes round a loop
-_ENTRY = 10.0  # to start and finish a vector loop
+_DIVERGENCE = 1.5, 3.0  # for lanes that idle in a `while`, and in a fork, whose accesses are masked gathers too
+_ENTRY = 20.0  # to start and finish a vector loop
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class LaneModel:
         if not isinstance(loop, Fork):
             return 4 * _SHORT
         extent = loop.dim.extent
+        if is_remainder(loop.dim.name):
+            return 2
         if (known := value_of(extent)) is not None:
             return max(known, 0)
         if extent.op == "min" and (limit := value_of(extent.args[1])) is not None:
@@ -107,7 +111,7 @@ class _VectorCost:
         for statement in _outside_loops(loop.body):
             own += self._arithmetic([*statement.operands, *(() if isinstance(statement, Loop) else statement.yields)])
             if isinstance(statement, Loop):
-                waste = 1.5 if self._uniformity.is_divergent(statement) else 1
+                waste = _DIVERGENCE[isinstance(statement, Fork)] if self._uniformity.is_divergent(statement) else 1
                 inner += (
                     waste
                     * self._model._trips(statement, indices)

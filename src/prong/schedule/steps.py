@@ -150,6 +150,11 @@ class Schedule:
         with self._state.step("privatize", loop, array):
             arrays.privatize(self._state, loop, array)
 
+    def scalarize(self, *names: str) -> None:
+        """Hold small arrays in registers. Unrolling the loops over them makes their indices constant."""
+        with self._state.step("scalarize", *names):
+            arrays.scalarize(self._state, names)
+
     def fuse_arrays(self) -> None:
         """Fuse, where that pays, the array statements that no step has touched."""
         with self._state.step("fuse_arrays", settles=bool(self._state.lines)):

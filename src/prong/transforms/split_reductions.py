@@ -6,8 +6,8 @@
 
 The number of pieces depends on the sizes alone, so the rounding does not depend on the thread count or on timing.
 
-A sum that must be as accurate as a pairwise one is added up in short blocks, and the blocks' sums are added with their
-rounding errors carried along (Knuth's two-sum). Its error then does not grow with the length at all.
+A sum that must be as accurate as a pairwise one is added up in short blocks, and what each addition of a block
+loses to rounding (Knuth's two-sum) goes into the next. Its error then hardly grows with the length at all.
 """
 
 import math
@@ -108,17 +108,15 @@ class _ForAccuracy(_Splitter):
             starts = [zeros[sums.index(k)] if k in sums else total for k, total in enumerate(totals)]
             values = emit_tile(self, replace(fork, pairwise=False), fork.dim, at[0], const(size), starts)
             for position, k in enumerate(sums):
-                a, b = totals[k], values[k]
+                a, b = totals[k], values[k] + errors[position]
                 values[k] = total = a + b
-                errors[position] += (a - (total - (total - a))) + (b - (total - a))
+                lost = (a - (total - (total - a))) + (b - (total - a))
+                # What an infinite sum loses is NaN, and of no use.
+                errors[position] = fold.select(fold.apply("abs", lost) < math.inf, lost, zeros[position])
             return values + errors
 
         blocks = Dim(fork.dim.index.fresh(), ceil_div(extent, size), fork.dim.name, why_serial=fork.dim.why_serial)
-        state = builder.fork([blocks], [*inits, *zeros], block)
-        for k, error in zip(sums, state[len(inits) :], strict=True):
-            # The error of an infinite sum is NaN, and of no use.
-            state[k] = fold.select(fold.apply("abs", state[k]) < math.inf, state[k] + error, state[k])
-        return state[: len(inits)]
+        return builder.fork([blocks], [*inits, *zeros], block)[: len(inits)]
 
 
 def _is_float_sum(fork: Fork, carry: Carry) -> bool:

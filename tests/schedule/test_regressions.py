@@ -1,0 +1,49 @@
+"""Programs on which the fuzzer once found a fault."""
+
+import numpy as np
+import pytest
+
+from support import agrees
+
+
+def swapping(a, b, steps):
+    for step in range(steps):
+        b[::2, :-2] = a[::2, 1:-1] + step
+        a, b = b, a
+    return a
+
+
+@pytest.mark.parametrize("step", ["tile", "chunk", "extend", "unroll"])
+def test_a_loop_that_swaps_arrays_of_different_layouts_carries_their_strides(step):
+    a = np.arange(31 * 31.0).reshape(31, 31)
+    agrees(swapping, a, (a + 1).T, 5, schedule=lambda s: getattr(s, step)(s.loop("step"), 2))
+
+
+def test_a_scratch_row_beside_another_array_is_privatized():
+    def rows(a):
+        t = np.zeros(a.shape[1], dtype="i4")
+        for i in range(a.shape[0]):
+            for j in range(a.shape[1]):
+                t[j] = i + j
+            a[i] = t[::-1]
+
+    a = np.zeros((300, 200), "i8")
+    loops = agrees(rows, a).explain(a).to_dict()["loops"]
+    assert next(loop for loop in loops if loop["name"] == "i")["parallel"]
+
+
+def test_a_small_window_lives_in_registers():
+    def medians(a, out):
+        window = np.empty(3)
+        for i in range(len(out)):
+            for k in range(3):
+                window[k] = a[i + k]
+            for first in range(2):
+                for k in range(2 - first):
+                    if window[k] > window[k + 1]:
+                        window[k], window[k + 1] = window[k + 1], window[k]
+            out[i] = window[1]
+
+    args = np.random.default_rng(0).random(1003), np.zeros(1001)
+    report = agrees(medians, *args).explain(*args).to_dict()
+    assert report["arena_bytes"] == 0 and report["loops"][0]["lanes"] > 1

@@ -150,3 +150,12 @@ def test_the_status_reaches_the_shell(tmp_path: Path) -> None:
     command = [sys.executable, "-m", "prong", "opt", str(tmp_path / "missing.ir")]
     process = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert_mistake((process.returncode, process.stdout, process.stderr), "cannot read")
+
+
+def test_run_takes_nan_and_infinity(opt: Opt) -> None:
+    assert opt("scale.ir", "--run", "[nan, -inf]", "inf", "9") == (0, "[nan, -inf]\n2\n", "")
+
+
+@pytest.mark.parametrize("arguments", ["[1] 2 1.5", "[None] 2 9", "[1] [2] 9", "['1'] 2 9"])
+def test_an_argument_is_not_silently_changed(opt: Opt, arguments: str) -> None:
+    assert_mistake(opt("scale.ir", "--run", *arguments.split()), "the arguments of --run are wrong")

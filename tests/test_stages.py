@@ -1,4 +1,4 @@
-"""At every stage, the IR of a conformance case prints, parses back to the same text, and runs right when interpreted."""
+"""At every stage, the IR of a conformance case round-trips as text, and runs right when interpreted."""
 
 import numpy as np
 import pytest

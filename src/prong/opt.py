@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from prong.cli import CommandError
 from prong.errors import CompileError
 from prong.ir.dot import draw
-from prong.ir.function import Function
+from prong.ir.function import Function, dense
 from prong.ir.interpreter import InterpreterError, interpret
 from prong.ir.nodes import Node, value_of
 from prong.ir.parser import ParseError, parse_function
@@ -58,7 +58,7 @@ def _read(path: Path) -> Function:
 
 def _interpret(original: Function, function: Function, texts: Sequence[str]) -> int:
     try:
-        literals = ast.literal_eval(f"[{', '.join(texts)}]")
+        literals = ast.literal_eval(_NamedFloats().visit(ast.parse(f"[{', '.join(texts)}]", mode="eval")))
         values = arguments_for(original, literals)
     except (ValueError, TypeError, SyntaxError, OverflowError) as error:
         cause = (
@@ -77,6 +77,11 @@ def _interpret(original: Function, function: Function, texts: Sequence[str]) -> 
     return 0
 
 
+class _NamedFloats(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(float(node.id)) if node.id in ("nan", "inf") else node
+
+
 class ArgumentError(ValueError):
     pass
 
@@ -92,7 +97,7 @@ def arguments_for(function: Function, literals: Sequence[Any]) -> list[Any]:
     values: dict[Node, Any] = {}
     for param, literal in zip(given, literals, strict=True):
         if not isinstance(param.type, ArrayType):
-            values[param] = param.scalar.dtype.type(literal).item()
+            values[param] = _array(param.name, dense(param.scalar, ()), literal).item()
             continue
         values[param] = array = _array(param.name, param.type, literal)
         for size, actual in zip(sizes_in(param), (*array.shape, *array.strides), strict=True):
@@ -103,6 +108,11 @@ def arguments_for(function: Function, literals: Sequence[Any]) -> list[Any]:
 
 
 def _array(name: str, type_: ArrayType, literal: Any) -> NDArray[Any]:
+    kinds = (bool, int, float) if type_.element.is_float else (bool, int)
+    low, high = type_.element.limits
+    for item in np.array(literal, object).flat:
+        if type(item) not in kinds or not (type_.element.is_float or low <= item <= high):
+            raise ArgumentError(f"`{name}` holds {type_.element}, which {item!r} does not fit")
     array = np.array(literal, type_.element.dtype)
     if array.ndim != len(type_.shape) and (array.size or array.ndim > len(type_.shape)):
         raise ArgumentError(f"`{name}` needs {len(type_.shape)} dimensions")

@@ -27,7 +27,6 @@ from prong.schedule.state import State
 from prong.schedule.steps import Schedule
 from prong.transforms.contraction import contract_sums
 from prong.transforms.forkify import forkify
-from prong.transforms.promotion import promote_elements
 from prong.transforms.simplify import simplify
 from prong.transforms.split_reductions import split_reductions
 
@@ -35,7 +34,7 @@ FRONT_END = "frontend"
 SCHEDULE_TRANSFORMS = (
     "fork-fusion", "fork-split", "fork-coalesce", "fork-dim-merge", "fork-chunk", "fork-extend",
     "fork-interchange", "fork-unroll", "fork-peel", "fork-fission", "fork-bufferize", "privatize",
-    "scalarize",
+    "scalarize", "promote",
 )  # fmt: skip
 _PACKAGE = os.path.dirname(__file__)  # an error from elsewhere comes from the user's schedule
 _STACK_DEPTH = 20_000  # the walks are recursive, and expressions nest as deep as a function is long
@@ -84,7 +83,7 @@ def _schedule(compilation: Compilation) -> None:
         Schedule(state).done()
     elif not state.is_complete:
         schedule_automatically(state)
-    state.finish()
+    state.finish(promotes=schedule != "none")
     compilation.schedule = state.source
     staged.function.rewrites["schedule"] += len(state.lines)
 
@@ -93,7 +92,6 @@ PIPELINE = [
     Pass("simplify", lambda c: simplify(c.function)),
     Pass("forkify", lambda c: forkify(c.function)),  # counters become indices before dependences are asked for
     Pass("schedule", _schedule, includes=SCHEDULE_TRANSFORMS),
-    Pass("promote", lambda c: promote_elements(c.function), reorders=True),  # the nests have their last shape
     Pass("split-reductions", lambda c: split_reductions(c.function), includes=("clean-monoid-reduces",)),
     Pass("simplify", lambda c: simplify(c.function)),
     Pass("contract", lambda c: contract_sums(c.function), reorders=True),  # last: it hides sums from analysis

@@ -133,6 +133,11 @@ def _clean(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
     return partial(monoid.clean, fork=fork) if monoid.needs_cleaning(fork) else None
 
 
+def _clean_everywhere(function: Function, number: int | None) -> None:
+    simplify(function)  # an argmin is recognized in its folded form
+    _everywhere(_clean)(function, number)
+
+
 def _fuse(function: Function, _: int | None) -> None:
     """Text need not say which forks are independent, so that is worked out first."""
     editor = Editor(function)
@@ -148,7 +153,7 @@ def _schedule(function: Function, _: int | None) -> None:
     state.finish()
 
 
-def _after_splitting(run: Callable[[Function], None]) -> Callable[[Function, int | None], None]:
+def _after_splitting(run: Callable[[Function], object]) -> Callable[[Function, int | None], None]:
     def both(function: Function, _: int | None) -> None:
         split_forks(function)
         run(function)
@@ -163,7 +168,7 @@ PASSES = {
     "promote": Standalone("Carry accumulated elements as scalars", _after_splitting(promote_elements)),
     "fork-fission": Standalone("One fork for each group of independent reductions", _everywhere(_fission, False)),
     "fork-bufferize": Standalone(
-        "Cut a body in two, with buffers between", _everywhere(_bufferize, False), parameter="statements before the cut"
+        "Cut a body in two, with buffers between", _everywhere(_bufferize, False), parameter="position of the cut"
     ),
     "fork-coalesce": Standalone(
         "Nested forks become one of several dimensions", lambda f, _: fork_coalesce.coalesce_forks(f)
@@ -176,7 +181,7 @@ PASSES = {
         "Unroll the innermost forks, fully or by a factor", _everywhere(_unroll, inner_first=True), parameter="factor"
     ),
     "fork-fusion": Standalone("Fuse producers into consumers, and neighbours of equal extent", _fuse),
-    "clean-monoid-reduces": Standalone("Start each monoid reduction at its identity", _everywhere(_clean)),
+    "clean-monoid-reduces": Standalone("Start each monoid reduction at its identity", _clean_everywhere),
     "fork-extend": Standalone(
         "Round the innermost extents up, under a guard", _everywhere(_extend, inner_first=True), parameter="multiple"
     ),

@@ -1,4 +1,4 @@
-"""Every step keeps the answer, on awkward extents and with a branch in the body, and makes the rewrite that it names."""
+"""Every step keeps the answer, on awkward extents and with a branch in the body, and counts its rewrite."""
 
 import numpy as np
 import pytest

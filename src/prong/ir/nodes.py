@@ -37,6 +37,7 @@ class Node:
         # The id of the newest variable below: it orders operands, so that outer terms of a sum come first.
         self.rank: int = max([arg.rank for arg in args], default=_CONSTANT_RANK)
         # Ties are broken by form before age, so that the order does not depend on what an analysis happened to build.
+        self.order: tuple[int, int, int, int]
         height = 1 + max([arg.order[1] for arg in args], default=0)
         self.order = self.rank, height, hash((_checksum(op), *[arg.order[2] for arg in args])), self.id
         self.users: dict[tuple[object, ...], Node] = {}

@@ -129,11 +129,8 @@ def fission(state: State, loop: LoopHandle, before: str | None) -> tuple[LoopHan
         cut = fork_bufferize.Cut(fork, position)
         if obstacle := cut.obstacle(state.editor.facts_at(fork)):
             state.refuse(obstacle, fork)
-        state.rewrite(
-            "fork-bufferize" if cut.crossing else "fork-fission",
-            fork,
-            lambda rewriter: fork_bufferize.bufferize(rewriter, cut),
-        )
+        state.rewrite("fork-fission", fork, lambda rewriter: fork_bufferize.bufferize(rewriter, cut))
+        state.function.rewrites["fork-bufferize"] += bool(cut.crossing)
     if fork:
         state.check_marks()
     return state.succeed([loop], *(f"{loop.name}.{number}" for number in range(1, count + 1)))

@@ -17,6 +17,7 @@ from prong.ir.nodes import Node
 from prong.ir.statements import Fork, Loop, Statement, While, walk
 from prong.schedule.naming import Source, is_in_source, is_remainder, name_loops
 from prong.transforms.fork_split import split_forks
+from prong.transforms.promotion import promote_elements
 from prong.transforms.simplify import simplify
 
 # These look for patterns that the leftovers of an edit would hide, even an edit by a step of the same kind.
@@ -180,9 +181,12 @@ class State:
             if fork.dims[0].parallel or fork.dims[0].lanes > 1:
                 self.mark(fork, fork.dim.parallel, fork.dim.lanes)
 
-    def finish(self) -> None:
-        """Note on each serial loop what keeps it serial."""
+    def finish(self, promotes: bool = True) -> None:
+        """Now that the nests have their last shape, find their accumulators, and note what keeps each loop serial."""
         self.settle()
+        if promotes and promote_elements(self.function):
+            self._verdicts.clear()
+            self.rebuilt()
         for name, loop in self.editor.loops.items():
             if isinstance(loop, Fork) and "~" not in name and not loop.dim.parallel and loop.dim.lanes == 1:
                 loop.dims = (replace(loop.dim, why_serial=self.verdict(loop).obstacle),)

@@ -32,12 +32,14 @@ _MOST_ELEMENTS = 16
 Plan = dict[Carry, list[Index]]  # the elements of each array
 
 
-def promote_elements(function: Function) -> None:
-    editor = Editor(function)
+def promote_elements(function: Function) -> bool:
+    """Whether there were any."""
+    editor, before = Editor(function), function.rewrites["promote"]
     for fork in list(walk(function.body))[::-1]:
         if isinstance(fork, Fork) and (plan := plan_for(fork, editor.facts_at(fork))):
             function.rewrites["promote"] += 1
             editor.replace(fork, partial(promote, fork=fork, plan=plan))
+    return function.rewrites["promote"] > before
 
 
 def plan_for(fork: Fork, facts: Facts) -> Plan:

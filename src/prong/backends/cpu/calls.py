@@ -69,8 +69,10 @@ def _checked(emitter: Emitter, call: Call, pointer: Value, size: Value) -> Value
 def _new_result(emitter: Emitter, call: Call, shape: list[Value]) -> Value:
     code, elements = emitter.code, emitter.target.module.result_elements
     elements.append((SCALARS[call.attributes["element"]], len(shape)))
-    site, sizes = constant(len(elements) - 1), _words(emitter, shape)
-    pointer = code.let(f"call ptr {_header(emitter, NEW_RESULT).text}({FRAME}, {site}, {sizes})", None)
+    # The callback leaves the address in the first word, so one that is interrupted leaves null.
+    site, words = constant(len(elements) - 1), _words(emitter, [constant(0), *shape])
+    code.do(f"call void {_header(emitter, NEW_RESULT).text}({FRAME}, {site}, {words})")
+    pointer = code.load(words, None)
     size = constant(elements[-1][0].size)
     for extent in shape:
         size = code.binary("mul", size, extent)

@@ -4,6 +4,7 @@ import ctypes
 import os
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,21 +21,20 @@ from prong.runtime.machine import NativeModule
 from prong.runtime.workspace import Workspace
 
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
-_NewResult = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64))
+_NewResult = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64))
 
 # The calls in progress, by the address of their frame: the layouts of their results, and the arrays that they own.
 _RUNNING: dict[int, tuple[list[tuple[Scalar, int]], list[NDArray[Any]]]] = {}
 
 
 @_NewResult  # type: ignore[untyped-decorator]
-def _new_result(frame: int, site: int, shape: Any) -> int | None:
+def _new_result(frame: int, site: int, words: Any) -> None:
+    """`words` has room for the address, then the shape."""
     elements, owners = _RUNNING[frame]
     element, rank = elements[site]
-    try:
-        owners.append(np.empty(shape[:rank], element.dtype))
-    except (MemoryError, ValueError):
-        return None
-    return owners[-1].ctypes.data
+    with suppress(MemoryError, ValueError):
+        owners.append(np.empty(words[1 : 1 + rank], element.dtype))
+        words[0] = owners[-1].ctypes.data
 
 
 _NEW_RESULT_ADDRESS = ctypes.cast(_new_result, ctypes.c_void_p).value

@@ -12,6 +12,7 @@ from typing import Literal
 import prong.library  # noqa: F401 - fills the registry
 from prong.backends.cpu.generate import generate
 from prong.backends.cpu.module import Module
+from prong.construct.editor import name_loops
 from prong.errors import CompileError
 from prong.frontend.stager import Request, Staged, stage
 from prong.ir.function import Function
@@ -22,7 +23,6 @@ from prong.memory.add_mem import add_mem
 from prong.memory.mem_sep import mem_sep
 from prong.runtime.machine import host
 from prong.schedule.automatic import schedule_automatically
-from prong.schedule.naming import name_loops
 from prong.schedule.state import State
 from prong.schedule.steps import Schedule
 from prong.transforms.contraction import contract_sums
@@ -108,7 +108,7 @@ def compile_function(request: Request, options: Options, observe: Observer = lam
     with deep_stack():
         with _running(FRONT_END, request, seconds):
             compilation = Compilation(stage(request), options, seconds=seconds)
-            compilation.loop_names = name_loops(compilation.function)
+            compilation.loop_names = name_loops(compilation.function.body)
         for step in (Pass(FRONT_END, lambda _: None), *PIPELINE):
             with _running(step.name, request, seconds):
                 if not (step.reorders and options.schedule == "none"):

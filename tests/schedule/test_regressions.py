@@ -47,3 +47,11 @@ def test_a_small_window_lives_in_registers():
     args = np.random.default_rng(0).random(1003), np.zeros(1001)
     report = agrees(medians, *args).explain(*args).to_dict()
     assert report["arena_bytes"] == 0 and report["loops"][0]["lanes"] > 1
+
+
+def test_copies_of_nested_unrolled_loops_keep_distinct_names():
+    def count(wide, a):
+        for i in range(len(wide)):
+            a[i] = (a != 0).sum()
+
+    agrees(count, np.ones((2, 999)), np.eye(2))

@@ -4,8 +4,10 @@ An edit builds its replacement apart and splices it in at the end, so one that r
 replacement binds the old results, so nothing after it needs to change, and an edit costs only what it touches.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import pairwise
 
 from prong.analysis.ranges import Facts
@@ -21,9 +23,31 @@ def name_of(loop: Loop) -> str:
     return loop.dims[0].name if isinstance(loop, Fork) else loop.name
 
 
+def name_loops(block: Block, is_taken: Callable[[str], bool] = lambda _: False) -> set[str]:
+    """Make loop names unique: the second `i` in program order becomes `i#1`. Returns them all."""
+    repeats: Counter[str] = Counter()
+    given: set[str] = set()
+
+    def unique(stem: str) -> str:
+        name = stem
+        while name in given or is_taken(name):
+            repeats[stem] += 1
+            name = f"{stem}#{repeats[stem]}"
+        given.add(name)
+        return name
+
+    for statement in walk(block):
+        if isinstance(statement, Fork):
+            statement.dims = tuple(replace(dim, name=unique(dim.name)) for dim in statement.dims)
+        elif isinstance(statement, While):
+            statement.name = unique(statement.name)
+    return given
+
+
 class Editor:
     def __init__(self, function: Function) -> None:
         self.function = function
+        self.retired: dict[str, str] = {}  # names that no loop may take again, with what replaced their loops
         self.latest: Block = []  # what the last edit put in
         self._undo: list[tuple[Block, int, Sequence[Statement], int]] = []
         self.reindex()
@@ -89,6 +113,7 @@ class Editor:
             del self._homes[statement]
             if isinstance(statement, Loop):
                 self.loops.pop(name_of(statement), None)
+        name_loops(builder.block, lambda name: name in self.loops or name in self.retired)
         position = home.index(olds[0])
         home[position : position + len(olds)] = builder.block
         self._undo.append((home, position, olds, len(builder.block)))

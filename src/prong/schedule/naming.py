@@ -3,35 +3,11 @@
 import ast
 import linecache
 import re
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
-from prong.ir.function import Function
-from prong.ir.statements import Fork, While, walk
+from prong.ir.statements import Fork
 
 Source = tuple[str, str, range]  # a function's name, its file and its lines
-
-
-def name_loops(function: Function) -> set[str]:
-    """Make loop names unique: the second `i` in program order becomes `i#1`. Returns them all."""
-    seen: Counter[str] = Counter()
-    taken: set[str] = set()
-
-    def unique(name: str) -> str:
-        stem = name
-        while name in taken:
-            seen[stem] += 1
-            name = f"{stem}#{seen[stem]}"
-        taken.add(name)
-        return name
-
-    for statement in walk(function.body):
-        if isinstance(statement, Fork):
-            statement.dims = tuple(replace(dim, name=unique(dim.name)) for dim in statement.dims)
-        elif isinstance(statement, While):
-            statement.name = unique(statement.name)
-    return taken
 
 
 def is_remainder(name: str) -> bool:

@@ -9,13 +9,13 @@ from typing import NoReturn
 from prong.analysis.dependence import Conflict
 from prong.analysis.lanes import obstacle_to_lanes
 from prong.analysis.reductions import Verdict, classify
-from prong.construct.editor import Editor, name_of
+from prong.construct.editor import Editor, name_loops, name_of
 from prong.construct.rewriter import Rewriter
 from prong.errors import ScheduleError
 from prong.ir.function import Function
 from prong.ir.nodes import Node
 from prong.ir.statements import Fork, Loop, Statement, While, walk
-from prong.schedule.naming import Source, is_in_source, is_remainder, name_loops
+from prong.schedule.naming import Source, is_in_source, is_remainder
 from prong.transforms.fork_split import split_forks
 from prong.transforms.promotion import promote_elements
 from prong.transforms.simplify import simplify
@@ -40,7 +40,7 @@ class State:
         self.function, self.vector_bytes, self._sources = function, vector_bytes, sources
         self.known = {
             *names,
-            *name_loops(function),
+            *name_loops(function.body),
         }  # the names that are valid, though their loops may have folded away
         self.editor = Editor(function)
         self.lines: list[str] = []
@@ -48,7 +48,6 @@ class State:
         self.round_touched: set[str] = set()  # the loops round those
         self.stored: set[str] = set()  # the loops of the array statements that must not be fused away
         self.is_complete = False
-        self._retired: dict[str, str] = {}  # a name, and the step that replaced its loop
         self._verdicts: dict[Fork, Verdict] = {}
         self._is_dirty, self._is_split = False, False
         self._kind = self._step = ""
@@ -63,7 +62,7 @@ class State:
             simplify(self.function)
         if self._is_dirty or not self._is_split:
             split_forks(self.function)
-            self.known |= name_loops(self.function)
+            self.known |= name_loops(self.function.body, self.editor.retired.__contains__)
             self.editor.reindex()
         self._is_dirty, self._is_split = False, True
 
@@ -128,9 +127,9 @@ class State:
         """None if the loop has folded away, as one that runs once or never does; a step then has nothing to do."""
         if not isinstance(handle, LoopHandle):
             self.refuse(f"{handle!r} is not a loop", fix='get one with `s.loop("i")`')
-        if handle.name in self._retired:
+        if handle.name in self.editor.retired:
             self.refuse(
-                f"the handle of `{handle.name}` is stale: {self._retired[handle.name]} replaced that loop",
+                f"the handle of `{handle.name}` is stale: {self.editor.retired[handle.name]} replaced that loop",
                 fix="use the loops that it returned",
             )
         loop = self.editor.loops.get(self.handle(handle.name).name)
@@ -140,7 +139,7 @@ class State:
 
     def succeed(self, olds: Sequence[LoopHandle], *names: str) -> tuple[LoopHandle, ...]:
         """The loops with these names take the place of the old ones."""
-        self._retired.update((old.name, self._step) for old in olds if old.name not in names)
+        self.editor.retired.update((old.name, self._step) for old in olds if old.name not in names)
         self.known.update(names)
         self.touched.update(names)
         return tuple(map(LoopHandle, names))

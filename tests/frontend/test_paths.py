@@ -93,6 +93,20 @@ def test_a_sum_of_two_types_serves_wherever_a_number_does(count):
     agrees(use, VECTOR.astype(np.float32), np.arange(4, dtype=np.int32), count)
 
 
+def test_numbers_of_two_types_may_be_swapped_in_a_loop():
+    def swap(a, steps):
+        s, t = 1 / 3, 1
+        for x in a:
+            if x > 1:
+                s = int(t)
+        for _ in range(steps):
+            s, t = t, s
+        return s, t
+
+    for steps in (2, 3):
+        agrees(swap, VECTOR, steps)
+
+
 def test_an_axis_may_be_an_argument():
     def reduce(m, axis=1, keepdims=True):
         return m.sum(axis, keepdims=keepdims), m.argmax(axis)

@@ -208,13 +208,13 @@ class Join:
         )
         self.signature.append(kinds)
         common = common_dtype(kinds)
+        # In a loop each part gets a pair of its own, or parts that are equal by chance could differ every other round.
         payloads = {
-            dtype: self._slots_for(
-                _payload(a, dtype, common), _payload(b, dtype, common), self._forced and _is_common(dtype, common)
-            )
+            dtype: self._slots_for(_payload(a, dtype, common), _payload(b, dtype, common), self._forced)
             for dtype in dict.fromkeys(kind.dtype for kind in kinds)
         }
-        flags = self._each(a, b, lambda number: tuple(number.flags.get(kind, FALSE) for kind in kinds[1:]))
+        left, right = both(a, b, lambda number: tuple(number.flags.get(kind, FALSE) for kind in kinds[1:]))
+        flags = self._slots_for(left, right, self._forced)
 
         def make(merged: _Merged) -> Value:
             others = flags(merged)

@@ -61,14 +61,14 @@ def search(a):
     for i in range(len(a)):
         if a[i] > best:
             best, where = a[i], i
-    return where
+    return best, where
 
 
 def test_an_argmax_loop_runs_on_threads_and_keeps_the_first():
     a = floats(200_003).round(1)
     a[[5, 100_000]] = np.nan
     with threads(4):
-        compiled = agrees(lambda a: search(a), a)
+        compiled = agrees(search, a)
     assert compiled.explain(a).to_dict()["loops"][0]["parallel"]
 
 

@@ -23,6 +23,8 @@ STEPS = {
     "inline": 4,
     "materialize": 4,
     "promote": 1,
+    "extract": 2,
+    "scalarize": 1,
     "fuse_arrays": 1,
 }
 
@@ -39,7 +41,7 @@ class Step:
         def pick(options, die=second):
             return options[die % len(options)]
 
-        if not loops or (self.name in ("inline", "materialize", "privatize") and not arrays):
+        if not loops or (self.name in ("inline", "materialize", "privatize", "scalarize") and not arrays):
             return None
         arguments = [f"s.loop({pick(loops, first)!r})"]
         match self.name:
@@ -67,7 +69,7 @@ class Step:
                     f"s.loop({pick(outer, first)!r})",
                     repr(pick([a for a in arrays if a[0] == "t"] or arrays)),
                 ]
-            case "inline":
+            case "inline" | "scalarize":
                 arguments = [repr(pick(arrays))]
             case "materialize":
                 arguments = [repr(pick(arrays)), f"at={pick([None, arguments[0]], third)}"]

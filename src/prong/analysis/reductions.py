@@ -71,17 +71,23 @@ def monoid_of(fork: Fork, carry: Carry) -> tuple[str, str | None]:
     return CHECKED_ADD if flow.is_checked else str(monoid), None
 
 
+def _replacement(carry: Carry) -> tuple[Node, Node] | None:
+    """The comparison under which the carried value is replaced, and what replaces it. Setting a flag is one too."""
+    op, args = carry.next.op, carry.next.args
+    if op == "select" and args[2] is carry.param and args[0].op == "lt":
+        return args[0], args[1]
+    if op == "or" and carry.param in args and (test := args[args[0] is carry.param]).op == "lt":
+        return test, TRUE
+    return None
+
+
 def key_of(fork: Fork, payload: Carry) -> Carry | None:
     """The running extreme whose every improvement replaces `payload`, as the best value does an argmax's index."""
-    if payload.next.op != "select" or payload.next.args[2] is not payload.param or payload.next.args[0].op != "lt":
+    if (replacement := _replacement(payload)) is None:
         return None
-    test = payload.next.args[0]
-    for key in fork.carries:
-        if key is not payload and key.param in test.args:
-            candidate = test.args[test.args[0] is key.param]
-            if key.next == fold.select(test, candidate, key.param):
-                return key
-    return None
+    test = replacement[0]
+    keys = (key for key in fork.carries if key is not payload and key.param in test.args)
+    return next((k for k in keys if k.next == fold.select(test, test.args[test.args[0] is k.param], k.param)), None)
 
 
 def _searches(fork: Fork) -> dict[Carry, str]:
@@ -90,13 +96,11 @@ def _searches(fork: Fork) -> dict[Carry, str]:
     keys = {carry: key for carry in fork.carries if (key := key_of(fork, carry))}
     for key in dict.fromkeys(keys.values()):
         payloads = [carry for carry in keys if keys[carry] is key]
-        test, members = payloads[0].next.args[0], [key, *payloads]
-        inputs = [test.args[test.args[0] is key.param], *(payload.next.args[1] for payload in payloads)]
+        (test, *tests), values = zip(*filter(None, map(_replacement, payloads)), strict=True)
+        members = [key, *payloads]
         others = [carry.next for carry in fork.carries if carry not in members]
-        is_private = {member.param for member in members}.isdisjoint(
-            variables_in([*used_in(fork.body), *inputs, *others])
-        )
-        if is_private and all(payload.next.args[0] is test for payload in payloads):
+        used = variables_in([*used_in(fork.body), test.args[test.args[0] is key.param], *values, *others])
+        if {member.param for member in members}.isdisjoint(used) and all(other is test for other in tests):
             found.update(
                 {key: FIRST_MAX if test.args[0] is key.param else FIRST_MIN, **dict.fromkeys(payloads, PAYLOAD)}
             )

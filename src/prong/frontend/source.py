@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import bisect
 import dis
 import functools
 import inspect
@@ -107,13 +108,14 @@ def _is_same_code(running: CodeType, fresh: CodeType) -> bool:
     return running.co_varnames == fresh.co_varnames and _outline(running) == _outline(fresh)
 
 
+@functools.lru_cache(maxsize=256)
 def _outline(code: CodeType) -> tuple[tuple[str, object], ...]:
     instructions = [item for item in dis.get_instructions(code) if item.opname not in _IGNORED]
     offsets = [item.offset for item in instructions]
 
     def argument(item: dis.Instruction) -> object:
         if item.opcode in dis.hasjrel:
-            return sum(offset < item.argval for offset in offsets)
+            return bisect.bisect_left(offsets, item.argval)
         if isinstance(item.argval, CodeType):
             return None if _ASSERTION_HOOK in code.co_names else _outline(item.argval)
         return repr(item.argval)

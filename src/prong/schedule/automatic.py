@@ -1,8 +1,9 @@
 """The automatic scheduler. It acts only through the checked steps, so it can choose badly but never wrongly.
 
-In order: fuse array statements; turn accumulated elements into reductions; unroll tiny loops and keep tiny arrays in
-registers; give iterations their own scratch arrays; order each nest for unit stride; peel boundary tests; put the
-outermost free loop on threads; put the loops that the lane model picks on SIMD lanes.
+In order: fuse array statements; block contractions; turn accumulated elements into reductions; unroll tiny loops and
+keep tiny arrays in registers; give iterations their own scratch arrays; cut the free part out of a serial loop; order
+each nest for unit stride; peel boundary tests; put the outermost free loop on threads, and the loops that the lane
+model picks on SIMD lanes.
 """
 
 from collections.abc import Iterator
@@ -14,12 +15,13 @@ from prong.analysis.ranges import Facts
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
-from prong.ir.statements import SEQUENTIAL, Alloc, Block, Call, Fork, Loop, Read, Write, is_collection, walk
+from prong.ir.statements import SEQUENTIAL, Alloc, Block, Call, Fork, Loop, Read, Write, is_collection, is_scalar, walk
+from prong.schedule import blocking
 from prong.schedule.lane_model import LaneModel, is_far, stride_of
 from prong.schedule.naming import is_remainder
 from prong.schedule.state import LoopHandle, State
 from prong.schedule.steps import Schedule
-from prong.transforms import fork_interchange, fork_peel, privatization, promotion, scalarization
+from prong.transforms import fork_bufferize, fork_interchange, fork_peel, privatization, promotion, scalarization
 from prong.transforms.fork_coalesce import inner_fork
 
 _TINY_EXTENT = 9
@@ -41,10 +43,12 @@ def schedule_automatically(state: State) -> None:
             yield from untouched_in(loop.body) if holds_touched or name_of(loop) in round_touched else [loop]
 
     s.fuse_arrays()
-    for phase in (_promote, _unroll, _privatize, _reorder, _peel, _thread_and_vectorize):
+    for phase in (_block, _promote, _unroll, _privatize, _extract, _reorder, _peel, _thread_and_vectorize):
         state.settle()
-        for loop in list(untouched_in(state.function.body)):
-            phase(s, loop)
+        # By name, because a step may rebuild the function.
+        for name in [name_of(loop) for loop in untouched_in(state.function.body)]:
+            if loop := state.editor.loops.get(name):
+                phase(s, loop)
         if phase is _unroll and not touched:
             state.settle()
             if names := dict.fromkeys(array.name for array in scalarization.small_arrays(state.function)):
@@ -62,6 +66,34 @@ class _Scheduler(Schedule):
 
 def _is_marked(loop: Loop) -> bool:
     return isinstance(loop, Fork) and (loop.dims[0].parallel or loop.dims[0].lanes > 1)
+
+
+def _block(s: _Scheduler, loop: Loop) -> None:
+    nest = blocking.contraction_in(loop) if isinstance(loop, Fork) else None
+    if nest and _is_free(s, nest[0]) and _is_free(s, nest[1]):
+        return blocking.block_for_registers(s, nest, s.vector_bytes)
+    for name in [name_of(nested) for nested in loops_in(loop.body)]:
+        if name in s.editor.loops:
+            _block(s, s.editor.loops[name])
+    return None
+
+
+def _extract(s: _Scheduler, loop: Loop) -> None:
+    """Cut a serial loop in two where most of its work comes before the first statement that keeps it serial."""
+    if isinstance(loop, Fork) and _is_free(s, loop):
+        return None
+    if isinstance(loop, Fork) and (cut := fork_bufferize.free_prefix(loop, s.verdict(loop).reductions)):
+        is_heavier = _nesting(cut.first.block) > _nesting(cut.second.block)
+        if is_heavier and all(map(is_scalar, cut.crossing)) and not cut.obstacle(s.editor.facts_at(loop)):
+            s.extract(_handle(loop))
+            return None
+    for nested in loops_in(loop.body):
+        _extract(s, nested)
+    return None
+
+
+def _nesting(block: Block) -> int:
+    return max((1 + _nesting(loop.body) for loop in loops_in(block)), default=0)
 
 
 def _promote(s: _Scheduler, loop: Loop) -> None:

@@ -122,15 +122,27 @@ def fission(state: State, loop: LoopHandle, before: str | None) -> tuple[LoopHan
         if (count := len(groups)) < 2:
             state.refuse("all its results need one another", fork, 'name a statement with `before="x"`')
         state.rewrite("fork-fission", fork, lambda rewriter: fork_fission.fission(rewriter, fork, groups))
+        state.check_marks()
     elif fork:
         position = cut_position(fork, str(before))
         if position is None:
             state.refuse(f"no statement in the loop assigns `{before}`", fork)
-        cut = fork_bufferize.Cut(fork, position)
-        if obstacle := cut.obstacle(state.editor.facts_at(fork)):
-            state.refuse(obstacle, fork)
-        state.rewrite("fork-fission", fork, lambda rewriter: fork_bufferize.bufferize(rewriter, cut))
-        state.function.rewrites["fork-bufferize"] += bool(cut.crossing)
-    if fork:
-        state.check_marks()
+        _cut(state, fork_bufferize.Cut(fork, position))
     return state.succeed([loop], *(f"{loop.name}.{number}" for number in range(1, count + 1)))
+
+
+def extract(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
+    if fork := state.fork(loop):
+        cut = fork_bufferize.free_prefix(fork, state.verdict(fork).reductions)
+        if cut is None:
+            state.refuse("it does not have a free first part and a serial second one", fork)
+        _cut(state, cut)
+    return state.succeed([loop], f"{loop.name}.1", f"{loop.name}.2")
+
+
+def _cut(state: State, cut: fork_bufferize.Cut) -> None:
+    if obstacle := cut.obstacle(state.editor.facts_at(cut.fork)):
+        state.refuse(obstacle, cut.fork)
+    state.rewrite("fork-fission", cut.fork, lambda rewriter: fork_bufferize.bufferize(rewriter, cut))
+    state.function.rewrites["fork-bufferize"] += bool(cut.crossing)
+    state.check_marks()

@@ -137,6 +137,11 @@ class Schedule:
         with self._state.step("fission", loop, before=before):
             return nests.fission(self._state, loop, before)
 
+    def extract(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
+        """Fission, just before the first statement that keeps the loop serial."""
+        with self._state.step("extract", loop):
+            return nests.extract(self._state, loop)
+
     def inline(self, array: str) -> None:
         with self._state.step("inline", array):
             arrays.inline(self._state, array)

@@ -17,7 +17,8 @@ def is_too_large(fork: Fork, copies: int) -> bool:
 
 def unroll(state: State, loop: LoopHandle, factor: int | None) -> None:
     fork = state.fork(loop)
-    if fork and factor is None and fork.dim.extent.op == "min" and value_of(fork.dim.extent.args[1]) is not None:
+    is_tile = fork and factor is None and fork.dim.extent.op == "min" and value_of(fork.dim.extent.args[1]) is not None
+    if fork and is_tile:
         _separate_full_tiles(state, fork)
         fork = state.fork(loop)
     if fork is None:
@@ -33,6 +34,8 @@ def unroll(state: State, loop: LoopHandle, factor: int | None) -> None:
     state.rewrite("fork-unroll", fork, lambda rewriter: fork_unroll.unroll_fully(rewriter, fork, copies))
     state.function.notes.append((fork.span, f"{loop.name}: unrolled"))
     state.succeed([loop])
+    if is_tile:
+        state.rebuilt()
     return None
 
 

@@ -18,7 +18,7 @@ from prong.analysis.ranges import Facts
 from prong.construct.builder import Builder, Index, depends_on
 from prong.construct.rewriter import Rewriter
 from prong.ir.nodes import Node, variables_in
-from prong.ir.statements import Block, Carry, Fork, defined_in, is_collection, is_scalar, used_in
+from prong.ir.statements import SEQUENTIAL, Block, Carry, Fork, defined_in, is_collection, is_scalar, used_in
 
 _Hook = Callable[[Index, list[Node]], list[Node]]  # from the index and the buffers to their next values
 
@@ -79,6 +79,17 @@ class Cut:
         dependences = Dependences.of(facts, fork)
         carried = [buffers.identity(carry.param) for carry in fork.carries if is_collection(carry.param)]
         return next(filter(None, (dependences.find(firsts[own], seconds[own], [EARLIER]) for own in carried)), None)
+
+
+def free_prefix(fork: Fork, reductions: list[str]) -> Cut | None:
+    """The cut before the first statement that uses a sequential reduction, if any statement comes before it."""
+    tied = {carry.param for carry, kind in zip(fork.carries, reductions, strict=True) if kind == SEQUENTIAL}
+    uses = (not tied.isdisjoint(variables_in(used_in([statement]))) for statement in fork.body)
+    position = next((position for position, is_tied in enumerate(uses) if is_tied), len(fork.body))
+    if position == 0 or not tied:
+        return None
+    cut = Cut(fork, position)
+    return None if any(is_scalar(carry.param) and carry.param in tied for carry in cut.first.carries) else cut
 
 
 def bufferize(rewriter: Rewriter, cut: Cut) -> list[Node]:

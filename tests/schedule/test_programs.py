@@ -1,8 +1,9 @@
-"""Programs on which the fuzzer once found a fault."""
+"""What the automatic scheduler finds by itself, and programs on which the fuzzer once found a fault."""
 
 import numpy as np
 import pytest
 
+from conformance.inputs import ints
 from support import agrees
 
 
@@ -55,3 +56,35 @@ def test_copies_of_nested_unrolled_loops_keep_distinct_names():
             a[i] = (a != 0).sum()
 
     agrees(count, np.ones((2, 999)), np.eye(2))
+
+
+def two_products(a, b):
+    c, d = np.zeros((len(a), b.shape[1])), np.zeros((len(a), b.shape[1]))
+    for i in range(len(a)):
+        for j in range(b.shape[1]):
+            for k in range(len(b)):
+                c[i, j] += a[i, k] * b[k, j]
+    for k in range(len(b)):
+        for i in range(len(a)):
+            for j in range(b.shape[1]):
+                d[i, j] -= 2 * a[i, k] * b[k, j]
+    return c, d
+
+
+@pytest.mark.parametrize("shape", [(0, 3, 4), (5, 0, 3), (7, 5, 3), (101, 67, 53)], ids=str)
+def test_contractions_are_blocked_in_any_loop_order(shape):
+    a, b = ints(*shape[:2]) * 1.0, ints(*shape[1:], seed=1) * 1.0
+    assert agrees(two_products, a, b).explain(a, b).schedule.count("s.reorder(") == 2
+
+
+def test_the_free_part_of_a_serial_loop_runs_on_threads():
+    def histogram(points, counts):
+        for i in range(len(points)):
+            total = 0
+            for d in range(points.shape[1]):
+                total += points[i, d]
+            counts[total % len(counts)] += 1
+
+    args = ints(3001, 37), np.zeros(23, np.int64)
+    loops = {loop["name"]: loop for loop in agrees(histogram, *args).explain(*args).to_dict()["loops"]}
+    assert loops["i.1"]["parallel"] and "`counts`" in loops["i.2"]["why_serial"]

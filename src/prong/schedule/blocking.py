@@ -1,0 +1,51 @@
+"""Recognize a contraction written as three loops, and block it for registers as docs/schedules.md does by hand."""
+
+from contextlib import suppress
+
+from prong.analysis.lanes import natural_lanes
+from prong.errors import ScheduleError
+from prong.ir.nodes import value_of
+from prong.ir.statements import Fork, Read, Write
+from prong.schedule.lane_model import stride_of
+from prong.schedule.state import LoopHandle
+from prong.schedule.steps import Schedule
+from prong.transforms.fork_coalesce import inner_fork
+
+# Six rows of two registers, and three registers for operands, fill the sixteen that AVX2 has.
+_ROWS, _REGISTERS_IN_A_ROW, _BLOCKS_IN_A_BAND = 6, 2, 8
+
+
+def contraction_in(outer: Fork) -> tuple[Fork, Fork, Fork] | None:
+    """The loops over rows, over columns and over the sum, if the nest accumulates into one matrix, in any order."""
+    middle = inner_fork(outer)
+    inner = inner_fork(middle) if middle else None
+    if middle is None or inner is None or not all(isinstance(statement, Read | Write) for statement in inner.body):
+        return None
+    nest = [outer, middle, inner]
+    writes = [statement for statement in inner.body if isinstance(statement, Write)]
+    is_rectangular = all(fork.dim.extent.is_known_at_entry and value_of(fork.dim.extent) is None for fork in nest)
+    if len(writes) != 1 or len(inner.carries) != 1 or not is_rectangular:
+        return None
+    size, reads = writes[0].value.scalar.size, [s for fork in nest for s in fork.body if isinstance(s, Read)]
+    by_stride = {stride_of(writes[0], fork.dim.index): fork for fork in nest}
+    if by_stride.keys() != {None, size, 0}:
+        return None
+    rows, columns, depth = by_stride[None], by_stride[size], by_stride[0]
+    suits_lanes = all(stride_of(read, columns.dim.index) in (0, size) for read in reads)
+    is_shared_by_rows = any(
+        stride_of(read, rows.dim.index) == 0 != stride_of(read, columns.dim.index) for read in reads
+    )
+    return (rows, columns, depth) if suits_lanes and is_shared_by_rows else None
+
+
+def block_for_registers(s: Schedule, nest: tuple[Fork, Fork, Fork], vector_bytes: int) -> None:
+    lanes = min(natural_lanes(nest[1], vector_bytes) * _REGISTERS_IN_A_ROW, 64)
+    rows, columns, depth = (LoopHandle(fork.dim.name) for fork in nest)
+    band, rows = s.tile(rows, _ROWS * _BLOCKS_IN_A_BAND)
+    block, row = s.tile(rows, _ROWS)
+    panel, column = s.tile(columns, lanes)
+    with suppress(ScheduleError):  # a dependence: the nest is then scheduled like any other
+        s.reorder(band, panel, block, column, depth, row)
+        s.parallel(band)
+        s.vectorize(column, lanes)
+        s.unroll(row)

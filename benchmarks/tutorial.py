@@ -29,10 +29,11 @@ def rows(s):
 
 def blocked(s):
     i, j, k = s.loop("i"), s.loop("j"), s.loop("k")
-    band, i = s.tile(i, 48)
+    band, i = s.tile(i, 126)
     block, row = s.tile(i, 6)
     panel, column = s.tile(j, 16)
-    s.reorder(band, panel, block, column, k, row)
+    slab, k = s.tile(k, 128)
+    s.reorder(band, slab, panel, block, column, k, row)
     s.parallel(band)
     s.vectorize(column, 16)
     s.unroll(row)

@@ -12,7 +12,8 @@ from prong.schedule.steps import Schedule
 from prong.transforms.fork_coalesce import inner_fork
 
 # Six rows of two registers, and three registers for operands, fill the sixteen that AVX2 has.
-_ROWS, _REGISTERS_IN_A_ROW, _BLOCKS_IN_A_BAND = 6, 2, 8
+_ROWS, _REGISTERS_IN_A_ROW, _BLOCKS_IN_A_BAND = 6, 2, 12
+_SLAB = 128  # terms of the sum: that many rows of a panel fit the first-level cache
 
 
 def contraction_in(outer: Fork) -> tuple[Fork, Fork, Fork] | None:
@@ -44,8 +45,9 @@ def block_for_registers(s: Schedule, nest: tuple[Fork, Fork, Fork], vector_bytes
     band, rows = s.tile(rows, _ROWS * _BLOCKS_IN_A_BAND)
     block, row = s.tile(rows, _ROWS)
     panel, column = s.tile(columns, lanes)
+    slab, depth = s.tile(depth, _SLAB)
     with suppress(ScheduleError):  # a dependence: the nest is then scheduled like any other
-        s.reorder(band, panel, block, column, depth, row)
+        s.reorder(band, slab, panel, block, column, depth, row)
         s.parallel(band)
         s.vectorize(column, lanes)
         s.unroll(row)

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 import prong
 
 SIZE = 1000
+ROUNDS = 3  # a figure is the best round's median
 
 
 def matmul(a, b):
@@ -29,11 +30,12 @@ def rows(s):
 
 def blocked(s):
     i, j, k = s.loop("i"), s.loop("j"), s.loop("k")
-    band, i = s.tile(i, 126)
+    band, i = s.tile(i, 252)
     block, row = s.tile(i, 6)
     panel, column = s.tile(j, 16)
-    slab, k = s.tile(k, 128)
+    slab, k = s.tile(k, 256)
     s.reorder(band, slab, panel, block, column, k, row)
+    s.vectorize(s.pack("b", at=panel), 16)
     s.parallel(band)
     s.vectorize(column, 16)
     s.unroll(row)
@@ -54,10 +56,12 @@ def main():
     schedules = {'"none"': "none", "automatic": None, "rows": rows, "blocked": blocked}
     compiled = {name: prong.jit(matmul, schedule=schedule) for name, schedule in schedules.items()}
     assert not any("gemm" in function.source(a, b) for function in compiled.values())
-    # OpenBLAS goes last: its threads keep spinning after a call.
-    seconds = {name: median_seconds(function, a, b) for name, function in compiled.items()}
+    seconds = {}
     with threadpool_limits(prong.get_num_threads()):
-        seconds["OpenBLAS"] = median_seconds(np.matmul, a, b)
+        for _ in range(ROUNDS):
+            for name, function in {**compiled, "OpenBLAS": np.matmul}.items():
+                seconds[name] = min(median_seconds(function, a, b), seconds.get(name, float("inf")))
+            time.sleep(0.5)  # OpenBLAS's threads keep spinning after a call
     for function in compiled.values():
         np.testing.assert_allclose(function(a, b), a @ b, rtol=1e-4)
     print(f"{SIZE} x {SIZE} float32, {prong.get_num_threads()} threads")

@@ -34,7 +34,7 @@ FRONT_END = "frontend"
 SCHEDULE_TRANSFORMS = (
     "fork-fusion", "fork-split", "fork-coalesce", "fork-dim-merge", "fork-chunk", "fork-extend",
     "fork-interchange", "fork-unroll", "fork-peel", "fork-fission", "fork-bufferize", "privatize",
-    "scalarize", "promote",
+    "scalarize", "pack", "promote",
 )  # fmt: skip
 _PACKAGE = os.path.dirname(__file__)  # an error from elsewhere comes from the user's schedule
 _STACK_DEPTH = 20_000  # the walks are recursive, and expressions nest as deep as a function is long

@@ -133,3 +133,8 @@ def test_the_general_variant_follows_any_axis_and_any_broadcast():
     for b in (MATRIX, MATRIX[:1], MATRIX[:, :1], MATRIX[:1, :1]):
         for axis in (0, 1):
             np.testing.assert_array_equal(compiled(MATRIX, b.copy(), axis), combine(MATRIX, b, axis))
+
+
+@pytest.mark.parametrize("bounds", [(np.int8(-100), np.int8(100)), (np.uint8(5), np.uint8(2)), (3, np.int32(9))])
+def test_arange_measures_its_length_in_the_dtype_of_its_bounds(bounds):
+    agrees(lambda start, stop: np.arange(start, stop), *bounds)

@@ -24,6 +24,7 @@ STEPS = {
     "materialize": 4,
     "promote": 1,
     "extract": 2,
+    "pack": 2,
     "scalarize": 1,
     "fuse_arrays": 1,
 }
@@ -71,6 +72,8 @@ class Step:
                 ]
             case "inline" | "scalarize":
                 arguments = [repr(pick(arrays))]
+            case "pack":
+                arguments = [repr(pick(re.findall(r"\b(a\d)\[", source) or ["a0"])), f"at={arguments[0]}"]
             case "materialize":
                 arguments = [repr(pick(arrays)), f"at={pick([None, arguments[0]], third)}"]
         return f"s.{self.name}({', '.join(arguments)})"

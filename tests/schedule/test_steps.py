@@ -87,6 +87,15 @@ def scratch(a, b):
         b[i] = t[::-1]
 
 
+def tally(a, b):
+    for i in range(a.shape[0]):
+        total = 0
+        for j in range(a.shape[1]):
+            if a[i, j] > 0:
+                total += int(a[i, j])
+        b[total % len(b)] += 1
+
+
 def tiled(s):
     rows, _ = s.tile(s.loop("i"), 8)
     _, columns = s.tile(s.loop("j"), 16)
@@ -159,6 +168,8 @@ STEPS = {
     "inline": (stencil, lambda s: s.inline("t"), ["fork-fusion", "fork-split"]),
     "materialize": (stencil, lambda s: s.materialize("t"), []),
     "materialize-at": (stencil, by_rows, ["fork-fusion"]),
+    "pack": (clamped, lambda s: s.vectorize(s.pack("a", at=s.tile(s.loop("i"), 8)[0])), ["pack"]),
+    "extract": (tally, lambda s: s.parallel(s.extract(s.loop("i"))[0]), ["fork-fission", "fork-bufferize"]),
     "peel": (clamped, lambda s: s.peel(s.loop("j")), ["fork-peel"]),
     "privatize": (scratch, private, ["privatize"]),
 }

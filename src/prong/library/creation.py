@@ -1,5 +1,6 @@
 """Making and converting arrays."""
 
+import operator
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -209,6 +210,12 @@ def arange(context: Context, start: Value, stop: Value = NONE, step: Value = NON
     if natural.kind == "i":
         first, last, stride = (as_index(context, bound) for bound in bounds)
         context.require(stride.ne(0), ZeroDivisionError, "division by zero")
+        if any(
+            dtype_of(context, bound).kind in "iu" and dtype_of(context, bound) != I64.dtype for bound in (start, stop)
+        ):
+            last = first + as_index(
+                context, context.call(Static(operator.sub), [stop, start], {})
+            )  # NumPy lets it wrap
         length = range_length(context, first, last, stride)
     else:
         if any(

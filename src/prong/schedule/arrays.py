@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import accesses_in, array_name
 from prong.construct.editor import name_of
-from prong.ir.statements import Alloc, Fork, Loop, is_collection, walk
+from prong.ir.nodes import Node
+from prong.ir.statements import Alloc, Fork, Loop, Read, defined_in, is_collection, walk
+from prong.ir.types import REGION
 from prong.schedule.state import LoopHandle, State
 from prong.transforms import privatization, scalarization
 from prong.transforms.fork_coalesce import coalesce_forks, coalesced, obstacle_to_coalescing
@@ -65,14 +67,34 @@ def materialize(state: State, array: str, at: LoopHandle | None) -> None:
         state.refuse(f"the loop `{loop.dim.name}` does not read one array `{array}` that is made before it", loop)
     if outside := [read for read in reads if read.array is chosen[0].array and read.statement not in inside]:
         state.refuse(f"`{array}` is read outside the loop too", outside[0].statement)
+    _stage(state, chosen[0].array, chosen[0], loop)
+    state.function.rewrites["fork-fusion"] += 1
+    state.stored.add(name_of(chosen[0].fork))
+
+
+def pack(state: State, array: str, at: LoopHandle) -> LoopHandle:
+    """Returns the innermost loop of the copy."""
+    loop, before = state.fork(at), set(state.editor.loops)
+    if loop is None:
+        return state.succeed([], f"{array}.packed[]")[0]
+    inside = defined_in([loop])
+    reads = (statement.array for statement in walk(loop.body) if isinstance(statement, Read))
+    found = {value for value in reads if array_name(value) == array and value not in inside and value.type != REGION}
+    if len(found) != 1:
+        state.refuse(f"the loop does not read one array `{array}` that is fixed while it runs", loop)
+    _stage(state, found.pop(), None, loop)
+    state.function.rewrites["pack"] += 1
+    new = [name for name in state.editor.loops if name not in before and name.startswith(f"{array}.packed")]
+    return state.succeed([], *new or [f"{array}.packed[]"])[-1]
+
+
+def _stage(state: State, array: Node, producer: Producer | None, loop: Fork) -> None:
     if any(isinstance(outer, Fork) and outer.dim.lanes > 1 for outer in (*state.editor.ancestors(loop), loop)):
         state.refuse("a loop on lanes cannot make an array in each iteration", loop)
     facts = state.editor.facts_at(loop)
     facts.enter(loop)
-    Materializer(builder_for(state.function), chosen[0], loop, facts).function(state.function)
-    state.function.rewrites["fork-fusion"] += 1
+    Materializer(builder_for(state.function), array, producer, loop, facts).function(state.function)
     state.touched.add(loop.dim.name)
-    state.stored.add(name_of(chosen[0].fork))
     state.rebuilt()
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from prong.analysis.dependence import array_name
 from prong.analysis.lanes import natural_lanes
 from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
@@ -12,8 +13,8 @@ from prong.schedule.steps import Schedule
 from prong.transforms.fork_coalesce import inner_fork
 
 # Six rows of two registers, and three registers for operands, fill the sixteen that AVX2 has.
-_ROWS, _REGISTERS_IN_A_ROW, _BLOCKS_IN_A_BAND = 6, 2, 12
-_SLAB = 128  # terms of the sum: that many rows of a panel fit the first-level cache
+_ROWS, _REGISTERS_IN_A_ROW, _BLOCKS_IN_A_BAND = 6, 2, 16
+_SLAB = 256  # terms of the sum: that many rows of a panel fit the first-level cache
 
 
 def contraction_in(outer: Fork) -> tuple[Fork, Fork, Fork] | None:
@@ -33,14 +34,18 @@ def contraction_in(outer: Fork) -> tuple[Fork, Fork, Fork] | None:
         return None
     rows, columns, depth = by_stride[None], by_stride[size], by_stride[0]
     suits_lanes = all(stride_of(read, columns.dim.index) in (0, size) for read in reads)
-    is_shared_by_rows = any(
-        stride_of(read, rows.dim.index) == 0 != stride_of(read, columns.dim.index) for read in reads
-    )
-    return (rows, columns, depth) if suits_lanes and is_shared_by_rows else None
+    return (rows, columns, depth) if suits_lanes and _shared_by_rows(rows, columns, depth) else None
+
+
+def _shared_by_rows(rows: Fork, columns: Fork, depth: Fork) -> list[Read]:
+    """The reads that a block of rows makes once, in place of once for each row."""
+    reads = (s for fork in (rows, columns, depth) for s in fork.body if isinstance(s, Read))
+    return [read for read in reads if stride_of(read, rows.dim.index) == 0 != stride_of(read, columns.dim.index)]
 
 
 def block_for_registers(s: Schedule, nest: tuple[Fork, Fork, Fork], vector_bytes: int) -> None:
     lanes = min(natural_lanes(nest[1], vector_bytes) * _REGISTERS_IN_A_ROW, 64)
+    shared = dict.fromkeys(array_name(read.array) for read in _shared_by_rows(*nest))
     rows, columns, depth = (LoopHandle(fork.dim.name) for fork in nest)
     band, rows = s.tile(rows, _ROWS * _BLOCKS_IN_A_BAND)
     block, row = s.tile(rows, _ROWS)
@@ -48,6 +53,9 @@ def block_for_registers(s: Schedule, nest: tuple[Fork, Fork, Fork], vector_bytes
     slab, depth = s.tile(depth, _SLAB)
     with suppress(ScheduleError):  # a dependence: the nest is then scheduled like any other
         s.reorder(band, slab, panel, block, column, depth, row)
+        for name in shared:
+            with suppress(ScheduleError):
+                s.vectorize(s.pack(name, at=panel), lanes)
         s.parallel(band)
         s.vectorize(column, lanes)
         s.unroll(row)

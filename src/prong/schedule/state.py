@@ -21,7 +21,7 @@ from prong.transforms.promotion import promote_elements
 from prong.transforms.simplify import simplify
 
 # These look for patterns that the leftovers of an edit would hide, even an edit by a step of the same kind.
-_NEED_A_CLEAN_FUNCTION = ("fuse", "fission", "collapse", "inline", "materialize", "privatize")
+_NEED_A_CLEAN_FUNCTION = ("fuse", "fission", "collapse", "inline", "materialize", "pack", "privatize")
 
 
 @dataclass(frozen=True)

@@ -150,6 +150,11 @@ class Schedule:
         with self._state.step("materialize", array, at=at):
             arrays.materialize(self._state, array, at)
 
+    def pack(self, array: str, at: LoopHandle) -> LoopHandle:
+        """In each iteration of `at`, read a dense copy of the part that it needs. Returns the copy's inner loop."""
+        with self._state.step("pack", array, at=at):
+            return arrays.pack(self._state, array, at)
+
     def privatize(self, loop: LoopHandle, array: str) -> None:
         """Give each iteration its own copy of a scratch array."""
         with self._state.step("privatize", loop, array):

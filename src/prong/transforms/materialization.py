@@ -8,6 +8,8 @@
 
 Legal when the producer could be inlined and only this loop reads it. Each iteration computes the box that its reads
 span, so elements where two boxes overlap are computed twice, and none outside the array is computed at all.
+
+With no producer the box is copied, which *packs* it: its rows become adjacent and aligned. That is always legal.
 """
 
 from prong.analysis.boxes import box_of
@@ -20,38 +22,42 @@ from prong.transforms.inlining import Inliner, Producer
 
 
 class Materializer(Inliner):
-    def __init__(self, builder: Builder, producer: Producer, at: Fork, facts: Facts) -> None:
-        """`facts` hold at the top of the body of `at`."""
-        super().__init__(builder, [producer])
-        self._producer, self._at, self._facts = producer, at, facts
+    def __init__(self, builder: Builder, array: Node, producer: Producer | None, at: Fork, facts: Facts) -> None:
+        """`array` is defined outside `at`, and `facts` hold at the top of its body."""
+        super().__init__(builder, [producer] if producer else [])
+        self._array, self._producer, self._at, self._facts = array, producer, at, facts
         self._piece: tuple[Node, Index] | None = None
 
     def statement(self, statement: Statement) -> None:
-        if self._at.body and statement is self._at.body[0]:
+        if statement is self._at.body[0]:
             self._compute_piece()
             self.builder.span = statement.span
         super().statement(statement)
+        if statement is self._at.body[-1]:
+            self._piece = None
 
     def _compute_piece(self) -> None:
-        builder, producer = self.builder, self._producer
-        reads = [access for access in accesses_in(self._at.body) if access.array is producer.array]
-        box = box_of(reads, producer.array.array.shape, self._facts, defined_in(self._at.body))
+        builder, array, producer = self.builder, self._array, self._producer
+        reads = [a for a in accesses_in(self._at.body) if a.array is array and isinstance(a.statement, Read)]
+        box = box_of(reads, array.array.shape, self._facts, defined_in(self._at.body))
         corner, shape = tuple(self.nodes(low for low, _ in box)), tuple(self.nodes(extent for _, extent in box))
 
         def element(index: Index, values: list[Node]) -> list[Node]:
-            value = self.element_of(producer, [low + at for low, at in zip(corner, index, strict=True)])
+            place = [low + at for low, at in zip(corner, index, strict=True)]
+            value = self.element_of(producer, place) if producer else builder.read(self.node(array), tuple(place))
             return [builder.write(values[0], index, value)]
 
-        builder.span = producer.fork.span
-        names: dict[Node, str] = {dim.index: dim.name for dim in producer.fork.dims}
-        empty = builder.alloc(producer.array.array.element, shape, array_name(producer.array))
+        name = array_name(array) + ("" if producer else ".packed")
+        builder.span = producer.fork.span if producer else self._at.span
+        empty = builder.alloc(array.array.element, shape, name)
         (piece,) = builder.loop(
-            shape, [names.get(at, "~") for at in producer.write.index], [empty], element, independent=True
+            shape, [f"{name}[{axis}]" for axis in range(len(shape))], [empty], element, independent=True
         )
         self._piece = piece, corner
 
     def read(self, read: Read) -> Node:
-        if read.array is not self._producer.array or self._piece is None:
+        if read.array is not self._array or self._piece is None:
             return super().read(read)
         piece, corner = self._piece
-        return self.builder.read(piece, tuple(at - low for at, low in zip(self.nodes(read.index), corner, strict=True)))
+        index = tuple(at - low for at, low in zip(self.nodes(read.index), corner, strict=True))
+        return self.builder.read(piece, index)

@@ -171,3 +171,12 @@ def test_keeps_the_function_s_identity_and_checks_its_options():
         prong.jit(dot, device="cuda")
     with pytest.raises(TypeError, match="defined in Python"):
         prong.jit(len)
+
+
+def test_a_float_that_goes_through_an_int_loses_its_negative_zero_and_keeps_its_errors():
+    def whole(a):
+        for i in range(len(a)):
+            a[i] = 2.0 * math.ceil(a[i])
+
+    for last in (-0.3, 2.0**62, np.nan, np.inf):
+        agrees(whole, np.array([-0.5, 1.5, -0.0, -7.2] * 5 + [last]))

@@ -11,6 +11,8 @@ from prong.ir.types import F64, I64
 
 UNKNOWN_TRIPS = 16  # of a loop whose length depends on the data
 _WORK_FOR_A_THREAD = 20_000  # less is done sooner than another core can be told
+_BLAS_SIZES = {"gemm": slice(6, 9), "gemv": slice(6, 8)}  # among a call's arguments
+_CYCLES_FOR_A_BLAS_TERM = 0.2
 
 
 def arithmetic_cost(roots: Iterable[Node], seen: set[Node]) -> int:
@@ -49,7 +51,8 @@ def work_per_iteration(fork: Fork, facts: Facts) -> Node:
         return work / max(loop.dims[-1].lanes ** 0.5 if isinstance(loop, Fork) else 1, 1)
 
     def of_block(block: Block) -> Node:
-        fixed, total = 0, _product([const(-0.0, F64)])
+        fixed = 0
+        total: Node = const(-0.0, F64)
         for statement in block:
             fixed += own_cost(statement, seen)
             if isinstance(statement, Loop):
@@ -58,24 +61,18 @@ def work_per_iteration(fork: Fork, facts: Facts) -> Node:
                     if isinstance(statement, Fork)
                     else [const(UNKNOWN_TRIPS, F64)]
                 )
-                total = total + _product(trips) * of_loop(statement)
+                total = total + fold.product(trips, F64) * of_loop(statement)
             elif isinstance(statement, If):
                 total = total + of_block(statement.then) + of_block(statement.otherwise)
             elif isinstance(statement, Call) and statement.callee in _BLAS_SIZES:
-                total = total + _product(map(outside, statement.arguments[6 : 6 + _BLAS_SIZES[statement.callee]])) * 0.2
+                total = (
+                    total
+                    + fold.product(map(outside, statement.arguments[_BLAS_SIZES[statement.callee]]), F64)
+                    * _CYCLES_FOR_A_BLAS_TERM
+                )
         return total + fixed
 
     return of_loop(fork)
-
-
-_BLAS_SIZES = {"gemm": 3, "gemv": 2}
-
-
-def _product(factors: Iterable[Node]) -> Node:
-    total: Node = const(1, F64)
-    for factor in factors:
-        total = total * factor
-    return total
 
 
 def grain_of(fork: Fork, facts: Facts) -> Node:

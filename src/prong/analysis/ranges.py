@@ -17,7 +17,7 @@ from prong.ir import fold, polynomial
 from prong.ir.nodes import FALSE, TRUE, Const, Node, Var, operands_first, order, value_of
 from prong.ir.polynomial import Polynomial
 from prong.ir.statements import Fork, Loop, While
-from prong.ir.types import BOOL, I64, Scalar
+from prong.ir.types import BOOL, F64, I64, Scalar
 
 Interval = tuple[int, int]
 Bound = tuple[int, Polynomial]  # (c, rest): c * atom + rest >= 0
@@ -258,6 +258,11 @@ class Facts:
             if op in ("and", "or", "not") and node not in self._truths:
                 return node
             return TRUE if self.proves(node) else FALSE if self.proves(node, False) else node
+        if node.type is F64 and op == "cast" and args[0].op == "cast" and args[0].type is I64:
+            # `float(math.floor(x))`, once the int is known to fit. An int has no negative zero.
+            whole = args[0].args[0]
+            is_whole = whole.type is F64 and whole.op in ("floor", "ceil", "rint", "trunc")
+            return whole + 0.0 if is_whole and self.proves((whole >= -(2.0**63)) & (whole < 2.0**63)) else node
         if node.type is not I64:
             return node
         if op in ("min", "max"):

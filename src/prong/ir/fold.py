@@ -52,8 +52,8 @@ def any_of(conditions: Iterable[nodes.Node]) -> nodes.Node:
     return result
 
 
-def product(factors: Iterable[nodes.Node]) -> nodes.Node:
-    total: nodes.Node = nodes.ONE
+def product(factors: Iterable[nodes.Node], type_: Scalar = I64) -> nodes.Node:
+    total: nodes.Node = nodes.const(1, type_)
     for factor in factors:
         total = total * factor
     return total

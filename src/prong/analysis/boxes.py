@@ -20,7 +20,7 @@ def box_of(
             found = facts.bound(
                 facts.exact(access.index[axis]), upper, lambda atom: unknown.isdisjoint(variables_in([atom]))
             )
-        is_exact = found is not None and all(abs(end) < 2**62 for end in facts.span(found))
+        is_exact = found is not None and facts.is_moderate(found)
         return found.node() if found and is_exact else shape[axis] if upper else ZERO
 
     box = []

@@ -41,7 +41,9 @@ class Buffers:
         self._identities: UnionFind[Node] = UnionFind()
         self._families: UnionFind[Node] = UnionFind()
         self._views: list[Node] = []
+        self._placeholders: list[Node] = []
         self._scan(block)
+        self._unbound = {self.family(placeholder) for placeholder in self._placeholders}
         self._viewed = {self.family(view) for view in self._views}
 
     def identity(self, array: Node) -> Node:
@@ -54,6 +56,10 @@ class Buffers:
     def is_shared(self, array: Node) -> bool:
         """Whether a write to some other value may land in this one's buffer."""
         return array.type == REGION or self.family(array) in self._viewed
+
+    def may_be_absent(self, array: Node) -> bool:
+        """Whether on some path it is a placeholder, which has a shape and no memory: only a guarded read is safe."""
+        return self.family(array) in self._unbound
 
     def families_of_arguments(self, function: Function) -> set[Node]:
         return {self.family(param) for param in function.params if is_collection(param)}
@@ -87,6 +93,8 @@ class Buffers:
     def _scan_call(self, call: Call) -> None:
         for old, new in zip(call.arguments[: call.effects.updates], call.outputs, strict=False):
             self._succeeds(old, new)
+        if call.callee == "nothing":
+            self._placeholders += call.outputs
         if call.effects.takes_all:
             self._families.union(*call.consumes)
         if call.effects.borrows:

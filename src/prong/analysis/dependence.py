@@ -20,7 +20,7 @@ from prong.ir import fold, polynomial
 from prong.ir.function import byte_offset
 from prong.ir.nodes import Node, Var, order, variables_in
 from prong.ir.polynomial import Polynomial
-from prong.ir.statements import Block, Call, Dim, Fork, If, Read, Statement, Write, defined_in, is_collection
+from prong.ir.statements import Block, Call, Dim, Fork, If, Read, Statement, While, Write, defined_in, is_collection
 from prong.ir.types import I64, REGION
 
 Guard = Dim | Node  # a loop round an access, or a condition that holds there
@@ -81,9 +81,10 @@ def accesses_in(block: Block, guards: tuple[Guard, ...] = ()) -> Iterator[Access
             case If():
                 for condition, inner, _ in statement.arms:
                     yield from accesses_in(inner, (*guards, condition))
-            case _:
-                for inner in statement.blocks:
-                    yield from accesses_in(inner, (*guards, *(statement.dims if isinstance(statement, Fork) else ())))
+            case Fork():
+                yield from accesses_in(statement.body, (*guards, *statement.dims))
+            case While():
+                yield from accesses_in(statement.body, (*guards, statement.condition))
 
 
 def by_buffer(accesses: Iterator[Access], buffers: Buffers) -> dict[Node, list[Access]]:

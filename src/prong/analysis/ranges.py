@@ -126,6 +126,10 @@ class Facts:
     def span(self, p: Polynomial, depth: int = _INTERVAL_DEPTH) -> Interval:
         return _sum_of_products(p, lambda atom: self._atom_interval(atom, depth))
 
+    def is_moderate(self, p: Polynomial) -> bool:
+        """Whether a sum or difference of a few such values cannot wrap."""
+        return all(abs(end) < 2**60 for end in self.span(p))
+
     def _atom_interval(self, atom: Node, depth: int) -> Interval:
         if atom in self._intervals:
             return self._intervals[atom]
@@ -133,7 +137,7 @@ class Facts:
         if depth == 0:
             return low, high
         if atom.op in ("min", "max", "select", "floordiv", "mod", "abs"):
-            inner = _transfer(atom, lambda arg: _clipped(self.span(polynomial.of(arg), depth - 1)))
+            inner = _clipped(_transfer(atom, lambda arg: _clipped(self.span(polynomial.of(arg), depth - 1))))
             low, high = max(low, inner[0]), min(high, inner[1])
         for factor, rest in self._bounds.get(atom, ()):
             most = self.span(rest, depth - 1)[1]
@@ -271,7 +275,7 @@ class Facts:
                     return a if op == "min" else b
         elif op in ("floordiv", "mod") and self.proves(args[0] >= 0) and self.proves(args[0] < args[1]):
             return args[0] if op == "mod" else args[0] * 0
-        elif op == "mod" and self.proves(args[0] < 0) and self.proves(args[0] + args[1] >= 0):
+        elif op == "mod" and self.proves((args[0] < 0) & (args[1] > 0)) and self.proves(args[0] + args[1] >= 0):
             return args[0] + args[1]
         elif op == "abs" and self.proves(args[0] >= 0):
             return args[0]

@@ -15,8 +15,22 @@ from prong.analysis.buffers import Buffers
 from prong.ir import fold
 from prong.ir.function import Function, byte_offset
 from prong.ir.nodes import Node, Var, const
-from prong.ir.statements import Alloc, Block, Call, If, Load, Loop, Read, Statement, Store, Write, is_collection
-from prong.ir.types import I64, POINTER, REGION
+from prong.ir.statements import (
+    OUT_OF_MEMORY,
+    Alloc,
+    Block,
+    Call,
+    Check,
+    If,
+    Load,
+    Loop,
+    Read,
+    Statement,
+    Store,
+    Write,
+    is_collection,
+)
+from prong.ir.types import F64, I64, POINTER, REGION, ArrayType
 from prong.legalize.allocation import Allocation
 
 
@@ -26,6 +40,12 @@ def bufferize(function: Function, allocation: Allocation) -> None:
     function.body = lowering.block(function.body)
     function.returns = lowering.values(function.returns)
     function.stage = "buffers"
+
+
+def _size_check(type_: ArrayType) -> Check:
+    """The front end checks the arrays that the program makes, but a transform's buffer could be of any size."""
+    size = fold.product([extent.cast(F64) for extent in (const(type_.element.size), *type_.shape)], F64)
+    return Check(size < 2.0**62, OUT_OF_MEMORY, (size,))
 
 
 class _Lowering:
@@ -62,7 +82,8 @@ class _Lowering:
             case Write(_, array, index, value):
                 return [Store(self.values([array])[0], byte_offset(array, index), value)]
             case Alloc():
-                return [self._allocate(statement)]
+                call = self._allocate(statement)
+                return [_size_check(statement.result.array), call] if call.callee == "allocate" else [call]
             case Call(outputs, callee, arguments, attributes):
                 if callee in ("gemm", "gemv"):
                     attributes = {"element": outputs[0].array.element.name}

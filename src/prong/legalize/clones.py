@@ -155,7 +155,7 @@ class _Cloner:
         between = block[block.index(first) : block.index(read)]
         is_guarded = any(isinstance(statement, Check) for statement in walk(between))
         if any(depends_on(at, defined_in(between)) for at in read.index) or (
-            is_guarded and not is_in_range(read, self._facts_before(start))
+            is_guarded and not is_in_range(read, self._facts_before(start), self._buffers)
         ):
             return False
         block.remove(read)

@@ -44,6 +44,7 @@ def _fix_fork(fork: Fork, facts: Facts, on_threads: bool) -> bool:
     dim.index.bounds = 0, max(facts.interval(dim.extent)[1] - 1, 0)
     parallel = dim.parallel and not on_threads and all(reduction == PARALLEL for reduction in reductions)
     on_lanes = dim.lanes > 1 and SEQUENTIAL not in reductions and not obstacle_to_lanes(fork, reductions)
-    fork.dims = (replace(dim, parallel=parallel, lanes=dim.lanes if on_lanes else 1),)
+    why = "what it carries cannot be split" if dim.parallel and not (parallel or on_threads) else dim.why_serial
+    fork.dims = (replace(dim, parallel=parallel, lanes=dim.lanes if on_lanes else 1, why_serial=why),)
     fork.grain = None if not parallel else grain_of(fork, facts) if fork.grain is None else fork.grain
     return fork.dim != dim

@@ -11,6 +11,7 @@ range outside. So it is never lifted above a guard that it needs.
 
 from dataclasses import dataclass
 
+from prong.analysis.buffers import Buffers
 from prong.analysis.ranges import Facts
 from prong.ir import fold
 from prong.ir.function import Function
@@ -19,8 +20,8 @@ from prong.ir.statements import Block, Check, If, Loop, Read
 from prong.ir.types import ArrayType
 
 
-def is_in_range(read: Read, facts: Facts) -> bool:
-    if not isinstance(read.array.type, ArrayType):
+def is_in_range(read: Read, facts: Facts, buffers: Buffers) -> bool:
+    if not isinstance(read.array.type, ArrayType) or buffers.may_be_absent(read.array):
         return False
     return facts.proves(
         fold.all_of((at >= 0) & (at < n) for at, n in zip(read.index, read.array.type.shape, strict=True))
@@ -28,7 +29,7 @@ def is_in_range(read: Read, facts: Facts) -> bool:
 
 
 def lift_reads(function: Function) -> int:
-    mover = _Mover(Facts(function.assumptions))
+    mover = _Mover(Facts(function.assumptions), Buffers(function.body))
     mover.block(function.body)
     return mover.count
 
@@ -36,6 +37,7 @@ def lift_reads(function: Function) -> int:
 @dataclass
 class _Mover:
     facts: Facts
+    buffers: Buffers
     count: int = 0
 
     def block(self, block: Block) -> None:
@@ -63,7 +65,7 @@ class _Mover:
         kept: Block = []
         for statement in block:
             is_invariant = isinstance(statement, Read) and varying.isdisjoint(variables_in(statement.operands))
-            if isinstance(statement, Read) and is_invariant and is_in_range(statement, self.facts):
+            if isinstance(statement, Read) and is_invariant and is_in_range(statement, self.facts, self.buffers):
                 lifted.append(statement)
                 self.count += 1
                 continue

@@ -82,7 +82,9 @@ def pack(state: State, array: str, at: LoopHandle) -> LoopHandle:
     found = {value for value in reads if array_name(value) == array and value not in inside and value.type != REGION}
     if len(found) != 1:
         state.refuse(f"the loop does not read one array `{array}` that is fixed while it runs", loop)
-    _stage(state, found.pop(), None, loop)
+    if Buffers(state.function.body).may_be_absent(source := found.pop()):
+        state.refuse(f"`{array}` is not assigned on every path", loop)
+    _stage(state, source, None, loop)
     state.function.rewrites["pack"] += 1
     new = [name for name in state.editor.loops if name not in before and name.startswith(f"{array}.packed")]
     return state.succeed([], *new or [f"{array}.packed[]"])[-1]

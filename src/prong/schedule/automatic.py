@@ -84,7 +84,15 @@ def _extract(s: _Scheduler, loop: Loop) -> None:
         return None
     if isinstance(loop, Fork) and (cut := fork_bufferize.free_prefix(loop, s.verdict(loop).reductions)):
         is_heavier = _nesting(cut.first.block) > _nesting(cut.second.block)
-        if is_heavier and all(map(is_scalar, cut.crossing)) and not cut.obstacle(s.editor.facts_at(loop)):
+        facts = s.editor.facts_at(loop)
+        # The buffers must not be larger than something that the program already holds.
+        sizes = (
+            size for read in walk(loop.body) if isinstance(read, Read) for size in getattr(read.array.type, "shape", ())
+        )
+        is_worthwhile = is_heavier and any(
+            size.is_known_at_entry and facts.proves(loop.dim.extent <= size) for size in sizes
+        )
+        if is_worthwhile and all(map(is_scalar, cut.crossing)) and not cut.obstacle(facts):
             s.extract(_handle(loop))
             return None
     for nested in loops_in(loop.body):

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
+import numpy as np
+
 from prong.analysis.dependence import Conflict
 from prong.analysis.lanes import obstacle_to_lanes
 from prong.analysis.reductions import Verdict, classify
@@ -30,6 +32,10 @@ class LoopHandle:
 
     def __repr__(self) -> str:
         return f"s.loop({self.name!r})"
+
+
+def _as_source(argument: object) -> str:
+    return repr(argument.item() if isinstance(argument, np.generic) else argument)
 
 
 class State:
@@ -74,7 +80,10 @@ class State:
     @contextmanager
     def step(self, kind: str, *arguments: object, settles: bool = True, **options: object) -> Iterator[None]:
         """Record the step if its body ends well, and undo its edits if not."""
-        given = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in options.items() if value is not None)]
+        given = [
+            *map(_as_source, arguments),
+            *(f"{name}={_as_source(value)}" for name, value in options.items() if value is not None),
+        ]
         self._step = f"s.{kind}({', '.join(given)})"
         if settles and (kind != self._kind or kind in _NEED_A_CLEAN_FUNCTION):
             self.settle()

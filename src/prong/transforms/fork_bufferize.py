@@ -72,7 +72,9 @@ class Cut:
             if is_collection(carry.param) and buffers.identity(carry.next) is not buffers.identity(carry.param):
                 return f"`{array_name(carry.param)}` becomes another array from one iteration to the next"
         for value in filter(is_collection, self.crossing):
-            is_local = buffers.identity(value) in inside and not buffers.is_shared(value)
+            is_local = (
+                buffers.identity(value) in inside and not buffers.is_shared(value) and not buffers.may_be_absent(value)
+            )
             if not is_local or any(depends_on(extent, inside) for extent in value.array.shape):
                 return f"`{array_name(value)}` would cross the cut, and is a view, an old value or of changing size"
         firsts, seconds = (by_buffer(accesses_in(half.block), buffers) for half in (self.first, self.second))

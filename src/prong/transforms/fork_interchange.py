@@ -26,7 +26,7 @@ from prong.ir.statements import Fork, Read, defined_in, is_collection
 
 def obstacle_to_interchange(outer: Fork, inner: Fork, facts: Facts) -> Conflict | str | None:
     if _widest(outer, inner, facts) is None:
-        return "the extent of the inner loop depends on data that the outer loop reads"
+        return "the extent of the inner loop depends on data that the outer loop reads, or on a huge int"
     buffers = Buffers([outer])
     groups = by_buffer(accesses_in(inner.body), buffers)
     dependences = Dependences(facts, [outer.dim, inner.dim], defined_in([outer]))
@@ -47,10 +47,13 @@ def obstacle_to_interchange(outer: Fork, inner: Fork, facts: Facts) -> Conflict 
 
 def _widest(outer: Fork, inner: Fork, facts: Facts) -> Node | None:
     inside = defined_in([outer])
+    if not depends_on(inner.dim.extent, inside):
+        return inner.dim.extent
+    is_safe = facts.is_moderate(facts.exact(outer.dim.extent))
     with facts.scope():
         facts.enter(outer)
         most = facts.bound(facts.exact(inner.dim.extent), True, lambda atom: not depends_on(atom, inside))
-    return None if most is None else most.node()
+    return most.node() if most and is_safe and facts.is_moderate(most) else None
 
 
 def interchange(rewriter: Rewriter, outer: Fork, inner: Fork) -> list[Node]:

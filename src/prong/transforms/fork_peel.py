@@ -43,7 +43,7 @@ def find_cuts(fork: Fork, facts: Facts) -> Cuts | None:
             for low, high in _thresholds(tests, dim, inside, facts):
                 if high.value is not None and high.value <= _WIDEST_MARGIN and value_of(dim.extent) is None:
                     start = max(start, high.value)
-                elif low.value is None:
+                elif low.value is None and facts.is_moderate(low):
                     stops.append(low.node())
     stops = list(dict.fromkeys(stops))
     stops = [
@@ -51,7 +51,7 @@ def find_cuts(fork: Fork, facts: Facts) -> Cuts | None:
         for k, a in enumerate(stops)
         if not any(facts.proves(b < a if j > k else b <= a) for j, b in enumerate(stops) if j != k)
     ]
-    if not start and not stops:
+    if not (start or stops) or not facts.is_moderate(facts.exact(dim.extent)):
         return None
     return Cuts(start, tuple(stops), any(not facts.proves(dim.extent - stop <= _WIDEST_MARGIN) for stop in stops))
 

@@ -68,7 +68,7 @@ class _Forkifier(Rewriter):
                 if not 0 < stride < 2**31 or offset is None or depends_on(fixed, inside):
                     continue
                 start, limit = self.node(carry.init) + offset, self.node(fixed)
-                if all(abs(end) < 2**61 for node in (start, limit) for end in facts.interval(node)):
+                if all(facts.is_moderate(facts.exact(node)) for node in (start, limit)):
                     distance = (limit - start) * sign + (loop.condition.op == "le")
                     return distance if stride == 1 else (distance + (int(stride) - 1)) // int(stride)
         return None

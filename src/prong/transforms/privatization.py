@@ -50,7 +50,7 @@ def obstacle_to_privatizing(fork: Fork, carry: Carry, facts: Facts) -> str | Non
             is_covered = all(
                 facts.proves(extent <= written[axis]) or facts.proves(at < written[axis]) for at, axis, extent in limits
             )
-        if not is_covered or (dims and dims[0] in access.guards):
+        if not is_covered or access.array is carry.param or (dims and dims[0] in access.guards):
             return f"line {access.statement.span.line} may read an element of `{name}` that an earlier iteration wrote"
     return None
 

@@ -32,7 +32,8 @@ def operation(code: Code, node: Node, args: list[Value], float_flags: str = "") 
         )
     if op in LIBRARY_MATHS:
         return vector_maths.call(code, op, args)
-    return simple(code, op, type_, args, float_flags)
+    # The dispatcher computes what is known at entry too, to size the arena, and must get the same bits.
+    return simple(code, op, type_, args, "" if node.is_known_at_entry else float_flags)
 
 
 def simple(code: Code, op: str, type_: Scalar, args: list[Value], float_flags: str = "") -> Value:

@@ -4,7 +4,7 @@ from prong.backends.cpu.arithmetic import resize
 from prong.backends.cpu.emitter import ABSOLUTE, FRAME, Emitter
 from prong.backends.cpu.module import ARENA, HEAPS, NEW_RESULT
 from prong.backends.cpu.text import Value, constant
-from prong.ir.statements import OUT_OF_MEMORY, Call
+from prong.ir.statements import OUT_OF_MEMORY, Call, Failure
 from prong.ir.types import F32, I32, I64, SCALARS
 from prong.runtime.heap import HEAP_BYTES
 
@@ -69,9 +69,11 @@ def _checked(emitter: Emitter, call: Call, pointer: Value, size: Value) -> Value
 def _new_result(emitter: Emitter, call: Call, shape: list[Value]) -> Value:
     code, elements = emitter.code, emitter.target.module.result_elements
     elements.append((SCALARS[call.attributes["element"]], len(shape)))
-    # The callback leaves the address in the first word, so one that is interrupted leaves null.
-    site, words = constant(len(elements) - 1), _words(emitter, [constant(0), *shape])
+    # The callback leaves the address, or null, in the first word. If Ctrl-C stops it, the word is unchanged.
+    site, words = constant(len(elements) - 1), _words(emitter, [constant(-1), *shape])
     code.do(f"call void {_header(emitter, NEW_RESULT).text}({FRAME}, {site}, {words})")
+    with code.leaving_if(code.binary("icmp eq", code.load(words, I64), -1)):
+        emitter.report(Failure(KeyboardInterrupt, None), call.span, [])
     pointer = code.load(words, None)
     size = constant(elements[-1][0].size)
     for extent in shape:

@@ -4,7 +4,6 @@ import ctypes
 import os
 import struct
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -32,9 +31,11 @@ def _new_result(frame: int, site: int, words: Any) -> None:
     """`words` has room for the address, then the shape."""
     elements, owners = _RUNNING[frame]
     element, rank = elements[site]
-    with suppress(MemoryError, ValueError):
+    try:
         owners.append(np.empty(words[1 : 1 + rank], element.dtype))
         words[0] = owners[-1].ctypes.data
+    except (MemoryError, ValueError):
+        words[0] = 0
 
 
 _NEW_RESULT_ADDRESS = ctypes.cast(_new_result, ctypes.c_void_p).value

@@ -110,3 +110,17 @@ def test_the_arena_and_the_code_agree_on_a_float_test():
 def test_numpy_integers_are_recorded_as_plain_ones():
     compiled = prong.jit(lambda a: a + 1, schedule=lambda s: s.tile(s.loop(s.loop_names[0]), np.int64(4)))
     assert ", 4)" in compiled.explain(floats(100)).schedule
+
+
+@pytest.mark.parametrize("schedule", [None, "none"])
+@pytest.mark.parametrize("dtypes", [("f8", "f4"), ("f4", "f8"), ("f8", "f8")])
+def test_min_and_max_keep_the_sign_of_zero_through_a_conversion(dtypes, schedule):
+    def extremes(a, b, out):
+        for i in range(len(a)):
+            x, y = a[i] * b[i], b[i]
+            out[0, i], out[1, i], out[2, i], out[3, i] = min(x, 0.0), max(x, 0.0), min(-0.0, x), max(-0.0, x)
+            out[4, i], out[5, i] = min(x, y), max(x, y)
+            out[6, i], out[7, i] = x if x <= y else y, x if x >= 0 else 0
+
+    a, b = np.array([[-1, 1, -1, 1, np.nan] * 7, [0, 0, -0.0, -0.0, 1] * 7], dtypes[0])
+    agrees(extremes, a, b, np.ones((8, 35), dtypes[1]), schedule=schedule)

@@ -22,6 +22,8 @@ def operation(code: Code, node: Node, args: list[Value], float_flags: str = "") 
     op, type_ = node.op, node.args[-1].scalar
     if op == "cast":
         return _cast(code, node.args[0], args[0], node.scalar)
+    if op == "select" and type_.is_float:
+        return _select_floats(code, node, args)
     if op in ("floordiv", "mod"):
         return _floored(code, node, *args)
     if op in ("shl", "shr"):
@@ -34,6 +36,17 @@ def operation(code: Code, node: Node, args: list[Value], float_flags: str = "") 
         return vector_maths.call(code, op, args)
     # The dispatcher computes what is known at entry too, to size the arena, and must get the same bits.
     return simple(code, op, type_, args, "" if node.is_known_at_entry else float_flags)
+
+
+def _select_floats(code: Code, node: Node, args: list[Value]) -> Value:
+    """LLVM 22 takes a select of converted floats for a minimum, and may pick the other zero. A fence costs nothing."""
+    arms = [
+        code.call(f"llvm.arithmetic.fence.{overload(value)}", [value], value.scalar, value.lanes)
+        if arm.op == "cast" and arm.args[0].scalar.is_float
+        else value
+        for arm, value in zip(node.args[1:], args[1:], strict=True)
+    ]
+    return code.select(args[0], *arms)
 
 
 def simple(code: Code, op: str, type_: Scalar, args: list[Value], float_flags: str = "") -> Value:

@@ -4,6 +4,28 @@ A *primitive* runs at compile time and emits IR. A *composite* is written in the
 inlined like a user's helper. Importing this package fills `registry` with both.
 """
 
-from prong.library import builtins, composite, creation, maths, products, reductions, selection, shapes, ufuncs
+from prong.library import (
+    builtins,
+    composite,
+    creation,
+    maths,
+    products,
+    reductions,
+    selection,
+    shapes,
+    statistics,
+    ufuncs,
+)
 
-__all__ = ["builtins", "composite", "creation", "maths", "products", "reductions", "selection", "shapes", "ufuncs"]
+__all__ = [
+    "builtins",
+    "composite",
+    "creation",
+    "maths",
+    "products",
+    "reductions",
+    "selection",
+    "shapes",
+    "statistics",
+    "ufuncs",
+]

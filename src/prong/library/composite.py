@@ -65,28 +65,6 @@ def conjugate(a: Any) -> Any:
     return np.conjugate(a) if np.asarray(a).dtype.kind == "c" else a
 
 
-@composite(np.count_nonzero)
-def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return np.sum(np.not_equal(a, 0), axis=axis, keepdims=keepdims)
-
-
-@composite(np.ptp)
-def ptp(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)
-
-
-@composite(np.var, np.ndarray.var)
-def var(a: Any, axis: Any = None, *, ddof: float = 0, keepdims: Any = False) -> Any:
-    deviation = a - np.mean(a, axis, keepdims=True)
-    squares = np.sum((deviation * conjugate(deviation)).real, axis, keepdims=keepdims)
-    return squares / max(float(np.size(a, axis) - ddof), 0.0)
-
-
-@composite(np.std, np.ndarray.std)
-def std(a: Any, axis: Any = None, *, ddof: float = 0, keepdims: Any = False) -> Any:
-    return np.sqrt(var(a, axis, ddof=ddof, keepdims=keepdims))
-
-
 @composite(np.flipud)
 def flipud(m: Any) -> Any:
     return np.flip(m, 0)

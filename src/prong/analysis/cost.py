@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from prong.analysis.ranges import Facts
-from prong.ir import fold
+from prong.ir import fold, native
 from prong.ir.nodes import Node, const, operands_first, value_of, variables_in
 from prong.ir.ops import OPS
 from prong.ir.statements import Block, Call, Fork, If, Loop, Read, Statement, Write, defined_in, is_scalar, walk
@@ -64,6 +64,9 @@ def work_per_iteration(fork: Fork, facts: Facts) -> Node:
                 total = total + fold.product(trips, F64) * of_loop(statement)
             elif isinstance(statement, If):
                 total = total + of_block(statement.then) + of_block(statement.otherwise)
+            elif isinstance(statement, Call) and statement.callee == "native":
+                work = fold.product(map(outside, native.work_factors(statement)), F64)
+                total = total + work * native.routine_of(statement).cycles
             elif isinstance(statement, Call) and statement.callee in _BLAS_SIZES:
                 total = (
                     total

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from prong.ir import ops
+from prong.ir import native, ops
 from prong.ir.function import Function
 from prong.ir.nodes import Const, Node
 from prong.ir.statements import (
@@ -251,6 +251,8 @@ class Machine:
                 self._release(args[0], args[1:])
             case "gemm" | "gemv":
                 return self._blas(call, args)
+            case "native":
+                return self._native(call, args)
         return []
 
     def _release(self, mark: int, survivors: list[int]) -> None:
@@ -259,6 +261,20 @@ class Machine:
         freed = {id(b) for b in newer if not any(0 <= address - b.ctypes.data <= len(b) for address in survivors)}
         self._heap = [entry for entry in self._heap if id(entry[1]) not in freed]
         self.blocks = [block for block in self.blocks if id(block) not in freed]
+
+    def _native(self, call: Call, args: list[Any]) -> Sequence[Any]:
+        """What the routine does with its pointers is not checked."""
+        before = args[: call.effects.updates]
+        after = [replace(old, data=old.data.copy()) if isinstance(old, ArrayValue) else old for old in before]
+        starts = [a.data.ctypes.data + a.start if isinstance(a, ArrayValue) else a for a in after + args[len(after) :]]
+        result = native.routine_of(call).run(
+            [args[at] + (0 if array is None else starts[array]) for _, at, array in native.operands_of(call)]
+        )
+        for old, new in zip(before, after, strict=True):
+            if isinstance(old, ArrayValue) and old.home is not None:
+                np.copyto(old.home, new.data, where=new.data != old.data)
+        returned = [] if result is None else [result]
+        return after[: len(call.outputs) - len(returned)] + returned
 
     def _blas(self, call: Call, args: list[Any]) -> Sequence[Any]:
         type_ = call.outputs[0].array.element if call.outputs else SCALARS[call.attributes["element"]]

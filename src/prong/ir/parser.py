@@ -41,6 +41,8 @@ __all__ = ["ParseError", "parse_function"]
 
 _STAGES = ("values", "buffers", "threaded")
 
+_NATIVE_ATTRIBUTES: dict[str, Any] = {"routine": str, "updates": int, "pointers": tuple}
+
 
 def parse_function(text: str, file: str = "<ir>") -> Function:
     """A function that has passed the verifier."""
@@ -228,7 +230,8 @@ class _Parser:
                 self._define(line, [])
             case _ if callee in INTRINSICS:
                 arguments = tuple(values.all(call.args))
-                attributes = {name: values.literal(options.pop(name), str) for name in ["element"] if name in options}
+                known = _NATIVE_ATTRIBUTES if callee == "native" else {"element": str}
+                attributes = {name: values.literal(options.pop(name), known[name]) for name in known if name in options}
                 results = self._define(line, [None] * len(self._targets(line)))
                 statement = Call(
                     tuple(v for v in results if not isinstance(v.type, MemType)), callee, arguments, attributes

@@ -8,7 +8,7 @@ successor of an argument is seen by the caller.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from prong.errors import NOWHERE, Span
@@ -161,6 +161,8 @@ INTRINSICS = {
     "gemm": Effects("MMMi{11}->U", updates=1),
     # y += a @ x: (y, a, x, their byte offsets, m, n, a's leading dimension, x's step, whether a is transposed) -> y
     "gemv": Effects("MMMi{8}->U", updates=1),
+    # A routine of `runtime/routines.py`. Its attributes decide its signature and its updates: see `ir/native.py`.
+    "native": Effects(""),
     # From `gcm` on:
     "absolute": Effects("->p", accesses_memory=False),  # a region's pointer: offsets from it are addresses
     "address": Effects("pp->i", accesses_memory=False),  # (a region's pointer, a pointer that joins it)
@@ -186,7 +188,8 @@ class Call(Statement):
 
     @property
     def effects(self) -> Effects:
-        return INTRINSICS[self.callee]
+        effects = INTRINSICS[self.callee]
+        return replace(effects, updates=self.attributes.get("updates", 0)) if self.callee == "native" else effects
 
     @property
     def operands(self) -> Sequence[Node]:

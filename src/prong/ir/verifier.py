@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from prong.ir import native
 from prong.ir.function import Function
 from prong.ir.monoids import MONOIDS
 from prong.ir.nodes import Const, Node, Var, operands_first
@@ -30,7 +31,7 @@ from prong.ir.statements import (
     is_scalar,
     sizes_in,
 )
-from prong.ir.types import BOOL, I64, SCALARS, ArrayType, MemType, PointerType, RegionType, Type
+from prong.ir.types import BOOL, F64, I64, SCALARS, ArrayType, MemType, PointerType, RegionType, Type
 
 
 class InvalidIRError(Exception):
@@ -63,7 +64,7 @@ def _kind(type_: Type) -> object:
 
 def _letter(value: Node) -> str:
     letters: dict[object, str] = {ArrayType: "a", RegionType: "r", PointerType: "p"}
-    return "i" if value.type is I64 else letters.get(type(value.type), "?")
+    return "i" if value.type is I64 else "f" if value.type is F64 else letters.get(type(value.type), "?")
 
 
 class _Verifier:
@@ -165,6 +166,10 @@ class _Verifier:
         memory = "p" if self._is_placed else "a"
         letters = ["".join(map(_letter, values)) for values in (call.arguments, call.outputs)]
         pattern = call.effects.signature.replace("M", memory).replace("U", "a" * (not self._is_placed))
+        if call.callee == "native":
+            fault = native.fault_in_attributes(call)
+            self.expect(fault is None, str(fault))
+            pattern = native.signature_of(call, self._is_placed)
         self.expect(
             re.fullmatch(pattern, "->".join(letters)) is not None, f"these are not the types of `{call.callee}`"
         )

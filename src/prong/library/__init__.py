@@ -9,11 +9,13 @@ from prong.library import (
     composite,
     creation,
     maths,
+    native,
     products,
     reductions,
     selection,
     shapes,
     statistics,
+    tensor_products,
     ufuncs,
 )
 
@@ -22,10 +24,12 @@ __all__ = [
     "composite",
     "creation",
     "maths",
+    "native",
     "products",
     "reductions",
     "selection",
     "shapes",
     "statistics",
+    "tensor_products",
     "ufuncs",
 ]

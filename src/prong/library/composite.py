@@ -40,16 +40,6 @@ def linspace(start: float, stop: float, num: int = 50, endpoint: bool = True, *,
     return (np.floor(result) if np.dtype(dtype).kind in "iu" else result).astype(dtype)
 
 
-@composite(np.outer)
-def outer(a: Any, b: Any, out: Any = None) -> Any:
-    return np.multiply(np.asarray(a).flatten()[:, None], np.asarray(b).flatten(), out=out)
-
-
-@composite(np.vdot)
-def vdot(a: Any, b: Any, /) -> Any:
-    return np.conj(np.asarray(a).flatten()) @ np.asarray(b).flatten()
-
-
 @composite(np.real)
 def real(val: Any) -> Any:
     return val.real

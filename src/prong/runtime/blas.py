@@ -24,17 +24,17 @@ _ROUTINES = ("sgemm", "dgemm", "sgemv", "dgemv")
 
 def symbols() -> dict[str, int]:
     """The addresses of `prong_sgemm`, `prong_dgemm`, `prong_sgemv` and `prong_dgemv`: CBLAS, with 32-bit integers."""
-    # NumPy's own OpenBLAS must have read the environment before it changes.
-    importlib.import_module("numpy")
-    return {f"prong_{name}": _address(f"scipy_cblas_{name}") for name in _ROUTINES}
+    return {f"prong_{name}": address_of(f"scipy_cblas_{name}") for name in _ROUTINES}
 
 
-def _address(name: str) -> int:
+def address_of(name: str) -> int:
     return ctypes.cast(_library()[name], ctypes.c_void_p).value or 0
 
 
 @machine.once
 def _library() -> ctypes.CDLL:
+    # NumPy's own OpenBLAS must have read the environment before it changes.
+    importlib.import_module("numpy")
     path = _library_path()
     with _native_environment("OPENBLAS_NUM_THREADS", "1"):
         library = ctypes.CDLL(str(path), mode=os.RTLD_LOCAL)

@@ -1,12 +1,14 @@
-"""The IR's intrinsics: allocation and BLAS."""
+"""The IR's intrinsics: allocation, BLAS and native routines."""
 
 from prong.backends.cpu.arithmetic import resize
 from prong.backends.cpu.emitter import ABSOLUTE, FRAME, Emitter
 from prong.backends.cpu.module import ARENA, HEAPS, NEW_RESULT
 from prong.backends.cpu.text import Value, constant
+from prong.ir import native
 from prong.ir.statements import OUT_OF_MEMORY, Call, Failure
 from prong.ir.types import F32, I32, I64, SCALARS
 from prong.runtime.heap import HEAP_BYTES
+from prong.runtime.routines import SYMBOL_PREFIX
 
 _ROW_MAJOR, _NOT_TRANSPOSED = 101, 111  # CBLAS; transposed is one more
 
@@ -38,6 +40,8 @@ def emit_call(emitter: Emitter, call: Call) -> None:
             return code.do(code.call_text("prong_heap_release", [_heap(emitter), arguments[0], *survivors], "void"))
         case "gemm" | "gemv":
             return _blas(emitter, call, arguments)
+        case "native":
+            return _native(emitter, call, arguments)
         case _:
             return None  # `split` and `join` only order tokens
     return emitter.bind(call.outputs, [result])
@@ -79,6 +83,26 @@ def _new_result(emitter: Emitter, call: Call, shape: list[Value]) -> Value:
     for extent in shape:
         size = code.binary("mul", size, extent)
     return _checked(emitter, call, pointer, size)
+
+
+def _native(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
+    code, routine = emitter.code, native.routine_of(call)
+
+    def passed(operand: native.Operand) -> Value:
+        number = arguments[operand.position]
+        if operand.array is not None:
+            return code.offset(arguments[operand.array], number)
+        if operand.parameter.is_float:
+            return code.convert("fptrunc", number, F32) if operand.parameter.kind == "f32" else number
+        return resize(code, number, SCALARS[operand.parameter.kind])
+
+    supplied = map(passed, native.operands_of(call))
+    values = [next(supplied) if p.fixed is None else constant(p.fixed, SCALARS[p.kind]) for p in routine.parameters]
+    symbol = SYMBOL_PREFIX + call.attributes["routine"]
+    if routine.returns is None:
+        code.do(code.call_text(symbol, values, "void"))
+    else:
+        emitter.bind(call.outputs, [resize(code, code.call(symbol, values, SCALARS[routine.returns]), I64)])
 
 
 def _blas(emitter: Emitter, call: Call, arguments: list[Value]) -> None:

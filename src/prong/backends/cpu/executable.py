@@ -15,7 +15,7 @@ from prong.backends.cpu.module import ENTRY, FailureSite, Module
 from prong.ir.function import Function
 from prong.ir.types import BOOL, U64, Scalar
 from prong.results import Outcome, Recipe
-from prong.runtime import blas, heap, pool
+from prong.runtime import blas, heap, pool, routines
 from prong.runtime.machine import NativeModule
 from prong.runtime.workspace import Workspace
 
@@ -54,7 +54,7 @@ def _symbols(module: Module) -> dict[str, int]:
     ):
         if any(name.startswith(prefixes) for name in module.declarations):
             symbols.update(library.symbols())
-    return symbols
+    return symbols | routines.symbols(module.declarations)
 
 
 class Executable:

@@ -245,6 +245,8 @@ def _register_scalar_type(scalar_type: type[np.generic]) -> None:
     def convert(context: Context, value: Value = _ZERO) -> Value:
         if isinstance(value, Number | Mixed | Static):
             return Number(Kind(dtype), as_element(context, value, dtype, checks_numpy_scalars=False))
+        if isinstance(value, Array) and value.dtype == dtype and value.shape:
+            return value
         return arrays.result_of(context, converted(context, as_array(context, value, dtype), dtype))
 
 

@@ -1,0 +1,104 @@
+"""Time each function of the library alone against NumPy, on the sample calls of tests/library."""
+
+import argparse
+import ast
+import re
+import sys
+import time
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+import prong
+from tests.library import table
+
+TARGET = 0.8
+OVERHEAD_SECONDS = 30e-6  # NumPy cannot have touched a million elements in less
+SECONDS_PER_TIMING = 0.05
+
+
+class Timing(NamedTuple):
+    line: str
+    dtype: str
+    numpy: float
+    prong: float
+
+    def __str__(self):
+        times = f"{self.numpy * 1e6:11.1f} {self.prong * 1e6:11.1f}"
+        return f"{self.numpy / self.prong:7.2f} {times}  {self.dtype:4} {self.line}"
+
+
+def timed_lines(samples):
+    """The first line whose outermost call is a given function, and the lines that ask to be timed."""
+    seen = set()
+    for calls in samples:
+        for line in filter(table.is_available, calls.lines if calls.elements and not calls.refused else ()):
+            targets = {table.target_of(node.value) for node in ast.parse(line).body if isinstance(node, ast.Expr)}
+            if line.endswith("# timed") or targets - seen - {None}:
+                yield calls, line.removesuffix("# timed").strip()
+            seen |= targets
+
+
+def best_time(function, arguments, clock):
+    """The arguments are restored before each call, since a sort in place would otherwise meet sorted data."""
+    copies = [np.copy(value) if isinstance(value, np.ndarray) else value for value in arguments]
+    function(*copies)
+    written = [(c, a) for c, a in zip(copies, arguments, strict=True) if c is not a and c.tobytes() != a.tobytes()]
+    times = []
+    while len(times) < 3 or (len(times) < 50 and sum(times) < SECONDS_PER_TIMING):
+        for copy, original in written:
+            copy.flat = original
+        start = clock()
+        function(*copies)
+        times.append(clock() - start)
+    return min(times)
+
+
+def measure(group, pattern, clock):
+    made_for = inputs = None
+    for calls, line in timed_lines(table.groups()[group]):
+        if not re.search(pattern, f"{group} {line}"):
+            continue
+        dtype, rank = calls.dtypes.split()[0], calls.ranks[0]
+        if calls is not made_for:
+            shape = tuple(round(calls.elements ** (1 / rank)) for _ in range(rank))
+            made_for, inputs = calls, table.make_inputs(calls, dtype, shape)
+        line = line.replace("AXIS", "-1").replace("AXES", "-1")
+        parameters = table.names_in([line], inputs)
+        function, arguments = table.function_of([line], parameters), [inputs[name] for name in parameters]
+        try:
+            numpy_time = best_time(function, arguments, clock)
+        except (ValueError, TypeError, IndexError, ArithmeticError) as error:
+            print(f"not timed, since NumPy raises {type(error).__name__}: {line}", file=sys.stderr)
+            continue
+        yield Timing(line, dtype, numpy_time, best_time(prong.jit(function), arguments, clock))
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.functions", description=__doc__)
+    parser.add_argument("-k", default="", metavar="REGEX", help="only the calls whose group and text match")
+    parser.add_argument("--cpu-time", action="store_true", help="one thread and CPU time, for a busy machine")
+    options = parser.parse_args()
+    if options.cpu_time:
+        prong.set_num_threads(1)
+    clock = time.process_time if options.cpu_time else time.perf_counter
+    warnings.simplefilter("ignore")
+    heading = f"{'speed':>7} {'NumPy, us':>11} {'Prong, us':>11}"
+    print(heading)
+    work, overhead = [], []
+    for group in table.groups():
+        for timing in measure(group, options.k, clock):
+            (overhead if timing.numpy < OVERHEAD_SECONDS else work).append(timing)
+            if timing.numpy >= OVERHEAD_SECONDS:
+                print(timing, flush=True)
+    print("\nViews, constants and scalars, which cost only the call:", heading, *overhead, sep="\n")
+    slow = [timing for timing in work if timing.numpy / timing.prong < TARGET]
+    print(f"\n{len(slow)} of {len(work)} calls are below {TARGET} times NumPy's speed.", *slow, sep="\n")
+    if work:
+        print(f"Geometric mean: {np.exp(np.mean([np.log(t.numpy / t.prong) for t in work])):.2f}")
+    return int(bool(slow))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Every function of the library, compared with the original on sample calls."""

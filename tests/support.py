@@ -67,20 +67,25 @@ def agrees(function, *args, rounding=False, **jit_options):
     `args` are left untouched. With `rounding`, floats may differ by rounding; else they match exactly.
     """
     __tracebackhide__ = True
-    compiled = prong.jit(function, **jit_options)
-    want_args, got_args = clone(args), clone(args)
+    compiled, want_args = prong.jit(function, **jit_options), clone(args)
     want, want_error = outcome(function, want_args)
+    for _ in range(2):  # the first call is dispatched in Python, and the second by its native entry
+        _check_call(compiled, clone(args), want, want_error, want_args, rounding)
+    return compiled
+
+
+def _check_call(compiled, got_args, want, want_error, want_args, rounding):
+    __tracebackhide__ = True
     got, got_error = outcome(compiled, got_args)
     if got_error:
         if isinstance(got_error, prong.CompileError) or not want_error:
             raise got_error
         if not isinstance(got_error, public_type(want_error)):
             raise AssertionError(f"wanted {want_error!r}, got {got_error!r}") from got_error
-        return compiled
+        return
     assert not want_error, f"wanted {want_error!r}, got a result"
     reason = mismatch(want, want_args, got, got_args, rounding)
     assert not reason, reason
     for wanted, found in zip(leaves(want), leaves(got), strict=True):
         # `s = 0` may come back in the NumPy type of what a loop would have added to it.
         assert isinstance(found, np.generic) or kinds(wanted) == kinds(found), f"wanted {wanted!r}, got {found!r}"
-    return compiled

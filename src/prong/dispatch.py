@@ -1,4 +1,8 @@
-"""`prong.jit`: find the variant that serves a call, or compile one. The compiler is imported only then."""
+"""`prong.jit`: find the variant that serves a call, or compile one. The compiler is imported only then.
+
+This is the one definition of which code serves a call. Each call that comes this way leaves a native entry behind,
+which takes later calls of the same form.
+"""
 
 from __future__ import annotations
 
@@ -6,17 +10,21 @@ import functools
 import inspect
 import linecache
 import os
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
 
+import numpy as np
+
 from prong import signature
 from prong.errors import CompileError, DeviceError, Span
 from prong.runtime.threads import get_num_threads
 
 if TYPE_CHECKING:
+    from prong.entry.chain import Chain
     from prong.frontend.stager import Request
     from prong.report import Report
     from prong.variant import Variant
@@ -48,11 +56,10 @@ class _Family:
     variants: dict[tuple[int, ...] | None, list[Variant]] = field(default_factory=dict)
     without_arena: list[Variant] = field(default_factory=list)
 
-    def serving(self, extents: tuple[int, ...] | None) -> tuple[list[Variant], bool]:
-        """The variants for these extents, and whether they are specialized on them."""
-        if extents not in self.variants and sum(key is not None for key in self.variants) >= _MOST_SPECIALIZATIONS:
-            extents = None
-        return self.variants.setdefault(extents, []), extents is not None
+    def bucket_for(self, extents: tuple[int, ...] | None) -> tuple[int, ...] | None:
+        """These extents, if they have or can get variants of their own."""
+        is_full = sum(key is not None for key in self.variants) >= _MOST_SPECIALIZATIONS
+        return None if is_full and extents not in self.variants else extents
 
 
 class _Match(NamedTuple):
@@ -62,8 +69,24 @@ class _Match(NamedTuple):
     arena_bytes: int
 
 
+class _Call(NamedTuple):
+    arguments: tuple[Any, ...]  # one for each parameter
+    key: signature.Key
+    leaves: list[Any]
+    extents: tuple[int, ...] | None
+    threads: int
+
+
 class Compiled(Generic[P, R]):
     """A function that is compiled for each combination of argument types that it is called with."""
+
+    # Python finds `__call__` on the class. As a slot it gives each instance its own, with no Python frame on the way.
+    # The others are slots so that `functools.wraps` does not copy them to a wrapper.
+    __slots__ = (
+        "__call__", "__dict__", "__weakref__", "_chain", "_families", "_fp", "_function", "_schedule", "_source_text",
+        "py_func",
+    )  # fmt: skip
+    __call__: Callable[P, R]
 
     def __init__(self, function: Callable[P, R], schedule: ScheduleOption, fp: str) -> None:
         assert isinstance(function, FunctionType)
@@ -72,39 +95,67 @@ class Compiled(Generic[P, R]):
         self._function, self._schedule, self._fp = function, schedule, fp
         self._families: dict[signature.Key, _Family] = {}
         self._source_text = "".join(linecache.getlines(function.__code__.co_filename, function.__globals__))
+        self._chain: Chain | None = None
+        self.__call__ = self._call_in_python
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
 
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        arguments, threads = self._bind(args, kwargs), get_num_threads()
-        match = self._find(arguments, threads)
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Machine code is not pickled. A decorated function goes by its name, as a plain one does."""
+        name = self._function.__qualname__
+        found: object = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (Compiled, (self._function, self._schedule, self._fp))
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(self._function)
+
+    def _call_in_python(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        call = self._describe(args, kwargs)
+        match = self._find(call)
         from prong.runtime import workspace
 
         scratch = workspace.borrow()
         try:
-            if not scratch.grow(match.arena_bytes):
+            if scratch.grow(match.arena_bytes):
+                self._add_entry(call, match, len(args), tuple(kwargs))
+            else:
                 # The arena covers arrays that this call may never make, so let each fail where it is made.
-                match = self._find(arguments, threads, uses_arena=False)
-            result: R = match.variant.run(match.leaves, match.values, scratch, threads)
+                match = self._find(call, uses_arena=False)
+            result: R = match.variant.run(match.leaves, match.values, scratch, call.threads)
             return result
         finally:
             workspace.give_back(scratch)
+
+    def _add_entry(self, call: _Call, match: _Match, positional: int, keywords: tuple[str, ...]) -> None:
+        from prong.entry.admission import Form
+        from prong.entry.chain import Chain
+
+        has_any_extents = call.extents is not None and not match.variant.specializes
+        form = Form(call.key, positional, keywords, None if has_any_extents else call.extents, has_any_extents)
+        arrays = sum(isinstance(leaf, np.ndarray) for leaf in match.leaves)
+        chain = self._chain = self._chain or Chain(self._function, self._call_in_python)
+        if chain.lacks(match.variant, form, arrays):
+            with _compiling:
+                self.__call__ = chain.add(match.variant, form, arrays)
 
     def explain(self, *args: P.args, **kwargs: P.kwargs) -> Report:
         """A report on the code for these arguments. It compiles and does not run."""
         from prong.report import Report
 
-        match = self._find(self._bind(args, kwargs), get_num_threads())
+        match = self._find(self._describe(args, kwargs))
         return Report(match.variant.compilation, match.arena_bytes)
 
     def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:
         """The IR as text, after the pass named or at the end."""
         from prong.pipeline import text_after
 
-        arguments = self._bind(args, kwargs)
-        variant = self._find(arguments, get_num_threads()).variant
-        request = self._request(arguments, variant.speculates, variant.specializes)
+        call = self._describe(args, kwargs)
+        variant = self._find(call).variant
+        request = self._request(call.arguments, variant.speculates, variant.specializes)
         with _compiling:
             return text_after(after, request, variant.compilation.options)
 
@@ -115,7 +166,7 @@ class Compiled(Generic[P, R]):
         if kind in ("cuda", "ptx"):
             raise DeviceError(f"there is no {kind} source: this version of Prong has no CUDA back end")
         _check_option("kind", kind, ("llvm", "asm"))
-        text = self._find(self._bind(args, kwargs), get_num_threads()).variant.compilation.module.text()
+        text = self._find(self._describe(args, kwargs)).variant.compilation.module.text()
         return text if kind == "llvm" else assembly(text)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
@@ -135,44 +186,37 @@ class Compiled(Generic[P, R]):
         named = dict(zip(self._signature().parameters, arguments, strict=True))
         return Request(self._function, named, self._fp, speculates, specializes, self._source_text)
 
-    def _find(self, arguments: tuple[Any, ...], threads: int, uses_arena: bool = True) -> _Match:
+    def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
+        arguments = self._bind(args, kwargs)
         leaves: list[Any] = []
         try:
             key = tuple([signature.describe(argument, leaves) for argument in arguments])
         except CompileError:
             raise self._refusal_of(arguments) from None
-        family = self._families.get(key) or self._families.setdefault(key, _Family())
-        variants, specializes = (
-            family.serving(signature.small_extents(leaves)) if uses_arena else (family.without_arena, False)
-        )
-        if match := _first_match(variants, leaves, threads):
+        return _Call(arguments, key, leaves, signature.small_extents(leaves), get_num_threads())
+
+    def _find(self, call: _Call, uses_arena: bool = True) -> _Match:
+        family = self._families.get(call.key) or self._families.setdefault(call.key, _Family())
+        bucket = family.bucket_for(call.extents) if uses_arena else None
+        variants = family.variants.setdefault(bucket, []) if uses_arena else family.without_arena
+        if match := _first_match(variants, call):
             return match
         with _compiling:
-            return _first_match(variants, leaves, threads) or self._compile(
-                arguments, variants, leaves, threads, specializes, uses_arena
-            )
+            return _first_match(variants, call) or self._compile(call, variants, bucket is not None, uses_arena)
 
-    def _compile(
-        self,
-        arguments: tuple[Any, ...],
-        variants: list[Variant],
-        leaves: list[Any],
-        threads: int,
-        specializes: bool,
-        uses_arena: bool,
-    ) -> _Match:
+    def _compile(self, call: _Call, variants: list[Variant], specializes: bool, uses_arena: bool) -> _Match:
         from prong.pipeline import Options
         from prong.variant import Variant
 
         # Small calls have their own allowance, so that edge cases cannot use up that of the calls where speed matters.
-        is_large = signature.is_large(leaves)
+        leaves, is_large = call.leaves, signature.is_large(call.leaves)
         rivals = [v for v in variants if v.is_for_large_calls == is_large and v.leaves_if_current(leaves) is not None]
-        request = self._request(arguments, len(rivals) < _MOST_SPECULATIONS, specializes)
+        request = self._request(call.arguments, len(rivals) < _MOST_SPECULATIONS, specializes)
         variant = Variant(request, Options(self._schedule, uses_arena), is_large)
         variants[:] = sorted([*variants[1 - _MOST_VARIANTS :], variant], key=lambda v: not v.speculates)
         for stale in list(self._families)[:-_MOST_VARIANTS]:
             del self._families[stale]
-        match = _first_match([variant], leaves, threads)
+        match = _first_match([variant], call)
         if match is None:
             raise CompileError(f"a global that `{self._function.__name__}` reads changed while it was being compiled")
         return match
@@ -188,12 +232,12 @@ class Compiled(Generic[P, R]):
         raise AssertionError
 
 
-def _first_match(variants: list[Variant], argument_leaves: list[Any], threads: int) -> _Match | None:
+def _first_match(variants: list[Variant], call: _Call) -> _Match | None:
     for variant in variants:
-        if not variant.speculates and not variant.is_for_large_calls and signature.is_large(argument_leaves):
+        if not variant.serves_large_calls and signature.is_large(call.leaves):
             continue
-        leaves = variant.leaves_if_current(argument_leaves)
-        if leaves is not None and (admitted := variant.admit(leaves, threads)):
+        leaves = variant.leaves_if_current(call.leaves)
+        if leaves is not None and (admitted := variant.admit(leaves, call.threads)):
             return _Match(variant, leaves, *admitted)
     return None
 

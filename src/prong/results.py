@@ -54,7 +54,7 @@ class OneOf:
 
 @dataclass(frozen=True)
 class Collection:
-    make: Callable[[list[Any]], Any]
+    make: Callable[[Sequence[Any]], Any]
     items: tuple[Recipe, ...]
 
     def build(self, outcome: Outcome) -> Any:

@@ -1,12 +1,12 @@
 """What selects compiled code: the types of the arguments, and of the globals that were read.
 
-This runs on every call, so keys are plain tuples. Alongside a key, `describe` collects the *leaves* (arrays and
-numbers) whose contents are passed at run time.
+Keys are plain tuples. Alongside a key, `describe` collects the *leaves* (arrays and numbers) whose contents are passed
+at run time. The `entry` package makes the same tests in native code, so a change here needs one there.
 """
 
 import dataclasses
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +16,9 @@ from prong.errors import CompileError
 
 NARROW = 2**31  # ints and extents below this are known not to overflow in a product of two
 SMALL_EXTENT = 16
-_LARGE_CALL = 512  # elements; below it, specializing on small extents is not worth another compilation
+LARGE_CALL = 512  # elements; below it, specializing on small extents is not worth another compilation
 _LONGEST_SEQUENCE = 256
-_OVERLAP_EFFORT: Any = 1000  # candidates that NumPy tries; its stubs admit only the two extremes
+OVERLAP_EFFORT: Any = 1000  # candidates that NumPy tries; its stubs admit only the two extremes
 _DTYPES = frozenset(
     np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
 )
@@ -44,8 +44,8 @@ class Constant:
 
     def __init__(self, held: object) -> None:
         self.held = held
-        by_value = isinstance(held, int | float | complex | str | np.generic | np.dtype | range)
-        self._key = (type(held), repr(held) if not isinstance(held, int) else held) if by_value else id(held)
+        self.is_by_value = isinstance(held, int | float | complex | str | np.generic | np.dtype | range)
+        self._key = (type(held), held if isinstance(held, int) else repr(held)) if self.is_by_value else id(held)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Constant) and self._key == other._key
@@ -67,7 +67,7 @@ def describe(value: Any, leaves: list[Any], constant_numbers: bool = False) -> K
     if cls is int and not constant_numbers and -(2**63) <= value < 2**63:
         leaves.append(value)
         return NUMBER, cls, -NARROW < value < NARROW
-    if (items := _items_of(value)) is not None:
+    if (items := items_of(value)) is not None:
         return GROUP, cls, *[describe(item, leaves, constant_numbers) for item in items]
     if (
         value is None
@@ -86,7 +86,7 @@ def describe(value: Any, leaves: list[Any], constant_numbers: bool = False) -> K
     )
 
 
-def _items_of(value: Any) -> Sequence[Any] | None:
+def items_of(value: Any) -> Sequence[Any] | None:
     cls = type(value)
     if cls is tuple or cls is list or (isinstance(value, tuple) and hasattr(cls, "_fields")):
         if len(value) > _LONGEST_SEQUENCE:
@@ -137,7 +137,7 @@ def raw_values(leaves: Sequence[Any]) -> list[Any]:
 
 
 def is_large(leaves: Sequence[Any]) -> bool:
-    return any(isinstance(leaf, np.ndarray) and leaf.size >= _LARGE_CALL for leaf in leaves)
+    return any(isinstance(leaf, np.ndarray) and leaf.size >= LARGE_CALL for leaf in leaves)
 
 
 def small_extents(leaves: Sequence[Any]) -> tuple[int, ...] | None:
@@ -149,14 +149,18 @@ def small_extents(leaves: Sequence[Any]) -> tuple[int, ...] | None:
     return extents if max(extents) > 0 else None
 
 
+def pairs_at_risk(arrays: Collection[int], written: Sequence[int]) -> list[tuple[int, int]]:
+    """The pairs of leaves, the first of them written, whose overlap would matter. An array can overlap itself."""
+    return [(first, second) for first in written for second in arrays if second >= first or second not in written]
+
+
 def overlaps(leaves: Sequence[Any], written: Sequence[int]) -> list[tuple[int, int]]:
-    """The pairs of leaves, the first of them written, that may share memory. An array can overlap itself."""
+    """The pairs at risk that may share memory."""
+    arrays = [number for number, leaf in enumerate(leaves) if isinstance(leaf, np.ndarray)]
     return [
-        (first, second)
-        for first in written
-        for second, other in enumerate(leaves)
-        if isinstance(other, np.ndarray)
-        and (_overlaps_itself(other) if first == second else np.may_share_memory(leaves[first], other, _OVERLAP_EFFORT))
+        (a, b)
+        for a, b in pairs_at_risk(arrays, written)
+        if (_overlaps_itself(leaves[a]) if a == b else np.may_share_memory(leaves[a], leaves[b], OVERLAP_EFFORT))
     ]
 
 
@@ -171,12 +175,18 @@ def _overlaps_itself(array: NDArray[Any]) -> bool:
     return False
 
 
-MISSING = type("Missing", (), {})  # what a watch sees where a name is not bound
+CHANGEABLE = object()
+
+
+def is_fixed(key: Key) -> bool:
+    """Whether an object with this key holds nothing that can change."""
+    return key[0] == CONSTANT or (key[0] == GROUP and issubclass(key[1], tuple) and all(map(is_fixed, key[2:])))
 
 
 class Watch(NamedTuple):
     """Something outside the function that compilation read, and that must be the same when the code runs."""
 
     name: str
-    read: Callable[[], Any]
+    read: Callable[[], Any]  # best one of the `places`
     key: Key
+    fixed: object  # what was read, if that same object needs no second look; else CHANGEABLE

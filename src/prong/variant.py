@@ -1,6 +1,6 @@
 """One compilation of a function, with the test that tells whether it serves a call."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -25,22 +25,24 @@ class Variant:
         self._entry_test = evaluator(
             function.inputs[: len(function.params) + 1], [fold.all_of(function.assumptions), function.arena_bytes]
         )
-        # A watched value that holds nothing changeable needs no second look while it is the same object.
-        self._watches = [
-            (w.read, w.key, w.key[1].held if w.key[0] == signature.CONSTANT else self) for w in self._staged.watches
-        ]
+        self.entries: dict[Hashable, tuple[object, ...]] = {}  # native ones, by the form of the call
 
     @cached_property
-    def _executable(self) -> Executable:
+    def executable(self) -> Executable:
         return Executable(self.compilation.function, self.compilation.module)
+
+    @property
+    def serves_large_calls(self) -> bool:
+        """General code that was compiled for a small call must not keep a large one from getting better code."""
+        return self.speculates or self.is_for_large_calls
 
     def leaves_if_current(self, argument_leaves: list[Any]) -> list[Any] | None:
         """The leaves with those of the globals after them; None if a global is no longer what was compiled."""
         leaves = list(argument_leaves)
-        for read, key, constant in self._watches:
+        for _, read, key, fixed in self._staged.watches:
             value = read()
             try:
-                if value is not constant and signature.describe(value, leaves, constant_numbers=True) != key:
+                if value is not fixed and signature.describe(value, leaves, constant_numbers=True) != key:
                     return None
             except CompileError:
                 return None
@@ -55,10 +57,10 @@ class Variant:
         if not holds:
             return None
         pairs = signature.overlaps(leaves, staged.written)
-        if any(staged.regions.get(first, -1) != staged.regions.get(second, -2) for first, second in pairs):
+        if not all(staged.allows_overlap(*pair) for pair in pairs):
             return None
         return None if staged.has_overlap and not pairs else (values, arena_bytes)
 
     def run(self, leaves: list[Any], values: Sequence[Any], workspace: Workspace, threads: int) -> Any:
         owners = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
-        return self._executable.run(values, owners, self._staged.recipe, workspace, threads)
+        return self.executable.run(values, owners, self._staged.recipe, workspace, threads)

@@ -3,7 +3,7 @@
 import traceback
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 
 import numpy as np
 
@@ -49,8 +49,15 @@ def owner(value):
     return value
 
 
+def opened(value):
+    """A dataclass as a tuple of its class and its fields; anything else as it is."""
+    is_instance = is_dataclass(value) and not isinstance(value, type)
+    return (type(value), *(getattr(value, field.name) for field in fields(value))) if is_instance else value
+
+
 def leaves(value):
-    """The values in a nest of tuples and lists."""
+    """The values in a nest of tuples, lists and dataclasses."""
+    value = opened(value)
     return [leaf for part in value for leaf in leaves(part)] if isinstance(value, tuple | list) else [value]
 
 
@@ -67,6 +74,7 @@ def public_type(error):
 
 def difference(want, got, rounding, where="result"):
     """Say how `got` differs from `want`, or give None."""
+    want, got = opened(want), opened(got)
     if isinstance(want, tuple | list):
         if type(got) is not type(want) or len(got) != len(want):
             return f"{where}: wanted a {type(want).__name__} of {len(want)}, got {got!r:.80}"

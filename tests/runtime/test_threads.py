@@ -12,8 +12,10 @@ from prong.runtime import threads
 
 @pytest.fixture(autouse=True)
 def unset(monkeypatch):
-    monkeypatch.setattr(threads, "_count", 0)
+    before, threads.COUNT.value = threads.get_num_threads(), 0
     monkeypatch.delenv("PRONG_NUM_THREADS", raising=False)
+    yield
+    threads.set_num_threads(before)
 
 
 @pytest.mark.parametrize(("cores", "expected"), [(3, 3), (1000, 256)])

@@ -1,7 +1,8 @@
 """What crosses into and out of compiled code: arguments and globals become parameters, and results are flattened."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from prong import results, signature
@@ -52,8 +53,9 @@ class Boundary:
     def watch(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
         """Something outside the function, as it is now. Its numbers are constants and its arrays are parameters."""
         if identity not in self.watches:
-            key, value = self.declare(name, read(), constant_numbers=True)
-            self.watches[identity] = Watch(name, read, key), value
+            key, value = self.declare(name, example := read(), constant_numbers=True)
+            fixed = example if signature.is_fixed(key) else signature.CHANGEABLE
+            self.watches[identity] = Watch(name, read, key, fixed), value
             self.context.pinned.append(value)
         return self.watches[identity][1]
 
@@ -163,13 +165,15 @@ class Boundary:
         context.refuse(f"{value.noun} cannot be returned from compiled code")
 
 
-def _constructor(cls: type) -> Callable[[list[Any]], Any]:
+def _constructor(cls: type) -> Callable[[Sequence[Any]], Any]:
     if cls in (tuple, list):
         return cls
-    if cls is slice or issubclass(cls, tuple):
-        return lambda items: cls(*items)
+    if issubclass(cls, tuple):
+        return partial(tuple.__new__, cls)
+    if cls is slice:
+        return lambda items: slice(*items)
 
-    def rebuild(items: list[Any]) -> Any:
+    def rebuild(items: Sequence[Any]) -> Any:
         instance: Any = object.__new__(cls)  # its `__post_init__` has already run, or it has none
         for name, item in zip(field_names(cls), items, strict=True):
             object.__setattr__(instance, name, item)

@@ -11,6 +11,7 @@ from functools import partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from prong import places
 from prong.errors import CompileError
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.source import definition_of
@@ -107,14 +108,14 @@ class Calls:
             error.callers = (self.context.builder.span, *self.context.callers[::-1]) if self.context.frames else ()
             raise
         if code.is_library:
-            return code, {name: lift(value) for name, value in _defaults(function).items()}
+            return code, {name: lift(value) for name, value in places.defaults_of(function).items()}
         watch = self.stager.boundary.watch
-        watch((id(function), "code"), code.name, lambda: function.__code__)
+        watch((id(function), "code"), code.name, places.CodeOf(function))
         if not self.context.frames:
             return code, {}  # the dispatcher has applied them
         return code, {
-            name: watch((id(function), "default", name), name, partial(_default, function, name))
-            for name in _defaults(function)
+            name: watch((id(function), "default", name), name, places.Default(function, name))
+            for name in places.defaults_of(function)
         }
 
     def _refuse_unknown(self, target: Any, label: str) -> NoReturn:
@@ -234,13 +235,3 @@ def _is_users(target: object) -> bool:
 
 def _parts_of(target: partial[Any]) -> tuple[object, ...]:
     return target.func, *target.args, *target.keywords, *target.keywords.values()
-
-
-def _defaults(function: FunctionType) -> dict[str, Any]:
-    code, values = function.__code__, function.__defaults__ or ()
-    names = code.co_varnames[: code.co_argcount]
-    return {**dict(zip(names[len(names) - len(values) :], values, strict=True)), **(function.__kwdefaults__ or {})}
-
-
-def _default(function: FunctionType, name: str) -> object:
-    return _defaults(function).get(name)

@@ -8,11 +8,12 @@ import difflib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from types import CellType, ModuleType
+from types import ModuleType
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
+from prong import places
 from prong.errors import Span
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.ir.nodes import Node
@@ -21,7 +22,6 @@ from prong.library.attributes import get_attribute, is_class_constant
 from prong.library.indexing import get_item
 from prong.library.iteration import unpack
 from prong.library.wide_integers import Wide, narrowed
-from prong.signature import MISSING
 from prong.staging.arrays import stored
 from prong.staging.cases import each_case, without_impossible_cases
 from prong.staging.control import choose
@@ -204,16 +204,14 @@ class Expressions:
         names = function.__globals__
         if name in function.__code__.co_freevars:
             cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
-            return self._watched((id(cell),), name, lambda: _contents(cell))
+            return self._watched((id(cell),), name, places.Cell(cell))
         if code.is_library:
             return lift(names.get(name, getattr(builtins, name, None)))
-        return self._watched(
-            (id(names), name), name, lambda: names[name] if name in names else getattr(builtins, name, MISSING)
-        )
+        return self._watched((id(names), name), name, places.Global(names, name))
 
     def _watched(self, identity: tuple[object, ...], name: str, read: Callable[[], object]) -> Value:
         value = self.stager.boundary.watch(identity, name, read)
-        if isinstance(value, Static) and value.held is MISSING:
+        if isinstance(value, Static) and value.held is places.MISSING:
             self.context.fail(NameError, f"name '{name}' is not defined")
         return value
 
@@ -229,7 +227,7 @@ class Expressions:
             self.context.refuse(f"`{held.__name__}` has no attribute `{name}`", fix)
         if held.__name__.partition(".")[0] in _FIXED_MODULES:
             return lift(getattr(held, name))
-        return self._watched((id(held), name), f"{held.__name__}.{name}", lambda: getattr(held, name, MISSING))
+        return self._watched((id(held), name), f"{held.__name__}.{name}", places.Attribute(held, name))
 
     def _short_circuit(self, op: ast.boolop, operands: Sequence[Callable[[], Value]]) -> Value:
         first = operands[0]()
@@ -260,10 +258,3 @@ class Expressions:
         else:
             return operators.operate(self.context, UFUNCS[type(op)], left, right)
         return boolean(holds if isinstance(op, ast.Is | ast.In) else ~holds)
-
-
-def _contents(cell: CellType) -> object:
-    try:
-        return cell.cell_contents
-    except ValueError:
-        return MISSING

@@ -42,6 +42,9 @@ class Staged:
     has_overlap: bool  # whether the example's arrays overlapped
     sources: list[tuple[str, str, range]]  # the user's functions: name, file and lines
 
+    def allows_overlap(self, first: int, second: int) -> bool:
+        return first in self.regions and self.regions[first] == self.regions.get(second)
+
 
 @dataclass
 class _Syntax:

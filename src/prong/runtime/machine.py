@@ -85,11 +85,12 @@ class NativeModule:
     """Machine code for the IR in `text`, valid as long as this object lives.
 
     External names resolve to `symbols`, then to the process's own (libc, libm). `optimize=False` skips the IR passes
-    but still generates good code. Raises `RuntimeError` for invalid IR or an unresolved name.
+    but still generates good code, unless it is asked to work `quickly`. Raises `RuntimeError` for invalid IR or an
+    unresolved name.
     """
 
-    def __init__(self, text: str, symbols: Mapping[str, int], optimize: bool = True) -> None:
-        with _prepared(text, optimize) as (module, machine):
+    def __init__(self, text: str, symbols: Mapping[str, int], optimize: bool = True, quickly: bool = False) -> None:
+        with _prepared(text, optimize, quickly) as (module, machine):
             _close_unused()
             values = [*module.functions, *module.global_variables]
             declared = {value.name for value in values if value.is_declaration}
@@ -124,28 +125,30 @@ def assembly(text: str) -> str:
         return str(machine.emit_assembly(module))
 
 
-def load_permanently(filename: str, **constants: object) -> NativeModule:
+def load_permanently(
+    filename: str, symbols: Mapping[str, int] | None = None, quickly: bool = False, **constants: object
+) -> NativeModule:
     """Compile one of this package's `.ll` files, with each `$name` filled in. The code is never unmapped."""
     text = resources.files("prong.runtime").joinpath(filename).read_text(encoding="utf-8")
-    module = NativeModule(Template(text).substitute(constants), {}, optimize=False)
+    module = NativeModule(Template(text).substitute(constants), symbols or {}, optimize=False, quickly=quickly)
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))  # outlive the interpreter's teardown, as native threads do
     return module
 
 
-def _target_machine(triple: str, cpu: str, features: str) -> Any:
+def _target_machine(triple: str, cpu: str, features: str, level: int = 2) -> Any:
     # The linker keeps a module's sections together, so the small code model reaches all of them.
     target = llvm.Target.from_triple(triple)
-    return target.create_target_machine(cpu=cpu, features=features, opt=2, reloc="pic", codemodel="small")
+    return target.create_target_machine(cpu=cpu, features=features, opt=level, reloc="pic", codemodel="small")
 
 
 @contextmanager
-def _prepared(text: str, optimize: bool) -> Iterator[tuple[Any, Any]]:
+def _prepared(text: str, optimize: bool, quickly: bool = False) -> Iterator[tuple[Any, Any]]:
     """Hold the lock and give a module that is ready for code generation, with its target machine."""
     here = host()
     with (
         _lock,
         closing(llvm.create_context()) as context,
-        closing(_target_machine(here.triple, here.cpu, here.features)) as machine,
+        closing(_target_machine(here.triple, here.cpu, here.features, 0 if quickly else 2)) as machine,
         closing(llvm.parse_assembly(text, context)) as module,
     ):
         module.triple = here.triple

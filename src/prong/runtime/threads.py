@@ -6,12 +6,14 @@ workers when a loop asks for them, and leaves the others asleep.
 
 from __future__ import annotations
 
+import ctypes
 import operator
 import os
 
 MAX_THREADS = 256
 
-_count = 0  # 0 until first needed, so that a bad PRONG_NUM_THREADS cannot break `import prong`
+# Native entries read it too. It is 0 until first needed, so that a bad PRONG_NUM_THREADS cannot break `import prong`.
+COUNT = ctypes.c_int64(0)
 
 
 def get_num_threads() -> int:
@@ -19,20 +21,19 @@ def get_num_threads() -> int:
 
     It starts as `PRONG_NUM_THREADS`, or else as the number of cores that the process may run on.
     """
-    if not _count:
+    if not COUNT.value:
         set_num_threads(_default())
-    return _count
+    return COUNT.value
 
 
 def set_num_threads(n: int) -> None:
     """Let later parallel loops use up to `n` threads, from 1 to 256."""
-    global _count
     if isinstance(n, bool) or not hasattr(n, "__index__"):
         raise TypeError(f"the number of threads must be an integer from 1 to {MAX_THREADS}, not {n!r}")
     count = operator.index(n)
     if not 1 <= count <= MAX_THREADS:
         raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
-    _count = count
+    COUNT.value = count
 
 
 def _default() -> int:

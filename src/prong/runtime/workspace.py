@@ -1,5 +1,7 @@
 """Scratch memory for one call at a time. It is kept between calls, because fresh pages cost more than most loops."""
 
+import ctypes
+
 import numpy as np
 
 from prong.runtime.heap import Heaps
@@ -8,16 +10,21 @@ _ALIGNMENT = 64
 _MOST_KEPT = 2**30
 
 
-class Workspace:
-    def __init__(self) -> None:
-        self.arena, self.size = 0, 0
-        self._memory: object = None
-        self._heaps: Heaps | None = None
+class Workspace(ctypes.Structure):
+    """Its fields are those of `%Workspace` in `entry.ll`."""
+
+    _fields_ = tuple((name, ctypes.c_uint64) for name in ("arena", "size", "heaps_address", "heap_count"))
+    arena: int
+    size: int
+    heap_count: int
+    heaps: Heaps
+    _memory: object
 
     def heaps_for(self, threads: int) -> Heaps:
-        if self._heaps is None or self._heaps.count < threads:
-            self._heaps = Heaps(threads)
-        return self._heaps
+        if self.heap_count < threads:
+            self.heaps = Heaps(threads)
+            self.heaps_address, self.heap_count = self.heaps.address, threads
+        return self.heaps
 
     def grow(self, size: int) -> bool:
         """Whether the arena now has this many bytes."""
@@ -31,16 +38,17 @@ class Workspace:
         return True
 
 
-_IDLE: list[Workspace] = []  # `append` and `pop` are atomic, so threads need no lock
+# `append` and `pop` are atomic, so threads need no lock. A forked child just lacks the workspaces that were in use.
+IDLE: list[Workspace] = []
 
 
 def borrow() -> Workspace:
     try:
-        return _IDLE.pop()
+        return IDLE.pop()
     except IndexError:
         return Workspace()
 
 
 def give_back(workspace: Workspace) -> None:
-    if workspace.size + sum(idle.size for idle in tuple(_IDLE)) <= _MOST_KEPT:
-        _IDLE.append(workspace)
+    if workspace.size + sum(idle.size for idle in tuple(IDLE)) <= _MOST_KEPT:
+        IDLE.append(workspace)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from prong.backends.cpu import vector_maths
 from prong.backends.cpu.generate import scalar_of
-from prong.backends.cpu.module import ENTRY, FailureSite, Module
+from prong.backends.cpu.module import ENTRY, FAILURE, FailureSite, Module
 from prong.ir.function import Function
 from prong.ir.types import BOOL, U64, Scalar
 from prong.results import Outcome, Recipe
@@ -60,15 +60,14 @@ def _symbols(module: Module) -> dict[str, int]:
 class Executable:
     def __init__(self, function: Function, module: Module) -> None:
         self._native = NativeModule(module.text(), _symbols(module))
-        self._entry = _Entry(self._native.address(ENTRY))
+        self.address = self._native.address(ENTRY)
+        self.words = module.values_word + max((len(site.types) for site in module.failures), default=0)  # in a frame
+        self.uses_heap = any(name.startswith("prong_heap") for name in module.declarations)
+        self._entry, self._frame_type = _Entry(self.address), ctypes.c_int64 * self.words
         self._failures, self._result_elements = module.failures, module.result_elements
-        self._uses_heap = "prong_heap_allocate" in module.declarations
         self._inputs = struct.Struct("qQQqQ" + _format([scalar_of(param) for param in function.params]))
         self._outputs = struct.Struct(_format([scalar_of(node) for node in function.returns]))
         self._values_at = 8 * module.values_word
-        self._frame_type = ctypes.c_int64 * (
-            module.values_word + max((len(site.types) for site in module.failures), default=0)
-        )
 
     def run(
         self, values: Sequence[Any], owners: list[NDArray[Any]], recipe: Recipe, workspace: Workspace, threads: int
@@ -76,21 +75,27 @@ class Executable:
         """`owners` are the arrays that were passed in. The GIL is released while the code runs."""
         frame = self._frame_type()
         address = ctypes.addressof(frame)
-        heaps = workspace.heaps_for(threads) if self._uses_heap else None
+        heaps = workspace.heaps_for(threads) if self.uses_heap else None
         self._inputs.pack_into(
             frame, 0, 0, workspace.arena, heaps.address if heaps else 0, threads, _NEW_RESULT_ADDRESS, *values
         )
         _RUNNING[address] = self._result_elements, owners
         try:
-            if self._entry(address):
-                site = self._failures[frame[0] - 1]
-                raise _exception(site, struct.unpack_from(_format(site.types), frame, self._values_at))
-            results = self._outputs.unpack_from(frame, self._inputs.size)
-            return recipe.build(Outcome(results, owners, heaps.block_at if heaps else lambda _: None))
+            self._entry(address)
+            return self.finish(address, owners, recipe, heaps)
         finally:
             del _RUNNING[address]
             if heaps:
                 heaps.reset()
+
+    def finish(self, address: int, owners: list[NDArray[Any]], recipe: Recipe, heaps: heap.Heaps | None) -> Any:
+        """Raise the failure that the frame at `address` records, or else build its result."""
+        frame = self._frame_type.from_address(address)
+        if frame[FAILURE]:
+            site = self._failures[frame[FAILURE] - 1]
+            raise _exception(site, struct.unpack_from(_format(site.types), frame, self._values_at))
+        results = self._outputs.unpack_from(frame, self._inputs.size)
+        return recipe.build(Outcome(results, owners, heaps.block_at if heaps else lambda _: None))
 
 
 def _exception(site: FailureSite, words: Sequence[Any]) -> BaseException:

@@ -1,1 +1,1 @@
-"""Plain NumPy programs, their hand-tuned Numba twins, and the runner that times them: `python -m benchmarks`."""
+"""Plain NumPy programs, their peers, and the runner that times them: `python -m benchmarks --help`."""

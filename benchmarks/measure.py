@@ -1,81 +1,107 @@
-"""Check and time one program.
+"""Check and time one program under several compilers.
 
-Every measurement has a process and an empty cache of its own, so thread pools do not compete and the
-first call is a real compile. Compilers take turns, round by round; a figure is the best round's median.
-A result counts only if it matches the uncompiled program (small size) and the twin (bench size).
+Each compiler has a process of its own. All compile first, and then take short turns, so that the times which are
+compared lie within seconds of each other. A figure is the best turn's median. A result counts only if it matches the
+uncompiled program at the small size, and at the timed size the first of `REFERENCES` that ran.
 
-A run is {"seconds": ..., "first": ...}, or {"failed": why}.
+A run is one of
+    {"seconds": ..., "first": ..., "checked_against": compiler or None}, and what else the `Plan` asks for
+    {"at_least": seconds}   the interpreter was stopped after this long
+    {"failed": why}
 """
 
-import multiprocessing
-import os
-import statistics
-import tempfile
-import time
+from contextlib import ExitStack
+from dataclasses import dataclass
 
-from benchmarks.catalog import TWIN, build, load_program
+from benchmarks.catalog import TWIN, load_program
+from benchmarks.contender import Contender, JaxContender, output_of
+from benchmarks.process import PATIENCE_SECONDS, Apart, Failure, Overdue
 from tests.conformance.oracle import difference
 
-SECONDS_PER_MEASUREMENT = 240
+REFERENCES = ("numpy", TWIN, "numba")
+BLIND_TO_SIZE = ("numpy", "numba")  # a new size compiles nothing for these, so their checked call is a turn too
+SLOW_PEERS = ("numpy", "numba", "jax")
+SLOW_PEER_SECONDS = 1.5  # once their turns' figures add up to this, they take no more
 
 
-def timed(kernel, args):
-    start = time.perf_counter()
-    result = kernel(*args)
-    return time.perf_counter() - start, (result, list(args))
+@dataclass(frozen=True)
+class Plan:
+    folder: str = "programs"
+    size: str = "bench"
+    rounds: int = 5
+    interpreter_seconds: float = PATIENCE_SECONDS  # how long uncompiled loops may run
+    weighs_memory: bool = False
+    counts_work: bool = False
 
 
-def measure(compiler, name):
-    program = load_program(name)
-    _, want = timed(program.kernel, program.inputs("small"))
-    kernel = build(compiler, name)
-    first, got = timed(kernel, program.inputs("small"))
-    if reason := difference(want, got, rounding=True):
-        return {"failed": f"wrong at the small size: {reason}"}
-    _, output = timed(kernel, program.inputs("bench"))
-    times = []
-    while len(times) < 3 or (len(times) < 9 and sum(times) < 0.6):
-        times.append(timed(kernel, program.inputs("bench"))[0])
-    return {"first": first, "seconds": statistics.median(times), "output": output}
-
-
-def measure_and_send(compiler, name, cache, sender):
-    os.environ["PRONG_CACHE_DIR"] = os.environ["NUMBA_CACHE_DIR"] = cache
-    try:
-        sender.send(measure(compiler, name))
-    except Exception as error:
-        sender.send({"failed": f"{type(error).__name__}: {' '.join(str(error).split())[:160]}"})
-
-
-def measure_apart(compiler, name):
-    context = multiprocessing.get_context("spawn")
-    receiver, sender = context.Pipe(duplex=False)
-    with tempfile.TemporaryDirectory() as cache:
-        process = context.Process(target=measure_and_send, args=(compiler, name, cache, sender))
-        process.start()
-        sender.close()
-        try:
-            return receiver.recv() if receiver.poll(SECONDS_PER_MEASUREMENT) else {"failed": "timed out"}
-        except EOFError:
-            return {"failed": "crashed"}
-        finally:
-            process.kill()
-            process.join()
-
-
-def compare(name, compilers, rounds):
-    """One program's row: for each compiler, its best round or why it failed."""
-    # Explicit loops would take minutes in the interpreter.
-    vectorized = load_program(name).STYLE == "array"
-    row = {}
-    for _ in range(rounds):
-        runs = {c: measure_apart(c, name) for c in compilers if c != "numpy" or vectorized}
-        want = runs[TWIN].get("output")
-        for compiler, run in runs.items():
-            got = run.pop("output", None)
-            if want and got and (reason := difference(want, got, rounding=True)):
-                run = {"failed": f"differs from the twin at the bench size: {reason}"}
-            # A failure counts as zero seconds, so no later round hides it.
-            if compiler not in row or run.get("seconds", 0) < row[compiler].get("seconds", 0):
+def compare(name, compilers, plan):
+    """One program's row: a run for each compiler."""
+    program = load_program(name, plan.folder)
+    args = program.inputs("small")
+    small_answer = output_of(program.kernel(*args), program.inputs("small"), args)
+    patience = {"numpy": plan.interpreter_seconds} if program.STYLE == "loops" else {}
+    row, remotes, reference = {}, {}, None
+    with ExitStack() as stack:
+        for compiler in sorted(compilers, key=lambda c: (*REFERENCES, c).index(c)):
+            kind = JaxContender if compiler == "jax" else Contender
+            remote = stack.enter_context(Apart(kind, compiler, name, plan.folder))
+            try:
+                run = {"first": _first_call(remote, small_answer)}
+                run |= _full_call(remote, compiler, plan, patience.get(compiler))
+                if "at_least" not in run:
+                    output = remote.ask("output")
+                    if reference:
+                        _check(reference[1], output, f"differs from {reference[0]} at the {plan.size} size")
+                    run["checked_against"] = reference and reference[0]
+                    reference = reference or ((compiler, output) if compiler in REFERENCES else None)
+                    remotes[compiler] = remote
                 row[compiler] = run
-    return row
+            except Failure as failure:
+                row[compiler] = {"failed": str(failure)}
+        take_turns(remotes, row, plan.rounds)
+    return {compiler: row[compiler] for compiler in compilers}
+
+
+def take_turns(remotes, row, rounds):
+    """Give each run in `row` the `seconds` of its best turn."""
+    turns = {compiler: row[compiler].pop("turns", []) for compiler in remotes}
+    for _ in range(rounds):
+        for compiler, remote in remotes.items():
+            if "failed" in row[compiler] or (compiler in SLOW_PEERS and sum(turns[compiler]) > SLOW_PEER_SECONDS):
+                continue
+            try:
+                turns[compiler].append(remote.ask("turn"))
+            except Failure as failure:
+                row[compiler] = {"failed": str(failure)}
+    for compiler, times in turns.items():
+        if "failed" not in row[compiler]:
+            row[compiler] |= {"seconds": min(times), "turns": times}
+
+
+def _first_call(remote, answer):
+    remote.ask("load", "small")
+    seconds = remote.ask("call")
+    _check(answer, remote.ask("output"), "wrong at the small size")
+    return seconds
+
+
+def _full_call(remote, compiler, plan, patience):
+    remote.ask("load", plan.size)
+    run = {}
+    try:
+        if plan.weighs_memory:
+            seconds, run["peak_bytes"] = remote.ask("weighed_call")
+        else:
+            seconds = remote.ask("call", patience=patience or PATIENCE_SECONDS)
+    except Overdue:
+        if patience is None:
+            raise
+        return {"at_least": patience}
+    if compiler == "prong" and plan.counts_work:
+        run["work"] = remote.ask("work")
+    return run | {"turns": [seconds] if compiler in BLIND_TO_SIZE else []}
+
+
+def _check(want, got, complaint):
+    if reason := difference(want, got, rounding=True):
+        raise Failure(f"{complaint}: {reason}")

@@ -69,6 +69,11 @@ class Calls:
         return [line.strip() for line in self.text.splitlines() if line.strip()]
 
 
+def each(form, names):
+    """A line of this form for each of the names."""
+    return "".join(f"{form.format(name)}\n" for name in names.split())
+
+
 def groups():
     """The samples, by the name of their file."""
     folder = Path(__file__).with_name("samples")

@@ -16,6 +16,7 @@ from prong.frontend.messages import Message
 from prong.ir.nodes import FALSE, TRUE, Node, const, value_of
 from prong.ir.statements import Check, Failure
 from prong.library.attributes import get_attribute
+from prong.library.flat import Flat, assign_shape
 from prong.library.indexing import get_item, set_item
 from prong.library.iteration import as_counted, unpack
 from prong.library.operators import operate_in_place
@@ -209,8 +210,8 @@ class Statements:
                         self._unpack(parts, value)
                 case ast.Subscript(container, key):
                     self._effect(partial(set_item, context), *self.expressions.all([container, key]), value)
-                case ast.Attribute(owner, name):
-                    self._set_attribute(self.expressions.value(owner), name, value)
+                case ast.Attribute(owner):
+                    self._set_attribute(target, self.expressions.value(owner), value)
 
     def _effect(self, act: Callable[..., object], *values: Value) -> None:
         each_case(self.context, lambda *cases: (act(*cases), NONE)[1], *values)
@@ -230,10 +231,15 @@ class Statements:
         plain = [target.value if isinstance(target, ast.Starred) else target for target in targets]
         return list(zip(plain, (*items[:star], Group(items[star:end], list), *items[end:]), strict=True))
 
-    def _set_attribute(self, owner: Value, name: str, value: Value) -> None:
+    def _set_attribute(self, target: ast.Attribute, owner: Value, value: Value) -> None:
+        name = target.attr
+        if isinstance(owner, Array) and name == "shape":
+            return assign_shape(self.context, getattr(target.value, "id", None), owner, value)
+        if isinstance(owner, Array) and name == "flat":
+            return Flat.of(self.context, owner).write(self.context, Group((NONE,) * 3, slice), value)
         if not (isinstance(owner, Array) and (name == "real" or (name == "imag" and owner.dtype.kind == "c"))):
             self.context.refuse(f"`.{name}` of {owner.noun} cannot be assigned")
-        set_item(self.context, get_attribute(self.context, owner, name), Static(Ellipsis), value)
+        return set_item(self.context, get_attribute(self.context, owner, name), Static(Ellipsis), value)
 
     def _augment(self, statement: ast.AugAssign) -> None:
         context, target = self.context, statement.target
@@ -255,7 +261,7 @@ class Statements:
             self._effect(partial(set_item, context), container, key, value)
         else:
             owner = self.expressions.value(target.value)
-            self._set_attribute(owner, target.attr, updated(get_attribute(context, owner, target.attr)))
+            self._set_attribute(target, owner, updated(get_attribute(context, owner, target.attr)))
 
     def _raise(self, error: Value, arguments: Sequence[ast.expr]) -> NoReturn:
         if not (isinstance(error, Static) and isinstance(error.held, type) and issubclass(error.held, BaseException)):

@@ -1,15 +1,17 @@
 """What NumPy's functions accept as an array, a dtype, a shape or an axis."""
 
+from collections.abc import Iterable
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from prong.ir.fold import any_of
 from prong.ir.nodes import FALSE, TRUE, Node, const
-from prong.ir.types import F64, I64
+from prong.ir.types import BOOL, F64, I64
 from prong.staging.arrays import check_fits, constant_array, elements_of, fill, stored, write_element
 from prong.staging.context import Context
-from prong.staging.numbers import as_element, as_index, is_huge_int
+from prong.staging.numbers import as_element, as_index, is_huge_int, kinds_of
 from prong.staging.values import (
     Array,
     Counted,
@@ -90,6 +92,8 @@ def as_array(context: Context, value: Value, dtype: DType | None = None) -> Arra
     """`value` as an array. `dtype` is for numbers and sequences; an array keeps its own."""
     if isinstance(value, Array | Lazy):
         return value
+    if isinstance(value, Counted) and value.is_iterator:
+        context.refuse(f"{value.noun} cannot be used as an array", fix="use `.ravel()` for `.flat`, or write a loop")
     dtype = dtype_of(context, value) if dtype is None else dtype
     if isinstance(value, Number | Mixed) or is_huge_int(value):
         return constant_array(dtype, as_element(context, value, dtype, checks_numpy_scalars=False))
@@ -158,6 +162,46 @@ def require_default(context: Context, **arguments: tuple[Value, tuple[object, ..
         known = value.held if isinstance(value, Static) else value.constant if isinstance(value, Number) else value
         if known not in allowed:
             context.refuse(f"`{name}` can only be {' or '.join(map(repr, allowed))} here")
+
+
+def as_option(context: Context, name: str, value: Value, *choices: str | None) -> str | None:
+    """An argument that is one of a few constant strings."""
+    require_default(context, **{name: (value, choices)})
+    assert isinstance(value, Static)
+    return next(choice for choice in choices if choice == value.held)
+
+
+def promoted(context: Context, values: Iterable[Value]) -> DType:
+    """`np.result_type` of numbers, arrays and dtypes."""
+
+    def example(value: Value) -> Any:
+        if isinstance(value, Number | Mixed):
+            *earlier, last = kinds_of(value)
+            flags = value.flags if isinstance(value, Mixed) else {}
+            return next((kind for kind in earlier if context.insist(flags[kind])), last).python_type(0)
+        if is_huge_int(value):
+            return 0
+        return as_dtype(context, value) if isinstance(value, Static) else dtype_of(context, value)
+
+    return supported(context, np.result_type(*map(example, values)))
+
+
+def as_casting(context: Context, value: Value) -> Any:
+    return as_option(context, "casting", value, "no", "equiv", "safe", "same_kind", "unsafe")
+
+
+def check_cast(context: Context, source: DType, target: DType, casting: Value) -> None:
+    if not np.can_cast(source, target, rule := as_casting(context, casting)):
+        context.fail(TypeError, f"Cannot cast array data from {source} to {target} according to the rule '{rule}'")
+
+
+def as_mask(context: Context, where: Value) -> Array | Lazy | None:
+    """The `where=` argument, or None if it leaves nothing out."""
+    if isinstance(where, Number) and where.constant:
+        return None
+    mask = as_array(context, where, BOOL.dtype)
+    check_cast(context, mask.dtype, BOOL.dtype, Static("safe"))
+    return mask
 
 
 def as_output(context: Context, out: Value, shape: Index) -> Array:

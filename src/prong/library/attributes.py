@@ -7,9 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from prong.ir import fold
 from prong.ir.nodes import FALSE, const
 from prong.library import registry, shapes
 from prong.library.arguments import as_stored_array
+from prong.library.flat import Flat
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.numbers import by_cases
@@ -61,6 +63,8 @@ def get_attribute(context: Context, value: Value, name: str) -> Value:
             return Method(value, Static(member))
         case Group() if name == "_replace" and hasattr(value.cls, name):
             return Method(value, Static(_replace_fields))
+        case Static(np.ufunc()) if registry.lookup(method := getattr(np.ufunc, name, None)):
+            return Method(value, Static(method))
         case Static(None):
             context.fail(AttributeError, f"'NoneType' object has no attribute '{name}'")
         case Static(np.dtype() | np.finfo() | np.iinfo() as described) if hasattr(described, name):
@@ -74,10 +78,14 @@ def _of_array(context: Context, value: Array | Lazy, name: str) -> Value:
         return describe(context, arrays.stored(context, value))
     if name in ("dtype", "itemsize"):
         return lift(value.dtype if name == "dtype" else value.dtype.itemsize)
+    if name == "nbytes":
+        return integer(fold.product(value.shape) * value.dtype.itemsize)
+    if name == "flat":
+        return Flat.of(context, as_stored_array(context, value))
     if name == "T":
         return shapes.transpose(context, value)
     if name == "mT":
-        return shapes.swapaxes(context, value, integer(-1), integer(-2))
+        return shapes.matrix_transpose(context, value)
     if name in ("real", "imag"):
         array = as_stored_array(context, value)
         if array.dtype.kind == "c":

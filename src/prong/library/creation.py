@@ -2,25 +2,35 @@
 
 import operator
 import os
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from prong.ir import fold
-from prong.ir.nodes import ONE, Node, const
+from prong.ir.nodes import Node, const
 from prong.ir.statements import OUT_OF_MEMORY
 from prong.ir.types import F64, I64, MAX_EXTENT
-from prong.library.arguments import as_array, as_dtype, as_indices, as_stored_array, dtype_of, require_default
+from prong.library.arguments import (
+    as_array,
+    as_dtype,
+    as_indices,
+    as_mask,
+    as_option,
+    as_stored_array,
+    check_cast,
+    dtype_of,
+    promoted,
+    require_default,
+)
 from prong.library.positions import range_length
 from prong.library.registry import primitive
-from prong.library.shapes import is_c_contiguous
+from prong.library.shapes import is_c_contiguous, reversed_axes, with_rank
+from prong.library.ufuncs import fill_where
 from prong.staging import arrays
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
 from prong.staging.control import choose
-from prong.staging.numbers import as_element, as_float, as_index, kinds_of, static_flag
+from prong.staging.numbers import as_element, as_float, as_index, kinds_of, static_flag, static_int
 from prong.staging.values import (
     NONE,
     Array,
@@ -40,6 +50,7 @@ from prong.staging.values import (
 )
 
 _C, _K = Static("C"), Static("K")
+_UNSAFE, _SAME_KIND = Static("unsafe"), Static("same_kind")
 _TRUE, _ZERO = boolean(True), integer(0)
 _DOUBLE = F64.dtype
 
@@ -61,35 +72,39 @@ def checked_shape(context: Context, shape: Index, dtype: DType) -> Index:
     return shape
 
 
-def _new(context: Context, shape: Index, dtype: DType, value: Value | None, keeps_c_order: bool = True) -> Array:
-    array = context.new_array(dtype, shape, keeps_c_order)
+def _new(context: Context, shape: Index, dtype: DType, value: Value | None, order: str | None) -> Array:
+    """An order of None is one that NumPy would take from an array whose own we do not know."""
+    if order == "F":
+        array = reversed_axes(context.new_array(dtype, shape[::-1]))
+    else:
+        array = context.new_array(dtype, shape, keeps_c_order=order == "C")
     if isinstance(value, Number) and value.kind.letter != "i":
         value = Number(Kind(value.dtype), value.parts)  # `np.full` casts a float without a check
     if value is not None:
-        arrays.fill(context, array, arrays.fitted(context, as_array(context, value, dtype), shape))
+        source = arrays.fitted(context, as_array(context, value, dtype), shape)
+        if order == "F":
+            backwards = replace(source, shape=shape[::-1], element=lambda index: source.element(index[::-1]))
+            arrays.fill(context, reversed_axes(array), backwards)
+        else:
+            arrays.fill(context, array, source)
     return array
 
 
-def _is_order(order: Value, letter: str) -> bool:
-    return isinstance(order, Static) and order.held == letter
+def _order_like(context: Context, order: Value, model: Lazy) -> str | None:
+    letter = as_option(context, "order", order, "C", "F", "K", None)
+    return letter if letter in ("C", "F") else "C" if model.keeps_c_order else None
 
 
 def _with_shape(context: Context, shape: Value, dtype: DType, value: Value | None, order: Value) -> Array:
-    require_default(context, order=(order, ("C", "F")))
-    extents = checked_shape(context, as_indices(context, shape), dtype)
-    if _is_order(order, "F"):
-        array = _new(context, extents[::-1], dtype, None).transposed(range(len(extents))[::-1])
-        if value is not None:
-            arrays.fill(context, array, arrays.fitted(context, as_array(context, value, dtype), extents))
-        return array
-    return _new(context, extents, dtype, value)
+    letter = as_option(context, "order", order, "C", "F")
+    return _new(context, checked_shape(context, as_indices(context, shape), dtype), dtype, value, letter)
 
 
-def _like(context: Context, a: Value, dtype: Value, shape: Value, value: Value | None) -> Array:
+def _like(context: Context, a: Value, dtype: Value, order: Value, shape: Value, value: Value | None) -> Array:
     model = arrays.elements_of(context, as_array(context, a))
     element = as_dtype(context, dtype, model.dtype)
     extents = model.shape if is_none(shape) else checked_shape(context, as_indices(context, shape), element)
-    return _new(context, extents, element, value, model.keeps_c_order)
+    return _new(context, extents, element, value, _order_like(context, order, model))
 
 
 def _register(plain: object, like: object, value: Value | None) -> None:
@@ -98,13 +113,18 @@ def _register(plain: object, like: object, value: Value | None) -> None:
         return _with_shape(context, shape, as_dtype(context, dtype, _DOUBLE), value, order)
 
     @primitive(like)
-    def make_like(context: Context, a: Value, dtype: Value = NONE, *, shape: Value = NONE) -> Value:
-        return _like(context, a, dtype, shape, value)
+    def make_like(context: Context, a: Value, dtype: Value = NONE, order: Value = _K, *, shape: Value = NONE) -> Value:
+        return _like(context, a, dtype, order, shape, value)
 
 
 _register(np.empty, np.empty_like, None)
 _register(np.zeros, np.zeros_like, integer(0))
 _register(np.ones, np.ones_like, integer(1))
+
+
+@primitive(np.ndarray)
+def ndarray(context: Context, shape: Value, dtype: Value = NONE, *, order: Value = _C) -> Value:
+    return _with_shape(context, shape, as_dtype(context, dtype, _DOUBLE), None, _C if is_none(order) else order)
 
 
 @primitive(np.full)
@@ -114,8 +134,10 @@ def full(context: Context, shape: Value, fill_value: Value, dtype: Value = NONE,
 
 
 @primitive(np.full_like)
-def full_like(context: Context, a: Value, fill_value: Value, dtype: Value = NONE, *, shape: Value = NONE) -> Value:
-    return _like(context, a, dtype, shape, fill_value)
+def full_like(
+    context: Context, a: Value, fill_value: Value, dtype: Value = NONE, order: Value = _K, *, shape: Value = NONE
+) -> Value:
+    return _like(context, a, dtype, order, shape, fill_value)
 
 
 @primitive(np.ndarray.fill)
@@ -131,71 +153,91 @@ def converted(context: Context, source: Array | Lazy, dtype: DType) -> Lazy:
     return arrays.mapped([arrays.elements_of(context, source)], dtype, source.shape, lambda x: cast_parts(x, dtype))
 
 
-@primitive(np.ndarray.astype, np.astype, takes_lazy=True)
-def astype(context: Context, a: Value, dtype: Value, *, copy: Value = _TRUE) -> Value:
+@primitive(np.ndarray.astype, takes_lazy=True)
+def astype(
+    context: Context, a: Value, dtype: Value, order: Value = _K, casting: Value = _UNSAFE, *, copy: Value = _TRUE
+) -> Value:
     source, element = as_array(context, a), as_dtype(context, dtype)
+    check_cast(context, source.dtype, element, casting)
+    keeps_order = as_option(context, "order", order, "C", "F", "K") == "K"
     if isinstance(a, Number | Mixed):
         return arrays.result_of(context, converted(context, source, element))
     if source.dtype == element and not static_flag(context, copy):
-        return source
+        return source if keeps_order else asarray(context, source, NONE, order)
     expression = converted(context, source, element)
-    return arrays.result_of(context, expression) if source.shape else arrays.store(context, expression)
+    if keeps_order and source.shape:
+        return arrays.result_of(context, expression)
+    return copy_method(context, expression, order)
+
+
+@primitive(np.astype, takes_lazy=True)
+def astype_function(context: Context, x: Value, dtype: Value, /, *, copy: Value = _TRUE) -> Value:
+    return astype(context, x, dtype, copy=copy)
 
 
 @primitive(np.ndarray.copy, takes_lazy=True)
 def copy_method(context: Context, a: Value, order: Value = _C) -> Value:
-    require_default(context, order=(order, ("C", "K")))
-    if isinstance(a, Number | Mixed):
-        return a
     elements = arrays.elements_of(context, as_array(context, a))
-    return arrays.store(context, replace(elements, keeps_c_order=True) if _is_order(order, "C") else elements)
+    letter = _order_like(context, _C if is_none(order) else order, elements)
+    return a if isinstance(a, Number | Mixed) else _new(context, elements.shape, elements.dtype, elements, letter)
 
 
 @primitive(np.copy, takes_lazy=True)
 def copy(context: Context, a: Value, order: Value = _K) -> Value:
-    return copy_method(context, as_array(context, a), order)
+    return copy_method(context, as_array(context, a), _K if is_none(order) else order)
 
 
 @primitive(np.asarray, np.asanyarray, takes_lazy=True)
-def asarray(context: Context, a: Value, dtype: Value = NONE) -> Value:
+def asarray(context: Context, a: Value, dtype: Value = NONE, order: Value = NONE, *, copy: Value = NONE) -> Value:
+    require_default(context, copy=(copy, (True, None)))
+    letter = as_option(context, "order", order, "C", "F", "K", None)
     element = dtype_of(context, a) if is_none(dtype) else as_dtype(context, dtype)
     source = as_array(context, a, element)
-    return arrays.stored(context, source if source.dtype == element else converted(context, source, element))
+    if isinstance(source, Lazy) or source.dtype != element or (source is a and not is_none(copy)):
+        return copy_method(context, converted(context, source, element), _K if is_none(order) else order)
+    if letter in ("K", None):
+        return source
+    if len(source.shape) > 1 and not source.root.keeps_c_order and not source.root.is_argument:
+        return context.doubled(source, as_stored_array(context, copy_method(context, source, order)))
+    contiguous = is_c_contiguous(context, source if letter == "C" else reversed_axes(source))
+    context.decide(contiguous)
+    return choose(context, contiguous, lambda: source, lambda: copy_method(context, source, order))
 
 
 @primitive(np.array, takes_lazy=True)
-def array(context: Context, object: Value, dtype: Value = NONE, *, copy: Value = _TRUE) -> Value:
-    require_default(context, copy=(copy, (True, None)))
-    result = asarray(context, object, dtype)
-    return copy_method(context, result, _K) if result is object and not is_none(copy) else result
+def array(
+    context: Context,
+    object: Value,
+    dtype: Value = NONE,
+    *,
+    copy: Value = _TRUE,
+    order: Value = _K,
+    ndmin: Value = _ZERO,
+) -> Value:
+    rank = static_int(context, ndmin, "`ndmin`")
+    return with_rank(as_stored_array(context, asarray(context, object, dtype, order, copy=copy)), rank)
 
 
-@primitive(np.ascontiguousarray)
+@primitive(np.ascontiguousarray, takes_lazy=True)
 def ascontiguousarray(context: Context, a: Value, dtype: Value = NONE) -> Value:
-    source = as_stored_array(context, asarray(context, a, dtype))
-    if not source.shape:
-        return source.with_axes([ONE], [source.no_step])
-    if not source.root.keeps_c_order and not source.root.is_argument:
-        return context.doubled(source, as_stored_array(context, copy_method(context, source)))
-    contiguous = is_c_contiguous(context, source)
-    context.decide(contiguous)
-    return choose(context, contiguous, lambda: source, lambda: copy_method(context, source))
+    return array(context, a, dtype, copy=NONE, order=_C, ndmin=integer(1))
+
+
+@primitive(np.asfortranarray, takes_lazy=True)
+def asfortranarray(context: Context, a: Value, dtype: Value = NONE) -> Value:
+    return array(context, a, dtype, copy=NONE, order=Static("F"), ndmin=integer(1))
 
 
 @primitive(np.copyto, takes_lazy=True)
-def copyto(context: Context, dst: Value, src: Value) -> Value:
-    target = as_stored_array(context, dst)
+def copyto(context: Context, dst: Value, src: Value, casting: Value = _SAME_KIND, where: Value = _TRUE) -> Value:
+    if not isinstance(dst, Array | Lazy):
+        context.fail(TypeError, f"copyto() argument 1 must be a numpy.ndarray, not {dst.describe()}")
+    target, mask = as_stored_array(context, dst), as_mask(context, where)
     is_weak = isinstance(src, Number) and src.kind.weak
-    own = (
-        np.result_type(target.dtype, src.kind.python_type(0))
-        if isinstance(src, Number) and is_weak
-        else dtype_of(context, src)
-    )
-    if not np.can_cast(own, target.dtype, "same_kind"):
-        context.fail(
-            TypeError, f"Cannot cast array data from {own} to {target.dtype} according to the rule 'same_kind'"
-        )
-    arrays.fill(context, target, arrays.fitted(context, as_array(context, src, own), target.shape))
+    own = promoted(context, [target, src]) if is_weak else dtype_of(context, src)
+    check_cast(context, own, target.dtype, casting)
+    source = arrays.fitted(context, as_array(context, src, own), target.shape)
+    fill_where(context, target, source, mask)
     return NONE
 
 
@@ -253,16 +295,3 @@ def _register_scalar_type(scalar_type: type[np.generic]) -> None:
 for _type in set(np.sctypeDict.values()):
     if is_supported(np.dtype(_type)):
         _register_scalar_type(_type)
-
-
-def _register_static(function: Callable[[Any], object]) -> None:
-    @primitive(function)
-    def describe(context: Context, dtype: Value) -> Value:
-        try:
-            return Static(function(as_dtype(context, dtype)))
-        except ValueError as error:
-            context.fail_like(error)
-
-
-for _function in (np.dtype, np.finfo, np.iinfo):
-    _register_static(_function)

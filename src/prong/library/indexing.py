@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from prong.ir.fold import select
 from prong.ir.nodes import ONE, ZERO, Node, const
-from prong.library import advanced_indexing
+from prong.library import advanced_indexing, registry
 from prong.library.arguments import as_array, as_stored_array
+from prong.library.flat import Flat
 from prong.library.positions import slice_bounds, wrapped
 from prong.staging import arrays
 from prong.staging.context import Context
@@ -98,6 +99,10 @@ def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, b
 def get_item(context: Context, container: Value, key: Value) -> Value:
     if isinstance(container, Group) and container.is_sequence:
         return _item_of_sequence(context, container, key)
+    if isinstance(container, Flat):
+        return container.read(context, key)
+    if isinstance(container, Static) and not callable(container.held) and registry.lookup(container.held):
+        return context.call(container, [key], {})  # np.mgrid and its kin
     if isinstance(container, Counted) and not container.is_iterator and not _is_slice(key):
         return container.item(wrapped(context, as_index(context, key), container.length.max(0), 0))
     if is_none(container) or (isinstance(container, Number) and container.kind.weak):
@@ -115,6 +120,8 @@ def get_item(context: Context, container: Value, key: Value) -> Value:
 
 
 def set_item(context: Context, container: Value, key: Value, value: Value) -> None:
+    if isinstance(container, Flat):
+        return container.write(context, key, value)
     if isinstance(container, Group) and container.cls is list:
         context.refuse("a list cannot be changed", fix="use an array")
     if not isinstance(container, Array | Lazy):

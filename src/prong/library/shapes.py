@@ -2,6 +2,9 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -9,14 +12,26 @@ from prong.ir import fold
 from prong.ir.fold import select
 from prong.ir.function import c_strides
 from prong.ir.nodes import FALSE, ONE, TRUE, ZERO, Node, const, value_of
-from prong.library.arguments import as_array, as_axes, as_axis, as_indices, as_stored_array, items_of, require_default
-from prong.library.registry import primitive
+from prong.library.arguments import (
+    as_array,
+    as_axes,
+    as_axis,
+    as_indices,
+    as_option,
+    as_stored_array,
+    items_of,
+    require_default,
+)
+from prong.library.registry import composite, primitive
 from prong.staging import arrays
+from prong.staging.cases import each_case
 from prong.staging.context import Context
 from prong.staging.control import choose
-from prong.staging.values import NONE, Array, Group, Index, Static, Value, integer, is_none
+from prong.staging.numbers import as_index
+from prong.staging.values import NONE, Array, Group, Index, Mixed, Number, Static, Value, boolean, integer, is_none
 
-_C = Static("C")
+_C, _ZERO, _ONE, _FALSE = Static("C"), integer(0), integer(1), boolean(False)
+_ORDERS = "`order` is C or F."
 
 
 @primitive(np.transpose, np.permute_dims)
@@ -42,6 +57,108 @@ def swapaxes(context: Context, a: Value, axis1: Value, axis2: Value) -> Value:
     return array.transposed(order)
 
 
+@primitive(np.matrix_transpose)
+def matrix_transpose(context: Context, x: Value, /) -> Value:
+    if len(as_array(context, x).shape) < 2:
+        context.fail(ValueError, "Input array must be at least 2-dimensional")
+    return swapaxes(context, x, integer(-1), integer(-2))
+
+
+@primitive(np.moveaxis)
+def moveaxis(context: Context, a: Value, source: Value, destination: Value) -> Array:
+    array = as_stored_array(context, a)
+    rank = len(array.shape)
+    moved, places = (as_axes(context, Group(items_of(axes)), rank) for axes in (source, destination))
+    if len(moved) != len(places):
+        context.fail(ValueError, "`source` and `destination` arguments must have the same number of elements")
+    by_place, others = dict(zip(places, moved, strict=True)), (k for k in range(rank) if k not in moved)
+    return array.transposed(by_place[place] if place in by_place else next(others) for place in range(rank))
+
+
+@primitive(np.ndarray.view, note="Without a dtype.")
+def view(context: Context, a: Value, /) -> Value:
+    return replace(as_stored_array(context, a))
+
+
+def sliced(array: Array, axis: int, start: Node, length: Node) -> Array:
+    """A stretch of one axis that is known to be in range."""
+    origin = array.position(tuple(start if k == axis else ZERO for k in range(len(array.shape))))
+    return replace(array, origin=origin, shape=with_item(array.shape, axis, length))
+
+
+def with_item(index: Index, axis: int, item: Node) -> Index:
+    return (*index[:axis], item, *index[axis + 1 :])
+
+
+def with_rank(array: Array, rank: int) -> Array:
+    """With leading axes of extent 1, if it has too few."""
+    added = rank - len(array.shape)
+    return array.with_axes((ONE,) * added + array.shape, (array.no_step,) * added + array.steps) if added > 0 else array
+
+
+def at_least(context: Context, value: Value, rank: int) -> Array:
+    array = as_stored_array(context, value)
+    if rank == 3 and len(array.shape) < 3:  # the third axis is a depth, so it comes last
+        return expand_dims(context, with_rank(array, 2), integer(2))
+    return with_rank(array, rank)
+
+
+def _register_at_least(function: object, rank: int) -> None:
+    @primitive(function)
+    def widen(context: Context, *arys: Value) -> Value:
+        results = tuple(at_least(context, value, rank) for value in arys)
+        return results[0] if len(results) == 1 else Group(results)
+
+
+for _rank, _function in enumerate((np.atleast_1d, np.atleast_2d, np.atleast_3d), 1):
+    _register_at_least(_function, _rank)
+
+
+@primitive(np.diagonal, np.ndarray.diagonal)
+def diagonal(context: Context, a: Value, offset: Value = _ZERO, axis1: Value = _ZERO, axis2: Value = _ONE) -> Array:
+    array = as_stored_array(context, a)
+    if len(array.shape) < 2:
+        context.fail(ValueError, "diag requires an array of at least two dimensions")
+    first, second = (as_axis(context, axis, len(array.shape)) for axis in (axis1, axis2))
+    if first == second:
+        context.fail(ValueError, "axis1 and axis2 cannot be the same")
+    matrices = array.transposed([*(k for k in range(len(array.shape)) if k not in (first, second)), first, second])
+    return replace(diagonal_of(context, matrices, as_index(context, offset)), writeable=FALSE)
+
+
+def diagonal_of(context: Context, matrices: Array, offset: Node) -> Array:
+    """Along the last two axes."""
+    *batch, rows, columns = matrices.shape
+    refine = context.facts.refine
+    top, left = refine(-refine(refine(offset.min(ZERO)).max(-rows))), refine(refine(offset.max(ZERO)).min(columns))
+    step = tuple(down + across for down, across in zip(*matrices.steps[-2:], strict=True))
+    return replace(
+        matrices,
+        origin=matrices.position((*(ZERO for _ in batch), top, left)),
+        shape=(*batch, refine((rows - top).min(columns - left))),
+        steps=(*matrices.steps[:-2], step),
+    )
+
+
+@primitive(np.lib.stride_tricks.sliding_window_view, note="The view is read-only.")
+def sliding_window_view(
+    context: Context, x: Value, window_shape: Value, axis: Value = NONE, *, writeable: Value = _FALSE
+) -> Value:
+    require_default(context, writeable=(writeable, (False,)))
+    array, windows = as_stored_array(context, x), as_indices(context, window_shape)
+    rank = len(array.shape)
+    axes = list(range(rank)) if is_none(axis) else [as_axis(context, item, rank) for item in items_of(axis)]
+    if len(axes) != len(windows):
+        context.fail(ValueError, "Must provide matching length window_shape and axis")
+    shape = list(array.shape)
+    for k, window in zip(axes, windows, strict=True):
+        context.require(window >= 0, ValueError, "`window_shape` cannot contain negative values")
+        context.require(window <= shape[k], ValueError, "window shape cannot be larger than input array shape")
+        shape[k] = shape[k] - window + 1
+    steps = (*array.steps, *(array.steps[k] for k in axes))
+    return replace(array.with_axes((*shape, *windows), steps), writeable=FALSE)
+
+
 @primitive(np.flip)
 def flip(context: Context, m: Value, axis: Value = NONE) -> Value:
     array = as_stored_array(context, m)
@@ -52,7 +169,7 @@ def flip(context: Context, m: Value, axis: Value = NONE) -> Value:
 
 
 @primitive(np.expand_dims)
-def expand_dims(context: Context, a: Value, axis: Value) -> Value:
+def expand_dims(context: Context, a: Value, axis: Value) -> Array:
     array = as_stored_array(context, a)
     axes = list(zip(array.shape, array.steps, strict=True))
     for new in sorted(as_axes(context, axis, len(axes) + len(items_of(axis)))):
@@ -63,9 +180,11 @@ def expand_dims(context: Context, a: Value, axis: Value) -> Value:
 @primitive(np.squeeze, np.ndarray.squeeze)
 def squeeze(context: Context, a: Value, axis: Value = NONE) -> Value:
     array = as_stored_array(context, a)
-    if is_none(axis):
-        context.refuse("the rank of `squeeze` would depend on the sizes", fix="name the axis: `squeeze(axis=0)`")
     dropped = as_axes(context, axis, len(array.shape))
+    if is_none(axis):
+        dropped = [k for k in dropped if context.insist(array.shape[k].eq(1))]
+    if isinstance(a, Number | Mixed) and not dropped:
+        return a
     for k in dropped:
         context.require(
             array.shape[k].eq(1), ValueError, "cannot select an axis to squeeze out which has size not equal to one"
@@ -83,6 +202,28 @@ def broadcast_to(context: Context, array: Value, shape: Value) -> Value:
     scales = map(arrays.stretch_factor, [context] * len(source.shape), source.shape, extents[added:])
     steps = [tuple(stride * scale for stride in step) for step, scale in zip(source.steps, scales, strict=True)]
     return replace(source.with_axes(extents, [source.no_step] * added + steps), writeable=FALSE)
+
+
+@primitive(np.broadcast_shapes)
+def broadcast_shapes(context: Context, *args: Value) -> Value:
+    shapes = [as_indices(context, shape) for shape in args]
+    for extent in chain(*shapes):
+        context.require(extent >= 0, ValueError, "negative dimensions are not allowed")
+    return Group(tuple(map(integer, arrays.common_shape(context, [(), *shapes]))))
+
+
+@primitive(np.broadcast_arrays, note="A result that was stretched is read-only, where NumPy warns of a write.")
+def broadcast_arrays(context: Context, *args: Value) -> Value:
+    sources = [as_stored_array(context, value) for value in args]
+    shape = arrays.common_shape(context, [(), *(source.shape for source in sources)])
+
+    def stretch(source: Array) -> Value:
+        same = [have.eq(want) for have, want in zip(source.shape, shape, strict=False)]
+        if len(source.shape) == len(shape) and context.insist(fold.all_of(same)):
+            return source
+        return broadcast_to(context, source, Group(tuple(map(integer, shape))))
+
+    return Group(tuple(map(stretch, sources)))
 
 
 def _breaks(context: Context, array: Array) -> tuple[list[tuple[Node, Node]], Node]:
@@ -128,6 +269,21 @@ def in_c_order(array: Array, shape: Index) -> Array:
     )
 
 
+def flattened(array: Array) -> Array:
+    """To be read or written, but not handed to the program: its elements may not be evenly spaced."""
+    return array if len(array.shape) == 1 else in_c_order(array, (fold.product(array.shape),))
+
+
+def _in_order(context: Context, a: Value, order: Value) -> Array:
+    """A view whose C order is the order that was asked for."""
+    array = as_stored_array(context, a)
+    return reversed_axes(array) if as_option(context, "order", order, "C", "F") == "F" else array
+
+
+def reversed_axes(array: Array) -> Array:
+    return array.transposed(range(len(array.shape))[::-1])
+
+
 def _reshaped(context: Context, array: Array, shape: Index, has_view: Node) -> Value:
     def copy() -> Array:
         return in_c_order(arrays.store(context, replace(arrays.elements_of(context, array), keeps_c_order=True)), shape)
@@ -138,10 +294,25 @@ def _reshaped(context: Context, array: Array, shape: Index, has_view: Node) -> V
     return choose(context, has_view, lambda: in_c_order(array, shape), copy)
 
 
-@primitive(np.reshape)
+@primitive(np.reshape, note=_ORDERS)
 def reshape(context: Context, a: Value, shape: Value, order: Value = _C) -> Value:
-    require_default(context, order=(order, ("C",)))
-    array, wanted = as_stored_array(context, a), as_indices(context, shape)
+    array = _in_order(context, a, order)
+    if as_option(context, "order", order, "C", "F") == "F":
+        return each_case(context, partial(transpose, context), reshape(context, array, Group(items_of(shape)[::-1])))
+    extents = _new_extents(context, array, as_indices(context, shape))
+    return _reshaped(context, array, extents, _has_view(context, array, extents))
+
+
+def reshaped_in_place(context: Context, array: Array, shape: Value) -> Array:
+    """What `array` becomes after `array.shape = shape`."""
+    if len(array.shape) > 1 and not array.root.keeps_c_order and not array.root.is_argument:
+        context.refuse("whether `.shape` can be assigned depends on a layout that NumPy chooses", fix="use `reshape`")
+    extents = _new_extents(context, array, as_indices(context, shape))
+    context.require(_has_view(context, array, extents), AttributeError, "Incompatible shape for in-place modification")
+    return in_c_order(array, extents)
+
+
+def _new_extents(context: Context, array: Array, wanted: Index) -> Index:
     size = fold.product(array.shape)
     unknown = [
         const(not known, TRUE.scalar) if (known := context.decide(extent >= 0)) is not None else extent < 0
@@ -162,7 +333,7 @@ def reshape(context: Context, a: Value, shape: Value, order: Value = _C) -> Valu
     extents = tuple(select(flag, missing, extent) for flag, extent in zip(unknown, wanted, strict=True))
     fits = fold.product(extents).eq(size) & (known_size.ne(0) | ~fold.any_of(unknown))
     context.require(fits, ValueError, complaint, size, *wanted)
-    return _reshaped(context, array, extents, _has_view(context, array, extents))
+    return extents
 
 
 def _exact_quotient(factors: Index, divisors: list[Node]) -> Node:
@@ -171,22 +342,20 @@ def _exact_quotient(factors: Index, divisors: list[Node]) -> Node:
     return fold.product((above - below).elements()) // fold.product((below - above).elements())
 
 
-@primitive(np.ndarray.reshape)
+@primitive(np.ndarray.reshape, note=_ORDERS)
 def reshape_method(context: Context, a: Value, *shape: Value, order: Value = _C) -> Value:
     return reshape(context, a, shape[0] if len(shape) == 1 else Group(shape), order)
 
 
-@primitive(np.ravel, np.ndarray.ravel)
+@primitive(np.ravel, np.ndarray.ravel, note=_ORDERS)
 def ravel(context: Context, a: Value, order: Value = _C) -> Value:
-    require_default(context, order=(order, ("C",)))
-    array = as_stored_array(context, a)
+    array = _in_order(context, a, order)
     return _reshaped(context, array, (fold.product(array.shape),), is_c_contiguous(context, array))
 
 
-@primitive(np.ndarray.flatten)
+@primitive(np.ndarray.flatten, note=_ORDERS)
 def flatten(context: Context, a: Value, order: Value = _C) -> Value:
-    require_default(context, order=(order, ("C",)))
-    elements = replace(arrays.elements_of(context, as_array(context, a)), keeps_c_order=True)
+    elements = replace(arrays.elements_of(context, _in_order(context, a, order)), keeps_c_order=True)
     return in_c_order(arrays.store(context, elements), (fold.product(elements.shape),))
 
 
@@ -204,3 +373,31 @@ def ndim(context: Context, a: Value) -> Value:
 def size_of(context: Context, a: Value, axis: Value = NONE) -> Value:
     shape = as_array(context, a).shape
     return integer(fold.product(shape[k] for k in as_axes(context, axis, len(shape))))
+
+
+@composite(np.flipud)
+def flipud(m: Any) -> Any:
+    return np.flip(m, 0)
+
+
+@composite(np.fliplr)
+def fliplr(m: Any) -> Any:
+    return np.flip(m, 1)
+
+
+@composite(np.rot90)
+def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
+    first, second = axes
+    if np.ndim(m) < 2 or (first - second) % np.ndim(m) == 0:
+        raise ValueError("Axes must be different.")
+    if k % 2 == 0:
+        return np.flip(m, axes) if k % 4 else np.swapaxes(np.swapaxes(m, first, second), first, second)
+    return np.swapaxes(np.flip(m, second if k % 4 == 1 else first), first, second)
+
+
+@composite(np.rollaxis)
+def rollaxis(a: Any, axis: int, start: int = 0) -> Any:
+    place = start + a.ndim if start < 0 else start
+    if not 0 <= place <= a.ndim:
+        raise np.exceptions.AxisError("'start' is out of range")
+    return np.moveaxis(a, axis, place - 1 if axis % a.ndim < place else place)

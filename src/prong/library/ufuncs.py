@@ -22,6 +22,7 @@ from prong.staging.values import (
     Array,
     DType,
     Group,
+    Index,
     Kind,
     Lazy,
     Mixed,
@@ -124,6 +125,24 @@ def elementwise(
         shape = arrays.common_shape(context, [operand.shape for operand in operands])
     sources = [arrays.stretched(context, operand, shape) for operand in operands]
     return arrays.mapped(sources, output, shape, lambda *elements: compute(*map(cast_parts, elements, inputs)))
+
+
+def fill_where(context: Context, target: Array, source: Lazy, mask: Array | Lazy | None) -> None:
+    """`target[...] = source` where the mask is true. Elsewhere `source` is not computed, so it cannot raise."""
+    if mask is None:
+        return arrays.fill(context, target, source)
+    arrays.check_fits(context, mask.shape, target.shape)
+    chosen, old = arrays.stretched(context, mask, target.shape), arrays.elements_of(context, target)
+
+    def element(index: Index) -> Parts:
+        kept = old.element(index)
+        (is_chosen,) = chosen.element(index)
+        return tuple(
+            context.builder.branch(is_chosen, lambda: cast_parts(source.element(index), target.dtype), lambda: kept)
+        )
+
+    sources = (*source.sources, *chosen.sources, target)
+    return arrays.fill(context, target, Lazy(target.dtype, target.shape, element, sources))
 
 
 def _narrow_comparison(context: Context, values: list[Value], inputs: list[DType]) -> tuple[list[Value], list[DType]]:

@@ -1,7 +1,6 @@
 """`math` and `cmath`."""
 
-from ..table import Calls
-from .ufuncs import each
+from ..table import Calls, each
 
 SAMPLES = [
     Calls(

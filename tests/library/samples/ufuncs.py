@@ -1,11 +1,6 @@
 """Ufuncs."""
 
-from ..table import ANY, REAL, Calls
-
-
-def each(form, names):
-    return "\n".join(form.format(name) for name in names.split())
-
+from ..table import ANY, REAL, Calls, each
 
 SAMPLES = [
     Calls(each("np.{}(a, b)", "add subtract equal not_equal")),

@@ -1,0 +1,270 @@
+"""Putting arrays together and taking them apart. Each piece is copied by a fork of its own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from prong.ir.nodes import ONE, ZERO, Node
+from prong.library.arguments import (
+    as_array,
+    as_axis,
+    as_dtype,
+    as_stored_array,
+    check_cast,
+    promoted,
+)
+from prong.library.creation import converted
+from prong.library.indexing import get_item
+from prong.library.iteration import unpack
+from prong.library.positions import from_front, wrapped
+from prong.library.registry import composite, primitive
+from prong.library.shapes import at_least, expand_dims, flattened, in_c_order, moveaxis, sliced, with_item, with_rank
+from prong.staging import arrays as staged
+from prong.staging.context import Context
+from prong.staging.numbers import as_index, static_int
+from prong.staging.values import NONE, Array, DType, Group, Mixed, Number, Static, Value, integer, is_none
+
+_ZERO, _SAME_KIND = integer(0), Static("same_kind")
+_CONSTANT_COUNT = "The number of pieces is a constant."
+
+
+def _pieces(context: Context, sequence: Value) -> tuple[Value, ...]:
+    if not (items := unpack(context, sequence)):
+        context.fail(ValueError, "need at least one array to concatenate")
+    return items
+
+
+def _require_equal(context: Context, have: Node, want: Node, message: str) -> None:
+    if not context.speculate(have.eq(want)):
+        context.require(have.eq(want), ValueError, message, want, have)
+
+
+def _target(context: Context, pieces: Sequence[Array], axis: int, dtype: DType, out: Value) -> Array:
+    first = pieces[0]
+    for piece in pieces[1:]:
+        if len(piece.shape) != len(first.shape):
+            context.fail(ValueError, "all the input arrays must have same number of dimensions")
+        for k, (have, want) in enumerate(zip(piece.shape, first.shape, strict=True)):
+            if k != axis:
+                message = f"the input arrays must match, but along dimension {k} they have sizes {{}} and {{}}"
+                _require_equal(context, have, want, message)
+    shape = with_item(first.shape, axis, sum((piece.shape[axis] for piece in pieces), ZERO))
+    if is_none(out):
+        return context.new_array(dtype, shape, all(staged.elements_of(context, p).keeps_c_order for p in pieces))
+    if not isinstance(out, Array):
+        context.fail(TypeError, "'out' must be an array")
+    if len(out.shape) != len(shape):
+        context.fail(ValueError, "Output array has wrong dimensionality")
+    for have, want in zip(out.shape, shape, strict=True):
+        _require_equal(context, have, want, "Output array is the wrong shape: wanted a size of {}, got {}")
+    return out
+
+
+def _joined(
+    context: Context,
+    pieces: Sequence[Array],
+    axis: Value,
+    out: Value = NONE,
+    dtype: Value = NONE,
+    casting: Value = _SAME_KIND,
+) -> Array:
+    if not is_none(out) and not is_none(dtype):
+        context.fail(TypeError, "concatenate() only takes `out` or `dtype` as an argument, but both were provided.")
+    if not is_none(axis) and not pieces[0].shape:
+        context.fail(ValueError, "zero-dimensional arrays cannot be concatenated")
+    along = 0 if is_none(axis) else as_axis(context, axis, len(pieces[0].shape))
+    element = out.dtype if isinstance(out, Array) else as_dtype(context, dtype, promoted(context, pieces))
+    spans = [flattened(piece) for piece in pieces] if is_none(axis) else pieces
+    target = _target(context, spans, along, element, out)
+    start: Node = ZERO
+    for piece in pieces:
+        check_cast(context, piece.dtype, element, casting)
+    for piece, span in zip(pieces, spans, strict=True):
+        place = sliced(target, along, start, span.shape[along])
+        place = place if span is piece else in_c_order(place, piece.shape)
+        staged.fill(context, place, staged.stretched(context, piece, place.shape))
+        start = start + span.shape[along]
+    return target
+
+
+@primitive(np.concatenate, note=_CONSTANT_COUNT)
+def concatenate(
+    context: Context,
+    arrays: Value,
+    /,
+    axis: Value = _ZERO,
+    out: Value = NONE,
+    *,
+    dtype: Value = NONE,
+    casting: Value = _SAME_KIND,
+) -> Value:
+    items = _pieces(context, arrays)
+    common = promoted(context, items)  # a Python number adapts to the arrays
+    pieces = [as_stored_array(context, item, common if isinstance(item, Number | Mixed) else None) for item in items]
+    return _joined(context, pieces, axis, out, dtype, casting)
+
+
+@primitive(np.stack, note=_CONSTANT_COUNT)
+def stack(
+    context: Context,
+    arrays: Value,
+    axis: Value = _ZERO,
+    out: Value = NONE,
+    *,
+    dtype: Value = NONE,
+    casting: Value = _SAME_KIND,
+) -> Value:
+    pieces = [as_stored_array(context, item) for item in _pieces(context, arrays)]
+    if len({len(piece.shape) for piece in pieces}) > 1:
+        context.fail(ValueError, "all input arrays must have the same shape")
+    along = integer(as_axis(context, axis, len(pieces[0].shape) + 1))
+    return _joined(context, [expand_dims(context, piece, along) for piece in pieces], along, out, dtype, casting)
+
+
+@primitive(np.hstack, note=_CONSTANT_COUNT)
+def hstack(context: Context, tup: Value, *, dtype: Value = NONE, casting: Value = _SAME_KIND) -> Value:
+    pieces = [at_least(context, item, 1) for item in _pieces(context, tup)]
+    return _joined(context, pieces, integer(int(len(pieces[0].shape) > 1)), NONE, dtype, casting)
+
+
+@primitive(np.vstack, note=_CONSTANT_COUNT)
+def vstack(context: Context, tup: Value, *, dtype: Value = NONE, casting: Value = _SAME_KIND) -> Value:
+    return _joined(context, [at_least(context, item, 2) for item in _pieces(context, tup)], _ZERO, NONE, dtype, casting)
+
+
+@primitive(np.dstack, note=_CONSTANT_COUNT)
+def dstack(context: Context, tup: Value) -> Value:
+    return _joined(context, [at_least(context, item, 3) for item in _pieces(context, tup)], integer(2))
+
+
+@primitive(np.column_stack, note=_CONSTANT_COUNT)
+def column_stack(context: Context, tup: Value) -> Value:
+    pieces = [at_least(context, item, 1) for item in _pieces(context, tup)]
+    columns = [expand_dims(context, piece, integer(1)) if len(piece.shape) == 1 else piece for piece in pieces]
+    return _joined(context, columns, integer(1))
+
+
+@primitive(np.block)
+def block(context: Context, arrays: Value) -> Value:
+    def measure(value: Value) -> tuple[int, int]:
+        """How deep the lists go, and the highest rank in them."""
+        if not isinstance(value, Group):
+            return 0, len(as_array(context, value).shape)
+        if value.cls is not list:
+            context.fail(TypeError, "only lists can be used to arrange blocks")
+        depths, ranks = zip(*(measure(item) for item in _pieces(context, value)), strict=True)
+        if len(set(depths)) > 1:
+            context.fail(ValueError, "List depths are mismatched.")
+        return depths[0] + 1, max(ranks)
+
+    def assemble(value: Value, depth: int) -> Array:
+        if isinstance(value, Group):
+            return _joined(context, [assemble(item, depth - 1) for item in value.items], integer(-depth))
+        return with_rank(as_stored_array(context, value), max(levels, rank))
+
+    levels, rank = measure(arrays)
+    return _new_copy(context, arrays) if levels == 0 else assemble(arrays, levels)
+
+
+def _new_copy(context: Context, value: Value) -> Array:
+    return staged.store(context, replace(staged.elements_of(context, as_array(context, value)), keeps_c_order=True))
+
+
+@primitive(np.append)
+def append(context: Context, arr: Value, values: Value, axis: Value = NONE) -> Value:
+    return _joined(context, [as_stored_array(context, arr), as_stored_array(context, values)], axis)
+
+
+def _along(context: Context, value: Value, axis: Value) -> tuple[Array, int]:
+    array = as_stored_array(context, value)
+    return (flattened(array), 0) if is_none(axis) else (array, as_axis(context, axis, len(array.shape)))
+
+
+def _position(context: Context, obj: Value) -> Node:
+    if isinstance(obj, Number) and obj.kind.letter == "b":
+        context.refuse("`obj` cannot be a single bool", fix="use `int(...)`")
+    return as_index(context, obj)
+
+
+@primitive(np.insert, note="`obj` is one integer.")
+def insert(context: Context, arr: Value, obj: Value, values: Value, axis: Value = NONE) -> Value:
+    if not isinstance(obj, Number | Mixed):
+        context.refuse("`obj` of `np.insert` must be one integer", fix="use `np.concatenate`, or fill through a mask")
+    array, along = _along(context, arr, axis)
+    extent, index = array.shape[along], _position(context, obj)
+    message = f"index {{}} is out of bounds for axis {along} with size {{}}"
+    context.require((index >= -extent) & (index <= extent), IndexError, message, index, extent)
+    at = context.facts.simplified(from_front(context, index, extent))
+    given = with_rank(as_stored_array(context, values, array.dtype), len(array.shape))
+    given = moveaxis(context, given, _ZERO, integer(along))
+    new = staged.fitted(context, given, with_item(array.shape, along, given.shape[along]))
+    middle = staged.store(context, converted(context, new, array.dtype))
+    return _joined(
+        context, [sliced(array, along, ZERO, at), middle, sliced(array, along, at, extent - at)], integer(along)
+    )
+
+
+@primitive(np.delete)
+def delete(context: Context, arr: Value, obj: Value, axis: Value = NONE) -> Value:
+    array, along = _along(context, arr, axis)
+    extent = array.shape[along]
+    if isinstance(obj, Number | Mixed):
+        at = wrapped(context, _position(context, obj), extent, along)
+        kept = [sliced(array, along, ZERO, at), sliced(array, along, at + ONE, extent - at - 1)]
+        return _joined(context, kept, integer(along))
+    if not (isinstance(obj, Group) and (obj.cls is slice or not obj.items)):
+        obj = as_array(context, obj)
+    mask = context.call(Static(_all_but), [integer(extent), Group((obj,))], {})
+    return get_item(context, array, Group((*(Group((NONE,) * 3, slice),) * along, mask)))
+
+
+def _all_but(length: int, key: Any) -> Any:
+    if isinstance(key[0], np.ndarray) and key[0].dtype == bool and key[0].shape != (length,):
+        raise ValueError("boolean array argument obj to delete must match the axis length")
+    keep = np.ones(length, bool)
+    keep[key] = False
+    return keep
+
+
+def _register_split(function: object, is_even: bool) -> None:
+    @primitive(function, note=_CONSTANT_COUNT)
+    def split(context: Context, ary: Value, indices_or_sections: Value, axis: Value = _ZERO) -> Value:
+        array = as_stored_array(context, ary)
+        along = as_axis(context, axis, len(array.shape))
+        if not isinstance(indices_or_sections, Number | Mixed):
+            cuts = unpack(context, indices_or_sections)
+            before = (Group((NONE,) * 3, slice),) * along
+            keys = (Group((*before, Group((a, b, NONE), slice))) for a, b in pairwise([NONE, *cuts, NONE]))
+            return Group(tuple(get_item(context, array, key) for key in keys), list)
+        count = static_int(context, indices_or_sections, "the number of sections")
+        if count <= 0:
+            context.fail(ZeroDivisionError if is_even and not count else ValueError, "sections must be larger than 0.")
+        each, extra = array.shape[along] // count, array.shape[along] % count
+        if is_even:
+            context.require(extra.eq(0), ValueError, "array split does not result in an equal division")
+        starts = [each * k if is_even else each * k + extra.min(k) for k in range(count + 1)]
+        return Group(tuple(sliced(array, along, start, stop - start) for start, stop in pairwise(starts)), list)
+
+
+_register_split(np.split, is_even=True)
+_register_split(np.array_split, is_even=False)
+
+
+@composite(np.hsplit, note=_CONSTANT_COUNT)
+def hsplit(ary: Any, indices_or_sections: Any) -> Any:
+    return np.split(ary, indices_or_sections, 1 if np.ndim(ary) > 1 else 0)
+
+
+@composite(np.vsplit, note=_CONSTANT_COUNT)
+def vsplit(ary: Any, indices_or_sections: Any) -> Any:
+    if np.ndim(ary) < 2:
+        raise ValueError("vsplit only works on arrays of 2 or more dimensions")
+    return np.split(ary, indices_or_sections, 0)
+
+
+@composite(np.dsplit, note=_CONSTANT_COUNT)
+def dsplit(ary: Any, indices_or_sections: Any) -> Any:
+    return np.split(ary, indices_or_sections, 2)

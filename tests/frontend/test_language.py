@@ -153,6 +153,15 @@ def test_a_range_may_be_an_argument():
     agrees(lambda a, rows: sum(a[i] for i in rows), VECTOR, range(3, 0, -2))
 
 
+def test_a_generator_may_be_unpacked():
+    def unpacks(a):
+        x, y = (a * k for k in (2, 3))
+        x, y = (v + x for v in (y, x))
+        return scaled(*(v[0] for v in (x, y))), (*(v.copy() for v in (x, y)), a)
+
+    agrees(unpacks, VECTOR)
+
+
 def test_round_is_decimal():
     def to_cents(a):
         for i in range(len(a)):

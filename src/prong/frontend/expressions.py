@@ -94,10 +94,17 @@ class Expressions:
             first = len(held)
             for node in nodes:
                 if isinstance(node, ast.Starred):
-                    held += unpack(self.context, self.value(node.value))
+                    held += unpack(self.context, self.to_unpack(node.value))
                 else:
                     held.append(self.evaluate(node))
             return held[first:]
+
+    def to_unpack(self, node: ast.expr) -> Value:
+        """An iterable that is about to be exhausted, and so may be a generator."""
+        if not isinstance(node, ast.GeneratorExp):
+            return self.value(node)
+        with self.at(node):
+            return Group(self.stager.comprehensions.items(node))
 
     def _evaluate(self, node: ast.expr) -> Value:
         context = self.context
@@ -162,7 +169,7 @@ class Expressions:
             ((ast.Yield, ast.YieldFrom), "`yield` is not supported", "fill an array and return it"),
             (
                 (ast.GeneratorExp,),
-                "a generator expression can only be passed to sum, min, max, any, all or tuple",
+                "a generator expression can only be unpacked, or passed to sum, min, max, any, all or tuple",
                 None,
             ),
         ]

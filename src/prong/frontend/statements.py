@@ -186,8 +186,13 @@ class Statements:
             self.context.refuse("`with` is supported only for `np.errstate`", fix="open the context outside")
 
     def _assign_all(self, targets: Sequence[ast.expr], source: ast.expr) -> None:
-        is_one_store = len(targets) == 1 and isinstance(targets[0], ast.Subscript)
-        value = self.expressions.evaluate(source) if is_one_store else self.expressions.value(source)
+        match targets:
+            case [ast.Subscript()]:
+                value = self.expressions.evaluate(source)
+            case [ast.Tuple() | ast.List()]:
+                value = self.expressions.to_unpack(source)
+            case _:
+                value = self.expressions.value(source)
         for position, target in enumerate(targets):
             with self.context.holding(*([value] if position < len(targets) - 1 else [])):
                 self.assign(target, value)

@@ -61,6 +61,7 @@ OPS: dict[str, Op] = {
     "or": Op(2, "biu", np.bitwise_or, commutes=True),
     "xor": Op(2, "biu", np.bitwise_xor, commutes=True),
     "not": Op(1, "biu", np.invert),
+    "popcount": Op(1, "u", lambda x: int(x).bit_count()),
     "shl": Op(2, "iu", np.left_shift),
     "shr": Op(2, "iu", np.right_shift),
     "eq": Op(2, "biuf", np.equal, is_predicate=True, commutes=True),

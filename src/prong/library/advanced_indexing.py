@@ -1,81 +1,52 @@
-"""Integer arrays and masks in an index. A mask becomes the integer arrays of its true positions."""
+"""Integer arrays and masks in an index.
+
+A mask over every axis selects elements, and `staging.masks` often spares packing them. Any other mask becomes the
+integer arrays of its true positions.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
-from prong.ir.nodes import ZERO, Node, const
-from prong.ir.types import I64, MAX_EXTENT
-from prong.library.arguments import as_array
+from prong.ir import fold
+from prong.ir.nodes import ZERO, Node, value_of
+from prong.ir.types import I64
+from prong.library import masking
 from prong.library.positions import from_front, wrapped
-from prong.library.registry import primitive
-from prong.staging import arrays
-from prong.staging.casts import is_nonzero
+from prong.staging import arrays, masks
+from prong.staging.casts import cast_parts
 from prong.staging.context import Context
-from prong.staging.values import Array, Group, Index, Lazy, Value
+from prong.staging.values import Array, Index, Lazy, Parts
+
+Picks = Mapping[int, Array | Lazy]  # index arrays and masks, by the first axis of the view that each applies to
 
 
 @dataclass(frozen=True)
 class _Selection:
     shape: Index
     place: Callable[[Index], Index]  # from an index of the result to one of the view
-    sources: tuple[Array, ...]
 
 
-def true_positions(context: Context, mask: Array | Lazy) -> list[Array]:
-    """For each axis, the indices of the nonzero elements in C order."""
-    builder = context.builder
-    elements = arrays.elements_of(
-        context, arrays.store(context, mask, private=True) if isinstance(mask, Lazy) else mask
-    )
-    names = [f"{context.name}.mask[{axis}]" for axis in range(len(mask.shape))]
-    (count,) = builder.loop(
-        mask.shape, names, [ZERO], lambda at, n: [n[0] + is_nonzero(elements.element(at)).cast(I64)]
-    )
-    count = count.max(0).min(MAX_EXTENT)
-    with context.privately():
-        table = context.new_array(I64.dtype, (const(len(mask.shape)), count))
-
-    def append(at: Index, carried: list[Node]) -> list[Node]:
-        def put() -> list[Node]:
-            value = carried[0]
-            for axis, position in enumerate(at):
-                value = arrays.written(context, table, value, (const(axis), carried[1]), (position,))
-            return [value, carried[1] + 1]
-
-        return builder.branch(is_nonzero(elements.element(at)), put, lambda: carried)
-
-    context.update(table.root, builder.loop(mask.shape, names, [context.value_to_update(table), ZERO], append)[0])
-    return [table.row(const(axis)) for axis in range(len(mask.shape))]
-
-
-@primitive(np.nonzero, np.ndarray.nonzero, takes_lazy=True)
-def nonzero(context: Context, a: Value) -> Value:
-    mask = as_array(context, a)
-    if not mask.shape:
-        context.fail(ValueError, "Calling nonzero on 0d arrays is not allowed.")
-    return Group(
-        tuple(arrays.store(context, arrays.elements_of(context, row)) for row in true_positions(context, mask))
-    )
-
-
-def _check_mask(context: Context, view: Array, first_axis: int, mask: Array | Lazy) -> None:
+def _check_masks(context: Context, view: Array, picks: Picks) -> None:
     message = (
         "boolean index did not match indexed array; size of axis is {} but size of corresponding boolean axis is {}"
     )
-    for extent, own in zip(view.shape[first_axis:], mask.shape, strict=False):
-        if not context.speculate(extent.eq(own)):
-            context.require(extent.eq(own), IndexError, message, extent, own)
+    for axis, pick in picks.items():
+        for extent, own in zip(view.shape[axis:], pick.shape if pick.dtype.kind == "b" else (), strict=False):
+            if not context.speculate(extent.eq(own)):
+                context.require(extent.eq(own), IndexError, message, extent, own)
 
 
-def _select(context: Context, view: Array, picks: Mapping[int, Array | Lazy], together: bool) -> _Selection:
+def _only_mask(picks: Picks) -> Array | Lazy | None:
+    first, *others = picks.values()
+    return first if first.dtype.kind == "b" and not others else None
+
+
+def _select(context: Context, view: Array, picks: Picks, together: bool) -> _Selection:
     indices: dict[int, Array | Lazy] = {}
     in_range: set[int] = set()
     for axis, pick in picks.items():
         if pick.dtype.kind == "b":
-            _check_mask(context, view, axis, pick)
-            indices.update(enumerate(true_positions(context, pick), axis))
+            indices.update(enumerate(masking.true_positions(context, masking.mask_of(context, pick)), axis))
             in_range.update(range(axis, axis + len(pick.shape)))
         else:
             indices[axis] = pick
@@ -106,44 +77,71 @@ def _select(context: Context, view: Array, picks: Mapping[int, Array | Lazy], to
         return tuple(by_axis[axis] for axis in range(len(view.shape)))
 
     kept = tuple(view.shape[axis] for axis in others)
-    sources = tuple(source for element in elements.values() for source in element.sources)
-    return _Selection(kept[:before] + picked + kept[before:], place, sources)
+    return _Selection(kept[:before] + picked + kept[before:], place)
 
 
-def gather(context: Context, view: Array, picks: Mapping[int, Array | Lazy], together: bool) -> Array:
+def gather(context: Context, view: Array, picks: Picks, together: bool) -> Array:
+    _check_masks(context, view, picks)
+    if (mask := _only_mask(picks)) and len(mask.shape) == len(view.shape):
+        (packed,) = masking.pack(context, masking.mask_of(context, mask), [arrays.elements_of(context, view)])
+        return masking.visible(context, packed)
     selection, elements = _select(context, view, picks, together), arrays.elements_of(context, view)
     keeps_c_order = len(selection.shape) < 2 or (elements.keeps_c_order and min(picks) == 0 and len(picks) == 1)
     gathered = Lazy(view.dtype, selection.shape, lambda at: elements.element(selection.place(at)), (), keeps_c_order)
     return arrays.store(context, gathered)
 
 
-def scatter(
-    context: Context, view: Array, picks: Mapping[int, Array | Lazy], together: bool, source: Array | Lazy
-) -> None:
+def scatter(context: Context, view: Array, picks: Picks, together: bool, source: Array | Lazy) -> None:
     """Where an index repeats, the last value stays, so these loops keep their order unless analysis frees them."""
-
-    def set_aside(value: Array | Lazy) -> Array | Lazy:
-        elements = arrays.elements_of(context, value)
-        overlaps = any(array.root is view.root for array in elements.sources)
-        return arrays.store(context, elements, private=True) if overlaps else value
-
-    (axis, mask), *more = picks.items()
-    if mask.dtype.kind == "b" and not more and not source.shape:
-        _check_mask(context, view, axis, mask)
-        chosen = arrays.elements_of(context, set_aside(mask) if view.root.is_region else mask)
-        value = arrays.elements_of(context, source).element(())
-        return arrays.scatter(
-            context,
-            view,
-            view.shape,
-            lambda at: (at, value, chosen.element(at[axis : axis + len(mask.shape)])[0]),
-            not view.root.is_region,
-        )
-    if mask.dtype.kind == "b" and len(mask.shape) == len(view.shape) and len(source.shape) > 1:
-        context.fail(TypeError, "NumPy boolean array indexing assignment requires a 0 or 1-dimensional input")
-    source = set_aside(source)
-    selection = _select(context, view, {axis: set_aside(pick) for axis, pick in picks.items()}, together)
+    _check_masks(context, view, picks)
+    mask = _only_mask(picks)
+    if mask and _stored_through_mask(context, view, min(picks), mask, source):
+        return
+    source = set_aside(context, source, view)
+    selection = _select(context, view, {axis: set_aside(context, p, view) for axis, p in picks.items()}, together)
     values = arrays.fitted(context, source, selection.shape)
-    return arrays.scatter(
-        context, view, selection.shape, lambda at: (selection.place(at), values.element(at), None), False
+    never_repeats = mask is not None and not view.root.is_region
+    arrays.scatter(
+        context, view, selection.shape, lambda at: (selection.place(at), values.element(at), None), never_repeats
     )
+
+
+def set_aside(context: Context, value: Array | Lazy, target: Array) -> Array | Lazy:
+    """`value`, copied if writing `target` could change it."""
+    elements = arrays.elements_of(context, value)
+    overlaps = any(array.root is target.root for array in elements.sources)
+    return arrays.store(context, elements, private=True) if overlaps else value
+
+
+def _stored_through_mask(context: Context, view: Array, axis: int, mask: Array | Lazy, source: Array | Lazy) -> bool:
+    """Do `view[mask] = source` as one loop over the view, if no element needs its position in the selection."""
+    elements, is_whole = arrays.elements_of(context, source), len(mask.shape) == len(view.shape)
+    if is_whole and len(source.shape) > 1:
+        context.fail(TypeError, "NumPy boolean array indexing assignment requires a 0 or 1-dimensional input")
+    if not source.shape or (is_whole and value_of(source.shape[0]) == 1):
+        value = arrays.read_element(context, elements, (ZERO,) * len(source.shape)).parts
+        flags = arrays.elements_of(context, set_aside(context, mask, view) if view.root.is_region else mask)
+        store_where(context, view, lambda at: flags.element(at[axis : axis + len(mask.shape)])[0], lambda _: value)
+        return True
+    spread = masks.spread(context.builder, context.masks, elements) if is_whole and not view.root.is_region else None
+    if spread is None or masking.mask_of(context, mask) is not spread.mask:
+        return False
+    store_where(context, view, lambda at: spread.mask.flags.element(at)[0], spread.element)
+    return True
+
+
+def store_where(
+    context: Context, view: Array, is_chosen: Callable[[Index], Node], new: Callable[[Index], Parts]
+) -> None:
+    """Where nobody else can see the array, the other elements are written back, which is faster than a branch."""
+    if view.root.may_be_from_outside or view.root.is_region:
+        return arrays.scatter(
+            context, view, view.shape, lambda at: (at, new(at), is_chosen(at)), not view.root.is_region
+        )
+    old = arrays.elements_of(context, view)
+
+    def blended(at: Index) -> tuple[Index, Parts, None]:
+        pairs = zip(cast_parts(new(at), view.dtype), old.element(at), strict=True)
+        return at, tuple(fold.select(is_chosen(at), *pair) for pair in pairs), None
+
+    return arrays.scatter(context, view, view.shape, blended)

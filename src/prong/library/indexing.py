@@ -5,7 +5,8 @@ from dataclasses import replace
 from prong.ir.fold import select
 from prong.ir.nodes import ONE, ZERO, Node, const
 from prong.library import advanced_indexing, registry
-from prong.library.arguments import as_array, as_stored_array
+from prong.library.advanced_indexing import Picks
+from prong.library.arguments import as_array, as_stored_array, items_of
 from prong.library.flat import Flat
 from prong.library.positions import slice_bounds, wrapped
 from prong.staging import arrays
@@ -13,8 +14,6 @@ from prong.staging.context import Context
 from prong.staging.control import choose
 from prong.staging.numbers import as_element, as_index, by_cases, is_huge_int, kinds_of, static_int
 from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Static, Value, is_none
-
-Picks = dict[int, Array | Lazy]  # index arrays and masks, by the first axis of the view that each applies to
 
 
 def _is_ellipsis(item: Value) -> bool:
@@ -34,9 +33,7 @@ def _parse(context: Context, array: Array, key: Value) -> list[Value]:
             item = as_array(context, item, const(0).scalar.dtype if is_empty else None)
         is_bool = isinstance(item, Number | Mixed) and any(kind.letter == "b" for kind in kinds_of(item))
         if is_bool or (isinstance(item, Array | Lazy) and not item.shape and item.dtype.kind == "b"):
-            context.refuse(
-                "a single bool as an index adds an axis in NumPy, which is not supported", fix="use `int(...)`"
-            )
+            item = _as_bool_index(context, item)
         if isinstance(item, Array | Lazy) and item.dtype.kind not in "biu":
             context.fail(IndexError, "arrays used as indices must be of integer (or boolean) type")
         items.append(item)
@@ -47,6 +44,12 @@ def _parse(context: Context, array: Array, key: Value) -> list[Value]:
             IndexError, f"too many indices for array: array is {len(array.shape)}-dimensional, but {used} were indexed"
         )
     return items
+
+
+def _as_bool_index(context: Context, item: Value) -> Array | Lazy:
+    if isinstance(item, Mixed) and any(kind.letter != "b" for kind in kinds_of(item)):
+        context.refuse("this index may be a bool, which adds an axis in NumPy", fix="use `int(...)`")
+    return as_array(context, item)
 
 
 def _axes_taken(item: Value) -> int:
@@ -61,7 +64,7 @@ def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, b
     spare = len(array.shape) - sum(map(_axes_taken, items))
     starts: list[Node] = []
     axes: list[tuple[Node, tuple[Node, ...]]] = []
-    picks: Picks = {}
+    picks: dict[int, Array | Lazy] = {}
     advanced = []
 
     def keep(count: int) -> None:
@@ -79,6 +82,10 @@ def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, b
             start, length, step = slice_bounds(context, item, array.shape[axis])
             starts.append(start)
             axes.append((length, tuple(stride * step for stride in array.steps[axis])))
+        elif isinstance(item, Array | Lazy) and item.dtype.kind == "b" and not item.shape:
+            picks[len(axes)] = arrays.stretched(context, item, (ONE,))  # a mask over a new axis
+            advanced.append(place)
+            axes.append((ONE, array.no_step))
         elif isinstance(item, Array | Lazy) and item.shape:
             picks[len(axes)] = item
             advanced.append(place)
@@ -90,8 +97,6 @@ def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, b
     view = replace(
         array, origin=array.position(tuple(starts)), shape=tuple(a[0] for a in axes), steps=tuple(a[1] for a in axes)
     )
-    if axes and not picks and any(isinstance(item, Array | Lazy) for item in items):
-        context.refuse("a zero-dimensional array as one index of several is not supported", fix="use `int(...)`")
     together = not advanced or advanced[-1] - advanced[0] == len(advanced) - 1
     return view, picks, together, not axes and not any(map(_is_ellipsis, items))
 
@@ -111,12 +116,16 @@ def get_item(context: Context, container: Value, key: Value) -> Value:
         return by_cases(context, [container], lambda number: get_item(context, number, key))
     if isinstance(container, Number) and isinstance(key, Number | Mixed):
         context.fail(IndexError, "invalid index to scalar variable.")
-    if not isinstance(container, Array | Lazy):
+    if not isinstance(container, Array | Lazy | Number):
         context.refuse(f"{container.noun} cannot be indexed")
     view, picks, together, is_element = _select(context, as_stored_array(context, container), key)
     if picks:
         return advanced_indexing.gather(context, view, picks, together)
-    return arrays.read_element(context, view, ()) if is_element else view
+    if is_element:
+        return arrays.read_element(context, view, ())
+    # An array in the key makes a copy, even one with no dimensions.
+    copies = any(isinstance(item, Array | Lazy) for item in items_of(key))
+    return arrays.store(context, arrays.elements_of(context, view)) if copies else view
 
 
 def set_item(context: Context, container: Value, key: Value, value: Value) -> None:

@@ -1,4 +1,8 @@
-"""Reductions over axes. Each element of the result is a nest of forks, one for each reduced axis."""
+"""Reductions over axes. Each element of the result is a nest of forks, one for each reduced axis.
+
+`where=`, a selection by a mask and the `nan` functions all come to one thing: an element that is left out counts as
+the identity.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,19 +11,35 @@ import numpy as np
 
 from prong.ir import fold
 from prong.ir.monoids import identity
-from prong.ir.nodes import ONE, ZERO, Node, const
+from prong.ir.nodes import ONE, TRUE, ZERO, Node, const
 from prong.ir.types import F64, I64, U64
 from prong.library import complex_kernels, kernels
-from prong.library.arguments import as_array, as_axes, as_dtype, as_output
+from prong.library.arguments import as_array, as_axes, as_dtype
+from prong.library.masking import flat_position
 from prong.library.registry import primitive
-from prong.staging import arrays
+from prong.staging import arrays, masks
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
-from prong.staging.numbers import static_flag
-from prong.staging.values import NONE, Array, DType, Group, Index, Parts, Value, boolean, is_none, part_type
+from prong.staging.numbers import as_element, static_flag
+from prong.staging.values import (
+    NONE,
+    Array,
+    DType,
+    Group,
+    Index,
+    Lazy,
+    Number,
+    Parts,
+    Value,
+    boolean,
+    is_none,
+    part_type,
+)
 
 Combine = Callable[[Parts, Parts], Parts]
-_FALSE = boolean(False)
+Filter = Callable[[Index, Parts], Node]  # whether the element at an index takes part
+_FALSE, _TRUE = boolean(False), boolean(True)
+_BOOL = np.dtype(bool)
 _EXTREMES: dict[np.ufunc, str] = {np.maximum: "max", np.minimum: "min"}
 
 
@@ -53,16 +73,46 @@ def fold_over(
     )
 
 
-class _Reduction:
+def is_nan(x: Parts) -> Node:
+    return fold.any_of(map(kernels.is_nan, x))
+
+
+class Reduction:
     def __init__(self, context: Context, a: Value, axis: Value, keepdims: Value, label: str) -> None:
         self.context, self.label = context, label
         self.source = arrays.elements_of(context, as_array(context, a))
         shape = self.source.shape
-        self.axes = sorted(as_axes(context, axis, len(shape)))
-        self.extents = tuple(shape[k] for k in self.axes)
+        is_scalar_axis = not shape and isinstance(axis, Number) and axis.constant in (0, -1) and label != "mean"
+        self.axes = sorted(as_axes(context, NONE if is_scalar_axis else axis, len(shape)))
         keeps = static_flag(context, keepdims)
         self.kept = [k for k in range(len(shape)) if keeps or k not in self.axes]
         self.shape = tuple(ONE if k in self.axes else shape[k] for k in self.kept)
+        self.skips_nan = label.startswith("nan") and self.source.dtype.kind in "fc"
+        self.filters: list[Filter] = []
+        self.selected: Node | None = None  # if the source is a selection that is read unpacked, its length
+
+    @property
+    def extents(self) -> Index:
+        return tuple(self.source.shape[k] for k in self.axes)
+
+    def restrict(self, where: Value) -> None:
+        """Leave elements out. A selection by a mask is read where its elements came from, so it need not be packed."""
+        context = self.context
+        if not _is_absent(where):
+            mask = as_array(context, where, _BOOL)
+            if mask.dtype != _BOOL:
+                context.fail(
+                    TypeError, f"Cannot cast array data from {mask.dtype} to bool according to the rule 'safe'"
+                )
+            arrays.check_fits(context, mask.shape, self.source.shape)
+            flags = arrays.stretched(context, mask, self.source.shape)
+            self.filters.append(lambda at, _: flags.element(at)[0])
+        elif self.axes and (spread := masks.spread(context.builder, context.masks, self.source)):
+            self.source = Lazy(self.source.dtype, spread.mask.flags.shape, spread.element)
+            self.axes, self.selected = list(range(len(self.source.shape))), spread.mask.count
+            self.filters.append(lambda at, _: spread.mask.flags.element(at)[0])
+        if self.skips_nan:
+            self.filters.append(lambda _, x: ~is_nan(x))
 
     def fold(
         self,
@@ -74,108 +124,244 @@ class _Reduction:
     ) -> Parts:
         def at(inner: Index) -> Parts:
             by_axis = {**dict(zip(self.kept, outer, strict=True)), **dict(zip(self.axes, inner, strict=True))}
-            return element(self.source.element(tuple(by_axis[k] for k in sorted(by_axis))), inner)
+            index = tuple(by_axis[k] for k in sorted(by_axis))
+            x = self.source.element(index)
+            takes_part = fold.all_of(accepts(index, x) for accepts in self.filters)
+            return tuple(fold.select(takes_part, *pair) for pair in zip(element(x, inner), start, strict=True))
 
         names = [f"{self.context.name}.{self.label}[{axis}]" for axis in self.axes]
         return fold_over(self.context, self.extents, names, start, combine, at, pairwise)
 
-    def with_ufunc(self, ufunc: np.ufunc, dtype: DType, outer: Index) -> Parts:
-        if dtype.kind == "c" and ufunc not in complex_kernels.KERNELS:
+    def combiner(self, ufunc: np.ufunc, dtype: DType) -> Combine:
+        if dtype.kind != "c":
+            return lambda a, b: (kernels.KERNELS[ufunc](a[0], b[0]),)
+        if ufunc not in complex_kernels.KERNELS:
             self.context.refuse(f"`{self.label}` is not supported for complex numbers")
-        part = part_type(dtype)
-        monoid = _EXTREMES.get(ufunc)
-        start = cast_parts((identity(monoid, part) if monoid else const(ufunc.identity, part),), dtype)
-        combine = (
-            complex_kernels.KERNELS[ufunc] if dtype.kind == "c" else lambda a, b: (kernels.KERNELS[ufunc](a[0], b[0]),)
+        return complex_kernels.KERNELS[ufunc]
+
+    def with_ufunc(self, ufunc: np.ufunc, dtype: DType, outer: Index) -> Parts:
+        return self.fold(
+            outer,
+            _identity(ufunc, dtype),
+            self.combiner(ufunc, dtype),
+            lambda x, _: cast_parts(x, dtype),
+            ufunc is np.add and dtype.kind in "fc",
         )
-        return self.fold(outer, start, combine, lambda x, _: cast_parts(x, dtype), ufunc is np.add and part.is_float)
+
+    def with_count(self, ufunc: np.ufunc, dtype: DType, outer: Index) -> tuple[Parts, Node]:
+        """The reduction, and how many elements took part, from one pass."""
+        if not self.filters:
+            return self.with_ufunc(ufunc, dtype, outer), fold.product(self.extents)
+        combine = self.combiner(ufunc, dtype)
+        *total, count = self.fold(
+            outer,
+            (*_identity(ufunc, dtype), ZERO),
+            lambda a, b: (*combine(a[:-1], b[:-1]), a[-1] + b[-1]),
+            lambda x, _: (*cast_parts(x, dtype), ONE),
+            ufunc is np.add and dtype.kind in "fc",
+        )
+        return tuple(total), count
 
     def require_elements(self, message: str) -> None:
         self.context.require(fold.all_of(extent > 0 for extent in self.extents), ValueError, message)
 
     def result(self, dtype: DType, element: Callable[[Index], Parts], out: Value) -> Value:
         expression = replace(self.source, dtype=dtype, shape=self.shape, element=element)
-        value = arrays.stored(self.context, arrays.result_of(self.context, expression))
-        if is_none(out):
-            return value
-        target = as_output(self.context, out, self.shape)
-        if target.dtype != dtype:
-            self.context.refuse(f"`out` must have the dtype of the result, {dtype}", fix="assign the result instead")
-        arrays.fill(self.context, target, arrays.fitted(self.context, as_array(self.context, value), target.shape))
-        return target
+        return deliver(self.context, arrays.stored(self.context, arrays.result_of(self.context, expression)), out)
 
 
-def _widened(dtype: DType) -> DType:
+def _is_absent(where: Value) -> bool:
+    return isinstance(where, Number) and where.kind == _TRUE.kind and where.node == TRUE
+
+
+def _identity(ufunc: np.ufunc, dtype: DType) -> Parts:
+    part = part_type(dtype)
+    if ufunc in _EXTREMES:
+        return (identity(_EXTREMES[ufunc], part),) * (1 + (dtype.kind == "c"))
+    return cast_parts((const(ufunc.identity, part),), dtype)
+
+
+def deliver(context: Context, result: Value, out: Value = NONE) -> Value:
+    """`result`, or `out` once it holds it. Composites call this too."""
+    if is_none(out):
+        return result
+    if not isinstance(out, Array):
+        context.fail(TypeError, "output must be an array")
+    source = as_array(context, result)
+    # NumPy converts partial results too, at points that depend on its buffers.
+    if not (np.can_cast(source.dtype, out.dtype) or source.dtype.kind == out.dtype.kind):
+        context.refuse(f"`out` cannot be {out.dtype} for a result of {source.dtype}", fix="assign the result instead")
+    if len(source.shape) != len(out.shape):
+        context.fail(ValueError, "output array has the wrong number of dimensions")
+    for have, want in zip(out.shape, source.shape, strict=True):
+        if not context.speculate(have.eq(want)):
+            context.require(have.eq(want), ValueError, "output array has the wrong shape")
+    arrays.fill(context, out, replace(arrays.elements_of(context, source), shape=out.shape))
+    return out
+
+
+def widened(dtype: DType) -> DType:
     """Sums of narrow integers and of booleans are as wide as the machine's word."""
     return {"b": I64.dtype, "i": I64.dtype, "u": U64.dtype}.get(dtype.kind, dtype)
 
 
-def _register_arithmetic(ufunc: np.ufunc, name: str) -> None:
-    @primitive(getattr(np, name), getattr(np.ndarray, name), takes_lazy=True)
-    def reduce(
-        context: Context, a: Value, axis: Value = NONE, dtype: Value = NONE, out: Value = NONE, keepdims: Value = _FALSE
-    ) -> Value:
-        reduction = _Reduction(context, a, axis, keepdims, name)
-        element = as_dtype(context, dtype, out.dtype if isinstance(out, Array) else _widened(reduction.source.dtype))
-        return reduction.result(element, lambda at: reduction.with_ufunc(ufunc, element, at), out)
+def _working_dtype(context: Context, own: DType, dtype: Value, out: Value, default: DType) -> DType:
+    return as_dtype(context, dtype, np.promote_types(own, out.dtype) if isinstance(out, Array) else default)
 
 
-def _register_idempotent(ufunc: np.ufunc, *names: str) -> None:
-    @primitive(getattr(np.ndarray, names[0]), *(getattr(np, name) for name in names), takes_lazy=True)
-    def reduce(context: Context, a: Value, axis: Value = NONE, out: Value = NONE, keepdims: Value = _FALSE) -> Value:
-        reduction = _Reduction(context, a, axis, keepdims, names[0])
-        dtype = reduction.source.dtype if ufunc.identity is None else np.dtype(bool)
-        if ufunc.identity is None:
-            reduction.require_elements(f"zero-size array to reduction operation {ufunc.__name__} which has no identity")
+def _reduce(
+    reduction: Reduction, ufunc: np.ufunc, dtype: DType, out: Value, initial: Value | None, where: Value
+) -> Value:
+    """Without `initial`, an extreme needs an element; if it has only NaNs, it is NaN."""
+    context, name = reduction.context, ufunc.__name__
+    if initial is not None and not is_none(initial):
+        first, combine = as_element(context, initial, dtype), reduction.combiner(ufunc, dtype)
+
+        def from_initial(at: Index) -> Parts:
+            total, count = reduction.with_count(ufunc, dtype, at)
+            if not (reduction.skips_nan and ufunc in _EXTREMES):
+                return combine(first, total)
+            is_skipped = is_nan(first) & (count > 0)
+            return tuple(fold.select(is_skipped, *pair) for pair in zip(total, combine(first, total), strict=True))
+
+        return reduction.result(dtype, from_initial, out)
+    if initial is None and ufunc not in _EXTREMES:
         return reduction.result(dtype, lambda at: reduction.with_ufunc(ufunc, dtype, at), out)
+    if not _is_absent(where):
+        context.fail(ValueError, f"reduction operation '{name}' has no identity, so `where` needs `initial`")
+    empty = f"zero-size array to reduction operation {name} which has no identity"
+    reduction.require_elements(empty)
+
+    def element(at: Index) -> Parts:
+        total, count = reduction.with_count(ufunc, dtype, at)
+        if reduction.selected is not None:
+            context.require((reduction.selected if reduction.skips_nan else count) > 0, ValueError, empty)
+        if reduction.skips_nan and ufunc in _EXTREMES:
+            return tuple(fold.select(count > 0, part, const(np.nan, part.scalar)) for part in total)
+        return total
+
+    return reduction.result(dtype, element, out)
+
+
+def _targets(*names: str) -> list[object]:
+    return [getattr(owner, name) for name in names for owner in (np, np.ndarray) if hasattr(owner, name)]
+
+
+def _register_arithmetic(ufunc: np.ufunc, name: str) -> None:
+    @primitive(*_targets(name), takes_lazy=True)
+    def reduce(
+        context: Context,
+        a: Value,
+        axis: Value = NONE,
+        dtype: Value = NONE,
+        out: Value = NONE,
+        keepdims: Value = _FALSE,
+        initial: Value | None = None,
+        where: Value = _TRUE,
+    ) -> Value:
+        reduction = Reduction(context, a, axis, keepdims, name)
+        reduction.restrict(where)
+        own = reduction.source.dtype
+        return _reduce(reduction, ufunc, _working_dtype(context, own, dtype, out, widened(own)), out, initial, where)
+
+
+def _register_extreme(ufunc: np.ufunc, *names: str) -> None:
+    @primitive(*_targets(*names), takes_lazy=True)
+    def reduce(
+        context: Context,
+        a: Value,
+        axis: Value = NONE,
+        out: Value = NONE,
+        keepdims: Value = _FALSE,
+        initial: Value | None = None,
+        where: Value = _TRUE,
+    ) -> Value:
+        reduction = Reduction(context, a, axis, keepdims, names[0])
+        reduction.restrict(where)
+        own = reduction.source.dtype
+        return _reduce(reduction, ufunc, _working_dtype(context, own, NONE, out, own), out, initial, where)
+
+
+def _register_logical(ufunc: np.ufunc, name: str) -> None:
+    @primitive(*_targets(name), takes_lazy=True)
+    def reduce(
+        context: Context,
+        a: Value,
+        axis: Value = NONE,
+        out: Value = NONE,
+        keepdims: Value = _FALSE,
+        *,
+        where: Value = _TRUE,
+    ) -> Value:
+        reduction = Reduction(context, a, axis, keepdims, name)
+        reduction.restrict(where)
+        return _reduce(reduction, ufunc, _BOOL, out, None, where)
 
 
 def _register_position(ufunc: np.ufunc, name: str) -> None:
-    @primitive(getattr(np, name), getattr(np.ndarray, name))
+    @primitive(*_targets(name))
     def position(
         context: Context, a: Value, axis: Value = NONE, out: Value = NONE, *, keepdims: Value = _FALSE
     ) -> Value:
         """The extreme, then the first position that holds it: two plain monoids. A NaN is the extreme."""
         if isinstance(axis, Group):
             context.fail(TypeError, "'tuple' object cannot be interpreted as an integer")
-        reduction = _Reduction(context, a, axis, keepdims, name)
+        if isinstance(out, Array) and not np.can_cast(out.dtype, I64.dtype):
+            context.fail(TypeError, f"Cannot cast array data from {out.dtype} to int64 according to the rule 'safe'")
+        reduction = Reduction(context, a, axis, keepdims, name)
         reduction.require_elements(f"attempt to get {name} of an empty sequence")
         nowhere = identity("min", I64)
 
         def first_position(at: Index) -> Parts:
-            (extreme,) = reduction.with_ufunc(ufunc, reduction.source.dtype, at)
+            extreme = reduction.with_ufunc(ufunc, reduction.source.dtype, at)
 
             def candidate(x: Parts, inner: Index) -> Parts:
-                flat: Node = ZERO
-                for index, extent in zip(inner, reduction.extents, strict=True):
-                    flat = flat * extent + index
-                return (fold.select(x[0].eq(extreme) | kernels.is_nan(x[0]), flat, nowhere),)
+                is_extreme = fold.all_of(part.eq(best) for part, best in zip(x, extreme, strict=True)) | is_nan(x)
+                return (fold.select(is_extreme, flat_position(inner, reduction.extents), nowhere),)
 
             return reduction.fold(at, (nowhere,), lambda a, b: (a[0].min(b[0]),), candidate)
 
         return reduction.result(I64.dtype, first_position, out)
 
 
-_register_arithmetic(np.add, "sum")
-_register_arithmetic(np.multiply, "prod")
-_register_idempotent(np.maximum, "max", "amax")
-_register_idempotent(np.minimum, "min", "amin")
-_register_idempotent(np.logical_or, "any")
-_register_idempotent(np.logical_and, "all")
+def _register_mean(name: str) -> None:
+    @primitive(*_targets(name), takes_lazy=True)
+    def mean(
+        context: Context,
+        a: Value,
+        axis: Value = NONE,
+        dtype: Value = NONE,
+        out: Value = NONE,
+        keepdims: Value = _FALSE,
+        *,
+        where: Value = _TRUE,
+    ) -> Value:
+        reduction = Reduction(context, a, axis, keepdims, name)
+        reduction.restrict(where)
+        own = reduction.source.dtype
+        element = (
+            _working_dtype(context, own, dtype, out, own) if own.kind in "fc" else as_dtype(context, dtype, F64.dtype)
+        )
+        if reduction.skips_nan and element.kind not in "fc":
+            context.fail(TypeError, "If a is inexact, then dtype must be inexact")
+
+        def average(at: Index) -> Parts:
+            total, count = reduction.with_count(np.add, element, at)
+            return cast_parts(tuple(part.cast(F64) / count.cast(F64) for part in total), element)
+
+        return reduction.result(element, average, out)
+
+
+primitive(deliver)(deliver)
+for _prefix in ("", "nan"):
+    _register_arithmetic(np.add, f"{_prefix}sum")
+    _register_arithmetic(np.multiply, f"{_prefix}prod")
+    _register_mean(f"{_prefix}mean")
+_register_extreme(np.maximum, "max", "amax")
+_register_extreme(np.minimum, "min", "amin")
+_register_extreme(np.maximum, "nanmax")
+_register_extreme(np.minimum, "nanmin")
+_register_logical(np.logical_or, "any")
+_register_logical(np.logical_and, "all")
 _register_position(np.maximum, "argmax")
 _register_position(np.minimum, "argmin")
-
-
-@primitive(np.mean, np.ndarray.mean, takes_lazy=True)
-def mean(
-    context: Context, a: Value, axis: Value = NONE, dtype: Value = NONE, out: Value = NONE, keepdims: Value = _FALSE
-) -> Value:
-    reduction = _Reduction(context, a, axis, keepdims, "mean")
-    own = reduction.source.dtype
-    element = as_dtype(context, dtype, own if own.kind in "fc" else F64.dtype)
-    count = fold.product(reduction.extents).cast(F64)
-
-    def average(at: Index) -> Parts:
-        return cast_parts(tuple(part.cast(F64) / count for part in reduction.with_ufunc(np.add, element, at)), element)
-
-    return reduction.result(element, average, out)

@@ -9,8 +9,8 @@ import numpy as np
 from prong.ir import fold
 from prong.ir.nodes import ZERO, Node, const
 from prong.library import kernels
-from prong.library.advanced_indexing import nonzero
 from prong.library.arguments import as_array, as_axis, as_indices, as_stored_array, items_of, supported
+from prong.library.masking import nonzero
 from prong.library.registry import primitive
 from prong.library.shapes import in_c_order
 from prong.library.ufuncs import call_ufunc, elementwise

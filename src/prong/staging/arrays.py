@@ -7,9 +7,10 @@ from itertools import pairwise
 
 from prong.ir import fold, polynomial
 from prong.ir.nodes import ONE, ZERO, Node, value_of
+from prong.staging import masks
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context, shape_text
-from prong.staging.values import Array, DType, Group, Index, Kind, Lazy, Number, Parts, Value, part_type
+from prong.staging.values import Array, DType, Group, Index, Kind, Lazy, Number, Parts, Value, part_type, whole
 
 
 def elements_of(context: Context, array: Array | Lazy) -> Lazy:
@@ -63,6 +64,18 @@ def fill(context: Context, target: Array, source: Lazy) -> None:
     scatter(
         context, target, target.shape, lambda index: (index, source.element(index), None), not target.root.is_region
     )
+    _add_twin(context, target, source)
+
+
+def _add_twin(context: Context, target: Array, source: Lazy) -> None:
+    """If `source` is computed from selections by a mask, `target` is now such a selection too."""
+    if target.root.is_region or source.dtype != target.dtype:
+        return
+    if spread := masks.spread(context.builder, context.masks, source):
+        value = context.scope.get(target.root)
+        shape = value.array.shape[: len(value.array.shape) - (target.dtype.kind == "c")]
+        if target == whole(target.root, target.dtype, shape):
+            masks.add_twin(context.builder, value, spread, context.name)
 
 
 def scatter(
@@ -97,6 +110,7 @@ def store(context: Context, source: Lazy, private: bool = False) -> Array:
     with context.privately() if private else nullcontext():
         array = context.new_array(source.dtype, source.shape, source.keeps_c_order)
     scatter(context, array, array.shape, lambda index: (index, source.element(index), None))
+    _add_twin(context, array, source)
     return array
 
 
@@ -188,7 +202,7 @@ def fitted(context: Context, source: Array | Lazy, shape: Index) -> Lazy:
     extra = len(source.shape) - len(shape)
     if extra > 0:
         check_fits(context, source.shape, (ONE,) * extra + shape)
-        whole = elements_of(context, source)
-        source = replace(whole, shape=whole.shape[extra:], element=lambda index: whole.element((ZERO,) * extra + index))
+        every = elements_of(context, source)
+        source = replace(every, shape=every.shape[extra:], element=lambda index: every.element((ZERO,) * extra + index))
     check_fits(context, source.shape, shape)
     return stretched(context, source, shape)

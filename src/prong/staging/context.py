@@ -23,6 +23,7 @@ from prong.ir.ops import Value as Constant
 from prong.ir.polynomial import Polynomial
 from prong.ir.statements import Alloc, Check, Failure
 from prong.ir.types import I64, REGION
+from prong.staging.masks import Mask
 from prong.staging.values import Array, DType, Frame, Index, Root, Site, Value, part_type, roots_under, whole
 
 
@@ -83,6 +84,7 @@ class Context:
         self.pinned: list[Value] = []  # global arrays
         self.lent: set[Root] = set()  # free to move, though names still hold them: see `loans`
         self.suppositions: dict[Node, bool] = {}  # the answers to `Undecided` on this path
+        self.masks: dict[Node, Mask] = {}  # by the number of elements that each selects
         self.callers: list[Span] = []
         self.site: Site = ()
         self.name = ""  # of the array that the current statement assigns

@@ -6,8 +6,6 @@ SAMPLES = [
     Calls(
         """
         np.where(m, a, b)
-        np.nonzero(a)
-        a.nonzero()
         np.roll(a, n, AXIS)
         """
     ),

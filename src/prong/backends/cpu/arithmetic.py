@@ -81,6 +81,8 @@ def _on_integers(code: Code, op: str, type_: Scalar, args: list[Value]) -> Value
         return code.call(f"llvm.{sign}{op}.{overload(a)}", args, type_, a.lanes)
     if op == "abs":
         return code.call(f"llvm.abs.{overload(a)}", [a, constant(False, BOOL)], type_, a.lanes)
+    if op == "popcount":
+        return code.call(f"llvm.ctpop.{overload(a)}", args, type_, a.lanes)
     if op == "neg":
         return code.binary("sub", constant(0, type_, a.lanes), a)
     return code.binary("xor", a, 1 if type_ is BOOL else -1) if op == "not" else code.binary(op, *args)

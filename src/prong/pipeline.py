@@ -23,6 +23,7 @@ from prong.memory.add_mem import add_mem
 from prong.memory.mem_sep import mem_sep
 from prong.runtime.machine import host
 from prong.schedule.automatic import schedule_automatically
+from prong.schedule.callees import as_one_function
 from prong.schedule.state import State
 from prong.schedule.steps import Schedule
 from prong.transforms.contraction import contract_sums
@@ -72,7 +73,16 @@ class Pass:
 Observer = Callable[[Pass, Compilation], object]
 
 
+def _each(run: Callable[[Function], object]) -> Callable[[Compilation], None]:
+    return lambda compilation: compilation.function.apply_to_all(run)
+
+
 def _schedule(compilation: Compilation) -> None:
+    with as_one_function(compilation.function):
+        _take_steps(compilation)
+
+
+def _take_steps(compilation: Compilation) -> None:
     staged, schedule = compilation.staged, compilation.options.schedule
     state = State(staged.function, host().vector_bytes, staged.sources, compilation.loop_names)
     if callable(schedule) and staged.has_overlap:
@@ -89,15 +99,15 @@ def _schedule(compilation: Compilation) -> None:
 
 
 PIPELINE = [
-    Pass("simplify", lambda c: simplify(c.function)),
-    Pass("forkify", lambda c: forkify(c.function)),  # counters become indices before dependences are asked for
+    Pass("simplify", _each(simplify)),
+    Pass("forkify", _each(forkify)),  # counters become indices before dependences are asked for
     Pass("schedule", _schedule, includes=SCHEDULE_TRANSFORMS),
-    Pass("split-reductions", lambda c: split_reductions(c.function), includes=("clean-monoid-reduces",)),
-    Pass("simplify", lambda c: simplify(c.function)),
-    Pass("contract", lambda c: contract_sums(c.function), reorders=True),  # last: it hides sums from analysis
-    Pass("gcm", lambda c: gcm(c.function, c.options.uses_arena)),
-    Pass("add-mem", lambda c: add_mem(c.function)),
-    Pass("mem-sep", lambda c: mem_sep(c.function)),
+    Pass("split-reductions", _each(split_reductions), includes=("clean-monoid-reduces",)),
+    Pass("simplify", _each(simplify)),
+    Pass("contract", _each(contract_sums), reorders=True),  # last: it hides sums from analysis
+    Pass("gcm", lambda c: c.function.apply_to_all(lambda f: gcm(f, c.options.uses_arena))),
+    Pass("add-mem", _each(add_mem)),
+    Pass("mem-sep", _each(mem_sep)),
 ]
 PASS_NAMES = list(dict.fromkeys(name for step in PIPELINE for name in (*step.includes, step.name)))
 
@@ -108,7 +118,7 @@ def compile_function(request: Request, options: Options, observe: Observer = lam
     with deep_stack():
         with _running(FRONT_END, request, seconds):
             compilation = Compilation(stage(request), options, seconds=seconds)
-            compilation.loop_names = name_loops(compilation.function.body)
+            compilation.loop_names = name_loops([s for f in compilation.function.with_callees for s in f.body])
         for step in (Pass(FRONT_END, lambda _: None), *PIPELINE):
             with _running(step.name, request, seconds):
                 if not (step.reorders and options.schedule == "none"):

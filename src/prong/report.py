@@ -2,7 +2,7 @@
 
 import html
 import linecache
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -37,7 +37,10 @@ class Report:
         self._compilation, self._function = compilation, compilation.function
         self._arena_bytes = None if "prong_heap_allocate" in compilation.module.declarations else arena_bytes
         self._loops: dict[str, tuple[_LoopRow, Span]] = {}
-        self._collect(self._function.body, ())
+        self._copies = [copy for function in self._function.with_callees for copy in function.copies]
+        self._chains = [chain for function in self._function.with_callees for chain in function.chains]
+        for function in self._function.with_callees:
+            self._collect(function.body, ())
 
     def _collect(self, block: Block, outer: tuple[str, ...]) -> None:
         """The pieces of a split reduction share its name and make one row. Remainders have a `~` in theirs."""
@@ -65,17 +68,18 @@ class Report:
         return self._compilation.schedule
 
     def to_dict(self) -> dict[str, Any]:
-        function, seconds = self._function, self._compilation.seconds
+        seconds = self._compilation.seconds
+        rewrites = sum((function.rewrites for function in self._function.with_callees), Counter[str]())
         return {
             "loops": [asdict(row) for row, _ in self._loops.values()],
-            "copies": [{"line": copy.span.line, "why": copy.why, "in_loop": copy.in_loop} for copy in function.copies],
+            "copies": [{"line": copy.span.line, "why": copy.why, "in_loop": copy.in_loop} for copy in self._copies],
             "transfers": [],
             "arena_bytes": self._arena_bytes,
-            "memory_chains": [list(chain) for chain in function.chains],
+            "memory_chains": [list(chain) for chain in self._chains],
             "cooperations": 0,
             "passes": {
-                name: {"rewrites": function.rewrites[name], "seconds": seconds.get(name, 0.0)}
-                for name in dict.fromkeys([*seconds, *PASS_NAMES, *function.rewrites])
+                name: {"rewrites": rewrites[name], "seconds": seconds.get(name, 0.0)}
+                for name in dict.fromkeys([*seconds, *PASS_NAMES, *rewrites])
             },
             "remarks": list(self._compilation.remarks),
         }
@@ -84,7 +88,7 @@ class Report:
         notes: dict[tuple[str, int], list[str]] = defaultdict(list)
         for row, span in self._loops.values():
             notes[span.file, span.line].append(row.note())
-        for copy in self._function.copies:
+        for copy in self._copies:
             notes[copy.span.file, copy.span.line].append(copy.why)
         for span, note in self._function.notes:
             if (span.file, span.line) not in notes:
@@ -103,11 +107,11 @@ class Report:
 
     def _summary(self) -> list[str]:
         arena = "depends on the data" if self._arena_bytes is None else f"{self._arena_bytes:,} bytes"
-        chains = " | ".join(", ".join(chain) for chain in self._function.chains) or "none"
+        chains = " | ".join(", ".join(chain) for chain in self._chains) or "none"
         return [
             *self._compilation.remarks,
             f"scratch memory: {arena}",
-            f"copies added: {len(self._function.copies)}",
+            f"copies added: {len(self._copies)}",
             f"memory chains: {chains}",
         ]
 

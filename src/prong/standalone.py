@@ -211,5 +211,5 @@ def run_pass(function: Function, request: str) -> None:
             f"`{name}` takes IR at the stage `{chosen.stage}`, and this is at `{function.stage}`",
             fix="run gcm, add-mem and mem-sep last, in that order",
         )
-    chosen.run(function, int(text) if text else None)
+    function.apply_to_all(lambda member: chosen.run(member, int(text) if text else None))
     verify(function)

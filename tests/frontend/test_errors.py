@@ -42,10 +42,6 @@ def grows_a_rank(a):
     return a
 
 
-def recurses(a):
-    return a[0] if len(a) == 1 else recurses(a[1:])
-
-
 def opens_a_file(a):
     with open(__file__):
         return a
@@ -59,7 +55,6 @@ async def is_a_coroutine(a):
     ("function", "text"),
     [
         (grows_a_rank, "`a` has more than 6 different types"),
-        (recurses, "`recurses` calls itself"),
         (opens_a_file, "`with` is supported only for `np.errstate`"),
         (is_a_coroutine, "`async` functions are not supported"),
         (lambda a: np.zeroes(3), "did you mean `zeros`"),

@@ -71,7 +71,7 @@ def test_constants_survive_printing() -> None:
         (SUM.replace("version(1)", "version(§2)"), "this is format version 2, and this release reads version 1"),
         (SUM.replace("version(1)", "version(§'1')"), "expected a literal int"),
         (SUM.replace("version(1)\n\n", "§"), "the first line must be `version(1)`"),
-        (SUM + "§def g():\n    return []\n", "then one `def`"),
+        (SUM + "§x = 1\n", "then one `def`"),
         (SUM.replace("def", "@§stage('machine')\ndef"), "'values', 'buffers', 'threaded'"),
         (SUM.replace("def", "@stage('buffers')\n§def"), "`arena(bytes, threads)`"),
         (SUM.replace("a: f64[n]", "§a"), "`a` needs a type"),

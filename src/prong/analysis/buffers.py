@@ -8,6 +8,7 @@ branches, views and regions. Two live values of one family are still different b
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
+from prong.ir import callees
 from prong.ir.function import Function
 from prong.ir.nodes import Node
 from prong.ir.statements import Bind, Block, Call, If, Loop, Write, is_collection
@@ -100,3 +101,6 @@ class Buffers:
         if call.effects.borrows:
             self._families.union(call.arguments[0], call.outputs[0])
             self._views.append(call.outputs[0])
+        if (lenders := callees.borrowed_operands(call)) is not None and (views := callees.returned_arrays(call)):
+            self._families.union(*lenders, *views)
+            self._views += views

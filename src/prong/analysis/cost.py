@@ -13,6 +13,7 @@ UNKNOWN_TRIPS = 16  # of a loop whose length depends on the data
 _WORK_FOR_A_THREAD = 20_000  # less is done sooner than another core can be told
 _BLAS_SIZES = {"gemm": slice(6, 9), "gemv": slice(6, 8)}  # among a call's arguments
 _CYCLES_FOR_A_BLAS_TERM = 0.2
+_CYCLES_FOR_A_RECURSION = 2000  # a guess, and a high one: threads cost little where it is wrong
 
 
 def arithmetic_cost(roots: Iterable[Node], seen: set[Node]) -> int:
@@ -64,6 +65,8 @@ def work_per_iteration(fork: Fork, facts: Facts) -> Node:
                 total = total + fold.product(trips, F64) * of_loop(statement)
             elif isinstance(statement, If):
                 total = total + of_block(statement.then) + of_block(statement.otherwise)
+            elif isinstance(statement, Call) and statement.callee == "call":
+                fixed += _CYCLES_FOR_A_RECURSION
             elif isinstance(statement, Call) and statement.callee == "native":
                 work = fold.product(map(outside, native.work_factors(statement)), F64)
                 total = total + work * native.routine_of(statement).cycles

@@ -28,7 +28,6 @@ from prong.staging.values import (
     leaf_site,
     lift,
     part_type,
-    roots_under,
 )
 
 
@@ -123,12 +122,7 @@ class Boundary:
 
     def returned(self, value: Value) -> results.Recipe:
         """Append the value's nodes to the function's returns."""
-        roots = set(roots_under([value]))
-        if any(root.doubles & roots for root in roots):
-            self.context.refuse(
-                "whether this result is a view depends on a layout that NumPy chooses",
-                fix="use `.flatten()` or `.copy()` before reshaping",
-            )
+        self.context.refuse_doubles([value])
         return self._recipe(value, {})
 
     def _recipe(self, value: Value, seen: dict[int, results.Recipe]) -> results.Recipe:

@@ -1,4 +1,4 @@
-"""Calls. A Python function is inlined; a library primitive emits its own IR."""
+"""Calls. A Python function is inlined unless it is recursive; a library primitive emits its own IR."""
 
 from __future__ import annotations
 
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from prong.frontend.stager import Stager
 
 _MAX_DEPTH = 60
-_MAX_REENTRIES = 6  # a function that takes another may come up again without being recursive
 
 
 class Calls:
@@ -72,7 +71,8 @@ class Calls:
             return self.call(function.function, [function.receiver, *positional], named, label)
         if isinstance(function, Closure):
             code = self.stager.code_for(function.definition, function.frame.code.function)
-            return self.inline(code, self._bind(code, positional, named, function.defaults), function.frame)
+            arguments = self._bind(code, positional, named, function.defaults)
+            return self.stager.recursion.call(self.stager, code, arguments, function.frame)
         if not isinstance(function, Static):
             self.context.fail(TypeError, f"'{function.describe()}' object is not callable")
         target = getattr(function.held, "py_func", function.held)
@@ -88,7 +88,7 @@ class Calls:
         if not isinstance(target, FunctionType) or (entry is None and not _is_users(target)):
             self._refuse_unknown(target, label)
         code, defaults = self.prepare(target)
-        return self.inline(code, self._bind(code, positional, named, defaults, label))
+        return self.stager.recursion.call(self.stager, code, self._bind(code, positional, named, defaults, label))
 
     def _partial(
         self, target: partial[Any], positional: Sequence[Value], named: Mapping[str, Value], label: str
@@ -198,11 +198,8 @@ class Calls:
 
     def inline(self, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
         context, stager = self.context, self.stager
-        if sum(frame.code is code for frame in context.frames) >= _MAX_REENTRIES or len(context.frames) > _MAX_DEPTH:
-            context.refuse(
-                f"`{code.name}` calls itself, and recursion is not supported",
-                fix="use a loop, with an array as its stack",
-            )
+        if len(context.frames) > _MAX_DEPTH:
+            context.refuse(f"`{code.name}` is called through more than {_MAX_DEPTH} other functions")
         name, path, callers = context.name, stager.call_path, context.callers
         if context.frames and not code.is_library and code.name != COMPREHENSION:
             context.callers = [*callers, context.builder.span]

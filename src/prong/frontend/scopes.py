@@ -102,6 +102,7 @@ class Code:
             )
         self.parameters = parameters_of(definition.args)
         self.locals = frozenset((*self.parameters, *assigned_in(self.body)))
+        self.free = _loads(*self.body) - self.locals
         nested = (node for statement in self.body for node in ast.walk(statement) if isinstance(node, _FUNCTIONS))
         self.captured = self.locals & _NONE.union(
             *(_loads(node) - {*parameters_of(node.args)} - _own_names(node) for node in nested)

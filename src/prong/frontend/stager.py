@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any
 
@@ -13,11 +13,12 @@ from prong.frontend.boundary import Boundary
 from prong.frontend.calls import Calls
 from prong.frontend.comprehensions import Comprehensions
 from prong.frontend.expressions import Expressions
+from prong.frontend.recursion import Recursion, Recursive, Restart
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.statements import Statements
 from prong.ir.function import Function
 from prong.signature import Watch
-from prong.staging.context import Context, Overlap, PathEnds
+from prong.staging.context import Context, Overlap, PathEnds, joined_regions
 from prong.staging.values import NONE, Site, Value, leaf_site
 
 
@@ -52,6 +53,7 @@ class _Syntax:
 
     codes: dict[tuple[ast.AST, FunctionType], Code] = field(default_factory=dict)
     synthesized: dict[ast.AST, ast.FunctionDef] = field(default_factory=dict)
+    recursive: Recursive = field(default_factory=dict)
 
 
 class Stager:
@@ -66,7 +68,14 @@ class Stager:
         self.statements = Statements(self)
         self.calls = Calls(self)
         self.comprehensions = Comprehensions(self)
+        self.recursion = Recursion(self, syntax.recursive)
         self.context.call = self.calls.call
+
+    def for_callee(self, regions: Sequence[frozenset[Site]]) -> "Stager":
+        """Nobody tests a callee's assumptions, so it makes none."""
+        stager = Stager(replace(self.request, speculates=False), regions, self._syntax)
+        stager.recursion = self.recursion
+        return stager
 
     def code_for(self, definition: ast.FunctionDef | ast.Lambda, function: FunctionType) -> Code:
         if (definition, function) not in self._syntax.codes:
@@ -93,7 +102,8 @@ class Stager:
             self.boundary.watch(identity, watch.name, watch.read)
         result: Value = NONE
         with suppress(PathEnds):
-            result = self.calls.inline(self.calls.prepare(function)[0], arguments)
+            result = self.recursion.call(self, self.calls.prepare(function)[0], arguments)
+        self.context.function.callees = self.recursion.functions_called_by(self.context.function)
         return self.boundary.returned(result)
 
 
@@ -101,24 +111,22 @@ def stage(request: Request) -> Staged:
     regions: list[frozenset[Site]] = []
     known: dict[Hashable, Watch] = {}
     syntax = _Syntax()
-    while True:
-        stager = Stager(request, regions, syntax)
+    is_final = False
+    while not is_final:
+        stager, is_final = Stager(request, regions, syntax), True
         leaves = stager.boundary.leaves
         try:
             recipe = stager.run(known)
             written = [k for k in range(len(leaves)) if leaf_site(k) in stager.context.written_sites]
             pairs = signature.overlaps(leaves, written)
-            needed = [frozenset(map(leaf_site, pair)) for pair in pairs]
+            for sites in (frozenset(map(leaf_site, pair)) for pair in pairs):
+                if not any(sites <= region for region in regions):
+                    regions, is_final = joined_regions(regions, sites), False
         except Overlap as overlap:
-            needed = [overlap.sites]
-            assert not any(overlap.sites <= region for region in regions), "a restart must make progress"
+            regions, is_final = joined_regions(regions, overlap.sites), False
+        except Restart:
+            is_final = False
         known = {identity: watch for identity, (watch, _) in stager.boundary.watches.items()}
-        missing = [sites for sites in needed if not any(sites <= region for region in regions)]
-        if not missing:
-            break
-        for sites in missing:
-            joined = sites.union(*(region for region in regions if region & sites))
-            regions = [*(region for region in regions if not region & sites), joined]
     numbers = {k: number for number, region in enumerate(regions) for k in range(len(leaves)) if leaf_site(k) in region}
     sources = [
         (code.name, code.function.__code__.co_filename, code.lines)

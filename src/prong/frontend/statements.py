@@ -62,6 +62,7 @@ class _NeedsStatements(Exception):
 class Statements:
     def __init__(self, stager: Stager) -> None:
         self.context, self.expressions = stager.context, stager.expressions
+        self._entry = stager.request.function
 
     def _flag(self, name: str) -> Node:
         flag = self.context.frame.locals[name]
@@ -127,7 +128,7 @@ class Statements:
         frame = self.context.frame
         if frame.code.is_library:
             return f"{self.context.name}.{name}"
-        return name if frame.code.function is self.context.frames[0].code.function else f"{frame.code.name}.{name}"
+        return name if frame.code.function is self._entry else f"{frame.code.name}.{name}"
 
     def _statement(self, statement: ast.stmt) -> None:
         context, expressions, code = self.context, self.expressions, self.context.frame.code

@@ -10,10 +10,12 @@ from prong.ir.types import MemType
 
 def draw(function: Function) -> str:
     drawing = _Drawing()
-    for param in function.inputs:
-        drawing.sources[param] = drawing.vertex(param.name or "mem", "shape=invhouse")
-    drawing.block(function.body)
-    drawing.edges([*function.returns, *function.mem_out], drawing.vertex("return", "shape=house"))
+    for member in function.with_callees:
+        for param in member.inputs:
+            drawing.sources[param] = drawing.vertex(param.name or "mem", "shape=invhouse")
+        drawing.block(member.body)
+        end = drawing.vertex("return" + f" from {member.name}" * member.is_callee, "shape=house")
+        drawing.edges([*member.returns, *member.mem_out], end)
     return "\n".join([f"digraph {_quoted(function.name)} {{", *drawing.lines, *drawing.arrows, "}", ""])
 
 

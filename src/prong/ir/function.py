@@ -1,7 +1,7 @@
 """A whole function: the unit that passes work on."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -37,6 +37,8 @@ class Function:
     arena_bytes: Node = ZERO
     mem_in: tuple[Var, ...] = ()
     mem_out: tuple[Var, ...] = ()
+    callees: list["Function"] = field(default_factory=list)  # of the entry alone: all that any `call` names
+    is_callee: bool = False
     # For the report alone; the text form leaves them out.
     copies: list[Copy] = field(default_factory=list)
     notes: list[tuple[Span, str]] = field(default_factory=list)  # on loops that are gone
@@ -46,6 +48,15 @@ class Function:
     @property
     def inputs(self) -> list[Var]:
         return [*self.params, *(() if self.threads is None else (self.threads,)), *self.mem_in]
+
+    @property
+    def with_callees(self) -> list["Function"]:
+        return [self, *self.callees]
+
+    def apply_to_all(self, run: Callable[["Function"], object]) -> None:
+        """Run a pass on this function and on each callee."""
+        for member in self.with_callees:
+            run(member)
 
     def assume(self, condition: Node) -> None:
         if condition != TRUE and condition not in self.assumptions:

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from prong.ir import native, ops
+from prong.ir import callees, native, ops
 from prong.ir.function import Function
 from prong.ir.nodes import Const, Node
 from prong.ir.statements import (
@@ -73,10 +73,15 @@ class Machine:
         self._arena = 0
         self._known: dict[Node, Any] = {}
         self._fuel = fuel
+        self._callees: dict[str, Function] = {}
 
     def run(self, function: Function, values: Sequence[Any]) -> list[Any]:
+        self._callees = {callee.name: callee for callee in function.callees}
         for param, value in zip(function.params, values, strict=True):
             self._known[param] = self._imported(param, value)
+        return self._activate(function)
+
+    def _activate(self, function: Function) -> list[Any]:
         self._known.update(dict.fromkeys(function.mem_in))
         if function.threads is not None:
             self._known[function.threads] = 1
@@ -227,9 +232,7 @@ class Machine:
     def _call(self, call: Call, args: list[Any]) -> Sequence[Any]:
         match call.callee:
             case "view":
-                return [
-                    replace(args[0], start=args[0].start + args[1]) if isinstance(args[0], ArrayValue) else sum(args)
-                ]
+                return [_shifted(*args)]
             case "adopt":
                 return [0, self.address_of(replace(args[1], data=args[1].data.copy()))]
             case "address":
@@ -253,6 +256,8 @@ class Machine:
                 return self._blas(call, args)
             case "native":
                 return self._native(call, args)
+            case "call":
+                return self._enter(call, args)
         return []
 
     def _release(self, mark: int, survivors: list[int]) -> None:
@@ -261,6 +266,28 @@ class Machine:
         freed = {id(b) for b in newer if not any(0 <= address - b.ctypes.data <= len(b) for address in survivors)}
         self._heap = [entry for entry in self._heap if id(entry[1]) not in freed]
         self.blocks = [block for block in self.blocks if id(block) not in freed]
+
+    def _enter(self, call: Call, args: list[Any]) -> Sequence[Any]:
+        """To the callee an updated array is an argument, whose home becomes its successor. Python limits the depth."""
+        callee, (arrays, offsets, scalars) = (
+            self._callees[call.attributes["function"]],
+            callees.split_operands(call, args),
+        )
+        olds = arrays[: len(call.consumes)]
+        lent: list[Any] = [replace(old, home=old.data.copy()) if isinstance(old, ArrayValue) else old for old in olds]
+        passed = [_shifted(array, offset) for array, offset in zip([*lent, *arrays[len(lent) :]], offsets, strict=True)]
+        outer = self._known, self._arena
+        self._known = dict(zip(callee.params, callees.in_parameter_order(callee, passed, scalars), strict=True))
+        results = self._activate(callee)
+        self._known, self._arena = outer
+        successors = list(olds)
+        for position, (old, new) in enumerate(zip(olds, lent, strict=True)):
+            if isinstance(old, ArrayValue):
+                successors[position] = replace(old, data=new.home)
+                if old.home is not None:
+                    np.copyto(old.home, new.home, where=new.home != old.data)
+                results = [replace(r, home=old.home) if getattr(r, "home", None) is new.home else r for r in results]
+        return successors + results
 
     def _native(self, call: Call, args: list[Any]) -> Sequence[Any]:
         """What the routine does with its pointers is not checked."""
@@ -299,6 +326,10 @@ class Machine:
         return [self._updated(args[0], places[0][0], lambda data: np.copyto(matrix(data, 0, (m, n)), result))][
             : len(call.outputs)
         ]
+
+
+def _shifted(array: Any, offset: int) -> Any:
+    return replace(array, start=array.start + offset) if isinstance(array, ArrayValue) else array + offset
 
 
 def _poisoned(size: int) -> Bytes:

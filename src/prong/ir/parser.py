@@ -8,6 +8,7 @@ import warnings
 from typing import Any
 
 from prong.errors import Span
+from prong.ir import callees
 from prong.ir.function import Function
 from prong.ir.nodes import Node, Var
 from prong.ir.parser_values import ParseError, Values, fail
@@ -40,8 +41,10 @@ from prong.ir.verifier import InvalidIRError, verify
 __all__ = ["ParseError", "parse_function"]
 
 _STAGES = ("values", "buffers", "threaded")
+_EXPECTED = f"expected `version({FORMAT_VERSION})`, then one `def` and any that it calls"
 
 _NATIVE_ATTRIBUTES: dict[str, Any] = {"routine": str, "updates": int, "pointers": tuple}
+_ATTRIBUTES = {"native": _NATIVE_ATTRIBUTES, "call": callees.ATTRIBUTES}
 
 
 def parse_function(text: str, file: str = "<ir>") -> Function:
@@ -81,15 +84,24 @@ class _Parser:
 
     def function(self, module: ast.Module) -> Function:
         match module.body:
-            case [ast.Expr(ast.Call(ast.Name("version"), [number], [])), ast.FunctionDef() as definition]:
+            case [ast.Expr(ast.Call(ast.Name("version"), [number], [])), ast.FunctionDef() as definition, *others]:
                 if (version := self._values.literal(number, int)) != FORMAT_VERSION:
                     fail(number, f"this is format version {version}, and this release reads version {FORMAT_VERSION}")
             case [ast.FunctionDef() as definition]:
                 fail(definition, f"the first line must be `version({FORMAT_VERSION})`")
             case _:
-                fail(
-                    module.body[-1] if module.body else module, f"expected `version({FORMAT_VERSION})`, then one `def`"
-                )
+                fail(module.body[-1] if module.body else module, _EXPECTED)
+        entry = self._definition(definition)
+        for other in others:
+            if not isinstance(other, ast.FunctionDef):
+                fail(other, _EXPECTED)
+            if other.name in (member.name for member in entry.with_callees):
+                fail(other, f"`{other.name}` is already defined")
+            entry.callees.append(callee := _Parser(self._file)._definition(other))
+            callee.is_callee = True
+        return entry
+
+    def _definition(self, definition: ast.FunctionDef) -> Function:
         inputs = self._values.parameters(definition.args)
         function = Function(definition.name, [v for v in inputs if not isinstance(v.type, MemType)], [], [])
         function.mem_in = tuple(v for v in inputs if isinstance(v.type, MemType))
@@ -230,7 +242,7 @@ class _Parser:
                 self._define(line, [])
             case _ if callee in INTRINSICS:
                 arguments = tuple(values.all(call.args))
-                known = _NATIVE_ATTRIBUTES if callee == "native" else {"element": str}
+                known = _ATTRIBUTES.get(callee, {"element": str})
                 attributes = {name: values.literal(options.pop(name), known[name]) for name in known if name in options}
                 results = self._define(line, [None] * len(self._targets(line)))
                 statement = Call(

@@ -49,12 +49,14 @@ _RESERVED = frozenset((*OPS, *INTRINSICS, *SCALARS, *_STATEMENT_WORDS.split(), "
 
 
 def print_function(function: Function) -> str:
-    return "\n".join(_Printer(function).lines) + "\n"
+    """With its callees after it."""
+    texts = ("\n".join(_Printer(member).lines) for member in function.with_callees)
+    return "\n\n".join([f"version({FORMAT_VERSION})", *texts]) + "\n"
 
 
 class _Printer:
     def __init__(self, function: Function) -> None:
-        self.lines = [f"version({FORMAT_VERSION})", ""]
+        self.lines: list[str] = []
         self._depth = 0
         self._names: dict[Node, str] = {}
         self._taken = set(_RESERVED)

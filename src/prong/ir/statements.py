@@ -148,6 +148,7 @@ class Effects:
     borrows: bool = False  # its first result points into the buffer of its first operand, which stays alive
     takes_all: bool = False  # it consumes its other arrays too, into the first
     accesses_memory: bool = True
+    may_fail: bool = False  # so it is never removed
 
 
 INTRINSICS = {
@@ -163,6 +164,8 @@ INTRINSICS = {
     "gemv": Effects("MMMi{8}->U", updates=1),
     # A routine of `runtime/routines.py`. Its attributes decide its signature and its updates: see `ir/native.py`.
     "native": Effects(""),
+    # A function of the program. Its attributes say which, and what it updates: see `ir/callees.py`.
+    "call": Effects("", may_fail=True),
     # From `gcm` on:
     "absolute": Effects("->p", accesses_memory=False),  # a region's pointer: offsets from it are addresses
     "address": Effects("pp->i", accesses_memory=False),  # (a region's pointer, a pointer that joins it)
@@ -189,7 +192,9 @@ class Call(Statement):
     @property
     def effects(self) -> Effects:
         effects = INTRINSICS[self.callee]
-        return replace(effects, updates=self.attributes.get("updates", 0)) if self.callee == "native" else effects
+        if self.callee == "call":
+            effects = replace(effects, accesses_memory=not all(map(is_scalar, (*self.arguments, *self.outputs))))
+        return replace(effects, updates=self.attributes["updates"]) if "updates" in self.attributes else effects
 
     @property
     def operands(self) -> Sequence[Node]:
@@ -381,6 +386,10 @@ def is_collection(node: Node) -> bool:
 
 def is_scalar(node: Node) -> bool:
     return isinstance(node.type, Scalar)
+
+
+def may_fail(statement: Statement) -> bool:
+    return isinstance(statement, Check) or (isinstance(statement, Call) and statement.effects.may_fail)
 
 
 def sizes_in(node: Node) -> tuple[Node, ...]:

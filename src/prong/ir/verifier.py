@@ -1,10 +1,10 @@
 """Check that a function is well formed: definitions dominate uses, types agree, and statements suit the stage."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from prong.ir import native
+from prong.ir import callees, native
 from prong.ir.function import Function
 from prong.ir.monoids import MONOIDS
 from prong.ir.nodes import Const, Node, Var, operands_first
@@ -43,7 +43,16 @@ class InvalidIRError(Exception):
 
 
 def verify(function: Function) -> None:
-    verifier = _Verifier(function)
+    """Its callees too."""
+    by_name = {callee.name: callee for callee in function.callees}
+    for member in function.with_callees:
+        verifier = _Verifier(member, by_name)
+        verifier.expect(member.stage == function.stage, "all the functions must be at one stage")
+        verifier.expect(not (member.is_callee and member.assumptions), "only the first function can assume anything")
+        _verify_one(member, verifier)
+
+
+def _verify_one(function: Function, verifier: "_Verifier") -> None:
     verifier.define(function.inputs)
     for assumption in function.assumptions:
         verifier.expect(
@@ -68,7 +77,8 @@ def _letter(value: Node) -> str:
 
 
 class _Verifier:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, callees: Mapping[str, Function]) -> None:
+        self._callees = callees
         self.statement: Statement | None = None
         self._is_placed = function.stage != "values"
         self._is_threaded = function.stage == "threaded"
@@ -153,6 +163,9 @@ class _Verifier:
                 self.expect(is_collection(result), "`alloc` makes an array or a region")
             case Bind(result, value):
                 self.expect(_kind(result.type) == _kind(value.type), "`bind` cannot change a type")
+            case Call(callee="call"):
+                fault = callees.fault_in(statement, self._callees.get(statement.attributes.get("function", "")))
+                self.expect(fault is None, str(fault))
             case Call():
                 self._call(statement)
             case If():

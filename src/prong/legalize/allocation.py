@@ -8,6 +8,9 @@
 An array that may be returned is a NumPy array of its own. One whose size is bounded by the parameters gets a slot in
 the arena, shared with others that are never live with it, and repeated for each thread inside a parallel fork. The rest
 (sizes from data, and arrays that outlive the iteration that made them) go on a heap that loops release as they go.
+
+A callee has no part in the entry's arena. Each activation takes a region at the top of its thread's heap, and releases
+all of it on exit but the arrays that it returns.
 """
 
 from collections.abc import Sequence
@@ -15,7 +18,7 @@ from dataclasses import dataclass, field
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.ranges import Facts, never_wraps
-from prong.ir import fold
+from prong.ir import callees, fold
 from prong.ir.evaluator import can_evaluate
 from prong.ir.function import Function
 from prong.ir.nodes import TRUE, ZERO, Node, Var, const
@@ -42,6 +45,7 @@ class Allocation:
     results: set[Alloc] = field(default_factory=set)
     slots: dict[Alloc, Slot] = field(default_factory=dict)
     releasing: set[Loop] = field(default_factory=set)  # the loops with a heap allocation inside
+    uses_heap: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,15 +59,19 @@ class _Object:
 def plan_allocation(function: Function, uses_arena: bool) -> Allocation:
     survey = _Survey(function)
     buffers, plan = survey.buffers, Allocation()
+    for loops in survey.round_calls_that_allocate:
+        plan.releasing.update(loops)
+        plan.uses_heap = True
     returned = {buffers.family(value) for value in function.returns if is_collection(value)}
     slots: list[Slot] = []
     for item in survey.objects:
         family = buffers.family(item.alloc.result)
         outlives = any((loop, family) in survey.exchanged for loop in item.loops)
-        if family in returned and not item.loops:
+        if family in returned and not item.loops and not function.is_callee:
             plan.results.add(item.alloc)
-        elif family in returned or outlives or item.size is None or not uses_arena:
+        elif family in returned or outlives or item.size is None or not uses_arena or function.is_callee:
             plan.releasing.update(item.loops)
+            plan.uses_heap = True
         else:
             is_per_thread = any(isinstance(loop, Fork) and loop.dim.parallel for loop in item.loops)
             free = [slot for slot in slots if slot.busy_until < item.position and slot.is_per_thread == is_per_thread]
@@ -94,6 +102,7 @@ class _Survey:
         self.buffers = Buffers(function.body)
         self.objects: list[_Object] = []
         self.exchanged: set[tuple[Loop, Node]] = set()  # the families whose buffers a loop passes between iterations
+        self.round_calls_that_allocate: list[tuple[Loop, ...]] = []
         self._uses: dict[Node, list[tuple[int, tuple[Loop, ...]]]] = {}
         self._ends: dict[Loop, int] = {}
         self._clock = 0
@@ -119,6 +128,8 @@ class _Survey:
                 self._facts.assume(statement.condition)
             elif isinstance(statement, Call) and statement.effects.takes_all:
                 self.exchanged.update((loop, self.buffers.family(statement.outputs[0])) for loop in loops)
+            elif callees.is_call(statement) and callees.leaves_memory(statement):
+                self.round_calls_that_allocate.append(loops)
             elif isinstance(statement, If):
                 for condition, arm, _ in statement.arms:
                     with self._facts.scope():

@@ -36,10 +36,23 @@ from prong.legalize.allocation import Allocation
 
 def bufferize(function: Function, allocation: Allocation) -> None:
     lowering = _Lowering(function, allocation)
+    regions = [lowering.variable(param) for param in function.params if function.is_callee and param.type == REGION]
     function.params = [lowering.variable(param) for param in function.params]
     function.body = lowering.block(function.body)
     function.returns = lowering.values(function.returns)
     function.stage = "buffers"
+    if function.is_callee:
+        _frame_activation(function, regions, allocation.uses_heap)
+
+
+def _frame_activation(callee: Function, regions: list[Var], uses_heap: bool) -> None:
+    """A region that is passed in only orders the call: its offsets are addresses in every function."""
+    callee.params = [param.fresh() if param in regions else param for param in callee.params]
+    callee.body[:0] = [Call((region,), "absolute", ()) for region in regions]
+    if uses_heap:
+        survivors = [node for node in callee.returns if node.type == POINTER or (regions and node.type is I64)]
+        mark = Call((Var(I64, "mark"),), "mark", ())
+        callee.body = [mark, *callee.body, Call((), "release", (*mark.outputs, *survivors))]
 
 
 def _size_check(type_: ArrayType) -> Check:

@@ -17,6 +17,7 @@ A call takes the chains of all that it touches, and so does an allocation that m
 from collections import defaultdict
 
 from prong.analysis.buffers import UnionFind
+from prong.ir import callees
 from prong.ir.function import Function
 from prong.ir.nodes import Node, Var
 from prong.ir.statements import Call, If, Loop, Statement, walk
@@ -82,6 +83,12 @@ class _Chains:
             self._on_heap += [pointer] if statement.callee == "allocate" else []
             if statement.callee == "reserve":
                 self._join(self._slots.setdefault(statement.arguments[:1], pointer), pointer)
+        elif callees.is_call(statement) and (returned := [*filter(_is_pointer, statement.outputs)]):
+            self.origins += returned
+            self._on_heap += returned
+            if (lenders := callees.borrowed_operands(statement)) is not None:
+                self._views += returned
+                self._join(*lenders, *returned)
 
     def _unify(self, statement: Statement) -> bool:
         pairs = {(self._sets.find(a), self._sets.find(b)) for a, b in _choices(statement)}
@@ -95,11 +102,11 @@ class _Chains:
             return []
         pointers = [value for value in (*statement.operands, *statement.results) if _is_pointer(value)]
         callee = statement.callee if isinstance(statement, Call) else ""
-        chains = {self._heap} if callee in ("allocate", "mark", "release") else set()
+        takes_from_heap = callee == "call" and any(map(_is_pointer, statement.results))
+        chains = {self._heap} if takes_from_heap or callee in ("allocate", "mark", "release") else set()
         for pointer in pointers + self._on_heap * (callee == "release"):
-            chains |= (
-                self._related[self._flows.find(pointer)] if callee in (*_ORIGINS, "release") else {self.of(pointer)}
-            )
+            may_reuse = takes_from_heap or callee in (*_ORIGINS, "release")
+            chains |= self._related[self._flows.find(pointer)] if may_reuse else {self.of(pointer)}
         return list(chains)
 
     def exchanged_by(self, statement: Statement) -> dict[MemType, MemType]:
@@ -107,7 +114,8 @@ class _Chains:
 
     @property
     def every(self) -> list[MemType]:
-        return [*self._types.values(), *([self._heap] if self._on_heap else [])]
+        has_heap = self._on_heap or any(isinstance(s, Call) and s.callee == "mark" for s in self._statements)
+        return [*self._types.values(), *([self._heap] if has_heap else [])]
 
 
 def mem_sep(function: Function) -> None:

@@ -28,7 +28,8 @@
 
 ; The kernel's frame, whose header backends/cpu/module.py defines, and before it what `new_result` needs.
 %Call = type { ptr, ptr, ptr, %Frame }       ; objects, held, the thread's state while the GIL is free
-%Frame = type { i64, i64, i64, i64, ptr }    ; failure, arena (from `admit`, its size), heaps, threads, new_result
+; failure, arena (from `admit`, its size), heaps, threads, new_result, recursion limit
+%Frame = type { i64, i64, i64, i64, ptr, i64 }
 %Workspace = type { i64, i64, i64, i64 }     ; arena, its size, heaps, their number
 %Array = type { i64, ptr, ptr, i32, ptr, ptr, ptr, ptr, i32 }  ; 2 data, 3 rank, 4 shape, 5 strides, 7 dtype, 8 flags
 
@@ -50,6 +51,7 @@ declare ptr @PyObject_CallFunction(ptr, ptr, ...)
 declare i32 @PyObject_RichCompareBool(ptr, ptr, i32)
 declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
 declare void @Py_DecRef(ptr)
+declare i32 @Py_GetRecursionLimit()
 declare void @Py_IncRef(ptr)
 declare ptr @memset(ptr, i32, i64)
 
@@ -79,6 +81,10 @@ entry:
   store ptr %held, ptr %held_at
   store i64 %threads, ptr %threads_at
   store ptr @new_result, ptr %new_result_at
+  %limit_at = getelementptr %Frame, ptr %frame, i64 0, i32 5
+  %limit = call i32 @Py_GetRecursionLimit()
+  %wide_limit = sext i32 %limit to i64
+  store i64 %wide_limit, ptr %limit_at
   %admit = load ptr, ptr %plan
   %verdict = call i32 %admit(ptr %objects, ptr %held, ptr %frame, ptr %args, i64 %count, ptr %keywords)
   %refused = icmp eq i32 %verdict, 0

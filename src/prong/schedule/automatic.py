@@ -17,6 +17,7 @@ from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
 from prong.ir.statements import SEQUENTIAL, Alloc, Block, Call, Fork, Loop, Read, Write, is_collection, is_scalar, walk
 from prong.schedule import blocking
+from prong.schedule.callees import takes_recursive_steps
 from prong.schedule.lane_model import LaneModel, is_far, stride_of
 from prong.schedule.naming import is_remainder
 from prong.schedule.state import LoopHandle, State
@@ -231,7 +232,7 @@ def _thread(s: _Scheduler, loop: Loop, serial_depth: int = 0) -> None:
     inner = loops_in(loop.body)
     if is_remainder(name_of(loop)):
         return
-    if isinstance(loop, Fork) and _is_free(s, loop):
+    if isinstance(loop, Fork) and _is_free(s, loop) and not takes_recursive_steps(loop):
         is_few = (value_of(loop.dim.extent) or _FEW_ITERATIONS) < _FEW_ITERATIONS
         has_better = is_few and any(isinstance(nested, Fork) and _is_free(s, nested) for nested in inner)
         # A scalar loop at the bottom of a serial nest is entered too often to be worth asking each time.

@@ -238,6 +238,9 @@ class Context:
                 value.name = name
         root.unnamed = []
 
+    def region_at(self, site: Site) -> Root | None:
+        return self._regions.get(site)
+
     def is_in_region(self) -> bool:
         return self.site in self._regions
 
@@ -261,6 +264,14 @@ class Context:
             copy.root.doubles.add(other)
         return copy
 
+    def refuse_doubles(self, results: Iterable[Value]) -> None:
+        roots = set(roots_under(results))
+        if any(root.doubles & roots for root in roots):
+            self.refuse(
+                "whether this result is a view depends on a layout that NumPy chooses",
+                fix="use `.flatten()` or `.copy()` before reshaping",
+            )
+
     def layout(self, array: Array, value: Node) -> tuple[Node, Index]:
         """The byte offset of the array in `value`, which is its root's, and its byte strides."""
 
@@ -273,6 +284,13 @@ class Context:
         rank = len(array.shape)
         start = offset((ZERO,) * rank)
         return start, tuple(offset(tuple(const(k == axis) for k in range(rank))) - start for axis in range(rank))
+
+
+def joined_regions(regions: Sequence[frozenset[Site]], sites: frozenset[Site]) -> list[frozenset[Site]]:
+    """The regions, with these sites in one of them."""
+    assert not any(sites <= region for region in regions), "a restart must make progress"
+    joined = sites.union(*(region for region in regions if region & sites))
+    return [*(region for region in regions if not region & sites), joined]
 
 
 def literal(text: str) -> str:

@@ -12,7 +12,7 @@ is live from the start is the results, the checks, and the writes that the calle
 from prong.analysis.buffers import Buffers
 from prong.ir.function import Function
 from prong.ir.nodes import Node, variables_in
-from prong.ir.statements import Block, Call, Check, Fork, If, Loop, Statement, While, Write, sizes_in
+from prong.ir.statements import Block, Call, Fork, If, Loop, Statement, While, Write, may_fail, sizes_in
 
 
 def remove_dead_code(function: Function) -> int:
@@ -49,7 +49,7 @@ class _Marker:
                 for carry in statement.carries:
                     self._needs[carry.param] = statement, [carry.init, carry.next, carry.result]
                     self._needs[carry.result] = statement, [carry.param]
-            elif isinstance(statement, Check) or (isinstance(statement, Write | Call) and self._is_seen(statement)):
+            elif may_fail(statement) or (isinstance(statement, Write | Call) and self._is_seen(statement)):
                 self._keep(statement)
             for inner in statement.blocks:
                 self._scan(inner, statement)

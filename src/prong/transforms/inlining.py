@@ -21,7 +21,7 @@ from prong.construct.builder import Builder
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Function
 from prong.ir.nodes import ZERO, Node, value_of, variables_in
-from prong.ir.statements import Alloc, Block, Check, Fork, Loop, Read, Statement, Write, is_collection, walk
+from prong.ir.statements import Alloc, Block, Fork, Loop, Read, Statement, Write, is_collection, may_fail, walk
 from prong.transforms.simplify import builder_for
 
 _REPEATED_WORK = 8  # cycles for each element: about what storing it and loading it again costs
@@ -47,7 +47,9 @@ class Producer:
             if (at, value_of(extent)) != (ZERO, 1)
         ]
         others = list(walk(fork.body[:-1]))
-        is_pure = not any(isinstance(s, Check | Alloc) or s.consumes or carry.param in s.operands for s in others)
+        is_pure = not any(
+            may_fail(s) or isinstance(s, Alloc) or s.consumes or carry.param in s.operands for s in others
+        )
         return Producer(fork, write) if is_pure and axes == [(dim.index, dim.extent) for dim in fork.dims] else None
 
     @property

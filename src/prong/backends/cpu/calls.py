@@ -1,6 +1,7 @@
 """The IR's intrinsics: allocation, BLAS and native routines."""
 
 from prong.backends.cpu.arithmetic import resize
+from prong.backends.cpu.callees import emit_real_call
 from prong.backends.cpu.emitter import ABSOLUTE, FRAME, Emitter
 from prong.backends.cpu.module import ARENA, HEAPS, NEW_RESULT
 from prong.backends.cpu.text import Value, constant
@@ -40,6 +41,8 @@ def emit_call(emitter: Emitter, call: Call) -> None:
             return code.do(code.call_text("prong_heap_release", [_heap(emitter), arguments[0], *survivors], "void"))
         case "gemm" | "gemv":
             return _blas(emitter, call, arguments)
+        case "call":
+            return emit_real_call(emitter, call, arguments)
         case "native":
             return _native(emitter, call, arguments)
         case _:

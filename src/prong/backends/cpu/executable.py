@@ -3,6 +3,7 @@
 import ctypes
 import os
 import struct
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -65,7 +66,7 @@ class Executable:
         self.uses_heap = any(name.startswith("prong_heap") for name in module.declarations)
         self._entry, self._frame_type = _Entry(self.address), ctypes.c_int64 * self.words
         self._failures, self._result_elements = module.failures, module.result_elements
-        self._inputs = struct.Struct("qQQqQ" + _format([scalar_of(param) for param in function.params]))
+        self._inputs = struct.Struct("qQQqQq" + _format([scalar_of(param) for param in function.params]))
         self._outputs = struct.Struct(_format([scalar_of(node) for node in function.returns]))
         self._values_at = 8 * module.values_word
 
@@ -76,9 +77,8 @@ class Executable:
         frame = self._frame_type()
         address = ctypes.addressof(frame)
         heaps = workspace.heaps_for(threads) if self.uses_heap else None
-        self._inputs.pack_into(
-            frame, 0, 0, workspace.arena, heaps.address if heaps else 0, threads, _NEW_RESULT_ADDRESS, *values
-        )
+        header = 0, workspace.arena, heaps.address if heaps else 0, threads, _NEW_RESULT_ADDRESS
+        self._inputs.pack_into(frame, 0, *header, sys.getrecursionlimit(), *values)
         _RUNNING[address] = self._result_elements, owners
         try:
             self._entry(address)

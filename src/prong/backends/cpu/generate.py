@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from prong.backends.cpu import callees
 from prong.backends.cpu.calls import emit_call
 from prong.backends.cpu.emitter import ABSOLUTE, FRAME, Emitter, Target
 from prong.backends.cpu.module import ENTRY, HEADER_WORDS, THREADS, Module, from_word, to_word, word_type
@@ -22,9 +23,14 @@ def scalar_of(node: Node) -> Scalar | None:
 
 def generate(function: Function, fp: str) -> Module:
     first_result = HEADER_WORDS + len(function.params)
-    module = Module(_FAST_FLAGS if fp == "fast" else "", first_result + len(function.returns))
+    module = Module(_FAST_FLAGS if fp == "fast" else "", first_result + len(function.returns), bool(function.callees))
+    for callee in function.callees:
+        own, spare = (_emitter(module, body, constant(0), lambda _: None) for body in (callee.body, []))
+        callees.emit_callee(own, spare, callee)
     emitter = _emitter(module, function.body, constant(0), lambda _: None)
     code = emitter.code
+    if module.has_callees:
+        callees.enter_from_python(emitter)
     for word, param in [*enumerate(function.params, HEADER_WORDS), (THREADS, function.threads)]:
         assert param is not None
         type_ = scalar_of(param)
@@ -67,6 +73,8 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
 
     worker, name = _emitter(module, fork.body, Value("%thread", I64), capture), module.worker_name()
     worker.code.prologue.append("  %frame = load ptr, ptr %words")
+    if module.has_callees:
+        callees.enter_worker(worker)
     begin, end = Value("%begin", I64), Value("%end", I64)
     if fork.dim.lanes > 1:
         Vectorizer(worker.target, fork).emit(begin, end)

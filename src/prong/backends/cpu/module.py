@@ -15,7 +15,7 @@ from prong.ir.statements import Block, Failure, If, Loop, walk
 from prong.ir.types import BOOL, F32, F64, I64, MemType, Scalar
 
 ENTRY = "prong_entry"
-FAILURE, ARENA, HEAPS, THREADS, NEW_RESULT, HEADER_WORDS = range(6)
+FAILURE, ARENA, HEAPS, THREADS, NEW_RESULT, RECURSION_LIMIT, HEADER_WORDS = range(7)
 
 # int / int with one rounding: long division to 55 bits, with what is left over kept in the last of them.
 RATIO = """
@@ -73,6 +73,7 @@ class FailureSite:
 class Module:
     float_flags: str
     values_word: int  # where a failed check's values go
+    has_callees: bool = False
     functions: list[str] = field(default_factory=list)
     declarations: dict[str, str] = field(default_factory=dict)
     failures: list[FailureSite] = field(default_factory=list)  # the frame names one by its position, counted from 1

@@ -1,0 +1,140 @@
+"""Real calls. A callee is `i32 @name(ptr frame, ptr stack, i64 depth, ptr results, parameters...)`.
+
+It gives the same status as a worker, so a failure unwinds through both. `depth` is how many calls may still be made.
+
+Nothing is known of a thread's native stack, so recursion takes only a few pages of it. A callee that finds itself below
+the *floor* starts again on a segment from `malloc`. So depth is bounded by Python's limit and by memory, as it is in
+CPython. `stack` points to three words: the floor, the number of segments in use, and the number of the thread.
+"""
+
+from collections.abc import Sequence
+
+from prong.backends.cpu.emitter import FRAME, Emitter
+from prong.backends.cpu.module import RECURSION_LIMIT, THREADS
+from prong.backends.cpu.text import Code, Value, constant, type_text
+from prong.errors import NOWHERE, Span
+from prong.ir.callees import split_operands
+from prong.ir.function import Function
+from prong.ir.nodes import Node, Var
+from prong.ir.statements import Call, Failure, is_scalar
+from prong.ir.types import I32, I64, POINTER, MemType
+
+_NATIVE_BYTES = 8 << 10
+_SEGMENT_BYTES = 4 << 20
+_RESERVE_BYTES = 512 << 10  # under a segment's floor, for the last activation and the libraries that it calls
+_MOST_SEGMENTS = 128
+_FLOOR, _SEGMENTS, _THREAD = range(3)
+_TOO_DEEP = Failure(RecursionError, "maximum recursion depth exceeded")
+
+# An emitter holds these like values of the IR, so that its workers can capture them.
+_STACK, _DEPTH = Var(POINTER, "stack"), Var(I64, "depth")
+_FIXED = FRAME, Value("%stack", None), Value("%depth", I64), Value("%results", None)
+
+
+def enter_from_python(emitter: Emitter) -> None:
+    code = emitter.code
+    limit = code.load(code.offset(FRAME, 8 * RECURSION_LIMIT), I64)
+    emitter.bind([_STACK, _DEPTH], [_native_stack(code, constant(0)), limit])
+
+
+def enter_worker(worker: Emitter) -> None:
+    """The pool's thread 0 is whichever one started the loop, so there the stack and the heap stay the caller's."""
+    code, thread = worker.code, worker.target.worker
+    stack = code.select(code.binary("icmp eq", thread, 0), worker.value(_STACK), _native_stack(code, thread))
+    worker.bind([_STACK], [stack])
+    worker.target.worker = _word(code, stack, _THREAD)
+
+
+def emit_real_call(emitter: Emitter, call: Call, arguments: Sequence[Value]) -> None:
+    code, (arrays, offsets, scalars) = emitter.code, split_operands(call, arguments)
+    depth = code.binary("sub", emitter.value(_DEPTH), call.attributes.get("frames", 1))
+    with code.leaving_if(code.binary("icmp slt", depth, 0)):
+        emitter.report(_TOO_DEEP, call.span, [])
+    results = code.at_entry(f"alloca i64, i32 {len(call.outputs)}", None)
+    passed = [FRAME, emitter.value(_STACK), depth, results, *map(code.offset, arrays, offsets), *scalars]
+    with code.leaving_if(code.binary("icmp ne", _call(code, _symbol(call.attributes["function"]), passed), 0)):
+        pass
+    places = (code.offset(results, 8 * position) for position in range(len(call.outputs)))
+    values = [code.load(place, _held(output).scalar) for place, output in zip(places, call.outputs, strict=True)]
+    emitter.bind(call.outputs, values)
+
+
+def emit_callee(emitter: Emitter, spare: Emitter, callee: Function) -> None:
+    """`spare` is a second emitter, for the function that moves the call to a new segment."""
+    code, name, (_, stack, depth, results) = emitter.code, _symbol(callee.name), _FIXED
+    params = sorted(callee.params, key=is_scalar)
+    passed = [*_FIXED, *(_held(param, f"%parameter{number}") for number, param in enumerate(params))]
+    header = f"({', '.join(map(str, passed))}) nounwind"
+
+    def move() -> list[Value]:
+        code.do(f"ret {_call(code, f'{name}.deeper', passed)}")
+        code.begin(code.name("unreached"))
+        return []
+
+    is_low = code.binary("icmp ult", _stack_pointer(code), _word(code, stack, _FLOOR))
+    code.branch(code.call("llvm.expect.i1", [is_low, constant(0, is_low.scalar or I64)], is_low.scalar), move, list)
+    assert callee.threads is not None
+    emitter.target.worker = _word(code, stack, _THREAD)
+    emitter.bind([_STACK, _DEPTH, callee.threads], [stack, depth, _word(code, FRAME, THREADS)])
+    emitter.bind(params, passed[len(_FIXED) :])
+    returns = [(node, node) for node in callee.returns if not isinstance(node.type, MemType)]
+    for position, value in enumerate(emitter.run(callee.body, returns)):
+        code.do(f"store {value}, {code.offset(results, 8 * position)}")
+    _call_on_new_segment(spare, name, passed, next((s.span for s in callee.body if s.span.line), NOWHERE))
+    emitter.target.module.functions += [
+        code.function(f"internal i32 @{name}{header}"),
+        spare.code.function(f"internal i32 @{name}.deeper{header} cold noinline optnone"),
+    ]
+
+
+def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], span: Span) -> None:
+    """LLVM must leave this as it is. The `alloca` of a variable size makes it find locals by a frame pointer."""
+    code, (frame, stack, *others) = emitter.code, passed
+    segments = code.binary("add", _word(code, stack, _SEGMENTS), 1)
+    with code.leaving_if(code.binary("icmp ugt", segments, _MOST_SEGMENTS)):
+        emitter.report(_TOO_DEEP, span, [])
+    segment = code.call("malloc", [constant(_SEGMENT_BYTES)], None)
+    start = code.convert("ptrtoint", segment, I64)
+    with code.leaving_if(code.binary("icmp eq", start, 0)):
+        emitter.report(_TOO_DEEP, span, [])
+    record = code.let(f"alloca i64, {code.binary('add', segments, 3)}", None)
+    _fill(code, record, [code.binary("add", start, _RESERVE_BYTES), segments, _word(code, stack, _THREAD)])
+    saved = code.call("llvm.stacksave.p0", [], None)
+    code.do(code.call_text("llvm.stackrestore.p0", [code.offset(segment, _SEGMENT_BYTES - 4096)], "void"))
+    status = _call(code, name, [frame, record, *others])
+    code.do(code.call_text("llvm.stackrestore.p0", [saved], "void"))
+    code.do(code.call_text("free", [segment], "void"))
+    with code.leaving_if(code.binary("icmp ne", status, 0)):
+        pass
+
+
+def _native_stack(code: Code, thread: Value) -> Value:
+    record = code.at_entry("alloca i64, i32 3", None)
+    _fill(code, record, [code.binary("sub", _stack_pointer(code), _NATIVE_BYTES), constant(0), thread])
+    return record
+
+
+def _stack_pointer(code: Code) -> Value:
+    return code.convert("ptrtoint", code.call("llvm.stacksave.p0", [], None), I64)
+
+
+def _fill(code: Code, record: Value, words: Sequence[Value]) -> None:
+    for position, word in enumerate(words):
+        code.do(f"store {word}, {code.offset(record, 8 * position)}")
+
+
+def _word(code: Code, record: Value, position: int) -> Value:
+    return code.load(code.offset(record, 8 * position), I64)
+
+
+def _call(code: Code, name: str, arguments: Sequence[Value]) -> Value:
+    """Never as a jump: alias scopes hold for one activation, and the next may swap its arrays."""
+    return code.let(f"notail call {type_text(I32)} @{name}({', '.join(map(str, arguments))})", I32)
+
+
+def _symbol(name: str) -> str:
+    return f"callee.{name}"
+
+
+def _held(node: Node, text: str = "") -> Value:
+    return Value(text, node.scalar if is_scalar(node) else None)

@@ -1,0 +1,171 @@
+"""Find the functions that call themselves, and compile each as real functions, one for each form of its arguments.
+
+Every function is inlined until it comes up again inside itself, under a test that only the running program can decide.
+Then staging starts again, and every call of it is a real one. The other functions of its cycle are still inlined.
+
+What a callee returns and writes is a fixed point. Its calls of itself are first taken never to return, which leaves
+the base cases, and it is staged again whenever a summary that it relied on has changed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from prong.frontend.boundary import Boundary
+from prong.frontend.callee import CLOSURE, REGION_SITE, Callee, emit_call, packer_for, region_for, stage_body
+from prong.frontend.passing import Filling, Form
+from prong.frontend.scopes import COMPREHENSION, Code
+from prong.ir.callees import is_call
+from prong.ir.function import Function
+from prong.ir.statements import walk
+from prong.staging.context import Overlap, Scope, joined_regions
+from prong.staging.pairing import form_of
+from prong.staging.values import Closure, Frame, Value, roots_under
+
+if TYPE_CHECKING:
+    from prong.frontend.stager import Stager
+
+_MOST_INLINED = 6  # levels of a recursion that constants decide
+_MOST_FORMS = 32  # of the arguments of one function
+_MOST_ROUNDS = 24  # for one callee
+
+Recursive = dict[Code, list[Hashable]]  # with each, the global arrays that it needs
+
+
+class Restart(Exception):
+    """A function has turned out to be recursive, or to need a global array."""
+
+
+class _Inlined(NamedTuple):
+    code: Code
+    forms: list[object]
+    scope: Scope
+
+
+@dataclass
+class _Outside(Boundary):
+    """A callee's globals are watched by the entry. Their arrays reach it as arguments."""
+
+    entry: Boundary = field(kw_only=True)
+    needed: list[Hashable] = field(kw_only=True)
+    passed: dict[Hashable, Value] = field(default_factory=dict)
+
+    def watch(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
+        if identity in self.passed:
+            return self.passed[identity]
+        value = self.entry.watch(identity, name, read)
+        if any(roots_under([value])):
+            self.needed.append(identity)
+            raise Restart
+        return value
+
+
+class Recursion:
+    """The callees of one attempt."""
+
+    def __init__(self, entry: Stager, recursive: Recursive) -> None:
+        self._entry, self._recursive = entry, recursive
+        self._callees: dict[tuple[Code, Form, bool], Callee] = {}
+        self._staging: list[Callee] = []
+        self._inlined: list[_Inlined] = []
+
+    def call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
+        if code in self._recursive:
+            return self._really_call(stager, code, arguments, parent)
+        if code.is_library:
+            return stager.calls.inline(code, arguments, parent)
+        this = _Inlined(code, [form_of(value) for value in arguments.values()], stager.context.scope)
+        outer = [other for other in self._inlined if other.code is code]
+        if len(outer) >= _MOST_INLINED or any(o.forms == this.forms and o.scope is not this.scope for o in outer):
+            self._recursive[code] = []
+            raise Restart
+        self._inlined.append(this)
+        try:
+            return stager.calls.inline(code, arguments, parent)
+        finally:
+            self._inlined.pop()
+
+    def functions_called_by(self, entry: Function) -> list[Function]:
+        by_name = {callee.name: callee.function for callee in self._callees.values()}
+        found = [entry]
+        for function in found:
+            names = (statement.attributes["function"] for statement in walk(function.body) if is_call(statement))
+            found += [by_name.pop(name) for name in names if name in by_name]
+        return found[1:]
+
+    def _really_call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None) -> Value:
+        context, named = stager.context, dict(arguments)
+        watched: dict[str, Hashable] = {}
+        if parent is not None:
+            named[CLOSURE] = Closure(code.definition, parent)
+        for identity in self._recursive[code]:
+            watch, _ = self._entry.boundary.watches[identity]
+            name = f"{watch.name}{'.' * (len(watched) + 1)}"  # two globals, or a parameter, may have one name
+            named[name], watched[name] = stager.boundary.watch(identity, watch.name, watch.read), identity
+        packer = packer_for(stager)
+        key = code, packer.form(named), region_for(context, packer.arrays) is not None
+        callee = self._callees.get(key) or self._new_callee(stager, key, watched)
+        frames = sum(not (frame.code.is_library or frame.code.name == COMPREHENSION) for frame in context.frames)
+        attributes: dict[str, Any] = {"frames": frames} if frames > 1 else {}
+        if self._staging:
+            self._staging[-1].relied_on[callee] = callee.summary
+            attributes |= {"recurs": True} if any(active.code is code for active in self._staging) else {}
+        else:
+            self._settle(callee)
+        return emit_call(context, callee, Filling(packer.scalars, packer.arrays), attributes)
+
+    def _new_callee(self, stager: Stager, key: tuple[Code, Form, bool], watched: dict[str, Hashable]) -> Callee:
+        context, (code, _, has_region) = stager.context, key
+        if sum(other is code for other, _, _ in self._callees) >= _MOST_FORMS:
+            context.refuse(
+                f"`{code.name}` calls itself with arguments whose types keep changing",
+                fix="for what grows with the depth, pass an array and an index",
+            )
+        stem = re.search(r"[A-Za-z]\w*", code.name, re.ASCII)
+        name = f"{stem[0] if stem else 'callee'}_{len(self._callees) + 1}"
+        name += "x" * (name == self._entry.context.function.name.strip("_"))
+        callers = self._staging[-1].callers if self._staging and self._staging[-1].code is code else context.callers
+        callers = [*callers, context.builder.span] if context.frames and callers is context.callers else callers
+        callee = self._callees[key] = Callee(name, *key, watched, callers, [frozenset([REGION_SITE])] * has_region)
+        self._stage(callee)
+        return callee
+
+    def _settle(self, root: Callee) -> None:
+        while stale := next((callee for callee in _reachable(root, set()) if callee.is_stale), None):
+            if stale.rounds >= _MOST_ROUNDS:
+                self._entry.context.refuse(
+                    f"the type of what `{stale.code.name}` returns keeps changing with the depth of its recursion",
+                    fix="return one dtype and rank, and use an array for what grows",
+                )
+            stale.rounds += 1
+            self._stage(stale)
+
+    def _stage(self, callee: Callee) -> None:
+        inlined, self._inlined = self._inlined, []
+        self._staging.append(callee)
+        try:
+            while True:
+                stager = self._entry.for_callee(callee.regions)
+                outside = _Outside(
+                    stager.context, False, entry=self._entry.boundary, needed=self._recursive[callee.code]
+                )
+                stager.boundary, callee.relied_on = outside, {}
+                try:
+                    return stage_body(stager, callee, outside.passed.__setitem__)
+                except Overlap as overlap:
+                    callee.regions = joined_regions(callee.regions, overlap.sites)
+        finally:
+            self._staging.pop()
+            self._inlined = inlined
+
+
+def _reachable(callee: Callee, seen: set[Callee]) -> Iterator[Callee]:
+    """Each after those that it calls, as far as cycles allow."""
+    seen.add(callee)
+    for other in callee.relied_on:
+        if other not in seen:
+            yield from _reachable(other, seen)
+    yield callee

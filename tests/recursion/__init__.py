@@ -1,0 +1,1 @@
+"""Recursive functions, compiled as real calls."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.ir.types import BOOL, F64, I64, Scalar
+from prong.ir.types import BOOL, F32, F64, I32, I64, SCALAR_OF_DTYPE, Scalar
 
 Value = bool | int | float
 
@@ -31,7 +31,22 @@ def _overflows(exact: Callable[[int, int], int]) -> Callable[[Any, Any], bool]:
 
 
 def _from_math(function: Callable[[float], float]) -> Callable[[Any], float]:
-    return lambda x: function(float(x))
+    """Where Python raises, at a pole or on overflow, only a check that follows looks at the value."""
+
+    def total(x: Any) -> float:
+        try:
+            return function(float(x))
+        except (ValueError, OverflowError):
+            return math.inf
+
+    return total
+
+
+_SAME_WIDTH = {F64: I64, I64: F64, F32: I32, I32: F32}
+
+
+def _reinterpret(x: Any) -> Any:
+    return x.view(_SAME_WIDTH[SCALAR_OF_DTYPE[x.dtype]].dtype)
 
 
 _UNARY_MATHS: dict[str, Callable[..., Any]] = {
@@ -40,6 +55,7 @@ _UNARY_MATHS: dict[str, Callable[..., Any]] = {
     "sin": np.sin, "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
     "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh,
     "erf": _from_math(math.erf), "erfc": _from_math(math.erfc),
+    "tgamma": _from_math(math.gamma), "lgamma": _from_math(math.lgamma),
 }  # fmt: skip
 _BINARY_MATHS = {"pow": np.power, "atan2": np.arctan2, "hypot": np.hypot, "fmod": np.fmod}
 
@@ -75,6 +91,7 @@ OPS: dict[str, Op] = {
     "select": Op(3, "biuf", lambda condition, a, b: a if condition else b),
     "fma": Op(3, "f", lambda a, b, c: a * b + c),  # with one rounding or two, as the processor likes
     "cast": Op(1, "biuf", lambda x: x),
+    "reinterpret": Op(1, "if", _reinterpret),  # a float's bits as a signed integer, or the reverse
     "sqrt": Op(1, "f", np.sqrt, cost=6),
     "floor": Op(1, "f", np.floor),
     "ceil": Op(1, "f", np.ceil),
@@ -88,6 +105,8 @@ OPS: dict[str, Op] = {
 
 def result_type(op: str, operand_types: Sequence[Scalar]) -> Scalar:
     """The type of any operation but `cast`, which names its own."""
+    if op == "reinterpret":
+        return _SAME_WIDTH[operand_types[0]]
     return BOOL if OPS[op].is_predicate else F64 if op == "ratio" else operand_types[-1]
 
 

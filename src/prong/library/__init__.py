@@ -6,6 +6,7 @@ inlined like a user's helper. Importing this package fills `registry` with both.
 
 from prong.library import (
     builtins,
+    complex_maths,
     creation,
     data_types,
     elementwise,
@@ -22,11 +23,13 @@ from prong.library import (
     shapes,
     statistics,
     tensor_products,
+    ufunc_methods,
     ufuncs,
 )
 
 __all__ = [
     "builtins",
+    "complex_maths",
     "creation",
     "data_types",
     "elementwise",
@@ -43,5 +46,6 @@ __all__ = [
     "shapes",
     "statistics",
     "tensor_products",
+    "ufunc_methods",
     "ufuncs",
 ]

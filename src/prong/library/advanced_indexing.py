@@ -15,7 +15,7 @@ from prong.library.positions import from_front, wrapped
 from prong.staging import arrays, masks
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
-from prong.staging.values import Array, Index, Lazy, Parts
+from prong.staging.values import Array, Index, Lazy, Parts, part_type
 
 Picks = Mapping[int, Array | Lazy]  # index arrays and masks, by the first axis of the view that each applies to
 
@@ -104,6 +104,31 @@ def scatter(context: Context, view: Array, picks: Picks, together: bool, source:
     arrays.scatter(
         context, view, selection.shape, lambda at: (selection.place(at), values.element(at), None), never_repeats
     )
+
+
+def update(
+    context: Context,
+    view: Array,
+    picks: Picks,
+    together: bool,
+    operand: Array | Lazy,
+    combine: Callable[[Parts, Parts], Parts],
+) -> None:
+    _check_masks(context, view, picks)
+    picks = {axis: set_aside(context, pick, view) for axis, pick in picks.items()}
+    selection = _select(context, view, picks, together) if picks else _Selection(view.shape, lambda at: at)
+    arrays.check_fits(context, operand.shape, selection.shape)
+    values = arrays.stretched(context, set_aside(context, operand, view), selection.shape)
+
+    def step(at: Index, carried: list[Node]) -> list[Node]:
+        place, part = selection.place(at), part_type(view.dtype)
+        old = tuple(context.builder.read(carried[0], component.locate(place), part) for component in view.components)
+        new = cast_parts(combine(old, values.element(at)), view.dtype)
+        return [arrays.written(context, view, carried[0], place, new)]
+
+    names, before = arrays.axis_names(context, selection.shape), context.value_to_update(view)
+    (after,) = context.builder.loop(selection.shape, names, [before], step, reorders=context.fp != "exact")
+    context.update(view.root, after)
 
 
 def set_aside(context: Context, value: Array | Lazy, target: Array) -> Array | Lazy:

@@ -5,14 +5,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from prong.construct.builder import Builder
 from prong.ir.fold import apply, select
 from prong.ir.nodes import Node, const
+from prong.ir.types import I32
+from prong.library import complex_functions as functions
+from prong.library import kernels
+from prong.library.complex_functions import is_zero, pick
 from prong.library.kernels import is_finite, is_infinite, is_nan
+from prong.staging.casts import is_nonzero
 from prong.staging.values import Parts
-
-
-def _pick(condition: Node, a: Parts, b: Parts) -> Parts:
-    return select(condition, a[0], b[0]), select(condition, a[1], b[1])
 
 
 def multiply(z: Parts, w: Parts) -> Parts:
@@ -23,16 +25,12 @@ def divide(z: Parts, w: Parts, by_reciprocal: bool = True) -> Parts:
     """Smith's method, which scales by the larger part. NumPy multiplies by a reciprocal where Python divides."""
     (a, b), (c, d) = z, w
     wide = apply("abs", c) >= apply("abs", d)
-    large, small = _pick(wide, (c, d), (d, c))
+    large, small = pick(wide, (c, d), (d, c))
     ratio = small / large
     denominator = large + small * ratio
-    top = _pick(wide, (a + b * ratio, b - a * ratio), (a * ratio + b, b * ratio - a))
+    top = pick(wide, (a + b * ratio, b - a * ratio), (a * ratio + b, b * ratio - a))
     quotient = tuple(part * (1 / denominator) if by_reciprocal else part / denominator for part in top)
-    return _pick(is_zero(w), (a / apply("abs", c), b / apply("abs", c)), quotient)
-
-
-def is_zero(z: Parts) -> Node:
-    return z[0].eq(0) & z[1].eq(0)
+    return pick(is_zero(w), (a / apply("abs", c), b / apply("abs", c)), quotient)
 
 
 def equal(z: Parts, w: Parts) -> Node:
@@ -49,54 +47,97 @@ def whole_power(z: Parts, exponent: int, by_reciprocal: bool = True) -> Parts:
     return multiply(z, half) if exponent % 2 else half
 
 
-def exp(z: Parts) -> Parts:
-    x, y = z
-    # Two halves, so that a result that fits is not lost to an overflow of its modulus.
-    large = x > math.log(np.finfo(x.scalar.dtype).max) - 1
-    scale = apply("exp", select(large, x * 0.5, x))
-    again = select(large, scale, const(1, x.scalar))
-    general = scale * apply("cos", y) * again, select(y.eq(0), y, scale * apply("sin", y) * again)
-    at_infinity = select(x > 0, x, scale), select(x > 0, y - y, apply("copysign", scale, y))
-    return _pick(is_infinite(x) & ~is_finite(y), at_infinity, general)
+def power(builder: Builder, z: Parts, w: Parts) -> Parts:
+    """NumPy's: small whole exponents are products, and so are exact for small whole numbers."""
+    zero, count = const(0, z[0].scalar), w[0].cast(I32)
+    is_whole = w[1].eq(0) & count.cast(w[0].scalar).eq(w[0]) & (apply("abs", w[0]) < 100)
+    result = builder.branch(
+        is_whole, lambda: small_power(z, count), lambda: functions.exp(multiply(w, functions.log(z)))
+    )
+    of_zero = select(w[0] > 0, zero, zero + math.nan)
+    return pick(is_zero(z) & ~is_zero(w), (of_zero, of_zero), tuple(result))
 
 
-def sqrt(z: Parts) -> Parts:
-    x, y = z
-    size = apply("abs", x).max(apply("abs", y))
-    limits = np.finfo(x.scalar.dtype)
-    huge, tiny = size > float(limits.max) / 4, size < float(limits.tiny) * 4
-    scale = select(huge, const(0.5, x.scalar), select(tiny, const(2.0**30, x.scalar), const(1, x.scalar)))
-    a, b = x * (scale * scale), y * (scale * scale)
-    root = apply("sqrt", (apply("abs", a) + apply("hypot", a, b)) * 0.5) / scale
-    other = select(is_zero(z), y, y / (root * 2))
-    general = _pick(x >= 0, (root, other), (apply("abs", other), apply("copysign", root, y)))
-    return _pick(is_infinite(y), (const(math.inf, x.scalar), y), general)
+def small_power(z: Parts, exponent: Node, by_reciprocal: bool = True) -> Parts:
+    """For an exponent below 128 in size, that is known only at run time."""
+    one: Parts = const(1, z[0].scalar), const(0, z[0].scalar)
+    size, result = apply("abs", exponent), one
+    for bit in (1 << k for k in range(7)):
+        product = pick((size & bit - 1).eq(0), z, multiply(result, z))
+        result, z = pick((size & bit).ne(0), product, result), multiply(z, z)
+    return pick(exponent < 0, divide(one, result, by_reciprocal), result)
 
 
-def log(z: Parts) -> Parts:
-    x, y = z
-    modulus = apply("hypot", x, y)
-    large, small = apply("abs", x).max(apply("abs", y)), apply("abs", x).min(apply("abs", y))
-    near_one = apply("log1p", (large - 1) * (large + 1) + small * small) * 0.5
-    return select((modulus > 0.71) & (modulus < 1.73), near_one, apply("log", modulus)), apply("atan2", y, x)
+def polar_power(z: Parts, w: Parts) -> Parts:
+    """Python's, for an exponent that is not a small whole number."""
+    modulus, angle = apply("hypot", *z), apply("atan2", z[1], z[0])
+    length, phase = apply("pow", modulus, w[0]), angle * w[0]
+    turned = length / apply("exp", angle * w[1]), phase + w[1] * apply("log", modulus)
+    length, phase = pick(w[1].eq(0), (length, phase), turned)
+    return pick(is_zero(z), (modulus, modulus), (length * apply("cos", phase), length * apply("sin", phase)))
 
 
-KERNELS: dict[np.ufunc, Callable[..., Parts]] = {
+def _reciprocal(z: Parts) -> Parts:
+    wide = apply("abs", z[1]) <= apply("abs", z[0])
+    large, small = pick(wide, z, z[::-1])
+    ratio = small / large
+    first, second = pick(wide, (const(1, ratio.scalar), ratio), (ratio, const(1, ratio.scalar)))
+    return first / (large + small * ratio), -second / (large + small * ratio)
+
+
+def _sign(z: Parts) -> Parts:
+    modulus, zero = apply("hypot", *z), const(0, z[0].scalar)
+    on_an_axis = tuple(select(is_infinite(part), apply("copysign", zero + 1, part), zero) for part in z)
+    is_on_an_axis = is_zero(z) | (is_infinite(z[0]) ^ is_infinite(z[1]))
+    return pick(is_on_an_axis, on_an_axis, (z[0] / modulus, z[1] / modulus))
+
+
+def _is_nan(z: Parts) -> Node:
+    return is_nan(z[0]) | is_nan(z[1])
+
+
+def _precedes(op: str, z: Parts, w: Parts) -> Node:
+    """NumPy orders by the real parts, and then by the imaginary ones."""
+    return (z[0] < w[0]) & ~is_nan(z[1]) & ~is_nan(w[1]) | z[0].eq(w[0]) & apply(op, z[1], w[1])
+
+
+def _on_truths(ufunc: np.ufunc) -> Callable[..., Parts]:
+    return lambda *operands: (kernels.KERNELS[ufunc](*map(is_nonzero, operands)),)
+
+
+# What Python's operators share with NumPy's.
+ARITHMETIC: dict[np.ufunc, Callable[..., Parts]] = {
     np.add: lambda z, w: (z[0] + w[0], z[1] + w[1]),
     np.subtract: lambda z, w: (z[0] - w[0], z[1] - w[1]),
     np.multiply: multiply,
-    np.divide: divide,
-    np.square: lambda z: multiply(z, z),
     np.negative: lambda z: (-z[0], -z[1]),
     np.positive: lambda z: z,
-    np.conjugate: lambda z: (z[0], -z[1]),
     np.absolute: lambda z: (apply("hypot", *z),),
     np.equal: lambda z, w: (equal(z, w),),
     np.not_equal: lambda z, w: (~equal(z, w),),
-    np.isnan: lambda z: (is_nan(z[0]) | is_nan(z[1]),),
+}
+
+KERNELS: dict[np.ufunc, Callable[..., Parts]] = {
+    **ARITHMETIC,
+    np.divide: divide,
+    np.reciprocal: _reciprocal,
+    np.square: lambda z: multiply(z, z),
+    np.conjugate: lambda z: (z[0], -z[1]),
+    np.sign: _sign,
+    np.rint: lambda z: (apply("rint", z[0]), apply("rint", z[1])),
+    np.less: lambda z, w: (_precedes("lt", z, w),),
+    np.less_equal: lambda z, w: (_precedes("le", z, w),),
+    np.greater: lambda z, w: (_precedes("lt", w, z),),
+    np.greater_equal: lambda z, w: (_precedes("le", w, z),),
+    np.maximum: lambda z, w: pick(_is_nan(z) | _precedes("le", w, z), z, w),
+    np.minimum: lambda z, w: pick(_is_nan(z) | _precedes("le", z, w), z, w),
+    np.fmax: lambda z, w: pick(_is_nan(w) | _precedes("le", w, z), z, w),
+    np.fmin: lambda z, w: pick(_is_nan(w) | _precedes("le", z, w), z, w),
+    **{ufunc: _on_truths(ufunc) for ufunc in (np.logical_and, np.logical_or, np.logical_xor, np.logical_not)},
+    np.isnan: lambda z: (_is_nan(z),),
     np.isinf: lambda z: (is_infinite(z[0]) | is_infinite(z[1]),),
     np.isfinite: lambda z: (is_finite(z[0]) & is_finite(z[1]),),
-    np.exp: exp,
-    np.sqrt: sqrt,
-    np.log: log,
+    np.exp2: lambda z: functions.exp(tuple(part * math.log(2) for part in z)),
+    np.log2: lambda z: tuple(part * math.log2(math.e) for part in functions.log(z)),
+    **{getattr(np, name): function for name, function in functions.BY_NAME.items()},
 }

@@ -1,5 +1,6 @@
 """`a[key]` and `a[key] = value`. Integers and slices make views; arrays in a key are left to `advanced_indexing`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from prong.ir.fold import select
@@ -13,7 +14,7 @@ from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.control import choose
 from prong.staging.numbers import as_element, as_index, by_cases, is_huge_int, kinds_of, static_int
-from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Static, Value, is_none
+from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Parts, Static, Value, is_none
 
 
 def _is_ellipsis(item: Value) -> bool:
@@ -148,6 +149,14 @@ def set_item(context: Context, container: Value, key: Value, value: Value) -> No
     if source != view:  # as it is after `a[i] += b`
         arrays.fill(context, view, arrays.fitted(context, source, view.shape))
     return None
+
+
+def update_items(
+    context: Context, array: Array, key: Value, operand: Array | Lazy, combine: Callable[[Parts, Parts], Parts]
+) -> None:
+    """`array[key] = combine(array[key], operand)`, one element at a time, so that an index may repeat."""
+    view, picks, together, _ = _select(context, array, key)
+    advanced_indexing.update(context, view, picks, together, operand, combine)
 
 
 def _item_of_sequence(context: Context, sequence: Group, key: Value) -> Value:

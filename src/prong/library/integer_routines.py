@@ -28,6 +28,16 @@ def power(base: Any, exponent: Any, result: Any) -> Any:
     return result
 
 
+def gcd(a: Any, b: Any) -> Any:
+    while b != 0:
+        a, b = b, a % b
+    return abs(a)
+
+
+def lcm(a: Any, b: Any) -> Any:
+    return abs(a) // gcd(a, b) * abs(b) if a != 0 else a
+
+
 def is_among(number: Any, values: range) -> bool:
     """`number in values`, without a search."""
     if len(values) < 2:

@@ -8,7 +8,8 @@ import numpy as np
 
 from prong.ir.fold import apply, select
 from prong.ir.nodes import FALSE, TRUE, Node, const, value_of
-from prong.ir.types import BOOL, F64, I64, U64
+from prong.ir.types import BOOL, F64, I64, U8, U32, U64
+from prong.library import float_bits
 
 Kernel = Callable[..., Node]
 
@@ -131,6 +132,26 @@ def _ignoring_nan(extreme: Kernel) -> Kernel:
     return lambda a, b: select(is_nan(a), b, select(is_nan(b), a, extreme(a, b)))
 
 
+def _log_add_exp2(a: Node, b: Node) -> Node:
+    general = a.max(b) + apply("log1p", apply("exp2", -apply("abs", a - b))) * math.log2(math.e)
+    return select(a.eq(b), a + 1, general)
+
+
+def fraction_and_whole(x: Node) -> tuple[Node, Node]:
+    whole = apply("trunc", x)
+    return apply("copysign", select(is_infinite(x), const(0, x.scalar), x - whole), x), whole
+
+
+def _bit_count(x: Node) -> Node:
+    """Of the absolute value. Neighbouring fields are added, of 1 bit, then of 2, and so on."""
+    bits = (apply("abs", x) if x.scalar.is_signed else x).cast(U64 if x.scalar.size == 8 else U32)
+    bits = bits & (1 << x.scalar.bits) - 1
+    for width in (1 << k for k in range(x.scalar.bits.bit_length() - 1)):
+        low_halves = bits.scalar.limits[1] // ((1 << width) + 1)
+        bits = (bits & low_halves) + (apply("shr", bits, const(width, bits.scalar)) & low_halves)
+    return bits.cast(U8)
+
+
 def _log_add_exp(a: Node, b: Node) -> Node:
     general = a.max(b) + apply("log1p", apply("exp", -apply("abs", a - b)))
     return select(a.eq(b), a + math.log(2), general)
@@ -189,7 +210,18 @@ KERNELS: dict[np.ufunc, Kernel] = {
     np.logical_xor: lambda a, b: a.cast(BOOL) ^ b.cast(BOOL),
     np.logical_not: lambda x: ~x.cast(BOOL),
     np.logaddexp: _log_add_exp,
+    np.logaddexp2: _log_add_exp2,
+    np.nextafter: float_bits.next_after,
+    np.spacing: float_bits.spacing,
+    np.ldexp: float_bits.scaled,
+    np.bitwise_count: _bit_count,
     np.heaviside: lambda x, at_zero: select(x.eq(0), at_zero, select(is_nan(x), x, (x > 0).cast(x.scalar))),
     **dict.fromkeys((np.deg2rad, np.radians), lambda x: x * (const(math.pi, x.scalar) / 180)),
     **dict.fromkeys((np.rad2deg, np.degrees), lambda x: x * (180 / const(math.pi, x.scalar))),
+}
+
+WITH_TWO_RESULTS: dict[np.ufunc, Callable[..., tuple[Node, Node]]] = {
+    np.divmod: lambda a, b: (floor_divide(a, b), remainder(a, b)),
+    np.modf: fraction_and_whole,
+    np.frexp: float_bits.split,
 }

@@ -1,22 +1,22 @@
-"""`math` and `cmath`: the ufuncs' operations on Python floats, with Python's errors."""
+"""`math`: the ufuncs' operations on Python floats, with Python's errors."""
 
-import cmath
 import math
 import operator
 from collections.abc import Callable
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from prong.ir import fold
-from prong.ir.fold import apply
+from prong.ir.fold import apply, select
 from prong.ir.nodes import FALSE, Node, const
 from prong.ir.types import F64, I64
-from prong.library import complex_kernels, kernels
+from prong.library import float_bits, integer_routines, kernels
 from prong.library.registry import composite, primitive
 from prong.staging.context import Context
-from prong.staging.numbers import as_element, as_float, by_cases, float_to_int
-from prong.staging.values import NONE, PY_COMPLEX, Number, Parts, Value, boolean, integer, is_none, real
+from prong.staging.numbers import as_float, as_index, by_cases, float_to_int
+from prong.staging.values import NONE, Group, Number, Value, boolean, integer, is_none, real
 
 # For each function, the arguments outside its domain. None holds for NaN, which passes through.
 _OUTSIDE: dict[str, Callable[[Node], Node] | None] = {
@@ -27,16 +27,20 @@ _OUTSIDE: dict[str, Callable[[Node], Node] | None] = {
     **dict.fromkeys(("asin", "acos"), lambda x: apply("abs", x) > 1),
     "atanh": lambda x: apply("abs", x) >= 1,
     "acosh": lambda x: x < 1,
+    "gamma": lambda x: (x <= 0) & apply("floor", x).eq(x),
+    "lgamma": lambda x: (x <= 0) & apply("floor", x).eq(x) & kernels.is_finite(x),
     **dict.fromkeys(("atan", "tanh", "asinh", "erf", "erfc", "cbrt")),
 }
-_MAY_OVERFLOW = ("exp", "exp2", "expm1", "sinh", "cosh")
+_MAY_OVERFLOW = ("exp", "exp2", "expm1", "sinh", "cosh", "gamma", "lgamma")
+_MOST_TERMS = 2100  # more than there are places for a bit in a float
+_NO_GENERATOR = "The argument is an array, a sequence or a range."
 
 
-def _in_domain(context: Context, outside: Node) -> None:
+def in_domain(context: Context, outside: Node) -> None:
     context.require(~outside, ValueError, "math domain error")
 
 
-def _in_range(context: Context, result: Node, *arguments: Node) -> Node:
+def in_range(context: Context, result: Node, *arguments: Node) -> Node:
     finite = fold.all_of(map(kernels.is_finite, arguments))
     context.require(~kernels.is_infinite(result) | ~finite, OverflowError, "math range error")
     return result
@@ -47,9 +51,9 @@ def _register_unary(name: str) -> None:
     def call(context: Context, x: Value, /) -> Value:
         node = as_float(context, x)
         if outside := _OUTSIDE.get(name):
-            _in_domain(context, outside(node))
-        result = apply(name, node)
-        return real(_in_range(context, result, node) if name in _MAY_OVERFLOW else result)
+            in_domain(context, outside(node))
+        result = apply("tgamma" if name == "gamma" else name, node)
+        return real(in_range(context, result, node) if name in _MAY_OVERFLOW else result)
 
 
 def _register_total(function: object, kernel: Callable[..., Node], arity: int) -> None:
@@ -81,6 +85,7 @@ for _name in ("floor", "ceil", "trunc"):
 for _function, _ufunc in {
     math.fabs: np.fabs, math.atan2: np.arctan2, math.copysign: np.copysign, math.degrees: np.degrees,
     math.radians: np.radians, math.isnan: np.isnan, math.isinf: np.isinf, math.isfinite: np.isfinite,
+    math.nextafter: np.nextafter,
 }.items():  # fmt: skip
     _register_total(_function, kernels.KERNELS[_ufunc], _ufunc.nin)
 
@@ -89,7 +94,7 @@ for _function, _ufunc in {
 def log(context: Context, x: Value, base: Value = NONE, /) -> Value:
     def natural(value: Value) -> Node:
         node = as_float(context, value)
-        _in_domain(context, node <= 0)
+        in_domain(context, node <= 0)
         return apply("log", node)
 
     if is_none(base):
@@ -103,14 +108,14 @@ def log(context: Context, x: Value, base: Value = NONE, /) -> Value:
 def power(context: Context, x: Value, y: Value, /) -> Value:
     base, exponent = as_float(context, x), as_float(context, y)
     finite = kernels.is_finite(base) & kernels.is_finite(exponent)
-    _in_domain(context, finite & ((base < 0) & apply("floor", exponent).ne(exponent) | base.eq(0) & (exponent < 0)))
-    return real(_in_range(context, kernels.float_power(base, exponent), base, exponent))
+    in_domain(context, finite & ((base < 0) & apply("floor", exponent).ne(exponent) | base.eq(0) & (exponent < 0)))
+    return real(in_range(context, kernels.float_power(base, exponent), base, exponent))
 
 
 @primitive(math.fmod)
 def fmod(context: Context, x: Value, y: Value, /) -> Value:
     a, b = as_float(context, x), as_float(context, y)
-    _in_domain(context, (kernels.is_infinite(a) | b.eq(0)) & a.eq(a) & b.eq(b))
+    in_domain(context, (kernels.is_infinite(a) | b.eq(0)) & a.eq(a) & b.eq(b))
     return real(apply("fmod", a, b))
 
 
@@ -120,12 +125,148 @@ def hypot(context: Context, *coordinates: Value) -> Value:
     return real(reduce(lambda a, b: apply("hypot", a, b), rest, apply("abs", first)))
 
 
+@primitive(math.remainder)
+def remainder(context: Context, x: Value, y: Value, /) -> Value:
+    """To the nearest multiple, or the even one of two. Every step is exact."""
+    a, b = as_float(context, x), as_float(context, y)
+    in_domain(context, (kernels.is_infinite(a) | b.eq(0)) & a.eq(a) & b.eq(b))
+    size, unit = apply("abs", a), apply("abs", b)
+    over, is_odd = apply("fmod", size, unit), apply("fmod", size, unit * 2) >= unit
+    nearest = select((over > unit - over) | (over.eq(unit - over) & is_odd), over - unit, over)
+    return real(nearest * apply("copysign", const(1, F64), a))
+
+
+@primitive(math.modf)
+def modf(context: Context, x: Value, /) -> Value:
+    return Group(tuple(map(real, kernels.fraction_and_whole(as_float(context, x)))))
+
+
+@primitive(math.frexp)
+def frexp(context: Context, x: Value, /) -> Value:
+    fraction, exponent = float_bits.split(as_float(context, x))
+    return Group((real(fraction), integer(exponent.cast(I64))))
+
+
+@primitive(math.ldexp)
+def ldexp(context: Context, x: Value, i: Value, /) -> Value:
+    if isinstance(i, Number) and not i.kind.weak:
+        context.fail(TypeError, "Expected an int as second argument to ldexp.")
+    node = as_float(context, x)
+    return real(in_range(context, float_bits.scaled(node, as_index(context, i)), node))
+
+
+@composite(math.ulp)
+def ulp(x: float, /) -> float:
+    size = math.fabs(x)
+    above = math.nextafter(size, math.inf)
+    return size if math.isinf(size) else size - math.nextafter(size, 0.0) if math.isinf(above) else above - size
+
+
+@composite(math.dist)
+def dist(p: Any, q: Any, /) -> float:
+    if len(p) != len(q):
+        raise ValueError("both points must have the same number of dimensions")
+    distance = 0.0
+    for a, b in zip(p, q, strict=False):
+        distance = math.hypot(distance, float(a) - float(b))
+    return distance
+
+
+@composite(math.prod, note=_NO_GENERATOR)
+def prod(iterable: Any, /, *, start: Any = 1) -> Any:
+    for factor in iterable:
+        start = start * factor
+    return start
+
+
+@composite(math.fsum, note=_NO_GENERATOR)
+def fsum(seq: Any, /) -> float:
+    """Shewchuk's method: the exact sum so far is kept as floats whose bits do not overlap, smallest first."""
+    terms, count = np.empty(_MOST_TERMS), 0
+    not_finite = infinite = 0.0
+    for item in seq:
+        total = float(item)
+        if not math.isfinite(total):
+            not_finite += total
+            infinite += 0.0 if math.isnan(total) else total
+            count = 0
+            continue
+        kept = 0
+        for k in range(count):
+            total, error = _exact_sum(total, float(terms[k]))
+            terms[kept] = error
+            kept += error != 0
+        if math.isinf(total):
+            raise OverflowError("intermediate overflow in fsum")
+        terms[kept] = total
+        count = kept + (total != 0)
+    if math.isnan(infinite):
+        raise ValueError("-inf + inf in fsum")
+    return not_finite if not_finite != 0 else _rounded_sum(terms, count)
+
+
+def _exact_sum(a: float, b: float) -> tuple[float, float]:
+    total = a + b
+    return total, b - (total - a) if abs(a) >= abs(b) else a - (total - b)
+
+
+def _rounded_sum(terms: Any, count: int) -> float:
+    total = error = 0.0
+    while count > 0 and error == 0:
+        count -= 1
+        total, error = _exact_sum(total, float(terms[count]))
+    # What looked like a tie is none if the smaller terms lean the same way as the error.
+    if count > 0 and (error < 0) == (terms[count - 1] < 0) and (total + 2 * error) - total == 2 * error:
+        return total + 2 * error
+    return total
+
+
 @composite(math.gcd)
-def gcd(a: int, b: int, /) -> int:
-    a, b = abs(operator.index(a)), abs(operator.index(b))
-    while b != 0:
-        a, b = b, a % b
-    return a
+def gcd(*integers: int) -> int:
+    result = 0
+    for number in integers:
+        result = integer_routines.gcd(operator.index(number), result)
+    return result
+
+
+@composite(math.lcm)
+def lcm(*integers: int) -> int:
+    result = 1
+    for number in integers:
+        result = integer_routines.lcm(operator.index(number), result)
+    return result
+
+
+@composite(math.isqrt)
+def isqrt(n: int, /) -> int:
+    n = operator.index(n)
+    if n < 0:
+        raise ValueError("isqrt() argument must be nonnegative")
+    root = int(math.sqrt(n))
+    return root - (root * root > n)  # rounding can only have raised it
+
+
+@composite(math.comb)
+def comb(n: int, k: int, /) -> int:
+    n, k = operator.index(n), operator.index(k)
+    if n < 0 or k < 0:
+        raise ValueError("n and k must be non-negative integers")
+    result = int(k <= n)
+    for taken in range(1, min(k, n - k) + 1):
+        common = math.gcd(result, taken)  # dividing first keeps each step below the result
+        result = result // common * ((n - taken + 1) // (taken // common))
+    return result
+
+
+@composite(math.perm)
+def perm(n: int, k: int | None = None, /) -> int:
+    n, k = operator.index(n), operator.index(n if k is None else k)
+    if n < 0 or k < 0:
+        raise ValueError("n and k must be non-negative integers")
+    result = int(k <= n)
+    for taken in range(k * result):
+        result *= n - taken
+    return result
 
 
 @composite(math.factorial)
@@ -148,31 +289,3 @@ def isclose(a: float, b: float, *, rel_tol: float = 1e-09, abs_tol: float = 0.0)
         and math.isfinite(y)
         and abs(x - y) <= max(float(rel_tol) * max(abs(x), abs(y)), float(abs_tol))
     )
-
-
-def _as_complex(context: Context, value: Value) -> Parts:
-    return as_element(context, value, PY_COMPLEX.dtype)
-
-
-@primitive(cmath.exp)
-def complex_exp(context: Context, z: Value, /) -> Value:
-    x, y = _as_complex(context, z)
-    _in_domain(context, kernels.is_infinite(y) & (x > -math.inf))
-    return Number(PY_COMPLEX, tuple(_in_range(context, part, x, y) for part in complex_kernels.exp((x, y))))
-
-
-@primitive(cmath.log)
-def complex_log(context: Context, z: Value, /) -> Value:
-    parts = _as_complex(context, z)
-    _in_domain(context, complex_kernels.is_zero(parts))
-    return Number(PY_COMPLEX, complex_kernels.log(parts))
-
-
-@primitive(cmath.sqrt)
-def complex_sqrt(context: Context, z: Value, /) -> Value:
-    return Number(PY_COMPLEX, complex_kernels.sqrt(_as_complex(context, z)))
-
-
-@primitive(cmath.phase)
-def phase(context: Context, z: Value, /) -> Value:
-    return real(apply("atan2", *_as_complex(context, z)[::-1]))

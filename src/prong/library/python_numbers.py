@@ -11,6 +11,7 @@ from prong.ir.nodes import FALSE, ONE, Node, value_of
 from prong.ir.statements import OVERFLOW
 from prong.ir.types import F64, I64
 from prong.library import complex_kernels, integer_routines, kernels
+from prong.library.complex_functions import is_zero
 from prong.staging.context import Context
 from prong.staging.control import choose
 from prong.staging.numbers import as_operand, overflow_unless
@@ -181,23 +182,15 @@ def _compare(context: Context, ufunc: np.ufunc, a: Number | Static, b: Number | 
 
 def _complex(context: Context, ufunc: np.ufunc, operands: list[Parts], constant: Any) -> Value:
     if ufunc is np.power:
-        if constant is None or constant not in range(-100, 101):
-            context.refuse(
-                "a complex number can only be raised to a constant whole power", fix="use `cmath.exp(w * cmath.log(z))`"
-            )
-        if constant.real < 0:
-            context.require(
-                ~complex_kernels.is_zero(operands[0]), ZeroDivisionError, "0.0 to a negative or complex power"
-            )
-        result = complex_kernels.whole_power(operands[0], int(constant.real), by_reciprocal=False)
+        result = _complex_power(context, operands[0], operands[1], constant)
         context.require(
             ~(kernels.is_infinite(result[0]) | kernels.is_infinite(result[1])), OverflowError, "complex exponentiation"
         )
     elif ufunc is np.divide:
-        context.require(~complex_kernels.is_zero(operands[1]), ZeroDivisionError, "complex division by zero")
+        context.require(~is_zero(operands[1]), ZeroDivisionError, "complex division by zero")
         result = complex_kernels.divide(operands[0], operands[1], by_reciprocal=False)
-    elif ufunc in complex_kernels.KERNELS:
-        result = complex_kernels.KERNELS[ufunc](*operands)
+    elif ufunc in complex_kernels.ARITHMETIC:
+        result = complex_kernels.ARITHMETIC[ufunc](*operands)
     else:
         context.fail(TypeError, f"{ufunc.__name__} is not supported for complex numbers")
     if ufunc is np.absolute:
@@ -205,3 +198,18 @@ def _complex(context: Context, ufunc: np.ufunc, operands: list[Parts], constant:
         context.require(kernels.is_finite(result[0]) | ~finite, OverflowError, "absolute value too large")
         return real(result[0])
     return Number(PY_COMPLEX, result) if len(result) == 2 else boolean(result[0])
+
+
+def _complex_power(context: Context, z: Parts, w: Parts, constant: Any) -> Parts:
+    has_no_value = is_zero(z) & ((w[0] < 0) | w[1].ne(0))
+    context.require(~has_no_value, ZeroDivisionError, "0.0 to a negative or complex power")
+    if constant is not None and constant in range(-100, 101):
+        return complex_kernels.whole_power(z, int(constant.real), by_reciprocal=False)
+    is_whole = w[1].eq(0) & apply("floor", w[0]).eq(w[0]) & (apply("abs", w[0]) <= 100)
+    return tuple(
+        context.builder.branch(
+            is_whole,
+            lambda: complex_kernels.small_power(z, w[0].cast(I64), by_reciprocal=False),
+            lambda: complex_kernels.polar_power(z, w),
+        )
+    )

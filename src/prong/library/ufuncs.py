@@ -2,15 +2,16 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from prong.ir.fold import apply, select
-from prong.ir.nodes import const, value_of
+from prong.ir.nodes import ZERO, const, value_of
 from prong.ir.types import F64, I64, U64
 from prong.library import complex_kernels, integer_routines, kernels
-from prong.library.arguments import as_array, as_dtype, supported
+from prong.library.arguments import as_array, as_casting, as_dtype, as_mask, supported
 from prong.library.registry import primitive
 from prong.staging import arrays
 from prong.staging.casts import cast_parts
@@ -30,22 +31,27 @@ from prong.staging.values import (
     Parts,
     Static,
     Value,
+    boolean,
     is_none,
     lift,
 )
 
 Signature = tuple[DType, ...]  # of the inputs, then of the result
 Operand = DType | type  # a Python type stands for a weak scalar
+_TRUE, _SAME_KIND = boolean(True), Static("same_kind")
+_ROUTINES = {np.gcd: integer_routines.gcd, np.lcm: integer_routines.lcm}
 _TAKE_ANY_OBJECT = (np.equal, np.not_equal, np.logical_and, np.logical_or, np.logical_not)
 
 
 @functools.cache
-def _loop_for(ufunc: np.ufunc, operands: tuple[Operand, ...], out: DType | None, dtype: DType | None) -> Signature:
-    if ufunc in kernels.COMPARISONS and int in operands and all(np.dtype(t).kind in "iu" for t in operands):
-        # Comparison with a Python int is exact whatever its size.
+def _loop_for(
+    ufunc: np.ufunc, operands: tuple[Operand, ...], out: DType | None, dtype: DType | None, casting: Any
+) -> Signature:
+    is_exact = ufunc in kernels.COMPARISONS and int in operands and all(np.dtype(t).kind in "iu" for t in operands)
+    if is_exact and dtype in (None, np.dtype(bool)):  # comparison with a Python int, whatever its size
         return (*(U64.dtype if t is not int and t == U64.dtype else I64.dtype for t in operands), np.dtype(bool))
-    options: dict[str, Any] = {} if dtype is None else {"signature": (None,) * ufunc.nin + (dtype,)}
-    return ufunc.resolve_dtypes((*operands, out), **options)
+    options: dict[str, Any] = {} if dtype is None else {"signature": (None,) * ufunc.nin + (dtype,) * ufunc.nout}
+    return ufunc.resolve_dtypes((*operands, *(out,) * ufunc.nout), casting=casting, **options)
 
 
 def _operand_type(kind: Kind) -> Operand:
@@ -58,46 +64,100 @@ def _operand_types(value: Value) -> list[Operand]:
     return [value.dtype if isinstance(value, Array | Lazy) else int]
 
 
-def _signatures(ufunc: np.ufunc, values: Sequence[Value], out: DType | None, dtype: DType | None) -> set[Signature]:
-    combinations: list[tuple[Operand, ...]] = [()]
-    for value in values:
-        combinations = [(*earlier, last) for earlier in combinations for last in _operand_types(value)]
-    return {_loop_for(ufunc, operands, out, dtype) for operands in combinations}
-
-
-def call_ufunc(
-    context: Context, ufunc: np.ufunc, values: Sequence[Value], out: Value = NONE, dtype: Value = NONE
-) -> Value:
-    if any(map(is_none, values)) and ufunc not in _TAKE_ANY_OBJECT:
-        context.fail(TypeError, f"ufunc '{ufunc.__name__}' is not supported for None")
-    values = [v if isinstance(v, Number | Mixed) or is_huge_int(v) else as_array(context, v) for v in values]
-    values = [settled(context, value) for value in values]
-    if not is_none(out) and not isinstance(out, Array):
-        context.fail(TypeError, "return arrays must be of ArrayType")
-    wanted = None if is_none(dtype) else as_dtype(context, dtype)
+def _signature(
+    context: Context, ufunc: np.ufunc, values: Sequence[Value], out: Value, dtype: Value, casting: Value
+) -> Signature | None:
+    """None if it depends on the types of mixed numbers."""
+    wanted, rule = None if is_none(dtype) else as_dtype(context, dtype), as_casting(context, casting)
+    given = out.dtype if isinstance(out, Array) else None
     try:
-        signatures = _signatures(ufunc, values, out.dtype if isinstance(out, Array) else None, wanted)
+        first, *others = {
+            _loop_for(ufunc, types, given, wanted, rule) for types in product(*map(_operand_types, values))
+        }
     except TypeError as error:
         if not any(isinstance(value, Mixed) for value in values):
             context.fail_like(error)
-        signatures = set()
-    if len(signatures) != 1:
+        return None
+    return None if others else tuple(supported(context, dtype) for dtype in first)
+
+
+def _operands(context: Context, ufunc: np.ufunc, values: Sequence[Value]) -> list[Value]:
+    if any(map(is_none, values)) and ufunc not in _TAKE_ANY_OBJECT:
+        context.fail(TypeError, f"ufunc '{ufunc.__name__}' is not supported for None")
+    return [
+        settled(context, v if isinstance(v, Number | Mixed) or is_huge_int(v) else as_array(context, v)) for v in values
+    ]
+
+
+def call_ufunc(
+    context: Context,
+    ufunc: np.ufunc,
+    values: Sequence[Value],
+    out: Value = NONE,
+    dtype: Value = NONE,
+    where: Value = _TRUE,
+    casting: Value = _SAME_KIND,
+) -> Value:
+    values = _operands(context, ufunc, values)
+    if not is_none(out) and not isinstance(out, Array):
+        context.fail(TypeError, "return arrays must be of ArrayType")
+    if (signature := _signature(context, ufunc, values, out, dtype, casting)) is None:
         return by_cases(
-            context, values, lambda *cases: arrays.stored(context, call_ufunc(context, ufunc, cases, out, dtype))
+            context,
+            values,
+            lambda *cases: arrays.stored(context, call_ufunc(context, ufunc, cases, out, dtype, where, casting)),
         )
-    *inputs, output = (supported(context, dtype) for dtype in signatures.pop())
+    *inputs, output = signature
     if ufunc in kernels.COMPARISONS:
         values, inputs = _narrow_comparison(context, values, inputs)
-    compute = _kernel(context, ufunc, values, inputs)
+    compute, mask = kernel_for(context, ufunc, inputs, values), as_mask(context, where)
+    if mask is not None and is_none(out):  # what the mask leaves out is unspecified
+        shape = arrays.common_shape(context, [v.shape for v in (*values, mask) if isinstance(v, Array | Lazy)])
+        result = arrays.store(context, arrays.constant_array(output, cast_parts((ZERO,), output), shape))
+        fill_where(context, result, elementwise(context, values, inputs, output, compute, result), mask)
+        return result if shape else arrays.read_element(context, result, ())
     if is_none(out) and not any(isinstance(value, Array | Lazy) for value in values):
         return Number(Kind(output), compute(*map(functools.partial(as_operand, context), values, inputs)))
     expression = elementwise(context, values, inputs, output, compute, out)
-    if not isinstance(out, Array):
-        result = arrays.result_of(context, expression)
-        may_raise = ufunc is np.power and output.kind in "iu" and not _is_never_negative(context, values[1])
-        return arrays.stored(context, result) if may_raise else result  # an error must not wait for the first use
-    arrays.fill(context, out, expression)
-    return out
+    if isinstance(out, Array):
+        fill_where(context, out, expression, mask)
+        return out
+    may_raise = ufunc is np.power and output.kind in "iu" and not _is_never_negative(context, values[1])
+    if may_raise and expression.shape:  # an error must not wait for the first use
+        return arrays.store(context, expression)
+    return arrays.result_of(context, expression)
+
+
+def _call_for_two(
+    context: Context,
+    ufunc: np.ufunc,
+    values: Sequence[Value],
+    outs: Sequence[Value],
+    dtype: Value,
+    where: Value,
+    casting: Value,
+) -> Value:
+    """Both results are computed before either is written, since `out` may be an operand."""
+    values = _operands(context, ufunc, values)
+    if (signature := _signature(context, ufunc, values, NONE, dtype, casting)) is None:
+        return by_cases(
+            context, values, lambda *cases: _call_for_two(context, ufunc, cases, outs, dtype, where, casting)
+        )
+    if as_mask(context, where) is not None and any(map(is_none, outs)):
+        context.refuse(f"`where` of `np.{ufunc.__name__}` needs an `out` for each result")
+
+    def result(k: int) -> Value:
+        def compute(*operands: Parts) -> Parts:
+            return (kernels.WITH_TWO_RESULTS[ufunc](*(parts[0] for parts in operands))[k],)
+
+        expression = elementwise(context, values, signature[:-2], signature[k - 2], compute)
+        return arrays.stored(context, arrays.result_of(context, expression))
+
+    results = [result(0), result(1)]
+    for value, out in zip(results, outs, strict=True):
+        if not is_none(out):
+            call_ufunc(context, np.positive, [value], out, NONE, where, casting)
+    return Group(tuple(value if is_none(out) else out for value, out in zip(results, outs, strict=True)))
 
 
 def _is_never_negative(context: Context, exponent: Value) -> bool:
@@ -165,24 +225,32 @@ def _narrow_comparison(context: Context, values: list[Value], inputs: list[DType
     return values, inputs
 
 
-def _kernel(
-    context: Context, ufunc: np.ufunc, values: Sequence[Value], inputs: Sequence[DType]
+def kernel_for(
+    context: Context, ufunc: np.ufunc, inputs: Sequence[DType], values: Sequence[Value] = (NONE, NONE)
 ) -> Callable[..., Parts]:
+    """What the ufunc does to elements of these dtypes. The operands, if they are given, may allow a short cut."""
     is_complex = any(dtype.kind == "c" for dtype in inputs)
-    if ufunc is np.power:
+    if ufunc in _ROUTINES:
+        return functools.partial(_compiled, context, _ROUTINES[ufunc], inputs[0])
+    if ufunc in (np.power, np.float_power) and is_complex:
         exponent = values[1].constant if isinstance(values[1], Number) else None
-        if inputs[0].kind in "iu":
-            return lambda base, power: _integer_power(context, inputs[0], base, power)
-        if is_complex and exponent is not None and exponent in range(-99, 100):
+        if exponent is not None and exponent in range(-99, 100):
             return lambda base, _: complex_kernels.whole_power(base, int(exponent.real))
-        if not is_complex and isinstance(values[0], Array | Lazy) and isinstance(values[1], Number | Mixed):
-            return lambda base, power: (_power_of_array(base[0], power[0]),)
-    if is_complex and ufunc in complex_kernels.KERNELS:
-        return complex_kernels.KERNELS[ufunc]
+        return functools.partial(complex_kernels.power, context.builder)
+    if ufunc is np.power and inputs[0].kind in "iu":
+        return functools.partial(_integer_power, context, inputs[0])
+    if ufunc is np.power and isinstance(values[0], Array | Lazy) and isinstance(values[1], Number | Mixed):
+        return lambda base, power: (_power_of_array(base[0], power[0]),)
     if is_complex:
-        context.refuse(f"`np.{ufunc.__name__}` is not supported for these complex operands")
+        return complex_kernels.KERNELS[ufunc]
     kernel = kernels.KERNELS[ufunc]
     return lambda *operands: (kernel(*(parts[0] for parts in operands)),)
+
+
+def _compiled(context: Context, routine: object, dtype: DType, *operands: Parts) -> Parts:
+    result = context.call(Static(routine), [Number(Kind(dtype), parts) for parts in operands], {})
+    assert isinstance(result, Number)
+    return result.parts
 
 
 def _power_of_array(base: Any, exponent: Any) -> Any:
@@ -200,23 +268,33 @@ def _integer_power(context: Context, dtype: DType, base: Parts, exponent: Parts)
         return (
             integer_routines.by_squaring(base[0], max(int(known), 0), const(1, base[0].scalar), lambda a, b: a * b),
         )
-    arguments = [Number(Kind(dtype), parts) for parts in (base, exponent, (const(1, base[0].scalar),))]
-    result = context.call(Static(integer_routines.power), arguments, {})
-    assert isinstance(result, Number)
-    return result.parts
+    return _compiled(context, integer_routines.power, dtype, base, exponent, (const(1, base[0].scalar),))
 
 
 def _register(ufunc: np.ufunc) -> None:
     @primitive(ufunc, takes_lazy=True)
-    def call(context: Context, *values: Value, out: Value = NONE, dtype: Value = NONE) -> Value:
-        if len(values) == ufunc.nin + 1 and is_none(out):
-            values, out = values[:-1], values[-1]
-        if len(values) != ufunc.nin:
-            context.fail(TypeError, f"{ufunc.__name__}() takes {ufunc.nin} inputs but {len(values)} were given")
-        if isinstance(out, Group) and len(out.items) == 1:
-            out = out.items[0]
-        return call_ufunc(context, ufunc, values, arrays.stored(context, out), dtype)
+    def call(
+        context: Context,
+        *operands: Value,
+        out: Value = NONE,
+        where: Value = _TRUE,
+        casting: Value = _SAME_KIND,
+        dtype: Value = NONE,
+    ) -> Value:
+        values, outs = operands[: ufunc.nin], operands[ufunc.nin :]
+        if not ufunc.nin <= len(operands) <= ufunc.nargs:
+            context.fail(TypeError, f"{ufunc.__name__}() takes {ufunc.nin} inputs but {len(operands)} were given")
+        if not is_none(out):
+            if outs or (ufunc.nout > 1 and not isinstance(out, Group)):
+                context.fail(TypeError, "'out' must be a tuple of arrays, given once")
+            outs = out.items if isinstance(out, Group) and out.cls is tuple else (out,)
+            if len(outs) != ufunc.nout:
+                context.fail(ValueError, "The 'out' tuple must have exactly one entry per ufunc output")
+        targets = [arrays.stored(context, target) for target in (*outs, NONE, NONE)[: ufunc.nout]]
+        if ufunc.nout == 2:
+            return _call_for_two(context, ufunc, values, targets, dtype, where, casting)
+        return call_ufunc(context, ufunc, values, targets[0], dtype, where, casting)
 
 
-for _ufunc in kernels.KERNELS:
+for _ufunc in (*kernels.KERNELS, *kernels.WITH_TWO_RESULTS, *_ROUTINES):
     _register(_ufunc)

@@ -63,7 +63,7 @@ SAMPLES = [
         np.logspace(0, 2, a.size)
         np.logspace(x, y, n, False, 2, np.complex64)
         np.geomspace(1, 1000, a.size)
-        np.geomspace(-2, -50, n, endpoint=False)
+        np.geomspace(-2, -50, n, endpoint=False), np.geomspace(1j, 1000j, n)
         np.hanning(a.size)
         np.hamming(a.size)
         np.blackman(a.size)

@@ -22,6 +22,8 @@ def operation(code: Code, node: Node, args: list[Value], float_flags: str = "") 
     op, type_ = node.op, node.args[-1].scalar
     if op == "cast":
         return _cast(code, node.args[0], args[0], node.scalar)
+    if op == "reinterpret":
+        return code.convert("bitcast", args[0], node.scalar)
     if op == "select" and type_.is_float:
         return _select_floats(code, node, args)
     if op in ("floordiv", "mod"):

@@ -328,7 +328,7 @@ class Statements:
             for k in range(int(value_of(counted.length) or 0)):
                 control.when(context, self._flag(BREAK), lambda: None, partial(iteration, const(k)))
         elif BREAK not in assigned:
-            control.counted_loop(context, assigned, counted.length, name, iteration)
+            control.counted_loop(context, assigned, counted.length, name, iteration, counted.independent)
         else:
             counter = f"$count{context.loop_depth}"
 

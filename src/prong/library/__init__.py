@@ -5,6 +5,7 @@ inlined like a user's helper. Importing this package fills `registry` with both.
 """
 
 from prong.library import (
+    algebra,
     builtins,
     complex_maths,
     creation,
@@ -22,12 +23,12 @@ from prong.library import (
     selection,
     shapes,
     statistics,
-    tensor_products,
     ufunc_methods,
     ufuncs,
 )
 
 __all__ = [
+    "algebra",
     "builtins",
     "complex_maths",
     "creation",
@@ -45,7 +46,6 @@ __all__ = [
     "selection",
     "shapes",
     "statistics",
-    "tensor_products",
     "ufunc_methods",
     "ufuncs",
 ]

@@ -1,7 +1,7 @@
 """Calls of the native routines in `runtime/routines.py`, from primitives and from composites."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from prong.ir.nodes import Node, Var
 from prong.ir.statements import Call
@@ -12,28 +12,42 @@ from prong.staging.context import Context
 from prong.staging.values import NONE, Array, Number, Root, Static, Value, integer
 
 
-def call_native(context: Context, name: str, arguments: Sequence[Array | Node]) -> Node | None:
-    """An array stands for the address of its first element. Nothing checks that it is laid out as the routine needs."""
+class Pointer(NamedTuple):
+    root: Root
+    value: Node  # the root's
+    offset: Node  # in bytes
+
+
+def emit_native(context: Context, name: str, arguments: Sequence[Pointer | Node]) -> tuple[Var, ...]:
+    """Gives the successor of each root that the routine writes, in the order of its parameters, then its result."""
     routine = ROUTINES[name]
     pairs = list(zip(routine.operands, arguments, strict=True))
-    pointed = [(parameter, argument) for parameter, argument in pairs if isinstance(argument, Array)]
-    values: dict[Root, Node] = {a.root: context.value_to_update(a) for p, a in pointed if p.kind == "out"}
-    written = list(values)
-    values |= {array.root: context.scope.get(array.root) for _, array in pointed}
-    numbers = [
-        context.layout(argument, values[argument.root])[0]
-        if isinstance(argument, Array)
-        else argument.cast(F64 if parameter.is_float else I64)
-        for parameter, argument in pairs
-    ]
-    successors = [Var(values[root].type, getattr(values[root], "name", "")) for root in written]
-    returned = [Var(I64, name)] if routine.returns else []
-    pointers = tuple(list(values).index(array.root) for _, array in pointed)
-    attributes = {"routine": name, "updates": len(written), "pointers": pointers}
-    context.builder.emit(Call((*successors, *returned), "native", (*values.values(), *numbers), attributes))
-    for root, successor in zip(written, successors, strict=True):
+    pointers = [(parameter, argument) for parameter, argument in pairs if isinstance(argument, Pointer)]
+    written = {pointer.root: pointer.value for parameter, pointer in pointers if parameter.kind == "out"}
+    values = written | {pointer.root: pointer.value for _, pointer in pointers}
+    numbers = [x.offset if isinstance(x, Pointer) else x.cast(F64 if p.is_float else I64) for p, x in pairs]
+    outputs = [Var(value.type, getattr(value, "name", "")) for value in written.values()]
+    outputs += [Var(I64, name)] if routine.returns else []
+    positions = tuple(list(values).index(pointer.root) for _, pointer in pointers)
+    attributes = {"routine": name, "updates": len(written), "pointers": positions}
+    context.builder.emit(Call(tuple(outputs), "native", (*values.values(), *numbers), attributes))
+    return tuple(outputs)
+
+
+def call_native(context: Context, name: str, arguments: Sequence[Array | Node]) -> Node | None:
+    """An array stands for the address of its first element. Nothing checks that it is laid out as the routine needs."""
+    pairs = zip(ROUTINES[name].operands, arguments, strict=True)
+    written = [array for parameter, array in pairs if parameter.kind == "out" and isinstance(array, Array)]
+    values = {array.root: context.value_to_update(array) for array in written}
+
+    def pointer(array: Array) -> Pointer:
+        value = context.scope.get(array.root)
+        return Pointer(array.root, value, context.layout(array, value)[0])
+
+    outputs = emit_native(context, name, [pointer(x) if isinstance(x, Array) else x for x in arguments])
+    for root, successor in zip(values, outputs, strict=False):
         context.update(root, successor)
-    return returned[0] if returned else None
+    return outputs[-1] if ROUTINES[name].returns else None
 
 
 def native(routine: str, /, *arguments: Any) -> Any:

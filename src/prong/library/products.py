@@ -1,14 +1,16 @@
 """Matrix products. Float matrices go to OpenBLAS in tiles that depend on the sizes alone; the rest are plain forks."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prong.ir.fold import product
-from prong.ir.nodes import ONE, ZERO, Node, const, value_of
+from prong.ir.nodes import ONE, ZERO, Node, Var, const, value_of
 from prong.library import complex_kernels, kernels
 from prong.library.arguments import as_array, as_output, as_stored_array, supported
 from prong.library.creation import converted
+from prong.library.native import Pointer, emit_native
 from prong.library.reductions import fold_over
 from prong.library.registry import primitive
 from prong.library.ufuncs import call_ufunc
@@ -21,6 +23,7 @@ _INLINE_DEPTH = 8  # a constant inner extent up to this is unrolled, which beats
 _TILE = 256
 _VECTOR_TILE, _MOST_PARTS = 2048, 32
 _BLAS_LIMIT = 2**31 - 1
+_AS_IS = 111  # CBLAS; transposed is one more
 
 
 @primitive(np.matmul)
@@ -33,9 +36,10 @@ def matmul(context: Context, x1: Value, x2: Value, /, out: Value = NONE) -> Valu
     if not context.speculate(depth.eq(other)):
         message = "matmul: Input operand 1 has a mismatch in its core dimension 0 (size {} is different from {})"
         context.require(depth.eq(other), ValueError, message, other, depth)
-    is_heavy = dtype.kind == "f" and (value_of(depth) is None or context.facts.proves(depth > _INLINE_DEPTH))
+    is_deep = value_of(depth) is None or context.facts.proves(depth > _INLINE_DEPTH)
+    is_heavy = is_deep and dtype.kind == "f"
     product: Value
-    if is_heavy and len(a.shape) > 1 and len(b.shape) > 1:
+    if is_deep and dtype.kind in "fc" and len(a.shape) > 1 and len(b.shape) > 1:
         product = _with_gemm(context, a, b, dtype)
     elif is_heavy and (len(a.shape), len(b.shape)) == (1, 2):
         product = _matrix_vector(context, b.transposed((1, 0)), a, dtype)
@@ -108,7 +112,7 @@ def _for_blas(context: Context, array: Array, dtype: DType) -> _Matrix:
                 return _Matrix(array, value, offset, strides, unit == -2, (spacing // size).max(1))
     copy = arrays.store(context, converted(context, array, dtype), private=True)
     value = context.scope.get(copy.root)
-    return _Matrix(copy, value, ZERO, value.array.strides, False, copy.shape[-1].max(1))
+    return _Matrix(copy, value, ZERO, context.layout(copy, value)[1], False, copy.shape[-1].max(1))
 
 
 def _tiles(extent: Node, size: int) -> tuple[Node, Node]:
@@ -125,17 +129,19 @@ def _with_gemm(context: Context, a: Array, b: Array, dtype: DType) -> Array:
     with context.privately():
         result = context.new_array(dtype, (*batch, rows, columns))
     init = context.value_to_update(result)
-    output = _Matrix(result, init, ZERO, init.array.strides, False, columns.max(1))
+    output = _Matrix(result, init, ZERO, context.layout(result, init)[1], False, columns.max(1))
     (down, height), (across, width) = _tiles(rows, _TILE), _tiles(columns, 4 * _TILE)
 
     def tile(index: Index, carried: list[Node]) -> tuple[Node, ...]:
         at, row, column = index[:-2], index[-2] * height, index[-1] * width
-        offsets = [
+        offsets = (
             output.offset_of((*at, row, column)),
             left.offset_of((*_batch_index(context, a, batch, at), row, ZERO)),
             right.offset_of((*_batch_index(context, b, batch, at), ZERO, column)),
-        ]
-        sizes = [height.min(rows - row).max(0), width.min(columns - column).max(0), depth]
+        )
+        sizes = height.min(rows - row).max(0), width.min(columns - column).max(0), depth
+        if dtype.kind == "c":
+            return _complex_gemm(context, (replace(output, value=carried[0]), left, right), offsets, sizes)
         layout = [output.leading, left.leading, right.leading, const(left.is_transposed), const(right.is_transposed)]
         return context.builder.call(
             "gemm", [carried[0], left.value, right.value, *offsets, *sizes, *layout], [init.type], context.name
@@ -152,6 +158,15 @@ def _with_gemm(context: Context, a: Array, b: Array, dtype: DType) -> Array:
     )
     context.update(result.root, value)
     return _public(context, result)
+
+
+def _complex_gemm(context: Context, matrices: Sequence[_Matrix], offsets: Index, sizes: Index) -> tuple[Var, ...]:
+    """As `gemm`, by the column-major routine: to that, the operands and the result are transposed."""
+    c, a, b = (Pointer(m.array.root, m.value, offset) for m, offset in zip(matrices, offsets, strict=True))
+    (ldc, lda, ldb), (m, n, k) = (matrix.leading for matrix in matrices), sizes
+    a_form, b_form = (const(_AS_IS + matrix.is_transposed) for matrix in matrices[1:])
+    name = "zgemm" if matrices[0].array.dtype == np.complex128 else "cgemm"
+    return emit_native(context, name, [b_form, a_form, n, m, k, ONE, b, ldb, a, lda, ZERO, c, ldc])
 
 
 def _matrix_vector(context: Context, a: Array, x: Array, dtype: DType) -> Value:
@@ -202,6 +217,7 @@ def dot(context: Context, a: Value, b: Value, out: Value = NONE) -> Value:
     left, right = as_array(context, a), as_array(context, b)
     if not left.shape or not right.shape:
         return call_ufunc(context, np.multiply, [left, right], out)
-    if len(right.shape) > 2:
-        context.refuse("`dot` is not supported for a second operand of more than two dimensions", fix="use `@`")
-    return matmul(context, left, right, out)
+    if len(right.shape) <= 2:
+        return matmul(context, left, right, out)
+    result = as_array(context, context.call(Static(np.tensordot), [left, right, lift((-1, -2))], {}))
+    return result if is_none(out) else call_ufunc(context, np.positive, [result], as_output(context, out, result.shape))

@@ -1,4 +1,4 @@
-"""Find the matrix products of OpenBLAS for compiled code to call, from any number of threads.
+"""Find the routines of OpenBLAS and its LAPACK for compiled code to call, from any number of threads.
 
 The library comes from the `scipy-openblas32` package, which is never imported: that would export its symbols to the
 whole process. NumPy and SciPy each carry a separate copy, which nothing here affects.
@@ -39,6 +39,7 @@ def _library() -> ctypes.CDLL:
     with _native_environment("OPENBLAS_NUM_THREADS", "1"):
         library = ctypes.CDLL(str(path), mode=os.RTLD_LOCAL)
     library.scipy_openblas_set_num_threads(1)  # in case something else loaded it first
+    library.scipy_LAPACKE_set_nancheck(0)  # a NaN is LAPACK's to deal with, as under NumPy
     return library
 
 
@@ -49,7 +50,7 @@ def _library_path() -> Path:
             if path.suffix in (".so", ".dylib"):
                 return path
     raise ImportError(
-        "Prong needs OpenBLAS for matrix products; install it with `pip install scipy-openblas32`",
+        "Prong needs OpenBLAS for linear algebra; install it with `pip install scipy-openblas32`",
         name="scipy_openblas32",
     )
 

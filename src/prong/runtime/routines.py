@@ -6,7 +6,7 @@ A routine must be safe to call from several threads at once without the GIL, and
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -23,11 +23,16 @@ _C_TYPES: dict[str, Any] = {
     "i64": ctypes.c_int64,
     "f32": ctypes.c_float,
     "f64": ctypes.c_double,
+    "&c64": ctypes.c_float * 2,
+    "&c128": ctypes.c_double * 2,
 }
 
 
 class Parameter(NamedTuple):
-    """`kind` is a scalar type, `in` for a pointer that is only read, or `out` for one that may be written too."""
+    """`kind` is a scalar type, `in` for a pointer that is only read, or `out` for one that may be written too.
+
+    `&c64` and `&c128` pass a real operand as the address of a complex number.
+    """
 
     kind: str
     name: str
@@ -38,7 +43,11 @@ class Parameter(NamedTuple):
 
     @property
     def is_float(self) -> bool:
-        return self.kind in ("f32", "f64")
+        return self.kind in ("f32", "f64") or self.is_complex
+
+    @property
+    def is_complex(self) -> bool:
+        return self.kind.startswith("&")
 
     @property
     def fixed(self) -> int | None:
@@ -68,18 +77,66 @@ class Routine:
         supplied = iter(operands)
         prototype = ctypes.CFUNCTYPE(_C_TYPES.get(self.returns or ""), *(_C_TYPES[p.kind] for p in self.parameters))
         result: int | None = prototype(self.locate())(
-            *(next(supplied) if parameter.fixed is None else parameter.fixed for parameter in self.parameters)
+            *(_passed(p, next(supplied)) if p.fixed is None else p.fixed for p in self.parameters)
         )
         return result
 
 
-def _lapack(name: str, signature: str, work: str) -> Routine:
-    """Through LAPACKE, on column-major matrices, which it passes straight on. It returns LAPACK's `info`."""
-    return Routine(partial(blas.address_of, f"scipy_LAPACKE_{name}"), f"i32 102, {signature}", "i32", work)
+def _passed(parameter: Parameter, number: int | float) -> Any:
+    return _C_TYPES[parameter.kind](number) if parameter.is_complex else number
+
+
+# Matrices are column-major, which is 102. LAPACKE then passes them straight on, and returns LAPACK's `info`. Its plain
+# routines allocate the workspace that LAPACK asks for, as NumPy does; those that end in `_work` allocate nothing.
+_LAPACK = [
+    ("dgetrf_work zgetrf_work", "i32 m, i32 n, out a, i32 lda, out pivots", "m n n"),
+    ("dlaswp_work zlaswp_work", "i32 n, out a, i32 lda, i32 first, i32 last, in pivots, i32 1", "n last"),
+    ("dpotrf_work zpotrf_work", "i8 triangle, i32 n, out a, i32 lda", "n n n"),
+    ("dgeqrf zgeqrf", "i32 m, i32 n, out a, i32 lda, out tau", "m n n"),
+    ("dorgqr zungqr", "i32 m, i32 n, i32 k, out a, i32 lda, in tau", "m n k"),
+    ("dgeqrt3_work zgeqrt3_work", "i32 m, i32 n, out a, i32 lda, out t, i32 ldt", "m n n"),
+    (
+        "dlarfb_work zlarfb_work",
+        "i8 side, i8 form, i8 direction, i8 storage, i32 m, i32 n, i32 k, in v, i32 ldv, in t, i32 ldt, "
+        "out c, i32 ldc, out work, i32 ldwork",
+        "m n k",
+    ),
+    ("dsyevd zheevd", "i8 job, i8 triangle, i32 n, out a, i32 lda, out w", "n n n"),
+    ("dgeev", "i8 left, i8 right, i32 n, out a, i32 lda, out wr, out wi, out vl, i32 ldvl, out vr, i32 ldvr", "n n n"),
+    ("zgeev", "i8 left, i8 right, i32 n, out a, i32 lda, out w, out vl, i32 ldvl, out vr, i32 ldvr", "n n n"),
+    ("dgesdd zgesdd", "i8 job, i32 m, i32 n, out a, i32 lda, out s, out u, i32 ldu, out vt, i32 ldvt", "m n n"),
+    ("dgelsd zgelsd", "i32 m, i32 n, i32 k, out a, i32 lda, out b, i32 ldb, out s, f64 rcond, out rank", "m n n"),
+]
+_BLAS = [
+    (
+        "dgemm cgemm zgemm",
+        "i32 a_form, i32 b_form, i32 m, i32 n, i32 k, {0} alpha, in a, i32 lda, in b, i32 ldb, "
+        "{0} beta, out c, i32 ldc",
+        "m n k",
+    ),
+    (
+        "dtrsm ztrsm",
+        "i32 side, i32 triangle, i32 form, i32 diagonal, i32 m, i32 n, {0} alpha, in a, i32 lda, out b, i32 ldb",
+        "m m n",
+    ),
+]
+_FACTORS = {"d": "f64", "c": "&c64", "z": "&c128"}
+_LAPACK_CYCLES, _BLAS_CYCLES = 10, 0.5  # as for a small matrix: a large one is worth a thread by any estimate
+
+
+def _algebra() -> Iterator[tuple[str, Routine]]:
+    for names, signature, work in _LAPACK:
+        for name in names.split():
+            locate = partial(blas.address_of, f"scipy_LAPACKE_{name}")
+            yield name.removesuffix("_work"), Routine(locate, f"i32 102, {signature}", "i32", work, _LAPACK_CYCLES)
+    for names, signature, work in _BLAS:
+        for name in names.split():
+            locate = partial(blas.address_of, f"scipy_cblas_{name}")
+            yield name, Routine(locate, f"i32 102, {signature.format(_FACTORS[name[0]])}", None, work, _BLAS_CYCLES)
 
 
 ROUTINES: dict[str, Routine] = {
-    "dgetrf": _lapack("dgetrf_work", "i32 m, i32 n, out a, i32 lda, out pivots", "m n n"),
+    **dict(_algebra()),
 }
 
 

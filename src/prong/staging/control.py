@@ -117,12 +117,17 @@ def _install(context: Context, values: Locals, roots: dict[Root, Node], start: i
 
 
 def counted_loop(
-    context: Context, assigned: Collection[str], extent: Node, name: str, body: Callable[[Node], None]
+    context: Context,
+    assigned: Collection[str],
+    extent: Node,
+    name: str,
+    body: Callable[[Node], None],
+    independent: bool = False,
 ) -> None:
     """Run `body` for each index below `extent`. It may rebind only the names in `assigned`."""
     if not context.facts.proves(extent <= 0):
         dim = Dim(Var(I64, name.rpartition(".")[2]), extent, name)
-        _loop(context, assigned, lambda: Fork([], [], (dim,)), lambda: body(dim.index))
+        _loop(context, assigned, lambda: Fork([], [], (dim,), independent), lambda: body(dim.index))
 
 
 def while_loop(
@@ -179,6 +184,8 @@ def _finish(context: Context, loop: Loop, join: Join, params: list[Var], scope: 
         loop.carries.append(carry := Carry(init, param, scope.values[root], param.fresh()))
         if carry.next is not param:
             context.update(root, carry.result)
+    if isinstance(loop, Fork) and any(root.is_region for root in scope.carried):
+        loop.independent = False  # whatever was promised, loops over a region stay serial
     context.builder.emit(loop)
     _install(context, *join.build(results), start)
 

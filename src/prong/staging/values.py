@@ -342,6 +342,7 @@ class Counted(Value):
     sources: tuple[Value, ...] = ()
     is_iterator: bool = False  # Python would use it up
     must_unroll: bool = False  # its items may differ in type
+    independent: bool = False  # the library promises that no iteration writes an element that another uses
 
     def children(self) -> Iterable[Value]:
         return self.sources

@@ -95,9 +95,10 @@ def _native(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
         number = arguments[operand.position]
         if operand.array is not None:
             return code.offset(arguments[operand.array], number)
-        if operand.parameter.is_float:
-            return code.convert("fptrunc", number, F32) if operand.parameter.kind == "f32" else number
-        return resize(code, number, SCALARS[operand.parameter.kind])
+        if not operand.parameter.is_float:
+            return resize(code, number, SCALARS[operand.parameter.kind])
+        real = code.convert("fptrunc", number, F32) if operand.parameter.kind in ("f32", "&c64") else number
+        return _complex_on_stack(emitter, real) if operand.parameter.is_complex else real
 
     supplied = map(passed, native.operands_of(call))
     values = [next(supplied) if p.fixed is None else constant(p.fixed, SCALARS[p.kind]) for p in routine.parameters]
@@ -106,6 +107,15 @@ def _native(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
         code.do(code.call_text(symbol, values, "void"))
     else:
         emitter.bind(call.outputs, [resize(code, code.call(symbol, values, SCALARS[routine.returns]), I64)])
+
+
+def _complex_on_stack(emitter: Emitter, real: Value) -> Value:
+    assert real.scalar is not None
+    code = emitter.code
+    pair = code.at_entry(f"alloca {real.type}, i32 2", None)
+    code.do(f"store {real}, {pair}")
+    code.do(f"store {constant(0, real.scalar)}, {code.offset(pair, real.scalar.size)}")
+    return pair
 
 
 def _blas(emitter: Emitter, call: Call, arguments: list[Value]) -> None:

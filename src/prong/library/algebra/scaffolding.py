@@ -1,0 +1,108 @@
+"""What the functions of `np.linalg` share: precisions, checks, loops over stacks, and LAPACK's conventions.
+
+As in NumPy, the work is done in double precision on a column-major copy, and the result is cast back.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from prong.ir import fold
+from prong.library.arguments import as_array, as_indices
+from prong.library.registry import primitive
+from prong.staging import arrays
+from prong.staging.context import Context
+from prong.staging.numbers import truth
+from prong.staging.values import Counted, Group, Value, boolean, integer, lift, unravel
+
+LARGEST_INT = 2**31 - 1  # of LAPACK
+_NO_WORKSPACE = -1010  # LAPACKE's `info` when it cannot allocate
+
+
+def intrinsic(emit: Any) -> Any:
+    """A primitive that composites call by its own name, without the context."""
+    return primitive(emit)(emit)
+
+
+@intrinsic
+def precisions(context: Context, *operands: Value) -> Value:
+    """The dtype to work in, the dtype of a result, and that of a real result."""
+    dtypes = (as_array(context, operand).dtype for operand in operands)
+    result = np.result_type(*(dtype if dtype.kind in "fc" else np.float64 for dtype in dtypes))
+    return lift((np.result_type(result, np.float64), result, np.finfo(result).dtype))
+
+
+@intrinsic
+def independent_indices(context: Context, shape: Value) -> Value:
+    """`np.ndindex(shape)`, with a promise that no iteration writes an element that another uses."""
+    extents = as_indices(context, shape)
+    return Counted(fold.product(extents), lambda k: Group(tuple(map(integer, unravel(k, extents)))), independent=True)
+
+
+@intrinsic
+def common_stack(context: Context, first: Value, second: Value) -> Value:
+    """Two shapes, broadcast together."""
+    return Group(tuple(map(integer, arrays.common_shape(context, [as_indices(context, s) for s in (first, second)]))))
+
+
+@intrinsic
+def assumed(context: Context, condition: Value) -> Value:
+    """The condition, as a constant if the arguments decide it: for one that a dtype or a view depends on."""
+    node = truth(context, condition)
+    decided = context.decide(node)
+    return boolean(node if decided is None else decided)
+
+
+def matrices(a: Any) -> Any:
+    stack = np.asarray(a)
+    if stack.ndim < 2:
+        raise LinAlgError(f"{stack.ndim}-dimensional array given. Array must be at least two-dimensional")
+    return stack
+
+
+def square_matrices(a: Any) -> Any:
+    stack = matrices(a)
+    if stack.shape[-2] != stack.shape[-1]:
+        raise LinAlgError("Last 2 dimensions of the array must be square")
+    return stack
+
+
+def column_major(rows: int, columns: int, dtype: Any) -> Any:
+    if max(rows, columns) > LARGEST_INT:
+        raise ValueError("a dimension exceeds the 32 bits of LAPACK")
+    return np.empty((columns, rows), dtype).T
+
+
+def working_copy(matrix: Any) -> Any:
+    work = column_major(matrix.shape[0], matrix.shape[1], precisions(matrix)[0])
+    work[...] = matrix
+    return work
+
+
+def leading(work: Any) -> Any:
+    """The distance between the columns of a whole column-major array, which LAPACK wants positive."""
+    return max(len(work), 1)
+
+
+def routine(name: str, work: Any) -> str:
+    """The real routine of this name, or its complex counterpart."""
+    if work.dtype.kind != "c":
+        return "d" + name
+    return "zheevd" if name == "syevd" else "zungqr" if name == "orgqr" else "z" + name
+
+
+def require_workspace(elements: float) -> None:
+    if elements > LARGEST_INT:
+        raise ValueError("the workspace for this matrix exceeds the 32 bits of LAPACK")
+
+
+def require_success(info: int, complaint: str) -> None:
+    if info == _NO_WORKSPACE:
+        raise MemoryError("Unable to allocate LAPACK's workspace")
+    if info != 0:
+        raise LinAlgError(complaint)
+
+
+def identity_like(matrix: Any) -> Any:
+    return np.arange(matrix.shape[-2])[:, None] == np.arange(matrix.shape[-1])

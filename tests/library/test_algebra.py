@@ -1,0 +1,219 @@
+"""What the samples of linear algebra do not reach: large and tiny matrices, threads, bad values and errors."""
+
+import numpy as np
+import pytest
+from numpy import linalg
+
+import prong
+from conformance.oracle import difference, outcome
+from library.table import function_of
+from prong.library.algebra.panels import STRIP
+from support import agrees, threads
+
+LARGE = 2 * STRIP + 11
+
+
+def random(*shape, dtype=float):
+    values = np.random.default_rng(sum(shape)).normal(size=(2, *shape))
+    return (values[0] + 1j * values[1] if np.dtype(dtype).kind == "c" else values[0]).astype(dtype)
+
+
+def check_each(function, cases, **options):
+    """One compiled function for all the cases, so that each kind of argument is compiled once."""
+    compiled = prong.jit(function, **options)
+    for case in cases:
+        arguments = case if isinstance(case, tuple) else (case,)
+        want, error = outcome(function, arguments)
+        if error:
+            with pytest.raises(type(error)):
+                compiled(*arguments)
+        else:
+            assert not difference(want, compiled(*arguments), rounding=True)
+
+
+def by_panels(a, b, wide):
+    return (
+        linalg.solve(a, b),
+        linalg.slogdet(a),
+        linalg.cholesky(a + 4 * len(a) * np.eye(len(a))),
+        linalg.qr(wide) if a.dtype.kind == "c" else linalg.qr(wide.T, "complete"),
+    )
+
+
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_panels_agree_with_lapack_on_any_number_of_threads(dtype):
+    arguments = [random(*shape, dtype=dtype) for shape in ((LARGE, LARGE), (LARGE, STRIP + 1), (STRIP + 30, LARGE))]
+    with threads(1):
+        compiled = agrees(by_panels, *arguments, rounding=True)
+        alone = compiled(*arguments)
+    with threads(3):
+        np.testing.assert_equal(compiled(*arguments), alone)
+
+
+def test_strips_run_on_threads():
+    loops = prong.jit(factor).explain(np.eye(LARGE)).to_dict()["loops"]
+    assert any(loop["parallel"] and loop["depth"] == 1 for loop in loops)
+
+
+def inverse(a):
+    return linalg.inv(a)
+
+
+def factor(a):
+    return linalg.cholesky(a)
+
+
+def determinant(a):
+    return linalg.det(a), linalg.slogdet(a)
+
+
+def with_element(a, value, at=(1, 0)):
+    changed = a.copy()
+    changed[at] = value
+    return changed
+
+
+def test_a_failure_in_a_late_panel_is_raised_and_an_empty_matrix_has_none():
+    a = with_element(np.eye(LARGE), 0, (-5, -5))
+    check_each(inverse, [a, a[:0, :0].copy()])
+    check_each(factor, [a, -a, a[:0, :0].copy()])
+
+
+@pytest.mark.parametrize("n", [1, 4])
+def test_tiny_matrices(n):
+    regular = random(40, n, n)
+    singular = [np.zeros((n, n)), np.ones((n, n)), np.arange(n * n, dtype=float).reshape(n, n)]
+    awkward = [regular[0] * 1e200, regular[0] * 1e-200, np.eye(n)[::-1], np.full((n, n), np.nan)]
+    cases = [regular, regular[:0], *(with_element(regular, matrix, 7) for matrix in singular + awkward)]
+    check_each(inverse, cases)
+    check_each(determinant, cases)
+
+
+def stacked(a, b):
+    return linalg.solve(a, b), linalg.eigvalsh(a), a @ b
+
+
+def test_stacks_run_on_threads():
+    arguments = random(50, 1, 20, 20, dtype=complex), random(3, 20, 2, dtype=complex)
+    with threads(2):
+        compiled = agrees(stacked, *arguments, rounding=True)
+    outermost = [loop for loop in compiled.explain(*arguments).to_dict()["loops"] if loop["depth"] == 0]
+    assert all(loop["parallel"] for loop in outermost)
+
+
+def spectra(a, kind):
+    if kind == 0:
+        return linalg.svdvals(a)
+    if kind == 1:
+        return linalg.eigh(a).eigenvalues
+    if kind == 2:
+        return np.abs(linalg.eigvals(a))
+    return linalg.svd(a).S if kind == 3 else linalg.lstsq(a, a[0])[0]
+
+
+def test_values_that_are_not_finite_neither_hang_nor_print(capfd):
+    compiled = prong.jit(spectra)
+    for value in (np.nan, np.inf):
+        for at in ((0, 0), (5, 2), (-1, -1)):
+            a = with_element(random(30, 30), value, at)
+            for kind in range(5):
+                result, error = outcome(compiled, (a, kind))
+                assert isinstance(error, linalg.LinAlgError) or np.isnan(result).any()
+    assert capfd.readouterr() == ("", "")
+
+
+def decomposed(a):
+    return linalg.qr(a, "complete"), linalg.svd(a), linalg.lstsq(a, np.ones(len(a)))
+
+
+def test_empty_and_deficient_matrices():
+    deficient = np.zeros((20, 18))
+    deficient[:3, :3] = random(3, 3)
+    check_each(decomposed, [np.zeros((0, 18)), np.zeros((20, 0)), deficient])
+
+
+def eigenvalues_twice(a):
+    return linalg.eigvals(a) * 2
+
+
+def test_the_dtype_of_eigenvalues_follows_their_values():
+    check_each(eigenvalues_twice, [np.array([[0.0, -1], [1, 0]]), np.array([[2.0, 1], [1, 3]])])
+
+
+def contractions(a, b):
+    return (
+        np.einsum("abij,ijc->cab", a, b),
+        np.einsum("ijab,ijc->abc", a.transpose(2, 3, 0, 1).copy(), b),
+        np.einsum("abij,ijc->iabc", a, b),
+        np.einsum("abij,ijc,bd->cd", a, b, a[0, :, 0], optimize="greedy"),
+        np.tensordot(b, a[:, ::2], ([1, 0], [3, 2])),
+    )
+
+
+def test_contractions_that_are_matrix_products():
+    arguments = random(3, 17, 18, 19), random(18, 19, 20)
+    compiled = agrees(contractions, *arguments, rounding=True)
+    assert compiled.ir(*arguments, after="simplify").count("gemm(") >= 5
+
+
+def complex_products(a, b):
+    return a @ b, a.T @ a[:, 1:], b.T @ a.conj().T
+
+
+def test_complex_products_reach_blas():
+    arguments = random(300, 20, dtype=np.complex64), random(20, 30, dtype=np.complex64)
+    compiled = agrees(complex_products, *arguments, rounding=True)
+    assert compiled.ir(*arguments, after="simplify").count("cgemm") == 3
+
+
+def through_a_diagonal(a):
+    np.einsum("ii->i", a)[:] = 0
+
+
+def test_einsum_gives_a_writeable_view():
+    agrees(through_a_diagonal, random(20, 20))
+
+
+def into_an_operand(a):
+    inverse = linalg.inv(a)
+    either = inverse if a[0, 0] > 0 else a
+    either[0] = np.einsum("ij,j->i", a, a[0], out=a[1])
+    return inverse
+
+
+def test_results_that_share_a_region():
+    agrees(into_an_operand, random(20, 20), rounding=True)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "linalg.inv(a)",
+        "linalg.det(a[0])",
+        "linalg.solve(a[:, :3], a[0])",
+        "linalg.eigh(a[:, :3], 'X')",
+        "linalg.qr(a, 'thin')",
+        "linalg.lstsq(a, a[0])",
+        "linalg.norm(a, 3)",
+        "linalg.norm(a[0], 'fro')",
+        "linalg.norm(a[None], 1)",
+        "linalg.norm(a, 1, (0, -2))",
+        "linalg.matrix_power(a[:, :3], 2.0)",
+        "linalg.multi_dot([a])",
+        "np.einsum('ij,ij', a, a.T)",
+        "np.einsum('ii', a)",
+        "np.einsum('ijk', a)",
+        "np.einsum('ij->ii', a)",
+        "np.einsum('ij->i', a, dtype=np.float32)",
+        "np.tensordot(a, a, 1)",
+        "np.tensordot(a, a, 3)",
+        "np.inner(a, a[:, :1])",
+        "np.vecdot(a, a[:, :1])",
+        "np.cross(a, a)",
+        "np.trace(a[0])",
+    ],
+)
+def test_errors(call):
+    function, a = function_of([call.replace("linalg.", "np.linalg.")], ["a"]), random(3, 4)
+    assert outcome(function, (a,))[1]
+    agrees(function, a)

@@ -20,9 +20,8 @@ Any other function or argument raises a `CompileError` that names it. `ndarray.s
 """
 
 
-def parameters_of(entry):
-    is_primitive = isinstance(entry, registry.Primitive)
-    parameters = list(inspect.signature(entry.emit if is_primitive else entry).parameters.values())[is_primitive:]
+def parameters_of(target):
+    parameters = registry.signature_of(target).parameters.values()
     stars = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
     return ", ".join(stars.get(parameter.kind, "") + parameter.name for parameter in parameters)
 
@@ -34,7 +33,7 @@ def render():
         entry = registry.FUNCTIONS[target]
         module = getattr(entry, "emit", entry).__module__.removeprefix("prong.library.")
         title = module.replace("_", " ").replace(".", ": ").capitalize()
-        sections[title][parameters_of(entry), registry.NOTES.get(target, "")].append(name)
+        sections[title][parameters_of(target), registry.NOTES.get(target, "")].append(name)
     lines = [PREFACE]
     for title, rows in sorted(sections.items()):
         lines += [f"## {title}\n", "| Functions | Arguments | Notes |", "| --- | --- | --- |"]

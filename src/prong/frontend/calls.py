@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import ast
 import dataclasses
-import difflib
 import inspect
 from collections.abc import Mapping, Sequence
 from functools import partial
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from prong import places
 from prong.errors import CompileError
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.source import definition_of
 from prong.frontend.statements import BREAK, RESULT, RETURN, SKIP, refuse_statement
+from prong.frontend.unsupported import refuse_arguments, refuse_function
 from prong.ir.nodes import FALSE
 from prong.library import registry
 from prong.library.attributes import field_names
@@ -40,6 +40,8 @@ class Calls:
         function = expressions.evaluate(node.func)
         if isinstance(function, Static) and (result := self.stager.comprehensions.call(function.held, node)):
             return result
+        if isinstance(function, Static) and not callable(function.held):
+            context.fail(TypeError, f"'{function.describe()}' object is not callable")
         with context.holding(function):
             values = expressions.all([*node.args, *(keyword.value for keyword in node.keywords)])
         split = len(values) - len(node.keywords)
@@ -79,14 +81,16 @@ class Calls:
         if type(target) is partial:
             return self._partial(target, positional, named, label)
         entry = registry.lookup(target)
+        if entry is not None:
+            self._check_arguments(target, positional, named, label)
         if isinstance(entry, registry.Primitive):
-            return self._primitive(entry, positional, named, label)
+            return self._primitive(entry, positional, named)
         is_named_tuple = isinstance(target, type) and issubclass(target, tuple) and field_names(target)
         if is_named_tuple or is_frozen_dataclass(target):
             return self._construct(target, positional, named)
         target = entry or target
         if not isinstance(target, FunctionType) or (entry is None and not _is_users(target)):
-            self._refuse_unknown(target, label)
+            refuse_function(self.context, target, label)
         code, defaults = self.prepare(target)
         return self.stager.recursion.call(self.stager, code, self._bind(code, positional, named, defaults, label))
 
@@ -118,27 +122,20 @@ class Calls:
             for name in places.defaults_of(function)
         }
 
-    def _refuse_unknown(self, target: Any, label: str) -> NoReturn:
-        name, module = getattr(target, "__name__", label), getattr(target, "__module__", None) or ""
-        fix = None
-        if "random" in module or "random" in label:
-            fix = "draw the numbers outside and pass them in"
-        elif target in (print, open, input):
-            fix = "do input and output outside the compiled function"
-        elif near := difflib.get_close_matches(
-            name, {getattr(known, "__name__", "") for known in registry.FUNCTIONS} - {name}, 1
-        ):
-            fix = f"the nearest function that is supported is `{near[0]}`"
-        self.context.refuse(f"`{label or name}` is not supported in compiled code", fix)
+    def _check_arguments(
+        self, target: object, positional: Sequence[Value], named: Mapping[str, Value], label: str
+    ) -> None:
+        try:
+            registry.signature_of(target).bind(*positional, **named)
+        except TypeError as error:
+            refuse_arguments(
+                self.context, target, label or registry.spelling(target) or "", len(positional), named, error
+            )
 
     def _primitive(
-        self, primitive: registry.Primitive, positional: Sequence[Value], named: Mapping[str, Value], label: str
+        self, primitive: registry.Primitive, positional: Sequence[Value], named: Mapping[str, Value]
     ) -> Value:
         context = self.context
-        try:
-            primitive.signature.bind(context, *positional, **named)
-        except TypeError as error:
-            context.refuse(f"this call of `{label}` is not supported: {error}")
         if not primitive.takes_lazy:
             positional, named = (
                 [stored(context, v) for v in positional],

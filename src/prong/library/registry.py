@@ -7,7 +7,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,10 +23,6 @@ class Primitive:
 
     emit: Callable[..., Value]
     takes_lazy: bool = False  # it accepts array expressions that have not been stored
-
-    @cached_property
-    def signature(self) -> inspect.Signature:
-        return inspect.signature(self.emit)
 
 
 FUNCTIONS: dict[object, Primitive | Callable[..., Any]] = {}
@@ -61,6 +57,15 @@ def lookup(target: object) -> Primitive | Callable[..., Any] | None:
         return FUNCTIONS.get(target)
     except TypeError:  # unhashable, so not a function of ours
         return None
+
+
+@cache
+def signature_of(target: object) -> inspect.Signature:
+    """The parameters that a registered function has here."""
+    entry = FUNCTIONS[target]
+    if not isinstance(entry, Primitive):
+        return inspect.signature(entry)
+    return inspect.Signature(list(inspect.signature(entry.emit).parameters.values())[1:])
 
 
 def array_method(name: str) -> object | None:

@@ -78,7 +78,7 @@ SAMPLES = [
         """,
         "i8 i2",
     ),
-    Calls("np.add(a, b, order='F')", refused="order"),
+    Calls("np.add(a, b, order='F')", refused="`order`"),
     Calls(
         """
         np.add.reduce(a, AXES)

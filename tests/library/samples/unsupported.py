@@ -1,0 +1,19 @@
+"""A refusal names what is not supported, and the nearest thing that is."""
+
+from ..table import Calls
+
+SAMPLES = [
+    Calls("np.fft.fft(a)", refused="`np.fft.fft` is not supported in compiled code call it outside"),
+    Calls("np.lib.stride_tricks.as_strided(a)", refused="sliding_window_view"),
+    Calls("np.sort_complex(a)", refused="the nearest function that is supported is `np."),
+    Calls(
+        "np.zeros(3, like=a)", refused="the argument `like` of `np.zeros` is not supported it takes `shape`, `dtype`"
+    ),
+    Calls(
+        "np.linspace(0, 1, end_point=False)",
+        refused="`end_point` of `np.linspace` is not supported did you mean `endpoint`",
+    ),
+    Calls("np.broadcast_to(a, a.shape, True)", refused="the argument `subok` of `np.broadcast_to`"),
+    Calls("np.tile(a)", refused="missing a required argument: 'reps'"),
+    Calls("np.pad(a, 1, 'mirror')", refused="`mode` can only be 'constant' or"),
+]

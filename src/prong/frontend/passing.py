@@ -9,6 +9,7 @@ A result is packed on top of the arguments, so that it can refer to one of them,
 import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from prong.frontend.scopes import Code
@@ -22,7 +23,6 @@ from prong.staging.values import (
     UNBOUND,
     Array,
     Closure,
-    Counted,
     DType,
     Either,
     Frame,
@@ -176,8 +176,8 @@ class Packer:
                 return _Numbered(Frame, self._frame(part))
             case Static():
                 return _Fixed(form_of(part), part)
-            case Counted():
-                self._refuse(part, "pass its bounds, or an array")
+            case Value() if any(isinstance(member, FunctionType) for member in vars(part).values()):
+                self._refuse(part, "use an array, or the numbers that describe it")  # it emits IR when it is used
             case Closure():
                 self._capture(part)
             case dict():

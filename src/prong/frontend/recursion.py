@@ -10,6 +10,7 @@ the base cases, and it is staged again whenever a summary that it relied on has 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -28,7 +29,7 @@ from prong.staging.values import Closure, Frame, Value, roots_under
 if TYPE_CHECKING:
     from prong.frontend.stager import Stager
 
-_MOST_INLINED = 6  # levels of a recursion that constants decide
+_MOST_LEVELS, _MOST_INLINED = 6, 32  # for a recursion that constants decide to be inlined
 _MOST_FORMS = 32  # of the arguments of one function
 _MOST_ROUNDS = 24  # for one callee
 
@@ -71,6 +72,7 @@ class Recursion:
         self._callees: dict[tuple[Code, Form, bool], Callee] = {}
         self._staging: list[Callee] = []
         self._inlined: list[_Inlined] = []
+        self._reentries: Counter[Code] = Counter()  # under its outermost call
 
     def call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
         if code in self._recursive:
@@ -79,7 +81,9 @@ class Recursion:
             return stager.calls.inline(code, arguments, parent)
         this = _Inlined(code, [form_of(value) for value in arguments.values()], stager.context.scope)
         outer = [other for other in self._inlined if other.code is code]
-        if len(outer) >= _MOST_INLINED or any(o.forms == this.forms and o.scope is not this.scope for o in outer):
+        self._reentries[code] = self._reentries[code] + 1 if outer else 0
+        is_large = len(outer) >= _MOST_LEVELS or self._reentries[code] > _MOST_INLINED
+        if is_large or any(o.forms == this.forms and o.scope is not this.scope for o in outer):
             self._recursive[code] = []
             raise Restart
         self._inlined.append(this)

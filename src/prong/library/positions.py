@@ -1,5 +1,6 @@
 """From Python's indices and slices, which may be negative or out of range, to positions that are in range."""
 
+from prong.analysis.ranges import static_interval
 from prong.ir.fold import select
 from prong.ir.nodes import ONE, ZERO, Node, const, value_of
 from prong.staging.context import Context
@@ -44,7 +45,20 @@ def slice_bounds(context: Context, key: Group, extent: Node) -> tuple[Node, Node
     first = select(is_forwards, low, high) if is_none(start) else _clamped(context, start, extent, low, high)
     last = select(is_forwards, high, low) if is_none(stop) else _clamped(context, stop, extent, low, high)
     length = range_length(context, first, last, step)
-    return first, length if context.speculate(length >= 0) else length.max(0), step
+    if context.speculate(length >= 0):
+        return first, length, step
+    if step == ONE:
+        # In this form, `a[2:]`, `a[1:-1]` and `a[:-2]` have one length, whatever is known of the extent.
+        length = _unclamped(last, "max", low) - _unclamped(first, "min", high)
+    return first, length.max(0), step
+
+
+def _unclamped(position: Node, op: str, limit: Node) -> Node:
+    """A position beyond this limit makes the slice empty, whether or not it is clamped."""
+    if position.op != op or limit not in position.args:
+        return position
+    inner = position.args[position.args[0] == limit]
+    return inner if all(abs(end) < 2**60 for end in static_interval(inner)) else position
 
 
 def _clamped(context: Context, bound: Value, extent: Node, low: Node, high: Node) -> Node:

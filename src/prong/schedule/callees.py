@@ -32,6 +32,7 @@ def as_one_function(function: Function) -> Iterator[None]:
     for statement in body:
         if isinstance(statement, If) and (callee := callees.get(statement.condition)):
             *callee.body, end = statement.then
+            assert is_call(end) and not end.attributes
             callee.returns = list(end.operands)
         else:
             function.body.append(statement)

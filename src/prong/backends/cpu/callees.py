@@ -23,6 +23,7 @@ _NATIVE_BYTES = 8 << 10
 _SEGMENT_BYTES = 4 << 20
 _RESERVE_BYTES = 512 << 10  # under a segment's floor, for the last activation and the libraries that it calls
 _MOST_SEGMENTS = 128
+_MOST_LINES_INLINED = 500
 _FLOOR, _SEGMENTS, _THREAD = range(3)
 _TOO_DEEP = Failure(RecursionError, "maximum recursion depth exceeded")
 
@@ -82,9 +83,18 @@ def emit_callee(emitter: Emitter, spare: Emitter, callee: Function) -> None:
         code.do(f"store {value}, {code.offset(results, 8 * position)}")
     _call_on_new_segment(spare, name, passed, next((s.span for s in callee.body if s.span.line), NOWHERE))
     emitter.target.module.functions += [
-        code.function(f"internal i32 @{name}{header}"),
+        *_unrolled(code, name, header),
         spare.code.function(f"internal i32 @{name}.deeper{header} cold noinline optnone"),
     ]
+
+
+def _unrolled(code: Code, name: str, header: str) -> list[str]:
+    """A short callee has itself inlined once, which halves its calls. LLVM inlines no recursion on its own."""
+    whole, step = code.function(f"internal i32 @{name}{header}"), f"call i32 @{name}("
+    if len(code.lines) * whole.count(step) > _MOST_LINES_INLINED:
+        return [whole]
+    copy = code.function(f"internal i32 @{name}.inlined{header} alwaysinline")
+    return [whole.replace(step, f"call i32 @{name}.inlined("), copy]
 
 
 def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], span: Span) -> None:

@@ -65,11 +65,11 @@ class Callee:
         return sorted(numbers, key=lambda number: number not in self.summary.written)
 
 
-def packer_for(stager: Stager, arguments: Filling | None = None) -> Packer:
+def packer_for(stager: Stager, arguments: Filling | None = None, is_loose: bool = False) -> Packer:
     def code_of(closure: Closure) -> Code:
         return stager.code_for(closure.definition, closure.frame.code.function)
 
-    return Packer(stager.context, code_of, arguments)
+    return Packer(stager.context, code_of, arguments, is_loose)
 
 
 def stage_body(stager: Stager, callee: Callee, bind_global: Callable[[Hashable, Value], None]) -> None:

@@ -140,11 +140,17 @@ class Form:
         return build(self.template)
 
 
+class Filling(NamedTuple):
+    scalars: Sequence[Node]
+    arrays: Sequence[Array]
+
+
 class Packer:
     def __init__(
-        self, context: Context, code_of: Callable[[Closure], Code], arguments: "Filling | None" = None
+        self, context: Context, code_of: Callable[[Closure], Code], arguments: Filling | None, is_loose: bool
     ) -> None:
-        """With `arguments`, it packs a result."""
+        """With `arguments`, it packs a result. A loose form leaves out C order and equal extents."""
+        self._is_loose = is_loose
         self._context, self._code_of, self._is_result = context, code_of, arguments is not None
         self._given = arguments or Filling([], [])
         self.scalars, self.arrays = list(self._given.scalars), list(self._given.arrays)
@@ -228,7 +234,7 @@ class Packer:
             self._refuse(array, "use a number, or an array with one axis")
         context, root, size = self._context, array.root, const(array.dtype.itemsize)
         address, strides = context.layout(array, context.scope.get(root))
-        is_dense = all(map(context.facts.equal, strides, c_strides(array.shape, array.dtype.itemsize)))
+        is_dense = not self._is_loose and all(map(context.facts.equal, strides, c_strides(array.shape, array.dtype.itemsize)))
         has_numpys_strides = root.keeps_c_order or (root.is_argument and not self._is_result)
         layout = Layout(
             array.dtype,
@@ -255,13 +261,8 @@ class Packer:
             return extent
         if self._is_result and extent in self._given.scalars:
             return self._given.scalars.index(extent)
-        for rival in rivals:
+        for rival in () if self._is_loose else rivals:
             if self._context.speculate(extent.eq(self.scalars[rival])):
                 return rival
         rivals.append(self._slot(extent, f"_{axis}", is_extent=True))
         return rivals[-1]
-
-
-class Filling(NamedTuple):
-    scalars: Sequence[Node]
-    arrays: Sequence[Array]

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _MOST_LEVELS, _MOST_INLINED = 6, 32  # for a recursion that constants decide to be inlined
 _MOST_FORMS = 32  # of the arguments of one function
+_MOST_EXACT_FORMS = 2  # later ones say less about their arrays, so that more calls share them
 _MOST_ROUNDS = 24  # for one callee
 
 Recursive = dict[Code, list[Hashable]]  # with each, the global arrays that it needs
@@ -109,8 +110,11 @@ class Recursion:
             watch, _ = self._entry.boundary.watches[identity]
             name = f"{watch.name}{'.' * (len(watched) + 1)}"  # two globals, or a parameter, may have one name
             named[name], watched[name] = stager.boundary.watch(identity, watch.name, watch.read), identity
-        packer = packer_for(stager)
-        key = code, packer.form(named), region_for(context, packer.arrays) is not None
+        for is_loose in (False, True):
+            packer = packer_for(stager, is_loose=is_loose)
+            key = code, packer.form(named), region_for(context, packer.arrays) is not None
+            if key in self._callees or self._count_of(code) < _MOST_EXACT_FORMS:
+                break
         callee = self._callees.get(key) or self._new_callee(stager, key, watched)
         frames = sum(not (frame.code.is_library or frame.code.name == COMPREHENSION) for frame in context.frames)
         attributes: dict[str, Any] = {"frames": frames} if frames > 1 else {}
@@ -121,9 +125,12 @@ class Recursion:
             self._settle(callee)
         return emit_call(context, callee, Filling(packer.scalars, packer.arrays), attributes)
 
+    def _count_of(self, code: Code) -> int:
+        return sum(callee.code is code for callee in self._callees.values())
+
     def _new_callee(self, stager: Stager, key: tuple[Code, Form, bool], watched: dict[str, Hashable]) -> Callee:
         context, (code, _, has_region) = stager.context, key
-        if sum(other is code for other, _, _ in self._callees) >= _MOST_FORMS:
+        if self._count_of(code) >= _MOST_FORMS:
             context.refuse(
                 f"`{code.name}` calls itself with arguments whose types keep changing",
                 fix="for what grows with the depth, pass an array and an index",
@@ -131,8 +138,7 @@ class Recursion:
         stem = re.search(r"[A-Za-z]\w*", code.name, re.ASCII)
         name = f"{stem[0] if stem else 'callee'}_{len(self._callees) + 1}"
         name += "x" * (name == self._entry.context.function.name.strip("_"))
-        callers = self._staging[-1].callers if self._staging and self._staging[-1].code is code else context.callers
-        callers = [*callers, context.builder.span] if context.frames and callers is context.callers else callers
+        callers = list(dict.fromkeys([*context.callers, context.builder.span])) if context.frames else []
         callee = self._callees[key] = Callee(name, *key, watched, callers, [frozenset([REGION_SITE])] * has_region)
         self._stage(callee)
         return callee

@@ -106,7 +106,46 @@ def nested_mutually(a):
     return up(0)
 
 
+def swaps(u, v, n):
+    for _ in range(n):
+        v[1:] = u[:-1] + 1
+        u, v = v, u
+    return (u, v) if n == 0 else swaps(u, v, n - 1)
+
+
+def writes_a_swapped_result(a, b, n):
+    first, second = swaps(a, b, n)
+    first[0] = 7
+    return a.sum(), second
+
+
+def transposes(a, b):
+    if max(a.shape) <= 2:
+        b[...] = a.T
+    elif a.shape[0] > a.shape[1]:
+        transposes(a[: len(a) // 2], b[:, : len(a) // 2])
+        transposes(a[len(a) // 2 :], b[:, len(a) // 2 :])
+    else:
+        transposes(a[:, : len(b) // 2], b[: len(b) // 2])
+        transposes(a[:, len(b) // 2 :], b[len(b) // 2 :])
+
+
+def branches_on_constants(levels, x):
+    return x if levels == 0 else sum(branches_on_constants(levels - 1, x + k) for k in (1, 2, 3, 4, 5, 6))
+
+
+def writes_through_ravel(a, n):
+    if n == 0:
+        a.ravel()[1] = -5
+    else:
+        writes_through_ravel(a, n - 1)
+
+
 CASES = [
+    (writes_a_swapped_result, INTS[:20].copy(), INTS[20:40].copy(), 2),
+    (transposes, RANDOM.random((20, 33)), np.zeros((33, 20))),
+    (lambda x: branches_on_constants(5, x), 1.0),
+    (writes_through_ravel, RANDOM.random((20, 20)).T, 2),
     (scalars, 10, 1.5),
     (p.power, np.float32(1.5), 0),
     (p.quicksort, FLOATS, 0, 199),
@@ -205,6 +244,7 @@ def makes_a_function(n):
     ("function", "text"),
     [
         (lambda n: longer_paths((), n), "`longer_paths` calls itself with arguments whose types keep changing"),
+        (lambda n: writes_through_ravel(np.ones((n, n)).T * 2, n), "depends on a layout that NumPy chooses"),
         (deeper_arrays, "has more than 6 different types"),
         (lambda n: over_a_range(range(n), n), "a range cannot be passed, as `values`, to a recursive function"),
         (lambda n: makes_a_function(n)(), "a function cannot be returned from a recursive function"),

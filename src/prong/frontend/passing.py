@@ -234,7 +234,9 @@ class Packer:
             self._refuse(array, "use a number, or an array with one axis")
         context, root, size = self._context, array.root, const(array.dtype.itemsize)
         address, strides = context.layout(array, context.scope.get(root))
-        is_dense = not self._is_loose and all(map(context.facts.equal, strides, c_strides(array.shape, array.dtype.itemsize)))
+        is_dense = not self._is_loose and all(
+            map(context.facts.equal, strides, c_strides(array.shape, array.dtype.itemsize))
+        )
         has_numpys_strides = root.keeps_c_order or (root.is_argument and not self._is_result)
         layout = Layout(
             array.dtype,

@@ -6,6 +6,7 @@ import re
 import sys
 import time
 import warnings
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from tests.library import table
 
 TARGET = 0.8
 OVERHEAD_SECONDS = 30e-6  # NumPy cannot have touched a million elements in less
-SECONDS_PER_TIMING = 0.05
+SECONDS_PER_CALL = 0.1
 
 
 class Timing(NamedTuple):
@@ -40,19 +41,24 @@ def timed_lines(samples):
             seen |= targets
 
 
-def best_time(function, arguments, clock):
-    """The arguments are restored before each call, since a sort in place would otherwise meet sorted data."""
+def best_times(functions, arguments, clock):
+    """They take turns. Arguments are restored before each call, since a sort in place would meet sorted data."""
     copies = [np.copy(value) if isinstance(value, np.ndarray) else value for value in arguments]
-    function(*copies)
+    for function in functions:
+        function(*copies)
     written = [(c, a) for c, a in zip(copies, arguments, strict=True) if c is not a and c.tobytes() != a.tobytes()]
-    times = []
-    while len(times) < 3 or (len(times) < 50 and sum(times) < SECONDS_PER_TIMING):
+
+    def seconds(function):
         for copy, original in written:
-            copy.flat = original
+            np.copyto(copy, original)
         start = clock()
         function(*copies)
-        times.append(clock() - start)
-    return min(times)
+        return clock() - start
+
+    rounds = []
+    while len(rounds) < 3 or (len(rounds) < 50 and np.sum(rounds) < SECONDS_PER_CALL):
+        rounds.append([seconds(function) for function in functions])
+    return np.min(rounds, axis=0)
 
 
 def measure(group, pattern, clock):
@@ -68,11 +74,11 @@ def measure(group, pattern, clock):
         parameters = table.names_in([line], inputs)
         function, arguments = table.function_of([line], parameters), [inputs[name] for name in parameters]
         try:
-            numpy_time = best_time(function, arguments, clock)
+            function(*deepcopy(arguments))
         except (ValueError, TypeError, IndexError, ArithmeticError) as error:
             print(f"not timed, since NumPy raises {type(error).__name__}: {line}", file=sys.stderr)
             continue
-        yield Timing(line, dtype, numpy_time, best_time(prong.jit(function), arguments, clock))
+        yield Timing(line, dtype, *best_times([function, prong.jit(function)], arguments, clock))
 
 
 def main():

@@ -22,7 +22,8 @@ OVERLAP_EFFORT: Any = 1000  # candidates that NumPy tries; its stubs admit only 
 _DTYPES = frozenset(
     np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
 )
-_STATIC_TYPES = (type, types.ModuleType, types.CodeType, np.dtype, np.finfo, np.iinfo)
+_INDEXED_TYPES = tuple(map(type, (np.mgrid, np.ogrid, np.r_, np.c_, np.s_)))
+_STATIC_TYPES = (type, types.ModuleType, types.CodeType, np.dtype, np.finfo, np.iinfo, *_INDEXED_TYPES)
 
 Key = tuple[Any, ...]  # its first item is one of the names below
 ARRAY, NUMBER, GROUP, CONSTANT = "array", "number", "group", "constant"

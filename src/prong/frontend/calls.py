@@ -10,6 +10,8 @@ from functools import partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from prong import places
 from prong.errors import CompileError
 from prong.frontend.scopes import COMPREHENSION, Code
@@ -77,6 +79,12 @@ class Calls:
             return self.stager.recursion.call(self.stager, code, arguments, function.frame)
         if not isinstance(function, Static):
             self.context.fail(TypeError, f"'{function.describe()}' object is not callable")
+        if isinstance(owner := getattr(function.held, "__self__", None), np.ufunc):  # `add.reduce`, kept in a name
+            return self.call(
+                Static(getattr(np.ufunc, function.held.__name__)), [Static(owner), *positional], named, label
+            )
+        if type(function.held) is np.vectorize:
+            return self.call(self._vectorized(function.held, label), positional, named, label)
         target = getattr(function.held, "py_func", function.held)
         if type(target) is partial:
             return self._partial(target, positional, named, label)
@@ -103,6 +111,12 @@ class Calls:
         count = len(target.args)
         keywords = dict(zip(target.keywords, bound[count + len(target.keywords) :], strict=True))
         return self.call(function, [*bound[:count], *positional], {**keywords, **named}, label)
+
+    def _vectorized(self, target: np.vectorize, label: str) -> Value:
+        if target.signature or target.excluded:
+            self.context.refuse("`signature` and `excluded` of `np.vectorize` are not supported", fix="write a loop")
+        parts = self.stager.boundary.watch((id(target), "vectorize"), label, lambda: (target.pyfunc, target.otypes))
+        return self.call(Static(np.vectorize), list(parts.children()), {})
 
     def prepare(self, function: FunctionType) -> tuple[Code, dict[str, Value]]:
         """The function's code, and its defaults as they are now."""

@@ -12,10 +12,9 @@ from prong.staging.context import Context
 _ADVICE: dict[str | None, str] = {
     "np.lib.stride_tricks.as_strided": "use `np.lib.stride_tricks.sliding_window_view`, `np.broadcast_to` or a slice",
     "np.fromiter": "fill an array from `np.empty` in a loop",
-    "np.frompyfunc": "call the function in a loop",
-    "np.vectorize": "call the function in a loop",
+    "np.frompyfunc": "use `np.vectorize`, or a loop",
     "np.piecewise": "use `np.where` or `np.select`",
-    **dict.fromkeys(("np.nditer", "np.ndenumerate", "np.ndindex"), "loop over `range`, or over `.flat`"),
+    "np.nditer": "loop over `.flat`, `np.ndenumerate` or `np.ndindex`",
     **dict.fromkeys(("np.matrix", "np.asmatrix"), "use a 2-D array, and `@` for products"),
     **dict.fromkeys(("np.float16", "np.longdouble"), "use `np.float32` or `np.float64`"),
     **dict.fromkeys(

@@ -229,6 +229,11 @@ def _all_but(length: int, key: Any) -> Any:
     return keep
 
 
+@primitive(*([np.unstack] if hasattr(np, "unstack") else []), note=_CONSTANT_COUNT)
+def unstack(context: Context, x: Value, /, *, axis: Value = _ZERO) -> Value:
+    return Group(unpack(context, moveaxis(context, x, axis, _ZERO)))
+
+
 def _register_split(function: object, is_even: bool) -> None:
     @primitive(function, note=_CONSTANT_COUNT)
     def split(context: Context, ary: Value, indices_or_sections: Value, axis: Value = _ZERO) -> Value:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -11,6 +12,7 @@ from prong.ir.fold import apply, select
 from prong.ir.nodes import ZERO, const, value_of
 from prong.ir.types import F64, I64, U64
 from prong.library import complex_kernels, integer_routines, kernels
+from prong.library.advanced_indexing import set_aside, store_where
 from prong.library.arguments import as_array, as_casting, as_dtype, as_mask, supported
 from prong.library.registry import primitive
 from prong.staging import arrays
@@ -192,17 +194,20 @@ def fill_where(context: Context, target: Array, source: Lazy, mask: Array | Lazy
     if mask is None:
         return arrays.fill(context, target, source)
     arrays.check_fits(context, mask.shape, target.shape)
-    chosen, old = arrays.stretched(context, mask, target.shape), arrays.elements_of(context, target)
+    if target.root.is_region:
+        mask = set_aside(context, mask, target)
+        source = arrays.elements_of(context, set_aside(context, _guarded(context, source, mask), target))
+    flags = arrays.stretched(context, mask, target.shape)
+    return store_where(context, target, lambda at: flags.element(at)[0], _guarded(context, source, flags).element)
 
-    def element(index: Index) -> Parts:
-        kept = old.element(index)
-        (is_chosen,) = chosen.element(index)
-        return tuple(
-            context.builder.branch(is_chosen, lambda: cast_parts(source.element(index), target.dtype), lambda: kept)
-        )
 
-    sources = (*source.sources, *chosen.sources, target)
-    return arrays.fill(context, target, Lazy(target.dtype, target.shape, element, sources))
+def _guarded(context: Context, source: Lazy, mask: Array | Lazy) -> Lazy:
+    flags, zero = arrays.stretched(context, mask, source.shape), cast_parts((ZERO,), source.dtype)
+
+    def element(at: Index) -> Parts:
+        return tuple(context.builder.branch(flags.element(at)[0], lambda: source.element(at), lambda: zero))
+
+    return replace(source, element=element)
 
 
 def _narrow_comparison(context: Context, values: list[Value], inputs: list[DType]) -> tuple[list[Value], list[DType]]:

@@ -86,6 +86,7 @@ SAMPLES = [
         np.split(a[:2], 2)
         np.split(v, 2)
         np.array_split(a, 3, AXIS)
+        np.unstack(np.stack((a, b), -1), axis=-1)
         np.hsplit(a, [2]), np.vsplit(a[None], 1), np.dsplit(a[None, None], [-1])
         """,
         draws=2,

@@ -64,8 +64,10 @@ SAMPLES = [
         np.add(a, b, out=out, where=i)
         t = a.copy(); np.add(t[:-1], t[1:], out=t[1:], where=m[1:]); t
         np.maximum(a, 0, out=out, where=n > 3)
+        np.subtract(c, reversed_c, out=c, where=reversed_c > 0)
         """,
         "f8 f4 i4 u1",
+        given="reversed_c = c[::-1]",
         draws=2,
     ),
     Calls(

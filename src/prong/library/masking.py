@@ -6,7 +6,6 @@ number selected and no branch depends on a single flag.
 """
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from itertools import islice
 
 import numpy as np
@@ -99,7 +98,7 @@ def _starts(context: Context, words: Node) -> list[Node]:
 def pack(context: Context, mask: Mask, sources: Sequence[Lazy]) -> list[Array]:
     """For each source, which has the mask's shape and cannot raise, a new array of its selected elements."""
     builder, runs = context.builder, mask.words.array.shape
-    with context.privately() if context.is_in_region() else nullcontext():
+    with context.outside_regions():
         targets = [context.new_array(source.dtype, (mask.count,)) for source in sources]
 
     def pack_run(run: Index, values: list[Node]) -> list[Node]:

@@ -9,9 +9,10 @@ import ctypes
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import product
 from typing import Any, NamedTuple
 
-from prong.runtime import blas
+from prong.runtime import blas, numpy_sorts
 
 SYMBOL_PREFIX = "prong_native_"
 
@@ -138,6 +139,14 @@ def _algebra() -> Iterator[tuple[str, Routine]]:
 ROUTINES: dict[str, Routine] = {
     **dict(_algebra()),
 }
+
+for _job, _pointers in (("sort", "out data"), ("argsort", "in data, out order")):
+    for _kind, _dtype in product(numpy_sorts.KINDS, numpy_sorts.DTYPES):
+        _locate = partial(numpy_sorts.address_of, _job, _kind, _dtype)
+        ROUTINES[f"{_job}_{_kind}_{_dtype}"] = Routine(_locate, f"{_pointers}, i64 n, i64 0", "i32", "n", 20)
+for _job, _pointers in (("partition", "out data, i64 0"), ("argpartition", "in data, out order")):
+    _signature = f"{_pointers}, in kth, i64 count, i64 rows, i64 length, i64 dtype"
+    ROUTINES[_job] = Routine(numpy_sorts.partition_address, _signature, "i32", "rows length", 5)
 
 
 def symbols(declared: Iterable[str]) -> dict[str, int]:

@@ -9,7 +9,7 @@ could have a better one.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -230,6 +230,10 @@ class Context:
             yield
         finally:
             self.site = site
+
+    def outside_regions(self) -> AbstractContextManager[None]:
+        """Arrays made in here are plain values. Where `is_in_region`, the program may be given only copies of them."""
+        return self.privately() if self.is_in_region() else nullcontext()
 
     def christen(self, root: Root, name: str) -> None:
         """Reports call an array by the first name that the program binds it to."""

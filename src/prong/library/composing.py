@@ -1,0 +1,74 @@
+"""What composites need and NumPy has no function for. Each of these runs at compile time."""
+
+from collections.abc import Callable
+from typing import Any
+
+from prong.ir.nodes import ONE, Node
+from prong.library.arguments import as_axes, as_axis, as_indices, as_stored_array
+from prong.library.indexing import get_item
+from prong.library.registry import primitive
+from prong.staging import control
+from prong.staging.context import Context
+from prong.staging.numbers import truth
+from prong.staging.values import NONE, Group, Index, Static, Value, boolean, integer
+
+EVERYTHING = Group((NONE, NONE, NONE), slice)
+
+
+def for_composites(emit: Callable[..., Value]) -> Callable[..., Any]:
+    """A primitive that is called by its own name, without the context."""
+    return primitive(emit)(emit)
+
+
+@for_composites
+def refuse(context: Context, summary: Static, fix: Static = NONE) -> Value:
+    context.refuse(summary.held, fix.held)
+
+
+@for_composites
+def usually(context: Context, condition: Value) -> Value:
+    """`condition`, made an assumption if it can be, so that only one side of a branch on it is compiled."""
+    node = truth(context, condition)
+    decided = context.decide(node)
+    return boolean(node if decided is None else decided)
+
+
+@for_composites
+def axes_of(context: Context, a: Value, axis: Value) -> Value:
+    """An axis, a tuple of them or None, as a tuple of constants that count from the front."""
+    return Group(tuple(map(integer, as_axes(context, axis, len(as_stored_array(context, a).shape)))))
+
+
+@for_composites
+def along(context: Context, a: Value, axis: Value, key: Value) -> Value:
+    """`a` indexed by `key` on one axis."""
+    array = as_stored_array(context, a)
+    return get_item(context, array, Group((*[EVERYTHING] * as_axis(context, axis, len(array.shape)), key)))
+
+
+@for_composites
+def laid_along(context: Context, values: Value, a: Value, axis: Value) -> Value:
+    """A view of `values` that broadcasts against `a`. Its own axes stand for those that `axis` lists."""
+    source, rank = as_stored_array(context, values), len(as_stored_array(context, a).shape)
+    own = dict(zip(as_axes(context, axis, rank), zip(source.shape, source.steps, strict=True), strict=True))
+    axes = [own.get(k, (ONE, source.no_step)) for k in range(rank)]
+    return source.with_axes((extent for extent, _ in axes), (step for _, step in axes))
+
+
+@for_composites
+def for_each_index(context: Context, shape: Value, visit: Value) -> Value:
+    """Call `visit` with each index of `shape`, as a tuple."""
+    extents = as_indices(context, shape)
+
+    def nest(index: Index) -> None:
+        if len(index) == len(extents):
+            context.call(visit, [Group(tuple(map(integer, index)))], {})
+            return
+
+        def deeper(at: Node) -> None:
+            nest((*index, at))
+
+        control.counted_loop(context, [], extents[len(index)], f"{context.name}.each[{len(index)}]", deeper)
+
+    nest(())
+    return NONE

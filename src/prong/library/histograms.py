@@ -1,0 +1,182 @@
+"""Counting values in bins."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from prong.library.composing import refuse, usually
+from prong.library.registry import composite
+
+
+@composite(np.bincount)
+def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Any:
+    bins = np.asarray(x)
+    if bins.dtype.kind not in "biu":
+        raise TypeError("Cannot cast array data to int64 according to the rule 'safe'")
+    if bins.ndim != 1:
+        raise ValueError("the bins must be one-dimensional")
+    if operator.index(minlength) < 0:
+        raise ValueError("'minlength' must not be negative")
+    if weights is not None and not usually(len(bins) > 0):
+        return np.zeros(minlength, np.int64)  # NumPy does not look at the weights then
+    # As unsigned, a negative bin is the largest, so one pass finds both.
+    largest = bins.astype(np.uint64).max(initial=0)
+    if largest >= 2**63:
+        raise ValueError("'list' argument must have no negative elements")
+    length = max(int(largest) + 1 if len(bins) else 0, operator.index(minlength))
+    if weights is None:
+        return _totals(bins, None, length, np.int64)
+    amounts = np.asarray(weights)
+    if amounts.dtype.kind == "c":
+        raise TypeError("Cannot cast array data from a complex dtype to float64 according to the rule 'safe'")
+    if amounts.shape != bins.shape:
+        raise ValueError("The weights and list don't have the same length.")
+    return _totals(bins, amounts, length, np.float64)
+
+
+def _totals(bins: Any, weights: Any, length: int, dtype: Any) -> Any:
+    totals = np.zeros(length, dtype)
+    for k in range(len(bins)):
+        totals[np.int64(bins[k])] += 1 if weights is None else totals.dtype.type(weights[k])
+    return totals
+
+
+@composite(np.digitize)
+def digitize(x: Any, bins: Any, right: Any = False) -> Any:
+    edges = np.asarray(bins)
+    if np.asarray(x).dtype.kind == "c" or edges.dtype.kind == "c":
+        raise TypeError("x and bins may not be complex")
+    if edges.ndim != 1:
+        raise ValueError("bins must be one-dimensional")
+    steps_up, steps_down = (
+        np.any(edges[1:] > edges[:-1]),
+        np.any(~(edges[1:] >= edges[:-1]) & ~np.isnan(edges[1:] * 1.0)),
+    )
+    if steps_up and steps_down:
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    rising = np.where(steps_down, edges[::-1], edges)
+    places = np.searchsorted(rising, x, "left") if usually(right) else np.searchsorted(rising, x, "right")
+    return (len(edges) - places) * steps_down + places * ~steps_down
+
+
+def _limits(values: Any, given: Any) -> Any:
+    """The ends of the range, as floats that differ."""
+    if given is not None:
+        low, high = given
+    elif usually(values.size > 0):
+        low, high = values.min(), values.max()
+    else:
+        low, high = 0.0, 1.0
+    if not (low <= high and np.isfinite(low * 1.0) and np.isfinite(high * 1.0)):
+        raise ValueError("the range of a histogram must be finite, and must not fall")
+    margin = 0.5 if low == high else 0.0
+    return low - margin, high + margin
+
+
+def _bin_count(bins: Any) -> int:
+    if isinstance(bins, str):
+        refuse("`bins` cannot be the name of an estimator", "give the number of bins")
+    count = operator.index(bins)
+    if count < 1:
+        raise ValueError("`bins` must be positive, when an integer")
+    return count
+
+
+def _is_count(bins: Any) -> bool:
+    return isinstance(bins, str) or np.ndim(bins) == 0
+
+
+def _given_edges(bins: Any) -> Any:
+    edges = np.asarray(bins)
+    if edges.ndim != 1 or np.any(edges[:-1] > edges[1:]):
+        raise ValueError("`bins` must be 1d and increase monotonically, when an array")
+    return edges
+
+
+def _even_edges(values: Any, count: int, low: Any, high: Any) -> Any:
+    edges = np.linspace(low, high, count + 1, dtype=np.result_type(values, low, high))
+    if np.any(edges[:-1] >= edges[1:]):
+        raise ValueError(f"Too many bins for data range. Cannot create {count} finite-sized bins.")
+    return edges
+
+
+def _samples(a: Any, weights: Any) -> Any:
+    values = np.asarray(a)
+    if values.dtype.kind == "c":
+        refuse("a histogram of complex numbers is not supported")
+    if weights is not None and np.shape(weights) != values.shape:
+        raise ValueError("weights should have the same shape as a.")
+    return np.ravel(values.astype(np.uint8) if values.dtype.kind == "b" else values)
+
+
+@composite(np.histogram_bin_edges, note="`bins` is not a string.")
+def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
+    values = _samples(a, weights)
+    return _even_edges(values, _bin_count(bins), *_limits(values, range)) if _is_count(bins) else _given_edges(bins)
+
+
+@composite(np.histogram, note="`bins` is not a string.")
+def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
+    values, amounts = _samples(a, weights), None if weights is None else np.ravel(weights)
+    dtype = np.dtype(np.int64) if amounts is None else amounts.dtype
+    wide = np.result_type(dtype, np.float64) if dtype.kind in "fc" else np.int64
+    if _is_count(bins):
+        low, high = _limits(values, range)
+        edges = _even_edges(values, _bin_count(bins), low, high)
+        counts = _in_even_bins(values, amounts, edges, low, high, wide).astype(dtype)
+    else:
+        edges = _given_edges(bins)
+        totals = _totals(_places(values, edges), amounts, len(edges) + 1, wide)[:-1]
+        # NumPy takes differences of running totals, so a NaN among the weights spoils every later bin.
+        counts = (np.diff(np.cumsum(totals)) if dtype.kind in "fc" else totals[1:]).astype(dtype)
+    if usually(density):
+        return counts / np.diff(edges).astype(float) / counts.sum(), edges
+    return counts, edges
+
+
+def _in_even_bins(values: Any, weights: Any, edges: Any, low: Any, high: Any, dtype: Any) -> Any:
+    count = len(edges) - 1
+    counts, start, span = np.zeros(count, dtype), np.float64(low), np.float64(high) - np.float64(low)
+    for k in range(len(values)):
+        if low <= values[k] <= high:
+            x = edges.dtype.type(values[k])
+            # Rounding may put the estimate one bin out, so the edges have the last word.
+            at = min(max(int(((x - start) / span * count).astype(np.int64)), 0), count - 1)
+            at = min(max(at - int(x < edges[at]) + int(x >= edges[at + 1]), 0), count - 1)
+            counts[at] += 1 if weights is None else counts.dtype.type(weights[k])
+    return counts
+
+
+def _places(values: Any, edges: Any) -> Any:
+    """0 is below the first edge, and `len(edges)` above the last, which its bin includes."""
+    return np.searchsorted(edges, values, "right") - (
+        values == edges[-1] if len(edges) else np.zeros(len(values), bool)
+    )
+
+
+@composite(np.histogram2d)
+def histogram2d(x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
+    if np.ndim(x) != 1 or np.shape(x) != np.shape(y) or (weights is not None and np.shape(weights) != np.shape(x)):
+        raise ValueError("x, y and the weights must be one-dimensional, and of the same length.")
+    dtype = np.result_type(np.asarray(x), np.asarray(y))
+    across, down = _samples(np.asarray(x, dtype), None), _samples(np.asarray(y, dtype), None)
+    is_pair = isinstance(bins, (tuple, list, np.ndarray)) and not usually(len(bins) != 2)
+    limits = (None, None) if range is None else range
+    if len(limits) != 2:
+        raise ValueError("range argument must have one entry per dimension")
+    x_edges = _edges_of_axis(across, bins[0] if is_pair else bins, limits[0])
+    y_edges = _edges_of_axis(down, bins[1] if is_pair else bins, limits[1])
+    rows, columns = len(x_edges) + 1, len(y_edges) + 1
+    cells = _places(across, x_edges) * columns + _places(down, y_edges)
+    totals = np.bincount(cells, weights, rows * columns).reshape(rows, columns)[1:-1, 1:-1].astype(float)
+    if usually(density):
+        totals = totals / np.diff(x_edges)[:, None] / np.diff(y_edges) / totals.sum()
+    return totals, x_edges, y_edges
+
+
+def _edges_of_axis(values: Any, bins: Any, limits: Any) -> Any:
+    if not _is_count(bins):
+        return _given_edges(bins)
+    low, high = _limits(values, limits)
+    return np.linspace(low, high, _bin_count(bins) + 1)

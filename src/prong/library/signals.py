@@ -1,0 +1,155 @@
+"""Convolution, interpolation and polynomials."""
+
+from typing import Any
+
+import numpy as np
+
+from prong.library.composing import for_each_index, refuse, usually
+from prong.library.registry import composite
+
+_STRETCH = 512  # points that are interpolated in order, since each is often on the same line as the one before
+
+
+def _signal(values: Any, other: Any) -> Any:
+    signal = np.asarray(values, np.result_type(np.asarray(values), np.asarray(other)))
+    if signal.ndim > 1:
+        raise ValueError("object too deep for desired array")
+    if signal.size == 0:
+        raise ValueError("an operand cannot be empty")
+    return signal if signal.ndim else signal[None]
+
+
+def _overlaps(long: Any, short: Any, mode: str, centre: int) -> Any:
+    """Slide `short` along `long`. In `same` mode the first result is the one with `centre` elements hanging over."""
+    if mode not in ("full", "same", "valid"):
+        raise ValueError("mode must be one of 'valid', 'same', or 'full'")
+    n, m = len(long), len(short)
+    before = m - 1 if mode == "full" else centre if mode == "same" else 0
+    after = m - 1 if mode == "full" else m - 1 - centre if mode == "same" else 0
+    result = np.empty(before + (n - m + 1) + after, long.dtype)
+    for k in range(before):
+        result[k] = _inner(long, short[before - k :])
+    for k in range(n - m + 1):
+        result[before + k] = _inner(long[k:], short)
+    for k in range(after):
+        result[before + n - m + 1 + k] = _inner(short, long[n - m + 1 + k :])
+    return result
+
+
+def _inner(a: Any, b: Any) -> Any:
+    """Over the length of `b`."""
+    total = a.dtype.type(0)
+    for k in range(len(b)):
+        total += a[k] * b[k]
+    return total
+
+
+@composite(np.convolve)
+def convolve(a: Any, v: Any, mode: str = "full") -> Any:
+    x, y = _signal(a, v), _signal(v, a)
+    if usually(len(x) >= len(y)):
+        return _overlaps(x, y[::-1].copy(), mode, len(y) // 2)
+    return _overlaps(y, x[::-1].copy(), mode, len(x) // 2)
+
+
+@composite(np.correlate)
+def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
+    if np.ndim(a) == 0 or np.ndim(v) == 0:
+        raise ValueError("object of too small depth for desired array")
+    x, y = _signal(a, v), _signal(v, a).conj()
+    if usually(len(x) >= len(y)):
+        return _overlaps(x, y, mode, len(y) // 2)
+    return _overlaps(y, x, mode, len(x) // 2)[::-1].copy()
+
+
+@composite(np.interp)
+def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Any:
+    if np.asarray(x).dtype.kind == "c" or np.asarray(xp).dtype.kind == "c":
+        raise TypeError("Cannot cast array data from a complex dtype to float64 according to the rule 'safe'")
+    points, known = np.asarray(x, float), np.asarray(xp, float)
+    values = np.asarray(fp, np.result_type(np.asarray(fp), np.float64))
+    if known.ndim != 1 or values.ndim != 1 or len(known) != len(values):
+        raise ValueError("fp and xp must be one-dimensional, and of the same length")
+    if len(known) == 0 and points.size > 0:
+        raise ValueError("array of sample points is empty")
+    if period is None:
+        return _interpolate(points, known, values, left, right)
+    if period == 0:
+        raise ValueError("period must be a non-zero value")
+    order = np.argsort(known % abs(period))
+    known, values = known[order] % abs(period), values[order]
+    known = np.concatenate((known[-1:] - abs(period), known, known[:1] + abs(period)))
+    return _interpolate(
+        np.asarray(points % abs(period)), known, np.concatenate((values[-1:], values, values[:1])), None, None
+    )
+
+
+def _interpolate(points: Any, known: Any, values: Any, left: Any, right: Any) -> Any:
+    if values.dtype.kind == "c":
+        result = np.empty(points.shape, complex)
+        result.real = _interpolate(points, known, values.real, *_parts_of((left, right), np.real))
+        result.imag = _interpolate(points, known, values.imag, *_parts_of((left, right), np.imag))
+        return result if points.ndim else result[()]
+    if points.ndim == 0:
+        return _value_at(points[()], _interval_of(points, known), known, values, left, right)[0]
+    flat = np.ravel(points)
+    results = np.empty(len(flat))
+    for first in range(0, len(flat), _STRETCH):
+        k = 0
+        start = end = height = slope = np.float64(np.nan)  # the line that the point before was on
+        for i in range(first, min(first + _STRETCH, len(flat))):
+            x = flat[i]
+            y = slope * (x - start) + height
+            if not (start < x) & (x < end) & (y == y):
+                if k + 4 < len(known) and (known[k] <= x) & (x < known[k + 4]):
+                    k += int(known[k + 1] <= x) + int(known[k + 2] <= x) + int(known[k + 3] <= x)
+                else:
+                    k = _interval_of(x, known)
+                y, start, end, height, slope = _value_at(x, k, known, values, left, right)
+            results[i] = y
+    return results.reshape(points.shape)
+
+
+def _parts_of(numbers: Any, part: Any) -> Any:
+    return [None if number is None else part(np.complex128(number)) for number in numbers]
+
+
+def _interval_of(x: Any, known: Any) -> int:
+    return max(int(np.searchsorted(known, x, "right")) - 1, 0)
+
+
+def _value_at(x: Any, k: int, known: Any, values: Any, left: Any, right: Any) -> Any:
+    """The value, then the line that it is on: where that starts and ends, its first height, and its slope."""
+    following = min(k + 1, len(known) - 1)
+    start, end, height, next_height = known[k], known[following], values[k], values[following]
+    slope = (next_height - height) / (end - start)
+    y = slope * (x - start) + height
+    if x < start:
+        y = height if left is None else np.float64(left)
+    elif x > end:
+        y = height if right is None else np.float64(right)
+    elif x == start or len(known) == 1:
+        y = height
+    elif y != y and x == x:  # an infinity may spoil the line from one end only
+        y = slope * (x - end) + next_height
+        y = height if y != y and height == next_height else y
+    return y, start, end, height, slope
+
+
+@composite(np.polyval, note="The coefficients are one-dimensional.")
+def polyval(p: Any, x: Any) -> Any:
+    coefficients, points = np.asarray(p), np.asarray(x)
+    if coefficients.ndim != 1:
+        refuse("`np.polyval` is supported for one-dimensional coefficients only")
+    if not usually(len(coefficients) > 0):
+        return np.zeros_like(points)
+    result = np.empty_like(points, np.result_type(coefficients, points))
+
+    def by_horner(at: Any) -> None:
+        point, total = points[at], result.dtype.type(0)
+        for coefficient in coefficients:
+            total = total * point + coefficient
+        result[at] = total
+
+    for_each_index(points.shape, by_horner)
+    return result if points.ndim else result[()]

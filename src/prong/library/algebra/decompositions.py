@@ -26,11 +26,11 @@ from prong.staging.context import Context
 from prong.staging.values import NONE, Static, Value
 
 # NumPy exports no names for these classes.
-_QRResult: Any = type(np.linalg.qr(np.eye(0)))
-_EighResult: Any = type(np.linalg.eigh(np.eye(0)))
-_EigResult: Any = type(np.linalg.eig(np.eye(0)))
-_SVDResult: Any = type(np.linalg.svd(np.eye(0)))
-_MAY_GIVE_REAL_EIGENVALUES = np.linalg.eigvals(np.eye(0)).dtype.kind == "f"  # newer NumPy always gives complex ones
+_QRResult: Any = type(np.linalg.qr(np.eye(1)))
+_EighResult: Any = type(np.linalg.eigh(np.eye(1)))
+_EigResult: Any = type(np.linalg.eig(np.eye(1)))
+_SVDResult: Any = type(np.linalg.svd(np.eye(1)))
+_MAY_GIVE_REAL_EIGENVALUES = np.linalg.eigvals(np.eye(1)).dtype.kind == "f"  # newer NumPy always gives complex ones
 
 
 def _is_upper(matrix: Any) -> Any:

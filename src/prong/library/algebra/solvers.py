@@ -20,7 +20,7 @@ from prong.library.algebra.scaffolding import (
 from prong.library.algebra.tiny import pivots_if_tiny, solve_if_tiny
 from prong.library.registry import composite
 
-_SlogdetResult = type(np.linalg.slogdet(np.eye(0)))
+_SlogdetResult = type(np.linalg.slogdet(np.eye(1)))
 
 
 def solve_into(x: Any, a: Any, b: Any) -> Any:

@@ -1,6 +1,8 @@
 """Products of vectors and tensors, other than `@` and `einsum`."""
 
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
@@ -9,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from prong.ir import fold
-from prong.ir.nodes import ONE, ZERO, Node, const
+from prong.ir.nodes import FALSE, ONE, ZERO, Node, const
 from prong.ir.types import F64
 from prong.library import shapes
 from prong.library.algebra.contraction import Factor, contract, require_equal
@@ -25,7 +27,6 @@ from prong.staging.numbers import static_int
 from prong.staging.values import NONE, Array, Group, Index, Lazy, Parts, Static, Value, integer, is_none
 
 _TWO, _LAST = integer(2), integer(-1)
-_ALLOWS_PLANE_VECTORS = np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0"
 
 
 @composite(np.outer)
@@ -201,11 +202,19 @@ def _vectors(context: Context, value: Value, axis: Value) -> Array:
     return array.transposed(sorted(range(len(array.shape)), key=lambda k: k != first))
 
 
+def _allows_plane_vectors() -> bool:
+    """Newer NumPy does not."""
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+        np.cross((1, 0), (0, 1))
+        return True
+    return False
+
+
 def _components(context: Context, vectors: Array) -> list[Array]:
     length = vectors.shape[0]
     is_solid = context.insist(length.eq(3))
     if not is_solid:
-        allowed = length.eq(2) & const(_ALLOWS_PLANE_VECTORS, length.eq(2).scalar)
+        allowed = length.eq(2) if _allows_plane_vectors() else FALSE
         context.require(allowed, ValueError, "incompatible dimensions for cross product")
     return [vectors.row(const(k)) for k in range(2 + is_solid)]
 

@@ -87,6 +87,8 @@ def test_tiny_matrices(n):
     cases = [regular, regular[:0], *(with_element(regular, matrix, 7) for matrix in singular + awkward)]
     check_each(inverse, cases)
     check_each(determinant, cases)
+    definite = regular @ regular.mT + np.eye(n)
+    check_each(factor, [definite, *(with_element(definite, matrix, 7) for matrix in singular + awkward)])
 
 
 def stacked(a, b):

@@ -33,6 +33,8 @@ SAMPLES = [
         np.trace(a)
         a.trace(n - 4, -1, 0, np.complex128)
         np.linalg.trace(a, offset=1)
+        np.linalg.diagonal(a, offset=-1)
+        np.linalg.matrix_transpose(a)
         """,
         ranks=(2, 3),
         rounding=True,

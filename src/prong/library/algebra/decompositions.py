@@ -20,6 +20,7 @@ from prong.library.algebra.scaffolding import (
     square_matrices,
     working_copy,
 )
+from prong.library.algebra.tiny import cholesky_if_tiny
 from prong.library.native import native
 from prong.library.registry import composite
 from prong.staging.context import Context
@@ -43,10 +44,11 @@ def cholesky(a: Any, /, *, upper: bool = False) -> Any:
     result = np.empty(a.shape, precisions(a)[1])
     sources, factors = (a.mT, result.mT) if upper else (a, result)
     for at in independent_indices(a.shape[:-2]):
-        work = working_copy(sources[at])
-        if not factor_hermitian(work):
-            raise LinAlgError("Matrix is not positive definite")
-        factors[at] = np.where(np.arange(len(work))[:, None] >= np.arange(len(work)), work, 0)
+        if not cholesky_if_tiny(factors[at], sources[at]):
+            work = working_copy(sources[at])
+            if not factor_hermitian(work):
+                raise LinAlgError("Matrix is not positive definite")
+            factors[at] = np.where(np.arange(len(work))[:, None] >= np.arange(len(work)), work, 0)
     return result
 
 

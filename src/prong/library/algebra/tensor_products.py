@@ -61,6 +61,16 @@ def trace_of_each(x: Any, /, *, offset: int = 0, dtype: Any = None) -> Any:
     return trace(x, offset, -2, -1, dtype)
 
 
+@composite(np.linalg.diagonal)
+def diagonal_of_each(x: Any, /, *, offset: int = 0) -> Any:
+    return np.diagonal(x, offset, -2, -1)
+
+
+@composite(np.linalg.matrix_transpose)
+def matrix_transpose(x: Any, /) -> Any:
+    return np.matrix_transpose(x)
+
+
 def _summed_over(context: Context, a: Array, b: Array, a_axes: Sequence[int], b_axes: Sequence[int]) -> Array | Lazy:
     """The other axes of `a`, then those of `b`."""
     left = [("a", axis) for axis in range(len(a.shape))]

@@ -1,4 +1,4 @@
-"""Gaussian elimination as straight-line code, for a real matrix of a small constant size.
+"""LU and Cholesky as straight-line code, for a real matrix of a small constant size.
 
 A call of LAPACK costs many times the arithmetic there. But whether a nearly singular matrix is found to be singular
 depends on the exact order of LAPACK's operations, so a small pivot, a NaN or an infinity hands the matrix back to it.
@@ -6,9 +6,11 @@ depends on the exact order of LAPACK's operations, so a small pivot, a NaN or an
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import mul, sub
 
 from prong.ir import fold
-from prong.ir.nodes import FALSE, Node, const, value_of
+from prong.ir.nodes import FALSE, ZERO, Node, const, value_of
 from prong.ir.types import BOOL, F64
 from prong.library.algebra.scaffolding import intrinsic
 from prong.staging import arrays
@@ -19,6 +21,15 @@ from prong.staging.values import Array, Group, Index, Value, boolean
 _LARGEST = 6
 _LEAST_PIVOT = 1e-6  # against the sum of the elements' sizes
 _NEAR_UNDERFLOW = 1e-290
+
+
+def _rows_of(context: Context, matrix: Array) -> list[list[Node]]:
+    n, elements = int(value_of(matrix.shape[0]) or 0), arrays.elements_of(context, matrix)
+    return [[elements.element((const(i), const(j)))[0].cast(F64) for j in range(n)] for i in range(n)]
+
+
+def _least_pivot(rows: list[list[Node]]) -> Node:
+    return sum((fold.apply("abs", x) for row in rows for x in row), const(_NEAR_UNDERFLOW, F64)) * _LEAST_PIVOT
 
 
 def _exchanged(flag: Node, a: Node, b: Node) -> tuple[Node, Node]:
@@ -33,10 +44,8 @@ class _Factors:
 
     @staticmethod
     def of(context: Context, matrix: Array) -> "_Factors":
-        n, elements = int(value_of(matrix.shape[0]) or 0), arrays.elements_of(context, matrix)
-        rows = [[elements.element((const(i), const(j)))[0].cast(F64) for j in range(n)] for i in range(n)]
-        least = sum((fold.apply("abs", x) for row in rows for x in row), const(_NEAR_UNDERFLOW, F64)) * _LEAST_PIVOT
-        exchanges = {}
+        rows = _rows_of(context, matrix)
+        n, least, exchanges = len(rows), _least_pivot(rows), {}
         for k, top in enumerate(rows):
             for i, row in enumerate(rows[k + 1 :], k + 1):
                 exchanges[k, i] = flag = fold.apply("abs", row[k]) > fold.apply("abs", top[k])
@@ -97,3 +106,20 @@ def pivots_if_tiny(context: Context, pivots: Array, a: Array) -> Value:
     for k, row in enumerate(factors.rows):
         arrays.write_element(context, pivots, (const(k),), (row[k],))
     return Group((boolean(factors.is_sound), boolean(is_odd)))
+
+
+@intrinsic
+def cholesky_if_tiny(context: Context, factor: Array, a: Array) -> Value:
+    """Says whether it has filled in the lower factor, from the lower triangle of `a`."""
+    if not _is_tiny(a, factor):
+        return boolean(False)
+    rows = [row[: i + 1] for i, row in enumerate(_rows_of(context, a))]
+    least, pivots = _least_pivot(rows), []
+    for i, row in enumerate(rows):
+        for j, earlier in enumerate(rows[: i + 1]):
+            rest = reduce(sub, map(mul, row[:j], earlier), row[j])
+            row[j] = rest * (1 / earlier[j]) if j < i else fold.apply("sqrt", rest)
+        pivots.append(rest)
+        for j, element in enumerate(row + [ZERO] * (len(rows) - len(row))):
+            arrays.write_element(context, factor, (const(i), const(j)), cast_parts((element,), factor.dtype))
+    return boolean(fold.all_of(pivot > least for pivot in pivots))

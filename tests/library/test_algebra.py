@@ -91,6 +91,15 @@ def test_tiny_matrices(n):
     check_each(factor, [definite, *(with_element(definite, matrix, 7) for matrix in singular + awkward)])
 
 
+def power(a, n):
+    return linalg.matrix_power(a, n)
+
+
+def test_a_power_known_at_run_time_decides_dtype_and_view():
+    for n in (1, 6, -1):
+        agrees(power, np.array([[1, 1], [1, 0]]), n, rounding=True)
+
+
 def stacked(a, b):
     return linalg.solve(a, b), linalg.eigvalsh(a), a @ b
 

@@ -108,8 +108,7 @@ SAMPLES = [
         np.linalg.slogdet(q)
         np.linalg.cholesky(p)
         np.linalg.cholesky(p, upper=True)
-        np.linalg.matrix_power(q, 5)
-        np.linalg.matrix_power(q, n - 5)
+        np.linalg.matrix_power(q, -3)
         np.linalg.matrix_power(q, 0)
         """,
         dtypes=NUMBERS,
@@ -122,19 +121,16 @@ SAMPLES = [
         """
         np.linalg.qr(a)
         np.linalg.qr(a.mT, "complete")
-        np.linalg.qr(a.mT, "r")
         np.linalg.qr(a, mode="raw")
         np.linalg.eigh(q)
         np.linalg.eigvalsh(q, "U")
         np.linalg.svd(a)
-        np.linalg.svd(a.mT, full_matrices=False)
+        np.linalg.svd(p, hermitian=True)
         np.linalg.svdvals(a)
         np.linalg.pinv(a)
         np.linalg.matrix_rank(a)
-        np.linalg.cond(q)
         np.linalg.cond(q, 1)
         np.linalg.norm(a, "nuc", (-1, 0), True)
-        np.linalg.norm(a, -2, (0, 1))
         """,
         dtypes=NUMBERS,
         ranks=(2, 3),

@@ -10,6 +10,8 @@ from prong.library.algebra.scaffolding import independent_indices, matrices, pre
 from prong.library.algebra.solvers import invert_into
 from prong.library.registry import composite
 
+_COND_MAY_BE_COMPLEX = np.linalg.cond(np.eye(1, dtype=complex), 1).dtype.kind == "c"  # in older NumPy
+
 
 def _inexact(x: Any) -> Any:
     array = np.asarray(x)
@@ -87,10 +89,10 @@ def cond(x: Any, p: Any = None) -> Any:
         values = svdvals(x)
         ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
     else:
-        working, _, real = precisions(square_matrices(x))
+        working, dtype, real = precisions(square_matrices(x))
         inverses = np.empty(x.shape, working)
         for at in independent_indices(x.shape[:-2]):
             if not invert_into(inverses[at], x[at]):
                 inverses[at] = np.nan
-        ratio = (matrix_norm(x, ord=p) * matrix_norm(inverses, ord=p)).astype(real)
+        ratio = (matrix_norm(x, ord=p) * matrix_norm(inverses, ord=p)).astype(dtype if _COND_MAY_BE_COMPLEX else real)
     return np.where(np.isnan(ratio) & ~np.isnan(x).any((-2, -1)), np.inf, ratio)[()]

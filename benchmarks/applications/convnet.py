@@ -192,4 +192,4 @@ def inputs(size):
         *(normal(features**-0.5, features, hidden), normal(0.1, hidden)),
         *(normal(hidden**-0.5, hidden, classes), normal(0.1, classes)),
     )
-    return initial, pixels, labels, rng.permutation(batch_size * steps), batch_size, 0.02
+    return initial, pixels, labels, rng.permutation(batch_size * steps), batch_size, 0.005

@@ -8,9 +8,9 @@ import pytest
 import prong
 
 LAYERS = [
-    "errors", "places", "signature", "results", "runtime", "ir", "analysis", "construct", "staging", "library",
-    "frontend", "transforms", "schedule", "legalize", "memory", "backends", "pipeline", "standalone", "debug", "report",
-    "variant", "entry", "dispatch", "cli", "opt", "demo", "__init__", "__main__",
+    "errors", "places", "structures", "closures", "signature", "results", "runtime", "ir", "analysis", "construct",
+    "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory", "backends", "pipeline",
+    "standalone", "debug", "report", "variant", "entry", "dispatch", "cli", "opt", "demo", "__init__", "__main__",
 ]  # fmt: skip
 # A sub-command is loaded when it runs.
 UPWARDS = {("cli", "opt"), ("cli", "demo")}

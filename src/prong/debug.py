@@ -15,6 +15,7 @@ from prong.ir.statements import is_scalar
 from prong.ir.verifier import verify
 from prong.pipeline import Compilation, Options, Pass, compile_function
 from prong.results import Outcome
+from prong.structures import columns_of
 
 _FUEL = 10**7
 
@@ -32,8 +33,7 @@ def run_interpreted(staged: Staged, arguments: Sequence[Any]) -> Any:
         signature.describe(watch.read(), leaves, constant_numbers=True)
     raw = signature.raw_values(leaves)
     owners = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
-    firsts = np.cumsum([0, *(len(signature.raw_values([leaf])) for leaf in leaves)])
-    arrays = dict(zip(firsts.tolist(), leaves, strict=False))
+    arrays = [array for leaf in leaves for array in _arrays_by_slot(leaf)]
     values = [
         raw[slot] if is_scalar(param) else arrays[slot]
         for param, slot in zip(staged.function.params, staged.slots, strict=True)
@@ -44,6 +44,16 @@ def run_interpreted(staged: Staged, arguments: Sequence[Any]) -> Any:
         for word in machine.run(staged.function, values)
     ]
     return staged.recipe.build(Outcome(words, owners + machine.blocks[len(owners) :], lambda _: None))
+
+
+def _arrays_by_slot(leaf: Any) -> list[Any]:
+    """For each raw value of the leaf, the array that it is the address of, if it is one."""
+    columns = (
+        [column.of(leaf) for column in columns_of(leaf.dtype)]
+        if isinstance(leaf, np.ndarray) and leaf.dtype.names
+        else []
+    )
+    return [leaf] * (len(signature.raw_values([leaf])) - len(columns)) + columns
 
 
 def first_broken_pass(

@@ -101,6 +101,9 @@ class Compiled(Generic[P, R]):
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
 
+    def __deepcopy__(self, memo: object) -> Compiled[P, R]:
+        return self
+
     def __reduce__(self) -> str | tuple[Any, ...]:
         """Machine code is not pickled. A decorated function goes by its name, as a plain one does."""
         name = self._function.__qualname__

@@ -3,11 +3,13 @@
 import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
+
+from prong.structures import columns_of
 
 
 @dataclass
@@ -17,7 +19,7 @@ class Outcome:
     values: Sequence[Any]
     owners: list[NDArray[Any]]  # the arrays that results may point into
     block_at: Callable[[int], tuple[int, int] | None]  # the scratch block that holds an address
-    built: dict[int, Any] = field(default_factory=dict)
+    built: dict[object, Any] = field(default_factory=dict)
 
 
 class Recipe(Protocol):
@@ -72,25 +74,65 @@ class View:
 
     def build(self, outcome: Outcome) -> Any:
         if self.first not in outcome.built:
-            outcome.built[self.first] = self._array(outcome)
+            outcome.built[self.first] = _array(outcome, self.place(outcome), self.dtype, self.may_be_owner)
         return outcome.built[self.first]
 
-    def _array(self, outcome: Outcome) -> NDArray[Any]:
+    def place(self, outcome: Outcome) -> "_Place":
         buffer, offset, writeable, *sizes = outcome.values[self.first : self.first + 3 + 2 * self.rank]
-        address, shape, strides = buffer + offset, tuple(sizes[: self.rank]), tuple(sizes[self.rank :])
-        for owner in outcome.owners if self.may_be_owner else ():
-            if owner.shape == shape and owner.ctypes.data == address and owner.dtype == self.dtype:
-                same = all(a == b or n < 2 for a, b, n in zip(owner.strides, strides, shape, strict=True))
-                if (same or not owner.size) and owner.flags.writeable == writeable:
-                    return owner
-        array = (
-            np.empty(shape, self.dtype)
-            if 0 in shape
-            else _view(outcome, address, shape, strides, self.dtype, writeable)
-        )
-        if not writeable:
-            array.flags.writeable = False
-        return array
+        return _Place(buffer + offset, tuple(sizes[: self.rank]), tuple(sizes[self.rank :]), bool(writeable))
+
+
+@dataclass(frozen=True)
+class Structured:
+    """A view of a structured argument; or else new records, into which the columns are packed."""
+
+    dtype: np.dtype[Any]
+    rank: int
+    columns: tuple[View, ...]
+    is_scalar: bool
+
+    def build(self, outcome: Outcome) -> Any:
+        memo = (self.columns[0].first, self.dtype, self.rank, self.is_scalar)
+        if memo not in outcome.built:
+            array = self._records(outcome)
+            outcome.built[memo] = array[()] if self.is_scalar else array
+        return outcome.built[memo]
+
+    def _records(self, outcome: Outcome) -> NDArray[Any]:
+        layout, first = columns_of(self.dtype), self.columns[0]
+        address, shape, strides, writeable = first.place(outcome)
+        place = _Place(address - layout[0].offset, shape[: self.rank], strides[: self.rank], writeable)
+        if 0 in place.shape or any(owner.dtype.names and _holds(owner, address) for owner in outcome.owners):
+            return _array(outcome, place, self.dtype, first.may_be_owner)
+        packed = np.zeros(place.shape, self.dtype)
+        for column, view in zip(layout, self.columns, strict=True):
+            column.of(packed)[...] = view.build(outcome)
+        return packed
+
+
+class _Place(NamedTuple):
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    writeable: bool
+
+
+def _array(outcome: Outcome, place: _Place, dtype: np.dtype[Any], may_be_owner: bool) -> NDArray[Any]:
+    address, shape, strides, writeable = place
+    for owner in outcome.owners if may_be_owner else ():
+        if owner.shape == shape and owner.ctypes.data == address and owner.dtype == dtype:
+            same = all(a == b or n < 2 for a, b, n in zip(owner.strides, strides, shape, strict=True))
+            if (same or not owner.size) and owner.flags.writeable == writeable:
+                return owner
+    array = np.empty(shape, dtype) if 0 in shape else _view(outcome, place, dtype)
+    if not writeable:
+        array.flags.writeable = False
+    return array
+
+
+def _holds(owner: NDArray[Any], address: int) -> bool:
+    low, high = byte_bounds(owner)
+    return low <= address < high
 
 
 @dataclass
@@ -101,15 +143,9 @@ class _Foreign:
     base: object
 
 
-def _view(
-    outcome: Outcome,
-    address: int,
-    shape: tuple[int, ...],
-    strides: tuple[int, ...],
-    dtype: np.dtype[Any],
-    writeable: bool,
-) -> NDArray[Any]:
-    candidates = [owner for owner in outcome.owners if byte_bounds(owner)[0] <= address < byte_bounds(owner)[1]]
+def _view(outcome: Outcome, place: _Place, dtype: np.dtype[Any]) -> NDArray[Any]:
+    address, shape, strides, writeable = place
+    candidates = [owner for owner in outcome.owners if _holds(owner, address)]
     if not candidates:
         # Made in a loop, on the heap, which the next call reuses: move the whole block, so that its views still share.
         block = outcome.block_at(address)
@@ -129,4 +165,4 @@ def _view(
         "strides": strides,
         "data": (address, not writeable),
     }
-    return np.asarray(_Foreign(interface, candidates))
+    return np.asarray(_Foreign(interface, candidates)).view(dtype)

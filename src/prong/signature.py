@@ -5,6 +5,7 @@ at run time. The `entry` package makes the same tests in native code, so a chang
 """
 
 import dataclasses
+import functools
 import types
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
@@ -12,18 +13,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from prong import closures
 from prong.errors import CompileError
+from prong.structures import NUMBER_DTYPES, columns_of, flaw_of
 
 NARROW = 2**31  # ints and extents below this are known not to overflow in a product of two
 SMALL_EXTENT = 16
 LARGE_CALL = 512  # elements; below it, specializing on small extents is not worth another compilation
 _LONGEST_SEQUENCE = 256
 OVERLAP_EFFORT: Any = 1000  # candidates that NumPy tries; its stubs admit only the two extremes
-_DTYPES = frozenset(
-    np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
-)
 _INDEXED_TYPES = tuple(map(type, (np.mgrid, np.ogrid, np.r_, np.c_, np.s_)))
-_STATIC_TYPES = (type, types.ModuleType, types.CodeType, np.dtype, np.finfo, np.iinfo, *_INDEXED_TYPES)
+_STATIC_TYPES = (
+    type, types.ModuleType, types.CodeType, types.NotImplementedType, property, np.dtype, np.finfo, np.iinfo,
+    closures.Template, *_INDEXED_TYPES,
+)  # fmt: skip
+# Special methods that compiled code would not call where Python does.
+_ODD_METHODS = ("__getattribute__", "__index__")
+_ODD_FOR_A_TUPLE = ("__getitem__", "__len__", "__iter__", "__reversed__", "__contains__", "__array__")
 
 Key = tuple[Any, ...]  # its first item is one of the names below
 ARRAY, NUMBER, GROUP, CONSTANT = "array", "number", "group", "constant"
@@ -60,7 +66,12 @@ def describe(value: Any, leaves: list[Any], constant_numbers: bool = False) -> K
     if cls is np.ndarray or cls is np.memmap:
         leaves.append(value)
         return _describe_array(value)
-    if cls is float or cls is bool or cls is complex or (isinstance(value, np.generic) and value.dtype in _DTYPES):
+    if (
+        cls is float
+        or cls is bool
+        or cls is complex
+        or (isinstance(value, np.generic) and value.dtype in NUMBER_DTYPES)
+    ):
         if constant_numbers:
             return CONSTANT, Constant(value)
         leaves.append(value)
@@ -68,6 +79,8 @@ def describe(value: Any, leaves: list[Any], constant_numbers: bool = False) -> K
     if cls is int and not constant_numbers and -(2**63) <= value < 2**63:
         leaves.append(value)
         return NUMBER, cls, -NARROW < value < NARROW
+    if cls is types.FunctionType:
+        return (not constant_numbers and _describe_closure(value, leaves)) or (CONSTANT, Constant(value))
     if (items := items_of(value)) is not None:
         return GROUP, cls, *[describe(item, leaves, constant_numbers) for item in items]
     if (
@@ -87,8 +100,32 @@ def describe(value: Any, leaves: list[Any], constant_numbers: bool = False) -> K
     )
 
 
+def _describe_closure(function: types.FunctionType, leaves: list[Any]) -> Key | None:
+    """Its floats and arrays are passed at run time. The rest, which may be sizes or itself, are constants."""
+    if not closures.is_made_at_run_time(function):
+        return None
+    own: list[Any] = []
+    try:
+        parts = closures.parts_of(function)
+        keys = [describe(part, own, not isinstance(part, float | complex | np.inexact)) for part in parts]
+    except (ValueError, CompileError):  # it holds something that it may never use
+        return None
+    leaves += own
+    return GROUP, types.FunctionType, *keys
+
+
 def items_of(value: Any) -> Sequence[Any] | None:
+    """The parts of a value that is described by them."""
     cls = type(value)
+    if cls is types.FunctionType:
+        return closures.parts_of(value)
+    if cls is types.MethodType:
+        is_describable = isinstance(value.__self__, type) or is_record_class(type(value.__self__))
+        return (value.__self__, value.__func__) if is_describable else None
+    if cls is np.void and value.dtype.names is not None:
+        return (np.asarray(value),)  # a view, as the record itself is
+    if is_record_class(cls) and (oddity := oddity_of(cls) or _shadowing_in(value)):
+        raise CompileError(oddity)
     if cls is tuple or cls is list or (isinstance(value, tuple) and hasattr(cls, "_fields")):
         if len(value) > _LONGEST_SEQUENCE:
             raise CompileError(
@@ -99,8 +136,38 @@ def items_of(value: Any) -> Sequence[Any] | None:
     if cls is slice:
         return value.start, value.stop, value.step
     if is_frozen_dataclass(cls):
-        return [getattr(value, field.name) for field in dataclasses.fields(cls)]
+        return [getattr(value, name) for name in field_names(cls)]
     return None
+
+
+def field_names(cls: type) -> tuple[str, ...]:
+    if dataclasses.is_dataclass(cls):
+        return tuple(field.name for field in dataclasses.fields(cls))
+    return ("start", "stop", "step") if cls is slice else getattr(cls, "_fields", ())
+
+
+def is_record_class(cls: Any) -> bool:
+    """Whether it is a named tuple or a frozen dataclass."""
+    return is_frozen_dataclass(cls) or (isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields"))
+
+
+def oddity_of(cls: type) -> str | None:
+    """Why instances of this named tuple or frozen dataclass are not supported, if they are not."""
+    base, names = (tuple, _ODD_METHODS + _ODD_FOR_A_TUPLE) if issubclass(cls, tuple) else (object, _ODD_METHODS)
+    odd = [name for name in names if getattr(cls, name, base) is not getattr(base, name, base)]
+    return f"`{cls.__name__}` defines `{odd[0]}`, which is not supported" if odd else None
+
+
+def extra_attributes(value: object) -> list[str]:
+    """What an instance holds beside its fields and its cached properties."""
+    cls = type(value)
+    others = [name for name in getattr(value, "__dict__", ()) if name not in field_names(cls)]
+    return [name for name in others if not isinstance(getattr(cls, name, None), functools.cached_property)]
+
+
+def _shadowing_in(value: object) -> str | None:
+    hidden = [name for name in extra_attributes(value) if hasattr(type(value), name)]
+    return f"`{hidden[0]}` of a {type(value).__name__} is set on the instance, but is no field" if hidden else None
 
 
 def is_frozen_dataclass(cls: Any) -> bool:
@@ -109,7 +176,10 @@ def is_frozen_dataclass(cls: Any) -> bool:
 
 def _describe_array(array: NDArray[Any]) -> Key:
     flags, dtype = array.flags, array.dtype
-    if dtype not in _DTYPES:
+    if dtype.names is not None:
+        if flaw := flaw_of(dtype):
+            raise CompileError(f"arrays of dtype {dtype} are not supported: {flaw}")
+    elif dtype not in NUMBER_DTYPES:
         fix = "convert it with `.astype(...)`" + ("" if dtype.isnative else " to this machine's byte order")
         raise CompileError(f"arrays of dtype {dtype} are not supported", fix=fix)
     layout, unit_axis = "C" if flags.c_contiguous else "F", None
@@ -126,11 +196,12 @@ def _describe_array(array: NDArray[Any]) -> Key:
 
 
 def raw_values(leaves: Sequence[Any]) -> list[Any]:
-    """The machine values of the leaves: an array's address, shape and strides; a complex number's two parts."""
+    """The leaves' machine values: an array's address, shape, strides and columns; a complex number's two parts."""
     raw: list[Any] = []
     for leaf in leaves:
         if isinstance(leaf, np.ndarray):
-            raw += (leaf.ctypes.data, *leaf.shape, *leaf.strides)
+            raw += (address := leaf.ctypes.data, *leaf.shape, *leaf.strides)
+            raw += [address + column.offset for column in columns_of(leaf.dtype)] if leaf.dtype.names else ()
         else:
             number = leaf.item() if isinstance(leaf, np.generic) else leaf
             raw += (number.real, number.imag) if type(number) is complex else (number,)

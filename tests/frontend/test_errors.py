@@ -58,7 +58,7 @@ async def is_a_coroutine(a):
         (opens_a_file, "`with` is supported only for `np.errstate`"),
         (is_a_coroutine, "`async` functions are not supported"),
         (lambda a: np.zeroes(3), "did you mean `zeros`"),
-        (lambda a: np.zeros(3, dtype=[("x", "f8")]), "structured dtypes are not supported"),
+        (lambda a: a.astype([("x", "f8")]), "a structured dtype is not supported here"),
         (lambda a: np.float64("1.5"), "a str cannot be converted to float64"),
         (lambda a: any((found := x) > 0 for x in a) and found, "`:=` in a generator"),
         (lambda a: max(a, key=abs), "`key=` of `max` is not supported"),

@@ -10,6 +10,7 @@ from prong.entry.writer import FALSE, TRUE, Writer
 from prong.ir.types import I32, I64
 from prong.runtime import cpython
 from prong.signature import NARROW, ArrayKey
+from prong.structures import columns_of
 
 _CONTIGUITY = cpython.C_CONTIGUOUS | cpython.F_CONTIGUOUS
 # For each layout, the flags that tell it, and their value.
@@ -70,7 +71,8 @@ class ArrayLeaf:
 
     @property
     def raw_values(self) -> list[Value]:
-        return [self.data, *self.shape, *self.strides]
+        columns = columns_of(self.key.dtype) if self.key.dtype.names else ()
+        return [self.data, *self.shape, *self.strides, *(self.code.binary("add", self.data, c.offset) for c in columns)]
 
     @cached_property
     def size(self) -> Value:

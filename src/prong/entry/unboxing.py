@@ -1,7 +1,6 @@
 """From a call's objects, and the places that it watches, to machine values: `signature.describe` in native code."""
 
 import builtins
-import dataclasses
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -110,8 +109,8 @@ class Unboxer:
 
     def _items(self, group: Value, cls: type, count: int) -> list[Value]:
         code = self.code
-        if dataclasses.is_dataclass(cls) and not issubclass(cls, tuple):
-            return [self._attribute(group, field.name) for field in dataclasses.fields(cls)]
+        if names := not issubclass(cls, tuple) and signature.field_names(cls):
+            return [self._attribute(group, name) for name in names]
         if cls is list:
             group = code.made_by("PyList_AsTuple", group)
         elif not issubclass(cls, tuple):

@@ -1,25 +1,35 @@
 """What crosses into and out of compiled code: arguments and globals become parameters, and results are flattened."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from types import FunctionType, MethodType
 from typing import Any
 
+import numpy as np
+
 from prong import results, signature
+from prong.closures import Template
 from prong.errors import CompileError
+from prong.frontend.scopes import Code
+from prong.frontend.source import definition_of
 from prong.ir.function import c_strides
 from prong.ir.nodes import FALSE, TRUE, Node, Var, const
 from prong.ir.types import I64, MAX_EXTENT, ArrayType
-from prong.library.attributes import field_names
-from prong.signature import NARROW, SMALL_EXTENT, ArrayKey, Key, Watch
+from prong.signature import NARROW, SMALL_EXTENT, ArrayKey, Key, Watch, field_names
 from prong.staging.context import Context
 from prong.staging.values import (
     Array,
+    Closure,
     Counted,
     Either,
+    Frame,
     Group,
+    Index,
+    Method,
     Mixed,
     Number,
+    Records,
     Root,
     Static,
     Value,
@@ -28,18 +38,22 @@ from prong.staging.values import (
     leaf_site,
     lift,
     part_type,
+    roots_under,
 )
+from prong.structures import columns_of
 
 
 @dataclass
 class Boundary:
     context: Context
     specializes: bool  # on small extents
+    source_text: Callable[[FunctionType], str | None]
     leaves: list[Any] = field(default_factory=list)
     slots: list[int] = field(default_factory=list)  # for each parameter, its place among the raw values
     watches: dict[Hashable, tuple[Watch, Value]] = field(default_factory=dict)
     _arrays: list[Array] = field(default_factory=list)
     _raw_count: int = 0
+    _extras: dict[type, str] = field(default_factory=dict)  # an attribute, beside the fields, that an instance had
 
     def declare(self, name: str, example: Any, constant_numbers: bool = False) -> tuple[Key, Value]:
         leaves: list[Any] = []
@@ -47,6 +61,7 @@ class Boundary:
             key = signature.describe(example, leaves, constant_numbers)
         except CompileError as error:
             self.context.refuse(f"`{name}`: {error.summary}", error.fix)
+        self._extras.update(_extras_in(example, key))
         return key, self._value(name, key, leaves)
 
     def watch(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
@@ -62,11 +77,7 @@ class Boundary:
         if key[0] == signature.CONSTANT:
             return self._constant(key[1].held)
         if key[0] == signature.GROUP:
-            labels = [f".{field}" for field in field_names(key[1])] or [f"[{k}]" for k in range(len(key) - 2)]
-            return Group(
-                tuple(self._value(name + label, item, leaves) for label, item in zip(labels, key[2:], strict=True)),
-                key[1],
-            )
+            return self._group(name, key[1], key[2:], leaves)
         self.leaves.append(example := leaves.pop(0))
         raw = signature.raw_values([example])
         first, self._raw_count = self._raw_count, self._raw_count + len(raw)
@@ -84,6 +95,25 @@ class Boundary:
             kind, tuple(parameter(at, Var(part_type(kind.dtype), name, bounds, entry=True)) for at in range(len(raw)))
         )
 
+    def _group(self, name: str, cls: type, keys: Sequence[Key], leaves: list[Any]) -> Value:
+        if cls is FunctionType:
+            return self._closure(keys[0][1].held, keys[1:], leaves)
+        labels = [f".{field}" for field in field_names(cls)] or [f"[{k}]" for k in range(len(keys))]
+        items = [self._value(name + label, key, leaves) for label, key in zip(labels, keys, strict=True)]
+        if cls is np.void and isinstance(items[0], Records):
+            return replace(items[0], is_scalar=True)
+        return Method(*items) if cls is MethodType else Group(tuple(items), cls)
+
+    def _closure(self, template: Template, keys: Sequence[Key], leaves: list[Any]) -> Value:
+        """As if it had been defined in a frame whose locals are its cells."""
+        function, names = template.function, template.function.__code__.co_freevars
+        values = [self._value(name, key, leaves) for name, key in zip(template.names, keys, strict=True)]
+        frame = Frame(dict(zip(names, values, strict=False)), Code.enclosing(function))
+        defaults = dict(zip(template.default_names, values[len(names) :], strict=True))
+        closure = Closure(definition_of(function, self.source_text(function)), frame, defaults)
+        self.context.pinned.append(closure)
+        return closure
+
     def _constant(self, held: object) -> Value:
         if not isinstance(held, range):
             return lift(held)
@@ -91,7 +121,7 @@ class Boundary:
             self.context.refuse("the bounds of this range are too large")
         return Counted(const(len(held)), lambda k: integer(k * held.step + held.start))
 
-    def _array(self, name: str, key: ArrayKey, extents: tuple[int, ...], parameter: Callable[[int, Var], Var]) -> Array:
+    def _array(self, name: str, key: ArrayKey, extents: tuple[int, ...], parameter: Callable[[int, Var], Var]) -> Value:
         context, size = self.context, key.dtype.itemsize
         limit = NARROW - 1 if key.narrow else MAX_EXTENT
         shape: list[Node] = []
@@ -109,10 +139,27 @@ class Boundary:
                 else parameter(1 + key.rank + axis, Var(I64, f"{name}_stride{axis}", (-limit, limit), True))
                 for axis in range(key.rank)
             )
-        part = part_type(key.dtype)
+        if key.dtype.names is None:
+            return self._own(name, key, shape, strides, partial(parameter, 0))
+        columns = (
+            self._own(
+                ".".join([name, *column.path]),
+                key._replace(dtype=column.dtype, aligned=False),
+                [*shape, *map(const, column.shape)],
+                (*strides, *map(const, column.strides)),
+                partial(parameter, at),
+            )
+            for at, column in enumerate(columns_of(key.dtype), 1 + 2 * key.rank)
+        )
+        return Records(key.dtype, key.rank, tuple(columns))
+
+    def _own(
+        self, name: str, key: ArrayKey, shape: list[Node], strides: Index, parameter: Callable[[Var], Var]
+    ) -> Array:
+        context, part = self.context, part_type(key.dtype)
         if key.dtype.kind == "c":
             shape, strides = [*shape, const(2)], (*strides, const(part.size))
-        value = parameter(0, Var(ArrayType(part, tuple(shape), strides), name))
+        value = parameter(Var(ArrayType(part, tuple(shape), strides), name))
         sites = frozenset([leaf_site(len(self.leaves) - 1)])
         root = Root(sites, keeps_c_order=key.layout in ("C", "descending"), is_aligned=key.aligned, is_argument=True)
         array = context.own(value, key.dtype, root, context.outermost)
@@ -123,7 +170,19 @@ class Boundary:
     def returned(self, value: Value) -> results.Recipe:
         """Append the value's nodes to the function's returns."""
         self.context.refuse_doubles([value])
+        self._refuse_split_records(value)
         return self._recipe(value, {})
+
+    def _refuse_split_records(self, result: Value) -> None:
+        """New records are packed as they are returned, so nothing else in the result can be a view of them."""
+        parts = list({id(part): part for part in _arrays_in(result)}.values())
+        for records in (part for part in parts if isinstance(part, Records)):
+            others = set(roots_under(part for part in parts if part is not records))
+            if any(own.may_share_new_memory(other) for own in roots_under([records]) for other in others):
+                self.context.refuse(
+                    "a new structured array cannot be returned together with a view of it",
+                    fix="take the view outside, or return a `.copy()` of it",
+                )
 
     def _recipe(self, value: Value, seen: dict[int, results.Recipe]) -> results.Recipe:
         context = self.context
@@ -142,7 +201,13 @@ class Boundary:
                 )
             case Either():
                 return results.OneOf(tuple((add(flag)[0], self._recipe(case, seen)) for flag, case in value.cases))
+            case Records():
+                columns = [self._recipe(column, seen) for column in value.columns]
+                views = tuple(view for view in columns if isinstance(view, results.View))
+                return results.Structured(value.dtype, value.rank, views, value.is_scalar)
             case Group():
+                if extra := self._extras.get(value.cls):
+                    context.refuse(f"{value.noun} cannot be returned, because its `{extra}` is not a field")
                 return results.Collection(
                     _constructor(value.cls), tuple(self._recipe(item, seen) for item in value.items)
                 )
@@ -157,6 +222,22 @@ class Boundary:
                     seen[id(value)] = results.View(value.dtype, len(value.shape), first, not is_new_view)
                 return seen[id(value)]
         context.refuse(f"{value.noun} cannot be returned from compiled code")
+
+
+def _arrays_in(value: Value) -> Iterator[Value]:
+    if isinstance(value, Array | Records):
+        yield value
+    else:
+        for child in value.children():
+            yield from _arrays_in(child)
+
+
+def _extras_in(example: Any, key: Key) -> Iterator[tuple[type, str]]:
+    if key[0] == signature.GROUP:
+        if signature.is_record_class(key[1]):
+            yield from ((key[1], name) for name in signature.extra_attributes(example))
+        for item, item_key in zip(signature.items_of(example) or (), key[2:], strict=False):
+            yield from _extras_in(item, item_key)
 
 
 def _constructor(cls: type) -> Callable[[Sequence[Any]], Any]:

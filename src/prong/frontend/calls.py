@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import dataclasses
 import inspect
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -19,12 +18,13 @@ from prong.frontend.source import definition_of
 from prong.frontend.statements import BREAK, RESULT, RETURN, SKIP, refuse_statement
 from prong.frontend.unsupported import refuse_arguments, refuse_function
 from prong.ir.nodes import FALSE
-from prong.library import registry
-from prong.library.attributes import field_names
-from prong.signature import is_frozen_dataclass
+from prong.library import instances, records, registry
+from prong.library.iteration import unpack
+from prong.signature import is_record_class
 from prong.staging.arrays import stored
 from prong.staging.cases import each_case
 from prong.staging.context import literal
+from prong.staging.members import is_generated, method_of
 from prong.staging.values import UNBOUND, Closure, Frame, Group, Keywords, Method, Static, Value, lift
 
 if TYPE_CHECKING:
@@ -72,11 +72,15 @@ class Calls:
 
     def call(self, function: Value, positional: Sequence[Value], named: Mapping[str, Value], label: str = "") -> Value:
         if isinstance(function, Method):
+            if (cls := _class_made_by(function)) and len(positional) == 1 and not named:
+                return instances.make_from_iterable(self.context, cls, unpack(self.context, positional[0]))
             return self.call(function.function, [function.receiver, *positional], named, label)
         if isinstance(function, Closure):
             code = self.stager.code_for(function.definition, function.frame.code.function)
             arguments = self._bind(code, positional, named, function.defaults)
             return self.stager.recursion.call(self.stager, code, arguments, function.frame)
+        if method := method_of(self.context, function, "__call__"):
+            return self.call(method, positional, named, label)
         if not isinstance(function, Static):
             self.context.fail(TypeError, f"'{function.describe()}' object is not callable")
         if isinstance(owner := getattr(function.held, "__self__", None), np.ufunc):  # `add.reduce`, kept in a name
@@ -90,17 +94,25 @@ class Calls:
             return self._partial(target, positional, named, label)
         entry = registry.lookup(target)
         if entry is not None:
+            if result := self._on_compound_values(target, positional, named):
+                return result
             self._check_arguments(target, positional, named, label)
         if isinstance(entry, registry.Primitive):
             return self._primitive(entry, positional, named)
-        is_named_tuple = isinstance(target, type) and issubclass(target, tuple) and field_names(target)
-        if is_named_tuple or is_frozen_dataclass(target):
-            return self._construct(target, positional, named)
+        if is_record_class(target):
+            return instances.construct(self.context, target, positional, named)
         target = entry or target
         if not isinstance(target, FunctionType) or (entry is None and not _is_users(target)):
             refuse_function(self.context, target, label)
         code, defaults = self.prepare(target)
         return self.stager.recursion.call(self.stager, code, self._bind(code, positional, named, defaults, label))
+
+    def _on_compound_values(
+        self, target: object, positional: Sequence[Value], named: Mapping[str, Value]
+    ) -> Value | None:
+        """Structured arrays and instances have their own versions of some library functions."""
+        result = None if named else instances.call_builtin(self.context, target, positional)
+        return result or records.call(self.context, target, positional, named)
 
     def _partial(
         self, target: partial[Any], positional: Sequence[Value], named: Mapping[str, Value], label: str
@@ -127,14 +139,10 @@ class Calls:
             raise
         if code.is_library:
             return code, {name: lift(value) for name, value in places.defaults_of(function).items()}
-        watch = self.stager.boundary.watch
-        watch((id(function), "code"), code.name, places.CodeOf(function))
+        self.stager.boundary.watch((id(function), "code"), code.name, places.CodeOf(function))
         if not self.context.frames:
             return code, {}  # the dispatcher has applied them
-        return code, {
-            name: watch((id(function), "default", name), name, places.Default(function, name))
-            for name in places.defaults_of(function)
-        }
+        return code, {name: self.context.read_default(function, name) for name in places.defaults_of(function)}
 
     def _check_arguments(
         self, target: object, positional: Sequence[Value], named: Mapping[str, Value], label: str
@@ -157,22 +165,6 @@ class Calls:
             )
         with context.holding(*positional, *named.values()):
             return primitive.emit(context, *positional, **named)
-
-    def _construct(self, cls: type, positional: Sequence[Value], named: Mapping[str, Value]) -> Value:
-        fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
-        if hasattr(cls, "__post_init__") or any(
-            not f.init or f.default_factory is not dataclasses.MISSING for f in fields
-        ):
-            self.context.refuse(f"`{cls.__name__}` runs code when it is made, so it can be passed in but not made here")
-        try:
-            bound = inspect.signature(cls).bind(*positional, **named)
-        except TypeError as error:
-            self.context.fail_like(error)
-        bound.apply_defaults()
-        items = (bound.arguments[name] for name in field_names(cls))
-        return stored(
-            self.context, Group(tuple(item if isinstance(item, Value) else lift(item) for item in items), cls)
-        )
 
     def _bind(
         self,
@@ -233,6 +225,12 @@ class Calls:
                 if isinstance(node, ast.stmt):
                     refuse_statement(self.context, node)
                 self.expressions.refuse(node)
+
+
+def _class_made_by(method: Method) -> type | None:
+    """The named tuple that this is the `_make` of, if it is."""
+    receiver, function = (getattr(part, "held", None) for part in (method.receiver, method.function))
+    return receiver if is_record_class(receiver) and is_generated(function) else None
 
 
 def _is_users(target: object) -> bool:

@@ -18,7 +18,7 @@ from prong.errors import Span
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.ir.nodes import Node
 from prong.library import operators
-from prong.library.attributes import get_attribute, is_class_constant
+from prong.library.attributes import get_attribute
 from prong.library.indexing import get_item
 from prong.library.iteration import unpack
 from prong.library.wide_integers import Wide, narrowed
@@ -223,8 +223,6 @@ class Expressions:
         return value
 
     def _attribute(self, owner: Value, name: str) -> Value:
-        if isinstance(owner, Group) and is_class_constant(owner.cls, name):
-            owner = Static(owner.cls)
         if not (isinstance(owner, Static) and isinstance(owner.held, ModuleType | type)):
             return get_attribute(self.context, owner, name)
         held = owner.held

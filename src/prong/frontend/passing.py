@@ -74,6 +74,7 @@ class Layout:
     keeps_c_order: bool
     is_aligned: bool
     has_numpys_strides: bool
+    is_column: bool
 
     def ir_type(self, scalars: Sequence[Node]) -> ArrayType:
         part, (shape, strides) = part_type(self.dtype), self._sizes(scalars)
@@ -81,13 +82,14 @@ class Layout:
         return ArrayType(part, shape + (const(2),) * pair, strides + (const(part.size),) * pair)
 
     def root(self, sites: frozenset[Site]) -> Root:
-        return Root(sites, keeps_c_order=self.keeps_c_order, is_aligned=self.is_aligned)
+        return Root(sites, keeps_c_order=self.keeps_c_order, is_aligned=self.is_aligned, is_column=self.is_column)
 
     def array(self, root: Root, scalars: Sequence[Node]) -> Array:
         (shape, strides), writeable = self._sizes(scalars), _node(self.writeable, scalars)
         if self.address is None:
             return whole(root, self.dtype, shape, writeable)
         root.keeps_c_order &= self.keeps_c_order
+        root.is_column |= self.is_column
         steps = tuple((stride,) for stride in strides)
         return Array(root, self.dtype, shape, (scalars[self.address],), steps, writeable=writeable)
 
@@ -249,6 +251,7 @@ class Packer:
             has_numpys_strides and (root.is_region or elements_of(context, array).keeps_c_order),
             root.is_aligned,
             has_numpys_strides and not self._is_result,
+            root.is_column,
         )
         self.arrays.append(array)
         self._layouts.append((layout, self._name))

@@ -124,6 +124,14 @@ class Code:
             if isinstance(statement, ast.Assign | ast.Return | ast.Expr):
                 self._find_last_uses(statement)
 
+    @classmethod
+    def enclosing(cls, function: FunctionType) -> "Code":
+        """A scope that holds just the cells of `function`."""
+        names = ", ".join(function.__code__.co_freevars)
+        expression = ast.parse(f"lambda {names}: lambda: ({names})", mode="eval").body
+        assert isinstance(expression, ast.Lambda)
+        return cls(expression, function, "<closure>")
+
     @property
     def lines(self) -> range:
         return range(self.definition.lineno, (self.definition.end_lineno or 0) + 1)

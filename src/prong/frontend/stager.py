@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any
 
-from prong import results, signature
+from prong import places, results, signature
 from prong.errors import Span
 from prong.frontend.boundary import Boundary
 from prong.frontend.calls import Calls
@@ -62,7 +62,7 @@ class Stager:
     def __init__(self, request: Request, regions: Sequence[frozenset[Site]], syntax: _Syntax) -> None:
         self.request, self._syntax = request, syntax
         self.context = Context(request.function.__name__, regions, request.fp, request.speculates)
-        self.boundary = Boundary(self.context, request.specializes)
+        self.boundary = Boundary(self.context, request.specializes, self.source_text)
         self.call_path: Site = ()
         self.expressions = Expressions(self)
         self.statements = Statements(self)
@@ -70,6 +70,13 @@ class Stager:
         self.comprehensions = Comprehensions(self)
         self.recursion = Recursion(self, syntax.recursive)
         self.context.call = self.calls.call
+        self.context.read_attribute, self.context.read_default = self._read_attribute, self._read_default
+
+    def _read_attribute(self, owner: object, name: str) -> Value:
+        return self.boundary.watch((id(owner), name), name, places.Attribute(owner, name))
+
+    def _read_default(self, function: FunctionType, name: str) -> Value:
+        return self.boundary.watch((id(function), "default", name), name, places.Default(function, name))
 
     def for_callee(self, regions: Sequence[frozenset[Site]]) -> "Stager":
         """Nobody tests a callee's assumptions, so it makes none."""

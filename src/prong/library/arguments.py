@@ -21,6 +21,7 @@ from prong.staging.values import (
     Lazy,
     Mixed,
     Number,
+    Records,
     Static,
     Value,
     is_none,
@@ -39,7 +40,7 @@ def as_dtype(context: Context, value: Value, default: DType | None = None) -> DT
     if is_none(value) and default is not None:
         return default
     if isinstance(value, Group):
-        context.refuse("structured dtypes are not supported", fix="use an array for each field")
+        context.refuse("a structured dtype is not supported here", fix="assign to an array from `np.zeros`")
     if not isinstance(value, Static):
         context.fail(TypeError, f"Cannot interpret {value.noun} as a data type")
     try:
@@ -68,8 +69,12 @@ def _possible_dtypes(context: Context, value: Value) -> dict[DType, Node]:
             items = [_possible_dtypes(context, item) for item in value.items]
             return reduce(_promoted, items) if items else {F64.dtype: TRUE}
         case _:
-            context.refuse(f"{value.noun} cannot be an element of an array here")
+            context.refuse(f"{value.noun} cannot be an element of an array here", fix=_fix_for(value))
     return _grouped(cases)
+
+
+def _fix_for(value: Value) -> str | None:
+    return "use one of its fields" if isinstance(value, Records | Group) else None
 
 
 def _promoted(left: dict[DType, Node], right: dict[DType, Node]) -> dict[DType, Node]:
@@ -97,8 +102,8 @@ def as_array(context: Context, value: Value, dtype: DType | None = None) -> Arra
     dtype = dtype_of(context, value) if dtype is None else dtype
     if isinstance(value, Number | Mixed) or is_huge_int(value):
         return constant_array(dtype, as_element(context, value, dtype, checks_numpy_scalars=False))
-    if not isinstance(value, Group | Counted):
-        context.refuse(f"{value.noun} cannot be used as an array")
+    if not (isinstance(value, Counted) or (isinstance(value, Group) and value.is_sequence)):
+        context.refuse(f"{value.noun} cannot be used as an array", fix=_fix_for(value))
     array = context.new_array(dtype, _shape_of(context, value))
     _fill_from(context, array, value)
     return array

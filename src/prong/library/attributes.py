@@ -1,19 +1,19 @@
 """`value.name` for arrays, numbers, tuples with fields, and the objects that describe types."""
 
-import dataclasses
 import difflib
-import inspect
 from dataclasses import replace
 
 import numpy as np
 
 from prong.ir import fold
 from prong.ir.nodes import FALSE, const
-from prong.library import registry, shapes
+from prong.library import instances, records, registry, shapes
 from prong.library.arguments import as_stored_array
 from prong.library.flat import Flat
+from prong.signature import field_names
 from prong.staging import arrays
 from prong.staging.context import Context
+from prong.staging.members import is_generated, is_overridden, member_of
 from prong.staging.numbers import by_cases
 from prong.staging.values import (
     PY_INT,
@@ -24,23 +24,13 @@ from prong.staging.values import (
     Method,
     Mixed,
     Number,
+    Records,
     Static,
     Value,
     integer,
     lift,
     part_type,
 )
-
-
-def field_names(cls: type) -> tuple[str, ...]:
-    if dataclasses.is_dataclass(cls):
-        return tuple(field.name for field in dataclasses.fields(cls))
-    return ("start", "stop", "step") if cls is slice else getattr(cls, "_fields", ())
-
-
-def is_class_constant(cls: type, name: str) -> bool:
-    """Whether an instance takes `name` from its class as it is."""
-    return name not in field_names(cls) and not hasattr(inspect.getattr_static(cls, name, property()), "__get__")
 
 
 def get_attribute(context: Context, value: Value, name: str) -> Value:
@@ -51,18 +41,16 @@ def get_attribute(context: Context, value: Value, name: str) -> Value:
             return by_cases(context, [value], lambda number: get_attribute(context, number, name))
         case Number() | Mixed():
             return _of_number(context, value, name)
-        case Group() if name in field_names(value.cls):
+        case Group() if name in field_names(value.cls) and not is_overridden(value.cls, name):
             return value.items[field_names(value.cls).index(name)]
-        case Group() if isinstance(member := inspect.getattr_static(value.cls, name, None), property):
-            return context.call(Static(member.fget), [value], {})
-        case Group() if isinstance(member := inspect.getattr_static(value.cls, name, None), staticmethod):
-            return Static(member.__func__)
-        case Group() if name != "_replace" and inspect.isfunction(
-            member := inspect.getattr_static(value.cls, name, None)
-        ):
-            return Method(value, Static(member))
-        case Group() if name == "_replace" and hasattr(value.cls, name):
-            return Method(value, Static(_replace_fields))
+        case Group() if name == "__class__":
+            return Static(value.cls)
+        case Group() if name in instances.TUPLE_METHODS and is_generated(getattr(value.cls, name, None)):
+            return Method(value, Static(instances.TUPLE_METHODS[name]))
+        case Group() if instances.is_instance(value) and (member := member_of(context, value, name)):
+            return member
+        case Records():
+            return records.attribute(context, value, name)
         case Static(np.ufunc()) if registry.lookup(method := getattr(np.ufunc, name, None)):
             return Method(value, Static(method))
         case Static(None):
@@ -120,16 +108,6 @@ def _conjugate(context: Context, value: Value) -> Value:
 
 
 registry.primitive(_conjugate)(_conjugate)
-
-
-def _replace_fields(context: Context, record: Group, /, **changes: Value) -> Value:
-    names = field_names(record.cls)
-    if unknown := changes.keys() - names:
-        context.refuse(f"`{record.cls.__name__}` has no field `{min(unknown)}`")
-    return replace(record, items=tuple(map(changes.get, names, record.items)))
-
-
-registry.primitive(_replace_fields)(_replace_fields)
 
 
 def _method(context: Context, receiver: Value, name: str) -> Value:

@@ -25,6 +25,7 @@ from prong.staging.values import (
     Lazy,
     Mixed,
     Number,
+    Records,
     Static,
     Value,
     boolean,
@@ -213,6 +214,8 @@ def is_instance(context: Context, value: Value, classes: Value, /) -> Value:
             return boolean(issubclass(value.kind.python_type, held))
         case Static():
             return boolean(isinstance(value.held, held))
+        case Records():
+            return boolean(issubclass(np.void if value.is_scalar else np.ndarray, held))
         case Array() | Group():
             return boolean(issubclass(value.cls if isinstance(value, Group) else np.ndarray, held))
     context.refuse(f"`isinstance` is not supported for {value.noun}")

@@ -197,7 +197,7 @@ def asarray(context: Context, a: Value, dtype: Value = NONE, order: Value = NONE
         return copy_method(context, converted(context, source, element), _K if is_none(order) else order)
     if letter in ("K", None):
         return source
-    if len(source.shape) > 1 and not source.root.keeps_c_order and not source.root.is_argument:
+    if source.has_unknown_layout:
         return context.doubled(source, as_stored_array(context, copy_method(context, source, order)))
     contiguous = is_c_contiguous(context, source if letter == "C" else reversed_axes(source))
     context.decide(contiguous)

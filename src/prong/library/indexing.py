@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from prong.ir.fold import select
 from prong.ir.nodes import ONE, ZERO, Node, const
-from prong.library import advanced_indexing, registry
+from prong.library import advanced_indexing, records, registry
 from prong.library.advanced_indexing import Picks
 from prong.library.arguments import as_array, as_stored_array, items_of
 from prong.library.flat import Flat
@@ -13,8 +13,9 @@ from prong.library.positions import slice_bounds, wrapped
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.control import choose
+from prong.staging.members import method_of
 from prong.staging.numbers import as_element, as_index, by_cases, is_huge_int, kinds_of, static_int
-from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Parts, Static, Value, is_none
+from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Parts, Records, Static, Value, is_none
 
 
 def _is_ellipsis(item: Value) -> bool:
@@ -105,6 +106,10 @@ def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, b
 def get_item(context: Context, container: Value, key: Value) -> Value:
     if isinstance(container, Group) and container.is_sequence:
         return _item_of_sequence(context, container, key)
+    if isinstance(container, Records):
+        return records.get_records(context, container, key, get_item)
+    if method := method_of(context, container, "__getitem__"):
+        return context.call(method, [key], {})
     if isinstance(container, Flat):
         return container.read(context, key)
     if isinstance(container, Static) and not callable(container.held) and registry.lookup(container.held):
@@ -130,6 +135,11 @@ def get_item(context: Context, container: Value, key: Value) -> Value:
 
 
 def set_item(context: Context, container: Value, key: Value, value: Value) -> None:
+    if isinstance(container, Records):
+        return records.set_records(context, container, key, value, set_item)
+    if method := method_of(context, container, "__setitem__"):
+        context.call(method, [key, value], {})
+        return None
     if isinstance(container, Flat):
         return container.write(context, key, value)
     if isinstance(container, Group) and container.cls is list:

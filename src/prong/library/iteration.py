@@ -1,9 +1,10 @@
 """What a `for` loop can run over: anything with a length that is known when the loop starts."""
 
-from functools import reduce
+from functools import partial, reduce
 
 from prong.ir.fold import apply
 from prong.ir.nodes import ONE, ZERO, Node, const, value_of
+from prong.library import records
 from prong.library.arguments import as_stored_array
 from prong.library.indexing import get_item
 from prong.library.positions import range_length
@@ -12,7 +13,7 @@ from prong.library.registry import primitive
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.numbers import as_index, overflow_unless, static_flag
-from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Value, boolean, integer, is_none
+from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Records, Value, boolean, integer, is_none
 
 _FALSE, _ZERO = boolean(False), integer(0)
 
@@ -24,6 +25,11 @@ def as_counted(context: Context, value: Value) -> Counted:
         return Counted(
             const(len(value.items)), lambda k: get_item(context, value, integer(k)), (value,), must_unroll=True
         )
+    if isinstance(value, Records) and value.is_scalar:
+        length = const(len(value.names))
+        return Counted(length, lambda k: get_item(context, value, integer(k)), (value,), must_unroll=True)
+    if isinstance(value, Records) and value.rank:
+        return Counted(value.shape[0], partial(records.row, value), (value,))
     if is_none(value) or isinstance(value, Number | Mixed):
         context.fail(TypeError, f"'{value.describe()}' object is not iterable")
     if not isinstance(value, Array | Lazy):

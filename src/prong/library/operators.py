@@ -1,28 +1,33 @@
 """Python's operators on any values: each picks Python's rules or NumPy's from its operands."""
 
 from dataclasses import replace
+from inspect import isfunction
 
 import numpy as np
 
 from prong.ir import fold
 from prong.ir.nodes import FALSE, TRUE, Node
-from prong.library import integer_routines
+from prong.library import instances, integer_routines
 from prong.library.kernels import COMPARISONS, KERNELS
 from prong.library.products import matmul
 from prong.library.python_numbers import OPERATORS, python_operation
 from prong.library.ufuncs import call_ufunc
 from prong.staging.arrays import stored
 from prong.staging.context import Context
+from prong.staging.members import method_of
 from prong.staging.numbers import by_cases, is_huge_int, kinds_of, settled, static_int, truth
 from prong.staging.values import (
     PY_FLOAT,
     Array,
+    Closure,
     Counted,
     Group,
     Kind,
     Lazy,
+    Method,
     Mixed,
     Number,
+    Records,
     Static,
     Value,
     boolean,
@@ -36,6 +41,12 @@ _NEVER_RAISE = (np.add, np.subtract, np.multiply, np.negative, np.positive, np.a
 def operate(context: Context, ufunc: np.ufunc, *values: Value) -> Value:
     """The operator that `ufunc` stands for."""
     values = tuple(settled(context, value) for value in values)
+    if any(map(instances.is_instance, values)) and (result := instances.operate(context, ufunc, values, operate)):
+        return result
+    if any(isinstance(value, Records) for value in values):
+        context.refuse("operators are not supported on structured arrays or records", fix="apply it to a field")
+    if any(map(_is_passed_function, values)) and not any(map(is_none, values)):
+        context.refuse("a lambda, nested function or method cannot be compared, or be an operand")
     if ufunc is np.matmul:
         return matmul(context, *values)
     if any(isinstance(value, Static) and not is_huge_int(value) for value in values):
@@ -51,6 +62,11 @@ def operate(context: Context, ufunc: np.ufunc, *values: Value) -> Value:
     if any(isinstance(value, Mixed) for value in values):
         return by_cases(context, values, lambda *cases: operate(context, ufunc, *cases))
     return python_operation(context, ufunc, *(value for value in values if isinstance(value, Number | Static)))
+
+
+def _is_passed_function(value: Value) -> bool:
+    """Such a value has lost the identity of the object that it stands for."""
+    return isinstance(value, Closure | Method)
 
 
 def _may_be_weak(value: Value) -> bool:
@@ -79,7 +95,7 @@ def operate_in_place(context: Context, ufunc: np.ufunc, target: Value, value: Va
     if isinstance(target, Group) and target.cls is list:
         context.refuse("a list cannot be changed", fix="use a tuple, or an array made with its final size")
     if not isinstance(target, Array | Lazy):
-        return operate(context, ufunc, target, value)
+        return instances.operate_in_place(context, ufunc, target, value) or operate(context, ufunc, target, value)
     target = stored(context, target)
     if ufunc is np.matmul:
         return matmul(context, target, value, out=target)
@@ -128,6 +144,8 @@ def _compare_sequences(context: Context, ufunc: np.ufunc, a: tuple[Value, ...], 
 
 
 def is_identical(context: Context, a: Value, b: Value) -> Node:
+    if any(isinstance(x, Closure) and isinstance(y, Static) and isfunction(y.held) for x, y in ((a, b), (b, a))):
+        context.refuse("`is` cannot compare a lambda or a nested function", fix="pass a string that tells which it is")
     if isinstance(a, Static) or isinstance(b, Static):
         return TRUE if isinstance(a, Static) and isinstance(b, Static) and a.held is b.held else FALSE
     for x, y in ((a, b), (b, a)):
@@ -153,6 +171,8 @@ def _is_the_bool(value: Value, constant: bool) -> Node:
 
 
 def contains(context: Context, container: Value, item: Value) -> Node:
+    if method := method_of(context, container, "__contains__"):
+        return truth(context, context.call(method, [item], {}))
     if isinstance(container, Group) and container.is_sequence:
         return fold.any_of(truth(context, operate(context, np.equal, item, other)) for other in container.items)
     if isinstance(container, Array | Lazy):

@@ -288,7 +288,7 @@ def _reshaped(context: Context, array: Array, shape: Index, has_view: Node) -> V
     def copy() -> Array:
         return in_c_order(arrays.store(context, replace(arrays.elements_of(context, array), keeps_c_order=True)), shape)
 
-    if len(array.shape) > 1 and not array.root.keeps_c_order and not array.root.is_argument:
+    if array.has_unknown_layout:
         return context.doubled(array, copy())
     context.decide(has_view)
     return choose(context, has_view, lambda: in_c_order(array, shape), copy)
@@ -305,7 +305,7 @@ def reshape(context: Context, a: Value, shape: Value, order: Value = _C) -> Valu
 
 def reshaped_in_place(context: Context, array: Array, shape: Value) -> Array:
     """What `array` becomes after `array.shape = shape`."""
-    if len(array.shape) > 1 and not array.root.keeps_c_order and not array.root.is_argument:
+    if array.has_unknown_layout:
         context.refuse("whether `.shape` can be assigned depends on a layout that NumPy chooses", fix="use `reshape`")
     extents = _new_extents(context, array, as_indices(context, shape))
     context.require(_has_view(context, array, extents), AttributeError, "Incompatible shape for in-place modification")

@@ -11,6 +11,7 @@ could have a better one.
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import NoReturn
 
 from prong.analysis.ranges import never_wraps
@@ -92,6 +93,9 @@ class Context:
         self.written_sites: set[Site] = set()
         self.hints: dict[Node, Constant] | None = {} if speculates else None
         self.call: Callable[[Value, Sequence[Value], Mapping[str, Value]], Value]
+        # These give an object's attribute and a function's default, and have them tested at each call.
+        self.read_attribute: Callable[[object, str], Value]
+        self.read_default: Callable[[FunctionType, str], Value]
         self._regions: dict[Site, Root] = {}
         for sites in regions:
             self.builder.emit(Alloc(memory := Var(REGION)))

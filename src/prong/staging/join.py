@@ -9,8 +9,8 @@ into whichever was chosen and is recorded as their alias, which costs nothing un
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from typing import NoReturn, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import NoReturn, TypeVar, cast
 
 from prong.construct.builder import Builder, placeholder_for
 from prong.ir import fold
@@ -33,6 +33,7 @@ from prong.staging.values import (
     Mixed,
     Number,
     Parts,
+    Records,
     Root,
     Static,
     Value,
@@ -105,6 +106,7 @@ class Join:
                 frozenset().union(*(root.sites for root in sources)),
                 keeps_c_order=all(root.keeps_c_order for root in sources),
                 is_aligned=all(root.is_aligned for root in sources),
+                is_column=any(root.is_column for root in sources),
                 lender=new.lender(merged) if new.lender else None,
             )
         for root, links in zip(merged.roots.values(), self._links, strict=True):
@@ -181,6 +183,9 @@ class Join:
         if isinstance(first, Group):
             makers = [self._value(*pair) for pair in paired_items(a, b)]
             return lambda merged: Group(tuple(make(merged) for make in makers), first.cls)
+        if isinstance(first, Records):
+            columns = [self._value(*pair) for pair in paired_items(a, b)]
+            return lambda merged: replace(first, columns=tuple(cast(Array, make(merged)) for make in columns))
         if isinstance(first, Method):
             receiver = self._value(*paired_items(a, b)[0])
             return lambda merged: Method(receiver(merged), first.function)
@@ -365,6 +370,6 @@ def payload_as(number: Mixed, dtype: DType) -> Parts:
     kinds: list[Kind] = list(number.flags)
     parts = cast_parts(number.case(kinds[0]).parts, dtype)
     for kind in kinds[1:]:
-        cast = cast_parts(number.case(kind).parts, dtype)
-        parts = tuple(fold.select(number.flags[kind], new, old) for new, old in zip(cast, parts, strict=True))
+        other = cast_parts(number.case(kind).parts, dtype)
+        parts = tuple(fold.select(number.flags[kind], new, old) for new, old in zip(other, parts, strict=True))
     return parts

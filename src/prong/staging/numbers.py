@@ -13,6 +13,7 @@ from prong.staging.casts import cast_parts, cast_weak, is_nonzero
 from prong.staging.context import Context
 from prong.staging.control import choose
 from prong.staging.join import payload_as
+from prong.staging.members import method_of
 from prong.staging.values import (
     Array,
     Counted,
@@ -23,6 +24,7 @@ from prong.staging.values import (
     Mixed,
     Number,
     Parts,
+    Records,
     Static,
     Value,
     part_type,
@@ -68,6 +70,10 @@ def truth(context: Context, value: Value) -> Node:
             size = fold.product(value.shape)
             context.require(size.eq(1), ValueError, "The truth value of an array with {} elements is ambiguous", size)
             return is_nonzero(elements_of(context, value).element((const(0),) * len(value.shape)))
+        case Group() if method := method_of(context, value, "__bool__") or method_of(context, value, "__len__"):
+            return truth(context, context.call(method, [], {}))
+        case Records():
+            context.refuse(f"the truth of {value.noun} is not supported", fix="test a field")
         case Group() if value.is_sequence:
             return const(bool(value.items), BOOL)
         case Counted() if not value.is_iterator:

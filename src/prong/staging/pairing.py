@@ -14,6 +14,7 @@ from prong.staging.values import (
     Method,
     Mixed,
     Number,
+    Records,
     Static,
     Value,
 )
@@ -36,6 +37,8 @@ def form_of(value: Value) -> object:
             return Array, value.dtype, len(value.shape)
         case Group():
             return value.cls, len(value.items)
+        case Records():
+            return Records, value.dtype, value.rank, value.is_scalar
         case Method():
             return Method, form_of(value.function)
         case Static():
@@ -66,7 +69,7 @@ def bound_value(value: Value | None) -> Value | None:
 
 
 def paired_items(a: Value | None, b: Value | None) -> list[Pair]:
-    lefts, rights = (tuple(value.children()) if isinstance(value, Group | Method) else () for value in (a, b))
+    lefts, rights = (tuple(value.children()) if isinstance(value, Group | Records | Method) else () for value in (a, b))
     return [(lefts[k] if lefts else None, rights[k] if rights else None) for k in range(len(lefts or rights))]
 
 

@@ -134,6 +134,7 @@ class Root:
     keeps_c_order: bool = True  # NumPy would lay it out as we do
     is_aligned: bool = True
     is_argument: bool = False  # so its strides are NumPy's, in whatever order
+    is_column: bool = False  # of a new structured array: dense here, where NumPy's lies between the other fields
     unnamed: list[Var] = field(default_factory=list)  # its values so far, until the program gives it a name
     aliases: set[Root] = field(default_factory=set)  # roots that may be this same memory
     doubles: set[Root] = field(default_factory=set)  # roots that we keep apart, and NumPy might not
@@ -142,6 +143,11 @@ class Root:
     @property
     def may_be_from_outside(self) -> bool:
         return any(site[:1] == (_LEAF,) for site in self.sites)
+
+    def may_share_new_memory(self, other: Root) -> bool:
+        """Whether both may be one array that the function made."""
+        is_related = other is self or other in self.aliases
+        return is_related and any(site[:1] != (_LEAF,) for site in self.sites & other.sites)
 
 
 @dataclass(frozen=True)
@@ -181,6 +187,12 @@ class Array(Value):
     def transposed(self, order: Iterable[int]) -> Array:
         order = list(order)
         return self.with_axes((self.shape[axis] for axis in order), (self.steps[axis] for axis in order))
+
+    @property
+    def has_unknown_layout(self) -> bool:
+        """Whether NumPy's strides may differ from ours, so that its `ravel` could be a copy where ours is a view."""
+        root = self.root
+        return root.is_column or (len(self.shape) > 1 and not root.keeps_c_order and not root.is_argument)
 
     @property
     def no_step(self) -> Index:
@@ -233,6 +245,30 @@ class Lazy(Value):
 
     def describe(self) -> str:
         return f"{len(self.shape)}-D {self.dtype} array"
+
+
+@dataclass(frozen=True)
+class Records(Value):
+    """A structured array, or one record of it, which is a view too. It has an array for each of its dtype's columns."""
+
+    dtype: DType
+    rank: int
+    columns: tuple[Array, ...]
+    is_scalar: bool = False
+
+    @property
+    def shape(self) -> Index:
+        return self.columns[0].shape[: self.rank]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.dtype.names or ()
+
+    def children(self) -> Iterable[Value]:
+        return self.columns
+
+    def describe(self) -> str:
+        return "record" if self.is_scalar else f"{self.rank}-D structured array"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,39 @@
+"""The methods and properties of a user's named tuples and frozen dataclasses."""
+
+import inspect
+
+from prong.staging.context import Context
+from prong.staging.values import Group, Method, Static, Value
+
+
+def is_generated(function: object) -> bool:
+    """Whether `dataclass` or `namedtuple` wrote it."""
+    function = getattr(function, "__func__", function)
+    code = getattr(function, "__code__", None)
+    return code is not None and (code.co_filename == "<string>" or function.__module__ == "collections")
+
+
+def is_overridden(cls: type, field: str) -> bool:
+    """Whether a subclass has put a property in the place of a field."""
+    return isinstance(inspect.getattr_static(cls, field, None), property)
+
+
+def method_of(context: Context, value: Value, name: str) -> Method | None:
+    """The instance method of this name, if the user wrote one."""
+    if not isinstance(value, Group) or value.cls in (tuple, list, slice):
+        return None
+    found = inspect.getattr_static(value.cls, name, None)
+    if not inspect.isfunction(getattr(found, "py_func", found)) or is_generated(found):
+        return None
+    return Method(value, context.read_attribute(value.cls, name))
+
+
+def member_of(context: Context, value: Group, name: str) -> Value | None:
+    """`value.name`, where the class computes it or holds it."""
+    found = inspect.getattr_static(value.cls, name, property())
+    if isinstance(found, property) and found.fget is not None:
+        context.read_attribute(value.cls, name)  # so that replacing it is noticed
+        return context.call(Static(found.fget), [value], {})
+    if isinstance(found, staticmethod | classmethod) or not hasattr(found, "__get__"):
+        return context.read_attribute(value.cls, name)
+    return method_of(context, value, name)

@@ -127,7 +127,7 @@ def duals(x, a):
     power = Dual(1.0)
     for k in range(3):
         power = a[k] * power * x
-    return 1 + power + x, float(x), x == Dual(2.0, 9.0), x != power, max(x, power), sum(x * k for k in range(3))
+    return 1 + power + x, float(x), math.sqrt(x), x == Dual(2.0, 9.0), x != power, max(x, power), sum(x * k for k in range(3))
 
 
 def grids(grid, a):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import prong
+from prong.debug import first_broken_pass
 from support import agrees, clone, threads
 
 PACKED = np.dtype([("kind", "i1"), ("x", "f8"), ("v", "f4", (3,)), ("alive", "?")])
@@ -100,7 +101,8 @@ def creates(p, n):
     like = np.zeros_like(p)
     for name in p.dtype.names:
         like[name][::2] = p[name][::2]
-    return q, q, r, like, np.ones(2, POINT), np.concatenate((np.copy(q), p)), np.zeros_like(p, "f4"), r["b"].sum()
+    few = np.array([(1, 2.5), (n, 4)], dtype=POINT), np.zeros(np.size(p), p.dtype["x"])
+    return few, q, q, r, like, np.ones(2, POINT), np.concatenate((np.copy(q), p)), np.zeros_like(p, "f4"), r["b"].sum()
 
 
 @pytest.mark.parametrize("n", [0, 5, -1])
@@ -133,14 +135,13 @@ def test_arguments_that_overlap_and_a_record_as_an_argument():
             p[i]["y"] += x[i - 1] + record["x"]
         record["y"] = -1
 
-    for compiled in (mix, prong.jit(mix)):
-        results = []
-        for p in (filled(POINT, 9), filled(POINT, 9)):
-            compiled(p[1:], p[:-1], p["y"], p[3])
-            results.append(p.tolist())
-        if compiled is mix:
-            wanted = results
-    assert results == wanted
+    def after(function):
+        p = filled(POINT, 9)
+        function(p[1:], p[:-1], p["y"], p[3])
+        return p.tolist()
+
+    compiled = prong.jit(mix)
+    assert after(compiled) == after(compiled) == after(mix)
 
 
 BODIES = filled(PACKED, 3)
@@ -157,9 +158,18 @@ def test_a_loop_over_records_runs_on_threads_and_in_lanes():
     assert compiled.explain(p, 0.5).to_dict()["loops"][0]["parallel"]
 
 
-def test_the_interpreter_agrees():
-    from prong.debug import first_broken_pass
+def count_visits(tree, node):
+    if node >= len(tree):
+        return 0
+    tree[node]["kind"] += 1
+    return tree[node]["x"] + count_visits(tree, 2 * node + 1) + count_visits(tree, 2 * node + 2)
 
+
+def test_records_reach_a_recursive_function():
+    agrees(count_visits, filled(PACKED, 9), 0)
+
+
+def test_the_interpreter_agrees():
     def bump(p):
         p["x"] += p["v"][:, 1]
         p[0] = p[1]

@@ -160,7 +160,11 @@ class Recursion:
             while True:
                 stager = self._entry.for_callee(callee.regions)
                 outside = _Outside(
-                    stager.context, False, stager.source_text, entry=self._entry.boundary, needed=self._recursive[callee.code]
+                    stager.context,
+                    False,
+                    stager.source_text,
+                    entry=self._entry.boundary,
+                    needed=self._recursive[callee.code],
                 )
                 stager.boundary, callee.relied_on = outside, {}
                 try:

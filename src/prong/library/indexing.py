@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from prong.ir.fold import select
 from prong.ir.nodes import ONE, ZERO, Node, const
 from prong.library import advanced_indexing, records, registry
@@ -106,6 +108,8 @@ def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, b
 def get_item(context: Context, container: Value, key: Value) -> Value:
     if isinstance(container, Group) and container.is_sequence:
         return _item_of_sequence(context, container, key)
+    if isinstance(container, Static) and isinstance(key, Static) and key.held in _names_in(container.held):
+        return Static(container.held[key.held])
     if isinstance(container, Records):
         return records.get_records(context, container, key, get_item)
     if method := method_of(context, container, "__getitem__"):
@@ -132,6 +136,11 @@ def get_item(context: Context, container: Value, key: Value) -> Value:
     # An array in the key makes a copy, even one with no dimensions.
     copies = any(isinstance(item, Array | Lazy) for item in items_of(key))
     return arrays.store(context, arrays.elements_of(context, view)) if copies else view
+
+
+def _names_in(held: object) -> tuple[str, ...]:
+    """The fields of a structured dtype."""
+    return (held.names or ()) if isinstance(held, np.dtype) else ()
 
 
 def set_item(context: Context, container: Value, key: Value, value: Value) -> None:

@@ -7,7 +7,7 @@ suits SIMD lanes; only if it is returned are they packed into records.
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -109,8 +109,12 @@ def _is_ellipsis(item: Value) -> bool:
     return isinstance(item, Static) and item.held is Ellipsis
 
 
+def _is_tuple(value: Value) -> TypeGuard[Group]:
+    return isinstance(value, Group) and issubclass(value.cls, tuple)
+
+
 def _items(key: Value) -> tuple[Value, ...]:
-    return key.items if isinstance(key, Group) and issubclass(key.cls, tuple) else (key,)
+    return key.items if _is_tuple(key) else (key,)
 
 
 def _column_keys(context: Context, records: Records, key: Value) -> list[Value]:
@@ -179,7 +183,7 @@ def _sources(context: Context, dtype: DType, value: Value) -> list[Value]:
         if _forms(value.dtype) != _forms(dtype):
             context.refuse(f"{value.noun} cannot be assigned to records with other fields", fix="assign each field")
         return list(value.columns)
-    if isinstance(value, Group) and issubclass(value.cls, tuple):
+    if _is_tuple(value):
         names = dtype.names or ()
         if len(value.items) != len(names):
             message = f"could not assign tuple of length {len(value.items)} to structure with {len(names)} fields."
@@ -323,14 +327,32 @@ def _copy_method(context: Context, a: Value) -> Value:
     return replace(_copied(context, a), is_scalar=isinstance(a, Records) and a.is_scalar)
 
 
-@_overload(np.copy, np.array)
-def _copy(context: Context, a: Value, /) -> Value:
+@_overload(np.copy)
+def _copy(context: Context, a: Value) -> Value:
     return _copied(context, a)
 
 
+@_overload(np.array)
+def _array(context: Context, object: Value, dtype: Value = NONE) -> Value:
+    if is_none(dtype) or (isinstance(object, Records) and object.dtype == _as_dtype(context, dtype)):
+        return _copied(context, object)
+    if not (isinstance(object, Group) and object.cls is list and all(map(_is_tuple, object.items))):
+        context.refuse(f"{object.noun} cannot be made into a structured array", fix="use a list of tuples")
+    made = _create(context, np.zeros, (const(len(object.items)),), _as_dtype(context, dtype))
+    for position, item in enumerate(object.items):
+        context.call(Static(_put), [made, integer(position), item], {})
+    return made
+
+
+def _put(array: Any, position: int, item: Any) -> None:
+    array[position] = item
+
+
 @_overload(np.asarray, np.asanyarray)
-def _as_array(context: Context, a: Value, /) -> Value | None:
-    return a if isinstance(a, Records) and not a.is_scalar else None
+def _as_array(context: Context, a: Value, dtype: Value = NONE) -> Value:
+    if isinstance(a, Records) and (is_none(dtype) or a.dtype == _as_dtype(context, dtype)):
+        return replace(a, is_scalar=False)
+    return _array(context, a, dtype)
 
 
 @_overload(np.concatenate)
@@ -363,6 +385,11 @@ def _length(context: Context, value: Value, /) -> Value | None:
     return integer(len(value.names) if value.is_scalar else value.shape[0])
 
 
-@_overload(np.shape)
-def _shape(context: Context, a: Value) -> Value | None:
-    return attribute(context, a, "shape") if isinstance(a, Records) else None
+def _register_attribute(name: str) -> None:
+    @_overload(getattr(np, name))
+    def read(context: Context, a: Value) -> Value | None:
+        return attribute(context, a, name) if isinstance(a, Records) else None
+
+
+for _name in ("shape", "ndim", "size"):
+    _register_attribute(_name)

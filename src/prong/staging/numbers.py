@@ -189,6 +189,8 @@ def as_index(context: Context, value: Value, error: type[Exception] = TypeError)
 
 def as_float(context: Context, value: Value) -> Node:
     """The argument of a function of `math`."""
+    if method := method_of(context, value, "__float__"):
+        value = context.call(method, [], {})
     if isinstance(value, Array | Lazy) and not value.shape:
         value = Number(Kind(value.dtype), elements_of(context, value).element(()))
     if not isinstance(value, Number | Mixed) and not is_huge_int(value):

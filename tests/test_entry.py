@@ -303,6 +303,7 @@ def test_no_path_leaks_a_reference():
                 except (ValueError, IndexError):
                     pass
         gc.collect()
+        sys._clear_type_cache()  # it keeps the names that NumPy looks up
         watched = a, z, ones, pair, pair.first, settings, misfit.table, a.dtype, z.dtype, Pair, np.ndarray
         return [sys.getrefcount(value) for value in watched], tracemalloc.get_traced_memory()[0]
 

@@ -55,6 +55,7 @@ class _Family:
 
     variants: dict[tuple[int, ...] | None, list[Variant]] = field(default_factory=dict)
     without_arena: list[Variant] = field(default_factory=list)
+    needs_whole_closures: bool = False  # so another family serves its calls
 
     def bucket_for(self, extents: tuple[int, ...] | None) -> tuple[int, ...] | None:
         """These extents, if they have or can get variants of their own."""
@@ -75,6 +76,7 @@ class _Call(NamedTuple):
     leaves: list[Any]
     extents: tuple[int, ...] | None
     threads: int
+    opens_closures: bool
 
 
 class Compiled(Generic[P, R]):
@@ -117,8 +119,7 @@ class Compiled(Generic[P, R]):
         return inspect.signature(self._function)
 
     def _call_in_python(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        call = self._describe(args, kwargs)
-        match = self._find(call)
+        call, match = self._resolve(args, kwargs)
         from prong.runtime import workspace
 
         scratch = workspace.borrow()
@@ -149,16 +150,15 @@ class Compiled(Generic[P, R]):
         """A report on the code for these arguments. It compiles and does not run."""
         from prong.report import Report
 
-        match = self._find(self._describe(args, kwargs))
+        _, match = self._resolve(args, kwargs)
         return Report(match.variant.compilation, match.arena_bytes)
 
     def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:
         """The IR as text, after the pass named or at the end."""
         from prong.pipeline import text_after
 
-        call = self._describe(args, kwargs)
-        variant = self._find(call).variant
-        request = self._request(call.arguments, variant.speculates, variant.specializes)
+        call, (variant, *_) = self._resolve(args, kwargs)
+        request = self._request(call, variant.speculates, variant.specializes)
         with _compiling:
             return text_after(after, request, variant.compilation.options)
 
@@ -169,7 +169,7 @@ class Compiled(Generic[P, R]):
         if kind in ("cuda", "ptx"):
             raise DeviceError(f"there is no {kind} source: this version of Prong has no CUDA back end")
         _check_option("kind", kind, ("llvm", "asm"))
-        text = self._find(self._describe(args, kwargs)).variant.compilation.module.text()
+        text = self._resolve(args, kwargs)[1].variant.compilation.module.text()
         return text if kind == "llvm" else assembly(text)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
@@ -183,23 +183,40 @@ class Compiled(Generic[P, R]):
     def _signature(self) -> inspect.Signature:
         return inspect.signature(self._function, follow_wrapped=False)
 
-    def _request(self, arguments: tuple[Any, ...], speculates: bool, specializes: bool) -> Request:
+    def _request(self, call: _Call, speculates: bool, specializes: bool) -> Request:
         from prong.frontend.stager import Request
 
-        named = dict(zip(self._signature().parameters, arguments, strict=True))
-        return Request(self._function, named, self._fp, speculates, specializes, self._source_text)
+        named = dict(zip(self._signature().parameters, call.arguments, strict=True))
+        return Request(self._function, named, self._fp, speculates, specializes, self._source_text, call.opens_closures)
 
-    def _describe(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
-        arguments = self._bind(args, kwargs)
+    def _resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[_Call, _Match]:
+        """Closures are taken apart, unless that leads to a refusal: the function may compare them, or return them."""
+        call = self._describe(self._bind(args, kwargs), opens_closures=True)
+        family = self._family_of(call)
+        try:
+            if not family.needs_whole_closures:
+                return call, self._find(call)
+        except CompileError:
+            if self._describe(call.arguments, opens_closures=False).key == call.key:
+                raise
+        call = self._describe(call.arguments, opens_closures=False)
+        match = self._find(call)
+        family.needs_whole_closures = True
+        return call, match
+
+    def _family_of(self, call: _Call) -> _Family:
+        return self._families.get(call.key) or self._families.setdefault(call.key, _Family())
+
+    def _describe(self, arguments: tuple[Any, ...], opens_closures: bool) -> _Call:
         leaves: list[Any] = []
         try:
-            key = tuple([signature.describe(argument, leaves) for argument in arguments])
+            key = tuple([signature.describe(argument, leaves, False, opens_closures) for argument in arguments])
         except CompileError:
             raise self._refusal_of(arguments) from None
-        return _Call(arguments, key, leaves, signature.small_extents(leaves), get_num_threads())
+        return _Call(arguments, key, leaves, signature.small_extents(leaves), get_num_threads(), opens_closures)
 
     def _find(self, call: _Call, uses_arena: bool = True) -> _Match:
-        family = self._families.get(call.key) or self._families.setdefault(call.key, _Family())
+        family = self._family_of(call)
         bucket = family.bucket_for(call.extents) if uses_arena else None
         variants = family.variants.setdefault(bucket, []) if uses_arena else family.without_arena
         if match := _first_match(variants, call):
@@ -214,7 +231,7 @@ class Compiled(Generic[P, R]):
         # Small calls have their own allowance, so that edge cases cannot use up that of the calls where speed matters.
         leaves, is_large = call.leaves, signature.is_large(call.leaves)
         rivals = [v for v in variants if v.is_for_large_calls == is_large and v.leaves_if_current(leaves) is not None]
-        request = self._request(call.arguments, len(rivals) < _MOST_SPECULATIONS, specializes)
+        request = self._request(call, len(rivals) < _MOST_SPECULATIONS, specializes)
         variant = Variant(request, Options(self._schedule, uses_arena), is_large)
         variants[:] = sorted([*variants[1 - _MOST_VARIANTS :], variant], key=lambda v: not v.speculates)
         for stale in list(self._families)[:-_MOST_VARIANTS]:

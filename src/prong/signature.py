@@ -61,7 +61,7 @@ class Constant:
         return hash(self._key)
 
 
-def describe(value: Any, leaves: list[Any], constant_numbers: bool = False) -> Key:
+def describe(value: Any, leaves: list[Any], constant_numbers: bool = False, opens_closures: bool = False) -> Key:
     cls = type(value)
     if cls is np.ndarray or cls is np.memmap:
         leaves.append(value)
@@ -80,9 +80,9 @@ def describe(value: Any, leaves: list[Any], constant_numbers: bool = False) -> K
         leaves.append(value)
         return NUMBER, cls, -NARROW < value < NARROW
     if cls is types.FunctionType:
-        return (not constant_numbers and _describe_closure(value, leaves)) or (CONSTANT, Constant(value))
+        return (opens_closures and _describe_closure(value, leaves)) or (CONSTANT, Constant(value))
     if (items := items_of(value)) is not None:
-        return GROUP, cls, *[describe(item, leaves, constant_numbers) for item in items]
+        return GROUP, cls, *[describe(item, leaves, constant_numbers, opens_closures) for item in items]
     if (
         value is None
         or value is Ellipsis

@@ -127,7 +127,15 @@ def duals(x, a):
     power = Dual(1.0)
     for k in range(3):
         power = a[k] * power * x
-    return 1 + power + x, float(x), math.sqrt(x), x == Dual(2.0, 9.0), x != power, max(x, power), sum(x * k for k in range(3))
+    return (
+        1 + power + x,
+        float(x),
+        math.sqrt(x),
+        x == Dual(2.0, 9.0),
+        x != power,
+        max(x, power),
+        sum(x * k for k in range(3)),
+    )
 
 
 def grids(grid, a):
@@ -187,7 +195,6 @@ def stores_an_instance(a):
         (lambda d: d, Derived(1.0), "`double` is not a field"),
         (lambda a: a[0] * GRAVITY, A, "operator is not supported"),
         (stores_an_instance, A, "cannot be used as an array"),
-        (lambda f: f is identity, lambda x: x, "`is` cannot compare"),
     ],
 )
 def test_refusals(function, argument, message):
@@ -232,11 +239,24 @@ FUNCTIONS = [
 ]  # fmt: skip
 
 
-def test_every_kind_of_function_can_be_an_argument():
-    def each(functions, a):
+def test_every_kind_of_function_can_be_a_global_or_an_argument():
+    def each(a):
+        return [integrate(f, a) for f in FUNCTIONS], integrate(identity, a, max)
+
+    def passed(functions, a):
         return [integrate(f, a) for f in functions], integrate(functions[0], a, max)
 
-    agrees(each, tuple(FUNCTIONS), A)
+    compiled, wanted = prong.jit(passed), agrees(each, A)(A)
+    assert compiled(FUNCTIONS, A) == compiled(FUNCTIONS, A) == wanted
+
+
+def test_closures_can_be_chosen_compared_and_returned():
+    def shifted(x):
+        return x + 1
+
+    agrees(lambda functions, k: functions[k](2.0), (shifted, scaled(2.0, A), np.square), 1)
+    agrees(lambda f, g: (f is shifted, g is shifted, f == g), shifted, scaled(2.0, A))
+    agrees(lambda model: model._replace(gain=2.0), Model(shifted, 1.0))
 
 
 def test_a_new_closure_of_the_same_code_compiles_nothing():

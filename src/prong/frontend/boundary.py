@@ -55,10 +55,12 @@ class Boundary:
     _raw_count: int = 0
     _extras: dict[type, str] = field(default_factory=dict)  # an attribute, beside the fields, that an instance had
 
-    def declare(self, name: str, example: Any, constant_numbers: bool = False) -> tuple[Key, Value]:
+    def declare(
+        self, name: str, example: Any, constant_numbers: bool = False, opens_closures: bool = False
+    ) -> tuple[Key, Value]:
         leaves: list[Any] = []
         try:
-            key = signature.describe(example, leaves, constant_numbers)
+            key = signature.describe(example, leaves, constant_numbers, opens_closures)
         except CompileError as error:
             self.context.refuse(f"`{name}`: {error.summary}", error.fix)
         self._extras.update(_extras_in(example, key))

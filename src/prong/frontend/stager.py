@@ -30,6 +30,7 @@ class Request:
     speculates: bool = True
     specializes: bool = False
     source_text: str | None = None
+    opens_closures: bool = False  # among the arguments, as `closures` does
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,10 @@ class Stager:
         self.context.builder.span = Span(
             function.__code__.co_filename, function.__code__.co_firstlineno, function.__name__
         )
-        arguments = {name: self.boundary.declare(name, value)[1] for name, value in self.request.arguments.items()}
+        arguments = {
+            name: self.boundary.declare(name, value, opens_closures=self.request.opens_closures)[1]
+            for name, value in self.request.arguments.items()
+        }
         for identity, watch in known.items():
             self.boundary.watch(identity, watch.name, watch.read)
         result: Value = NONE

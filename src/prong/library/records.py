@@ -7,7 +7,7 @@ suits SIMD lanes; only if it is returned are they packed into records.
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -40,6 +40,7 @@ from prong.structures import Column, columns_of, flaw_of
 _ELLIPSIS, _WHOLE_AXIS = Static(Ellipsis), Group((NONE, NONE, NONE), slice)
 _C = Static("C")
 
+F = TypeVar("F", bound=Callable[..., Value | None])
 GetItem = Callable[[Context, Value, Value], Value]
 SetItem = Callable[[Context, Value, Value, Value], None]
 
@@ -236,8 +237,12 @@ def attribute(context: Context, records: Records, name: str) -> Value:
 _OVERLOADS: dict[object, Callable[..., Value | None]] = {}
 
 
-def _overload(*targets: object) -> Callable[[Callable[..., Value | None]], None]:
-    return lambda function: _OVERLOADS.update(dict.fromkeys(targets, function))
+def _overload(*targets: object) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        _OVERLOADS.update(dict.fromkeys(targets, function))
+        return function
+
+    return register
 
 
 def call(context: Context, target: object, positional: Sequence[Value], named: Mapping[str, Value]) -> Value | None:

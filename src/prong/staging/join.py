@@ -191,7 +191,8 @@ class Join:
             return lambda merged: Method(receiver(merged), first.function)
         # Anything else would keep nodes that exist on only one of the paths.
         is_local_function = isinstance(first, Closure) and not first.defaults and first.frame in self._context.frames
-        if not (a is b or isinstance(first, Static) or is_local_function):
+        is_argument = any(first is value for value in self._context.pinned)
+        if not (a is b or isinstance(first, Static) or is_local_function or is_argument):
             self._refuse(f"is {first.noun} that depends on the path taken", "use it on the path that makes it")
         return lambda _: first
 

@@ -44,6 +44,15 @@ def _in_double(function: Function) -> Function:
     return lambda z: tuple(part.cast(z[0].scalar) for part in function(tuple(part.cast(F64) for part in z)))
 
 
+def modulus(z: Parts) -> Node:
+    """Scaled by a power of two where a square would leave the range. It is several times as fast as `hypot`."""
+    limit, scale = (2.0**500, 2.0**600) if z[0].type is F64 else (2.0**50, 2.0**100)
+    size, one = _abs(z[0]) + _abs(z[1]), const(1, z[0].scalar)
+    down, up = (select(size > limit, one / s, select(size < 1 / limit, one * s, one)) for s in (scale, 1 / scale))
+    x, y = z[0] * down, z[1] * down
+    return select(is_infinite(z[0]) | is_infinite(z[1]), one * math.inf, apply("sqrt", x * x + y * y) * up)
+
+
 def exp(z: Parts) -> Parts:
     x, y = z
     # Two halves, so that a result that fits is not lost to an overflow of its modulus.
@@ -75,10 +84,10 @@ def log(z: Parts) -> Parts:
     # The modulus itself may overflow, or be subnormal and so inexact.
     huge, tiny = large > float(limits.max) / 2, large < float(limits.tiny)
     scale = select(huge, zero + 0.5, select(tiny, zero + 2.0**60, zero + 1))
-    modulus = apply("hypot", x * scale, y * scale)
-    far = apply("log", modulus) + select(huge, zero + _LN2, select(tiny, zero - 60 * _LN2, zero))
+    size = apply("hypot", x * scale, y * scale)
+    far = apply("log", size) + select(huge, zero + _LN2, select(tiny, zero - 60 * _LN2, zero))
     near_one = apply("log1p", (large - 1) * (large + 1) + small * small) * 0.5
-    return select((modulus > 0.71) & (modulus < 1.73), near_one, far), apply("atan2", y, x)
+    return select((size > 0.71) & (size < 1.73), near_one, far), apply("atan2", y, x)
 
 
 def log10(z: Parts) -> Parts:

@@ -86,7 +86,7 @@ def _reciprocal(z: Parts) -> Parts:
 
 
 def _sign(z: Parts) -> Parts:
-    modulus, zero = apply("hypot", *z), const(0, z[0].scalar)
+    modulus, zero = functions.modulus(z), const(0, z[0].scalar)
     on_an_axis = tuple(select(is_infinite(part), apply("copysign", zero + 1, part), zero) for part in z)
     is_on_an_axis = is_zero(z) | (is_infinite(z[0]) ^ is_infinite(z[1]))
     return pick(is_on_an_axis, on_an_axis, (z[0] / modulus, z[1] / modulus))
@@ -112,7 +112,7 @@ ARITHMETIC: dict[np.ufunc, Callable[..., Parts]] = {
     np.multiply: multiply,
     np.negative: lambda z: (-z[0], -z[1]),
     np.positive: lambda z: z,
-    np.absolute: lambda z: (apply("hypot", *z),),
+    np.absolute: lambda z: (functions.modulus(z),),
     np.equal: lambda z, w: (equal(z, w),),
     np.not_equal: lambda z, w: (~equal(z, w),),
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from prong.library.shapes import at_least, expand_dims, flattened, in_c_order, m
 from prong.staging import arrays as staged
 from prong.staging.context import Context
 from prong.staging.numbers import as_index, static_int
-from prong.staging.values import NONE, Array, DType, Group, Mixed, Number, Static, Value, integer, is_none
+from prong.staging.values import NONE, Array, DType, Group, Index, Mixed, Number, Static, Value, integer, is_none
 
 _ZERO, _SAME_KIND = integer(0), Static("same_kind")
 _CONSTANT_COUNT = "The number of pieces is a constant."
@@ -42,16 +42,19 @@ def _require_equal(context: Context, have: Node, want: Node, message: str) -> No
         context.require(have.eq(want), ValueError, message, want, have)
 
 
-def _target(context: Context, pieces: Sequence[Array], axis: int, dtype: DType, out: Value) -> Array:
-    first = pieces[0]
-    for piece in pieces[1:]:
-        if len(piece.shape) != len(first.shape):
+def _joined_shape(context: Context, shapes: Sequence[Index], axis: int) -> Index:
+    first, *others = shapes
+    for shape in others:
+        if len(shape) != len(first):
             context.fail(ValueError, "all the input arrays must have same number of dimensions")
-        for k, (have, want) in enumerate(zip(piece.shape, first.shape, strict=True)):
+        for k, (have, want) in enumerate(zip(shape, first, strict=True)):
             if k != axis:
                 message = f"the input arrays must match, but along dimension {k} they have sizes {{}} and {{}}"
                 _require_equal(context, have, want, message)
-    shape = with_item(first.shape, axis, sum((piece.shape[axis] for piece in pieces), ZERO))
+    return with_item(first, axis, sum((shape[axis] for shape in shapes), ZERO))
+
+
+def _target(context: Context, pieces: Sequence[Array], shape: Index, dtype: DType, out: Value) -> Array:
     if is_none(out):
         return context.new_array(dtype, shape, all(staged.elements_of(context, p).keeps_c_order for p in pieces))
     if not isinstance(out, Array):
@@ -78,7 +81,7 @@ def _joined(
     along = 0 if is_none(axis) else as_axis(context, axis, len(pieces[0].shape))
     element = out.dtype if isinstance(out, Array) else as_dtype(context, dtype, promoted(context, pieces))
     spans = [flattened(piece) for piece in pieces] if is_none(axis) else pieces
-    target = _target(context, spans, along, element, out)
+    target = _target(context, spans, _joined_shape(context, [span.shape for span in spans], along), element, out)
     start: Node = ZERO
     for piece in pieces:
         check_cast(context, piece.dtype, element, casting)
@@ -160,17 +163,25 @@ def block(context: Context, arrays: Value) -> Value:
             context.fail(ValueError, "List depths are mismatched.")
         return depths[0] + 1, max(ranks)
 
-    def assemble(value: Value, depth: int) -> Array:
-        if isinstance(value, Group):
-            return _joined(context, [assemble(item, depth - 1) for item in value.items], integer(-depth))
-        return with_rank(as_stored_array(context, value), max(levels, rank))
+    def arrange(value: Value, axis: int) -> tuple[Index, list[tuple[Index, Array]]]:
+        """The shape of these blocks together, and each with its corner."""
+        if not isinstance(value, Group):
+            piece = with_rank(as_stored_array(context, value), rank)
+            return piece.shape, [((ZERO,) * rank, piece)]
+        shapes, parts = zip(*(arrange(item, axis + 1) for item in value.items), strict=True)
+        starts = accumulate((shape[axis] for shape in shapes), initial=ZERO)
+        placed = [(with_item(at, axis, start), p) for start, part in zip(starts, parts, strict=False) for at, p in part]
+        return _joined_shape(context, shapes, axis), placed
 
-    levels, rank = measure(arrays)
-    return _new_copy(context, arrays) if levels == 0 else assemble(arrays, levels)
-
-
-def _new_copy(context: Context, value: Value) -> Array:
-    return staged.store(context, replace(staged.elements_of(context, as_array(context, value)), keeps_c_order=True))
+    depth, highest = measure(arrays)
+    rank = max(depth, highest)
+    shape, blocks = arrange(arrays, rank - depth)
+    pieces = [piece for _, piece in blocks]
+    result = _target(context, pieces, shape, promoted(context, pieces), NONE)
+    for corner, piece in blocks:
+        place = replace(result, origin=result.position(corner), shape=piece.shape)
+        staged.fill(context, place, staged.elements_of(context, piece))
+    return result
 
 
 @primitive(np.append)

@@ -148,7 +148,8 @@ def _bit_count(x: Node) -> Node:
     bits = bits & (1 << x.scalar.bits) - 1
     for width in (1 << k for k in range(x.scalar.bits.bit_length() - 1)):
         low_halves = bits.scalar.limits[1] // ((1 << width) + 1)
-        bits = (bits & low_halves) + (apply("shr", bits, const(width, bits.scalar)) & low_halves)
+        high = apply("shr", bits, const(width, bits.scalar))
+        bits = (bits & low_halves) + (high & low_halves) if width < 8 else bits + high  # a byte holds any count
     return bits.cast(U8)
 
 

@@ -18,9 +18,15 @@ from prong.staging import arrays
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
 from prong.staging.numbers import as_index
-from prong.staging.values import NONE, Index, Lazy, Parts, Static, Value, integer, is_none
+from prong.staging.values import NONE, DType, Index, Lazy, Parts, Static, Value, integer, is_none, part_type
 
 _ZERO, _FLOAT, _C = integer(0), Static(float), Static("C")
+
+
+def _one_if(condition: Node, dtype: DType) -> Parts:
+    """A choice between constants is a mask on the lanes, which is cheaper than converting a bool."""
+    part = part_type(dtype)
+    return cast_parts((select(condition, const(1, part), const(0, part)),), dtype)
 
 
 @primitive(np.eye)
@@ -29,7 +35,7 @@ def eye(
 ) -> Value:
     element, offset = as_dtype(context, dtype), as_index(context, k)
     shape = checked_shape(context, (as_index(context, N), as_index(context, N if is_none(M) else M)), element)
-    ones = Lazy(element, shape, lambda at: cast_parts((at[1].eq(at[0] + offset),), element))
+    ones = Lazy(element, shape, lambda at: _one_if(at[1].eq(at[0] + offset), element))
     return copy_method(context, ones, order)
 
 
@@ -43,7 +49,7 @@ def tri(context: Context, N: Value, M: Value = NONE, k: Value = _ZERO, dtype: Va
     element, offset = as_dtype(context, dtype), as_index(context, k)
     rows, columns = (context.facts.refine(as_index(context, n).max(0)) for n in (N, N if is_none(M) else M))
     shape = checked_shape(context, (rows, columns), element)
-    return Lazy(element, shape, lambda at: cast_parts((at[1] - at[0] <= offset,), element))
+    return Lazy(element, shape, lambda at: _one_if(at[1] - at[0] <= offset, element))
 
 
 def _register_triangle(function: object, keeps: Callable[[Node, Node], Node]) -> None:

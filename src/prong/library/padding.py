@@ -81,6 +81,8 @@ def pad(
         context.fail(ValueError, f"unsupported keyword arguments for mode '{name}'")
     require_default(context, reflect_type=(reflect_type or Static("even"), ("even",)))
     rank = len(source.shape)
+    if not rank:
+        context.refuse("`np.pad` needs an array of at least one dimension")
     widths = [(_width(context, a), _width(context, b)) for a, b in _as_pairs(context, pad_width, rank)]
     option = constant_values or end_values or stat_length or (NONE if name in _STATISTICS else integer(0))
     options = _as_pairs(context, option, rank)

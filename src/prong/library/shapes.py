@@ -397,6 +397,8 @@ def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
 
 @composite(np.rollaxis)
 def rollaxis(a: Any, axis: int, start: int = 0) -> Any:
+    if not -a.ndim <= axis < a.ndim:
+        raise np.exceptions.AxisError(f"axis {axis} is out of bounds for array of dimension {a.ndim}")
     place = start + a.ndim if start < 0 else start
     if not 0 <= place <= a.ndim:
         raise np.exceptions.AxisError("'start' is out of range")

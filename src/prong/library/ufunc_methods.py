@@ -182,6 +182,8 @@ def _scan(context: Context, source: Array, axis: int, dtype: DType, combine: Cal
 @composite(np.ufunc.reduceat)
 def reduceat(self: Any, array: Any, indices: Any, axis: int = 0, dtype: Any = None) -> Any:
     array, starts = np.asarray(array), np.asarray(indices)
+    if array.ndim == 0:
+        raise TypeError("cannot reduceat on a scalar")
     lanes = np.moveaxis(array, axis, 0)
     shape = [len(starts) if k == axis % array.ndim else extent for k, extent in enumerate(array.shape)]
     result = np.empty_like(array, self.reduce(np.ones(1, array.dtype), 0, dtype).dtype, shape=shape)

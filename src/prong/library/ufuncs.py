@@ -52,6 +52,8 @@ def _loop_for(
     is_exact = ufunc in kernels.COMPARISONS and int in operands and all(np.dtype(t).kind in "iu" for t in operands)
     if is_exact and dtype in (None, np.dtype(bool)):  # comparison with a Python int, whatever its size
         return (*(U64.dtype if t is not int and t == U64.dtype else I64.dtype for t in operands), np.dtype(bool))
+    if ufunc is np.signbit and np.dtype(operands[0]).kind in "biu":  # or narrow ones would go by way of float16
+        operands = (F64.dtype,)
     options: dict[str, Any] = {} if dtype is None else {"signature": (None,) * ufunc.nin + (dtype,) * ufunc.nout}
     return ufunc.resolve_dtypes((*operands, *(out,) * ufunc.nout), casting=casting, **options)
 
@@ -236,7 +238,7 @@ def kernel_for(
     """What the ufunc does to elements of these dtypes. The operands, if they are given, may allow a short cut."""
     is_complex = any(dtype.kind == "c" for dtype in inputs)
     if ufunc in _ROUTINES:
-        return functools.partial(_compiled, context, _ROUTINES[ufunc], inputs[0])
+        return functools.partial(_on_magnitudes, context, _ROUTINES[ufunc], inputs[0])
     if ufunc in (np.power, np.float_power) and is_complex:
         exponent = values[1].constant if isinstance(values[1], Number) else None
         if exponent is not None and exponent in range(-99, 100):
@@ -256,6 +258,13 @@ def _compiled(context: Context, routine: object, dtype: DType, *operands: Parts)
     result = context.call(Static(routine), [Number(Kind(dtype), parts) for parts in operands], {})
     assert isinstance(result, Number)
     return result.parts
+
+
+def _on_magnitudes(context: Context, routine: object, dtype: DType, *operands: Parts) -> Parts:
+    """Unsigned division is the quicker, and holds the magnitude of the least integer."""
+    unsigned = np.dtype(f"u{dtype.itemsize}")
+    sizes = (cast_parts((kernels.KERNELS[np.absolute](x),), unsigned) for (x,) in operands)
+    return cast_parts(_compiled(context, routine, unsigned, *sizes), dtype)
 
 
 def _power_of_array(base: Any, exponent: Any) -> Any:

@@ -111,7 +111,6 @@ SAMPLES = [
         np.tril_indices(len(a), -1, n), np.triu_indices(n, 1, len(v)), np.triu_indices(n, -7)
         np.diag_indices(n), np.diag_indices(len(a), 3)
         """,
-        draws=2,
     ),
     Calls(
         """

@@ -38,7 +38,6 @@ SAMPLES = [
         a.view()
         np.shape(a), np.ndim(a), np.size(a), np.array([x]).item()
         """,
-        draws=2,
     ),
     Calls(
         """
@@ -53,7 +52,6 @@ SAMPLES = [
         t = a.copy().T; t.shape = t.size; t
         """,
         inputs="plain empty",
-        draws=2,
     ),
     Calls("a.shape = -1; a\nt = a + 1; u = t; t.shape = -1; u", refused="reshape"),
     Calls(
@@ -89,7 +87,6 @@ SAMPLES = [
         np.unstack(np.stack((a, b), -1), axis=-1)
         np.hsplit(a, [2]), np.vsplit(a[None], 1), np.dsplit(a[None, None], [-1])
         """,
-        draws=2,
     ),
     Calls("np.insert(v, i, 0)", refused="`obj`"),
     Calls("np.split(v, n)", refused="constant"),
@@ -106,7 +103,6 @@ SAMPLES = [
         np.resize(a, a.size * 2 + 1)
         np.resize(a, (n, 2))
         """,
-        draws=2,
     ),
     Calls(
         """
@@ -120,7 +116,6 @@ SAMPLES = [
         np.pad(a[:1], n, "reflect"), np.pad(a, 1, "empty").shape
         np.pad(a, -n)
         """,
-        draws=2,
     ),
     Calls(
         """

@@ -54,6 +54,10 @@ SAMPLES = [
         inputs="plain empty",
     ),
     Calls(
+        "np.absolute(a * scale) / scale", COMPLEX, given="scale = np.finfo(a.dtype).max / 8", rounding=True, elements=0
+    ),
+    Calls("np.absolute(a * scale) / scale", COMPLEX, given="scale = np.finfo(a.dtype).tiny", rounding=True, elements=0),
+    Calls(
         """
         np.add(a, v, out)  # timed
         np.add(a, 1, out=(out,), where=m)  # timed

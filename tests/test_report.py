@@ -78,7 +78,7 @@ def test_a_chain_of_products_reuses_two_arrays():
 
 
 def test_sizes_from_data_have_no_arena_figure():
-    assert report(lambda a: a[a > 1].sum(), floats(100))["arena_bytes"] is None
+    assert report(lambda a: np.ones(int(a.max())).cumsum()[::2].sum(), floats(100))["arena_bytes"] is None
 
 
 def axpy(out, a, b):

@@ -35,7 +35,7 @@ FRONT_END = "frontend"
 SCHEDULE_TRANSFORMS = (
     "fork-fusion", "fork-split", "fork-coalesce", "fork-dim-merge", "fork-chunk", "fork-extend",
     "fork-interchange", "fork-unroll", "fork-peel", "fork-fission", "fork-bufferize", "privatize",
-    "scalarize", "pack", "promote",
+    "scalarize", "pack", "promote", "band", "private-copies", "fork-skew", "transpose", "stream", "forward", "version",
 )  # fmt: skip
 _PACKAGE = os.path.dirname(__file__)  # an error from elsewhere comes from the user's schedule
 _STACK_DEPTH = 20_000  # the walks are recursive, and expressions nest as deep as a function is long

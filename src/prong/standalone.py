@@ -11,7 +11,7 @@ from prong.construct.rewriter import Rewriter
 from prong.errors import CompileError
 from prong.ir.function import Function, Stage
 from prong.ir.nodes import Node, const, value_of
-from prong.ir.statements import PARALLEL, Fork, is_collection, walk
+from prong.ir.statements import Fork, walk
 from prong.ir.verifier import verify
 from prong.legalize.gcm import gcm
 from prong.memory.add_mem import add_mem
@@ -142,8 +142,7 @@ def _fuse(function: Function, _: int | None) -> None:
     """Text need not say which forks are independent, so that is worked out first."""
     editor = Editor(function)
     for fork in (statement for statement in walk(function.body) if isinstance(statement, Fork)):
-        kinds = zip(fork.carries, classify(fork, editor.facts_at(fork)).reductions, strict=True)
-        fork.independent = all(kind == PARALLEL for carry, kind in kinds if is_collection(carry.param))
+        fork.independent = classify(fork, editor.facts_at(fork)).is_independent
     fuse_forks(function)
 
 

@@ -7,7 +7,7 @@ from textwrap import indent
 
 IMPORTS = "import numpy as np\nfrom numpy.random import default_rng as rng\n"
 
-THREAD_THRESHOLD = "prong.analysis.cost._WORK_FOR_A_THREAD"
+THREAD_THRESHOLD = "prong.analysis.cost.WORK_FOR_A_THREAD"
 
 
 def words(text):

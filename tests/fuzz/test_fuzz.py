@@ -16,7 +16,8 @@ from fuzz.sabotage import SABOTAGES
 from fuzz.worker import Worker
 
 SHIFT = Case(
-    "def f(x, y):\n    for i in range(len(y)):\n        y[i] = i + 1\n    x[1:] = x[:-1] + 2 * y[1:]\n    return y[0]",
+    "def f(x, y):\n    for i in range(len(y)):\n        y[i] = i + 1\n"
+    "    x[1:] = x[:0:-1] + 2 * y[1:]\n    return y[0]",
     {"n": "67", "x": "np.arange(n)", "y": "np.zeros(n, int)"},
     ("s.parallel(s.loop('i'))", "s.tile(s.loop('i'), 0)"),
 )
@@ -45,7 +46,7 @@ def test_a_failure_shrinks_to_a_script_that_names_the_pass(tmp_path):
     with Worker("clones") as worker:
         script = campaign.report(SHIFT, worker.judge(SHIFT), worker)
     assert "# first broken pass: gcm" in script
-    assert "def f(x):\n    x[1:] = x[:-1]\n\n" in script
+    assert "def f(x):\n    x[1:] = x[:0:-1]\n\n" in script
     (path := tmp_path / "shrunk.py").write_text(script)
     subprocess.run([sys.executable, path], check=True, env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])})
 

@@ -123,7 +123,7 @@ def test_small_loop_is_one_call(count, grain, threads):
 def test_ranges_tile_the_loop(count, grain, threads):
     begins, ends, workers = zip(*ranges(count, grain, threads), strict=True)
     assert (*begins, count) == (0, *ends)
-    assert 2 <= len(begins) <= 8 * threads
+    assert 2 <= len(begins) <= 16 * threads
     assert all(end - begin >= grain for begin, end in zip(begins, ends, strict=True))
     assert set(workers) <= set(range(threads))
 
@@ -148,7 +148,8 @@ def test_workers_start_on_their_own_share_and_steal_from_a_stuck_one():
 
     time.sleep(0.05)
     assert run(body, 16, 1, 2) == 0
-    assert seen == ([*range(8), *range(15, 8, -1)], [8])
+    # From one job to the next, the ends swap.
+    assert seen in (([*range(8), *range(15, 8, -1)], [8]), ([*range(7, -1, -1), *range(8, 15)], [15]))
 
 
 def test_failure_skips_the_rest_and_waits_for_running_ranges():

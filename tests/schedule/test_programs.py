@@ -83,7 +83,7 @@ def test_the_free_part_of_a_serial_loop_runs_on_threads():
             total = 0
             for d in range(points.shape[1]):
                 total += points[i, d]
-            counts[total % len(counts)] += 1
+            counts[total % len(counts)] = i
 
     args = ints(3001, 37), np.zeros(23, np.int64)
     loops = {loop["name"]: loop for loop in agrees(histogram, *args).explain(*args).to_dict()["loops"]}

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 from prong.ir import callees
 from prong.ir.function import Function
 from prong.ir.nodes import Node
-from prong.ir.statements import Bind, Block, Call, If, Loop, Write, is_collection
+from prong.ir.statements import Alloc, Bind, Block, Call, If, Loop, Write, is_collection
 from prong.ir.types import REGION
 
 T = TypeVar("T", bound=Hashable)
@@ -43,6 +43,7 @@ class Buffers:
         self._families: UnionFind[Node] = UnionFind()
         self._views: list[Node] = []
         self._placeholders: list[Node] = []
+        self._made: set[Node] = set()
         self._scan(block)
         self._unbound = {self.family(placeholder) for placeholder in self._placeholders}
         self._viewed = {self.family(view) for view in self._views}
@@ -57,6 +58,10 @@ class Buffers:
     def is_shared(self, array: Node) -> bool:
         """Whether a write to some other value may land in this one's buffer."""
         return array.type == REGION or self.family(array) in self._viewed
+
+    def is_made_here(self, array: Node) -> bool:
+        """Whether it is certainly an array that the block allocates."""
+        return self.identity(array) in self._made
 
     def may_be_absent(self, array: Node) -> bool:
         """Whether on some path it is a placeholder, which has a shape and no memory: only a guarded read is safe."""
@@ -76,6 +81,8 @@ class Buffers:
             match statement:
                 case Write() | Bind() if statement.consumes:
                     self._succeeds(statement.consumes[0], statement.result)
+                case Alloc(result):
+                    self._made.add(result)
                 case Call():
                     self._scan_call(statement)
                 case If():

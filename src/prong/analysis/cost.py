@@ -7,10 +7,10 @@ from prong.ir import fold, native
 from prong.ir.nodes import Node, const, operands_first, value_of, variables_in
 from prong.ir.ops import OPS
 from prong.ir.statements import Block, Call, Fork, If, Loop, Read, Statement, Write, defined_in, is_scalar, walk
-from prong.ir.types import F64, I64
+from prong.ir.types import F64, I64, Scalar
 
 UNKNOWN_TRIPS = 16  # of a loop whose length depends on the data
-_WORK_FOR_A_THREAD = 20_000  # less is done sooner than another core can be told
+WORK_FOR_A_THREAD = 20_000  # less is done sooner than another core can be told
 _BLAS_SIZES = {"gemm": slice(6, 9), "gemv": slice(6, 8)}  # among a call's arguments
 _CYCLES_FOR_A_BLAS_TERM = 0.2
 _CYCLES_FOR_A_RECURSION = 2000  # a guess, and a high one: threads cost little where it is wrong
@@ -81,9 +81,17 @@ def work_per_iteration(fork: Fork, facts: Facts) -> Node:
     return of_loop(fork)
 
 
+def bytes_in(shape: Iterable[Node], element: Scalar) -> Node:
+    """Or 2**30 if that is less. In integers that cannot wrap, so that the arena's size may depend on it."""
+    total: Node = const(element.size)
+    for extent in shape:
+        total = (total * extent.min(2**30).max(0)).min(2**30)
+    return total
+
+
 def grain_of(fork: Fork, facts: Facts) -> Node:
     """The fewest iterations that are worth a thread."""
-    return fold.apply("ceil", _WORK_FOR_A_THREAD / work_per_iteration(fork, facts)).cast(I64).max(1)
+    return fold.apply("ceil", WORK_FOR_A_THREAD / work_per_iteration(fork, facts)).cast(I64).max(1)
 
 
 def is_surely_small(fork: Fork, facts: Facts) -> bool:

@@ -11,7 +11,7 @@ other.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from prong.analysis.buffers import Buffers
@@ -20,7 +20,7 @@ from prong.ir import fold, polynomial
 from prong.ir.function import byte_offset
 from prong.ir.nodes import Node, Var, order, variables_in
 from prong.ir.polynomial import Polynomial
-from prong.ir.statements import Block, Call, Dim, Fork, If, Read, Statement, While, Write, defined_in, is_collection
+from prong.ir.statements import Call, Dim, Fork, If, Read, Statement, While, Write, defined_in, is_collection
 from prong.ir.types import I64, REGION
 
 Guard = Dim | Node  # a loop round an access, or a condition that holds there
@@ -69,7 +69,7 @@ def array_name(array: Node) -> str:
     return getattr(array, "name", "") or "an array"
 
 
-def accesses_in(block: Block, guards: tuple[Guard, ...] = ()) -> Iterator[Access]:
+def accesses_in(block: Iterable[Statement], guards: tuple[Guard, ...] = ()) -> Iterator[Access]:
     """In program order."""
     for statement in block:
         match statement:

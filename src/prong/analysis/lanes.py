@@ -1,35 +1,37 @@
 """What the vectorizer can take, and how wide."""
 
 from prong.analysis.buffers import Buffers
-from prong.ir.monoids import FIRST_MAX, FIRST_MIN
-from prong.ir.statements import Alloc, Call, Fork, If, Loop, Read, Write, is_collection, is_scalar, walk
+from prong.analysis.reductions import key_of
+from prong.ir.monoids import PAYLOAD
+from prong.ir.nodes import Node
+from prong.ir.statements import Alloc, Call, Fork, Load, Loop, Read, Store, Write, is_collection, is_scalar, walk
 
 
 def obstacle_to_lanes(fork: Fork, reductions: list[str]) -> str | None:
     """For a fork whose iterations are already known to be free."""
-    if {FIRST_MAX, FIRST_MIN} & {*reductions}:
-        return "lanes would not keep the first of two equal extremes, such as 0.0 and -0.0"
+    if any(kind == PAYLOAD and not key_of(fork, carry) for carry, kind in zip(fork.carries, reductions, strict=True)):
+        return "its search for an extreme is no longer written as one"
     buffers = Buffers([fork])
+    carried = {buffers.identity(carry.param) for carry in fork.carries}
     for statement in walk(fork.body):
-        if isinstance(statement, Alloc | Call):
+        if isinstance(statement, Alloc) or (isinstance(statement, Call) and statement.callee != "view"):
             return f"line {statement.span.line} makes an array or calls a library in each iteration"
         if isinstance(statement, Fork) and any(dim.parallel or dim.lanes > 1 for dim in statement.dims):
             return f"the loop `{statement.dims[0].name}` inside it is already on threads or lanes"
-        if isinstance(statement, If | Loop):
-            chosen = [
-                result for result in statement.results if is_collection(result) and buffers.identity(result) is result
-            ]
-            if chosen:
-                return f"line {statement.span.line} chooses between arrays"
+        # Lanes may read from different arrays, which a branch or a view gives them, but they write to the same ones.
+        if any(buffers.identity(array) not in carried for array in statement.consumes):
+            return f"line {statement.span.line} updates an array that it has chosen among several"
+        results = filter(is_collection, statement.results) if isinstance(statement, Loop) else ()
+        if any(buffers.identity(result) is result for result in results):
+            return f"line {statement.span.line} chooses between arrays"
     return None
 
 
 def natural_lanes(fork: Fork, vector_bytes: int) -> int:
     """How many of its widest data fill a register. Integers count only where there are no floats: most are indices."""
     statements = list(walk(fork.body))
-    data = [s.result if isinstance(s, Read) else s.value for s in statements if isinstance(s, Read | Write)]
+    data: list[Node] = [s.result for s in statements if isinstance(s, Read | Load)]
+    data += [s.value for s in statements if isinstance(s, Write | Store)]
     carried = [param for loop in (fork, *statements) if isinstance(loop, Loop) for param in loop.results]
     types = [value.scalar for value in (*data, *carried) if is_scalar(value)]
-    return vector_bytes // max(
-        [type_.size for type_ in types if type_.is_float] or [type_.size for type_ in types] or [8]
-    )
+    return vector_bytes // max([t.size for t in types if t.is_float] or [t.size for t in types] or [8])

@@ -99,6 +99,8 @@ class Facts:
                 self.assume_nonnegative(self.exact(arg) * factor + rest, lasting)
 
     def assume_index(self, index: Node, extent: Node) -> None:
+        while extent.op == "max" and value_of(extent.args[1]) == 0:  # the loop runs, so the clamp does not bite
+            extent = extent.args[0]
         last = self.exact(extent) - 1
         self.assume_nonnegative(Polynomial.atom(index))
         self.assume_nonnegative(last - Polynomial.atom(index))

@@ -35,6 +35,7 @@ _SETS_A_FLAG: dict[Node, str] = {TRUE: "or", FALSE: "and"}
 class Verdict:
     reductions: list[str]  # for each carry
     obstacle: str | None  # why the iterations must keep their order, if they must
+    is_independent: bool  # whether they touch disjoint elements of the arrays that the fork carries
 
 
 def classify(fork: Fork, facts: Facts) -> Verdict:
@@ -55,7 +56,8 @@ def classify(fork: Fork, facts: Facts) -> Verdict:
             obstacle = None if conflict is None else str(conflict)
         reductions.append(SEQUENTIAL if obstacle else kind)
         obstacles += [(not is_collection(carry.param), obstacle)] if obstacle else []
-    return Verdict(reductions, min(obstacles, key=lambda found: found[0])[1] if obstacles else None)
+    first = min(obstacles, key=lambda found: found[0])[1] if obstacles else None
+    return Verdict(reductions, first, all(is_scalar for is_scalar, _ in obstacles))
 
 
 def monoid_of(fork: Fork, carry: Carry) -> tuple[str, str | None]:

@@ -4,6 +4,7 @@ A value is *uniform* if all active lanes have the same one. An integer that is n
 lane 0's value plus `k` uniform steps, which is what makes a memory access contiguous.
 """
 
+from prong.analysis.buffers import Buffers
 from prong.ir import polynomial
 from prong.ir.nodes import ZERO, Node, operands_first
 from prong.ir.statements import Block, Fork, If, Loop, Statement, While, is_scalar
@@ -13,6 +14,7 @@ from prong.ir.types import I64, MemType
 class Uniformity:
     def __init__(self, fork: Fork) -> None:
         self.index = fork.dim.index
+        self._buffers = Buffers([fork])
         self._variables: set[Node] = {self.index, *filter(is_scalar, fork.params)}
         size = 0
         while size != len(self._variables):  # values that go round inner loops need another look
@@ -42,9 +44,10 @@ class Uniformity:
         return None if any(map(self.is_varying, (*factor.atoms(), *rest.atoms()))) else factor.node()
 
     def _mark(self, *variables: Node) -> None:
-        scalars = [variable for variable in variables if is_scalar(variable)]
-        self._variables.update(scalars)
-        self._varying.update(scalars)
+        """An array varies only if lanes may hold different ones: a view, or a choice between two."""
+        marked = [v for v in variables if not isinstance(v.type, MemType) and self._buffers.identity(v) is v]
+        self._variables.update(marked)
+        self._varying.update(marked)
 
     def _scan(self, block: Block) -> None:
         for statement in block:
@@ -57,7 +60,9 @@ class Uniformity:
                         self._mark(merge.result)
             elif isinstance(statement, Loop):
                 for carry in statement.carries:
-                    if diverges or self.is_varying(carry.init) or self.is_varying(carry.next):
+                    if self.is_varying(carry.init) or self.is_varying(carry.next):
                         self._mark(carry.param, carry.result)
+                    elif diverges:  # the lanes that are still inside agree, but they leave at different times
+                        self._mark(carry.result)
             elif any(self.is_varying(node) for node in statement.operands if not isinstance(node.type, MemType)):
                 self._mark(*statement.results)

@@ -103,6 +103,9 @@ class Builder:
             self._writes[write.result] = write
         return write.result
 
+    def write_if(self, condition: Node, array: Node, index: Index, value: Node) -> Node:
+        return self.branch(condition, lambda: [self.write(array, index, value)], lambda: [array])[0]
+
     def call(self, callee: str, arguments: Sequence[Node], types: Sequence[Type], name: str = "") -> tuple[Var, ...]:
         outputs = tuple(Var(type_, name) for type_ in types)
         self.emit(Call(outputs, callee, tuple(arguments)))
@@ -175,6 +178,15 @@ class Builder:
         dims = [Dim(Var(I64, name), extent, name) for extent, name in zip(extents, names, strict=True)]
         return self.fork(dims, inits, body, **traits)
 
+    def fill(self, array: Node, shape: Index, name: str, element: Callable[[Index], tuple[Index, Node]]) -> Node:
+        """A nest over `shape` that writes what `element` gives: a place, which is new each time, and a value."""
+
+        def body(at: Index, arrays: list[Node]) -> list[Node]:
+            return [self.write(arrays[0], *element(at))]
+
+        names = [f"{name}[{axis}]" for axis in range(len(shape))]
+        return self.loop(shape, names, [array], body, independent=True)[0]
+
     def fork(
         self,
         dims: Sequence[Dim],
@@ -216,7 +228,7 @@ def _carried_like(inits: Sequence[Node], models: Sequence[Var]) -> list[Var]:
     new: dict[Node, Node] = dict(zip(models, variables, strict=False))
     for variable, model in zip(variables, models, strict=False):
         variable.name, variable.bounds = model.name or variable.name, model.bounds
-        if isinstance(variable.type, ArrayType):
+        if isinstance(variable.type, ArrayType) and not new.keys().isdisjoint(sizes_in(model)):
             sizes = [new.get(old, size) for old, size in zip(sizes_in(model), sizes_in(variable), strict=True)]
             variable.type = variable.type.with_sizes(sizes)
     return variables

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
 
+from prong.analysis.buffers import Buffers
 from prong.analysis.ranges import Facts
 from prong.construct.builder import Builder
 from prong.construct.rewriter import Rewriter
@@ -56,8 +57,15 @@ class Editor:
         """Start again from the function, after a pass has rebuilt it."""
         self.loops: dict[str, Loop] = {}
         self._homes: dict[Statement, tuple[Block, Statement | None]] = {}
+        self._buffers: Buffers | None = None
         self._assumed = Facts(self.function.assumptions)
         self._index(self.function.body, self.function.body, None)
+
+    @property
+    def buffers(self) -> Buffers:
+        """Of the whole function, as it is now."""
+        self._buffers = self._buffers or Buffers(self.function.body)
+        return self._buffers
 
     def _index(self, statements: Block, home: Block, owner: Statement | None) -> None:
         for statement in statements:
@@ -118,4 +126,4 @@ class Editor:
         home[position : position + len(olds)] = builder.block
         self._undo.append((home, position, olds, len(builder.block)))
         self._index(builder.block, home, owner)
-        self.latest = builder.block
+        self.latest, self._buffers = builder.block, None

@@ -165,6 +165,16 @@ def _logic(op: str, a: nodes.Node, b: nodes.Node) -> nodes.Node | None:
     return b if b.op == op and a in b.args else None
 
 
+@_rule("or")
+def _either_way(op: str, a: nodes.Node, b: nodes.Node) -> nodes.Node | None:
+    """(x & c) | (x & ~c) -> x."""
+    if a.op == b.op == "and" and a.type is BOOL:
+        for shared, rest in (a.args, a.args[::-1]):
+            if shared in b.args and b.args[b.args[0] is shared] is ~rest:
+                return shared
+    return None
+
+
 @_rule("not", "neg")
 def _double_negation(op: str, a: nodes.Node) -> nodes.Node | None:
     """~~x -> x."""
@@ -195,6 +205,21 @@ def _compare_before_widening(op: str, a: nodes.Node, b: nodes.Node) -> nodes.Nod
     if a.type is F64 and all(_is_widened_f32(side) for side in (a, b)):
         return apply(op, cast(a, F32), cast(b, F32))
     return None
+
+
+@_rule("lt")
+def _square_below_zero(op: str, a: nodes.Node, b: nodes.Node) -> nodes.Node | None:
+    """x * x + y * y < 0 -> false, which is also its value for NaN."""
+    return nodes.FALSE if a.scalar.is_float and nodes.value_of(b) == 0 and _is_never_negative(a) else None
+
+
+def _is_never_negative(node: nodes.Node, depth: int = 8) -> bool:
+    if isinstance(node, nodes.Const):
+        return node.value >= 0
+    if node.op in ("abs", "sqrt", "exp") or (node.op == "mul" and node.args[0] is node.args[1]):
+        return True
+    keeps_sign = node.op in ("add", "mul") or (node.op == "cast" and node.args[0].scalar.is_float)
+    return keeps_sign and depth > 0 and all(_is_never_negative(arg, depth - 1) for arg in node.args)
 
 
 def _is_widened_f32(node: nodes.Node) -> bool:

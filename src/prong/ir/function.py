@@ -7,7 +7,7 @@ from typing import Literal
 
 from prong.errors import Span
 from prong.ir import polynomial
-from prong.ir.fold import product
+from prong.ir.fold import all_of, product
 from prong.ir.nodes import TRUE, ZERO, Node, Var, const
 from prong.ir.statements import Block
 from prong.ir.types import ArrayType, Scalar
@@ -73,6 +73,10 @@ def byte_offset(array: Node, index: Sequence[Node]) -> Node:
         return index[0]
     terms = (polynomial.of(at) * polynomial.of(stride) for at, stride in zip(index, array.type.strides, strict=True))
     return sum(terms, polynomial.of(ZERO)).node()
+
+
+def is_within(array: Node, index: Sequence[Node]) -> Node:
+    return all_of((at >= 0) & (at < extent) for at, extent in zip(index, array.array.shape, strict=True))
 
 
 def dense(element: Scalar, shape: tuple[Node, ...]) -> ArrayType:

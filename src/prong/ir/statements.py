@@ -392,6 +392,11 @@ def may_fail(statement: Statement) -> bool:
     return isinstance(statement, Check) or (isinstance(statement, Call) and statement.effects.may_fail)
 
 
+def is_marked(statement: Statement) -> bool:
+    """Whether it is a fork on threads or lanes."""
+    return isinstance(statement, Fork) and any(dim.parallel or dim.lanes > 1 for dim in statement.dims)
+
+
 def sizes_in(node: Node) -> tuple[Node, ...]:
     """The nodes that the type of `node` mentions."""
     return node.type.shape + node.type.strides if isinstance(node.type, ArrayType) else ()

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.ranges import Facts
-from prong.ir import fold
-from prong.ir.function import Function
+from prong.ir.function import Function, is_within
 from prong.ir.nodes import Node, variables_in
 from prong.ir.statements import Block, Check, If, Loop, Read
 from prong.ir.types import ArrayType
@@ -23,9 +22,7 @@ from prong.ir.types import ArrayType
 def is_in_range(read: Read, facts: Facts, buffers: Buffers) -> bool:
     if not isinstance(read.array.type, ArrayType) or buffers.may_be_absent(read.array):
         return False
-    return facts.proves(
-        fold.all_of((at >= 0) & (at < n) for at, n in zip(read.index, read.array.type.shape, strict=True))
-    )
+    return facts.proves(is_within(read.array, read.index))
 
 
 def lift_reads(function: Function) -> int:

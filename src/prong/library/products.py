@@ -21,7 +21,6 @@ from prong.staging.values import NONE, Array, DType, Index, Lazy, Parts, Static,
 
 _INLINE_DEPTH = 8  # a constant inner extent up to this is unrolled, which beats a call
 _TILE = 256
-_VECTOR_TILE, _MOST_PARTS = 2048, 32
 _BLAS_LIMIT = 2**31 - 1
 _AS_IS = 111  # CBLAS; transposed is one more
 
@@ -170,38 +169,25 @@ def _complex_gemm(context: Context, matrices: Sequence[_Matrix], offsets: Index,
 
 
 def _matrix_vector(context: Context, a: Array, x: Array, dtype: DType) -> Value:
-    """Contiguous rows are dot products. Contiguous columns go to BLAS in bands, whose partial results are summed."""
+    """Contiguous rows are dot products. Contiguous columns are added to the result in turn."""
     _, strides = context.layout(a, context.scope.get(a.root))
     if value_of(strides[0]) != a.dtype.itemsize or value_of(strides[1]) == a.dtype.itemsize:
         return _inline(context, a, x, dtype)
-    matrix = _for_blas(context, a, dtype)
-    vector = _for_blas(
-        context, x.with_axes((ONE, *x.shape), (tuple(s * x.shape[0] for s in x.steps[0]), *x.steps)), dtype
-    )
-    rows, depth = a.shape
-    parts = (depth // _VECTOR_TILE).min(_MOST_PARTS).max(1)
-    band = (depth + parts - 1) // parts
-    context.require(band.max(rows) < _BLAS_LIMIT, ValueError, "matmul: a dimension exceeds the 32 bits of BLAS")
-    partial = arrays.store(
-        context, arrays.constant_array(dtype, cast_parts((ZERO,), dtype), (parts, rows)), private=True
-    )
-    init = context.value_to_update(partial)
-    down, height = _tiles(rows, _VECTOR_TILE)
+    builder, (rows, depth) = context.builder, a.shape
+    matrix, vector = (converted(context, operand, dtype) for operand in (a, x))
+    result = arrays.store(context, arrays.constant_array(dtype, cast_parts((ZERO,), dtype), (rows,)), private=True)
 
-    def tile(index: Index, carried: list[Node]) -> tuple[Node, ...]:
-        part, block = unravel(index[0], (parts, down))
-        row, k = block * height, part * band
-        offsets = [(part * rows + row) * dtype.itemsize, matrix.offset_of((row, k)), vector.offset_of((ZERO, k))]
-        sizes = [height.min(rows - row).max(0), band.min(depth - k).max(0)]
-        layout = [matrix.leading, vector.leading if vector.is_transposed else ONE, const(matrix.is_transposed)]
-        return context.builder.call(
-            "gemv", [carried[0], matrix.value, vector.value, *offsets, *sizes, *layout], [init.type], context.name
-        )
+    def column(k: Index, carried: list[Node]) -> list[Node]:
+        (factor,) = vector.element(k)
 
-    context.update(
-        partial.root, *context.builder.loop([parts * down], [f"{context.name}.tiles"], [init], tile, independent=True)
-    )
-    return context.call(Static(np.sum), [partial, lift(0)], {})
+        def term(i: Index, totals: list[Node]) -> list[Node]:
+            return [builder.write(totals[0], i, builder.read(totals[0], i) + matrix.element(i + k)[0] * factor)]
+
+        return builder.loop([rows], [f"{context.name}.column"], carried, term, independent=True)
+
+    init = context.value_to_update(result)
+    context.update(result.root, *builder.loop([depth], [f"{context.name}.columns"], [init], column, reorders=True))
+    return _public(context, result)
 
 
 def _public(context: Context, array: Array) -> Array:

@@ -20,6 +20,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from importlib import resources
+from pathlib import Path
 from string import Template
 from typing import Any, TypeVar
 
@@ -63,6 +64,11 @@ class Host:
     features: str
     vector_bytes: int
     data_layout: str
+    cache_bytes: int  # of the largest cache that a core has to itself
+
+    @property
+    def has_mask_registers(self) -> bool:
+        return self.vector_bytes == 64
 
 
 @once
@@ -78,7 +84,15 @@ def host() -> Host:
     enabled = features.split(",")
     vector_bytes = 64 if "+avx512f" in enabled else 32 if "+avx2" in enabled else 16
     with closing(_target_machine(triple, cpu, features)) as machine:
-        return Host(triple, cpu, features, vector_bytes, str(machine.target_data))
+        return Host(triple, cpu, features, vector_bytes, str(machine.target_data), _second_level_cache())
+
+
+def _second_level_cache() -> int:
+    try:
+        size = Path("/sys/devices/system/cpu/cpu0/cache/index2/size").read_text(encoding="ascii").strip()
+        return min(max(int(size.removesuffix("K")) * 1024, 2**18), 2**21)
+    except (OSError, ValueError):
+        return 2**19
 
 
 class NativeModule:

@@ -1,7 +1,8 @@
 ; The thread pool: runs the ranges of one parallel loop at a time. pool.py fills in the dollar names.
 ;
-; A job is cut into one contiguous share for each thread, and each share into up to 8 pieces. A thread takes its own
-; pieces from the front, then other threads' pieces from the back.
+; A job is cut into one contiguous share for each thread, and each share into up to 16 pieces. A thread takes its own
+; pieces from one end, then other threads' pieces from the other. The ends swap from job to job, so a sweep over large
+; arrays begins with what the sweep before it left in the cache.
 ;
 ; Why it is sound. Taking a piece is one compare-and-swap on the share's word, which also says how many threads the
 ; job admits. A swap that succeeds is therefore a valid claim on the current job, however stale the thread's earlier
@@ -16,7 +17,7 @@
   i32   ; 4 the first failure, or 0
 }
 
-; threads << 32 | end << 16 | first: pieces [first, end) are free. Padded to a pair of cache lines.
+; backwards << 48 | threads << 32 | end << 16 | first: pieces [first, end) are free. Padded to a pair of cache lines.
 %Share = type { i64, [15 x i64] }
 
 ; Where a worker sleeps. The opaque fields are larger than any libc's types.
@@ -84,7 +85,7 @@ alone:
 together:
   %team = call i64 @recruit(i64 %wanted)
   %grains_each = udiv i64 %grains, %team
-  %pieces_each = call i64 @llvm.smin.i64(i64 %grains_each, i64 8)
+  %pieces_each = call i64 @llvm.smin.i64(i64 %grains_each, i64 16)
   call void @publish(ptr %body, ptr %env, i64 %count, i64 %team, i64 %pieces_each)
   call void @take_part(i64 0, i64 %team)
   call void @await_pieces()
@@ -164,7 +165,10 @@ entry:
   store i64 %longer, ptr getelementptr (%Job, ptr @job, i64 0, i32 3)
   store atomic i32 0, ptr getelementptr (%Job, ptr @job, i64 0, i32 4) monotonic, align 4
   store atomic i64 %pieces, ptr @unfinished monotonic, align 8
-  %team_bits = shl i64 %team, 32
+  %old = load atomic i64, ptr @notice monotonic, align 8
+  %parity = and i64 %old, 65536
+  %flags = or i64 %parity, %team
+  %team_bits = shl i64 %flags, 32
   br label %deal
 deal:
   %owner = phi i64 [ 0, %entry ], [ %next_owner, %deal ]
@@ -179,7 +183,6 @@ deal:
   %more = icmp ult i64 %next_owner, %team
   br i1 %more, label %deal, label %announce
 announce:
-  %old = load atomic i64, ptr @notice monotonic, align 8
   %filled = or i64 %old, 65535
   %number = add i64 %filled, 1
   %notice = or i64 %number, %team
@@ -221,7 +224,6 @@ define internal void @empty_share(i64 %owner, i64 %worker) nounwind {
 entry:
   %share = getelementptr %Share, ptr @shares, i64 %owner
   %own = icmp eq i64 %owner, %worker
-  %step = select i1 %own, i64 1, i64 -65536
   br label %look
 look:
   %finished = phi i64 [ 0, %entry ], [ %finished, %claim ], [ %one_more, %run ]
@@ -229,7 +231,11 @@ look:
   %first = and i64 %word, 65535
   %upper = lshr i64 %word, 16
   %end = and i64 %upper, 65535
-  %team = lshr i64 %word, 32
+  %flags = lshr i64 %word, 32
+  %team = and i64 %flags, 65535
+  %backwards = icmp ugt i64 %flags, 65535
+  %from_front = xor i1 %own, %backwards
+  %step = select i1 %from_front, i64 1, i64 -65536
   %any = icmp ult i64 %first, %end
   %admitted = icmp ult i64 %worker, %team
   %open = and i1 %any, %admitted
@@ -241,7 +247,7 @@ claim:
   br i1 %won, label %run, label %look
 run:
   %last = sub i64 %end, 1
-  %piece = select i1 %own, i64 %first, i64 %last
+  %piece = select i1 %from_front, i64 %first, i64 %last
   call void @run_piece(i64 %piece, i64 %worker)
   %one_more = add i64 %finished, 1
   br label %look

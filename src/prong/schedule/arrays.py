@@ -6,10 +6,10 @@ from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import accesses_in, array_name
 from prong.construct.editor import name_of
 from prong.ir.nodes import Node
-from prong.ir.statements import Alloc, Fork, Loop, Read, defined_in, is_collection, walk
+from prong.ir.statements import Alloc, Fork, Loop, Read, defined_in, is_collection, is_marked, walk
 from prong.ir.types import REGION
 from prong.schedule.state import LoopHandle, State
-from prong.transforms import privatization, scalarization
+from prong.transforms import private_copies, privatization, scalarization, transposition
 from prong.transforms.fork_coalesce import coalesce_forks, coalesced, obstacle_to_coalescing
 from prong.transforms.fork_fusion import fuse_forks
 from prong.transforms.inlining import Inliner, Planner, Producer
@@ -77,27 +77,59 @@ def pack(state: State, array: str, at: LoopHandle) -> LoopHandle:
     loop, before = state.fork(at), set(state.editor.loops)
     if loop is None:
         return state.succeed([], f"{array}.packed[]")[0]
-    inside = defined_in([loop])
-    reads = (statement.array for statement in walk(loop.body) if isinstance(statement, Read))
-    found = {value for value in reads if array_name(value) == array and value not in inside and value.type != REGION}
-    if len(found) != 1:
-        state.refuse(f"the loop does not read one array `{array}` that is fixed while it runs", loop)
-    if Buffers(state.function.body).may_be_absent(source := found.pop()):
-        state.refuse(f"`{array}` is not assigned on every path", loop)
-    _stage(state, source, None, loop)
+    _stage(state, _fixed_array(state, array, loop), None, loop)
     state.function.rewrites["pack"] += 1
     new = [name for name in state.editor.loops if name not in before and name.startswith(f"{array}.packed")]
     return state.succeed([], *new or [f"{array}.packed[]"])[-1]
 
 
 def _stage(state: State, array: Node, producer: Producer | None, loop: Fork) -> None:
-    if any(isinstance(outer, Fork) and outer.dim.lanes > 1 for outer in (*state.editor.ancestors(loop), loop)):
+    if state.is_on_lanes(loop) or loop.dim.lanes > 1:
         state.refuse("a loop on lanes cannot make an array in each iteration", loop)
     facts = state.editor.facts_at(loop)
     facts.enter(loop)
     Materializer(builder_for(state.function), array, producer, loop, facts).function(state.function)
     state.touched.add(loop.dim.name)
     state.rebuilt()
+
+
+def transpose(state: State, array: str, axis: object, before: LoopHandle) -> LoopHandle:
+    loop = state.fork(before)
+    if loop is None:
+        return state.succeed([], f"{array}.T[]")[0]
+    source = _fixed_array(state, array, loop)
+    rank = len(source.array.shape)
+    if isinstance(axis, bool) or not isinstance(axis, int) or not 0 <= axis < rank:
+        state.refuse(f"`{array}` has {rank} axes, and none is {axis!r}")
+    if state.is_on_lanes(loop):
+        state.refuse("a loop on lanes cannot make an array in each iteration", loop)
+    state.rewrite("transpose", loop, lambda rewriter: transposition.transpose(rewriter, loop, source, axis))
+    made = (dim.name for inner in walk(state.editor.latest) if isinstance(inner, Fork) for dim in inner.dims)
+    own = [name for name in made if name.startswith(f"{array}.T[{rank - 1}]")]
+    return state.succeed([], *own[:1] or [f"{array}.T[]"])[0]
+
+
+def _fixed_array(state: State, array: str, loop: Fork) -> Node:
+    inside = defined_in([loop])
+    reads = (statement.array for statement in walk(loop.body) if isinstance(statement, Read))
+    found = {value for value in reads if array_name(value) == array and value not in inside and value.type != REGION}
+    if len(found) != 1:
+        state.refuse(f"the loop does not read one array `{array}` that is fixed while it runs", loop)
+    if state.editor.buffers.may_be_absent(source := found.pop()):
+        state.refuse(f"`{array}` is not assigned on every path", loop)
+    return source
+
+
+def accumulate(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
+    if fork := state.fork(loop):
+        if state.is_on_lanes(fork):
+            state.refuse("a loop on lanes cannot make an array in each iteration", fork)
+        facts = state.editor.facts_at(fork)
+        found = private_copies.accumulators_of(fork, state.verdict(fork), facts, state.editor.buffers)
+        if isinstance(found, str):
+            state.refuse(found, fork)
+        state.rewrite("private-copies", fork, lambda r: private_copies.give_private_copies(r, fork, found))
+    return state.succeed([loop], f"{loop.name}.parts", f"{loop.name}.part", f"{loop.name}.whole")
 
 
 def privatize(state: State, loop: LoopHandle, array: str) -> None:
@@ -132,4 +164,16 @@ def fuse_untouched(state: State) -> None:
 
     coalesce_forks(state.function, lambda fork: fork.independent and is_untouched(fork))
     fuse_forks(state.function, is_untouched)
+    state.rebuilt()
+
+
+def fuse_loops(state: State, loops: Sequence[LoopHandle]) -> None:
+    forks = [fork for fork in map(state.fork, loops) if fork]
+    for fork in forks:
+        if obstacle := state.verdict(fork).obstacle or ("it is on threads or lanes" if is_marked(fork) else None):
+            state.refuse(f"the loop `{fork.dim.name}` cannot be merged freely: {obstacle}", fork)
+    for fork in forks:
+        fork.independent = True
+    names = {fork.dim.name for fork in forks}
+    fuse_forks(state.function, lambda fork: name_of(fork) in names)
     state.rebuilt()

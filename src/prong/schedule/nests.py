@@ -7,10 +7,18 @@ from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import EARLIER, array_name
 from prong.construct.rewriter import Rewriter
 from prong.ir.nodes import Node, variables_in
-from prong.ir.statements import PARALLEL, Fork, is_collection, walk
+from prong.ir.statements import Fork, is_marked, walk
 from prong.schedule.naming import cut_position
 from prong.schedule.state import LoopHandle, State
-from prong.transforms import fork_bufferize, fork_coalesce, fork_dim_merge, fork_fission, fork_interchange
+from prong.transforms import (
+    fork_bufferize,
+    fork_coalesce,
+    fork_dim_merge,
+    fork_fission,
+    fork_interchange,
+    fork_skew,
+    streaming,
+)
 from prong.transforms.merging import Group
 
 
@@ -65,10 +73,8 @@ def collapse(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle) -> Lo
     if obstacle := fork_coalesce.obstacle_to_coalescing(outer):
         state.refuse(obstacle, outer)
     # After the merge, analysis could no longer read the indices.
-    kinds = (pair for fork in (outer, inner) for pair in zip(fork.carries, state.verdict(fork).reductions, strict=True))
-    both = replace(
-        fork_coalesce.coalesced(outer), independent=all(kind == PARALLEL for c, kind in kinds if is_collection(c.param))
-    )
+    is_independent = state.verdict(outer).is_independent and state.verdict(inner).is_independent
+    both = replace(fork_coalesce.coalesced(outer), independent=is_independent)
     name = f"{outer_loop.name}*{inner_loop.name}"
     state.rewrite("fork-dim-merge", outer, lambda rewriter: fork_dim_merge.merge_dims(rewriter, both, name))
     state.function.rewrites["fork-coalesce"] += 1
@@ -115,18 +121,24 @@ def _needs_old_value(state: State, first: Fork, second: Fork) -> str | None:
     return f"`{array_name(stale[0])}` is needed later as the first loop leaves it" if stale else None
 
 
-def fission(state: State, loop: LoopHandle, before: str | None) -> tuple[LoopHandle, ...]:
+def fission(state: State, loop: LoopHandle, place: str | LoopHandle | None) -> tuple[LoopHandle, ...]:
+    """`place` is the variable whose assignment comes after the cut, or the loop that comes before it."""
     fork, count = state.fork(loop), 2
-    if fork and before is None:
+    if fork and place is None:
         groups = fork_fission.independent_groups(fork)
         if (count := len(groups)) < 2:
             state.refuse("all its results need one another", fork, 'name a statement with `before="x"`')
         state.rewrite("fork-fission", fork, lambda rewriter: fork_fission.fission(rewriter, fork, groups))
         state.check_marks()
+    elif fork and isinstance(place, LoopHandle):
+        inner = state.fork(place)
+        if inner is None or inner not in fork.body:
+            state.refuse(f"`{place.name}` is not directly inside `{loop.name}`", fork)
+        _cut(state, fork_bufferize.Cut(fork, fork.body.index(inner) + 1))
     elif fork:
-        position = cut_position(fork, str(before))
+        position = cut_position(fork, str(place))
         if position is None:
-            state.refuse(f"no statement in the loop assigns `{before}`", fork)
+            state.refuse(f"no statement in the loop assigns `{place}`", fork)
         _cut(state, fork_bufferize.Cut(fork, position))
     return state.succeed([loop], *(f"{loop.name}.{number}" for number in range(1, count + 1)))
 
@@ -146,3 +158,28 @@ def _cut(state: State, cut: fork_bufferize.Cut) -> None:
     state.rewrite("fork-fission", cut.fork, lambda rewriter: fork_bufferize.bufferize(rewriter, cut))
     state.function.rewrites["fork-bufferize"] += bool(cut.crossing)
     state.check_marks()
+
+
+def skew(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle, height: int, width: int) -> LoopHandle:
+    outer, inner = _distinct_forks(state, [outer_loop, inner_loop])
+    if outer and inner:
+        if fork_coalesce.inner_fork(outer) is not inner:
+            state.refuse(f"the loop `{outer_loop.name}` does more than run the loop `{inner_loop.name}`", outer)
+        slope = fork_skew.slope_for(outer, inner, state.editor.facts_at(outer))
+        if not isinstance(slope, int):
+            state.refuse(slope, outer)
+        state.rewrite("fork-skew", outer, lambda rewriter: fork_skew.skew(rewriter, outer, inner, slope, height, width))
+        state.check_marks()
+    return state.succeed([], f"{outer_loop.name}.waves", f"{outer_loop.name}.tiles")[1]
+
+
+def stream(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle) -> tuple[LoopHandle, ...]:
+    outer, inner = _distinct_forks(state, [outer_loop, inner_loop])
+    if outer and inner:
+        if any(map(is_marked, walk([outer]))) or state.is_on_lanes(outer):
+            state.refuse("a loop is already on threads or lanes", outer, "stream first")
+        verdicts = state.verdict(outer), state.verdict(inner)
+        if obstacle := streaming.obstacle_to_streaming(outer, inner, verdicts, state.editor.facts_at(outer)):
+            state.refuse(obstacle, outer)
+        state.rewrite("stream", outer, lambda r: streaming.Streamer(r, outer, inner, verdicts[1].reductions).emit())
+    return state.succeed([], f"{inner_loop.name}.tasks", f"{inner_loop.name}.columns")

@@ -23,7 +23,7 @@ from prong.transforms.promotion import promote_elements
 from prong.transforms.simplify import simplify
 
 # These look for patterns that the leftovers of an edit would hide, even an edit by a step of the same kind.
-_NEED_A_CLEAN_FUNCTION = ("fuse", "fission", "collapse", "inline", "materialize", "pack", "privatize")
+_NEED_A_CLEAN_FUNCTION = ("fuse", "fission", "collapse", "inline", "materialize", "pack", "privatize", "fuse_loops")
 
 
 @dataclass(frozen=True)
@@ -152,6 +152,10 @@ class State:
         self.known.update(names)
         self.touched.update(names)
         return tuple(map(LoopHandle, names))
+
+    def is_on_lanes(self, statement: Statement) -> bool:
+        """Whether a loop round it is."""
+        return any(isinstance(outer, Fork) and outer.dim.lanes > 1 for outer in self.editor.ancestors(statement))
 
     def verdict(self, fork: Fork) -> Verdict:
         if fork not in self._verdicts:

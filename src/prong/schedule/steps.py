@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from prong.analysis.lanes import natural_lanes
 from prong.ir.nodes import const
-from prong.ir.statements import PARALLEL, Alloc, Fork, is_collection, walk
-from prong.schedule import arrays, nests, unrolling
+from prong.ir.statements import Alloc, Fork, is_marked, walk
+from prong.schedule import arrays, bands, nests, unrolling
 from prong.schedule.state import LoopHandle, State
-from prong.transforms import fork_chunk, fork_extend, fork_peel, promotion
+from prong.transforms import fork_chunk, fork_extend, fork_peel, fork_skew, forwarding, promotion, versioning
 
 _LANES = (1, 2, 4, 8, 16, 32, 64)
 
@@ -62,16 +62,16 @@ class Schedule:
         return self._state.fork(loop) if fork and self._state.verdict(fork).obstacle and self._promote(fork) else fork
 
     def _promote(self, fork: Fork) -> bool:
-        plan = promotion.plan_for(fork, self._state.editor.facts_at(fork))
-        if plan:
-            self._state.rewrite("promote", fork, lambda rewriter: promotion.promote(rewriter, fork, plan))
-        return bool(plan)
+        cells = promotion.cells_of(fork, self._state.editor)
+        if cells:
+            self._state.rewrite("promote", fork, lambda rewriter: promotion.promote(rewriter, fork, cells))
+        return bool(cells)
 
     def promote(self, loop: LoopHandle) -> None:
         """Hold in scalars the elements that every iteration updates."""
         with self._state.step("promote", loop):
             if (fork := self._state.fork(loop)) and not self._promote(fork):
-                self._state.refuse("no array is used only at fixed positions in it", fork)
+                self._state.refuse("it updates no elements at fixed positions that stand apart from the rest", fork)
 
     def tile(self, loop: LoopHandle, size: int) -> tuple[LoopHandle, ...]:
         with self._state.step("tile", loop, size):
@@ -85,10 +85,7 @@ class Schedule:
         state = self._state
         if fork := state.fork(loop):
             # What is proved of the whole holds for its tiles, and is harder to prove of them.
-            kinds = zip(fork.carries, state.verdict(fork).reductions, strict=True)
-            model = replace(
-                fork, independent=all(kind == PARALLEL for carry, kind in kinds if is_collection(carry.param))
-            )
+            model = replace(fork, independent=state.verdict(fork).is_independent)
             other = fork_chunk.ceil_div(state.editor.facts_at(fork).refine(fork.dim.extent.max(0)), number)
             count, size = (const(number), other) if is_count else (other, const(number))
             state.rewrite("fork-chunk", fork, lambda rewriter: fork_chunk.chunk(rewriter, model, count, size))
@@ -132,15 +129,72 @@ class Schedule:
         with self._state.step("fuse", a, b):
             return nests.fuse(self._state, a, b)
 
-    def fission(self, loop: LoopHandle, before: str | None = None) -> tuple[LoopHandle, ...]:
-        """Without `before`, one loop for each group of results that need nothing from the others."""
-        with self._state.step("fission", loop, before=before):
-            return nests.fission(self._state, loop, before)
+    def fission(
+        self, loop: LoopHandle, before: str | None = None, *, after: LoopHandle | None = None
+    ) -> tuple[LoopHandle, ...]:
+        """With no place to cut, one loop for each group of results that need nothing from the others."""
+        with self._state.step("fission", loop, before=before, after=after):
+            if before is not None and after is not None:
+                self._state.refuse("give `before` or `after`, not both")
+            return nests.fission(self._state, loop, before if after is None else after)
 
     def extract(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         """Fission, just before the first statement that keeps the loop serial."""
         with self._state.step("extract", loop):
             return nests.extract(self._state, loop)
+
+    def skew(self, outer: LoopHandle, inner: LoopHandle, height: int = 64, width: int = 512) -> LoopHandle:
+        """Run a nest as a wavefront of tiles. Returns the loop over the tiles of a wave, which is free."""
+        state = self._state
+        with state.step("skew", outer, inner, height, width):
+            sizes = (state.positive("size of a tile", size, fork_skew.LARGEST_TILE) for size in (height, width))
+            return nests.skew(state, outer, inner, *sizes)
+
+    def stream(self, columns: LoopHandle, rows: LoopHandle) -> tuple[LoopHandle, ...]:
+        """Reduce down columns by going along rows. Returns the loops for threads and for lanes."""
+        with self._state.step("stream", columns, rows):
+            return nests.stream(self._state, columns, rows)
+
+    def band(self, *loops: LoopHandle, rows: int | None = None) -> LoopHandle:
+        """Run loops that follow one another band by band, and keep only a few rows of the arrays between them."""
+        state = self._state
+        with state.step("band", *loops, rows=rows):
+            return bands.band(state, loops, None if rows is None else state.positive("number of rows", rows, 2048))
+
+    def accumulate(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
+        """Give parts of the loop private copies of the arrays that it accumulates in."""
+        with self._state.step("accumulate", loop):
+            return arrays.accumulate(self._state, loop)
+
+    def forward(self, loop: LoopHandle) -> None:
+        """Keep in a register the element that one iteration writes and the next one reads."""
+        state = self._state
+        with state.step("forward", loop):
+            if fork := state.fork(loop):
+                handovers = forwarding.handovers_in(fork, state.editor.facts_at(fork), state.editor.buffers)
+                if not handovers or is_marked(fork):
+                    state.refuse("no iteration reads what the one before it surely wrote", fork)
+                state.rewrite("forward", fork, lambda rewriter: forwarding.forward(rewriter, fork, handovers))
+
+    def version(self, loop: LoopHandle) -> None:
+        """Test the ends of its indices before it, and run it without their checks if they pass."""
+        state = self._state
+        with state.step("version", loop):
+            if fork := state.fork(loop):
+                usual = versioning.usual_case(fork, state.editor.facts_at(fork))
+                if usual is None:
+                    state.refuse("it checks no index that moves by a fixed step", fork)
+                state.rewrite("version", fork, lambda rewriter: versioning.version(rewriter, fork, usual))
+
+    def transpose(self, array: str, axis: int, before: LoopHandle) -> LoopHandle:
+        """Before the loop, copy what it reads of the array, with this axis last. Returns the copy's inner loop."""
+        with self._state.step("transpose", array, axis, before):
+            return arrays.transpose(self._state, array, axis, before)
+
+    def fuse_loops(self, *loops: LoopHandle) -> None:
+        """Fuse these free loops, where that pays, as `fuse_arrays` does array statements."""
+        with self._state.step("fuse_loops", *loops):
+            arrays.fuse_loops(self._state, loops)
 
     def inline(self, array: str) -> None:
         with self._state.step("inline", array):

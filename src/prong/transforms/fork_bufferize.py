@@ -150,11 +150,8 @@ def bufferize(rewriter: Rewriter, cut: Cut) -> list[Node]:
 
 
 def _copied(builder: Builder, target: Node, at: Index, source: Node, start: Index, shape: Index) -> Node:
-    def element(index: Index, values: list[Node]) -> list[Node]:
-        return [builder.write(values[0], at + index, builder.read(source, start + index))]
-
-    names = [f"{array_name(source)}~copy[{axis}]" for axis in range(len(shape))]
-    return builder.loop(shape, names, [target], element, independent=True)[0]
+    name = f"{array_name(source)}~copy"
+    return builder.fill(target, shape, name, lambda index: (at + index, builder.read(source, start + index)))
 
 
 def _saved(builder: Builder, buffer: Node, index: Index, value: Node) -> Node:

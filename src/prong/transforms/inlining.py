@@ -131,6 +131,11 @@ class Planner:
                     uses[statement.array].append(_Use(statement, position, loops))
                 for array in (*statement.consumes, *filter(is_collection, statement.yields)):
                     overwritten[self._storage(array)].append(position)
+        # Where each array must have been computed by, if it is to be computed from its inputs' inputs.
+        deadlines: dict[Node, float] = {}
+        for position, producer in producers.items():
+            own = (at for array in producer.inputs for at in overwritten[self._storage(array)] if at > position)
+            deadlines[producer.array] = min([*own, *(deadlines.get(a, math.inf) for a in producer.inputs), math.inf])
         # Last first, so that it is known where each reader itself ends up, and how often it is repeated there.
         destination: dict[int, int] = {}
         repeats: dict[int, float] = {}
@@ -143,7 +148,14 @@ class Planner:
             is_overwritten = any(
                 position < at <= last for array in producer.inputs for at in overwritten[self._storage(array)]
             )
-            if not is_overwritten and _is_worthwhile(producer, cost, times) and sizes[last] < _LARGEST_BODY:
+            # Storing this one array is better than storing several of its inputs.
+            stranded = [array for array in producer.inputs if position < deadlines.get(array, math.inf) <= last]
+            if (
+                not is_overwritten
+                and len(stranded) < 2
+                and _is_worthwhile(producer, cost, times)
+                and sizes[last] < _LARGEST_BODY
+            ):
                 destination[position], repeats[position] = last, times
                 sizes[last] += cost * len(readers)
         return [producers[position] for position in destination]

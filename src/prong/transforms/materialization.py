@@ -42,18 +42,13 @@ class Materializer(Inliner):
         box = box_of(reads, array.array.shape, self._facts, defined_in(self._at.body))
         corner, shape = tuple(self.nodes(low for low, _ in box)), tuple(self.nodes(extent for _, extent in box))
 
-        def element(index: Index, values: list[Node]) -> list[Node]:
+        def element(index: Index) -> tuple[Index, Node]:
             place = [low + at for low, at in zip(corner, index, strict=True)]
-            value = self.element_of(producer, place) if producer else builder.read(self.node(array), tuple(place))
-            return [builder.write(values[0], index, value)]
+            return index, self.element_of(producer, place) if producer else builder.read(self.node(array), tuple(place))
 
         name = array_name(array) + ("" if producer else ".packed")
         builder.span = producer.fork.span if producer else self._at.span
-        empty = builder.alloc(array.array.element, shape, name)
-        (piece,) = builder.loop(
-            shape, [f"{name}[{axis}]" for axis in range(len(shape))], [empty], element, independent=True
-        )
-        self._piece = piece, corner
+        self._piece = builder.fill(builder.alloc(array.array.element, shape, name), shape, name, element), corner
 
     def read(self, read: Read) -> Node:
         if read.array is not self._array or self._piece is None:

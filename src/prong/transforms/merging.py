@@ -9,7 +9,8 @@ A later body reads an earlier one's array as it is within the iteration. That is
 the later fork meets a *later* iteration of the earlier fork, which dependence analysis must rule out. The automatic
 pass asks for more: no two iterations may meet at all, so that the merged fork is still free to run in parallel.
 
-A statement between the forks is moved above them if it is independent of the earlier ones.
+A statement between the forks is moved above them if it is independent of the earlier ones, and else below them if the
+later ones are independent of it.
 """
 
 from collections import defaultdict
@@ -24,7 +25,20 @@ from prong.construct.builder import Index
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Function
 from prong.ir.nodes import Node, variables_in
-from prong.ir.statements import Block, Carry, Dim, Fork, Loop, Statement, defined_in, is_collection, used_in, walk
+from prong.ir.statements import (
+    Block,
+    Carry,
+    Dim,
+    Fork,
+    Loop,
+    Read,
+    Statement,
+    Write,
+    defined_in,
+    is_collection,
+    used_in,
+    walk,
+)
 from prong.transforms.simplify import builder_for
 
 _MOST_MEMBERS = 32
@@ -42,6 +56,8 @@ class Group:
         self._accesses: dict[Node, list[Access]] = defaultdict(list)
         self._versions: dict[Node, Node] = {}  # by buffer, the value that the next member must use
         self._inside: set[Node] = set()
+        self.sunk: Block = []  # the statements between the members that must follow them
+        self._pending: Block = []  # those that will, if another member joins
 
     def obstacle(self, fork: Fork, directions: Sequence[int]) -> Conflict | str | None:
         """Why `fork` cannot join. Its iterations must not meet the members' iterations in these directions."""
@@ -95,8 +111,20 @@ class Group:
         overwrites = any(array in self.used or self._buffers.is_shared(array) for array in consumed)
         return not overwrites and self.results.isdisjoint(variables_in(used_in([statement])))
 
+    def must_wait(self, statement: Statement) -> bool:
+        """Whether it has to stay after something that sinks below the members."""
+        below = self.sunk + self._pending
+        arrays = {value for earlier in below for value in earlier.operands if is_collection(value)}
+        uses = variables_in(used_in([statement]))
+        is_shared = any(map(self._buffers.is_shared, [*arrays, *filter(is_collection, uses)])) and bool(below)
+        return is_shared or not (defined_in(below).isdisjoint(uses) and arrays.isdisjoint(statement.consumes))
+
+    def sink(self, statement: Statement) -> None:
+        self._pending.append(statement)
+
     def add(self, fork: Fork) -> None:
         self.members.append(fork)
+        self.sunk, self._pending = self.sunk + self._pending, []
         outer = self._outer_values(fork)
         self.used.update(outer)
         self.results.update(fork.results)
@@ -165,6 +193,9 @@ class _Merger(Rewriter):
                 (member.span, f"fused into the loop at line {statement.span.line}") for member in group.members[:-1]
             ]
             group.emit(self, group.members[-1].dims, independent=True)
+            for sunk in group.sunk:
+                self.builder.span = sunk.span
+                super().statement(sunk)
 
     def _plan(self, block: Block, yields: Sequence[Node], facts: Facts) -> None:
         needs = [set(variables_in(used_in([statement]))) for statement in block]
@@ -183,14 +214,18 @@ class _Merger(Rewriter):
                     group
                     and is_last_use
                     and len(group.members) < _MOST_MEMBERS
+                    and not group.must_wait(statement)
                     and not group.obstacle(statement, (LATER, EARLIER))
                 ):
                     group = Group(statement, self._buffers, facts)
                     if not is_last_use or group.obstacle(statement, ()):
                         group = None
                         continue
-                self._plans.update(dict.fromkeys(group.members))
                 group.add(statement)
+                self._plans.update(dict.fromkeys([*group.members, *group.sunk]))
                 self._plans[statement] = group
-            elif group and (statement.blocks or not group.can_follow(statement)):
-                group = None
+            elif group and (statement.blocks or not group.can_follow(statement) or group.must_wait(statement)):
+                if isinstance(statement, Read | Write) and len(group.sunk) < _MOST_MEMBERS:
+                    group.sink(statement)
+                else:
+                    group = None

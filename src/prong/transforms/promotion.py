@@ -6,109 +6,144 @@
         c = write c[i, j], x + a[k]              s = fork k < n: s + a[k]
                                                  c = write c[i, j], s
 
-Legal when every access to the array in the loop is a statement of the body itself, at a fixed index, and any two of
-those indices are the same or differ by a constant. The index must be in range without the loop's own checks, because
-the read now comes before them. If the loop raises, the element keeps its old value, which the contract allows.
+Legal when the index is fixed while the loop runs, and every other access to the array has the same index or never meets
+it. The index must be in range without the loop's own checks and branches, because the read now comes before them. If
+the loop raises, the element keeps its old value, which the contract allows.
+
+A branch may be what keeps a write from another thread's element, or from a read-only argument. Where it may, an element
+that is written under a condition is put back only if it was written.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from prong.analysis.buffers import Buffers
-from prong.analysis.dependence import accesses_in
+from prong.analysis.dependence import Access, Dependences, accesses_in
 from prong.analysis.ranges import Facts
 from prong.construct.builder import Index, depends_on, differ_by_a_constant
 from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
-from prong.ir import fold
-from prong.ir.function import Function
-from prong.ir.nodes import Node
-from prong.ir.statements import Carry, Check, Fork, Read, Write, defined_in, sizes_in, walk
+from prong.ir.function import Function, is_within
+from prong.ir.nodes import FALSE, TRUE, Node
+from prong.ir.statements import (
+    Carry,
+    Dim,
+    Fork,
+    Statement,
+    Write,
+    defined_in,
+    is_marked,
+    may_fail,
+    sizes_in,
+    walk,
+)
 from prong.ir.types import ArrayType
+from prong.transforms.scalarization import Elements, Scalarizer
 
 _MOST_ELEMENTS = 16
 
 
-Plan = dict[Carry, list[Index]]  # the elements of each array
+@dataclass(frozen=True)
+class Cell:
+    carry: Carry
+    index: Index
+    is_written: bool
+    is_harmless: bool  # to read and put back, even if the loop does not run
+    flag: frozenset[object] | None  # names the flag that says whether it was written, if it needs one
 
 
 def promote_elements(function: Function) -> bool:
     """Whether there were any."""
     editor, before = Editor(function), function.rewrites["promote"]
     for fork in list(walk(function.body))[::-1]:
-        if isinstance(fork, Fork) and (plan := plan_for(fork, editor.facts_at(fork))):
+        if isinstance(fork, Fork) and (cells := cells_of(fork, editor)):
             function.rewrites["promote"] += 1
-            editor.replace(fork, partial(promote, fork=fork, plan=plan))
+            editor.replace(fork, partial(promote, fork=fork, cells=cells))
     return function.rewrites["promote"] > before
 
 
-def plan_for(fork: Fork, facts: Facts) -> Plan:
-    plan = _promotable(fork)
-    if not plan or not any(isinstance(statement, Check) for statement in walk(fork.body)):
-        return plan
-
-    def is_in_range(index: Index, shape: Index) -> bool:
-        return facts.proves(fold.all_of((at >= 0) & (at < extent) for at, extent in zip(index, shape, strict=True)))
-
-    return {c: found for c, found in plan.items() if all(is_in_range(index, c.init.array.shape) for index in found)}
+def _runs_at_once(statement: Statement) -> bool:
+    return isinstance(statement, Fork) and (statement.independent or is_marked(statement))
 
 
-def _promotable(fork: Fork) -> Plan:
+def cells_of(fork: Fork, editor: Editor) -> list[Cell]:
+    """The elements that can be promoted."""
     carries = [carry for carry in fork.carries if isinstance(carry.param.type, ArrayType)]
-    if fork.independent or len(fork.dims) > 1 or not any(isinstance(statement, Write) for statement in fork.body):
-        return {}
-    buffers, inside, plan = Buffers([fork]), defined_in([fork]), {}
-    if any(depends_on(size, inside) for carry in fork.carries for size in sizes_in(carry.param)):
-        return {}
+    if fork.independent or len(fork.dims) > 1 or not carries:
+        return []
+    inside, accesses = defined_in([fork]), list(accesses_in(fork.body))
+    fixed = [a for a in accesses if a.index is not None and not any(depends_on(at, inside) for at in a.index)]
+    if not any(a.is_write for a in fixed) or any(depends_on(n, inside) for p in fork.params for n in sizes_in(p)):
+        return []
+    buffers, facts = Buffers([fork]), editor.facts_at(fork)
+    has_checks = any(map(may_fail, walk(fork.body)))
+    is_concurrent = any(map(_runs_at_once, editor.ancestors(fork)))
+    at_once = {dim for s in walk(fork.body) if isinstance(s, Fork) and _runs_at_once(s) for dim in s.dims}
+    cells = []
     for carry in carries:
-        own = [a for a in accesses_in(fork.body) if buffers.identity(a.array) is buffers.identity(carry.param)]
-        current: Node = carry.param
-        for access in own:
-            if access.index is None or access.statement not in fork.body or access.array is not current:
-                break
-            current = access.statement.results[0] if access.is_write else current
-        else:
-            indices = list(dict.fromkeys(access.index or () for access in own))
-            are_apart = all(
-                differ_by_a_constant(a, b) for k, a in enumerate(indices[:_MOST_ELEMENTS]) for b in indices[:k]
-            )
-            is_fixed = not any(depends_on(at, inside) for index in indices for at in index)
-            if current is carry.next and len(indices) <= _MOST_ELEMENTS and are_apart and is_fixed:
-                plan[carry] = indices
-    return plan
+        own = [a for a in accesses if buffers.family(a.array) is buffers.family(carry.param)]
+        values = (carry.next, *(a.array for a in own))
+        if any(buffers.identity(value) is not buffers.identity(carry.param) for value in values):
+            continue
+        indices = dict.fromkeys(a.index for a in own if a in fixed and a.index is not None)
+        for index in indices if len(indices) <= _MOST_ELEMENTS else ():
+            uses = [a for a in own if a.index == index]
+            is_there = facts.proves(is_within(carry.init, index)) and not editor.buffers.may_be_absent(carry.init)
+            is_reached = not has_checks and any(not a.guards for a in uses)
+            guards = frozenset(a.guards for a in uses if a.is_write)
+            is_shared_out = any(guard in at_once for own in guards for guard in own if isinstance(guard, Dim))
+            if (is_there or is_reached) and not is_shared_out and _stands_apart(fork, uses[0], own, facts):
+                is_own = not is_concurrent and editor.buffers.is_made_here(carry.init)
+                flag = None if is_own or () in guards else guards
+                cells.append(Cell(carry, index, bool(guards), is_own and is_there, flag))
+    return [cell for cell in cells if any(other.is_written for other in cells if other.carry is cell.carry)]
 
 
-def promote(rewriter: Rewriter, fork: Fork, plan: Plan) -> list[Node]:
-    inits = [carry.init for carry in fork.carries]
-    return rewriter.builder.branch(fork.dim.extent > 0, lambda: _promoted(rewriter, fork, plan), lambda: inits)
+def _stands_apart(fork: Fork, use: Access, accesses: Sequence[Access], facts: Facts) -> bool:
+    assert use.index is not None
+    unguarded, dependences = Access(use.statement, use.array, use.index, True, ()), Dependences.of(facts, fork)
+    return all(
+        other.index is not None
+        and (
+            other.index == use.index
+            or differ_by_a_constant(other.index, use.index)
+            or not dependences.may_meet(unguarded, other, [None])
+        )
+        for other in accesses
+    )
 
 
-def _promoted(rewriter: Rewriter, fork: Fork, plan: Plan) -> list[Node]:
-    builder, arrays = rewriter.builder, {carry: carry.init for carry in fork.carries}
-    others = [carry for carry in fork.carries if carry not in plan]
-    cells = [(carry, index) for carry, indices in plan.items() for index in indices]
-    written = set()
+class _Promoter(Scalarizer):
+    def __init__(self, cells: Sequence[Cell]) -> None:
+        super().__init__({}, keeps_arrays=True)
+        self._cells = cells
 
-    def body(at: Index, values: list[Node]) -> list[Node]:
-        held = dict(zip(cells, values[len(others) :], strict=True))
-        owners: dict[Node, Carry] = {carry.param: carry for carry in plan}
+    def written(self, write: Write) -> Elements:
+        flags = (cell.flag for cell in self._cells if cell.index == write.index)
+        return {**super().written(write), **{flag: TRUE for flag in flags if flag in self.elements[write.array]}}
+
+
+def promote(rewriter: Rewriter, fork: Fork, cells: Sequence[Cell]) -> list[Node]:
+    builder = rewriter.builder
+
+    def promoted() -> list[Node]:
+        promoter = _Promoter(cells)
+        for cell in cells:
+            held = promoter.elements.setdefault(cell.carry.init, {})
+            held[cell.index] = builder.read(cell.carry.init, cell.index)
+            held.update({cell.flag: FALSE} if cell.flag else {})
         with rewriter.scope():
-            rewriter.bind([fork.dim.index, *(carry.param for carry in others)], [*at, *values[: len(others)]])
-            for statement in fork.body:
-                if isinstance(statement, Read) and statement.array in owners:
-                    rewriter.bind([statement.result], [held[owners[statement.array], statement.index]])
-                elif isinstance(statement, Write) and statement.array in owners:
-                    owners[statement.result] = owners[statement.array]
-                    written.add(cell := (owners[statement.array], statement.index))
-                    held[cell] = rewriter.node(statement.value)
-                else:
-                    rewriter.block([statement])
-            return [*rewriter.nodes(carry.next for carry in others), *held.values()]
+            rewriter.block(promoter.block([fork]))
+            arrays = dict(zip(fork.carries, rewriter.nodes(fork.results), strict=True))
+            for cell in (cell for cell in cells if cell.is_written):
+                finals = promoter.elements[cell.carry.result]
+                was_written = rewriter.node(finals.get(cell.flag, TRUE))
+                arrays[cell.carry] = builder.write_if(
+                    was_written, arrays[cell.carry], cell.index, rewriter.node(finals[cell.index])
+                )
+        return list(arrays.values())
 
-    starts = [*(carry.init for carry in others), *(builder.read(carry.init, index) for carry, index in cells)]
-    finals = builder.fork_like(replace(fork, carries=others), fork.dim, starts, body)
-    arrays.update(zip(others, finals, strict=False))
-    for (carry, index), value in zip(cells, finals[len(others) :], strict=True):
-        if (carry, index) in written:
-            arrays[carry] = builder.write(arrays[carry], index, value)
-    return list(arrays.values())
+    if all(cell.is_harmless for cell in cells):
+        return promoted()
+    return builder.branch(fork.dim.extent > 0, promoted, lambda: [carry.init for carry in fork.carries])

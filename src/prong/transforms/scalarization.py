@@ -11,12 +11,13 @@ that a loop does not really need from its last iteration then die, and with them
 
 import math
 from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 from itertools import product
 
 from prong.analysis.buffers import Buffers
 from prong.ir.function import Function
-from prong.ir.nodes import Node, Var, undefined, value_of
+from prong.ir.nodes import Node, Var, const, undefined, value_of
 from prong.ir.statements import (
     Alloc,
     Bind,
@@ -34,6 +35,8 @@ from prong.ir.statements import (
 from prong.ir.types import ArrayType
 
 _MOST_ELEMENTS = 32
+
+Elements = dict[Hashable, Node]  # by index
 
 
 def small_arrays(function: Function) -> list[Var]:
@@ -67,52 +70,66 @@ def _is_by_position(statement: Statement) -> bool:
 
 def scalarize(function: Function, arrays: list[Var]) -> None:
     """Leaves `Bind` statements for `simplify`."""
-    function.body = _Scalarizer(arrays).block(function.body)
+    elements: dict[Node, Elements] = {}
+    for array in arrays:
+        positions = product(*(map(const, range(int(value_of(extent) or 0))) for extent in array.array.shape))
+        elements[array] = dict.fromkeys(positions, undefined(array.array.element))
+    function.body = Scalarizer(elements, keeps_arrays=False).block(function.body)
 
 
-class _Scalarizer:
-    def __init__(self, arrays: list[Var]) -> None:
-        self._elements: dict[Node, dict[tuple[object, ...], Node]] = {}
-        for array in arrays:
-            positions = product(*(range(int(value_of(extent) or 0)) for extent in array.array.shape))
-            self._elements[array] = dict.fromkeys(positions, undefined(array.array.element))
+class Scalarizer:
+    """Follow some elements of some arrays as scalars, through writes, branches and loops.
+
+    `elements` starts with their values in the arrays' first versions, and gains those in each later version. The new
+    blocks share variables with the old ones.
+    """
+
+    def __init__(self, elements: dict[Node, Elements], keeps_arrays: bool) -> None:
+        self.elements, self._keeps_arrays = elements, keeps_arrays
+
+    def written(self, write: Write) -> Elements:
+        return {write.index: write.value}
 
     def _variables(self, array: Var, like: Node) -> list[Var]:
-        variables = {position: Var(array.array.element, array.name) for position in self._elements[like]}
-        self._elements[array] = dict(variables)
+        variables = {key: Var(value.type, array.name) for key, value in self.elements[like].items()}
+        self.elements[array] = dict(variables)
         return list(variables.values())
 
     def block(self, block: Block) -> Block:
-        kept: Block = []
-        for statement in block:
-            match statement:
-                case Read(result, array, index) if array in self._elements:
-                    kept.append(Bind(result, self._elements[array][tuple(map(value_of, index))], span=statement.span))
-                case Write(result, array, index, value) if array in self._elements:
-                    self._elements[result] = {**self._elements[array], tuple(map(value_of, index)): value}
-                case If():
-                    then, otherwise = self.block(statement.then), self.block(statement.otherwise)
-                    merges = [new for merge in statement.merges for new in self._merges(merge)]
-                    kept.append(replace(statement, then=then, otherwise=otherwise, merges=merges))
-                case Loop():
-                    params = {
-                        c: self._variables(c.param, c.init) for c in statement.carries if c.init in self._elements
-                    }
-                    body = self.block(statement.body)
-                    carries = [
-                        new for c in statement.carries for new in (self._carries(c, params[c]) if c in params else [c])
-                    ]
-                    kept.append(replace(statement, body=body, carries=carries))
-                case _ if not (isinstance(statement, Alloc) and statement.result in self._elements):
-                    kept.append(statement)
-        return kept
+        return [new for statement in block for new in self._statement(statement)]
+
+    def _statement(self, statement: Statement) -> Block:
+        elements, span = self.elements, statement.span
+        match statement:
+            case Read(result, array, index) if index in elements.get(array, ()):
+                return [Bind(result, elements[array][index], span=span)]
+            case Write(result, array, index) if index in elements.get(array, ()):
+                elements[result] = {**elements[array], **self.written(statement)}
+                return [Bind(result, array, span=span)] * self._keeps_arrays
+            case Write(result, array) | Bind(result, array) if array in elements:
+                elements[result] = elements[array]
+            case If():
+                then, otherwise = self.block(statement.then), self.block(statement.otherwise)
+                merges = [new for merge in statement.merges for new in self._merges(merge)]
+                return [replace(statement, then=then, otherwise=otherwise, merges=merges)]
+            case Loop():
+                params = {c: self._variables(c.param, c.init) for c in statement.carries if c.init in elements}
+                body = self.block(statement.body)
+                carries = [new for c in statement.carries for new in self._carries(c, params.get(c))]
+                return [replace(statement, body=body, carries=carries)]
+            case Alloc(result) if result in elements:
+                return []
+        return [statement]
 
     def _merges(self, merge: Merge) -> list[Merge]:
-        if merge.if_true not in self._elements:
+        if merge.if_true not in self.elements:
             return [merge]
-        sides = (self._elements[side].values() for side in (merge.if_true, merge.if_false))
-        return list(map(Merge, self._variables(merge.result, merge.if_true), *sides))
+        sides = (self.elements[side].values() for side in (merge.if_true, merge.if_false))
+        return [merge] * self._keeps_arrays + [*map(Merge, self._variables(merge.result, merge.if_true), *sides)]
 
-    def _carries(self, carry: Carry, params: list[Var]) -> list[Carry]:
-        inits, nexts = (self._elements[array].values() for array in (carry.init, carry.next))
-        return list(map(Carry, inits, params, nexts, self._variables(carry.result, carry.init)))
+    def _carries(self, carry: Carry, params: list[Var] | None) -> list[Carry]:
+        if params is None:
+            return [carry]
+        inits, nexts = (self.elements[array].values() for array in (carry.init, carry.next))
+        results = self._variables(carry.result, carry.init)
+        return [carry] * self._keeps_arrays + [*map(Carry, inits, params, nexts, results)]

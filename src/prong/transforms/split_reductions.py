@@ -108,15 +108,18 @@ class _ForAccuracy(_Splitter):
             starts = [zeros[sums.index(k)] if k in sums else total for k, total in enumerate(totals)]
             values = emit_tile(self, replace(fork, pairwise=False), fork.dim, at[0], const(size), starts)
             for position, k in enumerate(sums):
-                a, b = totals[k], values[k] + errors[position]
-                values[k] = total = a + b
-                lost = (a - (total - (total - a))) + (b - (total - a))
-                # What an infinite sum loses is NaN, and of no use.
-                errors[position] = fold.select(fold.apply("abs", lost) < math.inf, lost, zeros[position])
+                values[k], errors[position] = compensated_sum(totals[k], values[k] + errors[position])
             return values + errors
 
         blocks = Dim(fork.dim.index.fresh(), ceil_div(extent, size), fork.dim.name, why_serial=fork.dim.why_serial)
         return builder.fork([blocks], [*inits, *zeros], block)[: len(inits)]
+
+
+def compensated_sum(a: Node, b: Node) -> tuple[Node, Node]:
+    """The sum, and what it has lost to rounding. What an infinite sum loses is NaN, and of no use."""
+    total = a + b
+    lost = (a - (total - (total - a))) + (b - (total - a))
+    return total, fold.select(fold.apply("abs", lost) < math.inf, lost, identity("add", total.scalar))
 
 
 def _is_float_sum(fork: Fork, carry: Carry) -> bool:

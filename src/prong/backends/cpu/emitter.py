@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from prong.analysis.ranges import static_interval
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.module import FAILURE, FailureSite, Module, to_word
 from prong.backends.cpu.text import Code, Value, constant, type_text
 from prong.errors import Span
+from prong.ir import fold
 from prong.ir.nodes import Const, Node
 from prong.ir.statements import Block, Call, Carry, Check, Failure, Fork, If, Let, Load, Loop, Statement, Store, While
 from prong.ir.types import BOOL, I64, U8, MemType, Scalar
@@ -29,6 +31,11 @@ class Target:
     known: dict[Node, Value]
     capture: Callable[[Node], Value | None]  # a value of the enclosing function, if it has one for this node
     special: Callable[[Emitter, Statement], bool]  # emits calls and marked forks, and says whether it did
+
+
+def scalar_of(node: Node) -> Scalar | None:
+    """None for a pointer."""
+    return node.type if isinstance(node.type, Scalar) else None
 
 
 def data_of(loop: Loop) -> list[Carry]:
@@ -71,6 +78,7 @@ class Emitter:
         with self.scope():
             for statement in block:
                 self.statement(statement)
+            self.flush_checks()
             return [self.value_for(variable, node) for variable, node in results]
 
     def statement(self, statement: Statement) -> None:
@@ -125,8 +133,31 @@ class Emitter:
         )
 
     def check(self, check: Check) -> None:
-        with self.code.leaving_if(self.code.binary("xor", self.value(check.condition), 1)), self.scope():
-            self.report(check.failure, check.span, [self.value(value) for value in check.values])
+        """An index that may count from the back seldom does, so one unsigned comparison sends it aside."""
+        code = self.code
+
+        def in_full() -> None:
+            with code.leaving_if(code.binary("xor", self.value(check.condition), 1)), self.scope():
+                self.report(check.failure, check.span, [self.value(value) for value in check.values])
+
+        def aside() -> list[Value]:
+            with self.scope():
+                in_full()
+                return [self.value(wrapped)]
+
+        if len(check.values) != 2 or any(value.type is not I64 for value in check.values):
+            return in_full()
+        index, extent = check.values
+        wrapped = fold.select(index < 0, index + extent, index)
+        is_index_check = check.condition is (index >= -extent) & (index < extent) and static_interval(extent)[0] >= 0
+        if not is_index_check or wrapped.op != "select" or wrapped in self.known:
+            return in_full()
+        plain = self.value(index)
+        is_unusual = code.binary("icmp uge", plain, self.value(extent))
+        return self.bind([wrapped], code.branch(is_unusual, aside, lambda: [plain], is_rare=True))
+
+    def flush_checks(self) -> None:
+        """Test the checks that have been put off."""
 
     def report(self, failure: Failure, span: Span, values: Sequence[Value]) -> None:
         """Record the failure in the frame, unless another thread has got there first."""
@@ -159,7 +190,7 @@ class Emitter:
     def iteration(self, loop: Loop) -> list[Value]:
         return self.run(loop.body, [(carry.param, carry.next) for carry in data_of(loop)])
 
-    def fork(self, fork: Fork, begin: Value, end: Value) -> None:
+    def fork(self, fork: Fork, begin: Value, end: Value, inits: list[Value] | None = None) -> None:
         carries = data_of(fork)
 
         def body(state: list[Value]) -> list[Value]:
@@ -168,7 +199,7 @@ class Emitter:
                 return [self.code.binary("add nsw", state[0], 1), *self.iteration(fork)]
 
         finals = self.code.loop(
-            [begin, *self.inits(fork)], lambda state: self.code.binary("icmp slt", state[0], end), body
+            [begin, *(inits or self.inits(fork))], lambda state: self.code.binary("icmp slt", state[0], end), body
         )
         self.bind([carry.result for carry in carries], finals[1:])
 

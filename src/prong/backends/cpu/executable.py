@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prong.backends.cpu import vector_maths
-from prong.backends.cpu.generate import scalar_of
+from prong.backends.cpu.emitter import scalar_of
 from prong.backends.cpu.module import ENTRY, FAILURE, FailureSite, Module
 from prong.ir.function import Function
 from prong.ir.types import BOOL, U64, Scalar

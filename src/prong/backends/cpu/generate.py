@@ -2,23 +2,20 @@
 
 from collections.abc import Callable
 
-from prong.backends.cpu import callees
+from prong.backends.cpu import arithmetic, callees
 from prong.backends.cpu.calls import emit_call
-from prong.backends.cpu.emitter import ABSOLUTE, FRAME, Emitter, Target
+from prong.backends.cpu.emitter import ABSOLUTE, FRAME, Emitter, Target, scalar_of
 from prong.backends.cpu.module import ENTRY, HEADER_WORDS, THREADS, Module, from_word, to_word, word_type
 from prong.backends.cpu.text import Code, Value, constant, type_text
 from prong.backends.cpu.vectorizer import Vectorizer
 from prong.ir.function import Function
 from prong.ir.nodes import Node
 from prong.ir.statements import Block, Call, Fork, Statement
-from prong.ir.types import I32, I64, Scalar
+from prong.ir.types import I32, I64
+from prong.transforms.fork_chunk import ceil_div
 
 # Reassociation is left out even here: it would cancel the error terms that keep long sums accurate.
 _FAST_FLAGS = " contract arcp"
-
-
-def scalar_of(node: Node) -> Scalar | None:
-    return node.type if isinstance(node.type, Scalar) else None
 
 
 def generate(function: Function, fp: str) -> Module:
@@ -75,8 +72,11 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
     worker.code.prologue.append("  %frame = load ptr, ptr %words")
     if module.has_callees:
         callees.enter_worker(worker)
-    begin, end = Value("%begin", I64), Value("%end", I64)
-    if fork.dim.lanes > 1:
+    begin, end, lanes = Value("%begin", I64), Value("%end", I64), fork.dim.lanes
+    if lanes > 1:
+        # Threads share out whole vectors, so that only the last one is partial.
+        begin, end = (worker.code.binary("mul", bound, lanes) for bound in (begin, end))
+        end = arithmetic.simple(worker.code, "min", I64, [end, worker.value(fork.dim.extent)])
         Vectorizer(worker.target, fork).emit(begin, end)
     else:
         worker.fork(fork, begin, end)
@@ -88,7 +88,11 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
     for position, value in enumerate([FRAME, *(caller.known[node] for node in captured)]):
         code.do(f"store {value}, {code.offset(words, 8 * position)}")
     assert fork.grain is not None
-    sizes = [caller.value(fork.dim.extent), caller.value(fork.grain), code.load(code.offset(FRAME, 8 * THREADS), I64)]
+    counts = (fork.dim.extent, fork.grain)
+    sizes = [
+        *(caller.value(ceil_div(count.max(0), lanes) if lanes > 1 else count) for count in counts),
+        code.load(code.offset(FRAME, 8 * THREADS), I64),
+    ]
     status = code.call("prong_parallel", [Value(f"@{name}", None), words, *sizes], I32)
     with code.leaving_if(code.binary("icmp ne", status, 0)):
         pass

@@ -148,10 +148,14 @@ class Code:
         return f"%{self.label}"
 
     def branch(
-        self, condition: Value, then: Callable[[], Sequence[Value]], otherwise: Callable[[], Sequence[Value]]
+        self,
+        condition: Value,
+        then: Callable[[], Sequence[Value]],
+        otherwise: Callable[[], Sequence[Value]],
+        is_rare: bool = False,
     ) -> list[Value]:
         labels, end = (self.name("then"), self.name("else")), self.name("merge")
-        self.do(f"br {condition}, label {labels[0]}, label {labels[1]}")
+        self.do(f"br {condition}, label {labels[0]}, label {labels[1]}{', !prof !0' * is_rare}")
         exits = []
         for label, arm in zip(labels, (then, otherwise), strict=True):
             self.begin(label)

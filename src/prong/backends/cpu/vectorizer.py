@@ -4,7 +4,7 @@
     fork j < n:                              fork j < n, by 8:
         x = load a + 8 * j                       x = load <8 x double> a + 8 * j
         while x < 4.0: x = x * x                 while any(m = x < 4.0): x = select(m, x * x, x)
-                                             once more, under the mask j + lane < n
+                                             the rest: once more under a mask, or one by one
 
 Uniform values stay scalars. A linear integer is held as lane 0's value, so that its accesses are contiguous. Where
 lanes disagree, both sides of a branch run under a mask, and a loop runs until its last lane leaves. A block is entered
@@ -14,17 +14,37 @@ never fails.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial, reduce
 
+from prong.analysis.lanes import natural_lanes
 from prong.analysis.uniformity import Uniformity
 from prong.backends.cpu import arithmetic
-from prong.backends.cpu.emitter import Emitter, Target, data_of, stored_type
+from prong.backends.cpu.across_lanes import Partials
+from prong.backends.cpu.emitter import Emitter, Target, data_of, scalar_of, stored_type
+from prong.backends.cpu.masks import Masks
 from prong.backends.cpu.text import Value, constant, overload, vector
-from prong.ir import monoids
-from prong.ir.nodes import Node, value_of
-from prong.ir.statements import OVERFLOW, Block, Carry, Check, Fork, If, Load, Loop, Statement, Store, While
+from prong.ir import polynomial
+from prong.ir.nodes import ZERO, Node, value_of, variables_in
+from prong.ir.statements import (
+    Block,
+    Call,
+    Check,
+    Fork,
+    If,
+    Let,
+    Load,
+    Loop,
+    Statement,
+    Store,
+    While,
+    used_in,
+    walk,
+)
 from prong.ir.types import BOOL, I32, I64, U64, MemType
 
 _WIDEST_SHUFFLED_STRIDE = 4
+_DEEPEST_LOGIC = 5
+_LINE, _FAR, _ROWS_AHEAD = 64, 512, 12
 
 
 class Vectorizer(Emitter):
@@ -33,52 +53,61 @@ class Vectorizer(Emitter):
         self._fork, self._lanes = fork, fork.dim.lanes
         self._uniformity = Uniformity(fork)
         self._mask: Value | None = None  # None when all lanes are active
+        self._word = I64 if natural_lanes(fork, 8) == 1 else I32
+        self._masks = Masks(self.code, self._lanes, self._word)
+        self._used = set(variables_in(used_in([fork])))
+        self._pending: list[tuple[Check, Value]] = []  # each with its failing lanes
+        # The reads that are alone in a loop: where there are several, they mostly share their lines.
+        self._inner_loops = {
+            loads[0]: inner
+            for inner in walk(fork.body)
+            if isinstance(inner, Fork) and len(loads := self._varying_loads(inner)) == 1
+        }
         self._iota = vector([constant(lane) for lane in range(self._lanes)])
 
     def emit(self, begin: Value, end: Value) -> None:
         code, fork, lanes = self.code, self._fork, self._lanes
-        carries = data_of(fork)
+        partials = Partials(self, fork)
 
-        def iteration(state: Sequence[Value]) -> list[Value]:
+        def iteration(index: Value, state: Sequence[Value]) -> list[Value]:
             with self.scope():
-                self.bind([fork.dim.index, *(carry.param for carry in carries)], state)
-                return self.iteration(fork)
+                variables = [carry.param for carry in partials.carries]
+                self.bind([fork.dim.index, *variables], [index, *state[: len(variables)]])
+                return partials.advanced(index, state, self.iteration(fork))
 
         def remainder() -> list[Value]:
-            left = arithmetic.resize(code, code.binary("sub", end, index), I32)
-            mask = code.binary(
-                "icmp slt", vector([constant(lane, I32) for lane in range(lanes)]), code.splat(left, lanes)
-            )
+            left = arithmetic.resize(code, code.binary("sub", end, index), self._word)
+            steps = vector([constant(lane, self._word) for lane in range(lanes)])
+            mask = self._masks.of(code.binary("icmp slt", steps, code.splat(left, lanes)))
             with self._masked(mask):
-                return [
-                    code.select(mask, new, old) for new, old in zip(iteration([index, *partial]), partial, strict=True)
-                ]
+                return [self._masks.select(mask, *pair) for pair in zip(iteration(index, state), state, strict=True)]
 
-        starts = [constant(monoids.identity(c.reduction, c.param.scalar).value, c.param.scalar, lanes) for c in carries]
-        index, *partial = code.loop(
-            [begin, *starts],
+        index, *state = code.loop(
+            [begin, *partials.starts()],
             lambda state: code.binary("icmp sle", code.binary("add nsw", state[0], lanes), end),
-            lambda state: [code.binary("add nsw", state[0], lanes), *iteration(state)],
+            lambda state: [code.binary("add nsw", state[0], lanes), *iteration(state[0], state[1:])],
         )
-        totals = code.branch(code.binary("icmp slt", index, end), remainder, lambda: partial)
-        self.bind(
-            [carry.result for carry in carries],
-            [self._across_lanes(*pair) for pair in zip(carries, totals, strict=True)],
-        )
+        if self._masks_remainder():
+            # Called rare so that its masks, and not the main loop's accumulators, are what leaves the registers.
+            state = code.branch(code.binary("icmp slt", index, end), remainder, lambda: state, is_rare=True)
+            self.bind([carry.result for carry in partials.carries], partials.totals(state))
+        else:
+            Emitter(self.target).fork(fork, index, end, partials.totals(state))
 
-    def _across_lanes(self, carry: Carry, total: Value) -> Value:
-        """Halve the vector until one lane is left, then combine that with the initial value."""
+    def _varying_loads(self, loop: Loop) -> list[Load]:
+        return [s for s in loop.body if isinstance(s, Load) and self._uniformity.is_varying(s.offset)]
 
-        def combine(a: Value, b: Value) -> Value:
-            if carry.reduction == monoids.CHECKED_ADD:
-                with self.code.leaving_if(self.code.any(arithmetic.simple(self.code, "add_overflows", I64, [a, b]))):
-                    self.report(OVERFLOW, self._fork.span, [])
-            return arithmetic.simple(self.code, carry.reduction.removeprefix("checked_"), carry.param.scalar, [a, b])
-
-        while total.lanes > 1:
-            half = total.lanes // 2
-            total = combine(self.code.shuffle(total, range(half)), self.code.shuffle(total, range(half, 2 * half)))
-        return combine(self.value(carry.init), total)
+    def _masks_remainder(self) -> bool:
+        """Under a mask, any access but a run of whole words goes lane by lane, which a scalar loop does better."""
+        if any(isinstance(statement, Loop) for statement in walk(self._fork.body)):
+            return True
+        for access in walk(self._fork.body):
+            if isinstance(access, Load | Store) and self._uniformity.is_varying(access.offset):
+                size = (access.result if isinstance(access, Load) else access.value).scalar.size
+                step = self._uniformity.step(access.offset)
+                if size < 4 or step is None or abs(value_of(step) or 0) != size:
+                    return False
+        return True
 
     @contextmanager
     def _masked(self, mask: Value) -> Iterator[None]:
@@ -88,6 +117,20 @@ class Vectorizer(Emitter):
 
     def _active(self, condition: Value) -> Value:
         return condition if self._mask is None else self.code.binary("and", self._mask, condition)
+
+    def _mask_of(self, condition: Node) -> Value:
+        if not self._uniformity.is_varying(condition):
+            return self._masks.of(self.value(condition))
+        if condition.op in ("and", "or") and self._is_small_logic(condition):
+            return self.code.binary(condition.op, *map(self._mask_of, condition.args))
+        if condition.op == "not":
+            return self._masks.inverse(self._mask_of(condition.args[0]))
+        return self._masks.of(self._vector(condition))
+
+    def _is_small_logic(self, node: Node, depth: int = _DEEPEST_LOGIC) -> bool:
+        """Masks are not shared between the users of a condition, so a deep one could be emitted many times over."""
+        is_logic = node.op in ("and", "or", "not")
+        return not is_logic or (depth > 0 and all(self._is_small_logic(arg, depth - 1) for arg in node.args))
 
     # Values
 
@@ -99,7 +142,10 @@ class Vectorizer(Emitter):
             return super().compute(node)
         if node.op == "select" and not self._uniformity.is_varying(node.args[0]):
             return self.code.select(args[0], *map(self._vector, node.args[1:]))
-        return arithmetic.operation(self.code, node, list(map(self._vector, node.args)), self.target.module.float_flags)
+        args = list(map(self._vector, node.args))
+        if node.op == "select" and node.args[0].op in ("and", "or") and node.scalar.size == self._word.size:
+            args[0] = self._masks.bits(self._mask_of(node.args[0]))
+        return arithmetic.operation(self.code, node, args, self.target.module.float_flags)
 
     def _vector(self, node: Node) -> Value:
         value = self.value(node)
@@ -119,30 +165,41 @@ class Vectorizer(Emitter):
 
     def _stride(self, access: Load | Store, size: int) -> int | None:
         """In elements, if it is a constant."""
-        step = self._uniformity.step(access.offset)
+        step = None if self._uniformity.is_varying(access.pointer) else self._uniformity.step(access.offset)
         stride = None if step is None or self.value(access.offset).lanes > 1 else value_of(step)
         return None if stride is None or stride % size else int(stride) // size
 
     def _lane_addresses(self, access: Load | Store) -> Callable[[int], Value]:
         """An inactive lane gets a harmless address, which is cheaper than a branch for each lane."""
-        code, offset = self.code, self.value(access.offset)
-        step = self._uniformity.step(access.offset) if offset.lanes == 1 else None
+        code, pointer = self.code, self.value(access.pointer)
+        # Neighbouring fields differ by a constant, which is added last so that they share the rest.
+        field = polynomial.of(access.offset).terms.get((), 0)
+        rest = access.offset - field
+        offset = self.value(rest)
+        step = self._uniformity.step(rest) if offset.lanes == 1 else None
         spare = None if self._mask is None else code.at_entry("alloca i64", None)
 
         def address(lane: int) -> Value:
-            at = (
-                code.lane(offset, lane)
-                if step is None
-                else code.binary("add", offset, code.binary("mul", self.value(step), lane))
-            )
-            real = self.address(access.pointer, at)
-            return (
-                real if self._mask is None or spare is None else code.select(code.lane(self._mask, lane), real, spare)
-            )
+            at = code.lane(offset, lane)
+            at = at if step is None else code.binary("add", at, code.binary("mul", self.value(step), lane))
+            real = code.offset(code.lane(pointer, lane), at) if pointer.lanes > 1 else self.address(access.pointer, at)
+            real = code.offset(real, I64.wrap(field))
+            if self._mask is None or spare is None:
+                return real
+            # As integers, or LLVM would turn the choice of an address back into a branch.
+            real, harmless = (code.convert("ptrtoint", pointer, I64) for pointer in (real, spare))
+            is_active = arithmetic.resize(code, code.lane(self._mask, lane), I64)
+            is_active = code.binary("sub", constant(0), is_active) if self._mask.scalar is BOOL else is_active
+            gap = code.binary("and", code.binary("sub", real, harmless), is_active)
+            return code.convert("inttoptr", code.binary("add", harmless, gap), None)
 
         if spare is not None:
             code.prologue.append(f"  store i64 0, {spare}")
         return address
+
+    def _view(self, view: Call) -> None:
+        pointer, offset = map(self._vector, view.arguments)
+        self.bind(view.outputs, [self.code.let(f"getelementptr i8, {pointer}, {offset}", None, self._lanes)])
 
     def _contiguous(self, access: Load | Store, stride: int, size: int) -> tuple[Value, Callable[[Value], Value]]:
         """The lowest address, and the map between the order of lanes and that of memory."""
@@ -152,18 +209,19 @@ class Vectorizer(Emitter):
         ), lambda v: v if stride > 0 else self.code.shuffle(v, range(self._lanes)[::-1])
 
     def load(self, load: Load) -> Value:
-        if not self._uniformity.is_varying(load.offset):
+        if not any(map(self._uniformity.is_varying, load.operands)):
             return super().load(load)
         code, lanes, type_ = self.code, self._lanes, stored_type(load.result.scalar)
         stride = self._stride(load, type_.size)
         if stride in (1, -1) and self._mask is not None and type_.size >= 4:
             address, ordered = self._contiguous(load, stride, type_.size)
             zeros = constant(0, type_, lanes)
-            arguments = [address, constant(1, I32), ordered(self._mask), zeros]
+            arguments = [address, constant(1, I32), self._masks.bits(ordered(self._mask)), zeros]
             call = code.call_text(f"llvm.masked.load.{overload(zeros)}.p0", arguments, zeros.type)
             loaded = ordered(code.let(call + self.scopes_of(load), type_, lanes))
         elif stride in (1, -1) and self._mask is None:
             address, ordered = self._contiguous(load, stride, type_.size)
+            self._prefetch(load, address, lanes * type_.size)
             loaded = ordered(self.read(address, type_, load, lanes))
         elif stride is not None and 1 < stride <= _WIDEST_SHUFFLED_STRIDE and self._mask is None:
             # From the first element to the last and no further, so it stays inside the array.
@@ -174,6 +232,16 @@ class Vectorizer(Emitter):
             loaded = code.from_lanes(lanes, lambda lane: self.read(addresses(lane), type_, load))
         return self.from_memory(loaded, load.result.scalar)
 
+    def _prefetch(self, load: Load, address: Value, size: int) -> None:
+        """The processor does not foresee a walk down a column. A prefetch cannot fault, wherever it points."""
+        loop = self._inner_loops.get(load)
+        step = ZERO if loop is None else polynomial.of(load.offset).split(loop.dim.index)[0].node()
+        if step.is_known_at_entry and (value_of(step) is None or abs(value_of(step) or 0) >= _FAR):
+            ahead = self.code.offset(address, self.value(step * _ROWS_AHEAD))
+            for line in range(0, size + 1, _LINE):
+                hints = [constant(hint, I32) for hint in (0, 3, 1)]  # to read, to keep, and data
+                self.code.do(self.code.call_text("llvm.prefetch.p0", [self.code.offset(ahead, line), *hints], "void"))
+
     def store(self, store: Store) -> None:
         code, value = self.code, self.to_memory(self._vector(store.value))
         size = store.value.scalar.size
@@ -183,7 +251,7 @@ class Vectorizer(Emitter):
             self.write(address, ordered(value), store)
         elif stride in (1, -1) and self._mask is not None and size >= 4:
             address, ordered = self._contiguous(store, stride, size)
-            arguments = [ordered(value), address, constant(1, I32), ordered(self._mask)]
+            arguments = [ordered(value), address, constant(1, I32), self._masks.bits(ordered(self._mask))]
             code.do(
                 code.call_text(f"llvm.masked.store.{overload(value)}.p0", arguments, "void") + self.scopes_of(store)
             )
@@ -197,9 +265,23 @@ class Vectorizer(Emitter):
     def check(self, check: Check) -> None:
         if not any(map(self._uniformity.is_varying, check.operands)):
             return super().check(check)
+        # Nothing but arithmetic, which cannot fail, comes before the checks are tested: all of them with one branch.
+        self._pending.append((check, self._active(self._masks.inverse(self._mask_of(check.condition)))))
+        return None
+
+    def flush_checks(self) -> None:
+        code, pending, self._pending = self.code, self._pending, []
+        if not pending:
+            return
+        anywhere = reduce(lambda a, b: code.binary("or", a, b), (failing for _, failing in pending))
+        with code.leaving_if(self._masks.any(anywhere)):
+            for check, failing in pending:
+                with self.scope():
+                    self._report_if_failing(check, self._masks.bits(failing))
+
+    def _report_if_failing(self, check: Check, failing: Value) -> None:
         code = self.code
-        failing = self._active(code.binary("xor", self._vector(check.condition), 1))
-        with code.leaving_if(code.any(failing)), self.scope():
+        with code.leaving_if(code.any(failing)):
             bits = code.let(f"bitcast {failing} to i{self._lanes}", None)
             word = (
                 bits._replace(scalar=U64)
@@ -208,56 +290,73 @@ class Vectorizer(Emitter):
             )
             first = code.call("llvm.cttz.i64", [word, constant(False, BOOL)], U64)
             self.report(check.failure, check.span, [code.lane(self._vector(value), first) for value in check.values])
-        return None
 
     def branch(self, branch: If) -> None:
         if not self._uniformity.is_divergent(branch):
             return super().branch(branch)
-        code, condition = self.code, self._vector(branch.condition)
+        code, condition = self.code, self._mask_of(branch.condition)
         merges = [merge for merge in branch.merges if not isinstance(merge.result.type, MemType)]
 
         def arm(taken: Value, block: Block, nodes: list[Node]) -> list[Value]:
             mask = self._active(taken)
-            unused = [Value("zeroinitializer", merge.result.scalar, self._lanes) for merge in merges]
+            unused = [Value("zeroinitializer", scalar_of(merge.result), self._lanes) for merge in merges]
             with self._masked(mask):
                 pairs = [(merge.result, node) for merge, node in zip(merges, nodes, strict=True)]
                 return (
-                    code.branch(code.any(mask), lambda: self.run(block, pairs), lambda: unused)
+                    code.branch(self._masks.any(mask), lambda: self.run(block, pairs), lambda: unused)
                     if block
                     else self.run(block, pairs)
                 )
 
         then = arm(condition, branch.then, [merge.if_true for merge in merges])
-        otherwise = arm(code.binary("xor", condition, 1), branch.otherwise, [merge.if_false for merge in merges])
+        otherwise = arm(self._masks.inverse(condition), branch.otherwise, [merge.if_false for merge in merges])
         return self.bind(
             [merge.result for merge in merges],
-            [code.select(condition, a, b) for a, b in zip(then, otherwise, strict=True)],
+            [self._masks.select(condition, a, b) for a, b in zip(then, otherwise, strict=True)],
         )
 
     def statement(self, statement: Statement) -> None:
+        is_varying_check = isinstance(statement, Check) and any(map(self._uniformity.is_varying, statement.operands))
+        if not (isinstance(statement, Let) or is_varying_check):
+            self.flush_checks()
         if isinstance(statement, Loop) and self._uniformity.is_divergent(statement):
             self._divergent_loop(statement)
+        elif isinstance(statement, Call) and any(map(self._uniformity.is_varying, statement.outputs)):
+            self._view(statement)
         else:
             super().statement(statement)
 
     def _divergent_loop(self, loop: Loop) -> None:
-        """A lane that has left keeps its values, so its condition stays false."""
-        code, carries = self.code, data_of(loop)
+        """A lane that has left stays masked. Of its values, only those that are used afterwards are kept."""
+        code, carries, lanes = self.code, data_of(loop), self._lanes
         counter: list[Node] = [loop.dim.index] if isinstance(loop, Fork) else []
+        variables = [*(carry.param for carry in carries), *counter]
+        condition = loop.condition if isinstance(loop, While) else counter[0] < loop.operands[0]
+        needed = [k for k, carry in enumerate(carries) if carry.result in self._used]
+
         masks: list[Value] = []
+        both = partial(code.binary, "and")
 
         def test(state: list[Value]) -> Value:
-            self.bind([*(carry.param for carry in carries), *counter], state)
-            condition = loop.condition if isinstance(loop, While) else counter[0] < loop.operands[0]
-            masks.append(self._active(self._vector(condition)))
-            return code.any(masks[0])
+            self.bind(variables, state[1 : 1 + len(variables)])
+            parts = condition.args if condition.op == "and" else (condition,)
+            shared = [self.value(part) for part in parts if not self._uniformity.is_varying(part)]
+            own = [self._mask_of(part) for part in parts if self._uniformity.is_varying(part)]
+            masks.append(reduce(both, own, state[0]))
+            return reduce(both, shared, self._masks.any(masks[0]))
 
         def body(state: list[Value]) -> list[Value]:
-            with self._masked(masks[0]):
-                kept = [code.select(masks[0], new, old) for new, old in zip(self.iteration(loop), state, strict=False)]
-            return kept + [code.binary("add nsw", state[-1], 1) for _ in counter]
+            mask, results = masks[0], state[1 + len(variables) :]
+            with self._masked(mask):
+                nexts = self.iteration(loop) + [code.binary("add nsw", state[len(variables)], 1) for _ in counter]
+            news = [code.splat(nexts[k], lanes) for k in needed]
+            kept = [self._masks.select(mask, new, old) for new, old in zip(news, results, strict=True)]
+            for k, value in zip(needed, kept, strict=True):
+                nexts[k] = value if nexts[k].lanes > 1 else nexts[k]
+            return [masks[0], *nexts, *kept]
 
         inits = self.inits(loop) + [constant(0) for _ in counter]
+        entering = self._active(self._masks.full)
         with self.scope():
-            finals = code.loop(inits, test, body)
-        self.bind([carry.result for carry in carries], finals[: len(carries)])
+            finals = code.loop([entering, *inits, *(code.splat(inits[k], lanes) for k in needed)], test, body)
+        self.bind([carries[k].result for k in needed], finals[1 + len(variables) :])

@@ -6,8 +6,9 @@ from prong.analysis.dependence import array_name
 from prong.analysis.lanes import natural_lanes
 from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
-from prong.ir.statements import Fork, Read, Write
-from prong.schedule.lane_model import stride_of
+from prong.ir.statements import Fork, Loop, Read, Write
+from prong.schedule.automatic.scheduler import Scheduler, loops_in
+from prong.schedule.automatic.strides import stride_of
 from prong.schedule.state import LoopHandle
 from prong.schedule.steps import Schedule
 from prong.transforms.fork_coalesce import inner_fork
@@ -15,6 +16,15 @@ from prong.transforms.fork_coalesce import inner_fork
 # Six rows of two registers, and three registers for operands, fill the sixteen that AVX2 has.
 _ROWS, _REGISTERS_IN_A_ROW, _BLOCKS_IN_A_BAND = 6, 2, 16
 _SLAB = 256  # terms of the sum: that many rows of a panel fit the first-level cache
+
+
+def block(s: Scheduler, loop: Loop) -> None:
+    nest = contraction_in(loop) if isinstance(loop, Fork) else None
+    if nest and s.is_free(nest[0]) and s.is_free(nest[1]):
+        return block_for_registers(s, nest, s.state.vector_bytes)
+    for nested in s.each(loops_in(loop.body)):
+        block(s, nested)
+    return None
 
 
 def contraction_in(outer: Fork) -> tuple[Fork, Fork, Fork] | None:

@@ -1,0 +1,69 @@
+"""Arrays that a loop only accumulates in, as a histogram or a scatter-add does.
+
+Every write must combine the element's current value with a term, by one commutative operation, and nothing else may
+look at the array. Then the order of the updates does not matter, whichever elements they hit.
+"""
+
+from prong.analysis.buffers import Buffers
+from prong.analysis.dependence import accesses_in
+from prong.ir import polynomial
+from prong.ir.monoids import COMMUTATIVE
+from prong.ir.nodes import Node, operands_first
+from prong.ir.statements import Carry, Fork, Read, Write, is_scalar, sizes_in, walk
+from prong.ir.types import ArrayType
+
+
+def accumulation_in(fork: Fork, carry: Carry, buffers: Buffers) -> str | None:
+    """The monoid by which the fork accumulates in this array, if that is all that it does with it."""
+    own = [a for a in accesses_in(fork.body) if buffers.family(a.array) is buffers.family(carry.param)]
+    values = (carry.next, *(access.array for access in own))
+    if (
+        not isinstance(carry.param.type, ArrayType)
+        or any(buffers.identity(value) is not buffers.identity(carry.param) for value in values)
+        or any(access.index is None or access.array is carry.init for access in own)
+        or sizes_in(carry.param) != sizes_in(carry.init)
+    ):
+        return None
+    reads = [access.statement for access in own if isinstance(access.statement, Read)]
+    writes = [access.statement for access in own if isinstance(access.statement, Write)]
+    tainted: set[Node] = {read.result for read in reads}
+    uses = [*fork.yields]
+    for statement in walk(fork.body):
+        is_update = isinstance(statement, Write) and statement in writes
+        uses += [*(statement.operands[:-1] if is_update else statement.operands), *statement.yields]
+    for node in operands_first(filter(is_scalar, [*uses, *(write.value for write in writes)])):
+        if not tainted.isdisjoint(node.args):
+            tainted.add(node)
+    monoids = {_update_of(write, _current_values(write, reads, writes), tainted) for write in writes}
+    if len(monoids) != 1 or not tainted.isdisjoint(uses):
+        return None
+    return monoids.pop() if fork.reorders or not carry.param.type.element.is_float else None
+
+
+def _current_values(write: Write, reads: list[Read], writes: list[Write]) -> set[Node]:
+    """The nodes that are known to hold the element just before it is written."""
+    found: set[Node] = set()
+    array = write.array
+    while True:
+        found.update(read.result for read in reads if read.array is array and read.index == write.index)
+        earlier = next((other for other in writes if other.result is array), None)
+        if earlier is not None and earlier.index == write.index:
+            return found | {earlier.value}
+        gaps = zip(earlier.index, write.index, strict=True) if earlier else ()
+        if earlier is None or not any((polynomial.of(a) - polynomial.of(b)).value for a, b in gaps):
+            return found
+        array = earlier.array
+
+
+def _update_of(write: Write, current: set[Node], tainted: set[Node]) -> str | None:
+    node, operations = write.value, set()
+    while node not in current:
+        carriers = [arg for arg in node.args if arg in tainted]
+        if len(carriers) != 1 or (node.op == "sub" and carriers[0] is not node.args[0]):
+            return None
+        if node.op != "cast":
+            operations.add("add" if node.op == "sub" else node.op)
+        elif not (node.scalar.is_float and carriers[0].scalar.is_float):
+            return None
+        node = carriers[0]
+    return operations.pop() if len(operations) == 1 and operations <= {*COMMUTATIVE} else None

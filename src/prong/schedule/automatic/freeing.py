@@ -1,0 +1,98 @@
+"""Remove what ties the iterations of a loop together."""
+
+from contextlib import suppress
+
+from prong.analysis.cost import is_surely_small
+from prong.construct.editor import name_of
+from prong.errors import ScheduleError
+from prong.ir.nodes import value_of
+from prong.ir.statements import SEQUENTIAL, Block, Fork, Loop, Read, is_scalar, walk
+from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.schedule.callees import takes_recursive_steps
+from prong.schedule.naming import is_remainder
+from prong.transforms import fork_bufferize, fork_skew, private_copies, privatization, promotion
+from prong.transforms.fork_coalesce import inner_fork
+
+
+def promote(s: Scheduler, loop: Loop) -> None:
+    for nested in loops_in(loop.body):
+        promote(s, nested)
+    if isinstance(loop, Fork) and promotion.cells_of(loop, s.editor) and not is_remainder(name_of(loop)):
+        s.promote(handle(loop))
+
+
+def privatize(s: Scheduler, loop: Loop) -> None:
+    """The innermost loop that reuses a scratch array takes it. That may free it, or let the array shrink to a band."""
+    for fork in s.each([inner for inner in walk([loop]) if isinstance(inner, Fork) and loops_in(inner.body)][::-1]):
+        if not isinstance(fork, Fork) or fork.independent or s.is_free(fork):
+            continue
+        facts, kinds = s.editor.facts_at(fork), zip(fork.carries, s.verdict(fork).reductions, strict=True)
+        ties = (carry for carry, kind in kinds if kind == SEQUENTIAL and s.editor.buffers.is_made_here(carry.init))
+        for name in [c.param.name for c in ties if not privatization.obstacle_to_privatizing(fork, c, facts)]:
+            with suppress(ScheduleError):
+                s.privatize(handle(fork), name)
+
+
+def accumulate(s: Scheduler, loop: Loop, depth: int = 0) -> None:
+    """The outermost loop that private copies would free, unless its accumulators can be scalars."""
+    if s.is_free(loop) or depth > 2 or takes_recursive_steps(loop):
+        return
+    if isinstance(loop, Fork) and _is_worth_copies(s, loop):
+        s.accumulate(handle(loop))
+        return
+    for nested in loops_in(loop.body):
+        accumulate(s, nested, depth + 1)
+
+
+def _is_worth_copies(s: Scheduler, fork: Fork) -> bool:
+    facts = s.editor.facts_at(fork)
+    found = private_copies.accumulators_of(fork, s.verdict(fork), facts, s.editor.buffers)
+    if isinstance(found, str) or is_surely_small(fork, facts):
+        return False
+    promoted = {cell.carry for cell in promotion.cells_of(fork, s.editor)}
+    if all(own.carry in promoted for own in found):
+        return False
+    # Where every iteration sweeps a whole matrix, the loops inside have work enough for threads.
+    inner = [nested for nested in loops_in(fork.body) if s.is_free(nested) and loops_in(nested.body)]
+    arrays = {s.editor.buffers.identity(own.carry.init) for own in found}
+    return not any(s.editor.buffers.identity(result) in arrays for nested in inner for result in nested.results)
+
+
+def skew(s: Scheduler, loop: Loop) -> None:
+    """The innermost two loops of a nest in which none is free."""
+    if s.is_free(loop):
+        return
+    inner = inner_fork(loop) if isinstance(loop, Fork) else None
+    if isinstance(loop, Fork) and inner and not s.is_free(inner) and not loops_in(inner.body):
+        is_long = all(value_of(fork.dim.extent) is None for fork in (loop, inner))
+        if is_long and isinstance(fork_skew.slope_for(loop, inner, s.editor.facts_at(loop)), int):
+            s.skew(handle(loop), handle(inner))
+        return
+    for nested in loops_in(loop.body):
+        skew(s, nested)
+
+
+def extract(s: Scheduler, loop: Loop) -> None:
+    """Cut a serial loop in two where most of its work comes before the first statement that keeps it serial."""
+    if s.is_free(loop) and not name_of(loop).endswith(".parts"):
+        return None
+    if isinstance(loop, Fork) and (cut := fork_bufferize.free_prefix(loop, s.verdict(loop).reductions)):
+        is_heavier = _nesting(cut.first.block) > _nesting(cut.second.block)
+        facts = s.editor.facts_at(loop)
+        # The buffers must not be larger than something that the program already holds.
+        sizes = (
+            size for read in walk(loop.body) if isinstance(read, Read) for size in getattr(read.array.type, "shape", ())
+        )
+        is_worthwhile = is_heavier and any(
+            size.is_known_at_entry and facts.proves(loop.dim.extent <= size) for size in sizes
+        )
+        if is_worthwhile and all(map(is_scalar, cut.crossing)) and not cut.obstacle(facts):
+            s.extract(handle(loop))
+            return None
+    for nested in loops_in(loop.body):
+        extract(s, nested)
+    return None
+
+
+def _nesting(block: Block) -> int:
+    return max((1 + _nesting(loop.body) for loop in loops_in(block)), default=0)

@@ -1,0 +1,166 @@
+"""Order and fuse loops so that data is used while it is in a register or in the cache."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+from prong.analysis.cost import is_surely_small
+from prong.analysis.ranges import Facts
+from prong.construct.editor import name_of
+from prong.errors import ScheduleError
+from prong.ir.monoids import PAYLOAD
+from prong.ir.nodes import Node, value_of
+from prong.ir.statements import Block, Fork, Loop, Read, Write, walk
+from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.schedule.automatic.strides import is_far, size_of, stride_of
+from prong.schedule.bands import Neighbours
+from prong.schedule.naming import is_remainder
+from prong.transforms import fork_interchange, fork_peel, private_copies
+from prong.transforms.band_plan import FURTHEST, Plan
+from prong.transforms.fork_coalesce import inner_fork
+
+_FEW_PLANES = 16
+_MOST_STAGES = 16
+_CROSSED_TILE = 32, 64
+
+
+def _far_accesses(body: Block, fork: Fork) -> int:
+    accesses = [statement for statement in walk(body) if isinstance(statement, Read | Write)]
+    return sum(is_far(access, fork.dim.index) * (1 + isinstance(access, Write)) for access in accesses)
+
+
+def _is_better_inside(loop: Fork, inner: Fork) -> bool:
+    if (value_of(loop.dim.extent) or _FEW_PLANES + 1) <= _FEW_PLANES and value_of(inner.dim.extent) is None:
+        # A few planes, such as colours, are best taken a row at a time.
+        return bool(loops_in(inner.body)) and loop.dim.name != inner.dim.name
+    if (value_of(inner.dim.extent) or _FEW_PLANES + 1) <= _FEW_PLANES and loops_in(inner.body):
+        return False
+    return _far_accesses(inner.body, loop) < _far_accesses(inner.body, inner)
+
+
+def reorder(s: Scheduler, loop: Loop) -> None:
+    """Sink the loop along which memory is contiguous, one level at a time."""
+    for nested in loops_in(loop.body):
+        reorder(s, nested)
+    while isinstance(loop, Fork) and (inner := inner_fork(loop)) is not None and _is_better_inside(loop, inner):
+        if fork_interchange.obstacle_to_interchange(loop, inner, s.editor.facts_at(loop)):
+            return
+        s.interchange(handle(loop), handle(inner))
+        loop = s.editor.loops.get(name_of(loop), inner)
+
+
+def stream(s: Scheduler, loop: Loop) -> None:
+    """Reductions down the columns of a matrix that no outer loop reads again."""
+    inner = loops_in(loop.body)
+    if isinstance(loop, Fork) and len(inner) == 1 and isinstance(rows := inner[0], Fork) and not loops_in(rows.body):
+        reads = [read for read in rows.body if isinstance(read, Read) and stride_of(read, loop.dim.index) != 0]
+        walks = all(stride_of(read, loop.dim.index) == size_of(read) and is_far(read, rows.dim.index) for read in reads)
+        outer = [fork for fork in s.editor.ancestors(loop) if isinstance(fork, Fork) and s.is_free(fork)]
+        is_reused = any(stride_of(read, fork.dim.index) == 0 for read in reads for fork in outer)
+        is_large = all(value_of(f.dim.extent) is None and f.dim.extent.is_known_at_entry for f in (loop, rows))
+        if reads and walks and is_large and not is_reused and s.may_vectorize(loop):
+            with suppress(ScheduleError):
+                s.stream(handle(loop), handle(rows))
+        return
+    for nested in s.each(inner):
+        stream(s, nested)
+
+
+def tile_crossings(s: Scheduler, loop: Loop) -> None:
+    """Where one array goes by rows and another by columns, work in tiles, so that each line is used up while cached."""
+    inner = inner_fork(loop) if isinstance(loop, Fork) else None
+    if not isinstance(loop, Fork) or inner is None or loops_in(inner.body):
+        for nested in s.each(loops_in(loop.body)):
+            tile_crossings(s, nested)
+        return
+    accesses = [statement for statement in inner.body if isinstance(statement, Read | Write)]
+    is_crossed = any(is_far(a, inner.dim.index) and stride_of(a, loop.dim.index) == size_of(a) for a in accesses)
+    is_large = all(value_of(f.dim.extent) is None and f.dim.extent.is_known_at_entry for f in (loop, inner))
+    if is_crossed and is_large and s.is_free(loop) and s.is_free(inner) and not inner_fork(inner):
+        rows, row = s.tile(handle(loop), _CROSSED_TILE[0])
+        columns, column = s.tile(handle(inner), _CROSSED_TILE[1])
+        with suppress(ScheduleError):
+            s.reorder(rows, columns, row, column)
+
+
+def fuse_innermost(s: Scheduler) -> None:
+    """The user's loops, and the copies that unrolling has made."""
+    siblings: dict[tuple[int, Node], list[Fork]] = {}
+    for fork in (inner for loop in s.own_loops() for inner in walk([loop]) if isinstance(inner, Fork)):
+        if not loops_in(fork.body) and not is_remainder(fork.dim.name):
+            siblings.setdefault((id(s.editor.block_of(fork)), fork.dim.extent), []).append(fork)
+    chosen = []
+    for forks in siblings.values():
+        pairs = (pair for pair in pairwise(forks) if not all(fork.independent for fork in pair))
+        chosen += [fork for pair in pairs if all(map(s.may_vectorize, pair)) for fork in pair]
+    if chosen:
+        s.fuse_loops(*map(handle, dict.fromkeys(chosen)))
+
+
+def band(s: Scheduler) -> None:
+    """In the function's body and in serial loops. Inside a free loop, the arrays are a part of the whole already."""
+    blocks: dict[int, list[Fork]] = {}
+
+    def collect(loops: Sequence[Loop], depth: int) -> None:
+        for loop in loops:
+            if isinstance(loop, Fork) and _may_be_a_stage(s, loop):
+                blocks.setdefault(id(s.editor.block_of(loop)), []).append(loop)
+            elif depth < 2:
+                collect(loops_in(loop.body), depth + 1)
+
+    collect(list(s.own_loops()), 0)
+    for groups in [_groups(Neighbours(s.state, forks[0]), forks) for forks in blocks.values()]:
+        for forks in groups:
+            with suppress(ScheduleError):
+                s.band(*map(handle, forks))
+
+
+def _may_be_a_stage(s: Scheduler, fork: Fork) -> bool:
+    facts, verdict = s.editor.facts_at(fork), s.verdict(fork)
+    if verdict.obstacle is None:
+        return PAYLOAD not in verdict.reductions and not is_surely_small(fork, facts)
+    # Only a sum of rows: a scatter would leave the band's loop to choose between its copies and its cache.
+    accumulators = private_copies.accumulators_of(fork, verdict, facts, s.editor.buffers)
+    writes = (statement for statement in walk(fork.body) if isinstance(statement, Write))
+    reads = (statement for statement in walk(fork.body) if isinstance(statement, Read))
+    is_dense = all(stride_of(write, fork.dim.index) == 0 for write in writes)
+    return not isinstance(accumulators, str) and is_dense and any(is_far(read, fork.dim.index) for read in reads)
+
+
+def _groups(neighbours: Neighbours, candidates: Sequence[Fork]) -> list[list[Fork]]:
+    groups: list[list[Fork]] = []
+    positions = {statement: position for position, statement in enumerate(neighbours.block)}
+    done, stages = -1, set(candidates)
+    for first in candidates:
+        if positions[first] <= done:
+            continue
+        forks = [first]
+        for statement in neighbours.block[positions[first] + 1 : positions[first] + 8 * _MOST_STAGES]:
+            if isinstance(statement, Fork) and statement in stages and _is_as_long(statement, first, neighbours.facts):
+                forks.append(statement)
+            elif not neighbours.can_precede(statement, forks):
+                break
+        plans = (plan for plan in neighbours.longest_plan(forks[:_MOST_STAGES]) if _pays(plan, neighbours))
+        if plan := next(plans, None):
+            groups.append([stage.fork for stage in plan.stages])
+            done = positions[groups[-1][-1]]
+    return groups
+
+
+def _is_as_long(a: Fork, b: Fork, facts: Facts) -> bool:
+    gap = (facts.exact(a.dim.extent) - facts.exact(b.dim.extent)).value
+    return gap is not None and abs(gap) <= 2 * FURTHEST
+
+
+def _pays(plan: Plan, neighbours: Neighbours) -> bool:
+    """Each stage must use rows that another does."""
+    if any(not loops_in(stage.fork.body) and _clamps_rows(stage.fork, neighbours.facts) for stage in plan.stages):
+        return False
+    rows = [set(stage.arrays_by_rows()) for stage in plan.stages]
+    is_linked = [any(own & other for other in rows if other is not own) for own in rows]
+    return all(is_linked) or (bool(plan.copies) and len(rows) == 1)
+
+
+def _clamps_rows(fork: Fork, facts: Facts) -> bool:
+    """Peeling, which such a loop needs before it can go on lanes, needs its whole extent."""
+    return fork_peel.find_cuts(fork, facts) is not None

@@ -1,0 +1,60 @@
+"""The steps, with the questions that choosing among them needs."""
+
+from collections.abc import Iterable, Iterator
+
+from prong.analysis.lanes import obstacle_to_lanes
+from prong.construct.editor import name_of
+from prong.ir.statements import Block, Fork, Loop, is_marked, walk
+from prong.schedule.naming import is_remainder
+from prong.schedule.state import LoopHandle, State
+from prong.schedule.steps import Schedule
+
+
+class Scheduler(Schedule):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.state, self.editor, self.verdict = state, state.editor, state.verdict
+        self._touched, self._round_touched = set(state.touched), set(state.round_touched)
+
+    @property
+    def is_alone(self) -> bool:
+        """Whether the user's schedule has touched nothing."""
+        return not self._touched
+
+    def own_loops(self, block: Block | None = None) -> Iterator[Loop]:
+        """The outermost loops that are still the scheduler's to choose for."""
+        for loop in loops_in(self.state.function.body if block is None else block):
+            if name_of(loop) in self._touched or is_marked(loop) or is_remainder(name_of(loop)):
+                continue
+            inside = (inner for inner in walk(loop.body) if isinstance(inner, Loop))
+            holds_touched = any(name_of(inner) in self._touched or is_marked(inner) for inner in inside)
+            yield from self.own_loops(loop.body) if holds_touched or name_of(loop) in self._round_touched else [loop]
+
+    def each(self, loops: Iterable[Loop]) -> Iterator[Loop]:
+        """Each as it is when its turn comes: by name, because a step may rebuild the function."""
+        for name in [name_of(loop) for loop in loops]:
+            if name in self.editor.loops and not is_remainder(name):
+                yield self.editor.loops[name]
+
+    def is_free(self, loop: Loop) -> bool:
+        return isinstance(loop, Fork) and self.verdict(loop).obstacle is None
+
+    def may_vectorize(self, fork: Fork) -> bool:
+        is_candidate = not is_remainder(name_of(fork)) and self.is_free(fork)
+        return is_candidate and not obstacle_to_lanes(fork, self.verdict(fork).reductions)
+
+
+def loops_in(block: Block) -> list[Loop]:
+    """The outermost ones."""
+    found: list[Loop] = []
+    for statement in block:
+        found += (
+            [statement]
+            if isinstance(statement, Loop)
+            else [loop for inner in statement.blocks for loop in loops_in(inner)]
+        )
+    return found
+
+
+def handle(loop: Loop) -> LoopHandle:
+    return LoopHandle(name_of(loop))

@@ -1,0 +1,72 @@
+"""Unroll tiny loops, and keep tiny arrays in registers."""
+
+from prong.analysis.cost import flat_cost
+from prong.analysis.lanes import natural_lanes
+from prong.analysis.ranges import Facts
+from prong.construct.builder import depends_on
+from prong.ir.nodes import value_of
+from prong.ir.statements import Alloc, Call, Fork, Loop, Read, Write, defined_in, is_scalar
+from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.schedule.automatic.strides import is_far, stride_of
+from prong.transforms import scalarization
+
+_TINY_EXTENT = 9
+_UNROLLED_COST = 900
+_MOST_JAMMED, _JAMMED_COST = 4, 200
+
+
+def _unrolled_cost(loop: Loop, facts: Facts) -> float:
+    if not isinstance(loop, Fork) or any(isinstance(statement, Alloc | Call) for statement in loop.body):
+        return float("inf")
+    low, high = facts.interval(loop.dim.extent)
+    if high > _TINY_EXTENT:
+        return float("inf")
+    with facts.scope():
+        facts.enter(loop)
+        inner = sum(_unrolled_cost(nested, facts) - flat_cost([nested]) for nested in loops_in(loop.body))
+    return (max(low, 0) + high) / 2 * (flat_cost(loop.body, loop.yields) + inner)
+
+
+def _fills_a_register(s: Scheduler, fork: Fork) -> bool:
+    accesses = [statement for statement in fork.body if isinstance(statement, Write)]
+    is_dense = fork.independent and all(stride_of(a, fork.dim.index) == a.value.scalar.size for a in accesses)
+    return (
+        is_dense
+        and not any(isinstance(outer, Fork) and s.is_free(outer) for outer in s.editor.ancestors(fork))
+        and not loops_in(fork.body)
+        and (value_of(fork.dim.extent) or 0) % natural_lanes(fork, s.state.vector_bytes) == 0
+    )
+
+
+def _shares_an_inner_loop(s: Scheduler, fork: Fork) -> bool:
+    """Whether its few iterations each run the same reduction loop, which can then be run once for all."""
+    inner, count = loops_in(fork.body), value_of(fork.dim.extent) or 0
+    if len(inner) != 1 or count > _MOST_JAMMED or count * flat_cost(fork.body) > _JAMMED_COST:
+        return False
+    (sum_,) = inner
+    if not isinstance(sum_, Fork) or sum_ not in fork.body or loops_in(sum_.body) or not s.is_free(sum_):
+        return False
+    is_nested = any(isinstance(outer, Fork) and s.is_free(outer) for outer in s.editor.ancestors(fork))
+    shared = [read for read in sum_.body if isinstance(read, Read) and not is_far(read, fork.dim.index)]
+    is_fixed = not depends_on(sum_.dim.extent, defined_in([fork]))
+    return all(map(is_scalar, sum_.results)) and is_fixed and bool(shared) and (is_nested or s.is_free(fork))
+
+
+def _is_worth_unrolling(s: Scheduler, fork: Fork) -> bool:
+    if value_of(fork.dim.extent) is None or _fills_a_register(s, fork):
+        return False
+    return _unrolled_cost(fork, s.editor.facts_at(fork)) <= _UNROLLED_COST or _shares_an_inner_loop(s, fork)
+
+
+def unroll(s: Scheduler, loop: Loop) -> None:
+    inner = loops_in(loop.body)
+    if isinstance(loop, Fork) and _is_worth_unrolling(s, loop):
+        s.unroll(handle(loop))
+        inner = loops_in(s.editor.latest)
+    for nested in inner:
+        unroll(s, nested)
+
+
+def scalarize(s: Scheduler) -> None:
+    if s.is_alone and (names := dict.fromkeys(array.name for array in scalarization.small_arrays(s.state.function))):
+        s.scalarize(*names)

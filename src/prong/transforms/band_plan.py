@@ -1,0 +1,281 @@
+"""Whether a sequence of loops, the *stages*, can run band by band, and how far each must reach past its band.
+
+Every array that passes between stages must have an axis of *rows*: iteration `i` writes row `i` plus a constant, and
+reads rows within a constant distance. Each stage is shifted so that iteration and row agree.
+
+An array that the stages make and nothing else uses is *internal*: each band has its own few rows of it, and computes
+again those that it shares with its neighbours. Any other array is *external*, and a band touches only its own rows of
+it. The one exception is reading it as it was before the stages, as an update in place does: then a copy of those rows
+becomes one more internal array.
+
+A stage that writes an external array, or carries a scalar, runs each iteration exactly once.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import NamedTuple
+
+from prong.analysis.boxes import box_of
+from prong.analysis.buffers import Buffers
+from prong.analysis.dependence import Access, accesses_in, array_name, assume_guards
+from prong.analysis.ranges import Facts
+from prong.analysis.reductions import Verdict
+from prong.ir.nodes import Node, order, variables_in
+from prong.ir.polynomial import Polynomial
+from prong.ir.statements import PARALLEL, Fork, defined_in, is_collection, is_scalar, sizes_in, used_in
+from prong.ir.types import ArrayType
+
+FURTHEST = 16  # rows between an iteration and what it touches
+
+
+class Rows(NamedTuple):
+    """From a row, or from the ends of a band, to the first and last rows that something covers."""
+
+    low: int
+    high: int
+
+    def hull(self, other: "Rows") -> "Rows":
+        return Rows(min(self.low, other.low), max(self.high, other.high))
+
+    def plus(self, other: "Rows") -> "Rows":
+        return Rows(self.low + other.low, self.high + other.high)
+
+    def moved(self, distance: int) -> "Rows":
+        return self.plus(Rows(distance, distance))
+
+
+OWN = Rows(0, 0)
+
+
+class Stage:
+    """What does not depend on which other stages there are."""
+
+    def __init__(self, fork: Fork, verdict: Verdict, facts: Facts, buffers: Buffers) -> None:
+        self.fork, self.verdict, self._facts, self._buffers = fork, verdict, facts, buffers
+        inside = defined_in([fork])
+        used = used_in([fork])
+        sizes = [size for value in (*used, *inside) for size in sizes_in(value)]
+        self.inputs = [value for value in variables_in(used + sorted(sizes, key=order)) if value not in inside]
+        self.carries = {buffers.identity(c.init): c for c in fork.carries if is_collection(c.init)}
+        self.accesses: dict[Node, list[Access]] = defaultdict(list)
+        for access in accesses_in(fork.body):
+            if (buffer := buffers.identity(access.array)) not in inside:
+                self.accesses[buffer].append(access)
+        self._rows: dict[object, Rows | None] = {}
+
+    def rows(self, accesses: Sequence[Access], axis: int) -> Rows | None:
+        """The rows that they touch, from the iteration's index."""
+        found = []
+        for access in accesses:
+            if access.index is None:
+                return None
+            if (key := (access.index[axis], access.guards)) not in self._rows:
+                self._rows[key] = self._measure(access.index[axis], access)
+            if (rows := self._rows[key]) is None:
+                return None
+            found.append(rows)
+        return reduce(Rows.hull, found)
+
+    def arrays_by_rows(self) -> dict[Node, tuple[Node, int]]:
+        """By buffer, the arrays that it goes through row by row, each with its axis of rows."""
+        found: dict[Node, tuple[Node, int]] = {}
+        for array in (value for value in self.inputs if isinstance(value.type, ArrayType)):
+            own = self.accesses.get(self._buffers.identity(array), [])
+            for axis in [axis for axis in range(len(array.array.shape)) if own and self.rows(own, axis)][:1]:
+                found[self._buffers.identity(array)] = array, axis
+        return found
+
+    def _measure(self, position: Node, access: Access) -> Rows | None:
+        facts, index = self._facts, self.fork.dim.index
+        if index not in variables_in([position]):
+            return None
+        with facts.scope():
+            assume_guards(facts, (self.fork.dim, *access.guards))
+            gap = facts.exact(position) - Polynomial.atom(index)
+            if gap.value is not None:
+                return Rows(gap.value, gap.value) if abs(gap.value) <= FURTHEST else None
+            if not all(facts.is_nonnegative(side + FURTHEST) for side in (gap, -gap)):
+                return None
+            low, high = (next(k for k in range(FURTHEST + 1) if facts.is_nonnegative(s + k)) for s in (gap, -gap))
+        return Rows(-low, high)
+
+
+@dataclass(eq=False)
+class Flow:
+    """An array that passes between stages."""
+
+    first: Node  # its version before them
+    axis: int
+    is_internal: bool
+    source: "Flow | None" = None  # for a copy of old rows, the array that they are from
+    touches: dict["Part", Rows] = field(default_factory=dict)
+    writers: dict["Part", int] = field(default_factory=dict)  # with the row that each writes
+
+
+@dataclass(eq=False)
+class Part:
+    """A stage, or the copying of old rows, in one plan."""
+
+    stage: Stage | None
+    shift: int = 0  # from an iteration to its row
+    reach: Rows = OWN  # beyond the band
+    lead: int = 0  # when all go down the band together, how many rows it is ahead
+
+
+@dataclass
+class Plan:
+    parts: list[Part]
+    flows: dict[Node, Flow]  # by buffer
+    copies: dict[Part, Flow]
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [part.stage for part in self.parts if part.stage]
+
+    @property
+    def internals(self) -> list[Flow]:
+        return [*self.copies.values(), *(flow for flow in self.flows.values() if flow.is_internal)]
+
+    @property
+    def overlap(self) -> int:
+        return max(part.reach.high - part.reach.low for part in self.parts)
+
+
+class Unbandable(Exception):
+    """The message says why."""
+
+
+def plan_bands(stages: Sequence[Stage], is_private: Callable[[Node], bool], buffers: Buffers, facts: Facts) -> Plan:
+    """`is_private` says whether a value is a new array that only these stages use, in any version."""
+    firsts = _first_versions(stages, buffers)
+    plan = Plan([Part(stage) for stage in stages], {}, {})
+    measured = {}
+    for buffer, first in firsts.items():
+        users = [part for part in plan.parts if part.stage and buffer in part.stage.accesses]
+        is_internal = is_private(first)
+        if len(users) > 1 or (users and _reads_other_old_rows(users[0], buffer, first)):
+            flow, measured[buffer] = _trace(buffer, first, users, is_internal)
+            plan.flows[buffer] = flow
+    for part in plan.parts:
+        _choose_shift(part, plan)
+    for buffer, old_rows in measured.items():
+        _align(plan, plan.flows[buffer], old_rows, facts)
+    _find_reaches(plan)
+    _find_leads(plan)
+    return plan
+
+
+def _first_versions(stages: Sequence[Stage], buffers: Buffers) -> dict[Node, Node]:
+    """Of the arrays that the stages write. Each stage must use the first version or the latest."""
+    written = {buffer for stage in stages for buffer in stage.carries}
+    firsts: dict[Node, Node] = {}
+    latest: dict[Node, Node] = {}
+    scalars: set[Node] = set()
+    for stage in stages:
+        if not scalars.isdisjoint(stage.inputs):
+            raise Unbandable("a loop needs the final value of a reduction of an earlier one")
+        for buffer, carry in stage.carries.items():
+            is_plain = buffers.identity(carry.result) is buffer and sizes_in(carry.param) == sizes_in(carry.init)
+            if not is_plain or buffers.is_shared(buffer) or buffers.may_be_absent(buffer):
+                raise Unbandable(f"`{array_name(carry.param)}` may become, or share memory with, another array")
+        for array in (value for value in stage.inputs if is_collection(value) and buffers.identity(value) in written):
+            buffer = buffers.identity(array)
+            first, current = firsts.setdefault(buffer, array), latest.setdefault(buffer, array)
+            if array is not current and (array is not first or array in stage.fork.consumes):
+                raise Unbandable(f"`{array_name(array)}` is needed as it was earlier")
+        latest.update((buffer, carry.result) for buffer, carry in stage.carries.items())
+        scalars.update(filter(is_scalar, stage.fork.results))
+    return firsts
+
+
+def _reads_other_old_rows(part: Part, buffer: Node, first: Node) -> bool:
+    """Whether one stage alone is a stencil in place."""
+    stage = part.stage
+    assert stage is not None
+    own = stage.accesses[buffer]
+    for axis in range(len(first.array.shape)) if any(access.array is first for access in own) else ():
+        if (rows := stage.rows(own, axis)) is not None:
+            return rows.low < rows.high
+    return False
+
+
+def _trace(buffer: Node, first: Node, users: Sequence[Part], is_internal: bool) -> tuple[Flow, dict[Part, Rows]]:
+    """The flow with its rows counted from each stage's own index, and apart from it the reads of the first version."""
+    assert isinstance(first.type, ArrayType)
+    for axis in range(len(first.type.shape)):
+        flow, old_rows = Flow(first, axis, is_internal), {}
+        for part in users:
+            stage = part.stage
+            assert stage is not None
+            own, carry = stage.accesses[buffer], stage.carries.get(buffer)
+            if stage.rows(own, axis) is None:
+                break
+            old = [access for access in own if access.array is first and not is_internal]
+            new = [access for access in own if access not in old]
+            old_rows.update({part: rows} if old and (rows := stage.rows(old, axis)) else {})
+            flow.touches.update({part: rows} if new and (rows := stage.rows(new, axis)) else {})
+            if carry is not None:
+                kind = stage.verdict.reductions[stage.fork.carries.index(carry)]
+                if kind != PARALLEL or part not in flow.touches or flow.touches[part].low != flow.touches[part].high:
+                    break
+                flow.writers[part] = flow.touches[part].low
+            elif is_internal and any(access.array is first for access in own):
+                break
+        else:
+            return flow, old_rows
+    raise Unbandable(f"the loops do not go through `{array_name(first)}` row by row")
+
+
+def _choose_shift(part: Part, plan: Plan) -> None:
+    flows = plan.flows.values()
+    external = (flow.touches[part].low for flow in flows if part in flow.touches and not flow.is_internal)
+    part.shift = next(external, next((flow.writers[part] for flow in flows if part in flow.writers), 0))
+    if part.shift < 0:
+        raise Unbandable("a loop starts before the first row")
+
+
+def _align(plan: Plan, flow: Flow, old_rows: dict[Part, Rows], facts: Facts) -> None:
+    """Count rows from each part's own, and give the reads of the first version a copy if they need one."""
+    flow.touches = {part: rows.moved(-part.shift) for part, rows in flow.touches.items()}
+    flow.writers = {part: row - part.shift for part, row in flow.writers.items()}
+    old_rows = {part: rows.moved(-part.shift) for part, rows in old_rows.items()}
+    if not flow.is_internal and any(rows != OWN for rows in flow.touches.values()):
+        raise Unbandable(f"`{array_name(flow.first)}` is used afterwards, and one band would need another's rows of it")
+    first_write = min(map(plan.parts.index, flow.writers))
+    if all(rows == OWN and plan.parts.index(part) <= first_write for part, rows in old_rows.items()):
+        return flow.touches.update(old_rows)
+    stages = [part.stage for part in old_rows if part.stage]
+    forks = [stage.fork for stage in stages]
+    reads = [access for access in accesses_in(forks) if access.array is flow.first]
+    shape = flow.first.array.shape
+    box = box_of(reads, shape, facts, defined_in(forks))
+    if not all(facts.proves(n - length <= 2 * FURTHEST) for n, (_, length) in zip(shape, box, strict=True)):
+        raise Unbandable(f"`{array_name(flow.first)}` is updated in place, and only a part of it is read")
+    plan.parts.insert(0, copier := Part(None))
+    plan.copies[copier] = Flow(flow.first, flow.axis, True, flow, {copier: OWN, **old_rows}, {copier: 0})
+    return flow.touches.update({copier: OWN})
+
+
+def _find_reaches(plan: Plan) -> None:
+    needed: dict[Flow, Rows] = {}
+    internals = plan.internals
+    for part in reversed(plan.parts):
+        written = [flow for flow in internals if part in flow.writers]
+        for flow in (flow for flow in written if flow in needed):
+            part.reach = part.reach.hull(needed[flow].moved(-flow.writers[part]))
+        if part.stage and part.reach != OWN and len(written) < len(part.stage.fork.carries):
+            raise Unbandable(f"the loop `{part.stage.fork.dim.name}` would have to repeat what must be done once")
+        for flow in (flow for flow in internals if part in flow.touches):
+            rows = part.reach.plus(flow.touches[part])
+            needed[flow] = needed.get(flow, rows).hull(rows)
+
+
+def _find_leads(plan: Plan) -> None:
+    flows = [*plan.flows.values(), *plan.copies.values()]
+    for position, part in reversed(list(enumerate(plan.parts))):
+        for flow in (flow for flow in flows if part in flow.touches):
+            for later in plan.parts[position + 1 :]:
+                if later in flow.touches and (part in flow.writers or later in flow.writers):
+                    part.lead = max(part.lead, later.lead + flow.touches[later].high - flow.touches[part].low)

@@ -1,0 +1,260 @@
+"""Run a sequence of loops band by band, so that the arrays between them shrink to a few rows and stay in the cache.
+
+    before                                   after
+    t = fork i < n: f(a[i, :])               fork band:
+    b = fork i < n - 2:                          t = alloc 3 rows
+        t[i, :] + t[i + 2, :]                    fork y in the band, from 2 rows early:
+                                                     t[(y + 2) % 3, :] = f(a[y + 2, :])
+                                                     if y is in the band: b[y, :] = t[y % 3, :] + t[(y + 2) % 3, :]
+
+`band_plan` says when this is legal. Stencils over rows *slide*, as above, through line buffers. Otherwise each loop
+runs over the whole band in turn, which leaves it a loop that lanes can take.
+
+For an update in place, the rows that a band reads of its neighbours' are saved before any band starts.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any
+
+from prong.analysis.buffers import Buffers
+from prong.analysis.cost import bytes_in
+from prong.analysis.dependence import array_name
+from prong.construct.builder import Builder, Index
+from prong.construct.rewriter import Rewriter
+from prong.ir import fold
+from prong.ir.nodes import ONE, ZERO, Node, Var, const
+from prong.ir.statements import Carry, Dim, Fork, Loop, Read, is_collection, is_scalar, walk
+from prong.ir.types import I64
+from prong.runtime.machine import host
+from prong.transforms.band_plan import Flow, Part, Plan, Rows, Stage
+from prong.transforms.fork_chunk import ceil_div, emit_range
+from prong.transforms.relocation import Place, Relocator
+
+_State = dict[Hashable, Node]  # arrays by their buffer or their flow, and scalars by their carry
+
+_FEWEST_BANDS = 32  # where there are rows enough, so that threads can share them evenly
+_TALLEST_SLIDE, _TALLEST_TILE = 96, 2048
+_ROWS_FOR_LANES = 16
+
+
+def slides(plan: Plan) -> bool:
+    return plan.overlap > 0 and all(_has_loops(stage.fork) for stage in plan.stages)
+
+
+def _has_loops(fork: Fork) -> bool:
+    return any(isinstance(statement, Loop) for statement in walk(fork.body))
+
+
+def _with(index: Index, axis: int, value: Node) -> Index:
+    return (*index[:axis], value, *index[axis + 1 :])
+
+
+class _Relocator(Relocator):
+    """Also sends the reads of an array's first version to the copy of its rows."""
+
+    def __init__(self, builder: Builder, buffers: Buffers, places: dict[Node, Place]) -> None:
+        super().__init__(builder, buffers, places)
+        self.copies: dict[Node, tuple[Node, Place]] = {}
+
+    def read(self, read: Read) -> Node:
+        if read.array not in self.copies:
+            return super().read(read)
+        copy, place = self.copies[read.array]
+        return self.builder.read(copy, place(tuple(self.nodes(read.index))))
+
+
+class Bander:
+    def __init__(self, outer: Rewriter, plan: Plan, buffers: Buffers, name: str, height: int | None) -> None:
+        """`outer` has copied whatever stood between the stages."""
+        self._outer, self._builder, self._plan, self._buffers, self._name = outer, outer.builder, plan, buffers, name
+        self._slides = slides(plan)
+        forks = [stage.fork for stage in plan.stages]
+        ordered = [s.fork for s in plan.stages if s.verdict.obstacle or any(map(is_scalar, s.fork.results))]
+        self._flags: dict[str, Any] = {
+            "reorders": all(f.reorders for f in ordered),
+            "pairwise": any(f.pairwise for f in forks),
+        }
+        self._total = reduce(lambda a, b: self._refined(a.max(b)), [ZERO, *(self._ends(p)[1] for p in plan.parts)])
+        self._height = self._usual_height() if height is None else const(height)
+        self._saved: dict[Part, Node] = {}
+
+    def _refined(self, node: Node) -> Node:
+        return self._builder.facts.refine(node)
+
+    def _ends(self, part: Part) -> tuple[Node, Node]:
+        """The first of all its rows, and the one after the last."""
+        if part.stage is None:
+            flow = self._plan.copies[part]
+            return ZERO, self._outer.node(flow.first).array.shape[flow.axis]
+        return const(part.shift), self._outer.node(part.stage.fork.dim.extent) + part.shift
+
+    def _usual_height(self) -> Node:
+        even = self._total // _FEWEST_BANDS
+        if self._slides:
+            return even.min(_TALLEST_SLIDE).max(8 * self._plan.overlap)
+        arrays = {k: v for stage in self._plan.stages for k, v in stage.arrays_by_rows().items()}
+        types = [(self._outer.node(array).array, axis) for array, axis in arrays.values()]
+        row_bytes = sum((bytes_in(_with(t.shape, axis, ONE), t.element) for t, axis in types), ZERO) + 1
+        fitting = (const(host().cache_bytes // 4) // row_bytes).min(even).min(_TALLEST_TILE).max(1)
+        # A few more rows than fit are better than empty lanes, but not many more.
+        rounded = ceil_div(fitting, _ROWS_FOR_LANES) * _ROWS_FOR_LANES
+        return fold.select(fitting < _ROWS_FOR_LANES // 4, fitting, rounded).max(1 + 8 * self._plan.overlap)
+
+    def _key(self, carry: Carry) -> Hashable:
+        return self._buffers.identity(carry.init) if is_collection(carry.init) else carry
+
+    def emit(self) -> None:
+        """Binds the stages' results in the outer rewriter."""
+        plan, builder = self._plan, self._builder
+        carries = [carry for stage in plan.stages for carry in stage.fork.carries]
+        starts: _State = {}
+        for carry in carries:
+            starts.setdefault(self._key(carry), self._outer.node(carry.init))
+        internal = [buffer for buffer, flow in plan.flows.items() if flow.is_internal]
+        shared = {key: value for key, value in starts.items() if key not in internal}
+        count = ceil_div(self._total, self._height)
+        builder.span = plan.stages[-1].fork.span
+        self._saved = {part: self._save_edges(part, flow, count) for part, flow in plan.copies.items()}
+        is_independent = all(stage.verdict.is_independent for stage in plan.stages)
+        finals = {**starts, **self._loop(count, f"{self._name}.bands", shared, self._band, is_independent)}
+        self._outer.bind((carry.result for carry in carries), (finals[self._key(carry)] for carry in carries))
+
+    def _loop(
+        self, extent: Node, name: str, state: _State, body: Callable[[Node, _State], _State], independent: bool = False
+    ) -> _State:
+        def iteration(at: Index, values: list[Node]) -> list[Node]:
+            nexts = body(at[0], dict(zip(state, values, strict=True)))
+            return [nexts[key] for key in state]
+
+        dim, inits = Dim(Var(I64, "band"), extent, name), list(state.values())
+        self._builder.span = self._plan.stages[-1].fork.span
+        finals = self._builder.fork([dim], inits, iteration, independent=independent, **self._flags)
+        return dict(zip(state, finals, strict=True))
+
+    def _band(self, band: Node, state: _State) -> _State:
+        plan, builder = self._plan, self._builder
+        low = band * self._height
+        high = low + self._height.min(self._total - low)
+        places: dict[Flow, Place] = {}
+        for flow in plan.internals:
+            rows, places[flow] = self._line_buffer(flow) if self._slides else self._tile_buffer(flow, low)
+            type_ = self._outer.node(flow.first).array
+            key = flow if flow.source else self._buffers.identity(flow.first)
+            name = array_name(flow.first) + ".old" * bool(flow.source)
+            state[key] = builder.alloc(type_.element, _with(type_.shape, flow.axis, rows), name)
+        run = partial(self._run, band=band, low=low, high=high, places=places)
+        if not self._slides:
+            for part in plan.parts:
+                state = run(part, state, None)
+            return state
+        early = max(part.lead - part.reach.low for part in plan.parts)
+        late = max(part.reach.high - part.lead for part in plan.parts)
+
+        def step(at: Node, state: _State) -> _State:
+            for part in plan.parts:
+                state = run(part, state, low - early + at + part.lead)
+            return state
+
+        return self._loop(high - low + early + late, f"{self._name}.rows", state, step)
+
+    def _line_buffer(self, flow: Flow) -> tuple[Node, Place]:
+        window = reduce(Rows.hull, (rows.moved(part.lead) for part, rows in flow.touches.items()))
+        count = const(window.high - window.low + 1)
+        return count, lambda index: _with(index, flow.axis, index[flow.axis] % count)
+
+    def _tile_buffer(self, flow: Flow, low: Node) -> tuple[Node, Place]:
+        box = reduce(Rows.hull, (rows.plus(part.reach) for part, rows in flow.touches.items()))
+        rows = self._height + (box.high - box.low)
+        return rows, lambda index: _with(index, flow.axis, index[flow.axis] - low - box.low)
+
+    def _run(
+        self, part: Part, state: _State, row: Node | None, band: Node, low: Node, high: Node, places: dict[Flow, Place]
+    ) -> _State:
+        """The part's share of the band, or only one row if that is in its share."""
+        first, stop = self._ends(part)
+        first = self._refined((low + part.reach.low).max(first))
+        is_last = part.reach.high == 0 and stop == self._total
+        stop = high if is_last else self._refined((high + part.reach.high).min(stop))
+        if part.stage:
+            return {**state, **self._run_stage(part, part.stage, state, row, first, stop, places)}
+        flow, saved = self._plan.copies[part], self._saved[part]
+        copy, current = state[flow], state[self._buffers.identity(flow.first)]
+        for source, start, end, offset in (
+            (saved, first, low.min(stop), band * self._edge_rows(part) - low - part.reach.low),
+            (current, low, high.min(stop), ZERO),
+            (saved, high, stop, band * self._edge_rows(part) - high - part.reach.low),
+        ):
+            copy = self._copy_rows(flow, copy, places[flow], source, offset, start, end, row)
+        return {**state, flow: copy}
+
+    def _run_stage(
+        self,
+        part: Part,
+        stage: Stage,
+        state: _State,
+        row: Node | None,
+        first: Node,
+        stop: Node,
+        places: dict[Flow, Place],
+    ) -> _State:
+        fork, identity = stage.fork, self._buffers.identity
+        own_places = {flow.first: place for flow, place in places.items() if not flow.source}
+        rewriter = _Relocator(self._builder, self._buffers, own_places)
+        rewriter.copies = {flow.first: (state[flow], place) for flow, place in places.items() if flow.source}
+        rewriter.bind(stage.inputs, [state.get(identity(value), self._outer.node(value)) for value in stage.inputs])
+        keys = [self._key(carry) for carry in fork.carries]
+        inits = [state[key] for key in keys]
+        if row is None:
+            finals = emit_range(rewriter, fork, replace(fork.dim, extent=stop - first), first - part.shift, inits)
+        else:
+            is_due = (first <= row) & (row < stop)
+            finals = self._builder.branch(
+                is_due, lambda: rewriter.iteration(fork, [row - part.shift], inits), lambda: inits
+            )
+        return dict(zip(keys, finals, strict=True))
+
+    @staticmethod
+    def _edge_rows(part: Part) -> int:
+        return part.reach.high - part.reach.low
+
+    def _save_edges(self, part: Part, flow: Flow, count: Node) -> Node:
+        """For each band, the rows that it needs from above itself, then those from below."""
+        array, rows = self._outer.node(flow.first), self._edge_rows(part)
+        shape, name = array.array.shape, f"{array_name(array)}.edges"
+        if not rows:
+            return array
+
+        def element(at: Index) -> tuple[Index, Node]:
+            band, k = at[:2]
+            low = band * self._height
+            high = low + self._height.min(self._total - low)
+            row = fold.select(k + part.reach.low < 0, low, high) + k + part.reach.low
+            index = (*at[2 : 2 + flow.axis], row.min(shape[flow.axis] - 1).max(0), *at[2 + flow.axis :])
+            return _with(index, flow.axis, band * rows + k), self._builder.read(array, index)
+
+        edges = self._builder.alloc(array.array.element, _with(shape, flow.axis, count.max(0) * rows), name)
+        extents = (
+            fold.select(shape[flow.axis] > 0, count, ZERO),
+            const(rows),
+            *shape[: flow.axis],
+            *shape[flow.axis + 1 :],
+        )
+        return self._builder.fill(edges, extents, name, element)
+
+    def _copy_rows(
+        self, flow: Flow, copy: Node, place: Place, source: Node, offset: Node, start: Node, end: Node, row: Node | None
+    ) -> Node:
+        builder, axis = self._builder, flow.axis
+
+        def copied(first: Node, count: Node) -> Node:
+            def element(at: Index) -> tuple[Index, Node]:
+                value = builder.read(source, _with(at, axis, first + at[axis] + offset))
+                return place(_with(at, axis, first + at[axis])), value
+
+            return builder.fill(copy, _with(copy.array.shape, axis, count), array_name(copy), element)
+
+        if row is None:
+            return copied(start, end - start)
+        return builder.branch((start <= row) & (row < end), lambda: [copied(row, const(1))], lambda: [copy])[0]

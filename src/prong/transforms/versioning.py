@@ -1,0 +1,49 @@
+"""Test once, before a loop, that none of its indices is negative or too large, and then run it without those tests.
+
+    before                                   after
+    fork k < stop - start:                   if 0 <= start and stop <= n:
+        check -n <= start + k < n                fork k < stop - start: a[start + k]
+        a[wrap(start + k)]                   else: the loop as it was
+
+Always legal: both versions do what the loop did. Only an index that moves by a fixed step has ends that can be tested.
+"""
+
+from dataclasses import replace
+
+from prong.analysis.ranges import Facts
+from prong.construct.builder import depends_on
+from prong.construct.rewriter import Rewriter
+from prong.ir import fold
+from prong.ir.nodes import TRUE, ZERO, Node
+from prong.ir.statements import Check, Fork, defined_in
+from prong.ir.types import I64
+from prong.transforms.fork_chunk import emit_range
+
+
+def usual_case(fork: Fork, facts: Facts) -> Node | None:
+    """What makes the index checks of the loop's own body needless."""
+    inside, index = defined_in([fork]), fork.dim.index
+    usual: Node = TRUE
+    for check in fork.body:
+        if not isinstance(check, Check) or check.failure.error is not IndexError or len(check.values) != 2:
+            continue
+        position, extent = check.values
+        if position.type is not I64 or extent.type is not I64 or depends_on(extent, inside):
+            continue
+        with facts.scope():
+            facts.enter(fork)
+            step, start = facts.exact(position).split(index)
+        last = start + step * (facts.exact(fork.dim.extent) - 1)
+        if step.value and not depends_on(start.node(), inside) and facts.is_moderate(start) and facts.is_moderate(last):
+            low, high = (start, last) if step.value > 0 else (last, start)
+            usual = usual & fold.all_of(map(facts.refine, (low.node() >= 0, high.node() < extent)))
+    return usual if usual.args else None
+
+
+def version(rewriter: Rewriter, fork: Fork, usual: Node) -> list[Node]:
+    def copy(suffix: str) -> list[Node]:
+        dim = replace(fork.dim, name=fork.dim.name + suffix, parallel=False, lanes=1) if suffix else fork.dim
+        with rewriter.renaming(suffix):
+            return emit_range(rewriter, fork, dim, ZERO, [carry.init for carry in fork.carries])
+
+    return rewriter.builder.branch(usual, lambda: copy(""), lambda: copy("~checked"))

@@ -21,6 +21,7 @@ def named(a, b, m):
 def updated(a, b, m):
     a[m] += 1
     b[m] = np.sqrt(a[m]) * b[m]
+    a[~m] -= b[~m]
 
 
 @pytest.mark.parametrize("function", [reduced, named, updated])

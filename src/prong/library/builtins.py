@@ -216,6 +216,8 @@ def is_instance(context: Context, value: Value, classes: Value, /) -> Value:
             return boolean(isinstance(value.held, held))
         case Records():
             return boolean(issubclass(np.void if value.is_scalar else np.ndarray, held))
+        case Counted() if not value.is_iterator:
+            return boolean(issubclass(range, held))
         case Array() | Group():
             return boolean(issubclass(value.cls if isinstance(value, Group) else np.ndarray, held))
     context.refuse(f"`isinstance` is not supported for {value.noun}")

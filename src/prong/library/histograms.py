@@ -1,11 +1,12 @@
 """Counting values in bins."""
 
+import math
 import operator
 from typing import Any
 
 import numpy as np
 
-from prong.library.composing import refuse, usually
+from prong.library.composing import laid_along, refuse, usually
 from prong.library.registry import composite
 
 
@@ -157,22 +158,50 @@ def _places(values: Any, edges: Any) -> Any:
 
 @composite(np.histogram2d)
 def histogram2d(x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
-    if np.ndim(x) != 1 or np.shape(x) != np.shape(y) or (weights is not None and np.shape(weights) != np.shape(x)):
-        raise ValueError("x, y and the weights must be one-dimensional, and of the same length.")
-    dtype = np.result_type(np.asarray(x), np.asarray(y))
-    across, down = _samples(np.asarray(x, dtype), None), _samples(np.asarray(y, dtype), None)
-    is_pair = isinstance(bins, (tuple, list, np.ndarray)) and not usually(len(bins) != 2)
-    limits = (None, None) if range is None else range
-    if len(limits) != 2:
-        raise ValueError("range argument must have one entry per dimension")
-    x_edges = _edges_of_axis(across, bins[0] if is_pair else bins, limits[0])
-    y_edges = _edges_of_axis(down, bins[1] if is_pair else bins, limits[1])
-    rows, columns = len(x_edges) + 1, len(y_edges) + 1
-    cells = _places(across, x_edges) * columns + _places(down, y_edges)
-    totals = np.bincount(cells, weights, rows * columns).reshape(rows, columns)[1:-1, 1:-1].astype(float)
+    is_pair = _is_sequence(bins) and not usually(len(bins) != 2)
+    totals, edges = histogramdd((x, y), (bins[0], bins[1]) if is_pair else (bins, bins), range, density, weights)
+    return totals, edges[0], edges[1]
+
+
+def _is_sequence(bins: Any) -> bool:
+    return isinstance(bins, (tuple, list, np.ndarray, range)) and (not isinstance(bins, np.ndarray) or bins.ndim > 0)
+
+
+@composite(np.histogramdd, note="An array of points has one, two or three columns.")
+def histogramdd(sample: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
+    columns = _columns_of(sample)
+    rank, dtype = len(columns), np.result_type(*columns)
+    bins = bins if _is_sequence(bins) else (bins,) * rank
+    limits = (None,) * rank if range is None else range
+    if len(bins) != rank or len(limits) != rank:
+        raise ValueError("`bins` and `range` must have one entry for each dimension")
+    edges: Any = []
+    cells: Any = 0
+    for axis, column in enumerate(columns):
+        if column.ndim != 1 or column.shape != columns[0].shape:
+            raise ValueError("the coordinates must be one-dimensional, and of the same length")
+        values = _samples(np.asarray(column, dtype), weights)
+        edges = [*edges, _edges_of_axis(values, bins[axis], limits[axis])]
+        cells = cells * (len(edges[axis]) + 1) + _places(values, edges[axis])
+    shape = [len(line) + 1 for line in edges]
+    totals = np.bincount(cells, weights, math.prod(shape)).reshape(shape)[(slice(1, -1),) * rank].astype(float)
     if usually(density):
-        totals = totals / np.diff(x_edges)[:, None] / np.diff(y_edges) / totals.sum()
-    return totals, x_edges, y_edges
+        total = totals.sum()
+        for axis, line in enumerate(edges):
+            totals /= laid_along(np.diff(line), totals, axis)
+        totals /= total
+    return totals, edges
+
+
+def _columns_of(sample: Any) -> Any:
+    if not isinstance(sample, np.ndarray):
+        return [np.asarray(sample)] if np.ndim(sample[0]) == 0 else [np.asarray(column) for column in sample]
+    if sample.ndim == 1:
+        return [sample]
+    for count in (3, 2, 1):
+        if usually(sample.shape[1] == count):
+            return [sample[:, axis] for axis in range(count)]
+    refuse("`np.histogramdd` needs the number of dimensions to be known", "pass a tuple of coordinates")
 
 
 def _edges_of_axis(values: Any, bins: Any, limits: Any) -> Any:

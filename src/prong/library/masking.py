@@ -19,27 +19,32 @@ from prong.staging import arrays, masks
 from prong.staging.casts import is_nonzero
 from prong.staging.context import Context
 from prong.staging.masks import Mask, Spread
-from prong.staging.values import Array, Group, Index, Lazy, Value
+from prong.staging.values import Array, Group, Index, Lazy, Value, whole
 
 _RUN = 64
 _RECENT = 8  # how many earlier masks a new one is compared with
 
 
-def as_flags(context: Context, source: Array | Lazy) -> Lazy:
+def _as_flags(context: Context, source: Array | Lazy) -> Lazy:
     elements = arrays.elements_of(context, source)
     return arrays.mapped([elements], np.dtype(bool), source.shape, lambda x: (is_nonzero(x),))
 
 
 def mask_of(context: Context, source: Array | Lazy) -> Mask:
     """The nonzero elements of `source`. Equal masks are counted once, so their selections are known to be as long."""
-    builder, written = context.builder, as_flags(context, source)
+    builder, flags = context.builder, _as_flags(context, source)
+    written = flags
+    if isinstance(source, Array) and not source.root.is_region:
+        value = context.scope.get(source.root)
+        if value in context.formulas and source == whole(source.root, source.dtype, value.array.shape):
+            written = context.formulas[value]
     for known in islice(reversed(context.masks.values()), _RECENT):
         shapes = known.flags.shape, written.shape
         is_alike = len(shapes[0]) == len(shapes[1]) and all(map(context.facts.equal, *shapes))
         if known.block is builder.block and is_alike and masks.are_equal(builder, known.written, written):
             return known
-    is_cheap = isinstance(source, Array) and source.dtype.kind == "b" and not source.root.is_region
-    flags = written if is_cheap else arrays.elements_of(context, arrays.store(context, written, private=True))
+    if not (isinstance(source, Array) and source.dtype.kind == "b") or source.root.is_region:
+        flags = arrays.elements_of(context, arrays.store(context, flags, private=True))
     words = _words(context, flags)
     starts, total = _starts(context, words)
     size = fold.product(flags.shape)

@@ -1,10 +1,10 @@
-"""Convolution, interpolation and polynomials."""
+"""Convolution, interpolation, polynomials and phases."""
 
 from typing import Any
 
 import numpy as np
 
-from prong.library.composing import for_each_index, refuse, usually
+from prong.library.composing import along, for_each_index, refuse, usually
 from prong.library.registry import composite
 
 _STRETCH = 512  # points that are interpolated in order, since each is often on the same line as the one before
@@ -70,7 +70,7 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
     values = np.asarray(fp, np.result_type(np.asarray(fp), np.float64))
     if known.ndim != 1 or values.ndim != 1 or len(known) != len(values):
         raise ValueError("fp and xp must be one-dimensional, and of the same length")
-    if len(known) == 0 and points.size > 0:
+    if len(known) == 0:
         raise ValueError("array of sample points is empty")
     if period is None:
         return _interpolate(points, known, values, left, right)
@@ -153,3 +153,17 @@ def polyval(p: Any, x: Any) -> Any:
 
     for_each_index(points.shape, by_horner)
     return result if points.ndim else result[()]
+
+
+@composite(np.unwrap, note="`p` or `period` is a float.")
+def unwrap(p: Any, discont: Any = None, axis: Any = -1, *, period: Any = 2 * np.pi) -> Any:
+    steps = np.diff(p, axis=axis)
+    dtype, half = np.result_type(steps, period), period / 2
+    if dtype.kind != "f":
+        refuse("`np.unwrap` is supported for a float result only", "make `period` a float")
+    shortest = (steps + half) % period - half
+    shortest = np.where((shortest == -half) & (steps > 0), half, shortest)
+    jumps = np.where(np.abs(steps) < (half if discont is None else discont), 0, shortest - steps)
+    result = np.array(p, dtype)
+    along(result, axis, slice(1, None))[...] += np.cumsum(jumps, axis)
+    return result

@@ -216,7 +216,7 @@ def _checked_places(kth: Any, length: int, size: int) -> Any:
     return places
 
 
-@primitive(np.partition, note="It holds the GIL while NumPy's routine runs.")
+@primitive(np.partition)
 def partition(context: Context, a: Value, kth: Value, axis: Value = _LAST, kind: Value = _INTROSELECT) -> Value:
     rows = _Rows(context, a, axis, needs_copy=True)
     rows.partition(kth, kind, None)

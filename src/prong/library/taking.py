@@ -70,6 +70,18 @@ def putmask(a: Any, /, mask: Any, values: Any) -> None:
         a[flags] = (new.reshape(a.shape) if usually(new.size == a.size) else np.resize(new, a.shape))[flags]
 
 
+@composite(np.place)
+def place(arr: Any, mask: Any, vals: Any) -> None:
+    if np.size(mask) != arr.size:
+        raise ValueError("place: mask and data must be the same size")
+    if isinstance(vals, np.ndarray) and not np.can_cast(vals.dtype, arr.dtype):
+        raise TypeError("Cannot cast the values to the dtype of the array according to the rule 'safe'")
+    places = np.flatnonzero(mask)
+    if len(places) > 0 and np.size(vals) == 0:
+        raise ValueError("Cannot insert from an empty array!")
+    arr.flat[places] = vals
+
+
 def _key_along(a: Any, indices: Any, axis: Any) -> Any:
     if indices.dtype.kind not in "iu":
         raise IndexError("`indices` must be an integer array")

@@ -111,6 +111,8 @@ def store(context: Context, source: Lazy, private: bool = False) -> Array:
         array = context.new_array(source.dtype, source.shape, source.keeps_c_order)
     scatter(context, array, array.shape, lambda index: (index, source.element(index), None))
     _add_twin(context, array, source)
+    if source.dtype.kind == "b" and not array.root.is_region:
+        context.formulas[context.scope.get(array.root)] = source
     return array
 
 

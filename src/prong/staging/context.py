@@ -25,7 +25,7 @@ from prong.ir.polynomial import Polynomial
 from prong.ir.statements import Alloc, Check, Failure
 from prong.ir.types import I64, REGION
 from prong.staging.masks import Mask
-from prong.staging.values import Array, DType, Frame, Index, Root, Site, Value, part_type, roots_under, whole
+from prong.staging.values import Array, DType, Frame, Index, Lazy, Root, Site, Value, part_type, roots_under, whole
 
 
 class PathEnds(Exception):
@@ -86,6 +86,7 @@ class Context:
         self.lent: set[Root] = set()  # free to move, though names still hold them: see `loans`
         self.suppositions: dict[Node, bool] = {}  # the answers to `Undecided` on this path
         self.masks: dict[Node, Mask] = {}  # by the number of elements that each selects
+        self.formulas: dict[Node, Lazy] = {}  # of stored boolean arrays, to tell when two masks are equal
         self.callers: list[Span] = []
         self.site: Site = ()
         self.name = ""  # of the array that the current statement assigns

@@ -75,6 +75,7 @@ SAMPLES = [
         np.put(a, i, v[:3])
         b.put(i * 9, x, "clip")
         np.putmask(c, m, v)
+        np.place(c, ~m, v[:3])
         np.put_along_axis(out, order[..., :2], x, -1)
         np.unravel_index(np.abs(i), a.shape)
         np.unravel_index(n, (2, 3), "F")

@@ -203,7 +203,7 @@ SAMPLES = [
         np.histogram(a, [0, 1, 2.5], density=True, weights=weights)
         np.histogram_bin_edges(a, 4)
         np.histogram2d(flat, flat[::-1], (n, edges))
-        np.histogram2d(flat, flat[::-1], 4, [[-1, 1], [0, 3]], True)
+        np.histogramdd(np.stack((flat, flat[::-1]), 1), 4, [[-1, 1], [0, 3]], True)
         np.digitize(a, edges)
         np.digitize(a, edges[::-1], True), np.digitize(x, edges)
         """,
@@ -222,6 +222,16 @@ SAMPLES = [
         given="bins, weights = np.abs(a), rng.random(len(a))",
         rounding=True,
         inputs="plain empty",
+    ),
+    Calls(
+        """
+        np.unwrap(a * 2)
+        np.unwrap(a, 0.5, period=1.5)
+        """,
+        dtypes="f8 i8",
+        ranks=(1,),
+        rounding=True,
+        inputs="plain",
     ),
     Calls("np.histogram(a, 'auto')", dtypes="f8", refused="`bins`", elements=0),
 ]

@@ -96,7 +96,7 @@ def _order_like(context: Context, order: Value, model: Lazy) -> str | None:
 
 
 def _with_shape(context: Context, shape: Value, dtype: DType, value: Value | None, order: Value) -> Array:
-    letter = as_option(context, "order", order, "C", "F")
+    letter = as_option(context, "order", order, "C", "F", None) or "C"
     return _new(context, checked_shape(context, as_indices(context, shape), dtype), dtype, value, letter)
 
 
@@ -124,7 +124,7 @@ _register(np.ones, np.ones_like, integer(1))
 
 @primitive(np.ndarray)
 def ndarray(context: Context, shape: Value, dtype: Value = NONE, *, order: Value = _C) -> Value:
-    return _with_shape(context, shape, as_dtype(context, dtype, _DOUBLE), None, _C if is_none(order) else order)
+    return _with_shape(context, shape, as_dtype(context, dtype, _DOUBLE), None, order)
 
 
 @primitive(np.full)
@@ -189,10 +189,14 @@ def copy(context: Context, a: Value, order: Value = _K) -> Value:
 
 @primitive(np.asarray, np.asanyarray, takes_lazy=True)
 def asarray(context: Context, a: Value, dtype: Value = NONE, order: Value = NONE, *, copy: Value = NONE) -> Value:
-    require_default(context, copy=(copy, (True, None)))
     letter = as_option(context, "order", order, "C", "F", "K", None)
     element = dtype_of(context, a) if is_none(dtype) else as_dtype(context, dtype)
     source = as_array(context, a, element)
+    if not is_none(copy) and not static_flag(context, copy):
+        require_default(context, order=(order, ("K", None)))
+        if source is not a or source.dtype != element:
+            context.fail(ValueError, "Unable to avoid copy while creating an array as requested.")
+        return arrays.stored(context, source)
     if isinstance(source, Lazy) or source.dtype != element or (source is a and not is_none(copy)):
         return copy_method(context, converted(context, source, element), _K if is_none(order) else order)
     if letter in ("K", None):

@@ -25,6 +25,12 @@ class Flat(Counted):
         return context.call(Static(_read), [*self.sources, _checked(context, key)], {})
 
     def write(self, context: Context, key: Value, value: Value) -> None:
+        (root,) = roots_under([self])
+        if isinstance(value, Array) and value.root in {
+            root,
+            *root.aliases,
+        }:  # NumPy would read what it has just written
+            context.refuse("what is assigned through `.flat` may overlap the array", fix="assign a `.copy()` of it")
         context.call(Static(_write), [*self.sources, _checked(context, key), value], {})
 
     def describe(self) -> str:

@@ -100,9 +100,9 @@ def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
     if a.ndim == 2 and wrap:
         a.flat[:: a.shape[1] + 1] = val
         return
-    values = np.asarray(val, a.dtype).flatten()
+    values = np.asarray(val, a.dtype)
     for k in range(min(a.shape) if values.size else 0):
-        a[(k,) * a.ndim] = values[k % values.size]
+        a[(k,) * a.ndim] = values.flat[k % values.size]
 
 
 @composite(np.diag_indices)

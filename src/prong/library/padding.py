@@ -17,7 +17,7 @@ from prong.library.shapes import moveaxis, sliced
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.numbers import as_element, as_index
-from prong.staging.values import NONE, Array, Group, Index, Parts, Static, Value, integer
+from prong.staging.values import NONE, Array, Group, Index, Kind, Number, Parts, Static, Value, integer
 
 Widths = list[tuple[Node, Node]]
 
@@ -139,6 +139,7 @@ def _fill_borders(
 
         border = sliced(lanes, axis, start, width)
         if mode == "constant":
+            value = Number(Kind(value.dtype), value.parts) if isinstance(value, Number) else value  # by way of an array
             filling = arrays.constant_array(source.dtype, as_element(context, value, source.dtype), border.shape)
         else:
             filling = replace(elements, shape=border.shape, element=copied)

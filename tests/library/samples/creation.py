@@ -21,6 +21,8 @@ SAMPLES = [
         np.asarray(a), np.asarray(a, order="C"), np.asarray(a.T, order="F"), np.asarray(a, copy=True)
         np.asarray(a, np.complex128)
         np.asanyarray(a)
+        np.array(a, copy=False)
+        np.array([x], copy=False) + v
         np.ascontiguousarray(a.T)
         np.asfortranarray(a)
         np.copy(a)

@@ -53,6 +53,7 @@ SAMPLES = [
         """,
         inputs="plain empty",
     ),
+    Calls("a.flat[1:] = a; a", refused="overlap"),
     Calls("a.shape = -1; a\nt = a + 1; u = t; t.shape = -1; u", refused="reshape"),
     Calls(
         """
@@ -115,6 +116,7 @@ SAMPLES = [
         np.pad(a, (23, 2), mode="symmetric")
         np.pad(a[:1], n, "reflect"), np.pad(a, 1, "empty").shape
         np.pad(a, -n)
+        np.pad(m.astype(np.uint8), 1, constant_values=-1)
         """,
     ),
     Calls(

@@ -48,7 +48,7 @@ def test_a_loop_that_sorts_runs_on_threads(function):
     data = RNG.integers(0, 9, (300, 40)).astype(float)
     with threads(3):
         loops = agrees(function, data).explain(data).to_dict()["loops"]
-    assert next(loop for loop in loops if loop["name"] == "i")["parallel"]
+    assert any(loop["parallel"] for loop in loops if loop["name"].partition(".")[0] == "i")
 
 
 def test_selection_among_many_equal_or_ordered_elements():

@@ -8,18 +8,21 @@ import numpy as np
 
 from prong.ir import fold
 from prong.ir.nodes import ZERO, Node, const
+from prong.ir.types import F64
 from prong.library import kernels
 from prong.library.arguments import as_array, as_axis, as_indices, as_stored_array, items_of, supported
 from prong.library.masking import nonzero
+from prong.library.reductions import deliver
 from prong.library.registry import primitive
 from prong.library.shapes import in_c_order
 from prong.library.ufuncs import call_ufunc, elementwise
 from prong.staging import arrays
 from prong.staging.context import Context
-from prong.staging.numbers import by_cases, kinds_of, static_int
+from prong.staging.numbers import as_index, by_cases, kinds_of
 from prong.staging.values import (
     NONE,
     PY_INT,
+    Array,
     DType,
     Index,
     Kind,
@@ -34,6 +37,7 @@ from prong.staging.values import (
 )
 
 _ZERO = integer(0)
+_ROUNDING_COPIES_INTEGERS = np.lib.NumpyVersion(np.__version__) >= "2.4.0"
 
 
 def _operands(context: Context, values: Sequence[Value]) -> list[Value]:
@@ -119,21 +123,28 @@ def clip(
 
 
 @primitive(np.round, np.around, np.ndarray.round, takes_lazy=True)
-def round_(context: Context, a: Value, decimals: Value = _ZERO) -> Value:
-    source, digits = as_array(context, a), static_int(context, decimals, "`decimals`")
+def round_(context: Context, a: Value, decimals: Value = _ZERO, out: Value = NONE) -> Value:
+    source, digits = as_array(context, a), as_index(context, decimals)
     if source.dtype.kind == "b":
         context.refuse("rounding booleans gives float16, which is not supported")
+    if isinstance(out, Array) and out.dtype != source.dtype:
+        context.refuse(f"`out` must have the dtype of the result, {source.dtype}", fix="assign the result instead")
+    keeps_fraction = context.insist(digits >= 0)
+    if not keeps_fraction and source.dtype.kind in "iu" and not is_none(out):
+        context.fail(TypeError, f"Cannot cast ufunc 'divide' output from float64 to {source.dtype}")
+    if keeps_fraction and source.dtype.kind in "iu" and source.shape and not _ROUNDING_COPIES_INTEGERS:
+        return deliver(context, source, out)
 
     def rounded(x: Node) -> Node:
         if not x.scalar.is_float:
-            return x if digits >= 0 else rounded(x.cast(part_type(np.dtype(float)))).cast(x.scalar)
-        scale = const(10.0 ** abs(digits), x.scalar)
-        return fold.apply("rint", x * scale) / scale if digits >= 0 else fold.apply("rint", x / scale) * scale
+            return x if keeps_fraction else rounded(x.cast(F64)).cast(x.scalar)
+        scale = fold.apply("pow", const(10, F64), fold.apply("abs", digits.cast(F64))).cast(x.scalar)
+        return fold.apply("rint", x * scale) / scale if keeps_fraction else fold.apply("rint", x / scale) * scale
 
-    elements = arrays.elements_of(context, source)
-    return arrays.result_of(
-        context, arrays.mapped([elements], source.dtype, source.shape, lambda x: tuple(map(rounded, x)))
+    elements = arrays.mapped(
+        [arrays.elements_of(context, source)], source.dtype, source.shape, lambda x: tuple(map(rounded, x))
     )
+    return deliver(context, arrays.result_of(context, elements), out)
 
 
 @primitive(np.roll)

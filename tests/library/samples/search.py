@@ -16,6 +16,7 @@ SAMPLES = [
         np.round(a, 1)
         np.around(a)
         a.round()
+        np.round(a, n), np.round(a, 2 - n, out)
         """,
         dtypes=REAL,
     ),

@@ -10,7 +10,7 @@ from prong.backends.cpu.module import HEADER_WORDS
 from prong.entry.admission import Form, admit_function
 from prong.entry.boxing import box_function
 from prong.entry.writer import Tables
-from prong.runtime import cpython, heap, workspace
+from prong.runtime import cpython, entry, heap, workspace
 from prong.runtime.machine import NativeModule
 from prong.variant import Variant
 
@@ -37,7 +37,7 @@ class Chain:
         head = self._in_python
         # As in `dispatch`, general code is tried after the special code whose calls it would accept too.
         for link in sorted(self._linked, key=lambda link: (not link[1].has_any_extents, link[0].speculates)):
-            head = cpython.builtin((head, *self._linked[link]))
+            head = entry.builtin((head, *self._linked[link]))
         return head
 
 
@@ -68,7 +68,7 @@ def _build(function: FunctionType, variant: Variant, form: Form, arrays: int) ->
 
 @functools.lru_cache(maxsize=64)
 def _compiled(text: str, imports: tuple[str, ...]) -> NativeModule:
-    return NativeModule(text, cpython.symbols(imports), optimize=False, quickly=True)
+    return NativeModule(text, entry.symbols(imports), optimize=False, quickly=True)
 
 
 def _finish(variant: Variant, owner_count: int, frame: int, held: int, borrowed: int) -> Any:

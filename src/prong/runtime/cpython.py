@@ -1,4 +1,4 @@
-"""What native code must know of CPython and NumPy, and the loading of `entry.ll`, which relies on it.
+"""What native code must know of CPython and NumPy.
 
 Neither promises where its fields are, so each offset is checked against live objects before any is used.
 """
@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.runtime import heap, machine, threads, workspace
+from prong.runtime import machine, workspace
 
 # Byte offsets. PAYLOAD is that of a NumPy scalar's value, a cell's contents, and a ctypes object's memory.
 TYPE, PAYLOAD = 8, 16
@@ -25,12 +25,15 @@ C_CONTIGUOUS, F_CONTIGUOUS, ALIGNED, WRITEABLE = 0x1, 0x2, 0x100, 0x400
 EQUAL = 2  # for `PyObject_RichCompareBool`
 
 _NUMPY_ABI = 2
-_NUMPY_TABLE = {"PyArray_Type": 2, "PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
-_FAST_CALL_WITH_KEYWORDS = 0x82
-
-
-class _MethodDefinition(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("function", c_void_p), ("flags", c_int), ("doc", c_char_p))
+_NUMPY_TABLE = {
+    "PyArray_Type": 2,
+    "PyArray_Scalar": 60,
+    "PyArray_NewFromDescr": 94,
+    "PyArray_SetBaseObject": 282,
+    "PyDataMem_SetHandler": 304,
+    "PyDataMem_GetHandler": 305,
+    "PyDataMem_DefaultHandler": 306,
+}
 
 
 @machine.once
@@ -61,14 +64,14 @@ def _probes() -> Iterable[bool]:
     yield [_word(_word(id(array) + at) + 8) for at in (SHAPE, STRIDES)] == [4, 4]
     yield [_word(_word(id(array) + at)) for at in (SHAPE, STRIDES)] == [3, 20]
     yield ctypes.PYFUNCTYPE(ctypes.c_uint)(_word(_numpy_table()))() >> 24 == _NUMPY_ABI
-    yield _address("PyArray_Type") == id(np.ndarray)
+    yield address_of("PyArray_Type") == id(np.ndarray)
 
 
 def _word(address: int) -> int:
     return ctypes.c_uint64.from_address(address).value
 
 
-def _api(name: str, returns: Any, *takes: Any) -> Callable[..., Any]:
+def api(name: str, returns: Any, *takes: Any) -> Callable[..., Any]:
     """A prototype of our own: those of `ctypes.pythonapi` are shared with the whole process."""
     return ctypes.PYFUNCTYPE(returns, *takes)((name, ctypes.pythonapi))
 
@@ -76,53 +79,15 @@ def _api(name: str, returns: Any, *takes: Any) -> Callable[..., Any]:
 @machine.once
 def _numpy_table() -> int:
     capsule = sys.modules["numpy._core._multiarray_umath"]._ARRAY_API
-    return int(_api("PyCapsule_GetPointer", c_void_p, py_object, c_char_p)(capsule, None))
+    return int(api("PyCapsule_GetPointer", c_void_p, py_object, c_char_p)(capsule, None))
 
 
-def _address(name: str) -> int:
+def address_of(name: str) -> int:
     if name in _NUMPY_TABLE:
         return _word(_numpy_table() + 8 * _NUMPY_TABLE[name])
     return ctypes.cast(ctypes.pythonapi[name], c_void_p).value or 0
 
 
-def symbols(names: Iterable[str]) -> dict[str, int]:
-    """The addresses of those of `names` that CPython, NumPy or `entry.ll` defines."""
-    return {
-        name: _address(name) if name.startswith("Py") else _module().address(name)
-        for name in names
-        if name.startswith(("Py", "prong_"))
-    }
-
-
-def builtin(state: tuple[object, ...]) -> Callable[..., Any]:
-    """A built-in function that runs `prong_enter` on this state, which `entry.ll` documents."""
-    made: Callable[..., Any] = _new_builtin()(ctypes.addressof(_definition()), state, None)
-    return made
-
-
-@machine.once
-def _new_builtin() -> Callable[..., Any]:
-    return _api("PyCFunction_NewEx", py_object, c_void_p, py_object, c_void_p)
-
-
-@machine.once
-def _definition() -> _MethodDefinition:
-    definition = _MethodDefinition(b"compiled", _module().address("prong_enter"), _FAST_CALL_WITH_KEYWORDS, None)
-    ctypes.pythonapi.Py_IncRef(py_object(definition))  # functions point to it, even while the interpreter ends
-    return definition
-
-
-@machine.once
-def _module() -> machine.NativeModule:
-    imported = {name: _address(name) for name in _NUMPY_TABLE} | {"prong_threads": ctypes.addressof(threads.COUNT)}
-    return machine.load_permanently(
-        "entry.ll",
-        imported,
-        quickly=True,
-        payload=PAYLOAD,
-        length=LENGTH,
-        items=ITEMS,
-        writeable=WRITEABLE,
-        equal=EQUAL,
-        cached_bytes=heap.CACHED_BYTES,
-    )
+def numpy_symbols() -> dict[str, int]:
+    """The parts of NumPy's C interface that the runtime uses, which no linker can find."""
+    return {name: address_of(name) for name in _NUMPY_TABLE}

@@ -1,4 +1,4 @@
-; A call from Python to compiled code that runs no Python. cpython.py fills in the dollar names.
+; A call from Python to compiled code that runs no Python. entry.py fills in the dollar names.
 ;
 ; This is the part that all entries share; prong/entry generates the two functions that differ, `admit` and `box`.
 ; Until the kernel starts, an entry may hand the call on, having changed nothing. After that it may hand over only the
@@ -54,6 +54,7 @@ declare void @Py_DecRef(ptr)
 declare i32 @Py_GetRecursionLimit()
 declare void @Py_IncRef(ptr)
 declare ptr @memset(ptr, i32, i64)
+declare ptr @prong_new_array(ptr, i32, ptr, i64)
 
 define ptr @prong_enter(ptr %state, ptr %args, i64 %count, ptr %keywords) nounwind {
 entry:
@@ -269,7 +270,7 @@ append:
 
 ; The kernel's callback, on the calling thread. `words` has room for the array's address, or null, and then its shape.
 ; The kernel makes no result in a loop, so one slot for each site is enough.
-define internal void @new_result(ptr %frame, i64 %site, ptr %words) nounwind {
+define internal void @new_result(ptr %frame, i64 %site, ptr %words, i64 %bytes) nounwind {
 entry:
   %call = getelementptr i64, ptr %frame, i64 -3
   %thread_at = getelementptr %Call, ptr %call, i64 0, i32 2
@@ -290,9 +291,7 @@ make:
   %wide_rank = call i64 @PyLong_AsLongLong(ptr %boxed_rank)
   %rank = trunc i64 %wide_rank to i32
   %shape = getelementptr i64, ptr %words, i64 1
-  call void @Py_IncRef(ptr %dtype)
-  %array = call ptr @PyArray_NewFromDescr(ptr @PyArray_Type, ptr %dtype, i32 %rank, ptr %shape, ptr null, ptr null,
-                                          i32 0, ptr null)
+  %array = call ptr @prong_new_array(ptr %dtype, i32 %rank, ptr %shape, i64 %bytes)
   %failed = icmp eq ptr %array, null
   br i1 %failed, label %made, label %keep
 keep:

@@ -76,15 +76,15 @@ def _checked(emitter: Emitter, call: Call, pointer: Value, size: Value) -> Value
 def _new_result(emitter: Emitter, call: Call, shape: list[Value]) -> Value:
     code, elements = emitter.code, emitter.target.module.result_elements
     elements.append((SCALARS[call.attributes["element"]], len(shape)))
-    # The callback leaves the address, or null, in the first word. If Ctrl-C stops it, the word is unchanged.
-    site, words = constant(len(elements) - 1), _words(emitter, [constant(-1), *shape])
-    code.do(f"call void {_header(emitter, NEW_RESULT).text}({FRAME}, {site}, {words})")
-    with code.leaving_if(code.binary("icmp eq", code.load(words, I64), -1)):
-        emitter.report(Failure(KeyboardInterrupt, None), call.span, [])
-    pointer = code.load(words, None)
     size = constant(elements[-1][0].size)
     for extent in shape:
         size = code.binary("mul", size, extent)
+    # The callback leaves the address, or null, in the first word. If Ctrl-C stops it, the word is unchanged.
+    site, words = constant(len(elements) - 1), _words(emitter, [constant(-1), *shape])
+    code.do(f"call void {_header(emitter, NEW_RESULT).text}({FRAME}, {site}, {words}, {size})")
+    with code.leaving_if(code.binary("icmp eq", code.load(words, I64), -1)):
+        emitter.report(Failure(KeyboardInterrupt, None), call.span, [])
+    pointer = code.load(words, None)
     return _checked(emitter, call, pointer, size)
 
 

@@ -1,0 +1,60 @@
+"""Load `entry.ll`, the part that all native entries share, and make built-in functions that run it."""
+
+import ctypes
+from collections.abc import Callable, Iterable
+from ctypes import c_char_p, c_int, c_void_p, py_object
+from typing import Any
+
+from prong.runtime import cpython, heap, machine, recycling, threads
+
+_FAST_CALL_WITH_KEYWORDS = 0x82
+
+
+class _MethodDefinition(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("function", c_void_p), ("flags", c_int), ("doc", c_char_p))
+
+
+def symbols(names: Iterable[str]) -> dict[str, int]:
+    """The addresses of those of `names` that CPython, NumPy or `entry.ll` defines."""
+    return {
+        name: cpython.address_of(name) if name.startswith("Py") else _module().address(name)
+        for name in names
+        if name.startswith(("Py", "prong_"))
+    }
+
+
+def builtin(state: tuple[object, ...]) -> Callable[..., Any]:
+    """A built-in function that runs `prong_enter` on this state, which `entry.ll` documents."""
+    made: Callable[..., Any] = _new_builtin()(ctypes.addressof(_definition()), state, None)
+    return made
+
+
+@machine.once
+def _new_builtin() -> Callable[..., Any]:
+    return cpython.api("PyCFunction_NewEx", py_object, c_void_p, py_object, c_void_p)
+
+
+@machine.once
+def _definition() -> _MethodDefinition:
+    definition = _MethodDefinition(b"compiled", _module().address("prong_enter"), _FAST_CALL_WITH_KEYWORDS, None)
+    ctypes.pythonapi.Py_IncRef(py_object(definition))  # functions point to it, even while the interpreter ends
+    return definition
+
+
+@machine.once
+def _module() -> machine.NativeModule:
+    imported = {
+        "prong_threads": ctypes.addressof(threads.COUNT),
+        "prong_new_array": recycling.address("prong_new_array"),
+    }
+    return machine.load_permanently(
+        "entry.ll",
+        cpython.numpy_symbols() | imported,
+        quickly=True,
+        payload=cpython.PAYLOAD,
+        length=cpython.LENGTH,
+        items=cpython.ITEMS,
+        writeable=cpython.WRITEABLE,
+        equal=cpython.EQUAL,
+        cached_bytes=heap.CACHED_BYTES,
+    )

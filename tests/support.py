@@ -2,7 +2,8 @@
 
 import copy
 import ctypes
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -11,6 +12,13 @@ import prong
 from conformance.oracle import kinds, leaves, mismatch, outcome, public_type
 
 ALIGNMENT = 64
+SMALL_GRAINS = {
+    "analysis.cost.WORK_FOR_A_THREAD": 1,
+    "transforms.private_copies.WORK_FOR_A_THREAD": 20,
+    "transforms.private_copies._WORK_FOR_A_BYTE": 0.01,
+    "transforms.streaming._FEWEST_ROWS": 11,
+    "transforms.streaming._PANEL": 12,
+}
 
 
 @contextmanager
@@ -22,6 +30,15 @@ def threads(count):
         yield
     finally:
         prong.set_num_threads(before)
+
+
+@contextmanager
+def small_grains():
+    """Compile so that even small loops are shared among threads, and cut into parts and panels."""
+    with ExitStack() as stack:
+        for name, value in SMALL_GRAINS.items():
+            stack.enter_context(patch(f"prong.{name}", value))
+        yield
 
 
 def outermost(array):

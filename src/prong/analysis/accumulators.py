@@ -63,7 +63,7 @@ def _update_of(write: Write, current: set[Node], tainted: set[Node]) -> str | No
             return None
         if node.op != "cast":
             operations.add("add" if node.op == "sub" else node.op)
-        elif not (node.scalar.is_float and carriers[0].scalar.is_float):
-            return None
+        elif not all(t.is_float and t.size >= write.value.scalar.size for t in (node.scalar, carriers[0].scalar)):
+            return None  # it would round what the element held before the loop
         node = carriers[0]
     return operations.pop() if len(operations) == 1 and operations <= {*COMMUTATIVE} else None

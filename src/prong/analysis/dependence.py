@@ -88,10 +88,11 @@ def accesses_in(block: Iterable[Statement], guards: tuple[Guard, ...] = ()) -> I
 
 
 def by_buffer(accesses: Iterator[Access], buffers: Buffers) -> dict[Node, list[Access]]:
-    """Accesses that cannot be told apart appear once."""
+    """Accesses that cannot be told apart appear once. One to the buffer's first version can be."""
     groups: dict[Node, dict[object, Access]] = defaultdict(dict)
     for access in accesses:
-        groups[buffers.identity(access.array)].setdefault((access.index, access.is_write, access.guards), access)
+        buffer = buffers.identity(access.array)
+        groups[buffer].setdefault((access.index, access.is_write, access.guards, access.array is buffer), access)
     return defaultdict(list, {buffer: list(group.values()) for buffer, group in groups.items()})
 
 

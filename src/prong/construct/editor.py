@@ -16,7 +16,7 @@ from prong.construct.builder import Builder
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Function
 from prong.ir.nodes import Node
-from prong.ir.statements import Bind, Block, Fork, If, Loop, Statement, While, is_collection, walk
+from prong.ir.statements import Bind, Block, Fork, If, Loop, Statement, While, is_collection, runs_at_once, walk
 
 
 def name_of(loop: Loop) -> str:
@@ -95,6 +95,12 @@ class Editor:
         """The branches and loops round it, outermost first."""
         owner = self._homes[statement][1]
         return [] if owner is None else [*self.ancestors(owner), owner]
+
+    def has_to_itself(self, statement: Statement, array: Node) -> bool:
+        """Whether it may write any element back unchanged: none is read-only, or another thread's or lane's."""
+        buffers = self.buffers
+        shared = (init for outer in self.ancestors(statement) if runs_at_once(outer) for init in outer.consumes)
+        return buffers.is_made_here(array) and buffers.family(array) not in map(buffers.family, shared)
 
     def facts_at(self, statement: Statement) -> Facts:
         """What holds just before it."""

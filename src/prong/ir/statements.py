@@ -397,6 +397,11 @@ def is_marked(statement: Statement) -> bool:
     return isinstance(statement, Fork) and any(dim.parallel or dim.lanes > 1 for dim in statement.dims)
 
 
+def runs_at_once(statement: Statement) -> bool:
+    """Whether it is a fork on threads or lanes, or one that may be put there with no further proof."""
+    return isinstance(statement, Fork) and (statement.independent or is_marked(statement))
+
+
 def sizes_in(node: Node) -> tuple[Node, ...]:
     """The nodes that the type of `node` mentions."""
     return node.type.shape + node.type.strides if isinstance(node.type, ArrayType) else ()

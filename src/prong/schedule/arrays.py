@@ -128,7 +128,9 @@ def accumulate(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         found = private_copies.accumulators_of(fork, state.verdict(fork), facts, state.editor.buffers)
         if isinstance(found, str):
             state.refuse(found, fork)
-        state.rewrite("private-copies", fork, lambda r: private_copies.give_private_copies(r, fork, found))
+        state.rewrite(
+            "private-copies", fork, lambda r: private_copies.give_private_copies(r, fork, found, state.editor)
+        )
     return state.succeed([loop], f"{loop.name}.parts", f"{loop.name}.part", f"{loop.name}.whole")
 
 

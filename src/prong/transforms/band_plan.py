@@ -8,7 +8,8 @@ again those that it shares with its neighbours. Any other array is *external*, a
 it. The one exception is reading it as it was before the stages, as an update in place does: then a copy of those rows
 becomes one more internal array.
 
-A stage that writes an external array, or carries a scalar, runs each iteration exactly once.
+A stage that writes an external array, or carries a scalar, runs each iteration exactly once. One that repeats
+iterations reads, in those, the rows of other bands.
 """
 
 from collections import defaultdict
@@ -160,9 +161,14 @@ def plan_bands(stages: Sequence[Stage], is_private: Callable[[Node], bool], buff
             plan.flows[buffer] = flow
     for part in plan.parts:
         _choose_shift(part, plan)
-    for buffer, old_rows in measured.items():
-        _align(plan, plan.flows[buffer], old_rows, facts)
+    for flow in plan.flows.values():
+        flow.touches = {part: rows.moved(-part.shift) for part, rows in flow.touches.items()}
+        flow.writers = {part: row - part.shift for part, row in flow.writers.items()}
     _find_reaches(plan)
+    for buffer, old_rows in measured.items():
+        if not plan.flows[buffer].is_internal:
+            _keep_to_own_rows(plan, plan.flows[buffer], old_rows, facts)
+    _find_reaches(plan)  # now of the copies too
     _find_leads(plan)
     return plan
 
@@ -191,14 +197,12 @@ def _first_versions(stages: Sequence[Stage], buffers: Buffers) -> dict[Node, Nod
 
 
 def _reads_other_old_rows(part: Part, buffer: Node, first: Node) -> bool:
-    """Whether one stage alone is a stencil in place."""
+    """Whether one stage alone, in place, may read a row that another of its iterations overwrites."""
     stage = part.stage
     assert stage is not None
     own = stage.accesses[buffer]
-    for axis in range(len(first.array.shape)) if any(access.array is first for access in own) else ():
-        if (rows := stage.rows(own, axis)) is not None:
-            return rows.low < rows.high
-    return False
+    spans = (stage.rows(own, axis) for axis in range(len(first.array.shape)))
+    return any(access.array is first for access in own) and not any(rows and rows.low == rows.high for rows in spans)
 
 
 def _trace(buffer: Node, first: Node, users: Sequence[Part], is_internal: bool) -> tuple[Flow, dict[Part, Rows]]:
@@ -236,15 +240,13 @@ def _choose_shift(part: Part, plan: Plan) -> None:
         raise Unbandable("a loop starts before the first row")
 
 
-def _align(plan: Plan, flow: Flow, old_rows: dict[Part, Rows], facts: Facts) -> None:
-    """Count rows from each part's own, and give the reads of the first version a copy if they need one."""
-    flow.touches = {part: rows.moved(-part.shift) for part, rows in flow.touches.items()}
-    flow.writers = {part: row - part.shift for part, row in flow.writers.items()}
+def _keep_to_own_rows(plan: Plan, flow: Flow, old_rows: dict[Part, Rows], facts: Facts) -> None:
+    """For an external array. The reads of its first version get a copy if they need one."""
     old_rows = {part: rows.moved(-part.shift) for part, rows in old_rows.items()}
-    if not flow.is_internal and any(rows != OWN for rows in flow.touches.values()):
+    if any(rows.plus(part.reach) != OWN for part, rows in flow.touches.items()):
         raise Unbandable(f"`{array_name(flow.first)}` is used afterwards, and one band would need another's rows of it")
     first_write = min(map(plan.parts.index, flow.writers))
-    if all(rows == OWN and plan.parts.index(part) <= first_write for part, rows in old_rows.items()):
+    if all(rows.plus(part.reach) == OWN and plan.parts.index(part) <= first_write for part, rows in old_rows.items()):
         return flow.touches.update(old_rows)
     stages = [part.stage for part in old_rows if part.stage]
     forks = [stage.fork for stage in stages]

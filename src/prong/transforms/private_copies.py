@@ -8,6 +8,9 @@
 
 Legal for the arrays that `analysis.accumulators` finds. The number of parts depends on the sizes alone, so the rounding
 does not depend on the threads. Where the copies would cost more than they save, the loop runs as it was.
+
+A copy spans elements that the loop never updates. Where those may be read-only or another thread's, only the elements
+that change are written.
 """
 
 from collections.abc import Sequence
@@ -22,9 +25,10 @@ from prong.analysis.dependence import Access, accesses_in, array_name
 from prong.analysis.ranges import Facts
 from prong.analysis.reductions import Verdict
 from prong.construct.builder import Index, depends_on
+from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
-from prong.ir import monoids
-from prong.ir.nodes import ZERO, Node, const, value_of
+from prong.ir import fold, monoids
+from prong.ir.nodes import TRUE, ZERO, Node, const, value_of
 from prong.ir.statements import SEQUENTIAL, Carry, Dim, Fork, defined_in, is_collection, walk
 from prong.ir.types import F64, I64
 from prong.transforms.fork_chunk import ceil_div, emit_range
@@ -43,6 +47,7 @@ class Accumulator:
     corner: Index
     shape: Index
     order: tuple[int, ...]  # of the axes, in a copy
+    is_exclusive: bool = False
 
     def arranged(self, index: Index) -> Index:
         return tuple(index[axis] for axis in self.order)
@@ -81,8 +86,11 @@ def count_parts(fork: Fork, accumulators: Sequence[Accumulator], facts: Facts) -
     return worthwhile.min(fork.dim.extent.cast(F64)).min(_MOST_PARTS).cast(I64).min(affordable).max(0)
 
 
-def give_private_copies(rewriter: Rewriter, fork: Fork, accumulators: Sequence[Accumulator]) -> list[Node]:
+def give_private_copies(
+    rewriter: Rewriter, fork: Fork, accumulators: Sequence[Accumulator], editor: Editor
+) -> list[Node]:
     """The loops are named after the old one: `.parts` and `.part`, or `.whole` where there are no copies."""
+    accumulators = [replace(own, is_exclusive=editor.has_to_itself(fork, own.carry.init)) for own in accumulators]
     parts = count_parts(fork, accumulators, rewriter.builder.facts)
 
     def whole() -> list[Node]:
@@ -142,20 +150,28 @@ def _cleared(rewriter: Rewriter, own: Accumulator, copies: Node, part: Node) -> 
     )
 
 
+def _bits(value: Node) -> Node:
+    """In which the two zeros differ."""
+    return fold.apply("reinterpret", value) if value.scalar.is_float else value
+
+
 def _merged(rewriter: Rewriter, own: Accumulator, copies: Node, parts: Node) -> Node:
     builder, name = rewriter.builder, f"{own.carry.param.name}.merge"
+    identity = monoids.identity(own.monoid, copies.array.element)
 
     def element(at: Index, arrays: list[Node]) -> list[Node]:
         place = tuple(low + k for low, k in zip(own.corner, at, strict=True))
-        (total,) = builder.loop(
+        (change,) = builder.loop(
             [parts],
             [f"{name}~parts"],
-            [builder.read(arrays[0], place)],
+            [identity],
             lambda part, totals: [
                 monoids.combine(own.monoid, totals[0], builder.read(copies, part + own.arranged(at)))
             ],
         )
-        return [builder.write(arrays[0], place, total)]
+        total = monoids.combine(own.monoid, builder.read(arrays[0], place), change)
+        is_due = TRUE if own.is_exclusive else _bits(change).ne(_bits(identity))
+        return [builder.write_if(is_due, arrays[0], place, total)]
 
     names = [f"{name}[{axis}]" for axis in range(len(own.shape))]
     return builder.loop(own.shape, names, [own.carry.init], element, independent=True)[0]

@@ -26,18 +26,7 @@ from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Function, is_within
 from prong.ir.nodes import FALSE, TRUE, Node
-from prong.ir.statements import (
-    Carry,
-    Dim,
-    Fork,
-    Statement,
-    Write,
-    defined_in,
-    is_marked,
-    may_fail,
-    sizes_in,
-    walk,
-)
+from prong.ir.statements import Carry, Dim, Fork, Write, defined_in, may_fail, runs_at_once, sizes_in, walk
 from prong.ir.types import ArrayType
 from prong.transforms.scalarization import Elements, Scalarizer
 
@@ -63,10 +52,6 @@ def promote_elements(function: Function) -> bool:
     return function.rewrites["promote"] > before
 
 
-def _runs_at_once(statement: Statement) -> bool:
-    return isinstance(statement, Fork) and (statement.independent or is_marked(statement))
-
-
 def cells_of(fork: Fork, editor: Editor) -> list[Cell]:
     """The elements that can be promoted."""
     carries = [carry for carry in fork.carries if isinstance(carry.param.type, ArrayType)]
@@ -78,8 +63,7 @@ def cells_of(fork: Fork, editor: Editor) -> list[Cell]:
         return []
     buffers, facts = Buffers([fork]), editor.facts_at(fork)
     has_checks = any(map(may_fail, walk(fork.body)))
-    is_concurrent = any(map(_runs_at_once, editor.ancestors(fork)))
-    at_once = {dim for s in walk(fork.body) if isinstance(s, Fork) and _runs_at_once(s) for dim in s.dims}
+    at_once = {dim for s in walk(fork.body) if isinstance(s, Fork) and runs_at_once(s) for dim in s.dims}
     cells = []
     for carry in carries:
         own = [a for a in accesses if buffers.family(a.array) is buffers.family(carry.param)]
@@ -94,7 +78,7 @@ def cells_of(fork: Fork, editor: Editor) -> list[Cell]:
             guards = frozenset(a.guards for a in uses if a.is_write)
             is_shared_out = any(guard in at_once for own in guards for guard in own if isinstance(guard, Dim))
             if (is_there or is_reached) and not is_shared_out and _stands_apart(fork, uses[0], own, facts):
-                is_own = not is_concurrent and editor.buffers.is_made_here(carry.init)
+                is_own = editor.has_to_itself(fork, carry.init)
                 flag = None if is_own or () in guards else guards
                 cells.append(Cell(carry, index, bool(guards), is_own and is_there, flag))
     return [cell for cell in cells if any(other.is_written for other in cells if other.carry is cell.carry)]

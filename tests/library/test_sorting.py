@@ -60,6 +60,23 @@ def test_selection_among_many_equal_or_ordered_elements():
         np.testing.assert_equal(compiled(data), middle(data))
 
 
+def test_positions_of_extremes_across_blocks():
+    def extremes(a):
+        return a.argmax(), a.argmin()
+
+    data = RNG.integers(0, 3000, (3, 2500)).astype(float)
+    compiled = agrees(extremes, data)
+    data[2, -1] = data[1, 7] = np.nan
+    assert compiled(data) == extremes(data)
+
+
+def test_covariance_of_many_variables():
+    def covariance(data):
+        return np.cov(data)
+
+    agrees(covariance, RNG.random((300, 20)) + 1j * RNG.random((300, 20)), rounding=True)
+
+
 def test_a_sorted_copy_that_joins_a_region():
     def alternate(a, steps):
         b, order = np.sort(a), np.argsort(a)

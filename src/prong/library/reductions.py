@@ -6,6 +6,7 @@ the identity.
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from prong.library import complex_kernels, kernels
 from prong.library.arguments import as_array, as_axes, as_dtype
 from prong.library.masking import flat_position
 from prong.library.registry import primitive
+from prong.library.shapes import is_c_contiguous
 from prong.staging import arrays, masks
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
@@ -30,6 +32,7 @@ from prong.staging.values import (
     Lazy,
     Number,
     Parts,
+    Static,
     Value,
     boolean,
     is_none,
@@ -40,6 +43,7 @@ Combine = Callable[[Parts, Parts], Parts]
 Filter = Callable[[Index, Parts], Node]  # whether the element at an index takes part
 _FALSE, _TRUE = boolean(False), boolean(True)
 _BOOL = np.dtype(bool)
+_BLOCK = 2048
 _EXTREMES: dict[np.ufunc, str] = {np.maximum: "max", np.minimum: "min"}
 
 
@@ -298,6 +302,23 @@ def _register_logical(ufunc: np.ufunc, name: str) -> None:
         return _reduce(reduction, ufunc, _BOOL, out, None, where)
 
 
+def _is_long_and_in_memory(context: Context, a: Value) -> bool:
+    """Whether reading it once matters more than fusing with what computes it, or than the cost of starting."""
+    if context.loop_depth or not (isinstance(a, Array) and a.root.is_argument and a.dtype.kind != "c"):
+        return False
+    return not context.facts.proves(fold.product(a.shape) <= _BLOCK) and context.speculate(is_c_contiguous(context, a))
+
+
+def _position_by_blocks(a: Any, position: Any, ufunc: Any) -> Any:
+    """Only the block that holds the extreme is read twice."""
+    flat = a.ravel()
+    extremes = np.empty((len(flat) + _BLOCK - 1) // _BLOCK, flat.dtype)
+    for k in range(len(extremes)):
+        extremes[k] = ufunc.reduce(flat[k * _BLOCK : (k + 1) * _BLOCK])
+    first = position(extremes, 0) * _BLOCK
+    return first + position(flat[first : first + _BLOCK], 0)
+
+
 def _register_position(ufunc: np.ufunc, name: str) -> None:
     @primitive(*_targets(name))
     def position(
@@ -310,6 +331,9 @@ def _register_position(ufunc: np.ufunc, name: str) -> None:
             context.fail(TypeError, f"Cannot cast array data from {out.dtype} to int64 according to the rule 'safe'")
         reduction = Reduction(context, a, axis, keepdims, name)
         reduction.require_elements(f"attempt to get {name} of an empty sequence")
+        if is_none(axis) and not reduction.shape and _is_long_and_in_memory(context, a):
+            functions = [Static(getattr(np, name)), Static(ufunc)]
+            return deliver(context, context.call(Static(_position_by_blocks), [a, *functions], {}), out)
         nowhere = identity("min", I64)
 
         def first_position(at: Index) -> Parts:

@@ -96,16 +96,16 @@ def _interpolate(points: Any, known: Any, values: Any, left: Any, right: Any) ->
     results = np.empty(len(flat))
     for first in range(0, len(flat), _STRETCH):
         k = 0
-        start = end = height = slope = np.float64(np.nan)  # the line that the point before was on
+        low = high = start = height = slope = np.float64(np.nan)  # the line that the point before was on
         for i in range(first, min(first + _STRETCH, len(flat))):
             x = flat[i]
             y = slope * (x - start) + height
-            if not (start < x) & (x < end) & (y == y):
+            if not (low < x) & (x < high) & (y == y):
                 if k + 4 < len(known) and (known[k] <= x) & (x < known[k + 4]):
                     k += int(known[k + 1] <= x) + int(known[k + 2] <= x) + int(known[k + 3] <= x)
                 else:
                     k = _interval_of(x, known)
-                y, start, end, height, slope = _value_at(x, k, known, values, left, right)
+                y, low, high, start, height, slope = _value_at(x, k, known, values, left, right)
             results[i] = y
     return results.reshape(points.shape)
 
@@ -119,21 +119,23 @@ def _interval_of(x: Any, known: Any) -> int:
 
 
 def _value_at(x: Any, k: int, known: Any, values: Any, left: Any, right: Any) -> Any:
-    """The value, then the line that it is on: where that starts and ends, its first height, and its slope."""
+    """The value, then the line that it is on: the limits of that, a point on it, and its slope."""
     following = min(k + 1, len(known) - 1)
     start, end, height, next_height = known[k], known[following], values[k], values[following]
     slope = (next_height - height) / (end - start)
     y = slope * (x - start) + height
     if x < start:
         y = height if left is None else np.float64(left)
-    elif x > end:
+        return y, np.float64(-np.inf), start, start, y, np.float64(0.0)
+    if x > end:
         y = height if right is None else np.float64(right)
-    elif x == start or len(known) == 1:
+        return y, end, np.float64(np.inf), end, y, np.float64(-0.0)
+    if x == start or len(known) == 1:
         y = height
     elif y != y and x == x:  # an infinity may spoil the line from one end only
         y = slope * (x - end) + next_height
         y = height if y != y and height == next_height else y
-    return y, start, end, height, slope
+    return y, start, end, start, height, slope
 
 
 @composite(np.polyval, note="The coefficients are one-dimensional.")

@@ -93,6 +93,8 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> An
 def _derivative(f: Any, axis: int, spacing: Any, edge_order: int) -> Any:
     if np.ndim(spacing) > 1 or (np.ndim(spacing) == 1 and len(spacing) != f.shape[axis]):
         raise ValueError("distances must be a scalar, or 1d with the length of the corresponding dimension")
+    if np.ndim(spacing) == 1 and len(spacing) < 2:
+        raise IndexError("there is no distance between fewer than two coordinates")
     if f.shape[axis] < edge_order + 1:
         raise ValueError("at least (edge_order + 1) elements are required to calculate a numerical gradient")
     result = np.empty_like(f)

@@ -1,23 +1,26 @@
 """Each pass by name, for running alone on text IR. A fork transform is applied wherever its own check allows."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
+from prong.analysis.dependence import array_name
 from prong.analysis.ranges import Facts
 from prong.analysis.reductions import classify
 from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
-from prong.errors import CompileError
+from prong.errors import CompileError, ScheduleError
 from prong.ir.function import Function, Stage
 from prong.ir.nodes import Node, const, value_of
-from prong.ir.statements import Fork, walk
+from prong.ir.statements import Fork, Loop, Read, walk
 from prong.ir.verifier import verify
 from prong.legalize.gcm import gcm
 from prong.memory.add_mem import add_mem
 from prong.memory.mem_sep import mem_sep
 from prong.runtime.machine import host
 from prong.schedule.automatic import schedule_automatically
+from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
 from prong.schedule.state import State
 from prong.schedule.unrolling import is_too_large
 from prong.transforms import clean_monoid_reduces as monoid
@@ -42,6 +45,7 @@ from prong.transforms.split_reductions import split_reductions
 
 Emit = Callable[[Rewriter], Sequence[Node]]
 ForkRule = Callable[[Fork, Facts, int | None], Emit | None]  # None where the transform does not apply
+StepRule = Callable[[Scheduler, Fork, int | None], object]
 
 _DEFAULT_SIZE = 8
 
@@ -161,6 +165,50 @@ def _after_splitting(run: Callable[[Function], object]) -> Callable[[Function, i
     return both
 
 
+def _as_step(take: StepRule) -> Callable[[Function, int | None], None]:
+    """Take a step of a schedule at the outermost forks that do not refuse it."""
+
+    def run(function: Function, number: int | None) -> None:
+        s = Scheduler(State(function, host().vector_bytes))
+        s.state.settle()
+
+        def visit(loops: Sequence[Loop]) -> None:
+            for loop in s.each(loops):
+                if not (isinstance(loop, Fork) and is_taken(loop)):
+                    visit(loops_in(loop.body))
+
+        def is_taken(fork: Fork) -> bool:
+            before = len(s.state.lines)
+            with suppress(ScheduleError):
+                take(s, fork, number)
+            return len(s.state.lines) > before
+
+        visit(loops_in(function.body))
+        simplify(function)
+
+    return run
+
+
+def _band(s: Scheduler, fork: Fork, rows: int | None) -> None:
+    block = s.editor.block_of(fork)
+    s.band(*(handle(other) for other in block[block.index(fork) :] if isinstance(other, Fork)), rows=rows)
+
+
+def _skew(s: Scheduler, fork: Fork, size: int | None) -> None:
+    if inner := fork_coalesce.inner_fork(fork):
+        s.skew(handle(fork), handle(inner), size or _DEFAULT_SIZE, size or _DEFAULT_SIZE)
+
+
+def _stream(s: Scheduler, fork: Fork, _: int | None) -> None:
+    for inner in loops_in(fork.body)[:1]:
+        s.stream(handle(fork), handle(inner))
+
+
+def _transpose(s: Scheduler, fork: Fork, _: int | None) -> None:
+    for read in [read for read in walk(fork.body) if isinstance(read, Read) and len(read.index) > 1][:1]:
+        s.transpose(array_name(read.array), 0, handle(fork))
+
+
 PASSES = {
     "simplify": Standalone("Fold what is known and remove what is dead", lambda f, _: simplify(f)),
     "forkify": Standalone("Turn counted loops into forks, and counters into indices", _after_splitting(forkify)),
@@ -185,6 +233,19 @@ PASSES = {
         "Round the innermost extents up, under a guard", _everywhere(_extend, inner_first=True), parameter="multiple"
     ),
     "fork-peel": Standalone("Cut boundary iterations off the innermost forks", _everywhere(_peel, inner_first=True)),
+    "fork-skew": Standalone("Run nests as wavefronts of square tiles", _as_step(_skew), parameter="tile size"),
+    "band": Standalone("Run the forks of a block band by band", _as_step(_band), parameter="number of rows"),
+    "private-copies": Standalone(
+        "Give parts of a fork copies of what it accumulates in", _as_step(lambda s, fork, _: s.accumulate(handle(fork)))
+    ),
+    "stream": Standalone("Reduce down columns by going along rows", _as_step(_stream)),
+    "transpose": Standalone("Copy the first matrix that a nest reads, with its first axis last", _as_step(_transpose)),
+    "forward": Standalone(
+        "Carry the element that the next iteration reads", _as_step(lambda s, fork, _: s.forward(handle(fork)))
+    ),
+    "version": Standalone(
+        "Test the ends of a fork's indices before it", _as_step(lambda s, fork, _: s.version(handle(fork)))
+    ),
     "schedule": Standalone("Apply the automatic schedule", _schedule),
     "split-reductions": Standalone(
         "Cut reductions into pieces, for threads and for accuracy", _after_splitting(split_reductions)

@@ -64,9 +64,9 @@ def test_positions_of_extremes_across_blocks():
     def extremes(a):
         return a.argmax(), a.argmin()
 
-    data = RNG.integers(0, 3000, (3, 2500)).astype(float)
+    data = RNG.integers(0, 3000, 7500).astype(float)
     compiled = agrees(extremes, data)
-    data[2, -1] = data[1, 7] = np.nan
+    data[-1] = data[2507] = np.nan
     assert compiled(data) == extremes(data)
 
 

@@ -18,7 +18,6 @@ from prong.library import complex_kernels, kernels
 from prong.library.arguments import as_array, as_axes, as_dtype
 from prong.library.masking import flat_position
 from prong.library.registry import primitive
-from prong.library.shapes import is_c_contiguous
 from prong.staging import arrays, masks
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
@@ -306,17 +305,16 @@ def _is_long_and_in_memory(context: Context, a: Value) -> bool:
     """Whether reading it once matters more than fusing with what computes it, or than the cost of starting."""
     if context.loop_depth or not (isinstance(a, Array) and a.root.is_argument and a.dtype.kind != "c"):
         return False
-    return not context.facts.proves(fold.product(a.shape) <= _BLOCK) and context.speculate(is_c_contiguous(context, a))
+    return len(a.shape) == 1 and not context.facts.proves(a.shape[0] <= _BLOCK)
 
 
 def _position_by_blocks(a: Any, position: Any, ufunc: Any) -> Any:
     """Only the block that holds the extreme is read twice."""
-    flat = a.ravel()
-    extremes = np.empty((len(flat) + _BLOCK - 1) // _BLOCK, flat.dtype)
+    extremes = np.empty((len(a) + _BLOCK - 1) // _BLOCK, a.dtype)
     for k in range(len(extremes)):
-        extremes[k] = ufunc.reduce(flat[k * _BLOCK : (k + 1) * _BLOCK])
+        extremes[k] = ufunc.reduce(a[k * _BLOCK : (k + 1) * _BLOCK])
     first = position(extremes, 0) * _BLOCK
-    return first + position(flat[first : first + _BLOCK], 0)
+    return first + position(a[first : first + _BLOCK], 0)
 
 
 def _register_position(ufunc: np.ufunc, name: str) -> None:

@@ -273,6 +273,14 @@ def test_a_halo_is_computed_from_rows_that_no_band_has_overwritten():
     assert "s.band(" in agrees(relax, *args).explain(*args).schedule
 
 
+def test_every_axis_of_a_new_copy_has_a_name_at_once():
+    def schedule(s):
+        s.band(*loops(s, "ik"), rows=4)
+        s.vectorize(s.loop("a.edges", axis=2))
+
+    agrees(smoothed_in_place, ints(40, 30), ints(40, 30), schedule=schedule)
+
+
 def test_an_update_that_rounds_the_element_is_no_accumulation():
     def narrow(h, keys):
         for i in range(len(keys)):

@@ -16,7 +16,7 @@ from prong.construct.rewriter import Rewriter
 from prong.errors import ScheduleError
 from prong.ir.function import Function
 from prong.ir.nodes import Node
-from prong.ir.statements import Fork, Loop, Statement, While, walk
+from prong.ir.statements import Block, Fork, Loop, Statement, While, walk
 from prong.schedule.naming import Source, is_in_source, is_remainder
 from prong.transforms.fork_split import split_forks
 from prong.transforms.promotion import promote_elements
@@ -36,6 +36,11 @@ class LoopHandle:
 
 def _as_source(argument: object) -> str:
     return repr(argument.item() if isinstance(argument, np.generic) else argument)
+
+
+def _names_in(block: Block) -> Iterator[str]:
+    for loop in (statement for statement in walk(block) if isinstance(statement, Loop)):
+        yield from [dim.name for dim in loop.dims] if isinstance(loop, Fork) else [name_of(loop)]
 
 
 class State:
@@ -124,13 +129,7 @@ class State:
         return LoopHandle(name)
 
     def loop_names(self) -> list[str]:
-        loops = (statement for statement in walk(self.function.body) if isinstance(statement, Loop))
-        names = (
-            name
-            for loop in loops
-            for name in ([d.name for d in loop.dims] if isinstance(loop, Fork) else [name_of(loop)])
-        )
-        return [name for name in names if not is_remainder(name)]
+        return [name for name in _names_in(self.function.body) if not is_remainder(name)]
 
     def fork(self, handle: object) -> Fork | None:
         """None if the loop has folded away, as one that runs once or never does; a step then has nothing to do."""
@@ -170,7 +169,7 @@ class State:
                 self._verdicts.pop(ancestor, None)
         self.editor.replace(old, emit)
         self.function.rewrites[transform] += 1
-        self.known.update(name_of(loop) for loop in walk(self.editor.latest) if isinstance(loop, Loop))
+        self.known.update(_names_in(self.editor.latest))
         self._is_dirty = True
 
     def mark(self, fork: Fork, parallel: bool, lanes: int) -> None:

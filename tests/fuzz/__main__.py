@@ -17,9 +17,11 @@ def main():
     parser.add_argument("--sabotage", choices=SABOTAGES, help="break this part of the compiler first")
     parser.add_argument("--first", action="store_true", help="stop at the first failure")
     parser.add_argument("--shrink", type=float, default=campaign.SHRINK_SECONDS, help="seconds for each failure")
+    parser.add_argument("--kernels", type=int, default=campaign.KERNELS, help="percent that are stencils and the like")
     options = parser.parse_args()
     start, total, stop_at = time.monotonic(), campaign.Tally(), FAILURES if options.first else ()
-    for tally in campaign.run(options.programs, options.seed, options.jobs, options.sabotage, stop_at, options.shrink):
+    settings = options.jobs, options.sabotage, stop_at, options.shrink, options.kernels
+    for tally in campaign.run(options.programs, options.seed, *settings):
         total += tally
         for failure in tally.failures:
             print(f"{'-' * 100}\n{failure}")

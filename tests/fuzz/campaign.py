@@ -1,6 +1,7 @@
 """Run many random cases, shrink those that fail, and count what happened."""
 
 import multiprocessing
+import re
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -10,19 +11,25 @@ import hypothesis
 
 from fuzz.case import Case
 from fuzz.choices import choices
+from fuzz.kernels import kernel
 from fuzz.programs import program
-from fuzz.schedules import STEPS, schedule
+from fuzz.schedules import STEPS, schedule, schedule_with
 from fuzz.shrink import shrink
 from fuzz.worker import FAILURES, Worker
 
-BATCH = 250  # programs for one worker process, which keeps the code that it has compiled
+BATCH = 100  # programs for one worker process, which keeps the code that it has compiled
+KERNELS = 50  # percent of the programs
 SHRINK_SECONDS = 30
 MOST_SHRUNK = 3  # failures of one symptom in a batch; the rest are printed as they are
 
 
-def _case(choose):
-    steps, threads, fp = schedule(choose), choose.pick([2, 2, 3, 1]), choose.weighted({"reorder": 7, "exact": 1})
-    return Case(*program(choose), steps, threads, fp, shares_small_loops=choose.chance(60))
+def _case(choose, kernels):
+    threads, fp = choose.pick([2, 2, 3, 1]), choose.weighted({"reorder": 7, "exact": 1, "fast": 1})
+    if choose.chance(kernels):
+        source, bindings, suited = kernel(choose)
+        return Case(source, bindings, schedule_with(choose, suited), threads, fp, choose.chance(85), choose.chance(20))
+    steps = schedule(choose)
+    return Case(*program(choose), steps, threads, fp, choose.chance(60))
 
 
 @dataclass
@@ -31,6 +38,7 @@ class Tally:
     reasons: Counter = field(default_factory=Counter)  # for refusing or skipping a program
     tried: Counter = field(default_factory=Counter)
     accepted: Counter = field(default_factory=Counter)
+    automatic: Counter = field(default_factory=Counter)  # programs in which only the scheduler took the step
     failures: list[str] = field(default_factory=list)
 
     def __add__(self, other):
@@ -44,6 +52,10 @@ class Tally:
             name = line.removeprefix("s.").partition("(")[0]
             self.tried[name] += 1
             self.accepted[name] += is_accepted
+        named = "".join(line for line, is_accepted in verdict.steps if is_accepted)
+        self.automatic.update(
+            {name for name in re.findall(r"s\.(\w+)\(", verdict.schedule) if f"s.{name}(" not in named}
+        )
 
     def __str__(self):
         def share(name, accepted, tried):
@@ -54,7 +66,9 @@ class Tally:
         lines.append(f"{'failures':<18}{len(self.failures):>6}")
         lines += [f"  {status:<16}{self.statuses[status]:>6}" for status in FAILURES]
         lines.append(share("steps accepted", self.accepted.total(), self.tried.total()))
-        lines += [share(f"  {name}", self.accepted[name], self.tried[name]) for name in STEPS]
+        for name in STEPS:
+            own = share(f"  {name}", self.accepted[name], self.tried[name])
+            lines.append(f"{own}, and automatically in {self.automatic[name]} programs")
         return "\n".join(lines + [f"{count:>5} {reason:.110}" for reason, count in self.reasons.most_common(8)])
 
 
@@ -79,7 +93,7 @@ def report(case, verdict, worker, seconds=SHRINK_SECONDS):
     return "".join(f"# {note:.200}\n" for note in notes) + case.script()
 
 
-def generate(count, seed):
+def generate(count, seed, kernels=KERNELS):
     found = []
 
     @hypothesis.seed(seed)
@@ -90,7 +104,7 @@ def generate(count, seed):
         phases=[hypothesis.Phase.generate],
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.given(choices().map(_case))
+    @hypothesis.given(choices().map(partial(_case, kernels=kernels)))
     def collect(case):
         found.append(case)
 
@@ -98,10 +112,10 @@ def generate(count, seed):
     return found[1:]  # the first example is the same for every seed
 
 
-def _run_batch(count, seed, sabotage, stop_at, shrink_seconds):
+def _run_batch(count, seed, sabotage, stop_at, shrink_seconds, kernels):
     tally, symptoms = Tally(), Counter()
     with Worker(sabotage) as worker:
-        for case in generate(count, seed):
+        for case in generate(count, seed, kernels):
             tally.count(verdict := worker.judge(case))
             if verdict.status in FAILURES:
                 symptoms[verdict.symptom] += 1
@@ -112,11 +126,11 @@ def _run_batch(count, seed, sabotage, stop_at, shrink_seconds):
     return tally
 
 
-def run(programs, seed, jobs=1, sabotage=None, stop_at=(), shrink_seconds=SHRINK_SECONDS):
+def run(programs, seed, jobs=1, sabotage=None, stop_at=(), shrink_seconds=SHRINK_SECONDS, kernels=KERNELS):
     """Yield a tally for each batch. A batch ends at its first status in `stop_at`."""
     counts = [min(BATCH, programs - start) for start in range(0, programs, BATCH)]
     seeds = [seed * 2**20 + number for number in range(len(counts))]
-    batch = partial(_run_batch, sabotage=sabotage, stop_at=stop_at, shrink_seconds=shrink_seconds)
+    batch = partial(_run_batch, sabotage=sabotage, stop_at=stop_at, shrink_seconds=shrink_seconds, kernels=kernels)
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
     try:
         yield from pool.map(batch, counts, seeds)

@@ -5,9 +5,7 @@ import re
 from dataclasses import dataclass
 from textwrap import indent
 
-IMPORTS = "import numpy as np\nfrom numpy.random import default_rng as rng\n"
-
-THREAD_THRESHOLD = "prong.analysis.cost.WORK_FOR_A_THREAD"
+IMPORTS = "import numpy as np\nfrom numpy.random import default_rng as rng\nfrom fuzz.inputs import sprinkled\n"
 
 
 def words(text):
@@ -21,7 +19,8 @@ class Case:
     schedule: tuple | str | None  # steps, "none", or None for the automatic one
     threads: int = 2
     fp: str = "reorder"
-    shares_small_loops: bool = False  # among threads, which Prong does not think worth while
+    has_small_grains: bool = False  # so that small arrays take the paths of large ones
+    replays: bool = False  # whether to check that the report's schedule gives the same code
 
     @property
     def parameters(self):
@@ -44,7 +43,7 @@ class Case:
 
     def script(self):
         """A program that fails as this case does. The steps must be lines of Python by now."""
-        parts = [IMPORTS + "from support import agrees, threads", self.source.strip()]
+        parts = [IMPORTS + "from support import agrees, small_grains, threads", self.source.strip()]
         options = [] if self.fp == "reorder" else [f"fp={self.fp!r}"]
         if self.schedule == "none":
             options.append("schedule='none'")
@@ -54,8 +53,6 @@ class Case:
             if "suppress" in parts[-1]:
                 parts[0] += "\nfrom contextlib import suppress\nfrom prong import ScheduleError"
         contexts = f"threads({self.threads})"
-        if self.shares_small_loops:
-            parts[0] += "\nfrom unittest.mock import patch"
-            contexts += f", patch({THREAD_THRESHOLD!r}, 1)"
+        contexts += ", small_grains()" * self.has_small_grains
         call = f"agrees({', '.join(['f', *self.parameters, *options])})"
         return "\n\n".join([*parts, f"{self.setup}\nwith {contexts}:\n    {call}\n"])

@@ -3,7 +3,10 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 DTYPES = {"f": {"f8": 3, "f4": 2}, "i": {"i8": 14, "i4": 10, "i2": 2, "u1": 1}}
+SCALARS = {"f": ["2.0", "-1.0", "np.float32(3)", "np.float64(0.5)"], "i": ["2", "0", "np.int32(-3)", "True"]}
 SMALL = (2, 3, 5, 7, 1, 0, 4, 8, 13, 16)  # the compiler may specialize on these
 MEDIUM = (17, 23, 31, 32, 37, 53, 64, 67)
 LARGE = (257, 1000, 1021, 2048, 4099, 6007)
@@ -27,6 +30,11 @@ class Array:
     dtype: str | None = None  # None where NumPy's promotion decides it
 
 
+def sprinkled(array, value):
+    array[np.random.default_rng(array.size).random(array.shape) < 0.15] = value
+    return array
+
+
 def shape_text(dims):
     return dims[0] if len(dims) == 1 else f"({', '.join(dims)})"
 
@@ -41,6 +49,14 @@ class Inputs:
         self.parameters, self.arrays = [], []
         self._may_overlap = choices.chance(15)
         self._memories, self._tables = {}, {}
+
+    def resize(self, *sizes):
+        self.sizes = dict(zip(self.sizes, sizes, strict=True))
+        self.bindings.update({dim: str(size) for dim, size in self.sizes.items()})
+
+    def plant(self, name, value):
+        """Put the value in about one of every seven elements."""
+        self.bindings[name] = f"sprinkled({self.bindings[name]}, {value})"
 
     def count(self, dims):
         return math.prod(self.sizes[dim] for dim in dims)
@@ -87,6 +103,5 @@ class Inputs:
             self._tables[length, limit] = self._bind("at", expression)
         return self._tables[length, limit]
 
-    def scalar(self, kind):
-        options = {"f": ["2.0", "-1.0", "np.float32(3)", "np.float64(0.5)"], "i": ["2", "0", "np.int32(-3)", "True"]}
-        return self._bind("z", self._choose.pick(options[kind]))
+    def scalar(self, kind, options=None):
+        return self._bind("z", self._choose.pick(options or SCALARS[kind]))

@@ -5,14 +5,13 @@ import signal
 import traceback
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from unittest.mock import patch
 
 import prong
 from conformance.oracle import kinds, mismatch, outcome, public_type
-from fuzz.case import IMPORTS, THREAD_THRESHOLD
+from fuzz.case import IMPORTS
 from fuzz.latitude import Latitude
 from fuzz.schedules import Step
-from support import threads
+from support import small_grains, threads
 
 PROGRAM_ERRORS = (IndexError, ValueError, ZeroDivisionError, OverflowError, TypeError)
 PYTHON_SECONDS = 2  # shrinking can make a `while` loop endless
@@ -59,20 +58,18 @@ class Trial:
     def _schedule(self, s):
         self._tell("schedule", None)
         for step in self._case.schedule:
-            line = step.aimed(s.loop_names, s.array_names, self._case.source) if isinstance(step, Step) else step
-            if line:
+            lines = step.aims(s.loop_names, s.array_names, self._case.source) if isinstance(step, Step) else [step]
+            for line in lines:
                 self._tell("trying", line)
                 try:
                     exec(line, {"s": s})
+                    break
                 except prong.ScheduleError:
                     self._tell("refused", line)
 
     @contextmanager
     def _threads(self):
-        with (
-            threads(self._case.threads),
-            patch(THREAD_THRESHOLD, 1) if self._case.shares_small_loops else nullcontext(),
-        ):
+        with threads(self._case.threads), small_grains() if self._case.has_small_grains else nullcontext():
             yield
 
     def verdict(self):
@@ -82,12 +79,24 @@ class Trial:
         compiled, args = prong.jit(self._function, **self._options), self._case.arguments()
         with self._threads():
             # Compiling comes first, so that the compiler's own IndexError cannot pass for the program's.
-            _, error = outcome(compiled.explain, args)
+            report, error = outcome(compiled.explain, args)
             if isinstance(error, prong.CompileError) and not isinstance(error, prong.ScheduleError):
                 return "refused", error.summary
             if error:
                 return "internal error", _describe(error)
+            self._tell("taken", report.schedule)
+            if self._case.replays and (reason := self._replay(compiled, report.schedule, args)):
+                return "internal error", reason
             return self._compare(*outcome(compiled, args), args)
+
+    def _replay(self, compiled, schedule, args):
+        """Why the report's schedule does not give the same code, if it does not."""
+        exec(schedule, scope := {})
+        again = prong.jit(self._function, schedule=scope["schedule"], fp=self._case.fp)
+        source, error = outcome(again.source, args)
+        if error:
+            return _describe(error)
+        return None if source == compiled.source(*args) else f"the replay gives other code\n{schedule}"
 
     def _compare(self, got, error, args):
         want, want_error = self._want, self._want_error

@@ -27,17 +27,31 @@ STEPS = {
     "pack": 2,
     "scalarize": 1,
     "fuse_arrays": 1,
+    "band": 4,
+    "accumulate": 2,
+    "skew": 2,
+    "stream": 2,
+    "transpose": 2,
+    "forward": 1,
+    "version": 1,
+    "fuse_loops": 2,
 }
+AIMS = 6  # of a step that suits the program
 
 
 @dataclass(frozen=True)
 class Step:
     name: str
     dice: tuple[int, int, int]
+    tries: int = 1
 
-    def aimed(self, loops, arrays, source):
-        """The step as a line of Python, or None if there is nothing to apply it to."""
-        first, second, third = self.dice
+    def aims(self, loops, arrays, source):
+        """The step as lines of Python, to try until one is accepted. None if there is nothing to apply it to."""
+        lines = (self._aimed(loops, arrays, source, self.dice[0] + k) for k in range(self.tries))
+        return list(dict.fromkeys(filter(None, lines)))
+
+    def _aimed(self, loops, arrays, source, first):
+        _, second, third = self.dice
 
         def pick(options, die=second):
             return options[die % len(options)]
@@ -46,6 +60,20 @@ class Step:
             return None
         arguments = [f"s.loop({pick(loops, first)!r})"]
         match self.name:
+            case "band" | "fuse_loops":
+                arguments = [f"s.loop({name!r})" for name in _sequence(loops, first, second)]
+                arguments += [f"rows={pick([1, 2, 3, 5, 8, 16, None, None], third)}"] * (self.name == "band")
+            case "skew" | "stream" if len(loops) > 1:
+                start = first % (len(loops) - 1)
+                arguments = [f"s.loop({name!r})" for name in loops[start : start + 2]]
+                arguments += [str(pick([1, 2, 3, 4, 7, 16], die)) for die in (second, third)] * (self.name == "skew")
+            case "skew" | "stream":
+                return None
+            case "transpose":
+                array = pick(re.findall(r"\b([at]\d*)\[", source) or ["a0"])
+                arguments = [repr(array), str(third % 2), *arguments]
+            case "fission" if third > 5 and (nests := _groups(loops, "collapse")):
+                arguments = ["s.loop({!r}), after=s.loop({!r})".format(*pick(nests, first))]
             case "interchange" | "collapse" | "fuse" | "reorder":
                 groups = _groups(loops, self.name) if third else [*itertools.permutations(loops, 2)]
                 if not groups:
@@ -94,6 +122,16 @@ def _groups(loops, step):
     return [run for run in runs if len(run) > 1 and all(_depth(a) < _depth(b) for a, b in itertools.pairwise(run))]
 
 
+def _sequence(loops, first, second):
+    """Loops that probably follow one another: all of one depth, or a run of them."""
+    depth = _depth(loops[second % len(loops)]) if second % 5 == 0 else (0, False)
+    level = [name for name in loops if _depth(name) == depth and not name.startswith(("step", "while"))] or loops
+    runs = [
+        level[start : start + count] for count in range(len(level), 0, -1) for start in range(len(level) - count + 1)
+    ]
+    return runs[first % len(runs)]
+
+
 def _cuts(source, loop):
     """The names that are assigned after the first statement of a loop that may be this one."""
     names = []
@@ -112,4 +150,21 @@ def schedule(choices):
         return how
     # The last step is a mark, since most rewrites show their mistakes only on threads or lanes.
     names = [choices.weighted(STEPS) for _ in range(choices.below(8))] + [choices.pick(["parallel", "vectorize"])]
-    return tuple(Step(name, (choices.below(120), choices.below(120), choices.below(8))) for name in names)
+    return tuple(Step(name, _dice(choices)) for name in names)
+
+
+def schedule_with(choices, suited):
+    """One of the suited steps, with others round it; or the automatic schedule, which looks for them itself."""
+    if choices.chance(40):
+        return None
+    before = [Step("fuse_arrays", _dice(choices))] * choices.chance(50)
+    before += [Step(choices.weighted(STEPS), _dice(choices)) for _ in range(choices.pick([0, 0, 0, 1, 2]))]
+    _, *dice = _dice(choices)
+    step = Step(choices.pick(suited), (choices.pick([0, 0, 0, 1, 2]), *dice), AIMS)
+    after = [Step(choices.weighted(STEPS), _dice(choices)) for _ in range(choices.pick([0, 0, 1, 2]))]
+    marks = [Step("parallel", (0, 0, 0), AIMS)] * choices.chance(70)
+    return (*before, step, *after, *marks, *[Step("vectorize", _dice(choices), 2)] * choices.chance(70))
+
+
+def _dice(choices):
+    return choices.below(120), choices.below(120), choices.below(8)

@@ -39,7 +39,7 @@ def _fewer_steps(case):
 
 
 def _plainer_options(case):
-    yield replace(case, shares_small_loops=False)
+    yield from (replace(case, replays=False), replace(case, has_small_grains=False))
     yield from (replace(case, schedule="none"), replace(case, threads=1), replace(case, fp="reorder"))
 
 

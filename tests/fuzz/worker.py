@@ -19,6 +19,7 @@ class Verdict:
     status: str = ""  # a failure, "agreed", "raised" (as Python does), "refused" or "skipped"
     detail: str = ""
     steps: list[tuple[str, bool]] = field(default_factory=list)  # each line, and whether it was accepted
+    schedule: str = ""  # from the report, so with the automatic steps
 
     @property
     def symptom(self):
@@ -78,17 +79,18 @@ class Worker:
 
     def judge(self, case, patience=HANG_SECONDS):
         verdict = Verdict()
-        verdict.status, verdict.detail = self._ask("verdict", case, verdict.steps, patience)
+        verdict.status, verdict.detail = self._ask("verdict", case, verdict, patience)
         return verdict
 
     def first_broken_pass(self, case):
-        answer = self._ask("first_broken_pass", case, [], HANG_SECONDS)
+        answer = self._ask("first_broken_pass", case, Verdict(), HANG_SECONDS)
         if isinstance(answer, tuple):
             return f"unknown (a {answer[0]} while the IR was interpreted)"
         return answer or "none, so the fault is in code generation or shows only on threads or lanes"
 
-    def _ask(self, question, case, steps, patience):
+    def _ask(self, question, case, verdict, patience):
         assert self.pid
+        steps = verdict.steps
         try:
             self._connection.send((question, case))
             while self._connection.poll(patience):
@@ -97,6 +99,8 @@ class Worker:
                         return answer
                     case "schedule", _:
                         steps.clear()
+                    case "taken", schedule:
+                        verdict.schedule = schedule
                     case "trying", line:
                         steps.append((line, True))
                     case "refused", line:

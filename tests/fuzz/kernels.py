@@ -1,0 +1,384 @@
+"""Random functions of the shapes that the scheduler's larger steps take, and of shapes that just miss them.
+
+Each is a method that gives its lines and notes the steps that suit it. Values stay small whole numbers.
+"""
+
+import ast
+from textwrap import indent
+
+from fuzz.case import words
+from fuzz.inputs import Inputs
+
+PROFILES = {
+    ((40, 67, 97, 130, 259), (17, 19, 33, 40)): 8,
+    ((17, 18, 31), (17, 45, 70)): 3,
+    ((0, 1, 2, 3, 4, 5, 9), (17, 23)): 2,
+    ((23, 70), (0, 1, 2, 3, 4, 8)): 2,
+}
+SPECIALS = {"f": ["np.nan", "-0.0", "np.inf", "-np.inf"], "i": ["np.iinfo({0}).min", "np.iinfo({0}).max"]}
+FOLDS = {"{0} += {1}": 10, "{0} -= {1}": 2, "{0} = max({0}, {1})": 2, "{0} = np.minimum({0}, {1})": 2}
+MISSES = {"{0} = {1} - {0}": 1, "{0} = {1}": 1, "if {1} > {0}:\n    {0} = {1}": 1}
+
+
+def kernel(choices):
+    """Give the source, the bindings of its arguments, and the names of the steps that suit it."""
+    writer = _Writer(choices)
+    return writer.function(), writer.inputs.bindings, writer.steps
+
+
+def _block(header, *lines):
+    return f"{header}\n" + indent("\n".join(lines), "    ")
+
+
+def _plus(index, offset):
+    return f"{index} {'+-'[offset < 0]} {abs(offset)}" if offset else index
+
+
+class _Writer:
+    def __init__(self, choices):
+        self.choose, self.inputs = choices, Inputs(choices)
+        self.inputs.resize(*map(choices.pick, choices.weighted(PROFILES)), choices.pick([1, 2, 3, 17, 21]))
+        self.dtype = choices.weighted({"f8": 4, "f4": 2, "i8": 3, "i4": 1})
+        self.kind = self.dtype[0]
+        self.zero = f"np.{ {'f': 'float', 'i': 'int'}[self.kind] }{8 * int(self.dtype[1])}(0)"
+        self.steps, self._results, self._names = [], [], 0
+
+    def function(self):
+        shapes = {self._pipeline: 12, self._scatter: 5, self._wavefront: 3, self._columns: 3, self._pairs: 2}
+        shapes |= {self._ragged: 2, self._recurrence: 2, self._search: 3, self._divergent: 2, self._chosen: 2}
+        shapes |= {self._cells: 3, self._siblings: 2, self._array_statements: 12}
+        text = "\n".join([*self.choose.weighted(shapes)(), f"return {', '.join(self._results)}"])
+        parameters = list(self.inputs.parameters)
+        for dim in sorted(words(text) & set(self.inputs.sizes)):
+            if holders := [array for array in self.inputs.arrays if dim in array.dims]:
+                text = f"{dim} = {holders[0].name}.shape[{holders[0].dims.index(dim)}]\n{text}"
+            else:
+                parameters.append(dim)
+        return ast.unparse(ast.parse(_block(f"def f({', '.join(parameters)}):", text)))
+
+    def _name(self, stem="t"):
+        self._names += 1
+        return f"{stem}{self._names}"
+
+    def _argument(self, dims, specials=4):
+        """`specials` is the chance of a NaN, an extreme int or the like among its elements."""
+        name = self.inputs.array(tuple(dims), self.kind, self.dtype).name
+        if self.choose.chance(specials):
+            self.inputs.plant(name, self.choose.pick(SPECIALS[self.kind]).format(repr(self.dtype)))
+        return name
+
+    def _output(self, dims, lines):
+        """An argument, or a new array that is returned."""
+        if self.choose.chance(50):
+            return self._argument(dims)
+        self._results.append(name := self._name("r"))
+        lines.append(f"{name} = np.{self.choose.pick(['zeros', 'ones'])}(({', '.join(dims)},), {self.dtype!r})")
+        return name
+
+    def _fold(self, target, term):
+        forms = FOLDS | MISSES | {"{0} ^= {1}": self.kind == "i"}
+        return self.choose.weighted(forms).format(target, term)
+
+    def _sometimes(self, value, line, percent=30):
+        return _block(f"if {value} > {self.choose.pick([0, 1, 4, 9])}:", line) if self.choose.chance(percent) else line
+
+    def _repeated(self, lines, percent=20):
+        if not self.choose.chance(percent):
+            return lines
+        if self.choose.chance(70):
+            return [_block(f"for step in range({self.choose.pick(['2', 'n % 3 + 1'])}):", *lines)]
+        return ["w = n % 3 + 2", _block("while w > 1:", "w //= 2", *lines)]
+
+    # Pipelines of stencils
+
+    def _pipeline(self):
+        self.steps = ["band"]
+        dims, before, lines = self.choose.weighted({"nm": 5, "n": 2}), [], []
+        arrays = [self._argument(dims) for _ in range(self.choose.pick([1, 1, 2]))]
+        made = []
+        for remaining in reversed(range(self.choose.pick([1, 2, 2, 3, 3, 4]))):
+            sources = [arrays[-1], self.choose.pick(arrays)]
+            how = self.choose.weighted({"new": 8 if remaining else 2, "old": 2 if remaining else 5, "sum": 1})
+            if how == "sum":
+                self._results.append(total := self._name("s"))
+                before.append(f"{total} = {self.zero}")
+                lines.append(self._summed(total, sources[0], dims))
+            elif how == "old":
+                target = self.choose.pick(arrays) if self.choose.chance(75) else self._output(dims, before)
+                lines.append(self._stage(target, sources, dims))
+                arrays.append(target)
+            else:
+                arrays.append(target := self._name())
+                made.append(target)
+                if self.choose.chance(25):
+                    before.append(f"{target} = np.zeros_like({arrays[0]})")  # scratch, if the stages are repeated
+                    lines.append(self._stage(target, sources, dims))
+                else:
+                    lines += self._new_stage(target, sources, dims)
+        self._results += [name for name in made if self.choose.chance(90 if name == arrays[-1] else 15)]
+        return before + self._repeated(lines)
+
+    def _new_stage(self, target, sources, dims):
+        first, second = sources
+        match self.choose.weighted({"whole": 4, "zeros": 3, "copy": 2, "empty": 2}):
+            case "whole":
+                # Dear enough not to be computed again wherever it is read.
+                return [f"{target} = {first} * {second} % 7 + {first} // 2"]
+            case "empty":
+                return [f"{target} = np.empty_like({first})", self._stage_in_loops(target, sources, dims, clamps=True)]
+            case "copy":
+                return [f"{target} = {second}.copy()", self._stage(target, sources, dims)]
+        return [f"{target} = np.zeros_like({first})", self._stage(target, sources, dims)]
+
+    def _stage(self, target, sources, dims):
+        if self.choose.chance(35):
+            return self._stage_in_loops(target, sources, dims, clamps=self.choose.chance(40))
+        cuts = [self.choose.weighted({0: 2, 1: 2, 2: 6, 4: 1, 5: 1}), *(self.choose.pick([0, 2]) for _ in dims[1:])]
+
+        def view(array, may_turn=True):
+            starts = [self.choose.below(cut + 1) for cut in cuts]
+            text = f"{array}[{', '.join(f'{k}:{k - cut or str()}' for k, cut in zip(starts, cuts, strict=True))}]"
+            turns = {"": 30, "[::-1]": 1, "[..., ::-1]": 1, "[:1]": 1}
+            return text + self.choose.weighted(turns) * may_turn
+
+        terms = [view(self.choose.pick(sources)) for _ in range(self.choose.pick([0, 1, 2]))]
+        return f"{view(target, False)} {self.choose.pick(['=', '=', '+='])} {' - '.join([view(sources[0]), *terms])}"
+
+    def _stage_in_loops(self, target, sources, dims, clamps):
+        margin, indices = self.choose.pick([1, 1, 2]), "ij"[: len(dims)]
+
+        def element(array):
+            places = [_plus(index, self.choose.below(2 * margin + 1) - margin) for index in indices]
+            clamped = [f"min(max({at}, 0), {dim} - 1)" for at, dim in zip(places, dims, strict=True)]
+            return f"{array}[{', '.join(clamped if clamps else places)}]"
+
+        text = f"{target}[{', '.join(indices)}] = {element(sources[0])} - {element(self.choose.pick(sources))}"
+        text = text if clamps else self._sometimes(element(sources[1]), text, 15)
+        for index, dim in reversed(list(zip(indices, dims, strict=True))):
+            text = _block(f"for {index} in range({dim if clamps else f'{margin}, {dim} - {margin}'}):", text)
+        return text
+
+    def _summed(self, total, source, dims):
+        if self.choose.chance(50):
+            return f"{total} += ({source}[1:] - {source}[:-1]).sum(dtype={self.dtype!r})"
+        text = self._fold(total, f"{source}[{', '.join('ij'[: len(dims)])}]")
+        text = _block("for j in range(m):", text) if len(dims) > 1 else text
+        return _block("for i in range(n):", text)
+
+    def _array_statements(self):
+        """Temporaries that lose rows and columns from one to the next, with reductions along either axis."""
+        self.steps = ["band"]
+        arguments = [self._argument("nm") for _ in range(self.choose.pick([1, 2]))]
+        losses, lines = dict.fromkeys(arguments, (0, 0)), []
+        for remaining in reversed(range(self.choose.pick([2, 3, 3, 4]))):
+            sources = [[*losses][-1], self.choose.pick([*losses])]
+            loss = [max(losses[name][axis] for name in sources) + self.choose.pick([0, 0, 1, 2]) for axis in (0, 1)]
+
+            def view(name, loss=loss):
+                spare = [wanted - own for wanted, own in zip(loss, losses[name], strict=True)]
+                starts = [self.choose.below(count + 1) for count in spare]
+                return f"{name}[{', '.join(f'{k}:{k - n or str()}' for k, n in zip(starts, spare, strict=True))}]"
+
+            value = self._combination(*map(view, [sources[0], *sources]), loss)
+            how = self.choose.weighted({"temporary": 8 * bool(remaining), "store": 3, "reduce": 2, "result": 1})
+            if how == "store":
+                lines.append(
+                    f"{view(self.choose.pick([*arguments, *sources]))} {self.choose.pick(['=', '+='])} {value}"
+                )
+            elif how == "reduce":
+                self._results.append(name := self._name("r"))
+                method, axis = self.choose.pick(["sum", "sum", "max", "argmin"]), self.choose.pick([0, 1, None])
+                lines.append(f"{name} = ({value}).{method}(axis={axis})")
+            else:
+                losses[name := self._name()] = loss
+                self._results += [name] * (how == "result")
+                lines.append(f"{name} = {value}")
+        return lines if self._results else self._repeated(lines, 30)
+
+    def _combination(self, first, second, third, loss):
+        forms = {"({0} * {1} + {2}) % 7": 6, "{0} - {1}": 2, "np.where({0} > {1}, {2} // 2, {1})": 2}
+        forms |= {"{0} - {1}.max(axis=1)[:, None]": 2, "{0} - {2}.min(axis=0)": 1, "{0} + {2}[0]": 1}
+        forms |= {"{0} + {1}[::-1]": 1, "np.roll({0}, 1, axis=0) - {1}": 1, "{0} + {1}[:, ::-1] % 5": 1}
+        if self.kind == "f" and self.choose.chance(15):
+            return f"({first} @ {self._argument('m')}[{loss[1]}:])[:, None] % 5 + {second}"
+        return self.choose.weighted(forms).format(first, second, third)
+
+    # Updates of elements that other iterations update too
+
+    def _scatter(self):
+        self.steps, lines = ["accumulate"], []
+        values, bins = self._argument("nm"), self.choose.pick(["p", "m", "pm"])
+        target, keys = self._output(bins, lines), self.inputs.table("n", bins[0])
+        places = {f"{keys}[i]": 5, f"(i + j) % {bins[0]}": 2, f"{keys}[i] // 2": 1, "j": 2 * (bins == "m"), "0": 1}
+        form = self.choose.weighted(FOLDS | MISSES)
+        body = []
+        for _ in range(self.choose.pick([1, 1, 2, 3])):
+            element = f"{target}[{self.choose.weighted(places)}{self.choose.pick([', j', ', 0']) * (len(bins) > 1)}]"
+            term = self.choose.weighted({f"{values}[i, j]": 12, "1": 4, f"{target}[{'0, ' * len(bins)}] % 3": 1})
+            update = form.format(element, term) if self.choose.chance(85) else self._fold(element, term)
+            body.append(self._sometimes(f"{values}[i, j]", update))
+        if self.choose.chance(25):
+            self._results.append("s")
+            lines.append(f"s = {self.zero}")
+            body.append(self._fold("s", f"{values}[i, j]"))
+        if self.choose.chance(20):
+            body.append(f"{self._argument('nm')}[i, j] = {values}[i, j] + 1")
+        rows = self.choose.weighted({"n": 6, "2, n - 3": 1, "n - 1, -1, -1": 1})
+        columns = self.choose.weighted({"m": 5, "min(i, m)": 1})
+        return lines + self._repeated(
+            [_block(f"for i in range({rows}):", _block(f"for j in range({columns}):", *body))]
+        )
+
+    def _cells(self):
+        self.steps, lines = ["promote"], []
+        values, target = self._argument("nm"), self._output(self.choose.pick("nm"), lines)
+        fixed = self.inputs.scalar("i", ["0", "1", "-1", "2", "100", "2**63 - 1", "-(2**63)"])
+        places = {"0": 4, "1": 3, "i % 2": 2, "i": 2, fixed: 2, "-1": 1, "j": 1}
+        body = []
+        for _ in range(self.choose.pick([1, 2, 2, 3])):
+            first, second = (f"{target}[{self.choose.weighted(places)}]" for _ in range(2))
+            line = self._fold(first, self.choose.weighted({f"{values}[i, j]": 5, f"{second} % 3": 1}))
+            line = _block("for k in range(j % 3):", line) if self.choose.chance(20) else line
+            body.append(self._sometimes(f"{values}[i, j]", line, 60))
+        columns = self.choose.pick(["m", "m", "min(i - 1, m)"])
+        return [*lines, _block("for i in range(n):", _block(f"for j in range({columns}):", *body))]
+
+    # Recurrences
+
+    def _wavefront(self):
+        self.steps, lines = ["skew"], []
+        grid, other, margin = self._output("nm", lines), self._argument("nm"), self.choose.pick([1, 1, 2, 3])
+        offsets = [(0, -1), (-1, 0)][: self.choose.pick([2, 2, 2, 1])]
+        offsets += [[self.choose.below(2 * k + 1) - k for k in (1, margin)] for _ in range(self.choose.below(3))]
+        terms = [f"{grid}[{_plus('i', down)}, {_plus('j', across)}]" for down, across in offsets]
+        body = self._sometimes(f"{other}[i, j]", f"{grid}[i, j] = ({' + '.join(terms)} + {other}[i, j]) % 11", 20)
+        rows = self.choose.weighted({"1, n - 1": 6, "n - 2, 0, -1": 1, "1, n - 1, 2": 1})
+        columns = self.choose.weighted({f"{margin}, m - {margin}": 6, f"m - {margin} - 1, {margin}, -1": 1})
+        return lines + self._repeated([_block(f"for i in range({rows}):", _block(f"for j in range({columns}):", body))])
+
+    def _recurrence(self):
+        self.steps, lines = ["forward"], []
+        grid, other = self._output("nm", lines), self._argument("nm")
+        columns, back = self.choose.pick([("1, m", "j - 1"), ("m - 2, -1, -1", "j + 1"), ("2, m, 2", "j - 2")])
+        columns = self.choose.weighted({columns: 8, "m": back == "j - 1", "1, i": back == "j - 1"})
+        body = [self._sometimes(f"{other}[i, j]", f"{grid}[i, j] = ({grid}[i, {back}] * 2 + {other}[i, j]) % 7", 15)]
+        extras = [
+            f"{other}[i, j] = {grid}[i, {back}]",
+            f"{grid}[i, {back}] += 1",
+            f"{other}[i, {back}] -= {grid}[i, j]",
+        ]
+        if self.choose.chance(40):
+            body.insert(self.choose.below(2), self.choose.pick(extras))
+        return [*lines, _block("for i in range(n):", _block(f"for j in range({columns}):", *body))]
+
+    # Reductions
+
+    def _columns(self):
+        self.steps, lines = ["stream"], []
+        matrix = self._argument("nm", 15)
+        if self.choose.chance(35):
+            self._results.append("r")
+            how = self.choose.pick(["sum(axis=0)", "max(axis=0)", "min(axis=0)", "argmax(axis=0)", "any(axis=0)"])
+            return [f"r = ({matrix} * {self._argument(self.choose.pick(['nm', 'm']))}).{how}"]
+        target, weights = self._output("m", lines), self._argument("n")
+        terms = [f"{matrix}[i, j]", f"{matrix}[i, j] * {weights}[i]", f"{matrix}[i, j] - v", f"{matrix}[i - 1, j]"]
+        totals = ["s", "u"][: self.choose.pick([1, 1, 2])]
+        starts = [f"{total} = {self.choose.pick([self.zero, 'v'])}" for total in totals]
+        body = [self._sometimes(terms[0], self._fold(total, self.choose.pick(terms)), 20) for total in totals]
+        rows = _block(f"for i in range({self.choose.pick(['n', 'n', '3, n - 2', 'n + 1'])}):", *body)
+        source = self.choose.weighted({self._argument("m"): 5, target: 1})
+        store = f"{target}[j] = {' - '.join(totals)}"
+        return [*lines, _block("for j in range(m):", f"v = {source}[j]", *starts, rows, store)]
+
+    def _pairs(self):
+        self.steps, lines = ["transpose"], []
+        self.inputs.resize(min(self.inputs.sizes["n"], 40), *(self.inputs.sizes[dim] for dim in "mp"))
+        is_turned = self.choose.chance(60)
+        left, right, target = (
+            self._argument("np"),
+            self._argument("mp" if is_turned else "pm"),
+            self._output("nm", lines),
+        )
+        term = f"{left}[i, k] {self.choose.pick('*-')} {right}[{'j, k' if is_turned else 'k, j'}]"
+        depth = f"for k in range({self.choose.pick(['p', 'p', '1, p', 'min(j, p)'])}):"
+        if self.choose.chance(30):
+            body = [_block(depth, self._fold(f"{target}[i, j]", term))]
+        else:
+            body = [f"s = {self.zero}", _block(depth, self._fold("s", f"abs({term})")), f"{target}[i, j] = s + 1"]
+        self.steps.append("fission")
+        return [*lines, _block("for i in range(n):", _block("for j in range(m):", *body))]
+
+    def _ragged(self):
+        self.steps, lines = ["version"], []
+        values, target = self._argument("m"), self._output("n", lines)
+        starts = self.inputs.table("n", "m")
+        far = self.inputs.scalar("i", ["0"] * 6 + ["1", "-3", "2**63 - 1", "-(2**63)"])
+        stop = self.choose.pick(["m", "m", f"min({starts}[i] + 5, m)", f"{starts}[i - 1]", f"{starts}[i] + 2"])
+        place = self.choose.pick(["j", "j", "j", f"j + {far}", "m - 1 - j", "j - 1"])
+        term = f"{values}[{place}]" + self.choose.pick(["", f" * {values}[{self.inputs.table('m', 'm')}[j]]"])
+        row = _block(f"for j in range({starts}[i], {stop}):", self._fold("s", term))
+        return [*lines, _block("for i in range(n):", f"s = {self.zero}", row, f"{target}[i] = s")]
+
+    def _search(self):
+        self.steps = ["vectorize"]
+        matrix = self._argument("nm", 50)
+        test = self.choose.pick(["v > best", "v > best", "v < best", "best < v", "v >= best", "not v <= best"])
+        start = self.choose.pick([self.zero, f"{self.zero} - 9", f"{self.zero} + 9", f"{matrix}[-1, 0]"])
+        payloads = self.choose.pick([["where = j"], ["where = i * m + j"], ["where = j", "found = True"], []])
+        update = _block(f"if {test}:", "best = v", *payloads)
+        inner = _block("for j in range(m):", f"v = {matrix}[i, j]", self._sometimes(f"{matrix}[i, -j]", update, 15))
+        starts = [f"best, where, found = {start}, -1, False"]
+        if self.choose.chance(40):
+            self._results += ["best", "where", "found"]
+            return [*starts, _block("for i in range(n):", inner)]
+        self._results += ["r", "q"]
+        lines = [f"r, q = np.zeros(n, {self.dtype!r}), np.zeros(n, np.int64)"]
+        return [*lines, _block("for i in range(n):", *starts, inner, "r[i], q[i] = best, where + found")]
+
+    # What lanes disagree on
+
+    def _divergent(self):
+        self.steps, lines = ["vectorize"], []
+        matrix, target = self._argument("nm", 0), self._output("n", lines)
+        limit = self.choose.pick(["m", "m", "m", "min(m, 3)", "m + 1"])
+        test = self.choose.pick([f"w < {limit} and v < 9", f"w < {limit} and {matrix}[i, w] < 4", "w < i % 5"])
+        body = [f"v += abs({matrix}[i, w])", "w += 1", self.choose.pick(["u = w * 2", "u += 1", "u = i"])]
+        extras = ["if v == 6:\n    break", f"{target}[i] += v", f"u += 7 // int({matrix}[i, w - 1] + 5)"]
+        extras += ["for k in range(int(v) % 3):\n    u += k", "if v > 7 or v < 2:\n    u -= 1"]
+        body += [self.choose.pick(extras) for _ in range(self.choose.below(3))]
+        kept = " + ".join(name for name in "vwu" if self.choose.chance(60)) or "1"
+        loop = _block(f"while {test}:", *body)
+        return [*lines, _block("for i in range(n):", f"v, w, u = {self.zero}, 0, 0", loop, f"{target}[i] += {kept}")]
+
+    def _chosen(self):
+        self.steps, lines = ["vectorize", "transpose"], []
+        first, second, target = self._argument("nm"), self._argument("nm"), self._output("n", lines)
+        if self.choose.chance(35):  # an array that is unbound on the path that never reads it
+            flag = self.inputs.scalar("i", ["0", "1"])
+            use = _block(f"if {flag}:", self._fold(f"{target}[i]", "t[i, j]"))
+            nest = _block("for i in range(n):", _block("for j in range(m):", use))
+            return [*lines, _block(f"if {flag}:", f"t = {first} * {second}"), nest]
+        options = [f"{first}[i]", f"{second}[i]", f"{second}[n - 1 - i, ::-1]", f"{first}[0, 1:]", f"{second}[:, 0]"]
+        choice = f"row = {self.choose.pick(options)} if {first}[i, 0] > 0 else {self.choose.pick(options)}"
+        place = self.choose.pick(["0", "-1", "i % 3", "i"])
+        uses = [f"{target}[i] = row[{place}]", f"{target}[i] = row.sum()", f"for v in row:\n    {target}[i] += v"]
+        return [*lines, _block("for i in range(n):", choice, self.choose.pick(uses))]
+
+    def _siblings(self):
+        """Loops of one extent, with single reads and writes between them."""
+        self.steps, lines = ["fuse_loops"], []
+        arrays = [self._argument("m"), self._argument("m"), self._output("m", lines)]
+        lines.append(f"v = {self.zero}")
+        for _ in range(self.choose.pick([2, 3, 4])):
+            to, first, second = (self.choose.pick(arrays) for _ in range(3))
+            if self.choose.chance(40):
+                lines.append(f"{to}[:] = {first} - {second} + {self.choose.pick(['1', 'v'])}")
+            else:
+                place = self.choose.weighted({"j": 6, "j - 1": 1, "0": 1})
+                lines.append(
+                    _block("for j in range(m):", f"{to}[j] = {first}[{place}] + {self.choose.pick(['1', 'v'])}")
+                )
+            between = [f"v = {to}[-1]", f"{first}[0] = 3", f"{second}[1] += v", f"{to}[2] = {first}[1]"]
+            lines += [self.choose.pick(between) for _ in range(self.choose.below(3))]
+        self._results.append("v")
+        return lines

@@ -150,7 +150,8 @@ class Compiled(Generic[P, R]):
         """A report on the code for these arguments. It compiles and does not run."""
         from prong.report import Report
 
-        _, match = self._resolve(args, kwargs)
+        call, match = self._resolve(args, kwargs)
+        self._add_entry(call, match, len(args), tuple(kwargs))  # so that the call has nothing left to compile
         return Report(match.variant.compilation, match.arena_bytes)
 
     def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:

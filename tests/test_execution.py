@@ -180,3 +180,38 @@ def test_a_float_that_goes_through_an_int_loses_its_negative_zero_and_keeps_its_
 
     for last in (-0.3, 2.0**62, np.nan, np.inf):
         agrees(whole, np.array([-0.5, 1.5, -0.0, -7.2] * 5 + [last]))
+
+
+def test_returned_zeros_are_zeros_in_memory_that_was_used_before():
+    def zeros(n):
+        corner, signed = np.zeros((n, n)), np.full((n, n), -0.0)
+        corner[0, 1:] = 2
+        return corner, np.zeros(n * n, complex), np.zeros((n, n), bool, order="F"), np.signbit(signed), signed
+
+    compiled = prong.jit(zeros)
+    assert "allocate_zeros" in compiled.ir(400)
+    for n in (400, 400, 400, 20, 20):
+        for got, want in zip(compiled(n), zeros(n), strict=True):
+            assert got.tobytes() == want.tobytes()
+            got.fill(1)
+
+
+@pytest.mark.parametrize(("dtype", "least"), [(np.float32, -104), (np.float64, -746)])
+def test_logarithms_and_exponentials_in_lanes_keep_their_special_values(dtype, least):
+    def functions(a):
+        return np.log(a), np.log2(a), np.log10(a), np.exp(a)
+
+    edges = [0.0, -0.0, np.nan, np.inf, -np.inf, np.finfo(dtype).smallest_subnormal, least, least - 1, least + 2, -1, 2]
+    a = np.array(edges * 7, dtype)
+    with np.errstate(all="ignore"):
+        for got, want in zip(prong.jit(functions)(a), functions(a), strict=True):
+            np.testing.assert_allclose(got, want, rtol=1e-6)
+
+
+def test_repeat_with_each_short_count_at_run_time():
+    compiled, a = (
+        prong.jit(lambda a, n: (a.repeat(n), a.repeat(n, 1) + a.repeat(n, 0).sum())),
+        np.arange(40).reshape(2, 20),
+    )
+    for n in (2, 0, 5, 1, 4, 2):
+        assert [got.tolist() for got in compiled(a, n)] == [want.tolist() for want in compiled.py_func(a, n)]

@@ -10,7 +10,17 @@ from prong.ir.types import F64
 
 _MOST_STEPS = 20_000  # statements run: some microseconds
 _MOST_STATEMENTS = 400  # a longer function is not worth the analysis
-_QUICK_CALLS = ("view", "nothing", "absolute", "address", "reserve", "allocate_result", "split", "join")
+_QUICK_CALLS = (
+    "view",
+    "nothing",
+    "absolute",
+    "address",
+    "reserve",
+    "allocate_result",
+    "allocate_zeros",
+    "split",
+    "join",
+)
 
 
 class _Unbounded(Exception):

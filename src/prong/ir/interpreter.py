@@ -241,8 +241,11 @@ class Machine:
                 return [ArrayValue(_poisoned(0)) if isinstance(call.outputs[0].type, ArrayType) else 0]
             case "reserve":
                 return [self._arena + args[0]]
-            case "allocate_result":
-                return [self._allocate(prod(args, start=SCALARS[call.attributes["element"]].size))]
+            case "allocate_result" | "allocate_zeros":
+                address = self._allocate(prod(args, start=SCALARS[call.attributes["element"]].size))
+                if call.callee == "allocate_zeros":
+                    self.blocks[-1].fill(0)
+                return [address]
             case "allocate":
                 address = self._allocate(args[0])
                 self._heap.append((self._fuel, self.blocks[-1]))

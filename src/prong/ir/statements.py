@@ -172,6 +172,7 @@ INTRINSICS = {
     "reserve": Effects("ii->p"),  # (offset in the arena, bytes for each thread or 0)
     "allocate": Effects("i->p"),  # (bytes), from this thread's heap
     "allocate_result": Effects("i*->p"),  # (*shape), as a NumPy array
+    "allocate_zeros": Effects("i*->p"),  # the same, with every byte zero
     "mark": Effects("->i"),  # the top of the heap
     "release": Effects("i[ip]*->"),  # (mark, *survivors): free the rest
     # From `mem-sep` on, for tokens alone:

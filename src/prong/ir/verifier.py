@@ -186,7 +186,7 @@ class _Verifier:
         self.expect(
             re.fullmatch(pattern, "->".join(letters)) is not None, f"these are not the types of `{call.callee}`"
         )
-        if self._is_placed and call.callee in ("gemm", "gemv", "allocate_result"):
+        if self._is_placed and call.callee in ("gemm", "gemv", "allocate_result", "allocate_zeros"):
             self.expect(call.attributes.get("element") in SCALARS, f"`{call.callee}` needs `element=`, a scalar type")
 
     def _inner(self, owner: Statement, block: Block, yields: Sequence[Node]) -> None:

@@ -24,6 +24,7 @@ from prong.ir.function import Function
 from prong.ir.nodes import TRUE, ZERO, Node, Var, const
 from prong.ir.statements import Alloc, Block, Call, Check, Fork, If, Loop, is_collection
 from prong.ir.types import I64, ArrayType
+from prong.legalize.zero_pages import needless_fills
 
 ALIGNMENT = 64
 
@@ -43,6 +44,7 @@ class Slot:
 @dataclass
 class Allocation:
     results: set[Alloc] = field(default_factory=set)
+    zeroed: dict[Alloc, Fork] = field(default_factory=dict)  # results made as zeros, and the fills that this saves
     slots: dict[Alloc, Slot] = field(default_factory=dict)
     releasing: set[Loop] = field(default_factory=set)  # the loops with a heap allocation inside
     uses_heap: bool = False
@@ -84,6 +86,7 @@ def plan_allocation(function: Function, uses_arena: bool) -> Allocation:
                 slots.append(slot := Slot(item.size, is_per_thread))
             slot.size, slot.busy_until = slot.size.max(item.size), survey.last_use(item)
             plan.slots[item.alloc] = slot
+    plan.zeroed = needless_fills(function, plan.results)
     function.threads = Var(I64, "threads", (1, 2**16), entry=True)
     end: Node = ZERO
     for slot in slots:

@@ -111,7 +111,7 @@ class _Lowering:
                     merge.if_true, merge.if_false = self.values([merge.if_true, merge.if_false])
                     merge.result = self.variable(merge.result)
             case Loop():
-                return self._loop(statement)
+                return [] if statement in self._allocation.zeroed.values() else self._loop(statement)
         return [statement]
 
     def _allocate(self, alloc: Alloc) -> Call:
@@ -120,7 +120,8 @@ class _Lowering:
             return Call(pointer, "absolute", ())
         type_ = alloc.result.array
         if alloc in self._allocation.results:
-            return Call(pointer, "allocate_result", type_.shape, {"element": type_.element.name})
+            callee = "allocate_zeros" if alloc in self._allocation.zeroed else "allocate_result"
+            return Call(pointer, callee, type_.shape, {"element": type_.element.name})
         if slot := self._allocation.slots.get(alloc):
             return Call(pointer, "reserve", (slot.offset, slot.stride))
         return Call(pointer, "allocate", (fold.product([const(type_.element.size), *type_.shape]),))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from prong.ir.fold import apply
-from prong.ir.nodes import ONE, Node
+from prong.ir.nodes import ONE, Node, const, value_of
 from prong.ir.types import I64
 from prong.library.arguments import as_axis, as_indices, as_stored_array, check_cast
 from prong.library.creation import checked_shape
@@ -58,6 +58,8 @@ def repeat(context: Context, a: Value, repeats: Value, axis: Value = NONE) -> Va
     count = as_index(context, repeats)
     shape = with_item(source.shape, along, _times(context, source.shape[along], count))
     result = context.new_array(source.dtype, checked_shape(context, shape, source.dtype))
+    if along == len(shape) - 1:
+        count = _known_if_short(context, count)
     before, step, after = result.steps[:along], result.steps[along], result.steps[along + 1 :]
     runs = result.with_axes(
         (*source.shape[: along + 1], count, *source.shape[along + 1 :]), (*before, _scaled(step, count), step, *after)
@@ -66,6 +68,13 @@ def repeat(context: Context, a: Value, repeats: Value, axis: Value = NONE) -> Va
     copies = replace(elements, shape=runs.shape, element=lambda at: elements.element(at[: along + 1] + at[along + 2 :]))
     arrays.fill(context, runs, copies)
     return flattened(result) if is_none(axis) else result
+
+
+def _known_if_short(context: Context, count: Node) -> Node:
+    """A run that is shorter than a register is slow as a loop, and fast when it is unrolled."""
+    if value_of(count) is not None or not count.is_known_at_entry:
+        return count
+    return next((const(short) for short in range(1, _SHORT_RUN + 1) if context.speculate(count.eq(short))), count)
 
 
 def _repeat_unevenly(context: Context, source: Array, axis: int, repeats: Value) -> Value:

@@ -24,7 +24,7 @@ from prong.ir.statements import Call, If, Loop, Statement, walk
 from prong.ir.types import HOST, MemType, PointerType
 from prong.memory.threading import Threader
 
-_ORIGINS = ("reserve", "allocate", "allocate_result")
+_ORIGINS = ("reserve", "allocate", "allocate_result", "allocate_zeros")
 
 
 def _is_pointer(value: Node) -> bool:

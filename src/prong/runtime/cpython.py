@@ -29,6 +29,7 @@ _NUMPY_TABLE = {
     "PyArray_Type": 2,
     "PyArray_Scalar": 60,
     "PyArray_NewFromDescr": 94,
+    "PyArray_Zeros": 183,
     "PyArray_SetBaseObject": 282,
     "PyDataMem_SetHandler": 304,
     "PyDataMem_GetHandler": 305,

@@ -40,6 +40,7 @@
 
 declare ptr @PyArray_NewFromDescr(ptr, ptr, i32, ptr, ptr, ptr, i32, ptr)
 declare i32 @PyArray_SetBaseObject(ptr, ptr)
+declare ptr @PyArray_Zeros(i32, ptr, ptr, i32)
 declare void @PyErr_Clear()
 declare i32 @PyErr_ExceptionMatches(ptr)
 declare ptr @PyErr_Occurred()
@@ -270,7 +271,7 @@ append:
 
 ; The kernel's callback, on the calling thread. `words` has room for the array's address, or null, and then its shape.
 ; The kernel makes no result in a loop, so one slot for each site is enough.
-define internal void @new_result(ptr %frame, i64 %site, ptr %words, i64 %bytes) nounwind {
+define internal void @new_result(ptr %frame, i64 %site, ptr %words, i64 %bytes, i64 %zeroed) nounwind {
 entry:
   %call = getelementptr i64, ptr %frame, i64 -3
   %thread_at = getelementptr %Call, ptr %call, i64 0, i32 2
@@ -291,7 +292,17 @@ make:
   %wide_rank = call i64 @PyLong_AsLongLong(ptr %boxed_rank)
   %rank = trunc i64 %wide_rank to i32
   %shape = getelementptr i64, ptr %words, i64 1
-  %array = call ptr @prong_new_array(ptr %dtype, i32 %rank, ptr %shape, i64 %bytes)
+  %is_zeroed = icmp ne i64 %zeroed, 0
+  br i1 %is_zeroed, label %zeros, label %empty
+zeros:
+  call void @Py_IncRef(ptr %dtype)
+  %of_zeros = call ptr @PyArray_Zeros(i32 %rank, ptr %shape, ptr %dtype, i32 0)
+  br label %check
+empty:
+  %unfilled = call ptr @prong_new_array(ptr %dtype, i32 %rank, ptr %shape, i64 %bytes)
+  br label %check
+check:
+  %array = phi ptr [ %of_zeros, %zeros ], [ %unfilled, %empty ]
   %failed = icmp eq ptr %array, null
   br i1 %failed, label %made, label %keep
 keep:

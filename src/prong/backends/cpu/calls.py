@@ -32,7 +32,7 @@ def emit_call(emitter: Emitter, call: Call) -> None:
             result = _checked(
                 emitter, call, code.call("prong_heap_allocate", [_heap(emitter), *arguments], None), arguments[0]
             )
-        case "allocate_result":
+        case "allocate_result" | "allocate_zeros":
             result = _new_result(emitter, call, arguments)
         case "mark":
             result = code.call("prong_heap_mark", [_heap(emitter)], I64)
@@ -81,7 +81,8 @@ def _new_result(emitter: Emitter, call: Call, shape: list[Value]) -> Value:
         size = code.binary("mul", size, extent)
     # The callback leaves the address, or null, in the first word. If Ctrl-C stops it, the word is unchanged.
     site, words = constant(len(elements) - 1), _words(emitter, [constant(-1), *shape])
-    code.do(f"call void {_header(emitter, NEW_RESULT).text}({FRAME}, {site}, {words}, {size})")
+    zeroed = constant(call.callee == "allocate_zeros")
+    code.do(f"call void {_header(emitter, NEW_RESULT).text}({FRAME}, {site}, {words}, {size}, {zeroed})")
     with code.leaving_if(code.binary("icmp eq", code.load(words, I64), -1)):
         emitter.report(Failure(KeyboardInterrupt, None), call.span, [])
     pointer = code.load(words, None)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from prong.backends.cpu import vector_maths
@@ -20,19 +21,22 @@ from prong.runtime.machine import NativeModule
 from prong.runtime.workspace import Workspace
 
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
-_NewResult = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64), ctypes.c_int64)
+_NewResult = ctypes.CFUNCTYPE(
+    None, ctypes.c_void_p, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64), ctypes.c_int64, ctypes.c_int64
+)
 
 # The calls in progress, by the address of their frame: the layouts of their results, and the arrays that they own.
 _RUNNING: dict[int, tuple[list[tuple[Scalar, int]], list[NDArray[Any]]]] = {}
 
 
 @_NewResult  # type: ignore[untyped-decorator]
-def _new_result(frame: int, site: int, words: Any, size: int) -> None:
+def _new_result(frame: int, site: int, words: Any, size: int, zeroed: int) -> None:
     """`words` has room for the address, then the shape."""
     elements, owners = _RUNNING[frame]
     element, rank = elements[site]
+    shape, dtype = words[1 : 1 + rank], element.dtype
     try:
-        owners.append(recycling.new_array(words[1 : 1 + rank], element.dtype, size))
+        owners.append(np.zeros(shape, dtype) if zeroed else recycling.new_array(shape, dtype, size))
         words[0] = owners[-1].ctypes.data
     except (MemoryError, ValueError):
         words[0] = 0

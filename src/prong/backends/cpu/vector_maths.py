@@ -2,10 +2,13 @@
 
 import ctypes
 import functools
+import math
 
-from prong.backends.cpu.text import Code, Value
+from prong.backends.cpu.text import Code, Value, constant
 from prong.ir.types import F32
 from prong.runtime.machine import host
+
+_LOGARITHMS = ("log", "log2", "log10")
 
 
 @functools.cache
@@ -29,6 +32,36 @@ def call(code: Code, op: str, args: list[Value]) -> Value:
     symbol = f"_ZGV{isa}N{width}{'v' * len(args)}_{name}"
     if lanes == 1 or address_of(symbol) is None:
         return code.from_lanes(lanes, lambda k: code.call(name, [code.lane(arg, k) for arg in args], type_, pure=True))
+    if op in _LOGARITHMS:
+        return _logarithm(code, symbol, width, args[0])
+    if op == "exp":
+        return _exponential(code, symbol, width, args[0])
+    return _by_registers(code, symbol, width, args)
+
+
+# libmvec does a lane by itself, many times slower, if its result is not an ordinary number. Programs make many,
+# as in `np.where(x > 0, np.log(x), 0)` or a masked softmax, so those lanes get a harmless input and are set here.
+
+
+def _logarithm(code: Code, symbol: str, width: int, x: Value) -> Value:
+    is_outside = code.binary("fcmp ole", x, 0.0)
+    usual = _by_registers(code, symbol, width, [code.select(is_outside, _like(x, 1.0), x)])
+    unusual = code.select(code.binary("fcmp oeq", x, 0.0), _like(x, -math.inf), _like(x, -math.nan))
+    return code.select(is_outside, unusual, usual)
+
+
+def _exponential(code: Code, symbol: str, width: int, x: Value) -> Value:
+    vanishes, zero = code.binary("fcmp olt", x, -104.0 if x.scalar is F32 else -746.0), _like(x, 0.0)
+    return code.select(vanishes, zero, _by_registers(code, symbol, width, [code.select(vanishes, zero, x)]))
+
+
+def _like(model: Value, number: float) -> Value:
+    assert model.scalar is not None
+    return constant(number, model.scalar, model.lanes)
+
+
+def _by_registers(code: Code, symbol: str, width: int, args: list[Value]) -> Value:
+    type_, lanes = args[0].scalar, args[0].lanes
     pieces = [
         code.call(
             symbol,

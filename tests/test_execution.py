@@ -208,6 +208,16 @@ def test_logarithms_and_exponentials_in_lanes_keep_their_special_values(dtype, l
             np.testing.assert_allclose(got, want, rtol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_powers_in_lanes_keep_their_special_values_and_signs(dtype):
+    edges = [0.0, 0.5, 1, 2, 3, 2.5, 2**23 + 1, 2**52 + 1, 1e30, np.finfo(dtype).smallest_subnormal, np.inf, np.nan]
+    x, y = (grid.ravel() for grid in np.meshgrid(*[np.array([*edges, *np.negative(edges)], dtype)] * 2))
+    with np.errstate(all="ignore"):
+        got, want = prong.jit(lambda x, y: x**y)(x, y), x**y
+    np.testing.assert_allclose(got, want, rtol=1e-6)
+    assert np.array_equal(np.signbit(got)[~np.isnan(want)], np.signbit(want)[~np.isnan(want)])
+
+
 def test_repeat_with_each_short_count_at_run_time():
     compiled, a = (
         prong.jit(lambda a, n: (a.repeat(n), a.repeat(n, 1) + a.repeat(n, 0).sum())),

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import math
 
-from prong.backends.cpu.text import Code, Value, constant
+from prong.backends.cpu.text import Code, Value, constant, overload
 from prong.ir.types import F32
 from prong.runtime.machine import host
 
@@ -36,6 +36,8 @@ def call(code: Code, op: str, args: list[Value]) -> Value:
         return _logarithm(code, symbol, width, args[0])
     if op == "exp":
         return _exponential(code, symbol, width, args[0])
+    if op == "pow":
+        return _power(code, symbol, width, *args)
     return _by_registers(code, symbol, width, args)
 
 
@@ -53,6 +55,22 @@ def _logarithm(code: Code, symbol: str, width: int, x: Value) -> Value:
 def _exponential(code: Code, symbol: str, width: int, x: Value) -> Value:
     vanishes, zero = code.binary("fcmp olt", x, -104.0 if x.scalar is F32 else -746.0), _like(x, 0.0)
     return code.select(vanishes, zero, _by_registers(code, symbol, width, [code.select(vanishes, zero, x)]))
+
+
+def _power(code: Code, symbol: str, width: int, x: Value, y: Value) -> Value:
+    def is_whole(value: Value) -> Value:
+        truncated = code.call(f"llvm.trunc.{overload(value)}", [value], value.scalar, value.lanes)
+        return code.binary("fcmp oeq", truncated, value)
+
+    is_negative = code.binary("and", code.binary("fcmp olt", x, 0.0), code.binary("fcmp ogt", x, -math.inf))
+    vanishes = code.binary("and", code.binary("fcmp oeq", x, 0.0), code.binary("fcmp ogt", y, 0.0))
+    base = code.select(is_negative, code.binary("fmul", x, -1.0), code.select(vanishes, _like(x, 1.0), x))
+    usual = _by_registers(code, symbol, width, [base, y])
+    is_integer = is_whole(y)
+    is_odd = code.binary("and", is_integer, code.binary("xor", is_whole(code.binary("fmul", y, 0.5)), True))
+    signed = code.select(is_odd, code.binary("fmul", usual, -1.0), usual)
+    of_negative = code.select(is_integer, signed, _like(x, -math.nan))
+    return code.select(is_negative, of_negative, code.select(vanishes, code.select(is_odd, x, _like(x, 0.0)), usual))
 
 
 def _like(model: Value, number: float) -> Value:

@@ -29,13 +29,15 @@ from prong.schedule.steps import Schedule
 from prong.transforms.contraction import contract_sums
 from prong.transforms.forkify import forkify
 from prong.transforms.simplify import simplify
+from prong.transforms.speculation import speculate
 from prong.transforms.split_reductions import split_reductions
 
 FRONT_END = "frontend"
 SCHEDULE_TRANSFORMS = (
     "fork-fusion", "fork-split", "fork-coalesce", "fork-dim-merge", "fork-chunk", "fork-extend",
     "fork-interchange", "fork-unroll", "fork-peel", "fork-fission", "fork-bufferize", "privatize",
-    "scalarize", "pack", "promote", "band", "private-copies", "fork-skew", "transpose", "stream", "forward", "version",
+    "scalarize", "pack", "promote", "band", "private-copies", "fork-skew", "transpose", "stream", "blas",
+    "forward", "version",
 )  # fmt: skip
 _PACKAGE = os.path.dirname(__file__)  # an error from elsewhere comes from the user's schedule
 _STACK_DEPTH = 20_000  # the walks are recursive, and expressions nest as deep as a function is long
@@ -85,6 +87,7 @@ def _schedule(compilation: Compilation) -> None:
 def _take_steps(compilation: Compilation) -> None:
     staged, schedule = compilation.staged, compilation.options.schedule
     state = State(staged.function, host().vector_bytes, staged.sources, compilation.loop_names)
+    state.is_aligned = staged.is_aligned
     if callable(schedule) and staged.has_overlap:
         compilation.remarks.append("the schedule was not applied, because the arguments overlap")
     elif callable(schedule):
@@ -102,6 +105,7 @@ PIPELINE = [
     Pass("simplify", _each(simplify)),
     Pass("forkify", _each(forkify)),  # counters become indices before dependences are asked for
     Pass("schedule", _schedule, includes=SCHEDULE_TRANSFORMS),
+    Pass("speculate", _each(speculate)),
     Pass("split-reductions", _each(split_reductions), includes=("clean-monoid-reduces",)),
     Pass("simplify", _each(simplify)),
     Pass("contract", _each(contract_sums), reorders=True),  # last: it hides sums from analysis

@@ -144,12 +144,15 @@ class Builder:
         inside = defined_in(then + otherwise)
         merges: dict[tuple[Node, Node], Merge] = {}
         merged: dict[tuple[Node, Node], Node] = {}
+        # A branch that stays, whatever is chosen here, may as well skip a division.
+        stays = any(not isinstance(statement, Check) for statement in then + otherwise)
+        budget = _SPECULATION_BUDGET // 3 if stays else _SPECULATION_BUDGET
         sizes = [pair for a, b in pairs for pair in zip(sizes_in(a), sizes_in(b), strict=True)]
         for pair in sorted(dict.fromkeys([*pairs, *sizes]), key=lambda pair: not is_scalar(pair[0])):
             a, b = pair
             if a == b:
                 merged[pair] = a
-            elif is_scalar(a) and _is_cheap(pair, start, inside):
+            elif is_scalar(a) and _is_cheap(pair, start, inside, budget):
                 merged[pair] = self.facts.refine(fold.select(condition, a, b))
             else:
                 merges[pair] = Merge(_merged_variable(a, b, merged), a, b)
@@ -242,7 +245,7 @@ def always_fails(block: Block) -> bool:
     return any(isinstance(statement, Check) and statement.condition == FALSE for statement in block)
 
 
-def _is_cheap(roots: Sequence[Node], start: int, inside: set[Node]) -> bool:
+def _is_cheap(roots: Sequence[Node], start: int, inside: set[Node], budget: int) -> bool:
     """Whether these can be computed outside the blocks that define `inside`, at little cost."""
     stack, seen, cost = list(roots), set(), 0
     while stack:
@@ -253,7 +256,7 @@ def _is_cheap(roots: Sequence[Node], start: int, inside: set[Node]) -> bool:
             seen.add(node)
             cost += OPS[node.op].cost
             stack += node.args
-    return cost <= _SPECULATION_BUDGET or any(root.op == "undefined" for root in roots)
+    return cost <= budget or any(root.op == "undefined" for root in roots)
 
 
 def _merged_variable(a: Node, b: Node, merged: dict[tuple[Node, Node], Node]) -> Var:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from prong import places, results, signature
 from prong.errors import Span
 from prong.frontend.boundary import Boundary
@@ -43,6 +45,7 @@ class Staged:
     regions: dict[int, int]  # for each leaf that is in one, a number for it
     has_overlap: bool  # whether the example's arrays overlapped
     sources: list[tuple[str, str, range]]  # the user's functions: name, file and lines
+    is_aligned: bool  # whether every element of the example's arrays is
 
     def allows_overlap(self, first: int, second: int) -> bool:
         return first in self.regions and self.regions[first] == self.regions.get(second)
@@ -144,5 +147,6 @@ def stage(request: Request) -> Staged:
         for code in syntax.codes.values()
         if not code.is_library and code.name != COMPREHENSION
     ]
+    is_aligned = all(leaf.flags.aligned and not leaf.dtype.names for leaf in leaves if isinstance(leaf, np.ndarray))
     slots, watches = stager.boundary.slots, list(known.values())
-    return Staged(stager.context.function, recipe, slots, watches, written, numbers, bool(pairs), sources)
+    return Staged(stager.context.function, recipe, slots, watches, written, numbers, bool(pairs), sources, is_aligned)

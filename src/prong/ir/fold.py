@@ -71,6 +71,9 @@ def cast(node: nodes.Node, type_: Scalar) -> nodes.Node:
         return node.ne(0)
     if node.op == "cast" and _is_lossless(node.args[0].scalar, source) and (type_.is_float or not source.is_float):
         return cast(node.args[0], type_)
+    if type_ is F32 and node.op in ("sqrt", "add", "sub", "mul", "div") and all(map(_is_widened_f32, node.args)):
+        # A double has more than twice the digits, so rounding to it first changes nothing.
+        return apply(node.op, *(cast(arg, F32) for arg in node.args))
     if node.op == "select" and any(_cast_folds(arm, type_) for arm in node.args[1:]):
         return select(node.args[0], cast(node.args[1], type_), cast(node.args[2], type_))
     return nodes.intern("cast", (node,), type_)
@@ -224,8 +227,8 @@ def _is_never_negative(node: nodes.Node, depth: int = 8) -> bool:
 
 def _is_widened_f32(node: nodes.Node) -> bool:
     if isinstance(node, nodes.Const):
-        return nodes.const(node.value, F32).value == node.value
-    return node.op == "cast" and node.args[0].type is F32
+        return node.type is F64 and nodes.const(node.value, F32).value == node.value
+    return node.op == "cast" and node.args[0].type is F32 and node.type is F64
 
 
 @_rule("min", "max")

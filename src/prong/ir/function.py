@@ -75,6 +75,16 @@ def byte_offset(array: Node, index: Sequence[Node]) -> Node:
     return sum(terms, polynomial.of(ZERO)).node()
 
 
+def unravel(position: Node, shape: tuple[Node, ...]) -> tuple[Node, ...]:
+    """The index of a position in C order. With no `%`, the divisions cancel in the address of a dense array."""
+    index = []
+    for extent in shape[:0:-1]:
+        quotient = position // extent
+        index.append(position - quotient * extent)
+        position = quotient
+    return (position, *index[::-1]) if shape else ()
+
+
 def is_within(array: Node, index: Sequence[Node]) -> Node:
     return all_of((at >= 0) & (at < extent) for at, extent in zip(index, array.array.shape, strict=True))
 

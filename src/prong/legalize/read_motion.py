@@ -15,7 +15,7 @@ from prong.analysis.buffers import Buffers
 from prong.analysis.ranges import Facts
 from prong.ir.function import Function, is_within
 from prong.ir.nodes import Node, variables_in
-from prong.ir.statements import Block, Check, If, Loop, Read
+from prong.ir.statements import Block, Check, If, Loop, Read, Statement, is_scalar, used_in
 from prong.ir.types import ArrayType
 
 
@@ -56,13 +56,24 @@ class _Mover:
             rebuilt.append(statement)
         block[:] = rebuilt
 
+    def _only_reads(self, statement: Statement) -> bool:
+        """Whether it is a read that is in range, or a branch that chooses among such reads."""
+        if not isinstance(statement, If):
+            return isinstance(statement, Read) and is_in_range(statement, self.facts, self.buffers)
+        for condition, arm, yields in statement.arms:
+            with self.facts.scope():
+                self.facts.assume(condition)
+                if not all(isinstance(s, Read) and self._only_reads(s) for s in arm) or not all(map(is_scalar, yields)):
+                    return False
+        return True
+
     def _take(self, block: Block, varying: set[Node]) -> Block:
         """Remove the reads that can stand before the loop, and add what stays to `varying`."""
         lifted: Block = []
         kept: Block = []
         for statement in block:
-            is_invariant = isinstance(statement, Read) and varying.isdisjoint(variables_in(statement.operands))
-            if isinstance(statement, Read) and is_invariant and is_in_range(statement, self.facts, self.buffers):
+            is_invariant = isinstance(statement, Read | If) and varying.isdisjoint(variables_in(used_in([statement])))
+            if is_invariant and self._only_reads(statement):
                 lifted.append(statement)
                 self.count += 1
                 continue

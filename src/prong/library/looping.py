@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from prong.ir import fold
+from prong.ir.function import unravel
 from prong.ir.nodes import Node
 from prong.library.arguments import as_dtype, as_indices, as_stored_array, items_of
 from prong.library.creation import checked_shape
 from prong.library.registry import composite, primitive
 from prong.staging import arrays
 from prong.staging.context import Context
-from prong.staging.values import NONE, Counted, Group, Index, Method, Static, Value, integer, is_none, unravel
+from prong.staging.values import NONE, Counted, Group, Index, Method, Static, Value, integer, is_none
 
 
 def _as_tuple(index: Index) -> Group:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prong.ir.fold import product
+from prong.construct.products import BLAS_LIMIT, product_tiles
 from prong.ir.nodes import ONE, ZERO, Node, Var, const, value_of
 from prong.library import complex_kernels, kernels
 from prong.library.arguments import as_array, as_output, as_stored_array, supported
@@ -17,11 +17,9 @@ from prong.library.ufuncs import call_ufunc
 from prong.staging import arrays
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
-from prong.staging.values import NONE, Array, DType, Index, Lazy, Parts, Static, Value, is_none, lift, unravel
+from prong.staging.values import NONE, Array, DType, Index, Lazy, Parts, Static, Value, is_none, lift
 
 _INLINE_DEPTH = 8  # a constant inner extent up to this is unrolled, which beats a call
-_TILE = 256
-_BLAS_LIMIT = 2**31 - 1
 _AS_IS = 111  # CBLAS; transposed is one more
 
 
@@ -106,7 +104,7 @@ def _for_blas(context: Context, array: Array, dtype: DType) -> _Matrix:
     if array.dtype == dtype and array.root.is_aligned and not array.root.is_region:
         for unit, other in ((-1, -2), (-2, -1)):
             spacing = strides[other]
-            wide_enough = (spacing >= array.shape[unit] * size) & (spacing < _BLAS_LIMIT * size)
+            wide_enough = (spacing >= array.shape[unit] * size) & (spacing < BLAS_LIMIT * size)
             if value_of(strides[unit]) == size and context.speculate(wide_enough):
                 return _Matrix(array, value, offset, strides, unit == -2, (spacing // size).max(1))
     copy = arrays.store(context, converted(context, array, dtype), private=True)
@@ -114,48 +112,33 @@ def _for_blas(context: Context, array: Array, dtype: DType) -> _Matrix:
     return _Matrix(copy, value, ZERO, context.layout(copy, value)[1], False, copy.shape[-1].max(1))
 
 
-def _tiles(extent: Node, size: int) -> tuple[Node, Node]:
-    """How many tiles of about this size cover the extent, and their even size."""
-    count = (extent + (size - 1)) // size
-    return count, (extent + count - 1) // count.max(1)
-
-
 def _with_gemm(context: Context, a: Array, b: Array, dtype: DType) -> Array:
     batch = arrays.common_shape(context, [a.shape[:-2], b.shape[:-2]])
     (rows, depth), columns = a.shape[-2:], b.shape[-1]
-    context.require(depth.max(columns) < _BLAS_LIMIT, ValueError, "matmul: a dimension exceeds the 32 bits of BLAS")
+    context.require(depth.max(columns) < BLAS_LIMIT, ValueError, "matmul: a dimension exceeds the 32 bits of BLAS")
     left, right = _for_blas(context, a, dtype), _for_blas(context, b, dtype)
     with context.privately():
         result = context.new_array(dtype, (*batch, rows, columns))
     init = context.value_to_update(result)
     output = _Matrix(result, init, ZERO, context.layout(result, init)[1], False, columns.max(1))
-    (down, height), (across, width) = _tiles(rows, _TILE), _tiles(columns, 4 * _TILE)
 
-    def tile(index: Index, carried: list[Node]) -> tuple[Node, ...]:
-        at, row, column = index[:-2], index[-2] * height, index[-1] * width
+    def tile(so_far: Node, at: Index, corner: Index, shape: Index) -> tuple[Node, ...]:
+        row, column = corner
         offsets = (
             output.offset_of((*at, row, column)),
             left.offset_of((*_batch_index(context, a, batch, at), row, ZERO)),
             right.offset_of((*_batch_index(context, b, batch, at), ZERO, column)),
         )
-        sizes = height.min(rows - row).max(0), width.min(columns - column).max(0), depth
+        sizes = (*shape, depth)
         if dtype.kind == "c":
-            return _complex_gemm(context, (replace(output, value=carried[0]), left, right), offsets, sizes)
+            return _complex_gemm(context, (replace(output, value=so_far), left, right), offsets, sizes)
         layout = [output.leading, left.leading, right.leading, const(left.is_transposed), const(right.is_transposed)]
         return context.builder.call(
-            "gemm", [carried[0], left.value, right.value, *offsets, *sizes, *layout], [init.type], context.name
+            "gemm", [so_far, left.value, right.value, *offsets, *sizes, *layout], [init.type], context.name
         )
 
-    # One loop over all the tiles, so that threads share them whatever the shape.
-    extents = (*batch, down, across)
-    (value,) = context.builder.loop(
-        [product(extents)],
-        [f"{context.name}.tiles"],
-        [init],
-        lambda at, c: tile(unravel(at[0], extents), c),
-        independent=True,
-    )
-    context.update(result.root, value)
+    name = f"{context.name}.tiles"
+    context.update(result.root, product_tiles(context.builder, init, batch, rows, columns, name, tile))
     return _public(context, result)
 
 

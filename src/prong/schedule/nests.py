@@ -17,6 +17,7 @@ from prong.transforms import (
     fork_fission,
     fork_interchange,
     fork_skew,
+    library_product,
     streaming,
 )
 from prong.transforms.merging import Group
@@ -183,3 +184,15 @@ def stream(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle) -> tupl
             state.refuse(obstacle, outer)
         state.rewrite("stream", outer, lambda r: streaming.Streamer(r, outer, inner, verdicts[1].reductions).emit())
     return state.succeed([], f"{inner_loop.name}.tasks", f"{inner_loop.name}.columns")
+
+
+def blas(state: State, loops: Sequence[LoopHandle]) -> LoopHandle:
+    rows, columns, depth = _distinct_forks(state, loops)
+    if rows and columns and depth:
+        if not state.is_aligned or state.is_on_lanes(rows):
+            state.refuse("an argument is unaligned, or a loop round the nest is on lanes", rows)
+        product = library_product.product_in(rows, columns, depth, state.editor.facts_at(rows), state.editor.buffers)
+        if isinstance(product, str):
+            state.refuse(product, depth)
+        state.rewrite("blas", rows, lambda rewriter: library_product.call_library(rewriter, product))
+    return state.succeed(loops[-1:], f"{loops[-1].name}.tiles")[0]

@@ -23,7 +23,17 @@ from prong.transforms.promotion import promote_elements
 from prong.transforms.simplify import simplify
 
 # These look for patterns that the leftovers of an edit would hide, even an edit by a step of the same kind.
-_NEED_A_CLEAN_FUNCTION = ("fuse", "fission", "collapse", "inline", "materialize", "pack", "privatize", "fuse_loops")
+_NEED_A_CLEAN_FUNCTION = (
+    "fuse",
+    "fission",
+    "collapse",
+    "inline",
+    "materialize",
+    "pack",
+    "privatize",
+    "fuse_loops",
+    "blas",
+)
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,7 @@ class State:
         self.round_touched: set[str] = set()  # the loops round those
         self.stored: set[str] = set()  # the loops of the array statements that must not be fused away
         self.is_complete = False
+        self.is_aligned = False  # whether the arguments are known to be, as BLAS needs
         self._verdicts: dict[Fork, Verdict] = {}
         self._is_dirty, self._is_split = False, False
         self._kind = self._step = ""

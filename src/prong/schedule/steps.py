@@ -155,6 +155,11 @@ class Schedule:
         with self._state.step("stream", columns, rows):
             return nests.stream(self._state, columns, rows)
 
+    def blas(self, rows: LoopHandle, columns: LoopHandle, depth: LoopHandle) -> LoopHandle:
+        """Give a matrix product to BLAS. Returns the loop over its tiles."""
+        with self._state.step("blas", rows, columns, depth):
+            return nests.blas(self._state, [rows, columns, depth])
+
     def band(self, *loops: LoopHandle, rows: int | None = None) -> LoopHandle:
         """Run loops that follow one another band by band, and keep only a few rows of the arrays between them."""
         state = self._state

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from prong.ir.function import unravel
 from prong.ir.nodes import ONE, TRUE, ZERO, Const, Node, Var, const
 from prong.ir.types import BOOL, F64, I64, SCALAR_OF_DTYPE, Scalar
 
@@ -218,16 +219,6 @@ def whole(root: Root, dtype: DType, shape: Index, writeable: Node = TRUE) -> Arr
     rank = len(shape) + (dtype.kind == "c")
     steps = tuple(tuple(ONE if k == axis else ZERO for k in range(rank)) for axis in range(len(shape)))
     return Array(root, dtype, shape, (ZERO,) * rank, steps, writeable=writeable)
-
-
-def unravel(position: Node, shape: Index) -> Index:
-    """The index of a position in C order. With no `%`, the divisions cancel in the address of a dense array."""
-    index = []
-    for extent in shape[:0:-1]:
-        quotient = position // extent
-        index.append(position - quotient * extent)
-        position = quotient
-    return (position, *index[::-1]) if shape else ()
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from prong.backends.cpu.text import Code, Value, constant, overload, type_text
 from prong.ir.nodes import Node, value_of
 from prong.ir.ops import LIBRARY_MATHS
 from prong.ir.types import BOOL, F64, I32, I64, U32, U64, Scalar
+from prong.runtime.machine import host
 
 _FLOAT_INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _FLOAT_COMPARISONS = {"eq": "oeq", "ne": "une", "lt": "olt", "le": "ole"}
@@ -139,9 +140,21 @@ def _cast(code: Code, node: Node, value: Value, target: Scalar) -> Value:
     if not target.is_float:
         return resize(code, value, target)
     low, high = static_interval(node)
+
     # Most processors convert 32-bit integers a whole vector at a time, and wider ones one by one.
-    narrow = I32 if I32.limits[0] <= low and high <= I32.limits[1] else source
-    return code.convert("sitofp" if narrow.is_signed else "uitofp", resize(code, value, narrow), target)
+    def through(type_: Scalar) -> list[Value]:
+        return [code.convert("sitofp" if type_.is_signed else "uitofp", resize(code, value, type_), target)]
+
+    if I32.limits[0] <= low and high <= I32.limits[1]:
+        return through(I32)[0]
+    if source is not I64 or not _converts_one_by_one(value):
+        return through(source)[0]
+    is_wide = code.binary("icmp ne", code.binary("lshr", code.binary("add", value, 2**31), 32), 0)
+    return code.branch(code.any(is_wide), lambda: through(I64), lambda: through(I32), is_rare=True)[0]
+
+
+def _converts_one_by_one(value: Value) -> bool:
+    return value.lanes > 1 and not host().has_mask_registers
 
 
 def resize(code: Code, value: Value, target: Scalar) -> Value:
@@ -162,6 +175,13 @@ def _float_to_integer(code: Code, value: Value, target: Scalar) -> Value:
         fits = code.binary("fcmp olt", _on_floats(code, "abs", [x], ""), limit)
         return code.select(fits, code.convert("fptosi", x, through), constant(-limit, through, x.lanes))
 
+    if target is I64 and _converts_one_by_one(value):
+
+        def narrow() -> list[Value]:
+            return [resize(code, code.convert("fptosi", value, I32), I64)]
+
+        is_wide = code.binary("fcmp uge", _on_floats(code, "abs", [value], ""), 2.0**31)
+        return code.branch(code.any(is_wide), lambda: [signed(value)], narrow, is_rare=True)[0]
     if target is not U64:
         return resize(code, signed(value), target)
     upper_half = code.binary("xor", signed(code.binary("fsub", value, limit)), -limit)

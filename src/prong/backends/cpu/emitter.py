@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from prong.analysis.ranges import static_interval
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.module import FAILURE, FailureSite, Module, to_word
 from prong.backends.cpu.text import Code, Value, constant, type_text
@@ -149,11 +148,11 @@ class Emitter:
             return in_full()
         index, extent = check.values
         wrapped = fold.select(index < 0, index + extent, index)
-        is_index_check = check.condition is (index >= -extent) & (index < extent) and static_interval(extent)[0] >= 0
+        is_index_check = check.condition is (index >= -extent) & (index < extent)
         if not is_index_check or wrapped.op != "select" or wrapped in self.known:
             return in_full()
         plain = self.value(index)
-        is_unusual = code.binary("icmp uge", plain, self.value(extent))
+        is_unusual = code.binary("icmp uge", plain, self.value(extent.max(0)))
         return self.bind([wrapped], code.branch(is_unusual, aside, lambda: [plain], is_rare=True))
 
     def flush_checks(self) -> None:

@@ -1,9 +1,10 @@
-"""`exp`, `sin` and the rest: a register at a time from glibc's libmvec if it is there, else one by one."""
+"""`log`, `sin` and the rest: a register at a time from glibc's libmvec if it is there, else one by one."""
 
 import ctypes
 import functools
 import math
 
+from prong.backends.cpu import exponential
 from prong.backends.cpu.text import Code, Value, constant, overload
 from prong.ir.types import F32
 from prong.runtime.machine import host
@@ -27,6 +28,8 @@ def address_of(symbol: str) -> int | None:
 def call(code: Code, op: str, args: list[Value]) -> Value:
     type_, lanes = args[0].scalar, args[0].lanes
     assert type_ is not None
+    if op == "exp" and lanes > 1:
+        return exponential.exp(code, args[0])
     name = op + "f" * (type_ is F32)
     isa, width = ("d", 32 // type_.size) if "+avx2" in host().features else ("b", 16 // type_.size)
     symbol = f"_ZGV{isa}N{width}{'v' * len(args)}_{name}"
@@ -34,15 +37,13 @@ def call(code: Code, op: str, args: list[Value]) -> Value:
         return code.from_lanes(lanes, lambda k: code.call(name, [code.lane(arg, k) for arg in args], type_, pure=True))
     if op in _LOGARITHMS:
         return _logarithm(code, symbol, width, args[0])
-    if op == "exp":
-        return _exponential(code, symbol, width, args[0])
     if op == "pow":
         return _power(code, symbol, width, *args)
     return _by_registers(code, symbol, width, args)
 
 
 # libmvec does a lane by itself, many times slower, if its result is not an ordinary number. Programs make many,
-# as in `np.where(x > 0, np.log(x), 0)` or a masked softmax, so those lanes get a harmless input and are set here.
+# as in `np.where(x > 0, np.log(x), 0)`, so those lanes get a harmless input and are set here.
 
 
 def _logarithm(code: Code, symbol: str, width: int, x: Value) -> Value:
@@ -50,11 +51,6 @@ def _logarithm(code: Code, symbol: str, width: int, x: Value) -> Value:
     usual = _by_registers(code, symbol, width, [code.select(is_outside, _like(x, 1.0), x)])
     unusual = code.select(code.binary("fcmp oeq", x, 0.0), _like(x, -math.inf), _like(x, -math.nan))
     return code.select(is_outside, unusual, usual)
-
-
-def _exponential(code: Code, symbol: str, width: int, x: Value) -> Value:
-    vanishes, zero = code.binary("fcmp olt", x, -104.0 if x.scalar is F32 else -746.0), _like(x, 0.0)
-    return code.select(vanishes, zero, _by_registers(code, symbol, width, [code.select(vanishes, zero, x)]))
 
 
 def _power(code: Code, symbol: str, width: int, x: Value, y: Value) -> Value:

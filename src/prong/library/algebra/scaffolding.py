@@ -9,12 +9,13 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from prong.ir import fold
+from prong.ir.function import unravel
 from prong.library.arguments import as_array, as_indices
 from prong.library.registry import primitive
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.numbers import truth
-from prong.staging.values import Counted, Group, Value, boolean, integer, lift, unravel
+from prong.staging.values import Counted, Group, Value, boolean, integer, lift
 
 LARGEST_INT = 2**31 - 1  # of LAPACK
 _NO_WORKSPACE = -1010  # LAPACKE's `info` when it cannot allocate

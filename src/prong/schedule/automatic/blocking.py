@@ -6,8 +6,8 @@ from prong.analysis.dependence import array_name
 from prong.analysis.lanes import natural_lanes
 from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
-from prong.ir.statements import Fork, Loop, Read, Write
-from prong.schedule.automatic.scheduler import Scheduler, loops_in
+from prong.ir.statements import Fork, Loop, Read, Write, walk
+from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
 from prong.schedule.automatic.strides import stride_of
 from prong.schedule.state import LoopHandle
 from prong.schedule.steps import Schedule
@@ -21,10 +21,23 @@ _SLAB = 256  # terms of the sum: that many rows of a panel fit the first-level c
 def block(s: Scheduler, loop: Loop) -> None:
     nest = contraction_in(loop) if isinstance(loop, Fork) else None
     if nest and s.is_free(nest[0]) and s.is_free(nest[1]):
+        if s.state.is_aligned and _is_float_product(nest, loop):
+            with suppress(ScheduleError):  # `jamming` then blocks what is left
+                rows, columns, depth = map(handle, nest)
+                s.reorder(rows, columns, depth)
+                s.promote(depth)
+                s.blas(rows, columns, depth)
+            return None
         return block_for_registers(s, nest, s.state.vector_bytes)
     for nested in s.each(loops_in(loop.body)):
         block(s, nested)
     return None
+
+
+def _is_float_product(nest: tuple[Fork, Fork, Fork], outer: Loop) -> bool:
+    (write,) = (statement for statement in walk([outer]) if isinstance(statement, Write))
+    terms = write.value.args if write.value.op == "add" and write.value.scalar.is_float else ()
+    return nest[2].reorders and any(term.op == "mul" and not any(arg.args for arg in term.args) for term in terms)
 
 
 def contraction_in(outer: Fork) -> tuple[Fork, Fork, Fork] | None:

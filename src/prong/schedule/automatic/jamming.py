@@ -42,6 +42,10 @@ def jam(s: Scheduler, loop: Loop) -> None:
         inner = inner_fork(inner)
     candidates = (_pairs_in(s, chain[start:]) for start in reversed(range(len(chain) - 1)))
     if pairs := next(filter(None, candidates), None):
+        if len(pairs.chain) == 2 and len(pairs.depth) == 1 and value_of(pairs.depth[0].dim.extent) is None:
+            with suppress(ScheduleError):
+                s.blas(*map(handle, [*pairs.chain, *pairs.depth]))
+                return
         with suppress(ScheduleError):  # what is left is scheduled like any other nest
             _block(s, pairs)
         return

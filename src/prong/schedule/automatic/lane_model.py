@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from prong.analysis.cost import flat_cost
 from prong.analysis.dependence import accesses_in
 from prong.analysis.lanes import natural_lanes
 from prong.analysis.uniformity import Uniformity
@@ -16,7 +17,7 @@ from prong.ir import polynomial
 from prong.ir.function import byte_offset
 from prong.ir.nodes import Node, operands_first, value_of, variables_in
 from prong.ir.ops import OPS
-from prong.ir.statements import Block, Fork, Loop, Read, Statement, While, Write, defined_in, is_scalar, walk
+from prong.ir.statements import Block, Fork, Loop, Read, Statement, While, Write, defined_in, is_scalar, used_in, walk
 from prong.ir.types import I64, ArrayType
 from prong.schedule.automatic.strides import LINE, axis_along, is_far, size_of, stride_of
 from prong.schedule.naming import is_remainder
@@ -24,6 +25,7 @@ from prong.schedule.naming import is_remainder
 # The trips assumed of a loop whose extent follows from sizes; of a reduction, such as over features, inside a free
 # loop; and of a loop whose extent comes from the data.
 _LONG, _MIDDLING, _SHORT = 256, 64, 6
+_LARGE_BODY = 400  # in `flat_cost`
 _REUSE = 3  # reads of each element that repay a transposed copy
 # In cycles:
 _SIMPLE, _ACCESS = 0.4, 0.5  # an operation that several units can do, and a load or store
@@ -31,6 +33,7 @@ _MISS = 4.0  # an access that moves to another cache line every time
 _GATHER, _SCATTER, _SHUFFLE = 1.0, 1.5, 0.3  # for each lane
 _BRANCH = 2.0  # on a value that differs between iterations, which is sometimes mispredicted
 _ENTRY = 15.0  # to start and finish a vector loop
+_LONG_CHAIN = 70  # more than the processor hides by starting on the next iterations
 _THROUGH_MEMORY = 5.0  # the latency from a store to a load
 
 
@@ -58,6 +61,14 @@ def _delay(node: Node) -> float:
     """From its operands to its result."""
     is_plain = node.op in ("and", "or", "not", "neg", "abs") or not node.args[-1].scalar.is_float
     return OPS[node.op].cost * (1 if is_plain else 2 if node.op == "select" else 4 if node.op in ("min", "max") else 3)
+
+
+def _longest_chain(fork: Fork) -> float:
+    depth: dict[Node, float] = {}
+    for node in operands_first(filter(is_scalar, used_in(fork.body))):
+        is_computed = node.args and node.scalar.is_float and not node.is_known_at_entry
+        depth[node] = max(depth[arg] for arg in node.args) + _delay(node) if is_computed else 0
+    return max(depth.values(), default=0)
 
 
 class LaneModel:
@@ -102,8 +113,12 @@ class LaneModel:
     @staticmethod
     def _widths(fork: Fork, natural: int, trips: float) -> list[int]:
         loops = [statement for statement in walk([fork]) if isinstance(statement, Loop)]
-        has_recurrence = len(loops) > 1 or any(map(is_scalar, fork.results))
-        widths = [width for width in (natural, 2 * natural, 4 * natural)[: 3 if has_recurrence else 1] if width <= 32]
+        widths = [natural * registers for registers in (1, 2, 4) if natural * registers <= 32]
+        if len(loops) == 1 and not any(map(is_scalar, fork.results)):
+            # With nothing going round, only a long chain of operations or a narrow store needs more than a register.
+            narrowest = min((size_of(s) for s in walk(fork.body) if isinstance(s, Write)), default=8)
+            waits = _longest_chain(fork) >= _LONG_CHAIN and flat_cost([fork]) < _LARGE_BODY
+            widths = [min(max(natural * (1 + waits), min(16 // narrowest, 4 * natural)), 32)]
         fitting = max(2 ** math.ceil(math.log2(max(trips, 1))), 2)
         return sorted({min(width, fitting) for width in widths or [32]})
 

@@ -54,7 +54,7 @@ class Variant:
         raw = signature.raw_values(leaves)
         values = [raw[slot] for slot in staged.slots]
         holds, arena_bytes = self._entry_test(*values, threads)
-        if not holds:
+        if not (holds and all(np.array_equal(leaves[leaf], table) for leaf, table in staged.tables.items())):
             return None
         pairs = signature.overlaps(leaves, staged.written)
         if not all(staged.allows_overlap(*pair) for pair in pairs):

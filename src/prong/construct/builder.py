@@ -15,7 +15,7 @@ from prong.analysis.ranges import Facts
 from prong.errors import NOWHERE
 from prong.ir import fold, polynomial
 from prong.ir.function import dense
-from prong.ir.nodes import FALSE, ZERO, Const, Node, Var, undefined, value_of, variables_in
+from prong.ir.nodes import FALSE, ZERO, Const, Node, Var, const, undefined, value_of, variables_in
 from prong.ir.ops import OPS
 from prong.ir.statements import (
     Alloc,
@@ -83,7 +83,12 @@ class Builder:
         if known is not None:
             self.folded += 1
             return known
-        self.emit(Read(result := Var(type_), array, index))
+        table, place = getattr(array, "contents", None), [value_of(at) for at in index]
+        if table is not None and all(k is not None and 0 <= k < n for k, n in zip(place, table.shape, strict=True)):
+            self.folded += 1
+            return const(table[tuple(place)], type_)
+        bounds = None if table is None else (int(table.min()), int(table.max()))
+        self.emit(Read(result := Var(type_, bounds=bounds), array, index))
         self._elements[array, index, type_] = result
         return result
 

@@ -47,6 +47,8 @@ def admit_function(tables: Tables, function: FunctionType, variant: Variant, for
     for watch in staged.watches:
         unboxer.watched(watch)
     _require_overlaps(code, unboxer.arrays, staged)
+    for leaf, table in staged.tables.items():
+        unboxer.arrays[leaf].require_contents(table)
 
     compiled = staged.function
     known: dict[Node, Value] = {p: unboxer.raw[slot] for p, slot in zip(compiled.params, staged.slots, strict=True)}

@@ -1,13 +1,15 @@
 """The tests that `signature` makes of arrays, in native code. Each method names the function that it mirrors."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prong import signature
 from prong.backends.cpu.text import Value, constant
 from prong.entry.writer import FALSE, TRUE, Writer
-from prong.ir.types import I32, I64
+from prong.ir.types import I32, I64, SCALAR_OF_DTYPE
 from prong.runtime import cpython
 from prong.signature import NARROW, ArrayKey
 from prong.structures import columns_of
@@ -73,6 +75,14 @@ class ArrayLeaf:
     def raw_values(self) -> list[Value]:
         columns = columns_of(self.key.dtype) if self.key.dtype.names else ()
         return [self.data, *self.shape, *self.strides, *(self.code.binary("add", self.data, c.offset) for c in columns)]
+
+    def require_contents(self, table: NDArray[Any]) -> None:
+        """As `Variant.admit` does of a table, which is contiguous."""
+        code, element = self.code, SCALAR_OF_DTYPE[table.dtype]
+        code.require(code.all_of(code.test("eq", n, own) for n, own in zip(self.shape, table.shape, strict=True)))
+        start = code.field(self.array, cpython.DATA)
+        found = (code.field(start, k * element.size, element) for k in range(table.size))
+        code.require(code.all_of(code.test("eq", *pair) for pair in zip(found, table.ravel().tolist(), strict=True)))
 
     @cached_property
     def size(self) -> Value:

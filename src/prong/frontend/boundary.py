@@ -7,6 +7,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prong import results, signature
 from prong.closures import Template
@@ -42,6 +43,8 @@ from prong.staging.values import (
 )
 from prong.structures import columns_of
 
+_LARGEST_TABLE = 64  # in elements, and in the size of one
+
 
 @dataclass
 class Boundary:
@@ -52,6 +55,8 @@ class Boundary:
     slots: list[int] = field(default_factory=list)  # for each parameter, its place among the raw values
     watches: dict[Hashable, tuple[Watch, Value]] = field(default_factory=dict)
     _arrays: list[Array] = field(default_factory=list)
+    _array_parameters: dict[int, Var] = field(default_factory=dict)  # by leaf
+    _globals: set[int] = field(default_factory=set)  # leaves
     _raw_count: int = 0
     _extras: dict[type, str] = field(default_factory=dict)  # an attribute, beside the fields, that an instance had
 
@@ -69,11 +74,24 @@ class Boundary:
     def watch(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
         """Something outside the function, as it is now. Its numbers are constants and its arrays are parameters."""
         if identity not in self.watches:
+            first = len(self.leaves)
             key, value = self.declare(name, example := read(), constant_numbers=True)
+            self._globals.update(range(first, len(self.leaves)))
             fixed = example if signature.is_fixed(key) else signature.CHANGEABLE
             self.watches[identity] = Watch(name, read, key, fixed), value
             self.context.pinned.append(value)
         return self.watches[identity][1]
+
+    def fix_tables(self, changing: set[int]) -> dict[int, NDArray[Any]]:
+        """Take as constants the global arrays of a few small integers, such as the offsets of a stencil."""
+        tables = {}
+        for leaf, parameter in self._array_parameters.items():
+            array = self.leaves[leaf]
+            is_small = array.dtype.kind in "iu" and 0 < array.size <= _LARGEST_TABLE and array.ndim > 0
+            is_fixed = leaf in self._globals and leaf not in changing and array.flags.c_contiguous
+            if is_small and is_fixed and max(-int(array.min()), int(array.max())) <= _LARGEST_TABLE:
+                tables[leaf] = parameter.contents = np.array(array)
+        return tables
 
     def _value(self, name: str, key: Key, leaves: list[Any]) -> Value:
         if key[0] == signature.CONSTANT:
@@ -163,6 +181,7 @@ class Boundary:
             shape, strides = [*shape, const(2)], (*strides, const(part.size))
         value = parameter(Var(ArrayType(part, tuple(shape), strides), name))
         sites = frozenset([leaf_site(len(self.leaves) - 1)])
+        self._array_parameters[len(self.leaves) - 1] = value
         root = Root(sites, keeps_c_order=key.layout in ("C", "descending"), is_aligned=key.aligned, is_argument=True)
         array = context.own(value, key.dtype, root, context.outermost)
         array = replace(array, writeable=TRUE if key.writeable else FALSE)

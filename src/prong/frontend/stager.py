@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prong import places, results, signature
 from prong.errors import Span
@@ -46,6 +47,7 @@ class Staged:
     has_overlap: bool  # whether the example's arrays overlapped
     sources: list[tuple[str, str, range]]  # the user's functions: name, file and lines
     is_aligned: bool  # whether every element of the example's arrays is
+    tables: dict[int, NDArray[Any]]  # by leaf, the contents that the code is compiled for
 
     def allows_overlap(self, first: int, second: int) -> bool:
         return first in self.regions and self.regions[first] == self.regions.get(second)
@@ -148,5 +150,8 @@ def stage(request: Request) -> Staged:
         if not code.is_library and code.name != COMPREHENSION
     ]
     is_aligned = all(leaf.flags.aligned and not leaf.dtype.names for leaf in leaves if isinstance(leaf, np.ndarray))
+    tables = stager.boundary.fix_tables({*written, *numbers}) if request.speculates else {}
     slots, watches = stager.boundary.slots, list(known.values())
-    return Staged(stager.context.function, recipe, slots, watches, written, numbers, bool(pairs), sources, is_aligned)
+    return Staged(
+        stager.context.function, recipe, slots, watches, written, numbers, bool(pairs), sources, is_aligned, tables
+    )

@@ -11,6 +11,9 @@ import itertools
 import operator
 import zlib
 from collections.abc import Iterable, Iterator
+from typing import Any
+
+from numpy.typing import NDArray
 
 from prong.ir.ops import Value
 from prong.ir.types import BOOL, I64, ArrayType, Scalar, Type
@@ -166,11 +169,12 @@ class Const(Node):
 class Var(Node):
     """A value that a statement, a loop or the function defines."""
 
-    __slots__ = ("name",)
+    __slots__ = ("contents", "name")
 
     def __init__(self, type_: Type, name: str = "", bounds: tuple[int, int] | None = None, entry: bool = False) -> None:
         super().__init__("var", (), type_)
         self.name, self.bounds = name, bounds
+        self.contents: NDArray[Any] | None = None  # of a small table among the parameters, which the caller tests
         self.rank = self.id + _ENTRY_RANK if entry else self.id
         self.order = self.rank, 0, _checksum(name), self.id
 

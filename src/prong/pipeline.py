@@ -1,5 +1,6 @@
 """The whole compiler, as one list of passes."""
 
+import gc
 import os
 import sys
 import time
@@ -40,6 +41,7 @@ SCHEDULE_TRANSFORMS = (
     "forward", "version",
 )  # fmt: skip
 _PACKAGE = os.path.dirname(__file__)  # an error from elsewhere comes from the user's schedule
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _STACK_DEPTH = 20_000  # the walks are recursive, and expressions nest as deep as a function is long
 
 
@@ -167,7 +169,11 @@ def _running(name: str, request: Request, seconds: dict[str, float]) -> Iterator
 def deep_stack() -> Iterator[None]:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _STACK_DEPTH))
+    # Nodes are many and mostly alive, so the collector's usual pace would take a third of the time.
+    pace = gc.get_threshold()
+    gc.set_threshold(max(pace[0], _OBJECTS_BETWEEN_COLLECTIONS) if pace[0] else 0, *pace[1:])
     try:
         yield
     finally:
         sys.setrecursionlimit(limit)
+        gc.set_threshold(*pace)

@@ -135,6 +135,12 @@ class Builder:
         if (decided := self.decide(condition)) is not None:
             self.folded += 1
             return list((then if decided else otherwise)())
+        return self.open_branch(condition, then, otherwise)
+
+    def open_branch(
+        self, condition: Node, then: Callable[[], Sequence[Node]], otherwise: Callable[[], Sequence[Node]]
+    ) -> list[Node]:
+        """As `branch`, with no attempt to decide it."""
         start = Var(I64).id
         with self.nested(condition) as first:
             if_true = then()

@@ -2,6 +2,9 @@
 
 This one walk is the simplifier, and the way every transform copies a loop body. A pass overrides `statement` or `read`
 for what it changes. The input is never modified, so a transform that gives up leaves nothing behind.
+
+Most of its time would go to proofs that failed the last time too. So, unless it is `thorough`, it asks nothing about a
+node whose copy differs only in the names of its variables.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,8 +38,9 @@ from prong.ir.types import BOOL, ArrayType
 
 
 class Rewriter:
-    def __init__(self, builder: Builder) -> None:
-        self.builder = builder
+    def __init__(self, builder: Builder, thorough: bool = False) -> None:
+        self.builder, self._thorough = builder, thorough
+        self._renamed: set[tuple[Node, Node]] = set()  # nodes with their copies, where that is all that has changed
         self.suffix = ""  # added to the names of the loops that are copied, to keep them distinct
         self._copies: dict[Node, Node] = {}
         self._shadowed: list[tuple[Node, Node]] = []
@@ -82,7 +86,15 @@ class Rewriter:
         return copy
 
     def rebuild(self, node: Node) -> Node:
-        return self.builder.facts.refine(fold.remake(node, [self.node(arg) for arg in node.args]))
+        copy = fold.remake(node, [self.node(arg) for arg in node.args])
+        if all(map(self._is_unchanged, node.args)):
+            self._renamed.add((node, copy))
+            return copy
+        return self.builder.facts.refine(copy)
+
+    def _is_unchanged(self, node: Node) -> bool:
+        copy = self.node(node)
+        return not self._thorough and ((copy is node and not node.args) or (node, copy) in self._renamed)
 
     def nodes(self, nodes: Iterable[Node]) -> list[Node]:
         return [self.node(node) for node in nodes]
@@ -93,6 +105,7 @@ class Rewriter:
         if isinstance(type_, ArrayType):
             type_ = ArrayType(type_.element, tuple(self.nodes(type_.shape)), tuple(self.nodes(type_.strides)))
         self._copies[old] = new = old.fresh(type_)
+        self._renamed.add((old, new))
         return new
 
     def variables(self, olds: Sequence[Var]) -> list[Var]:
@@ -116,9 +129,15 @@ class Rewriter:
         builder = self.builder
         match statement:
             case Read():
-                self._copies[statement.result] = self.read(statement)
+                count = len(builder.block)
+                self._copies[statement.result] = copy = self.read(statement)
+                if len(builder.block) == count + 1 and copy in builder.block[-1].results:
+                    self._renamed.add((statement.result, copy))
             case Write(result, array, index, value):
                 self._copies[result] = builder.write(self.node(array), tuple(self.nodes(index)), self.node(value))
+            case Check(condition, failure, values) if condition.args and self._is_unchanged(condition):
+                builder.emit(Check(self.node(condition), failure, tuple(self.nodes(values))))
+                builder.facts.assume(self.node(condition))
             case Check(condition, failure, values):
                 builder.check(self.node(condition), failure, *self.nodes(values))
             case Alloc(result):
@@ -146,7 +165,8 @@ class Rewriter:
                 return self.nodes(values)
 
         condition, (then, otherwise) = self.node(branch.condition), (partial(arm, *side[1:]) for side in branch.arms)
-        merged = self.builder.branch(condition, then, otherwise)
+        is_open = bool(condition.args) and self._is_unchanged(branch.condition)
+        merged = (self.builder.open_branch if is_open else self.builder.branch)(condition, then, otherwise)
         for old, new in zip(branch.results, merged, strict=False):
             self._copies[old] = new
             if self.builder.block and isinstance(self.builder.block[-1], If) and new in self.builder.block[-1].results:
@@ -159,7 +179,8 @@ class Rewriter:
         inits = self.nodes(carry.init for carry in loop.carries)
         if isinstance(loop, Fork):
             extents = [value_of(self.node(dim.extent)) for dim in loop.dims]
-            if any(facts.proves(self.node(dim.extent) <= 0) for dim in loop.dims):
+            changed = [dim.extent for dim in loop.dims if not (dim.extent.args and self._is_unchanged(dim.extent))]
+            if any(facts.proves(self.node(extent) <= 0) for extent in changed):
                 return self.bind(loop.results, inits)
             if all(extent == 1 for extent in extents):
                 return self.bind(loop.results, self.iteration(loop, [ZERO] * len(extents), inits))

@@ -81,7 +81,7 @@ class State:
     def settle(self) -> None:
         """Simplify what the steps so far have left, and give each dimension a fork of its own."""
         if self._is_dirty:
-            simplify(self.function)
+            simplify(self.function, thorough=False)
         if self._is_dirty or not self._is_split:
             split_forks(self.function)
             self.known |= name_loops(self.function.body, self.editor.retired.__contains__)

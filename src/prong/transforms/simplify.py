@@ -25,10 +25,11 @@ def builder_for(function: Function) -> Builder:
     return Builder(Facts(function.assumptions))
 
 
-def simplify(function: Function) -> None:
-    for _ in range(_MAX_ROUNDS):
+def simplify(function: Function, thorough: bool = True) -> None:
+    """If not `thorough`, it only follows up what edits have changed."""
+    for attempt in range(_MAX_ROUNDS):
         builder = builder_for(function)
-        Rewriter(builder).function(function)
+        Rewriter(builder, thorough and attempt == 0).function(function)
         function.rewrites["simplify"] += builder.folded + remove_dead_code(function)
         loops = (statement for statement in walk(function.body) if isinstance(statement, Loop))
         if not any(carry.next is carry.param or carry.next == carry.init for loop in loops for carry in loop.carries):

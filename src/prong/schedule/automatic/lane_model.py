@@ -14,12 +14,11 @@ from prong.analysis.lanes import natural_lanes
 from prong.analysis.uniformity import Uniformity
 from prong.construct.builder import depends_on
 from prong.ir import polynomial
-from prong.ir.function import byte_offset
 from prong.ir.nodes import Node, operands_first, value_of, variables_in
 from prong.ir.ops import OPS
 from prong.ir.statements import Block, Fork, Loop, Read, Statement, While, Write, defined_in, is_scalar, used_in, walk
 from prong.ir.types import I64, ArrayType
-from prong.schedule.automatic.strides import LINE, axis_along, is_far, size_of, stride_of
+from prong.schedule.automatic.strides import LINE, axis_along, is_far, offset_of, size_of, stride_of
 from prong.schedule.naming import is_remainder
 
 # The trips assumed of a loop whose extent follows from sizes; of a reduction, such as over features, inside a free
@@ -81,6 +80,7 @@ class LaneModel:
     ) -> None:
         self._vector_bytes, self.is_free, self._may_vectorize = vector_bytes, is_free, may_vectorize
         self.may_transpose, self.registers = may_transpose, 32 if vector_bytes == 64 else 16
+        self.transpositions: dict[tuple[Fork, Node, Loop], Transposition | None] = {}
         self._latencies: dict[Loop, float] = {}
 
     def plan(self, loop: Loop, outer: tuple[Loop, ...] = ()) -> Plan:
@@ -217,14 +217,15 @@ class _VectorCost:
 
     def _access(self, access: Read | Write, around: tuple[Loop, ...]) -> float:
         size, loop = size_of(access), around[-1]
-        step = self._uniformity.step(byte_offset(access.array, access.index))
+        step = self._uniformity.step(offset_of(access))
         stride = None if step is None or self._uniformity.is_varying(access.array) else value_of(step)
         miss = _MISS * (isinstance(loop, Fork) and is_far(access, loop.dim.index))
         if stride == 0:
             return _ACCESS + miss
         if stride is not None and abs(stride) == size:
             return _ACCESS * self._registers + miss * max(1, self._width * size / LINE)
-        if step is not None and isinstance(access, Read) and self._transposes(access, around):
+        if step is not None and isinstance(access, Read) and (copy := self._transposition(access, around)):
+            self.transpositions[access.array] = copy
             return _ACCESS * self._registers
         if isinstance(access, Read) and stride is not None and 0 < stride <= 4 * size:
             return self._width * (_SHUFFLE + miss * stride / LINE)
@@ -235,27 +236,32 @@ class _VectorCost:
     def _is_new_line(self, access: Read | Write) -> bool:
         return value_of(access.index[-1]) in (None, 0) if access.index else True
 
-    def _transposes(self, read: Read, around: tuple[Loop, ...]) -> bool:
+    def _transposition(self, read: Read, around: tuple[Loop, ...]) -> Transposition | None:
+        known, key = self._model.transpositions, (self._fork, read.array, around[-1])
+        if key not in known:
+            known[key] = self._find_transposition(read, around)
+        return known[key]
+
+    def _find_transposition(self, read: Read, around: tuple[Loop, ...]) -> Transposition | None:
         fork, model = self._fork, self._model
         axis = axis_along(read, fork.dim.index) if model.may_transpose else None
         if axis is None or not isinstance(read.array.type, ArrayType) or read.array in defined_in([fork]):
-            return False
+            return None
         indices = {dim.index for loop in around if isinstance(loop, Fork) for dim in loop.dims}
         if not all(v in indices or v.is_known_at_entry for v in variables_in(read.index)):
-            return False
+            return None
         readers = [a.statement for a in accesses_in(fork.body) if a.array is read.array]
         index = fork.dim.index
         if not all(isinstance(r, Read) and (axis_along(r, index) == axis or stride_of(r, index) == 0) for r in readers):
-            return False
+            return None
         for level, loop in enumerate(around):
             is_outer = level < len(self._outer)
             # A time loop reads again too, but what it reads is too large to be worth holding twice.
             is_near = not is_outer or model.is_free(loop) or (loop is self._outer[-1] and _is_triangle(loop, fork))
             is_long = isinstance(loop, Fork) and loop is not fork and model.trips(loop, around[:level]) >= _REUSE
             if isinstance(loop, Fork) and is_near and is_long and _reads_again(loop, fork, read, axis):
-                self.transpositions[read.array] = Transposition(read.array, axis, loop if is_outer else None)
-                return True
-        return False
+                return Transposition(read.array, axis, loop if is_outer else None)
+        return None
 
 
 def _is_triangle(loop: Loop, fork: Fork) -> bool:

@@ -1,5 +1,7 @@
 """How an access moves through memory as a loop runs."""
 
+from weakref import WeakKeyDictionary
+
 from prong.ir import polynomial
 from prong.ir.function import byte_offset
 from prong.ir.nodes import Node, variables_in
@@ -8,18 +10,27 @@ from prong.ir.statements import Read, Write
 LINE = 64  # bytes
 
 
+_offsets: WeakKeyDictionary[Read | Write, Node] = WeakKeyDictionary()
+
+
+def offset_of(access: Read | Write) -> Node:
+    if access not in _offsets:
+        _offsets[access] = byte_offset(access.array, access.index)
+    return _offsets[access]
+
+
 def size_of(access: Read | Write) -> int:
     return (access.result if isinstance(access, Read) else access.value).scalar.size
 
 
 def stride_of(access: Read | Write, index: Node) -> int | None:
     """The bytes that the access moves when `index` gains one; None if that is not a constant."""
-    factor, rest = polynomial.of(byte_offset(access.array, access.index)).split(index)
+    factor, rest = polynomial.of(offset_of(access)).split(index)
     return None if index in variables_in(rest.atoms()) else factor.value
 
 
 def is_far(access: Read | Write, index: Node) -> bool:
-    factor, _ = polynomial.of(byte_offset(access.array, access.index)).split(index)
+    factor, _ = polynomial.of(offset_of(access)).split(index)
     return factor.value is None or abs(factor.value) >= LINE
 
 

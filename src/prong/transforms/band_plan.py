@@ -8,6 +8,9 @@ again those that it shares with its neighbours. Any other array is *external*, a
 it. The one exception is reading it as it was before the stages, as an update in place does: then a copy of those rows
 becomes one more internal array.
 
+Rows may also wrap round, as under `np.roll`. Then the first band's neighbour is the last, and every array that passes
+between the stages must have the same number of rows.
+
 A stage that writes an external array, or carries a scalar, runs each iteration exactly once. One that repeats
 iterations reads, in those, the rows of other bands.
 """
@@ -16,11 +19,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import product
 from typing import NamedTuple
 
 from prong.analysis.boxes import box_of
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import Access, accesses_in, array_name, assume_guards
+from prong.analysis.periodic import unwrapped
 from prong.analysis.ranges import Facts
 from prong.analysis.reductions import Verdict
 from prong.ir.nodes import Node, order, variables_in
@@ -64,20 +69,30 @@ class Stage:
         for access in accesses_in(fork.body):
             if (buffer := buffers.identity(access.array)) not in inside:
                 self.accesses[buffer].append(access)
-        self._rows: dict[object, Rows | None] = {}
+        self._rows: dict[object, tuple[Rows, Node | None] | None] = {}
 
     def rows(self, accesses: Sequence[Access], axis: int) -> Rows | None:
         """The rows that they touch, from the iteration's index."""
-        found = []
-        for access in accesses:
-            if access.index is None:
-                return None
-            if (key := (access.index[axis], access.guards)) not in self._rows:
-                self._rows[key] = self._measure(access.index[axis], access)
-            if (rows := self._rows[key]) is None:
-                return None
-            found.append(rows)
-        return reduce(Rows.hull, found)
+        found = [self._measured(access, axis) for access in accesses]
+        return reduce(Rows.hull, (own[0] for own in found if own)) if all(found) else None
+
+    def wraps(self, access: Access, axis: int) -> Node | None:
+        """If it wraps round, the distance that it would have from the iteration's index if it did not."""
+        return found[1] if (found := self._measured(access, axis)) else None
+
+    def _measured(self, access: Access, axis: int) -> tuple[Rows, Node | None] | None:
+        if access.index is None or self.fork.dim.index not in variables_in([access.index[axis]]):
+            return None
+        position, period = access.index[axis], access.array.array.shape[axis]
+        if (key := (position, period, access.guards)) not in self._rows:
+            facts, index = self._facts, Polynomial.atom(self.fork.dim.index)
+            with facts.scope():
+                assume_guards(facts, (self.fork.dim, *access.guards))
+                rows = _limits(facts.exact(position) - index, facts)
+                self._rows[key] = rows and (rows, None)
+                if rows is None and (rows := _limits(gap := unwrapped(position, period, facts) - index, facts)):
+                    self._rows[key] = rows, gap.node()
+        return self._rows[key]
 
     def arrays_by_rows(self) -> dict[Node, tuple[Node, int]]:
         """By buffer, the arrays that it goes through row by row, each with its axis of rows."""
@@ -88,19 +103,14 @@ class Stage:
                 found[self._buffers.identity(array)] = array, axis
         return found
 
-    def _measure(self, position: Node, access: Access) -> Rows | None:
-        facts, index = self._facts, self.fork.dim.index
-        if index not in variables_in([position]):
-            return None
-        with facts.scope():
-            assume_guards(facts, (self.fork.dim, *access.guards))
-            gap = facts.exact(position) - Polynomial.atom(index)
-            if gap.value is not None:
-                return Rows(gap.value, gap.value) if abs(gap.value) <= FURTHEST else None
-            if not all(facts.is_nonnegative(side + FURTHEST) for side in (gap, -gap)):
-                return None
-            low, high = (next(k for k in range(FURTHEST + 1) if facts.is_nonnegative(s + k)) for s in (gap, -gap))
-        return Rows(-low, high)
+
+def _limits(gap: Polynomial, facts: Facts) -> Rows | None:
+    if gap.value is not None:
+        return Rows(gap.value, gap.value) if abs(gap.value) <= FURTHEST else None
+    if not all(facts.is_nonnegative(side + FURTHEST) for side in (gap, -gap)):
+        return None
+    low, high = (next(k for k in range(FURTHEST + 1) if facts.is_nonnegative(side + k)) for side in (gap, -gap))
+    return Rows(-low, high)
 
 
 @dataclass(eq=False)
@@ -130,6 +140,7 @@ class Plan:
     parts: list[Part]
     flows: dict[Node, Flow]  # by buffer
     copies: dict[Part, Flow]
+    period: Node | None = None  # the number of rows, if they wrap round
 
     @property
     def stages(self) -> list[Stage]:
@@ -170,6 +181,7 @@ def plan_bands(stages: Sequence[Stage], is_private: Callable[[Node], bool], buff
             _keep_to_own_rows(plan, plan.flows[buffer], old_rows, facts)
     _find_reaches(plan)  # now of the copies too
     _find_leads(plan)
+    _find_period(plan, facts)
     return plan
 
 
@@ -202,7 +214,11 @@ def _reads_other_old_rows(part: Part, buffer: Node, first: Node) -> bool:
     assert stage is not None
     own = stage.accesses[buffer]
     spans = (stage.rows(own, axis) for axis in range(len(first.array.shape)))
-    return any(access.array is first for access in own) and not any(rows and rows.low == rows.high for rows in spans)
+    is_exact = any(
+        rows and rows.low == rows.high and all(stage.wraps(access, axis) is None for access in own)
+        for axis, rows in enumerate(spans)
+    )
+    return any(access.array is first for access in own) and not is_exact
 
 
 def _trace(buffer: Node, first: Node, users: Sequence[Part], is_internal: bool) -> tuple[Flow, dict[Part, Rows]]:
@@ -222,6 +238,8 @@ def _trace(buffer: Node, first: Node, users: Sequence[Part], is_internal: bool) 
             flow.touches.update({part: rows} if new and (rows := stage.rows(new, axis)) else {})
             if carry is not None:
                 kind = stage.verdict.reductions[stage.fork.carries.index(carry)]
+                if any(stage.wraps(access, axis) is not None for access in new):
+                    break
                 if kind != PARALLEL or part not in flow.touches or flow.touches[part].low != flow.touches[part].high:
                     break
                 flow.writers[part] = flow.touches[part].low
@@ -281,3 +299,15 @@ def _find_leads(plan: Plan) -> None:
             for later in plan.parts[position + 1 :]:
                 if later in flow.touches and (part in flow.writers or later in flow.writers):
                     part.lead = max(part.lead, later.lead + flow.touches[later].high - flow.touches[part].low)
+
+
+def _find_period(plan: Plan, facts: Facts) -> None:
+    pairs = product(plan.stages, plan.flows.items())
+    accesses = ((stage, access, flow) for stage, (buffer, flow) in pairs for access in stage.accesses.get(buffer, ()))
+    if all(stage.wraps(access, flow.axis) is None for stage, access, flow in accesses):
+        return
+    period, *others = (flow.first.array.shape[flow.axis] for flow in plan.flows.values())
+    ends = (part.stage.fork.dim.extent + part.shift for part in plan.parts if part.stage)
+    if not all(facts.equal(period, other) for other in others) or not all(facts.proves(end <= period) for end in ends):
+        raise Unbandable("rows wrap round, and the arrays may not all have as many")
+    plan.period = period

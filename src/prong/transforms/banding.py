@@ -13,7 +13,7 @@ runs over the whole band in turn, which leaves it a loop that lanes can take.
 For an update in place, the rows that a band reads of its neighbours' are saved before any band starts.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
@@ -25,7 +25,7 @@ from prong.construct.builder import Builder, Index
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
 from prong.ir.nodes import ONE, ZERO, Node, Var, const
-from prong.ir.statements import Carry, Dim, Fork, Loop, Read, is_collection, is_scalar, walk
+from prong.ir.statements import Carry, Dim, Fork, Loop, Read, Statement, Write, is_collection, is_scalar, walk
 from prong.ir.types import I64
 from prong.runtime.machine import host
 from prong.transforms.band_plan import Flow, Part, Plan, Rows, Stage
@@ -33,6 +33,9 @@ from prong.transforms.fork_chunk import ceil_div, emit_range
 from prong.transforms.relocation import Place, Relocator
 
 _State = dict[Hashable, Node]  # arrays by their buffer or their flow, and scalars by their carry
+# Where rows wrap round, a line buffer counts them as if they did not. For each access to one: its axis of rows, the
+# iteration's row, and the distance from that in the stage's own terms.
+_Unwrapped = dict[Statement, tuple[int, Node, Node]]
 
 _FEWEST_BANDS = 32  # where there are rows enough, so that threads can share them evenly
 _TALLEST_SLIDE, _TALLEST_TILE = 96, 2048
@@ -40,7 +43,7 @@ _ROWS_FOR_LANES = 16
 
 
 def slides(plan: Plan) -> bool:
-    return plan.overlap > 0 and all(_has_loops(stage.fork) for stage in plan.stages)
+    return plan.period is not None or (plan.overlap > 0 and all(_has_loops(stage.fork) for stage in plan.stages))
 
 
 def _has_loops(fork: Fork) -> bool:
@@ -57,12 +60,20 @@ class _Relocator(Relocator):
     def __init__(self, builder: Builder, buffers: Buffers, places: dict[Node, Place]) -> None:
         super().__init__(builder, buffers, places)
         self.copies: dict[Node, tuple[Node, Place]] = {}
+        self.unwrapped: _Unwrapped = {}
+
+    def old_index(self, access: Read | Write) -> Index:
+        index = super().old_index(access)
+        if access not in self.unwrapped:
+            return index
+        axis, row, distance = self.unwrapped[access]
+        return _with(index, axis, row + self.node(distance))
 
     def read(self, read: Read) -> Node:
         if read.array not in self.copies:
             return super().read(read)
         copy, place = self.copies[read.array]
-        return self.builder.read(copy, place(tuple(self.nodes(read.index))))
+        return self.builder.read(copy, place(self.old_index(read)))
 
 
 class Bander:
@@ -70,6 +81,7 @@ class Bander:
         """`outer` has copied whatever stood between the stages."""
         self._outer, self._builder, self._plan, self._buffers, self._name = outer, outer.builder, plan, buffers, name
         self._slides = slides(plan)
+        self._period = None if plan.period is None else outer.node(plan.period)
         forks = [stage.fork for stage in plan.stages]
         ordered = [s.fork for s in plan.stages if s.verdict.obstacle or any(map(is_scalar, s.fork.results))]
         self._flags: dict[str, Any] = {
@@ -174,6 +186,8 @@ class Bander:
     ) -> _State:
         """The part's share of the band, or only one row if that is in its share."""
         first, stop = self._ends(part)
+        if self._period is not None:
+            first, stop = low + part.reach.low, high + part.reach.high
         first = self._refined((low + part.reach.low).max(first))
         is_last = part.reach.high == 0 and stop == self._total
         stop = high if is_last else self._refined((high + part.reach.high).min(stop))
@@ -209,11 +223,27 @@ class Bander:
         if row is None:
             finals = emit_range(rewriter, fork, replace(fork.dim, extent=stop - first), first - part.shift, inits)
         else:
-            is_due = (first <= row) & (row < stop)
-            finals = self._builder.branch(
-                is_due, lambda: rewriter.iteration(fork, [row - part.shift], inits), lambda: inits
-            )
+            is_due, real = (first <= row) & (row < stop), self._real(row)
+            if self._period is not None:
+                start, end = self._ends(part)
+                is_due = is_due & (start <= real) & (real < end)
+                rewriter.unwrapped = self._unwrapped_rows(stage, row - part.shift, places)
+            one_row = partial(rewriter.iteration, fork, [real - part.shift], inits)
+            finals = self._builder.branch(is_due, one_row, lambda: inits)
         return dict(zip(keys, finals, strict=True))
+
+    def _real(self, row: Node) -> Node:
+        return row if self._period is None else row % self._period
+
+    def _unwrapped_rows(self, stage: Stage, row: Node, flows: Iterable[Flow]) -> _Unwrapped:
+        found = {}
+        for flow in flows:
+            for access in stage.accesses.get(self._buffers.identity(flow.first), ()):
+                if access.index and (flow.source is None or access.array is flow.first):
+                    distance = stage.wraps(access, flow.axis)
+                    plain = access.index[flow.axis] - stage.fork.dim.index
+                    found[access.statement] = flow.axis, row, plain if distance is None else distance
+        return found
 
     @staticmethod
     def _edge_rows(part: Part) -> int:
@@ -231,7 +261,7 @@ class Bander:
             low = band * self._height
             high = low + self._height.min(self._total - low)
             row = fold.select(k + part.reach.low < 0, low, high) + k + part.reach.low
-            index = (*at[2 : 2 + flow.axis], row.min(shape[flow.axis] - 1).max(0), *at[2 + flow.axis :])
+            index = (*at[2 : 2 + flow.axis], self._real(row).min(shape[flow.axis] - 1).max(0), *at[2 + flow.axis :])
             return _with(index, flow.axis, band * rows + k), self._builder.read(array, index)
 
         edges = self._builder.alloc(array.array.element, _with(shape, flow.axis, count.max(0) * rows), name)

@@ -26,8 +26,11 @@ class Relocator(Rewriter):
         self._places = {self._buffers.identity(array): place for array, place in places.items()}
         self._models: dict[Node, Node] = {}  # for what a loop carries, the value whose type it takes
 
+    def old_index(self, access: Read | Write) -> Index:
+        return tuple(self.nodes(access.index))
+
     def _index(self, access: Read | Write) -> Index:
-        index, place = tuple(self.nodes(access.index)), self._places.get(self._buffers.identity(access.array))
+        index, place = self.old_index(access), self._places.get(self._buffers.identity(access.array))
         return place(index) if place else index
 
     def read(self, read: Read) -> Node:

@@ -154,7 +154,8 @@ def _is_as_long(a: Fork, b: Fork, facts: Facts) -> bool:
 
 def _pays(plan: Plan, neighbours: Neighbours) -> bool:
     """Each stage must use rows that another does."""
-    if any(not loops_in(stage.fork.body) and _clamps_rows(stage.fork, neighbours.facts) for stage in plan.stages):
+    flat = [stage.fork for stage in plan.stages if not loops_in(stage.fork.body)]
+    if any(plan.period is not None or _clamps_rows(fork, neighbours.facts) for fork in flat):
         return False
     rows = [set(stage.arrays_by_rows()) for stage in plan.stages]
     is_linked = [any(own & other for other in rows if other is not own) for own in rows]

@@ -24,9 +24,9 @@ from prong.analysis.dependence import array_name
 from prong.construct.builder import Builder, Index
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
-from prong.ir.nodes import ONE, ZERO, Node, Var, const
+from prong.ir.nodes import ONE, ZERO, Node, Var, const, value_of
 from prong.ir.statements import Carry, Dim, Fork, Loop, Read, Statement, Write, is_collection, is_scalar, walk
-from prong.ir.types import I64
+from prong.ir.types import I64, ArrayType
 from prong.runtime.machine import host
 from prong.transforms.band_plan import Flow, Part, Plan, Rows, Stage
 from prong.transforms.fork_chunk import ceil_div, emit_range
@@ -40,6 +40,7 @@ _Unwrapped = dict[Statement, tuple[int, Node, Node]]
 _FEWEST_BANDS = 32  # where there are rows enough, so that threads can share them evenly
 _TALLEST_SLIDE, _TALLEST_TILE = 96, 2048
 _ROWS_FOR_LANES = 16
+_LINE = 64  # bytes
 
 
 def slides(plan: Plan) -> bool:
@@ -52,6 +53,13 @@ def _has_loops(fork: Fork) -> bool:
 
 def _with(index: Index, axis: int, value: Node) -> Index:
     return (*index[:axis], value, *index[axis + 1 :])
+
+
+def _padded(type_: ArrayType) -> Index:
+    """Rows of an odd number of cache lines start aligned, and do not all fall in the same sets of the cache."""
+    *outer, last = type_.shape
+    per_line = _LINE // type_.element.size
+    return type_.shape if value_of(last) is not None else (*outer, (last // (2 * per_line) * 2 + 3) * per_line)
 
 
 class _Relocator(Relocator):
@@ -155,7 +163,7 @@ class Bander:
             type_ = self._outer.node(flow.first).array
             key = flow if flow.source else self._buffers.identity(flow.first)
             name = array_name(flow.first) + ".old" * bool(flow.source)
-            state[key] = builder.alloc(type_.element, _with(type_.shape, flow.axis, rows), name)
+            state[key] = builder.alloc(type_.element, _with(_padded(type_), flow.axis, rows), name)
         run = partial(self._run, band=band, low=low, high=high, places=places)
         if not self._slides:
             for part in plan.parts:
@@ -283,7 +291,9 @@ class Bander:
                 value = builder.read(source, _with(at, axis, first + at[axis] + offset))
                 return place(_with(at, axis, first + at[axis])), value
 
-            return builder.fill(copy, _with(copy.array.shape, axis, count), array_name(copy), element)
+            return builder.fill(
+                copy, _with(self._outer.node(flow.first).array.shape, axis, count), array_name(copy), element
+            )
 
         if row is None:
             return copied(start, end - start)

@@ -265,7 +265,7 @@ class Vectorizer(Emitter):
     def check(self, check: Check) -> None:
         if not any(map(self._uniformity.is_varying, check.operands)):
             return super().check(check)
-        # Nothing but arithmetic, which cannot fail, comes before the checks are tested: all of them with one branch.
+        # Only what does not need them comes before the checks are tested: all of them with one branch.
         self._pending.append((check, self._active(self._masks.inverse(self._mask_of(check.condition)))))
         return None
 
@@ -273,11 +273,20 @@ class Vectorizer(Emitter):
         code, pending, self._pending = self.code, self._pending, []
         if not pending:
             return
-        anywhere = reduce(lambda a, b: code.binary("or", a, b), (failing for _, failing in pending))
+        # A NaN fails the test of its range too.
+        ranges = [check.condition for check, _ in pending if check.condition.op == "and"]
+        compared = {x for both in ranges for side in both.args if side.op in ("lt", "le") for x in side.args}
+        implied = {x.eq(x) for x in compared if x.scalar.is_float}
+        anywhere = reduce(partial(code.binary, "or"), (own for check, own in pending if check.condition not in implied))
         with code.leaving_if(self._masks.any(anywhere)):
             for check, failing in pending:
                 with self.scope():
                     self._report_if_failing(check, self._masks.bits(failing))
+
+    def _needs_no_pending_check(self, statement: Statement) -> bool:
+        """A test of floats cannot be what keeps a linear address in range."""
+        is_linear = isinstance(statement, Load) and self._uniformity.step(statement.offset) is not None
+        return is_linear and all(_compares_floats(check.condition) for check, _ in self._pending)
 
     def _report_if_failing(self, check: Check, failing: Value) -> None:
         code = self.code
@@ -297,27 +306,28 @@ class Vectorizer(Emitter):
         code, condition = self.code, self._mask_of(branch.condition)
         merges = [merge for merge in branch.merges if not isinstance(merge.result.type, MemType)]
 
-        def arm(taken: Value, block: Block, nodes: list[Node]) -> list[Value]:
-            mask = self._active(taken)
-            unused = [Value("zeroinitializer", scalar_of(merge.result), self._lanes) for merge in merges]
-            with self._masked(mask):
-                pairs = [(merge.result, node) for merge, node in zip(merges, nodes, strict=True)]
-                return (
-                    code.branch(self._masks.any(mask), lambda: self.run(block, pairs), lambda: unused)
-                    if block
-                    else self.run(block, pairs)
-                )
+        def arm(taken: Value, block: Block, nodes: list[Node], others: list[Value]) -> list[Value]:
+            """The merged values: its own in the lanes that take it."""
 
-        then = arm(condition, branch.then, [merge.if_true for merge in merges])
-        otherwise = arm(self._masks.inverse(condition), branch.otherwise, [merge.if_false for merge in merges])
-        return self.bind(
-            [merge.result for merge in merges],
-            [self._masks.select(condition, a, b) for a, b in zip(then, otherwise, strict=True)],
-        )
+            def run() -> list[Value]:
+                with self._masked(mask):
+                    own = self.run(block, [(merge.result, node) for merge, node in zip(merges, nodes, strict=True)])
+                return [self._masks.select(taken, *pair) for pair in zip(own, others, strict=True)]
+
+            mask = self._active(taken)
+            return code.branch(self._masks.any(mask), run, lambda: others) if block else run()
+
+        # An empty arm goes first, so that skipping the other leaves nothing to do.
+        masks = condition, self._masks.inverse(condition)
+        arms = sorted(zip(masks, branch.blocks, (True, False), strict=True), key=lambda side: bool(side[1]))
+        values = [Value("poison", scalar_of(merge.result), self._lanes) for merge in merges]
+        for taken, block, is_then in arms:
+            values = arm(taken, block, [merge.if_true if is_then else merge.if_false for merge in merges], values)
+        return self.bind([merge.result for merge in merges], values)
 
     def statement(self, statement: Statement) -> None:
         is_varying_check = isinstance(statement, Check) and any(map(self._uniformity.is_varying, statement.operands))
-        if not (isinstance(statement, Let) or is_varying_check):
+        if not (isinstance(statement, Let) or is_varying_check or self._needs_no_pending_check(statement)):
             self.flush_checks()
         if isinstance(statement, Loop) and self._uniformity.is_divergent(statement):
             self._divergent_loop(statement)
@@ -360,3 +370,8 @@ class Vectorizer(Emitter):
         with self.scope():
             finals = code.loop([entering, *inits, *(code.splat(inits[k], lanes) for k in needed)], test, body)
         self.bind([carries[k].result for k in needed], finals[1 + len(variables) :])
+
+
+def _compares_floats(condition: Node) -> bool:
+    sides = condition.args if condition.op in ("and", "not") else (condition,)
+    return all(side.op in ("lt", "le", "eq", "ne") and side.args[0].scalar.is_float for side in sides)

@@ -21,9 +21,11 @@ def _each_nest(choose: Callable[[Scheduler, Loop], None]) -> Phase:
 PHASES: list[Phase] = [
     _each_nest(blocking.block),  # first: it needs its three loops as they were written
     _each_nest(small_loops.unroll),
+    _each_nest(small_loops.unroll_planes),
     small_loops.scalarize,  # the indices are now constants
     _each_nest(freeing.privatize),  # a scratch array must be a loop's own before it can vanish or shrink
     _each_nest(locality.reorder),
+    locality.fuse_rows,
     locality.fuse_innermost,
     _each_nest(jamming.jam),  # before banding, which would hide the rows
     locality.band,  # the loops over rows are now outermost

@@ -1,6 +1,6 @@
 """Order and fuse loops so that data is used while it is in a register or in the cache."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
@@ -83,18 +83,43 @@ def tile_crossings(s: Scheduler, loop: Loop) -> None:
             s.reorder(rows, columns, row, column)
 
 
-def fuse_innermost(s: Scheduler) -> None:
-    """The user's loops, and the copies that unrolling has made."""
-    siblings: dict[tuple[int, Node], list[Fork]] = {}
-    for fork in (inner for loop in s.own_loops() for inner in walk([loop]) if isinstance(inner, Fork)):
-        if not loops_in(fork.body) and not is_remainder(fork.dim.name):
-            siblings.setdefault((id(s.editor.block_of(fork)), fork.dim.extent), []).append(fork)
-    chosen = []
-    for forks in siblings.values():
-        pairs = (pair for pair in pairwise(forks) if not all(fork.independent for fork in pair))
-        chosen += [fork for pair in pairs if all(map(s.may_vectorize, pair)) for fork in pair]
+def fuse_rows(s: Scheduler) -> None:
+    """Array statements that unrolling has left with equal shapes: their rows here, and then their elements."""
+    chosen: list[Fork] = []
+    for first, second in _neighbours(s, lambda fork: fork.independent and inner_fork(fork) is not None):
+        rows = [inner_fork(fork) for fork in (first, second)]
+        if rows[0] and rows[1] and rows[0].dim.extent == rows[1].dim.extent and _reads_in_step(second, first):
+            chosen += [fork for fork in (first, second) if s.is_free(first) and s.is_free(second)]
     if chosen:
         s.fuse_loops(*map(handle, dict.fromkeys(chosen)))
+
+
+def _reads_in_step(consumer: Fork, producer: Fork) -> bool:
+    """Whether it reads what the other makes, and only the element at its own indices."""
+    indices = tuple(inner.dim.index for inner in walk([consumer]) if isinstance(inner, Fork))
+    reads = [read for read in walk(consumer.body) if isinstance(read, Read) and read.array in producer.results]
+    return len(indices) == 2 and bool(reads) and all(read.index == indices for read in reads)
+
+
+def fuse_innermost(s: Scheduler) -> None:
+    pairs = _neighbours(s, lambda fork: not loops_in(fork.body))
+    # `fuse_arrays` has tried the array statements, but not the rows of two that have since been fused.
+    is_new = (pair for pair in pairs if not all(fork.independent for fork in pair) or _are_rows(s, pair[0]))
+    if chosen := [fork for pair in is_new if all(map(s.may_vectorize, pair)) for fork in pair]:
+        s.fuse_loops(*map(handle, dict.fromkeys(chosen)))
+
+
+def _are_rows(s: Scheduler, fork: Fork) -> bool:
+    return any(isinstance(outer, Fork) and outer.independent for outer in s.editor.ancestors(fork)[-1:])
+
+
+def _neighbours(s: Scheduler, is_wanted: Callable[[Fork], bool]) -> list[tuple[Fork, Fork]]:
+    """Each loop, with the next in its block that has the same extent."""
+    siblings: dict[tuple[int, Node], list[Fork]] = {}
+    for fork in (inner for loop in s.own_loops() for inner in walk([loop]) if isinstance(inner, Fork)):
+        if is_wanted(fork) and not is_remainder(fork.dim.name):
+            siblings.setdefault((id(s.editor.block_of(fork)), fork.dim.extent), []).append(fork)
+    return [pair for forks in siblings.values() for pair in pairwise(forks)]
 
 
 def band(s: Scheduler) -> None:

@@ -1,16 +1,21 @@
 """Unroll tiny loops, and keep tiny arrays in registers."""
 
+import math
+from contextlib import suppress
+
 from prong.analysis.cost import flat_cost
 from prong.analysis.lanes import natural_lanes
 from prong.analysis.ranges import Facts
 from prong.construct.builder import depends_on
+from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
 from prong.ir.statements import Alloc, Call, Fork, Loop, Read, Write, defined_in, is_scalar
 from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
 from prong.schedule.automatic.strides import is_far, stride_of
 from prong.transforms import scalarization
+from prong.transforms.fork_coalesce import inner_fork
 
-_TINY_EXTENT = 9
+_TINY_EXTENT, _MOST_PLANES = 9, 16
 _UNROLLED_COST = 900
 _MOST_JAMMED, _JAMMED_COST = 4, 200
 
@@ -65,6 +70,28 @@ def unroll(s: Scheduler, loop: Loop) -> None:
         inner = loops_in(s.editor.latest)
     for nested in inner:
         unroll(s, nested)
+
+
+def unroll_planes(s: Scheduler, loop: Loop) -> None:
+    """A few planes that are all computed from the same cells are best done cell by cell, from registers."""
+    chain: list[Fork] = []
+    inner = loop if isinstance(loop, Fork) else None
+    while inner is not None and inner.independent:
+        chain.append(inner)
+        inner = inner_fork(inner)
+    if len(chain) < 2 or loops_in(chain[-1].body):
+        for nested in s.each(loops_in(loop.body)):
+            unroll_planes(s, nested)
+        return
+    planes, cells = chain[0], chain[-1]
+    count = value_of(planes.dim.extent) or math.inf
+    reads = (read for read in cells.body if isinstance(read, Read) and stride_of(read, cells.dim.index) != 0)
+    shared = [read for read in reads if stride_of(read, planes.dim.index) == 0]
+    is_small = count <= _MOST_PLANES and count * flat_cost(cells.body) <= _UNROLLED_COST
+    if is_small and len(shared) >= 2 and value_of(cells.dim.extent) is None:
+        with suppress(ScheduleError):
+            s.reorder(*map(handle, chain[1:]), handle(planes))
+            s.unroll(handle(planes))
 
 
 def scalarize(s: Scheduler) -> None:

@@ -130,6 +130,7 @@ class Part:
     """A stage, or the copying of old rows, in one plan."""
 
     stage: Stage | None
+    position: int = -1  # among the stages
     shift: int = 0  # from an iteration to its row
     reach: Rows = OWN  # beyond the band
     lead: int = 0  # when all go down the band together, how many rows it is ahead
@@ -162,7 +163,7 @@ class Unbandable(Exception):
 def plan_bands(stages: Sequence[Stage], is_private: Callable[[Node], bool], buffers: Buffers, facts: Facts) -> Plan:
     """`is_private` says whether a value is a new array that only these stages use, in any version."""
     firsts = _first_versions(stages, buffers)
-    plan = Plan([Part(stage) for stage in stages], {}, {})
+    plan = Plan([Part(stage, position) for position, stage in enumerate(stages)], {}, {})
     measured = {}
     for buffer, first in firsts.items():
         users = [part for part in plan.parts if part.stage and buffer in part.stage.accesses]

@@ -16,7 +16,7 @@ For an update in place, the rows that a band reads of its neighbours' are saved 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.cost import bytes_in
@@ -24,7 +24,7 @@ from prong.analysis.dependence import array_name
 from prong.construct.builder import Builder, Index
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
-from prong.ir.nodes import ONE, ZERO, Node, Var, const, value_of
+from prong.ir.nodes import ONE, TRUE, ZERO, Node, Var, const, value_of
 from prong.ir.statements import Carry, Dim, Fork, Loop, Read, Statement, Write, is_collection, is_scalar, walk
 from prong.ir.types import I64, ArrayType
 from prong.runtime.machine import host
@@ -55,11 +55,30 @@ def _with(index: Index, axis: int, value: Node) -> Index:
     return (*index[:axis], value, *index[axis + 1 :])
 
 
+def _is_still_there(copy: Flow) -> bool:
+    """Whether, as the stages slide, all that read the copy do so before the band has overwritten those rows."""
+    assert copy.source is not None
+    writers = copy.source.writers
+    readers = {part: rows for part, rows in copy.touches.items() if part.stage}
+    return all(
+        part not in writers and part.lead + rows.low >= writer.lead + (part.position > writer.position)
+        for part, rows in readers.items()
+        for writer in writers
+    )
+
+
 def _padded(type_: ArrayType) -> Index:
     """Rows of an odd number of cache lines start aligned, and do not all fall in the same sets of the cache."""
     *outer, last = type_.shape
     per_line = _LINE // type_.element.size
     return type_.shape if value_of(last) is not None else (*outer, (last // (2 * per_line) * 2 + 3) * per_line)
+
+
+class _Band(NamedTuple):
+    number: Node
+    low: Node
+    high: Node
+    places: dict[Flow, Place]
 
 
 class _Relocator(Relocator):
@@ -164,17 +183,17 @@ class Bander:
             key = flow if flow.source else self._buffers.identity(flow.first)
             name = array_name(flow.first) + ".old" * bool(flow.source)
             state[key] = builder.alloc(type_.element, _with(_padded(type_), flow.axis, rows), name)
-        run = partial(self._run, band=band, low=low, high=high, places=places)
+        own = _Band(band, low, high, places)
         if not self._slides:
             for part in plan.parts:
-                state = run(part, state, None)
+                state = self._run(part, state, own, None)
             return state
         early = max(part.lead - part.reach.low for part in plan.parts)
         late = max(part.reach.high - part.lead for part in plan.parts)
 
         def step(at: Node, state: _State) -> _State:
             for part in plan.parts:
-                state = run(part, state, low - early + at + part.lead)
+                state = self._run(part, state, own, low - early + at + part.lead)
             return state
 
         return self._loop(high - low + early + late, f"{self._name}.rows", state, step)
@@ -189,56 +208,80 @@ class Bander:
         rows = self._height + (box.high - box.low)
         return rows, lambda index: _with(index, flow.axis, index[flow.axis] - low - box.low)
 
-    def _run(
-        self, part: Part, state: _State, row: Node | None, band: Node, low: Node, high: Node, places: dict[Flow, Place]
-    ) -> _State:
+    def _run(self, part: Part, state: _State, band: _Band, row: Node | None) -> _State:
         """The part's share of the band, or only one row if that is in its share."""
-        first, stop = self._ends(part)
+        start, end = self._ends(part)
+        first, stop = band.low + part.reach.low, band.high + part.reach.high
+        if self._period is None:
+            first = self._refined(first.max(start))
+            stop = stop if part.reach.high == 0 and end == self._total else self._refined(stop.min(end))
+        if part.stage is None:
+            return self._run_copier(part, state, band, row, first, stop)
+        if row is None:
+            return self._run_stage(part, state, band.places, (first, stop))
+        is_due = (first <= row) & (row < stop)
         if self._period is not None:
-            first, stop = low + part.reach.low, high + part.reach.high
-        first = self._refined((low + part.reach.low).max(first))
-        is_last = part.reach.high == 0 and stop == self._total
-        stop = high if is_last else self._refined((high + part.reach.high).min(stop))
-        if part.stage:
-            return {**state, **self._run_stage(part, part.stage, state, row, first, stop, places)}
-        flow, saved = self._plan.copies[part], self._saved[part]
+            is_due = is_due & (start <= self._real(row)) & (self._real(row) < end)
+        return self._choose(is_due, lambda: self._run_row(part, state, band, row), lambda: state)
+
+    def _run_copier(self, part: Part, state: _State, band: _Band, row: Node | None, first: Node, stop: Node) -> _State:
+        flow, saved, (number, low, high, places) = self._plan.copies[part], self._saved[part], band
         copy, current = state[flow], state[self._buffers.identity(flow.first)]
+        edges = number * self._edge_rows(part) - part.reach.low
+        margin = max(rows.high - rows.low for rows in flow.touches.values())
+        is_needed = TRUE if row is None or not _is_still_there(flow) else (row < low + margin) | (high <= row + margin)
         for source, start, end, offset in (
-            (saved, first, low.min(stop), band * self._edge_rows(part) - low - part.reach.low),
-            (current, low, high.min(stop), ZERO),
-            (saved, high, stop, band * self._edge_rows(part) - high - part.reach.low),
+            (saved, first, low.min(stop), edges - low),
+            (current, low, fold.select(is_needed, high.min(stop), low), ZERO),
+            (saved, high, stop, edges - high),
         ):
             copy = self._copy_rows(flow, copy, places[flow], source, offset, start, end, row)
         return {**state, flow: copy}
 
     def _run_stage(
-        self,
-        part: Part,
-        stage: Stage,
-        state: _State,
-        row: Node | None,
-        first: Node,
-        stop: Node,
-        places: dict[Flow, Place],
+        self, part: Part, state: _State, places: dict[Flow, Place], rows: Node | tuple[Node, Node]
     ) -> _State:
-        fork, identity = stage.fork, self._buffers.identity
+        """`rows` is one row, or the first and the one after the last."""
+        stage, identity = part.stage, self._buffers.identity
+        assert stage is not None
         own_places = {flow.first: place for flow, place in places.items() if not flow.source}
         rewriter = _Relocator(self._builder, self._buffers, own_places)
         rewriter.copies = {flow.first: (state[flow], place) for flow, place in places.items() if flow.source}
         rewriter.bind(stage.inputs, [state.get(identity(value), self._outer.node(value)) for value in stage.inputs])
-        keys = [self._key(carry) for carry in fork.carries]
+        fork, keys = stage.fork, [self._key(carry) for carry in stage.fork.carries]
         inits = [state[key] for key in keys]
-        if row is None:
-            finals = emit_range(rewriter, fork, replace(fork.dim, extent=stop - first), first - part.shift, inits)
+        if isinstance(rows, tuple):
+            dim = replace(fork.dim, extent=rows[1] - rows[0])
+            finals = emit_range(rewriter, fork, dim, rows[0] - part.shift, inits)
         else:
-            is_due, real = (first <= row) & (row < stop), self._real(row)
             if self._period is not None:
-                start, end = self._ends(part)
-                is_due = is_due & (start <= real) & (real < end)
-                rewriter.unwrapped = self._unwrapped_rows(stage, row - part.shift, places)
-            one_row = partial(rewriter.iteration, fork, [real - part.shift], inits)
-            finals = self._builder.branch(is_due, one_row, lambda: inits)
-        return dict(zip(keys, finals, strict=True))
+                rewriter.unwrapped = self._unwrapped_rows(stage, rows - part.shift, places)
+            finals = rewriter.iteration(fork, [self._real(rows) - part.shift], inits)
+        return {**state, **dict(zip(keys, finals, strict=True))}
+
+    def _run_row(self, part: Part, state: _State, band: _Band, row: Node) -> _State:
+        """Away from the edges of the band, it may be able to read an array's old rows where they are."""
+        copies = [flow for flow in self._plan.copies.values() if part in flow.touches and _is_still_there(flow)]
+        if not copies:
+            return self._run_stage(part, state, band.places, row)
+        span = reduce(Rows.hull, (flow.touches[part] for flow in copies))
+        direct = {flow: place for flow, place in band.places.items() if flow not in copies}
+        return self._choose(
+            (band.low <= row + span.low) & (row + span.high < band.high),
+            lambda: self._run_stage(part, state, direct, row),
+            lambda: self._run_stage(part, state, band.places, row),
+        )
+
+    def _choose(self, condition: Node, then: Callable[[], _State], otherwise: Callable[[], _State]) -> _State:
+        keys: list[Hashable] = []
+
+        def values(arm: Callable[[], _State]) -> list[Node]:
+            state = arm()
+            keys[:] = keys or state
+            return [state[key] for key in keys]
+
+        merged = self._builder.branch(condition, partial(values, then), partial(values, otherwise))
+        return dict(zip(keys, merged, strict=True))
 
     def _real(self, row: Node) -> Node:
         return row if self._period is None else row % self._period

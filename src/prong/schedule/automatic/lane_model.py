@@ -278,6 +278,8 @@ def _reads_again(loop: Fork, fork: Fork, read: Read, axis: int) -> bool:
 
 
 def _computed_by(statement: Statement) -> list[Node]:
+    if isinstance(statement, Read | Write):  # the divisions in a reshaped array's index cancel in its address
+        return [offset_of(statement), *statement.operands[1 + len(statement.index) :]]
     return [*statement.operands, *(() if isinstance(statement, Loop) else statement.yields)]
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from prong.backends.cpu import arithmetic
+from prong.backends.cpu.launching import Launch, launch
 from prong.backends.cpu.module import FAILURE, FailureSite, Module, to_word
 from prong.backends.cpu.text import Code, Value, constant, type_text
 from prong.errors import Span
@@ -14,6 +15,7 @@ from prong.ir import fold
 from prong.ir.nodes import Const, Node
 from prong.ir.statements import Block, Call, Carry, Check, Failure, Fork, If, Let, Load, Loop, Statement, Store, While
 from prong.ir.types import BOOL, I64, U8, MemType, Scalar
+from prong.memory.barriers import may_precede_barrier
 
 FRAME = Value("%frame", None)
 ABSOLUTE = Value("null", None)  # the pointer of a region
@@ -30,6 +32,7 @@ class Target:
     known: dict[Node, Value]
     capture: Callable[[Node], Value | None]  # a value of the enclosing function, if it has one for this node
     special: Callable[[Emitter, Statement], bool]  # emits calls and marked forks, and says whether it did
+    launches: list[Launch] = field(default_factory=list)  # parallel forks that wait for others to share their barrier
 
 
 def scalar_of(node: Node) -> Scalar | None:
@@ -77,10 +80,13 @@ class Emitter:
         with self.scope():
             for statement in block:
                 self.statement(statement)
-            self.flush_checks()
+            self.flush()
             return [self.value_for(variable, node) for variable, node in results]
 
     def statement(self, statement: Statement) -> None:
+        is_parallel = isinstance(statement, Fork) and statement.dim.parallel
+        if self.target.launches and not (is_parallel or may_precede_barrier(statement)):
+            self.flush()
         match statement:
             case Let(node):
                 self.value(node)
@@ -155,8 +161,11 @@ class Emitter:
         is_unusual = code.binary("icmp uge", plain, self.value(extent.max(0)))
         return self.bind([wrapped], code.branch(is_unusual, aside, lambda: [plain], is_rare=True))
 
-    def flush_checks(self) -> None:
-        """Test the checks that have been put off."""
+    def flush(self) -> None:
+        """Do what has been put off."""
+        if self.target.launches:
+            launch(self.code, self.target.module, FRAME, self.target.launches)
+            self.target.launches = []
 
     def report(self, failure: Failure, span: Span, values: Sequence[Value]) -> None:
         """Record the failure in the frame, unless another thread has got there first."""

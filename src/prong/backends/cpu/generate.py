@@ -5,13 +5,15 @@ from collections.abc import Callable
 from prong.backends.cpu import arithmetic, callees
 from prong.backends.cpu.calls import emit_call
 from prong.backends.cpu.emitter import ABSOLUTE, FRAME, Emitter, Target, scalar_of
+from prong.backends.cpu.launching import BEGIN, END, THREAD, WORKER, Launch
 from prong.backends.cpu.module import ENTRY, HEADER_WORDS, THREADS, Module, from_word, to_word, word_type
 from prong.backends.cpu.text import Code, Value, constant, type_text
 from prong.backends.cpu.vectorizer import Vectorizer
 from prong.ir.function import Function
 from prong.ir.nodes import Node
 from prong.ir.statements import Block, Call, Fork, Statement
-from prong.ir.types import I32, I64
+from prong.ir.types import I64
+from prong.memory.barriers import needs_barrier
 from prong.transforms.fork_chunk import ceil_div
 
 # Reassociation is left out even here: it would cancel the error terms that keep long sums accurate.
@@ -68,11 +70,11 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
             captured[node] = worker.code.at_entry(f"load {type_text(outer.scalar)}, {place}", outer.scalar)
         return captured[node]
 
-    worker, name = _emitter(module, fork.body, Value("%thread", I64), capture), module.worker_name()
+    worker, name = _emitter(module, fork.body, THREAD, capture), module.worker_name()
     worker.code.prologue.append("  %frame = load ptr, ptr %words")
     if module.has_callees:
         callees.enter_worker(worker)
-    begin, end, lanes = Value("%begin", I64), Value("%end", I64), fork.dim.lanes
+    begin, end, lanes = BEGIN, END, fork.dim.lanes
     if lanes > 1:
         # Threads share out whole vectors, so that only the last one is partial.
         begin, end = (worker.code.binary("mul", bound, lanes) for bound in (begin, end))
@@ -80,19 +82,14 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
         Vectorizer(worker.target, fork).emit(begin, end)
     else:
         worker.fork(fork, begin, end)
-    module.functions.append(
-        worker.code.function(f"internal i32 @{name}(ptr %words, i64 %begin, i64 %end, i64 %thread) noinline nounwind")
-    )
+    module.functions.append(worker.code.function(f"internal i32 @{name}{WORKER}"))
 
     words = code.at_entry(f"alloca i64, i32 {len(captured) + 1}", None)
     for position, value in enumerate([FRAME, *(caller.known[node] for node in captured)]):
         code.do(f"store {value}, {code.offset(words, 8 * position)}")
     assert fork.grain is not None
     counts = (fork.dim.extent, fork.grain)
-    sizes = [
-        *(caller.value(ceil_div(count.max(0), lanes) if lanes > 1 else count) for count in counts),
-        code.load(code.offset(FRAME, 8 * THREADS), I64),
-    ]
-    status = code.call("prong_parallel", [Value(f"@{name}", None), words, *sizes], I32)
-    with code.leaving_if(code.binary("icmp ne", status, 0)):
-        pass
+    count, grain = (caller.value(ceil_div(size.max(0), lanes) if lanes > 1 else size) for size in counts)
+    if any(needs_barrier(earlier.fork, fork) for earlier in caller.target.launches):
+        caller.flush()
+    caller.target.launches.append(Launch(fork, name, words, count, grain))

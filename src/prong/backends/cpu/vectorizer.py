@@ -269,7 +269,7 @@ class Vectorizer(Emitter):
         self._pending.append((check, self._active(self._masks.inverse(self._mask_of(check.condition)))))
         return None
 
-    def flush_checks(self) -> None:
+    def flush(self) -> None:
         code, pending, self._pending = self.code, self._pending, []
         if not pending:
             return
@@ -328,7 +328,7 @@ class Vectorizer(Emitter):
     def statement(self, statement: Statement) -> None:
         is_varying_check = isinstance(statement, Check) and any(map(self._uniformity.is_varying, statement.operands))
         if not (isinstance(statement, Let) or is_varying_check or self._needs_no_pending_check(statement)):
-            self.flush_checks()
+            self.flush()
         if isinstance(statement, Loop) and self._uniformity.is_divergent(statement):
             self._divergent_loop(statement)
         elif isinstance(statement, Call) and any(map(self._uniformity.is_varying, statement.outputs)):

@@ -47,7 +47,9 @@ def jam(s: Scheduler, loop: Loop) -> None:
                 s.blas(*map(handle, [*pairs.chain, *pairs.depth]))
                 return
         with suppress(ScheduleError):  # what is left is scheduled like any other nest
-            _block(s, pairs)
+            top = _block(s, pairs)
+            outer = (fork for fork in chain[: -len(pairs.chain)] if (value_of(fork.dim.extent) or _FEWEST) >= _FEWEST)
+            s.parallel(next(map(handle, outer), top))
         return
     for nested in s.each(loops_in((chain[-1] if chain else loop).body)):
         jam(s, nested)
@@ -84,7 +86,8 @@ def _pairs_in(s: Scheduler, chain: list[Fork]) -> _Pairs | None:
     return _Pairs(chain, depth, shared) if is_rectangular and is_large and is_plain and shared and is_regular else None
 
 
-def _block(s: Scheduler, pairs: _Pairs) -> None:
+def _block(s: Scheduler, pairs: _Pairs) -> LoopHandle:
+    """Returns the new outermost loop."""
     (first, *between, last), sums = pairs.chain, pairs.depth[0]
     # Twelve accumulators fill the registers, and need a body that is one multiply-add.
     height = 2 if len(sums.carries) > 1 else 6 if flat_cost([sums]) <= 4 * len(pairs.shared) else 4
@@ -104,7 +107,7 @@ def _block(s: Scheduler, pairs: _Pairs) -> None:
     s.vectorize(column, lanes)
     s.unroll(row)
     _fuse_copies(s, column)
-    s.parallel(top)
+    return top
 
 
 def _fuse_copies(s: Scheduler, column: LoopHandle) -> None:

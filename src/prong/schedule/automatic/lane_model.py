@@ -29,7 +29,7 @@ _REUSE = 3  # reads of each element that repay a transposed copy
 # In cycles:
 _SIMPLE, _ACCESS = 0.4, 0.5  # an operation that several units can do, and a load or store
 _MISS = 4.0  # an access that moves to another cache line every time
-_GATHER, _SCATTER, _SHUFFLE = 1.0, 1.5, 0.3  # for each lane
+_GATHER, _SCATTER, _SHUFFLE, _MASKING = 1.0, 1.5, 0.3, 0.5  # for each lane
 _BRANCH = 2.0  # on a value that differs between iterations, which is sometimes mispredicted
 _ENTRY = 15.0  # to start and finish a vector loop
 _LONG_CHAIN = 70  # more than the processor hides by starting on the next iterations
@@ -222,6 +222,8 @@ class _VectorCost:
         miss = _MISS * (isinstance(loop, Fork) and is_far(access, loop.dim.index))
         if stride == 0:
             return _ACCESS + miss
+        if loop is not self._fork and isinstance(access, Read) and self._is_invariant(access, loop):
+            return _ACCESS  # it will be lifted out of this loop
         if stride is not None and abs(stride) == size:
             return _ACCESS * self._registers + miss * max(1, self._width * size / LINE)
         if step is not None and isinstance(access, Read) and (copy := self._transposition(access, around)):
@@ -230,8 +232,15 @@ class _VectorCost:
         if isinstance(access, Read) and stride is not None and 0 < stride <= 4 * size:
             return self._width * (_SHUFFLE + miss * stride / LINE)
         # Neighbouring fields share their cache lines, however far the next record is.
-        is_first = self._is_new_line(access)
-        return self._width * ((_GATHER if isinstance(access, Read) else _SCATTER) + miss * is_first)
+        each = _GATHER if isinstance(access, Read) else _SCATTER
+        is_masked = access not in loop.body or self._uniformity.is_divergent(loop)
+        # Lanes that each work in their own part of memory need as many parts in the cache.
+        each += _MASKING * is_masked + _MISS * (step is None and isinstance(access, Write) and loop is not self._fork)
+        return self._width * (each + miss * self._is_new_line(access))
+
+    def _is_invariant(self, read: Read, loop: Loop) -> bool:
+        """Whatever a loop defines is newer than its parameters."""
+        return max(read.array.rank, offset_of(read).rank) < min(param.rank for param in loop.params)
 
     def _is_new_line(self, access: Read | Write) -> bool:
         return value_of(access.index[-1]) in (None, 0) if access.index else True

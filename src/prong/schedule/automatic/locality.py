@@ -9,7 +9,7 @@ from prong.analysis.ranges import Facts
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
 from prong.ir.monoids import PAYLOAD
-from prong.ir.nodes import Node, value_of
+from prong.ir.nodes import Node, value_of, variables_in
 from prong.ir.statements import Block, Fork, Loop, Read, Write, walk
 from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
 from prong.schedule.automatic.strides import is_far, size_of, stride_of
@@ -29,11 +29,19 @@ def _far_accesses(body: Block, fork: Fork) -> int:
     return sum(is_far(access, fork.dim.index) * (1 + isinstance(access, Write)) for access in accesses)
 
 
+def _is_few(fork: Fork) -> bool:
+    return (value_of(fork.dim.extent) or _FEW_PLANES + 1) <= _FEW_PLANES
+
+
+def _is_few_planes(loop: Fork, inner: Fork) -> bool:
+    """Such as colours, which are best taken a row at a time."""
+    return _is_few(loop) and value_of(inner.dim.extent) is None and bool(loops_in(inner.body))
+
+
 def _is_better_inside(loop: Fork, inner: Fork) -> bool:
-    if (value_of(loop.dim.extent) or _FEW_PLANES + 1) <= _FEW_PLANES and value_of(inner.dim.extent) is None:
-        # A few planes, such as colours, are best taken a row at a time.
-        return bool(loops_in(inner.body)) and loop.dim.name != inner.dim.name
-    if (value_of(inner.dim.extent) or _FEW_PLANES + 1) <= _FEW_PLANES and loops_in(inner.body):
+    if _is_few_planes(loop, inner):
+        return True
+    if _is_few(inner) and loops_in(inner.body):
         return False
     return _far_accesses(inner.body, loop) < _far_accesses(inner.body, inner)
 
@@ -46,6 +54,8 @@ def reorder(s: Scheduler, loop: Loop) -> None:
         if fork_interchange.obstacle_to_interchange(loop, inner, s.editor.facts_at(loop)):
             return
         s.interchange(handle(loop), handle(inner))
+        if _is_few_planes(loop, inner):
+            return
         loop = s.editor.loops.get(name_of(loop), inner)
 
 
@@ -57,13 +67,18 @@ def stream(s: Scheduler, loop: Loop) -> None:
         walks = all(stride_of(read, loop.dim.index) == size_of(read) and is_far(read, rows.dim.index) for read in reads)
         outer = [fork for fork in s.editor.ancestors(loop) if isinstance(fork, Fork) and s.is_free(fork)]
         is_reused = any(stride_of(read, fork.dim.index) == 0 for read in reads for fork in outer)
-        is_large = all(value_of(f.dim.extent) is None and f.dim.extent.is_known_at_entry for f in (loop, rows))
+        is_large = all(value_of(f.dim.extent) is None and _follows_a_size(f.dim.extent) for f in (loop, rows))
         if reads and walks and is_large and not is_reused and s.may_vectorize(loop):
             with suppress(ScheduleError):
                 s.stream(handle(loop), handle(rows))
         return
     for nested in s.each(inner):
         stream(s, nested)
+
+
+def _follows_a_size(extent: Node) -> bool:
+    """As `n - k` does, and a tile or a row of a sparse matrix does not."""
+    return extent.op != "min" and any(variable.is_known_at_entry for variable in variables_in([extent]))
 
 
 def tile_crossings(s: Scheduler, loop: Loop) -> None:

@@ -1,0 +1,60 @@
+"""Hand parallel forks to the pool: one job, and so one barrier, for a run of forks that need none between them."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from prong.backends.cpu import arithmetic
+from prong.backends.cpu.module import THREADS, Module
+from prong.backends.cpu.text import Code, Value, constant
+from prong.ir.statements import Fork
+from prong.ir.types import I32, I64
+
+WORKER = "(ptr %words, i64 %begin, i64 %end, i64 %thread) noinline nounwind"
+BEGIN, END, THREAD = Value("%begin", I64), Value("%end", I64), Value("%thread", I64)
+_WORDS = Value("%words", None)
+
+
+class Launch(NamedTuple):
+    fork: Fork
+    worker: str
+    words: Value  # what the worker needs of the caller's values
+    count: Value
+    grain: Value
+
+
+def launch(code: Code, module: Module, frame: Value, launches: Sequence[Launch]) -> None:
+    _, worker, words, count, grain = launches[0] if len(launches) == 1 else _together(code, module, launches)
+    threads = code.load(code.offset(frame, 8 * THREADS), I64)
+    status = code.call("prong_parallel", [Value(f"@{worker}", None), words, count, grain, threads], I32)
+    with code.leaving_if(code.binary("icmp ne", status, 0)):
+        pass
+
+
+def _extreme(code: Code, op: str, a: Value, b: Value) -> Value:
+    return arithmetic.simple(code, op, I64, [a, b])
+
+
+def _together(code: Code, module: Module, launches: Sequence[Launch]) -> Launch:
+    """Each piece of the job runs the same share of every fork, so a thread stays with its part of the data."""
+    counts = [_extreme(code, "max", own.count, constant(0)) for own in launches]
+    grains = (_extreme(code, "max", own.grain, constant(1)) for own in launches)
+    pieces = [code.binary("udiv", count, grain) for count, grain in zip(counts, grains, strict=True)]
+    shares = reduce(lambda a, b: _extreme(code, "max", a, b), pieces, constant(1))
+    passed = [shares, *(value for own, count in zip(launches, counts, strict=True) for value in (own.words, count))]
+    words = code.at_entry(f"alloca i64, i32 {len(passed)}", None)
+    for position, value in enumerate(passed):
+        code.do(f"store {value}, {code.offset(words, 8 * position)}")
+
+    body, name = Code(module.declarations), module.worker_name()
+    total = body.load(_WORDS, I64)
+    for position, own in enumerate(launches):
+        own_words = body.load(body.offset(_WORDS, 16 * position + 8), None)
+        count = body.load(body.offset(_WORDS, 16 * position + 16), I64)
+        each, left = body.binary("udiv", count, total), body.binary("urem", count, total)
+        ends = [body.binary("add", body.binary("mul", k, each), _extreme(body, "min", k, left)) for k in (BEGIN, END)]
+        status = body.let(f"call i32 @{own.worker}({own_words}, {ends[0]}, {ends[1]}, {THREAD})", I32)
+        with body.leaving_if(body.binary("icmp ne", status, 0)):
+            pass
+    module.functions.append(body.function(f"internal i32 @{name}{WORKER}"))
+    return Launch(launches[0].fork, name, words, shares, constant(1))

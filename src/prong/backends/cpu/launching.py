@@ -19,7 +19,7 @@ class Launch(NamedTuple):
     fork: Fork
     worker: str
     words: Value  # what the worker needs of the caller's values
-    count: Value
+    iterations: Value
     grain: Value
 
 
@@ -37,7 +37,7 @@ def _extreme(code: Code, op: str, a: Value, b: Value) -> Value:
 
 def _together(code: Code, module: Module, launches: Sequence[Launch]) -> Launch:
     """Each piece of the job runs the same share of every fork, so a thread stays with its part of the data."""
-    counts = [_extreme(code, "max", own.count, constant(0)) for own in launches]
+    counts = [_extreme(code, "max", own.iterations, constant(0)) for own in launches]
     grains = (_extreme(code, "max", own.grain, constant(1)) for own in launches)
     pieces = [code.binary("udiv", count, grain) for count, grain in zip(counts, grains, strict=True)]
     shares = reduce(lambda a, b: _extreme(code, "max", a, b), pieces, constant(1))

@@ -273,6 +273,19 @@ def test_a_halo_is_computed_from_rows_that_no_band_has_overwritten():
     assert "s.band(" in agrees(relax, *args).explain(*args).schedule
 
 
+def test_a_sum_stays_accurate_in_a_band_with_an_exact_loop():
+    def total(a):
+        t, count = np.exp(a), 0
+        for i in range(len(a) - 1):
+            for j in range(a.shape[1]):
+                count += 1 if t[i + 1, j] > 0 else 0
+        return (t[1:] * t[:-1]).sum(), count
+
+    a, compiled = np.full((100_000, 20), 0.1, np.float32), prong.jit(total, fp="exact")
+    assert "s.band(" in compiled.explain(a).schedule
+    assert compiled(a) == (pytest.approx(99_999 * 20 * np.exp(0.2), rel=1e-6), 99_999 * 20)
+
+
 def test_every_axis_of_a_new_copy_has_a_name_at_once():
     def schedule(s):
         s.band(*loops(s, "ik"), rows=4)

@@ -25,7 +25,7 @@ from prong.construct.builder import Builder, Index
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
 from prong.ir.nodes import ONE, TRUE, ZERO, Node, Var, const, value_of
-from prong.ir.statements import Carry, Dim, Fork, Loop, Read, Statement, Write, is_collection, is_scalar, walk
+from prong.ir.statements import Carry, Dim, Fork, Loop, Read, Statement, Write, is_collection, walk
 from prong.ir.types import I64, ArrayType
 from prong.runtime.machine import host
 from prong.transforms.band_plan import Flow, Part, Plan, Rows, Stage
@@ -110,7 +110,8 @@ class Bander:
         self._slides = slides(plan)
         self._period = None if plan.period is None else outer.node(plan.period)
         forks = [stage.fork for stage in plan.stages]
-        ordered = [s.fork for s in plan.stages if s.verdict.obstacle or any(map(is_scalar, s.fork.results))]
+        # A free stage has no sum whose order matters, and must not cost another's sum its accuracy.
+        ordered = [stage.fork for stage in plan.stages if stage.verdict.obstacle]
         self._flags: dict[str, Any] = {
             "reorders": all(f.reorders for f in ordered),
             "pairwise": any(f.pairwise for f in forks),

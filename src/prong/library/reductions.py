@@ -6,18 +6,18 @@ the identity.
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from prong.ir import fold
 from prong.ir.monoids import identity
 from prong.ir.nodes import ONE, TRUE, ZERO, Node, const
-from prong.ir.types import F64, I64, U64
-from prong.library import complex_kernels, kernels
+from prong.ir.types import F64, I8, I32, I64, U64
+from prong.library import complex_kernels, kernels, scans
 from prong.library.arguments import as_array, as_axes, as_dtype
 from prong.library.masking import flat_position
 from prong.library.registry import primitive
+from prong.library.shapes import flattened, is_c_contiguous
 from prong.staging import arrays, masks
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
@@ -42,7 +42,6 @@ Combine = Callable[[Parts, Parts], Parts]
 Filter = Callable[[Index, Parts], Node]  # whether the element at an index takes part
 _FALSE, _TRUE = boolean(False), boolean(True)
 _BOOL = np.dtype(bool)
-_BLOCK = 2048
 _EXTREMES: dict[np.ufunc, str] = {np.maximum: "max", np.minimum: "min"}
 
 
@@ -82,7 +81,7 @@ def is_nan(x: Parts) -> Node:
 
 class Reduction:
     def __init__(self, context: Context, a: Value, axis: Value, keepdims: Value, label: str) -> None:
-        self.context, self.label = context, label
+        self.context, self.given, self.label = context, a, label
         self.source = arrays.elements_of(context, as_array(context, a))
         shape = self.source.shape
         is_scalar_axis = not shape and isinstance(axis, Number) and axis.constant in (0, -1) and label != "mean"
@@ -167,6 +166,13 @@ class Reduction:
 
     def require_elements(self, message: str) -> None:
         self.context.require(fold.all_of(extent > 0 for extent in self.extents), ValueError, message)
+
+    def long_argument(self) -> Array | None:
+        """The source, if all of a long argument goes to one number. There is then no producer to fuse with."""
+        context, array = self.context, self.given
+        if not (isinstance(array, Array) and array.root.is_argument) or self.shape or self.filters:
+            return None
+        return None if context.loop_depth or context.facts.proves(fold.product(array.shape) <= scans.BLOCK) else array
 
     def result(self, dtype: DType, element: Callable[[Index], Parts], out: Value) -> Value:
         expression = replace(self.source, dtype=dtype, shape=self.shape, element=element)
@@ -265,6 +271,9 @@ def _register_arithmetic(ufunc: np.ufunc, name: str) -> None:
         reduction = Reduction(context, a, axis, keepdims, name)
         reduction.restrict(where)
         own = reduction.source.dtype
+        is_count = own == _BOOL and ufunc is np.add and is_none(dtype) and is_none(out) and initial is None
+        if is_count and (mask := reduction.long_argument()) and context.decide(is_c_contiguous(context, mask)):
+            return context.call(Static(scans.count), [flattened(mask)], {})
         return _reduce(reduction, ufunc, _working_dtype(context, own, dtype, out, widened(own)), out, initial, where)
 
 
@@ -298,23 +307,41 @@ def _register_logical(ufunc: np.ufunc, name: str) -> None:
     ) -> Value:
         reduction = Reduction(context, a, axis, keepdims, name)
         reduction.restrict(where)
+        if reduction.source.dtype == _BOOL and (mask := reduction.long_argument()):
+            sought = boolean(ufunc is np.logical_or)
+            return deliver(context, context.call(Static(scans.until_found), [mask, sought], {}), out)
         return _reduce(reduction, ufunc, _BOOL, out, None, where)
 
 
-def _is_long_and_in_memory(context: Context, a: Value) -> bool:
-    """Whether reading it once matters more than fusing with what computes it, or than the cost of starting."""
-    if context.loop_depth or not (isinstance(a, Array) and a.root.is_argument and a.dtype.kind != "c"):
-        return False
-    return len(a.shape) == 1 and not context.facts.proves(a.shape[0] <= _BLOCK)
+def _search(reduction: Reduction, ufunc: np.ufunc, at: Index) -> Parts:
+    """The position of the first NaN, or else of the first extreme, from one pass."""
+    dtype = I8.dtype if reduction.source.dtype == _BOOL else reduction.source.dtype
+    is_narrow = dtype.itemsize <= 4 and reduction.context.speculate(fold.product(reduction.extents) < 2**31 - 1)
+    nowhere = identity("min", I32 if is_narrow else I64)
+
+    def candidate(x: Parts, inner: Index) -> Parts:
+        position = flat_position(inner, reduction.extents).cast(nowhere.scalar)
+        return (*cast_parts(x, dtype), position, fold.select(is_nan(x), position, nowhere))
+
+    def better(old: Parts, new: Parts) -> Parts:
+        improves = old[0] < new[0] if ufunc is np.maximum else new[0] < old[0]
+        return fold.select(improves, new[0], old[0]), fold.select(improves, new[1], old[1]), old[2].min(new[2])
+
+    _, extreme, nan = reduction.fold(
+        at, (*_identity(ufunc, dtype), const(0, nowhere.scalar), nowhere), better, candidate
+    )
+    return ((fold.select(nan.eq(nowhere), extreme, nan) if dtype.kind == "f" else extreme).cast(I64),)
 
 
-def _position_by_blocks(a: Any, position: Any, ufunc: Any) -> Any:
-    """Only the block that holds the extreme is read twice."""
-    extremes = np.empty((len(a) + _BLOCK - 1) // _BLOCK, a.dtype)
-    for k in range(len(extremes)):
-        extremes[k] = ufunc.reduce(a[k * _BLOCK : (k + 1) * _BLOCK])
-    first = position(extremes, 0) * _BLOCK
-    return first + position(a[first : first + _BLOCK], 0)
+def _search_complex(reduction: Reduction, ufunc: np.ufunc, at: Index) -> Parts:
+    """No single comparison orders them, so one pass finds the extreme and another its position."""
+    extreme, nowhere = reduction.with_ufunc(ufunc, reduction.source.dtype, at), identity("min", I64)
+
+    def candidate(x: Parts, inner: Index) -> Parts:
+        is_extreme = fold.all_of(part.eq(best) for part, best in zip(x, extreme, strict=True)) | is_nan(x)
+        return (fold.select(is_extreme, flat_position(inner, reduction.extents), nowhere),)
+
+    return reduction.fold(at, (nowhere,), lambda a, b: (a[0].min(b[0]),), candidate)
 
 
 def _register_position(ufunc: np.ufunc, name: str) -> None:
@@ -322,28 +349,18 @@ def _register_position(ufunc: np.ufunc, name: str) -> None:
     def position(
         context: Context, a: Value, axis: Value = NONE, out: Value = NONE, *, keepdims: Value = _FALSE
     ) -> Value:
-        """The extreme, then the first position that holds it: two plain monoids. A NaN is the extreme."""
         if isinstance(axis, Group):
             context.fail(TypeError, "'tuple' object cannot be interpreted as an integer")
         if isinstance(out, Array) and not np.can_cast(out.dtype, I64.dtype):
             context.fail(TypeError, f"Cannot cast array data from {out.dtype} to int64 according to the rule 'safe'")
         reduction = Reduction(context, a, axis, keepdims, name)
         reduction.require_elements(f"attempt to get {name} of an empty sequence")
-        if is_none(axis) and not reduction.shape and _is_long_and_in_memory(context, a):
+        if reduction.source.dtype.kind == "c":
+            return reduction.result(I64.dtype, lambda at: _search_complex(reduction, ufunc, at), out)
+        if array := reduction.long_argument():
             functions = [Static(getattr(np, name)), Static(ufunc)]
-            return deliver(context, context.call(Static(_position_by_blocks), [a, *functions], {}), out)
-        nowhere = identity("min", I64)
-
-        def first_position(at: Index) -> Parts:
-            extreme = reduction.with_ufunc(ufunc, reduction.source.dtype, at)
-
-            def candidate(x: Parts, inner: Index) -> Parts:
-                is_extreme = fold.all_of(part.eq(best) for part, best in zip(x, extreme, strict=True)) | is_nan(x)
-                return (fold.select(is_extreme, flat_position(inner, reduction.extents), nowhere),)
-
-            return reduction.fold(at, (nowhere,), lambda a, b: (a[0].min(b[0]),), candidate)
-
-        return reduction.result(I64.dtype, first_position, out)
+            return deliver(context, context.call(Static(scans.position_of_extreme), [array, *functions], {}), out)
+        return reduction.result(I64.dtype, lambda at: _search(reduction, ufunc, at), out)
 
 
 def _register_mean(name: str) -> None:

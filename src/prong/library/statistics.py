@@ -13,7 +13,7 @@ _BAND = 128
 
 @composite(np.count_nonzero)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return np.sum(np.asarray(a).astype(bool), axis=axis, keepdims=keepdims)
+    return np.sum(np.asarray(a, bool), axis=axis, keepdims=keepdims)
 
 
 @composite(np.ptp)

@@ -47,6 +47,28 @@ SAMPLES = [
     ),
     Calls(
         """
+        np.count_nonzero(m)  # timed
+        m.any()  # timed
+        late.any()  # timed
+        late.sum(), late.T.sum(), late[:-1].any(), np.all(m), early.all(), early[:-1].all()
+        """,
+        dtypes="?",
+        given="""
+        late = np.zeros((len(a) and 1000, 1000), bool)
+        late[-1:, -1] = True
+        early = ~late
+        """,
+    ),
+    Calls(
+        """
+        long.argmax(), long.T.argmin(), line.argmin(), np.argmax(long + long), long.argmin(AXIS)
+        """,
+        dtypes=REAL,
+        given="long = np.concatenate([np.zeros_like(a)] * 200 + [a] * 200); line = long.ravel()",
+        draws=2,
+    ),
+    Calls(
+        """
         a.sum(AXES, where=m, initial=1)
         np.sum(a, 0, out=out[0])
         np.mean(a, AXES, where=m[0])

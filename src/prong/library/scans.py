@@ -1,0 +1,41 @@
+"""Reductions of a whole array that is long and already in memory. They go by blocks, and would not fuse."""
+
+from typing import Any
+
+import numpy as np
+
+BLOCK = 2048
+_TALLIES, _TALLY_LIMIT = 64, 255
+
+
+def _rows_in_a_block(a: Any) -> Any:
+    return 1 + (BLOCK - 1) // max(a.size // max(len(a), 1), 1)
+
+
+def position_of_extreme(a: Any, position: Any, ufunc: Any) -> Any:
+    """An extreme is cheaper without its position, and only the block that holds it is read twice."""
+    rows = _rows_in_a_block(a)
+    extremes = np.empty((len(a) + rows - 1) // rows, a.dtype)
+    for k in range(len(extremes)):
+        extremes[k] = ufunc.reduce(a[k * rows : (k + 1) * rows], None)
+    first = position(extremes) * rows
+    return first * (a.size // len(a)) + position(a[first : first + rows], keepdims=True).item()
+
+
+def count(flags: Any) -> Any:
+    """In tallies of one byte, which have the most lanes."""
+    step, total = _TALLIES * _TALLY_LIMIT, np.int64(0)
+    blocks = len(flags) // step
+    for k in range(blocks):
+        total += flags[k * step : (k + 1) * step].reshape(_TALLY_LIMIT, _TALLIES).sum(0, np.uint8).sum(dtype=np.int64)
+    return total + flags[blocks * step :].sum(dtype=np.int64)
+
+
+def until_found(flags: Any, sought: bool) -> Any:
+    """`any` or `all`. Each stretch is twice the last, so that an early answer is cheap and a late one has threads."""
+    first, length = 0, _rows_in_a_block(flags)
+    while first < len(flags):
+        if (flags[first : first + length] == sought).astype(np.uint8).max(initial=0):
+            return np.bool_(sought)
+        first, length = first + length, 2 * length
+    return np.bool_(not sought)

@@ -42,6 +42,7 @@ class _Writer:
         self.kind = self.dtype[0]
         self.zero = f"np.{ {'f': 'float', 'i': 'int'}[self.kind] }{8 * int(self.dtype[1])}(0)"
         self.steps, self._results, self._names = [], [], 0
+        self._wraps = False  # whether stencils go round the ends
 
     def function(self):
         shapes = {self._pipeline: 12, self._scatter: 5, self._wavefront: 3, self._columns: 3, self._pairs: 2}
@@ -94,6 +95,7 @@ class _Writer:
     def _pipeline(self):
         self.steps = ["band"]
         dims, before, lines = self.choose.weighted({"nm": 5, "n": 2}), [], []
+        self._wraps = self.choose.chance(35)
         arrays = [self._argument(dims) for _ in range(self.choose.pick([1, 1, 2]))]
         made = []
         for remaining in reversed(range(self.choose.pick([1, 2, 2, 3, 3, 4]))):
@@ -131,6 +133,10 @@ class _Writer:
         return [f"{target} = np.zeros_like({first})", self._stage(target, sources, dims)]
 
     def _stage(self, target, sources, dims):
+        if self._wraps and self.choose.chance(60):
+            shifts = [self.choose.pick([-2, -1, 1, 1, 3]) for _ in sources]
+            terms = (f"np.roll({array}, {shift}, axis=0)" for array, shift in zip(sources, shifts, strict=True))
+            return f"{target}[:] = {' - '.join(terms)}"
         if self.choose.chance(35):
             return self._stage_in_loops(target, sources, dims, clamps=self.choose.chance(40))
         cuts = [self.choose.weighted({0: 2, 1: 2, 2: 6, 4: 1, 5: 1}), *(self.choose.pick([0, 2]) for _ in dims[1:])]
@@ -150,6 +156,8 @@ class _Writer:
         def element(array):
             places = [_plus(index, self.choose.below(2 * margin + 1) - margin) for index in indices]
             clamped = [f"min(max({at}, 0), {dim} - 1)" for at, dim in zip(places, dims, strict=True)]
+            if self._wraps:
+                clamped = [f"({at}) % {dim}" for at, dim in zip(places, dims, strict=True)]
             return f"{array}[{', '.join(clamped if clamps else places)}]"
 
         text = f"{target}[{', '.join(indices)}] = {element(sources[0])} - {element(self.choose.pick(sources))}"

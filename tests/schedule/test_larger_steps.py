@@ -273,6 +273,34 @@ def test_a_halo_is_computed_from_rows_that_no_band_has_overwritten():
     assert "s.band(" in agrees(relax, *args).explain(*args).schedule
 
 
+def test_two_arrays_in_place_have_the_old_rows_that_the_wider_stencil_needs():
+    def relax(a, b):
+        t = np.exp(a[2:-2] * 0) + a[1:-3] - a[3:-1] + b[:-4] - b[4:]
+        u = t[1:] + t[:-1]
+        a[2:-3] = u
+        b[2:-3] = u + 1
+
+    def schedule(s):
+        s.fuse_arrays()
+        s.band(*(s.loop(name) for name in s.loop_names if name.endswith("[0]")), rows=12)
+
+    agrees(relax, ints(50, 20).astype(float), ints(50, 20, seed=1).astype(float), schedule=schedule)
+
+
+def test_lanes_test_that_an_array_is_bound_before_they_read_it():
+    def first(a, i, x):
+        if x > 0:
+            row = a[i]
+        return row[0]
+
+    def firsts(a, x, out):
+        for i in range(len(x)):
+            out[i] = first(a, i, x[i])
+
+    x = np.where(np.arange(40) == 21, -1.0, 1.0)
+    agrees(firsts, floats(40, 20), x, floats(40), schedule=lambda s: s.vectorize(s.loop("i")))
+
+
 def test_a_sum_stays_accurate_in_a_band_with_an_exact_loop():
     def total(a):
         t, count = np.exp(a), 0

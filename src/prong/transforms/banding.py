@@ -229,7 +229,7 @@ class Bander:
         flow, saved, (number, low, high, places) = self._plan.copies[part], self._saved[part], band
         copy, current = state[flow], state[self._buffers.identity(flow.first)]
         edges = number * self._edge_rows(part) - part.reach.low
-        margin = max(rows.high - rows.low for rows in flow.touches.values())
+        margin = max(span.high - span.low for span in map(self._old_rows, flow.touches))
         is_needed = TRUE if row is None or not _is_still_there(flow) else (row < low + margin) | (high <= row + margin)
         for source, start, end, offset in (
             (saved, first, low.min(stop), edges - low),
@@ -265,13 +265,17 @@ class Bander:
         copies = [flow for flow in self._plan.copies.values() if part in flow.touches and _is_still_there(flow)]
         if not copies:
             return self._run_stage(part, state, band.places, row)
-        span = reduce(Rows.hull, (flow.touches[part] for flow in copies))
+        span = self._old_rows(part)
         direct = {flow: place for flow, place in band.places.items() if flow not in copies}
         return self._choose(
             (band.low <= row + span.low) & (row + span.high < band.high),
             lambda: self._run_stage(part, state, direct, row),
             lambda: self._run_stage(part, state, band.places, row),
         )
+
+    def _old_rows(self, part: Part) -> Rows:
+        """What it touches of all the copies: near an edge by this measure, it reads every one of them."""
+        return reduce(Rows.hull, (flow.touches[part] for flow in self._plan.copies.values() if part in flow.touches))
 
     def _choose(self, condition: Node, then: Callable[[], _State], otherwise: Callable[[], _State]) -> _State:
         keys: list[Hashable] = []

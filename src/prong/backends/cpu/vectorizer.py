@@ -285,7 +285,9 @@ class Vectorizer(Emitter):
 
     def _needs_no_pending_check(self, statement: Statement) -> bool:
         """A test of floats cannot be what keeps a linear address in range."""
-        is_linear = isinstance(statement, Load) and self._uniformity.step(statement.offset) is not None
+        if not isinstance(statement, Load) or self._uniformity.is_varying(statement.pointer):
+            return False
+        is_linear = self._uniformity.step(statement.offset) is not None
         return is_linear and all(_compares_floats(check.condition) for check, _ in self._pending)
 
     def _report_if_failing(self, check: Check, failing: Value) -> None:

@@ -128,7 +128,7 @@ class _Flow:
         self.is_read = self.is_checked = False
 
     def of(self, root: Node) -> str | None:
-        for node in operands_first([root], self._seen):
+        for node in () if root in self._seen else operands_first([root], self._seen):
             if any(arg in self._status for arg in node.args):
                 self._status[node] = self._through(node)
         return self._status.get(root)

@@ -17,7 +17,7 @@ from prong.errors import ScheduleError
 from prong.ir.function import Function
 from prong.ir.nodes import Node
 from prong.ir.statements import Block, Fork, Loop, Statement, While, walk
-from prong.schedule.naming import Source, is_in_source, is_remainder
+from prong.schedule.naming import Source, is_generated, is_in_source, is_remainder
 from prong.transforms.fork_split import split_forks
 from prong.transforms.promotion import promote_elements
 from prong.transforms.simplify import simplify
@@ -68,6 +68,7 @@ class State:
         self.touched: set[str] = set()  # loops that steps have named or made
         self.round_touched: set[str] = set()  # the loops round those
         self.stored: set[str] = set()  # the loops of the array statements that must not be fused away
+        self.outdated: list[str] = []  # loops that a recorded schedule names, and that are no longer made
         self.is_complete = False
         self.is_aligned = False  # whether the arguments are known to be, as BLAS needs
         self._verdicts: dict[Fork, Verdict] = {}
@@ -129,7 +130,16 @@ class State:
     def may_have_folded(self, name: str) -> bool:
         return name in self.known or is_in_source(name, self._sources)
 
+    @property
+    def _is_recorded(self) -> bool:
+        """Whether the schedule starts as those of reports do. One from an earlier release may name loops that
+        NumPy's functions no longer make."""
+        return self.lines[:1] == ["s.fuse_arrays()"]
+
     def handle(self, name: str) -> LoopHandle:
+        if not self.may_have_folded(name) and self._is_recorded and is_generated(name):
+            self.outdated.append(name)
+            self.known.add(name)
         if not self.may_have_folded(name):
             names = self.loop_names()
             near = difflib.get_close_matches(name, names, 1)

@@ -238,4 +238,4 @@ class Schedule:
     def done(self) -> None:
         """Leave as they are the loops that no step has touched, instead of scheduling them automatically."""
         with self._state.step("done"):
-            self._state.is_complete = True
+            self._state.is_complete = not self._state.outdated

@@ -81,11 +81,13 @@ class Stage:
         return found[1] if (found := self._measured(access, axis)) else None
 
     def _measured(self, access: Access, axis: int) -> tuple[Rows, Node | None] | None:
-        if access.index is None or self.fork.dim.index not in variables_in([access.index[axis]]):
+        if access.index is None or access.index[axis].rank < self.fork.dim.index.rank:
             return None
         position, period = access.index[axis], access.array.array.shape[axis]
         if (key := (position, period, access.guards)) not in self._rows:
             facts, index = self._facts, Polynomial.atom(self.fork.dim.index)
+            if self.fork.dim.index not in variables_in([position]):
+                return self._rows.setdefault(key, None)
             with facts.scope():
                 assume_guards(facts, (self.fork.dim, *access.guards))
                 rows = _limits(facts.exact(position) - index, facts)

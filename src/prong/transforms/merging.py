@@ -36,12 +36,14 @@ from prong.ir.statements import (
     Write,
     defined_in,
     is_collection,
+    is_scalar,
     used_in,
     walk,
 )
 from prong.transforms.simplify import builder_for
 
 _MOST_MEMBERS = 32
+_MOST_SCALARS = 12  # more would not stay in registers
 
 
 class Group:
@@ -110,6 +112,10 @@ class Group:
         )
         overwrites = any(array in self.used or self._buffers.is_shared(array) for array in consumed)
         return not overwrites and self.results.isdisjoint(variables_in(used_in([statement])))
+
+    def has_room_for(self, fork: Fork) -> bool:
+        carries = [carry for member in (*self.members, fork) for carry in member.carries]
+        return len(carries) <= _MOST_MEMBERS and sum(is_scalar(carry.param) for carry in carries) <= _MOST_SCALARS
 
     def must_wait(self, statement: Statement) -> bool:
         """Whether it has to stay after something that sinks below the members."""
@@ -213,7 +219,7 @@ class _Merger(Rewriter):
                 if not (
                     group
                     and is_last_use
-                    and len(group.members) < _MOST_MEMBERS
+                    and group.has_room_for(statement)
                     and not group.must_wait(statement)
                     and not group.obstacle(statement, (LATER, EARLIER))
                 ):

@@ -67,12 +67,13 @@ class _ForThreads(_Splitter):
     def split(self, fork: Fork, extent: Node, inits: list[Node]) -> list[Node]:
         builder, dim = self.builder, fork.dim
         parts = (extent // self.node(grain_of(fork, builder.facts.copy()))).min(_MOST_PARTS).max(1)
+        size = ceil_div(extent, parts * dim.lanes) * dim.lanes  # so that only the last piece has idle lanes
         monoids = [carry for carry in fork.carries if is_monoid(carry)]
 
         def run(starts: list[Node]) -> list[Node]:
             def piece(at: Index, arrays: list[Node]) -> list[Node]:
                 held = [start if is_monoid(c) else a for c, start, a in zip(fork.carries, starts, arrays, strict=True)]
-                values = emit_tile(self, fork, replace(dim, parallel=False), at[0], ceil_div(extent, parts), held)
+                values = emit_tile(self, fork, replace(dim, parallel=False), at[0], size, held)
                 triples = zip(fork.carries, arrays, values, strict=True)
                 return [builder.write(array, at, value) if is_monoid(c) else value for c, array, value in triples]
 

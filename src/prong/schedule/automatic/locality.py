@@ -10,7 +10,7 @@ from prong.construct.editor import name_of
 from prong.errors import ScheduleError
 from prong.ir.monoids import PAYLOAD
 from prong.ir.nodes import Node, value_of, variables_in
-from prong.ir.statements import Block, Fork, Loop, Read, Write, walk
+from prong.ir.statements import Block, Fork, Loop, Read, Write, is_scalar, walk
 from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
 from prong.schedule.automatic.strides import is_far, size_of, stride_of
 from prong.schedule.bands import Neighbours
@@ -194,6 +194,8 @@ def _is_as_long(a: Fork, b: Fork, facts: Facts) -> bool:
 
 def _pays(plan: Plan, neighbours: Neighbours) -> bool:
     """Each stage must use rows that another does."""
+    if sum(is_scalar(result) for stage in plan.stages for result in stage.fork.results) > _MOST_STAGES:
+        return False
     flat = [stage.fork for stage in plan.stages if not loops_in(stage.fork.body)]
     if any(plan.period is not None or _clamps_rows(fork, neighbours.facts) for fork in flat):
         return False

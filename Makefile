@@ -17,6 +17,7 @@ fuzz: $(VENV)/.installed-test
 	PYTHONPATH=tests $(BIN)/python -m fuzz $(ARGS)
 
 bench: $(VENV)/.installed-bench
+	$(BIN)/python -m compileall -q src  # as an installed package has, or each first call would pay for it
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/pip:

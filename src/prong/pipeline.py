@@ -94,7 +94,7 @@ def _take_steps(compilation: Compilation) -> None:
         compilation.remarks.append("the schedule was not applied, because the arguments overlap")
     elif callable(schedule):
         schedule(Schedule(state))
-        compilation.remarks += [f"the steps on `{name}` were left out: no such loop" for name in state.outdated]
+        compilation.remarks += [f"the steps on `{name}` were left out: the loop has changed" for name in state.outdated]
     if schedule == "none":
         Schedule(state).done()
     elif not state.is_complete:

@@ -196,6 +196,8 @@ class State:
     def mark(self, fork: Fork, parallel: bool, lanes: int) -> None:
         """Put a fork on threads or lanes, if its iterations are free."""
         verdict = self.verdict(fork)
+        if verdict.obstacle and self._is_recorded and "[" in fork.dim.name and "#" in fork.dim.name:
+            return self.outdated.append(fork.dim.name)  # its number meant another statement's loop
         if obstacle := verdict.obstacle or (obstacle_to_lanes(fork, verdict.reductions) if lanes > 1 else None):
             self.refuse(
                 f"the loop `{fork.dim.name}` cannot run on {'lanes' if lanes > 1 else 'threads'}: {obstacle}", fork
@@ -206,6 +208,7 @@ class State:
         for carry, reduction in zip(fork.carries, verdict.reductions, strict=True):
             carry.reduction = reduction
         fork.dims = (replace(fork.dim, parallel=parallel, lanes=lanes),)
+        return None
 
     def check_marks(self) -> None:
         """After an edit that reorders iterations, the loops that were on threads or lanes must still be free."""

@@ -45,9 +45,9 @@ class _Writer:
         self._wraps = False  # whether stencils go round the ends
 
     def function(self):
-        shapes = {self._pipeline: 12, self._scatter: 5, self._wavefront: 3, self._columns: 3, self._pairs: 2}
+        shapes = {self._pipeline: 12, self._scatter: 5, self._wavefront: 3, self._columns: 3, self._pairs: 4}
         shapes |= {self._ragged: 2, self._recurrence: 2, self._search: 3, self._divergent: 2, self._chosen: 2}
-        shapes |= {self._cells: 3, self._siblings: 2, self._array_statements: 12}
+        shapes |= {self._cells: 3, self._siblings: 2, self._array_statements: 12, self._branches: 3}
         text = "\n".join([*self.choose.weighted(shapes)(), f"return {', '.join(self._results)}"])
         parameters = list(self.inputs.parameters)
         for dim in sorted(words(text) & set(self.inputs.sizes)):
@@ -201,6 +201,9 @@ class _Writer:
                 losses[name := self._name()] = loss
                 self._results += [name] * (how == "result")
                 lines.append(f"{name} = {value}")
+        last = [*losses][-1]
+        for name in arguments * self.choose.chance(40):  # every field is updated, as in a step of a simulation
+            lines.append(f"{view(name, losses[last])} -= {last}")
         return lines if self._results else self._repeated(lines, 30)
 
     def _combination(self, first, second, third, loss):
@@ -309,7 +312,11 @@ class _Writer:
         )
         term = f"{left}[i, k] {self.choose.pick('*-')} {right}[{'j, k' if is_turned else 'k, j'}]"
         depth = f"for k in range({self.choose.pick(['p', 'p', '1, p', 'min(j, p)'])}):"
-        if self.choose.chance(30):
+        if self.kind == "f" and self.choose.chance(50):
+            self.steps = ["blas"] * 3
+            sum_ = _block(depth, f"s += {term.replace(' - ', ' * ')}")
+            body = [f"s = {self.choose.pick([self.zero, f'{target}[i, j]'])}", sum_, f"{target}[i, j] = s"]
+        elif self.choose.chance(30):
             body = [_block(depth, self._fold(f"{target}[i, j]", term))]
         else:
             body = [f"s = {self.zero}", _block(depth, self._fold("s", f"abs({term})")), f"{target}[i, j] = s + 1"]
@@ -357,6 +364,21 @@ class _Writer:
         kept = " + ".join(name for name in "vwu" if self.choose.chance(60)) or "1"
         loop = _block(f"while {test}:", *body)
         return [*lines, _block("for i in range(n):", f"v, w, u = {self.zero}, 0, 0", loop, f"{target}[i] += {kept}")]
+
+    def _branches(self):
+        """Accesses under conditions, some of which are what keeps them in range or apart."""
+        self.steps, lines = ["vectorize"], []
+        source, first, second = self._argument("n", 20), self._output("n", lines), self._output("n", lines)
+        test = self.choose.pick([f"{source}[i] > 0", f"{source}[i] > 0 and {first}[i] < 2", "i % 2", "0 < i < n - 1"])
+
+        def arm():
+            forms = ["{0}[i] = {1}[i] + 1", "{0}[i] += {1}[i]", "s += {1}[i]", "{0}[i] = {2}[i - 1]", "{0}[i // 2] = 1"]
+            arrays = ([self.choose.pick([first, second]), self.choose.pick([source, first])] for _ in range(2))
+            return [self.choose.pick(forms).format(*pair, source) for pair in arrays][: self.choose.pick([1, 2])]
+
+        self._results.append("s")
+        body = [_block(f"if {test}:", *arm()), *[_block("else:", *arm())] * self.choose.chance(50)]
+        return [*lines, f"s = {self.zero}", _block("for i in range(n):", *body)]
 
     def _chosen(self):
         self.steps, lines = ["vectorize", "transpose"], []

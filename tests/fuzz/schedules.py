@@ -31,6 +31,7 @@ STEPS = {
     "accumulate": 2,
     "skew": 2,
     "stream": 2,
+    "blas": 1,
     "transpose": 2,
     "forward": 1,
     "version": 1,
@@ -67,7 +68,9 @@ class Step:
                 start = first % (len(loops) - 1)
                 arguments = [f"s.loop({name!r})" for name in loops[start : start + 2]]
                 arguments += [str(pick([1, 2, 3, 4, 7, 16], die)) for die in (second, third)] * (self.name == "skew")
-            case "skew" | "stream":
+            case "blas" if len(loops) > 2:
+                arguments = [f"s.loop({name!r})" for name in loops[first % (len(loops) - 2) :][:3]]
+            case "skew" | "stream" | "blas":
                 return None
             case "transpose":
                 array = pick(re.findall(r"\b([at]\d*)\[", source) or ["a0"])

@@ -76,6 +76,17 @@ def pairs(a, b):
     return r
 
 
+def product(a, b):
+    x, y, r = a / 2, b / 4, np.zeros((len(a), len(b)))
+    for i in range(len(a)):
+        for j in range(len(b)):
+            total = 1.0
+            for k in range(a.shape[1]):
+                total += x[i, k] * y[j, k]
+            r[i, j] = total
+    return r
+
+
 def along_rows(a, b):
     for i in range(len(a)):
         for j in range(1, a.shape[1]):
@@ -144,6 +155,7 @@ STEPS = {
     "skew": (sweep, lambda s: s.parallel(s.skew(*loops(s, "ij"), 3, 4)), "fork-skew"),
     "stream": (columns, streamed, "stream"),
     "transpose": (pairs, lambda s: s.vectorize(s.transpose("b", 0, s.loop("i"))), "transpose"),
+    "blas": (product, lambda s: s.parallel(s.blas(*loops(s, "ijk"))), "blas"),
     "forward": (along_rows, lambda s: s.forward(s.loop("j")), "forward"),
     "version": (ragged, lambda s: s.version(s.loop("j")), "version"),
     "fuse_loops": (siblings, lambda s: s.fuse_loops(*loops(s, "jk")), "fork-fusion"),
@@ -249,6 +261,7 @@ REFUSALS = {
     "stream": (horner, lambda s: s.stream(*loops(s, "ji")), "needs `x` from the one before"),
     "transpose-written": (sweep, lambda s: s.transpose("b", 0, s.loop("i")), "fixed while it runs"),
     "transpose-axis": (pairs, lambda s: s.transpose("b", 2, s.loop("i")), "has 2 axes"),
+    "blas": (pairs, lambda s: s.blas(*loops(s, "ijk")), "not one sum of the products"),
     "forward": (sometimes, lambda s: s.forward(s.loop("i")), "surely wrote"),
     "version": (sweep, lambda s: s.version(s.loop("j")), "checks no index"),
     "fuse_loops": (along_rows, lambda s: s.fuse_loops(s.loop("j")), "cannot be merged freely"),

@@ -25,7 +25,7 @@ from prong.construct.builder import Builder, Index
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
 from prong.ir.nodes import ONE, TRUE, ZERO, Node, Var, const, value_of
-from prong.ir.statements import Carry, Dim, Fork, Loop, Read, Statement, Write, is_collection, walk
+from prong.ir.statements import Carry, Dim, Fork, Loop, Read, Statement, Write, is_collection, is_scalar, walk
 from prong.ir.types import I64, ArrayType
 from prong.runtime.machine import host
 from prong.transforms.band_plan import Flow, Part, Plan, Rows, Stage
@@ -38,6 +38,7 @@ _State = dict[Hashable, Node]  # arrays by their buffer or their flow, and scala
 _Unwrapped = dict[Statement, tuple[int, Node, Node]]
 
 _FEWEST_BANDS = 32  # where there are rows enough, so that threads can share them evenly
+_FEWEST_BYTES = 2**15
 _TALLEST_SLIDE, _TALLEST_TILE = 96, 2048
 _ROWS_FOR_LANES = 16
 _LINE = 64  # bytes
@@ -131,16 +132,21 @@ class Bander:
         return const(part.shift), self._outer.node(part.stage.fork.dim.extent) + part.shift
 
     def _usual_height(self) -> Node:
-        even = self._total // _FEWEST_BANDS
-        if self._slides:
-            return even.min(_TALLEST_SLIDE).max(8 * self._plan.overlap)
-        arrays = {k: v for stage in self._plan.stages for k, v in stage.arrays_by_rows().items()}
+        plan = self._plan
+        arrays = {key: value for stage in plan.stages for key, value in stage.arrays_by_rows().items()}
         types = [(self._outer.node(array).array, axis) for array, axis in arrays.values()]
         row_bytes = sum((bytes_in(_with(t.shape, axis, ONE), t.element) for t, axis in types), ZERO) + 1
+        even = self._total // _FEWEST_BANDS
+        inner = (loop for stage in plan.stages for loop in walk(stage.fork.body) if isinstance(loop, Loop))
+        if all(isinstance(loop, Fork) and not any(map(is_scalar, loop.results)) for loop in inner):
+            # The work is then in proportion to the data, and a band of little data is not worth its edges.
+            even = even.max(const(_FEWEST_BYTES) // row_bytes)
+        if self._slides:
+            return even.min(_TALLEST_SLIDE).max(max(8 * plan.overlap, 1))
         fitting = (const(host().cache_bytes // 4) // row_bytes).min(even).min(_TALLEST_TILE).max(1)
         # A few more rows than fit are better than empty lanes, but not many more.
         rounded = ceil_div(fitting, _ROWS_FOR_LANES) * _ROWS_FOR_LANES
-        return fold.select(fitting < _ROWS_FOR_LANES // 4, fitting, rounded).max(1 + 8 * self._plan.overlap)
+        return fold.select(fitting < _ROWS_FOR_LANES // 4, fitting, rounded).max(1 + 8 * plan.overlap)
 
     def _key(self, carry: Carry) -> Hashable:
         return self._buffers.identity(carry.init) if is_collection(carry.init) else carry

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from prong.ir.ops import Value as Constant
 from prong.ir.types import BOOL, F32, I32, I64, Scalar
 
+SPARE_BYTES = 128
+
 
 class Value(NamedTuple):
     text: str
@@ -62,6 +64,7 @@ class Code:
         self.prologue: list[str] = []
         self.lines: list[str] = []
         self.label = "start"
+        self._spare: Value | None = None
 
     def name(self, stem: str = "v") -> str:
         return f"%{stem}{next(self._serial)}"
@@ -76,6 +79,13 @@ class Code:
     def at_entry(self, instruction: str, scalar: Scalar | None) -> Value:
         self.prologue.append(f"  {(name := self.name())} = {instruction}")
         return Value(name, scalar)
+
+    def spare(self) -> Value:
+        """A few bytes that may be read and written to no effect."""
+        if self._spare is None:
+            self._spare = self.at_entry(f"alloca [{SPARE_BYTES} x i8], align 64", None)
+            self.prologue.append(f"  store [{SPARE_BYTES // 8} x i64] zeroinitializer, {self._spare}")
+        return self._spare
 
     def call(
         self, callee: str, arguments: Sequence[Value], scalar: Scalar | None, lanes: int = 1, pure: bool = False

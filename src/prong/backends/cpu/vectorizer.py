@@ -22,7 +22,7 @@ from prong.backends.cpu import arithmetic
 from prong.backends.cpu.across_lanes import Partials
 from prong.backends.cpu.emitter import Emitter, Target, data_of, scalar_of, stored_type
 from prong.backends.cpu.masks import Masks
-from prong.backends.cpu.text import Value, constant, overload, vector
+from prong.backends.cpu.text import SPARE_BYTES, Value, constant, overload, vector
 from prong.ir import polynomial
 from prong.ir.nodes import ZERO, Node, value_of, variables_in
 from prong.ir.statements import (
@@ -174,27 +174,23 @@ class Vectorizer(Emitter):
         code, pointer = self.code, self.value(access.pointer)
         # Neighbouring fields differ by a constant, which is added last so that they share the rest.
         field = polynomial.of(access.offset).terms.get((), 0)
+        field = field if 0 <= field <= SPARE_BYTES - 8 else 0
         rest = access.offset - field
+        if self._mask is not None:
+            starts = code.splat(code.convert("ptrtoint", pointer, I64), self._lanes)
+            bases = code.binary("add", starts, self._vector(rest))
+            harmless = code.splat(code.convert("ptrtoint", code.spare(), I64), self._lanes)
+            chosen = self._masks.select(self._mask, bases, harmless)
+            return lambda lane: code.offset(code.convert("inttoptr", code.lane(chosen, lane), None), field)
         offset = self.value(rest)
         step = self._uniformity.step(rest) if offset.lanes == 1 else None
-        spare = None if self._mask is None else code.at_entry("alloca i64", None)
 
         def address(lane: int) -> Value:
             at = code.lane(offset, lane)
             at = at if step is None else code.binary("add", at, code.binary("mul", self.value(step), lane))
             real = code.offset(code.lane(pointer, lane), at) if pointer.lanes > 1 else self.address(access.pointer, at)
-            real = code.offset(real, I64.wrap(field))
-            if self._mask is None or spare is None:
-                return real
-            # As integers, or LLVM would turn the choice of an address back into a branch.
-            real, harmless = (code.convert("ptrtoint", pointer, I64) for pointer in (real, spare))
-            is_active = arithmetic.resize(code, code.lane(self._mask, lane), I64)
-            is_active = code.binary("sub", constant(0), is_active) if self._mask.scalar is BOOL else is_active
-            gap = code.binary("and", code.binary("sub", real, harmless), is_active)
-            return code.convert("inttoptr", code.binary("add", harmless, gap), None)
+            return code.offset(real, field)
 
-        if spare is not None:
-            code.prologue.append(f"  store i64 0, {spare}")
         return address
 
     def _view(self, view: Call) -> None:

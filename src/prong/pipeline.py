@@ -111,7 +111,7 @@ PIPELINE = [
     Pass("speculate", _each(speculate)),
     Pass("split-reductions", _each(split_reductions), includes=("clean-monoid-reduces",)),
     Pass("simplify", _each(simplify)),
-    Pass("contract", _each(contract_sums), reorders=True),  # last: it hides sums from analysis
+    Pass("contract", _each(contract_sums), reorders=True),
     Pass("gcm", lambda c: c.function.apply_to_all(lambda f: gcm(f, c.options.uses_arena))),
     Pass("add-mem", _each(add_mem)),
     Pass("mem-sep", _each(mem_sep)),

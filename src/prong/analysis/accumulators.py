@@ -12,6 +12,8 @@ from prong.ir.nodes import Node, operands_first
 from prong.ir.statements import Carry, Fork, Read, Write, is_scalar, sizes_in, walk
 from prong.ir.types import ArrayType
 
+_SUMS = {"sub": 0, "fma": 2}  # the other operations that add, with the operand that they add to
+
 
 def accumulation_in(fork: Fork, carry: Carry, buffers: Buffers) -> str | None:
     """The monoid by which the fork accumulates in this array, if that is all that it does with it."""
@@ -59,10 +61,10 @@ def _update_of(write: Write, current: set[Node], tainted: set[Node]) -> str | No
     node, operations = write.value, set()
     while node not in current:
         carriers = [arg for arg in node.args if arg in tainted]
-        if len(carriers) != 1 or (node.op == "sub" and carriers[0] is not node.args[0]):
+        if len(carriers) != 1 or (node.op in _SUMS and carriers[0] is not node.args[_SUMS[node.op]]):
             return None
         if node.op != "cast":
-            operations.add("add" if node.op == "sub" else node.op)
+            operations.add("add" if node.op in _SUMS else node.op)
         elif not all(t.is_float and t.size >= write.value.scalar.size for t in (node.scalar, carriers[0].scalar)):
             return None  # it would round what the element held before the loop
         node = carriers[0]

@@ -157,7 +157,7 @@ class _Flow:
             return _OVERFLOW_TEST if op in ("not", "or") else _OTHER_USE
         if op in ("add_overflows", "sub_overflows"):
             return _OVERFLOW_TEST if _joined("add", tainted[0]) == "add" else _OTHER_USE
-        op = "add" if op == "sub" else op
+        op = "add" if op == "sub" or (op == "fma" and statuses[2] is not None) else op
         return _joined(op, tainted[0]) if op in COMMUTATIVE else _OTHER_USE
 
     def _define(self, variable: Node, status: str | None) -> None:

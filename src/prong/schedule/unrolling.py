@@ -1,5 +1,7 @@
 """The unroll step. A tile has a constant extent except at the end, so its nest is first compiled for both cases."""
 
+from functools import partial
+
 from prong.analysis.cost import flat_cost
 from prong.construct.builder import depends_on
 from prong.construct.rewriter import Rewriter
@@ -7,6 +9,7 @@ from prong.ir.nodes import Node, value_of
 from prong.ir.statements import Fork, Loop, Statement, defined_in
 from prong.schedule.state import LoopHandle, State
 from prong.transforms import fork_unroll
+from prong.transforms.contraction import Contractor, products_summed_by
 
 _MOST_UNROLLED = 20_000  # in `flat_cost`: some seconds of compilation
 
@@ -31,7 +34,9 @@ def unroll(state: State, loop: LoopHandle, factor: int | None) -> None:
         state.refuse(f"{copies} copies of its body are too many to compile", fork, "give a smaller factor")
     if factor is not None:
         return state.rewrite("fork-unroll", fork, lambda rewriter: fork_unroll.unroll_by(rewriter, fork, copies))
-    state.rewrite("fork-unroll", fork, lambda rewriter: fork_unroll.unroll_fully(rewriter, fork, copies))
+    products = products_summed_by(fork)  # now, as no loop will be left to show that they may be fused
+    unrolled = partial(fork_unroll.unroll_fully, fork=fork, extent=copies)
+    state.rewrite("fork-unroll", fork, lambda rewriter: unrolled(Contractor(rewriter.builder, products)))
     state.function.notes.append((fork.span, f"{loop.name}: unrolled"))
     state.succeed([loop])
     if is_tile:

@@ -142,7 +142,9 @@ class Bander:
             # The work is then in proportion to the data, and a band of little data is not worth its edges.
             even = even.max(const(_FEWEST_BYTES) // row_bytes)
         if self._slides:
-            return even.min(_TALLEST_SLIDE).max(max(8 * plan.overlap, 1))
+            # Neighbouring bands repeat each other's edges, which is worth some of the evenness.
+            thrifty = ceil_div(self._total, _FEWEST_BANDS // 4).min(16 * plan.overlap)
+            return even.min(_TALLEST_SLIDE).max(thrifty).max(max(4 * plan.overlap, 1))
         fitting = (const(host().cache_bytes // 4) // row_bytes).min(even).min(_TALLEST_TILE).max(1)
         # A few more rows than fit are better than empty lanes, but not many more.
         rounded = ceil_div(fitting, _ROWS_FOR_LANES) * _ROWS_FOR_LANES

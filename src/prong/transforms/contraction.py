@@ -7,6 +7,7 @@ Only where the contract allows one rounding in place of two: in an accumulator t
 """
 
 from prong.analysis.reductions import accumulation_of
+from prong.construct.builder import Builder
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
 from prong.ir.function import Function
@@ -15,21 +16,27 @@ from prong.ir.statements import Fork, is_scalar, walk
 from prong.transforms.simplify import builder_for
 
 
-def contract_sums(function: Function) -> None:
-    products: dict[Node, Node] = {}  # by the addition that takes each
-    for fork in (statement for statement in walk(function.body) if isinstance(statement, Fork) and statement.reorders):
-        for carry in (carry for carry in fork.carries if is_scalar(carry.param) and carry.param.scalar.is_float):
+def products_summed_by(fork: Fork) -> dict[Node, Node]:
+    """By the addition that takes each."""
+    products: dict[Node, Node] = {}
+    for carry in fork.carries if fork.reorders else ():
+        if is_scalar(carry.param) and carry.param.scalar.is_float:
             chain = accumulation_of(fork, carry)
             sums = (node for node in chain if node.op in ("add", "sub"))
             products.update((node, arg) for node in sums for arg in node.args if arg.op == "mul" and arg not in chain)
-    if products:
+    return products
+
+
+def contract_sums(function: Function) -> None:
+    forks = (statement for statement in walk(function.body) if isinstance(statement, Fork))
+    if products := {total: product for fork in forks for total, product in products_summed_by(fork).items()}:
         function.rewrites["contract"] += len(products)
-        _Contractor(function, products).function(function)
+        Contractor(builder_for(function), products).function(function)
 
 
-class _Contractor(Rewriter):
-    def __init__(self, function: Function, products: dict[Node, Node]) -> None:
-        super().__init__(builder_for(function))
+class Contractor(Rewriter):
+    def __init__(self, builder: Builder, products: dict[Node, Node]) -> None:
+        super().__init__(builder)
         self._products = products
 
     def rebuild(self, node: Node) -> Node:

@@ -23,7 +23,7 @@ from prong.schedule.naming import is_remainder
 
 # The trips assumed of a loop whose extent follows from sizes; of a reduction, such as over features, inside a free
 # loop; and of a loop whose extent comes from the data.
-_LONG, _MIDDLING, _SHORT = 256, 64, 6
+_LONG, _MIDDLING, _SHORT = 256, 40, 6
 _LARGE_BODY = 400  # in `flat_cost`
 _REUSE = 3  # reads of each element that repay a transposed copy
 # In cycles:
@@ -33,6 +33,7 @@ _GATHER, _SCATTER, _SHUFFLE, _MASKING = 1.0, 1.5, 0.3, 0.5  # for each lane
 _BRANCH = 2.0  # on a value that differs between iterations, which is sometimes mispredicted
 _ENTRY = 15.0  # to start and finish a vector loop
 _LONG_CHAIN = 70  # more than the processor hides by starting on the next iterations
+_OVERLAP = 1.5  # costs are summed, though loads and arithmetic overlap; latencies are scaled to match
 _THROUGH_MEMORY = 5.0  # the latency from a store to a load
 
 
@@ -158,7 +159,7 @@ class LaneModel:
                     depth[node] = max(delays) + _delay(node)
             carries_floats = any(is_scalar(result) and result.scalar.is_float for result in loop.results)
             self._latencies[loop] = max([4.0 * carries_floats, *(depth.get(end, 0) for end in ends)])
-        return self._latencies[loop]
+        return _OVERLAP * self._latencies[loop]
 
 
 class _VectorCost:

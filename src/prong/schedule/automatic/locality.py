@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
+from prong.analysis.buffers import Buffers
 from prong.analysis.cost import is_surely_small
+from prong.analysis.dependence import accesses_in
 from prong.analysis.ranges import Facts
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
@@ -68,7 +70,7 @@ def stream(s: Scheduler, loop: Loop) -> None:
         outer = [fork for fork in s.editor.ancestors(loop) if isinstance(fork, Fork) and s.is_free(fork)]
         is_reused = any(stride_of(read, fork.dim.index) == 0 for read in reads for fork in outer)
         is_large = all(value_of(f.dim.extent) is None and _follows_a_size(f.dim.extent) for f in (loop, rows))
-        if reads and walks and is_large and not is_reused and s.may_vectorize(loop):
+        if reads and walks and is_large and not (is_reused or is_remainder(rows.dim.name)) and s.may_vectorize(loop):
             with suppress(ScheduleError):
                 s.stream(handle(loop), handle(rows))
         return
@@ -99,21 +101,26 @@ def tile_crossings(s: Scheduler, loop: Loop) -> None:
 
 
 def fuse_rows(s: Scheduler) -> None:
-    """Array statements that unrolling has left with equal shapes: their rows here, and then their elements."""
+    """Nests of equal shapes, where the second uses each element as the first leaves it. Their rows come next."""
     chosen: list[Fork] = []
-    for first, second in _neighbours(s, lambda fork: fork.independent and inner_fork(fork) is not None):
+    for first, second in _neighbours(s, lambda fork: inner_fork(fork) is not None):
         rows = [inner_fork(fork) for fork in (first, second)]
-        if rows[0] and rows[1] and rows[0].dim.extent == rows[1].dim.extent and _reads_in_step(second, first):
-            chosen += [fork for fork in (first, second) if s.is_free(first) and s.is_free(second)]
+        if rows[0] and rows[1] and rows[0].dim.extent == rows[1].dim.extent and _works_in_step(second, first):
+            is_plain = not any(map(is_scalar, second.results)) and all(
+                s.may_vectorize(row) and not loops_in(row.body) for row in rows if row
+            )
+            chosen += [first, second] if is_plain and s.is_free(first) and s.is_free(second) else []
     if chosen:
         s.fuse_loops(*map(handle, dict.fromkeys(chosen)))
 
 
-def _reads_in_step(consumer: Fork, producer: Fork) -> bool:
-    """Whether it reads what the other makes, and only the element at its own indices."""
+def _works_in_step(consumer: Fork, producer: Fork) -> bool:
+    """Whether it uses what the other makes, and only the element at its own indices."""
     indices = tuple(inner.dim.index for inner in walk([consumer]) if isinstance(inner, Fork))
-    reads = [read for read in walk(consumer.body) if isinstance(read, Read) and read.array in producer.results]
-    return len(indices) == 2 and bool(reads) and all(read.index == indices for read in reads)
+    buffers = Buffers([producer, consumer])
+    made = {buffers.identity(result) for result in producer.results}
+    uses = [access for access in accesses_in(consumer.body) if buffers.identity(access.array) in made]
+    return len(indices) == 2 and bool(uses) and all(access.index == indices for access in uses)
 
 
 def fuse_innermost(s: Scheduler) -> None:

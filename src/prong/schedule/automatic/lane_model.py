@@ -220,7 +220,10 @@ class _VectorCost:
         size, loop = size_of(access), around[-1]
         step = self._uniformity.step(offset_of(access))
         stride = None if step is None or self._uniformity.is_varying(access.array) else value_of(step)
-        miss = _MISS * (isinstance(loop, Fork) and is_far(access, loop.dim.index))
+        # What an iteration of a free loop makes for itself, such as a tile's copy, stays in the cache.
+        is_local = any(self._model.is_free(o) and access.array.rank > o.params[0].rank for o in self._outer)
+        is_cached = is_local and isinstance(access, Read)
+        miss = _MISS * (isinstance(loop, Fork) and is_far(access, loop.dim.index) and not is_cached)
         if stride == 0:
             return _ACCESS + miss
         if loop is not self._fork and isinstance(access, Read) and self._is_invariant(access, loop):

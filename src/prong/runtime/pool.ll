@@ -2,7 +2,8 @@
 ;
 ; A job is cut into one contiguous share for each thread, and each share into up to 16 pieces. A thread takes its own
 ; pieces from one end, then other threads' pieces from the other. The ends swap from job to job, so a sweep over large
-; arrays begins with what the sweep before it left in the cache.
+; arrays begins with what the sweep before it left in the cache. An owner who has begun keeps its last piece: it will
+; be there soon, and has that data nearer.
 ;
 ; Why it is sound. Taking a piece is one compare-and-swap on the share's word, which also says how many threads the
 ; job admits. A swap that succeeds is therefore a valid claim on the current job, however stale the thread's earlier
@@ -17,7 +18,8 @@
   i32   ; 4 the first failure, or 0
 }
 
-; backwards << 48 | threads << 32 | end << 16 | first: pieces [first, end) are free. Padded to a pair of cache lines.
+; begun << 49 | backwards << 48 | threads << 32 | end << 16 | first: pieces [first, end) are free, and `begun` says that
+; the owner has taken one. Padded to a pair of cache lines.
 %Share = type { i64, [15 x i64] }
 
 ; Where a worker sleeps. The opaque fields are larger than any libc's types.
@@ -233,15 +235,24 @@ look:
   %end = and i64 %upper, 65535
   %flags = lshr i64 %word, 32
   %team = and i64 %flags, 65535
-  %backwards = icmp ugt i64 %flags, 65535
+  %direction = and i64 %flags, 65536
+  %backwards = icmp ne i64 %direction, 0
   %from_front = xor i1 %own, %backwards
   %step = select i1 %from_front, i64 1, i64 -65536
-  %any = icmp ult i64 %first, %end
+  %begun = icmp ugt i64 %flags, 131071
+  %is_guest = xor i1 %own, true
+  %reserves = and i1 %begun, %is_guest
+  %reserved = zext i1 %reserves to i64
+  %wanted = add i64 %first, %reserved
+  %any = icmp ult i64 %wanted, %end
   %admitted = icmp ult i64 %worker, %team
   %open = and i1 %any, %admitted
   br i1 %open, label %claim, label %leave
 claim:
-  %rest = add i64 %word, %step
+  %is_owner = zext i1 %own to i64
+  %mark = shl i64 %is_owner, 49
+  %marked = or i64 %word, %mark
+  %rest = add i64 %marked, %step
   %swap = cmpxchg weak ptr %share, i64 %word, i64 %rest acquire monotonic
   %won = extractvalue { i64, i1 } %swap, 1
   br i1 %won, label %run, label %look

@@ -310,7 +310,8 @@ class Vectorizer(Emitter):
             def run() -> list[Value]:
                 with self._masked(mask):
                     own = self.run(block, [(merge.result, node) for merge, node in zip(merges, nodes, strict=True)])
-                return [self._masks.select(taken, *pair) for pair in zip(own, others, strict=True)]
+                pairs = zip(own, others, strict=True)
+                return own if others is nothing else [self._masks.select(taken, *pair) for pair in pairs]
 
             mask = self._active(taken)
             return code.branch(self._masks.any(mask), run, lambda: others) if block else run()
@@ -318,7 +319,7 @@ class Vectorizer(Emitter):
         # An empty arm goes first, so that skipping the other leaves nothing to do.
         masks = condition, self._masks.inverse(condition)
         arms = sorted(zip(masks, branch.blocks, (True, False), strict=True), key=lambda side: bool(side[1]))
-        values = [Value("poison", scalar_of(merge.result), self._lanes) for merge in merges]
+        values = nothing = [Value("zeroinitializer", scalar_of(merge.result), self._lanes) for merge in merges]
         for taken, block, is_then in arms:
             values = arm(taken, block, [merge.if_true if is_then else merge.if_false for merge in merges], values)
         return self.bind([merge.result for merge in merges], values)

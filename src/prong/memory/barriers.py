@@ -5,9 +5,11 @@
     (barrier)                                (barrier)
     parallel fork j < m: store v
 
-Two forks need none unless one writes on a chain that the other touches.
+Two forks need none unless one writes on a chain that the other touches, or the second relies on the first's checks
+to end.
 """
 
+from prong.analysis.termination import must_wait_for
 from prong.ir.statements import Call, Check, Fork, Let, Load, Statement, walk
 from prong.ir.types import Type
 
@@ -21,7 +23,7 @@ def _chains(fork: Fork) -> tuple[set[Type], set[Type]]:
 
 def needs_barrier(first: Fork, second: Fork) -> bool:
     (touched, written), (other_touched, other_written) = _chains(first), _chains(second)
-    return bool(written & other_touched or other_written & touched)
+    return bool(written & other_touched or other_written & touched) or must_wait_for(second, [first])
 
 
 def may_precede_barrier(statement: Statement) -> bool:

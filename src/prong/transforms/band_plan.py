@@ -28,6 +28,7 @@ from prong.analysis.dependence import Access, accesses_in, array_name, assume_gu
 from prong.analysis.periodic import unwrapped
 from prong.analysis.ranges import Facts
 from prong.analysis.reductions import Verdict
+from prong.analysis.termination import MAY_NOT_END, must_wait_for
 from prong.ir.nodes import Node, order, variables_in
 from prong.ir.polynomial import Polynomial
 from prong.ir.statements import PARALLEL, Fork, defined_in, is_collection, is_scalar, sizes_in, used_in
@@ -164,6 +165,9 @@ class Unbandable(Exception):
 
 def plan_bands(stages: Sequence[Stage], is_private: Callable[[Node], bool], buffers: Buffers, facts: Facts) -> Plan:
     """`is_private` says whether a value is a new array that only these stages use, in any version."""
+    forks = [stage.fork for stage in stages]
+    if any(must_wait_for(fork, forks[:position]) for position, fork in enumerate(forks)):
+        raise Unbandable(MAY_NOT_END)
     firsts = _first_versions(stages, buffers)
     plan = Plan([Part(stage, position) for position, stage in enumerate(stages)], {}, {})
     measured = {}

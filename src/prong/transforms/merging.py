@@ -21,6 +21,7 @@ from typing import Any
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import EARLIER, LATER, Access, Conflict, Dependences, accesses_in, array_name
 from prong.analysis.ranges import Facts
+from prong.analysis.termination import MAY_NOT_END, must_wait_for
 from prong.construct.builder import Index
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Function
@@ -71,6 +72,8 @@ class Group:
             m.reorders for m in (*self.members, fork)
         ):
             return "one is a sum that needs its own order for accuracy, and the other must keep the written order"
+        if must_wait_for(fork, self.members):
+            return MAY_NOT_END
         outer = self._outer_values(fork)
         if any(not is_collection(value) and value in self.results for value in outer):
             return "the second needs the final value of a reduction of the first"

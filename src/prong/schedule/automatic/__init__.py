@@ -1,7 +1,9 @@
 """The automatic scheduler. It acts only through the checked steps, so it can choose badly but never wrongly."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
+from prong.errors import ScheduleError
 from prong.ir.statements import Loop
 from prong.schedule.automatic import blocking, freeing, inner_loops, jamming, locality, marking, small_loops
 from prong.schedule.automatic.scheduler import Scheduler
@@ -13,7 +15,8 @@ Phase = Callable[[Scheduler], None]
 def _each_nest(choose: Callable[[Scheduler, Loop], None]) -> Phase:
     def phase(s: Scheduler) -> None:
         for loop in s.each(s.own_loops()):
-            choose(s, loop)
+            with suppress(ScheduleError):  # a refused step changes nothing, and the later phases have the nest
+                choose(s, loop)
 
     return phase
 

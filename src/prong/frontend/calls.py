@@ -13,6 +13,7 @@ import numpy as np
 
 from prong import places
 from prong.errors import CompileError
+from prong.frontend.comprehensions import arguments_of
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.source import definition_of
 from prong.frontend.statements import BREAK, RESULT, RETURN, SKIP, refuse_statement
@@ -44,8 +45,9 @@ class Calls:
             return result
         if isinstance(function, Static) and not callable(function.held):
             context.fail(TypeError, f"'{function.describe()}' object is not callable")
-        with context.holding(function):
-            values = expressions.all([*node.args, *(keyword.value for keyword in node.keywords)])
+        values = self.stager.comprehensions.leading_arguments(function, node)
+        with context.holding(function, *values):
+            values += expressions.all(arguments_of(node)[len(values) :])
         split = len(values) - len(node.keywords)
         named = self._keywords(node, values[split:])
 

@@ -1,6 +1,7 @@
 """Generator expressions and list comprehensions, each in a scope of its own.
 
-One that is reduced by `sum`, `min`, `max`, `any` or `all` becomes a loop. Any other is unrolled into its items.
+One that is reduced by `sum`, `min`, `max`, `any` or `all` becomes a loop, and so does a long list that NumPy is to
+make an array of. Any other is unrolled into its items.
 """
 
 from __future__ import annotations
@@ -9,15 +10,21 @@ import ast
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from prong.frontend.scopes import COMPREHENSION, assigned_in
-from prong.library.iteration import unpack
+from prong.ir.nodes import value_of
+from prong.library import gathering
+from prong.library.iteration import as_counted, unpack
 from prong.staging.arrays import stored
-from prong.staging.values import Frame, Group, Static, Value, integer
+from prong.staging.values import NONE, Closure, Frame, Group, Static, Value, integer
 
 if TYPE_CHECKING:
     from prong.frontend.stager import Stager
 
 Comprehension = ast.GeneratorExp | ast.ListComp
+_MOST_UNROLLED = 64
+_INERT = (ast.Name, ast.Constant, ast.Attribute, ast.Tuple, ast.UnaryOp, ast.USub, ast.Load)
 
 # What a builtin does with an iterable: before the loop, for each `ITEM`, and after it.
 _EXTREME = (
@@ -66,10 +73,34 @@ class Comprehensions:
         code = self.stager.code_for(definition, context.frame.code.function)
         return self.stager.calls.inline(code, arguments, context.frame)
 
+    def leading_arguments(self, function: Value, call: ast.Call) -> list[Value]:
+        """The arguments that are evaluated here, if the first is a list for which NumPy would take an array as well."""
+        context, node, rest = self.context, call.args[0] if call.args else None, arguments_of(call)[1:]
+        if not (isinstance(function, Static) and isinstance(node, ast.ListComp) and _is_plain(node, rest)):
+            return []
+        takes_arrays = any(function.held is known for known in gathering.TAKE_LISTS_AS_ARRAYS)
+        if not takes_arrays or any(keyword.arg is None for keyword in call.keywords):
+            return []
+        iterable = self.expressions.value(node.generators[0].iter)
+        items = as_counted(context, iterable)
+        length = value_of(items.length)
+        if items.must_unroll or (length is not None and length <= _MOST_UNROLLED):
+            return [Group(self._items_over(node, iterable), list)]
+        definition = self.stager.synthesized(node.generators[0], lambda: _function_of_item(node))
+        compute = Closure(definition, context.frame, {"__asarray__": Static(np.asarray)})
+        with context.holding(items) as held:
+            held += (others := self.expressions.all(rest))
+            names = [*("dtype" for _ in call.args[1:]), *(keyword.arg for keyword in call.keywords)]
+            dtype = others[names.index("dtype")] if "dtype" in names else NONE
+            arguments = [function, compute, items, integer(items.length), dtype]
+            return [context.call(Static(gathering.gather), arguments, {}), *others]
+
     def items(self, node: Comprehension) -> tuple[Value, ...]:
         """Its sequences must have constant lengths."""
+        return self._items_over(node, self.expressions.value(node.generators[0].iter))
+
+    def _items_over(self, node: Comprehension, iterable: Value) -> tuple[Value, ...]:
         context = self.context
-        iterable = self.expressions.value(node.generators[0].iter)
         definition = self.stager.synthesized(node, lambda: _scope_of(node))
         code = self.stager.code_for(definition, context.frame.code.function)
         context.frames.append(Frame({}, code, context.frame))
@@ -124,6 +155,26 @@ def _reducer(call: ast.Call, builtin: Any, generator: Comprehension | None, has_
             ast.For(clause.target, ast.Name(".iterable", ast.Load()) if clause is clauses[0] else clause.iter, body, [])
         ]
     return _definition(call, [".iterable", ".extra", ".ValueError"], [*before, *body, *after])
+
+
+def arguments_of(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def _is_plain(node: ast.ListComp, later: list[ast.expr]) -> bool:
+    """Whether it has one item for each of a sequence, assigns nothing outside, and can be evaluated after `later`."""
+    (clause, *others), assigns = node.generators, any(isinstance(part, ast.NamedExpr) for part in ast.walk(node))
+    is_inert = all(isinstance(part, _INERT) for argument in later for part in ast.walk(argument))
+    return is_inert and not (others or clause.ifs or assigns)
+
+
+def _function_of_item(node: ast.ListComp) -> ast.FunctionDef:
+    """The element as a function of the item. A comprehension there becomes an array too."""
+    element = node.elt
+    if isinstance(element, ast.ListComp):
+        element = ast.Call(ast.Name("__asarray__", ast.Load()), [element], [])
+    body = [ast.Assign([node.generators[0].target], ast.Name("__item__", ast.Load())), ast.Return(element)]
+    return _definition(node, ["__item__", "__asarray__"], body)
 
 
 def _scope_of(node: Comprehension) -> ast.FunctionDef:

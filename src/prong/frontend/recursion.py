@@ -78,7 +78,7 @@ class Recursion:
     def call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
         if code in self._recursive:
             return self._really_call(stager, code, arguments, parent)
-        if code.is_library:
+        if code.is_library or code.name == COMPREHENSION:
             return stager.calls.inline(code, arguments, parent)
         this = _Inlined(code, [form_of(value) for value in arguments.values()], stager.context.scope)
         outer = [other for other in self._inlined if other.code is code]

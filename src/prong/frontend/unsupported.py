@@ -11,7 +11,7 @@ from prong.staging.context import Context
 # Where the nearest function is not the one with the nearest name.
 _ADVICE: dict[str | None, str] = {
     "np.lib.stride_tricks.as_strided": "use `np.lib.stride_tricks.sliding_window_view`, `np.broadcast_to` or a slice",
-    "np.fromiter": "fill an array from `np.empty` in a loop",
+    "np.fromiter": "pass a list comprehension to `np.array`",
     "np.frompyfunc": "use `np.vectorize`, or a loop",
     "np.piecewise": "use `np.where` or `np.select`",
     "np.nditer": "loop over `.flat`, `np.ndenumerate` or `np.ndindex`",
@@ -20,6 +20,12 @@ _ADVICE: dict[str | None, str] = {
     **dict.fromkeys(
         ("print", "open", "input", "np.load", "np.save"), "do input and output outside the compiled function"
     ),
+    "np.row_stack": "use `np.vstack`",
+    "np.cumulative_sum": "use `np.cumsum`",
+    "np.cumulative_prod": "use `np.cumprod`",
+    **dict.fromkeys((f"np.unique_{name}" for name in ("all", "counts", "inverse", "values")), "use `np.unique`"),
+    "np.sort_complex": "use `np.sort`",
+    "np.roots": "use `np.linalg.eigvals` of the companion matrix",
     "sorted": "use `np.sort`",
     "map": "write a loop, or a generator expression",
 }

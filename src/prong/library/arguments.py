@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from prong.ir.fold import any_of
-from prong.ir.nodes import FALSE, TRUE, Node, const
+from prong.ir.nodes import FALSE, TRUE, Node, const, value_of
 from prong.ir.types import BOOL, F64, I64
-from prong.staging.arrays import check_fits, constant_array, elements_of, fill, stored, write_element
+from prong.staging.arrays import check_fits, constant_array, elements_of, fill, read_element, stored, write_element
 from prong.staging.context import Context
 from prong.staging.numbers import as_element, as_index, is_huge_int, kinds_of
 from prong.staging.values import (
@@ -140,9 +140,17 @@ def items_of(value: Value) -> tuple[Value, ...]:
 
 
 def as_indices(context: Context, value: Value) -> Index:
-    if isinstance(value, Array | Lazy) and value.shape:
-        context.refuse("an array cannot be a shape or an axis: its length is a rank", fix="pass a tuple")
-    return tuple(as_index(context, item) for item in items_of(value))
+    return tuple(as_index(context, item) for item in integers_of(context, value))
+
+
+def integers_of(context: Context, value: Value) -> tuple[Value, ...]:
+    """The items of a shape or of a list of axes. The length of an array decides a rank here."""
+    if not (isinstance(value, Array | Lazy) and value.shape):
+        return items_of(value)
+    if len(value.shape) > 1 or (length := value_of(value.shape[0])) is None:
+        context.refuse("an array can be a shape or axes only if its length is a constant", fix="pass a tuple")
+    array = as_stored_array(context, value)
+    return tuple(read_element(context, array, (const(k),)) for k in range(int(length)))
 
 
 def as_axis(context: Context, value: Value, rank: int) -> int:
@@ -155,6 +163,8 @@ def as_axis(context: Context, value: Value, rank: int) -> int:
 def as_axes(context: Context, value: Value, rank: int) -> list[int]:
     if is_none(value):
         return list(range(rank))
+    if isinstance(value, Array | Lazy) and value.shape:
+        context.refuse("an array cannot list the axes here", fix="pass a tuple")
     axes = [as_axis(context, item, rank) for item in items_of(value)]
     if len(set(axes)) < len(axes):
         context.fail(ValueError, "duplicate value in 'axis'")

@@ -113,5 +113,7 @@ registry.primitive(_conjugate)(_conjugate)
 def _method(context: Context, receiver: Value, name: str) -> Value:
     if method := registry.array_method(name):
         return Method(receiver, Static(method))
-    near = difflib.get_close_matches(name, [known for known in dir(np.ndarray) if registry.array_method(known)], 1)
+    near = difflib.get_close_matches(
+        name, [known for known in dir(np.ndarray) if registry.array_method(known)], 1, 0.75
+    )
     context.refuse(f"`.{name}` of an array is not supported", fix=f"did you mean `.{near[0]}`?" if near else None)

@@ -56,7 +56,7 @@ def length(context: Context, value: Value, /) -> Value:
         return integer(value.shape[0])
     if isinstance(value, Group) and value.is_sequence:
         return integer(len(value.items))
-    if isinstance(value, Counted) and not value.is_iterator:
+    if isinstance(value, Counted) and (value.has_len or not value.is_iterator):
         return integer(value.length.max(0))
     if isinstance(value, Static) and isinstance(value.held, str):
         return integer(len(value.held))

@@ -62,9 +62,12 @@ def diff(a: Any, n: int = 1, axis: Any = -1, prepend: Any = None, append: Any = 
 
 
 @composite(np.ediff1d)
-def ediff1d(ary: Any) -> Any:
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
     flat = np.ravel(ary)
-    return flat[1:] - flat[:-1]
+    if to_begin is None and to_end is None:
+        return flat[1:] - flat[:-1]
+    before, after = [flat[:0] if end is None else np.ravel(end) for end in (to_begin, to_end)]
+    return np.concatenate((before, flat[1:] - flat[:-1], after), dtype=flat.dtype)
 
 
 @composite(np.trapezoid)

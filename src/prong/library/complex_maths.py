@@ -68,7 +68,7 @@ def log(context: Context, z: Value, base: Value = NONE, /) -> Value:
 
     if is_none(base):
         return Number(PY_COMPLEX, natural(z))
-    above, below = natural(z), natural(base)
+    above, below = complex_functions.log(_as_complex(context, z)), natural(base)  # CPython forgets the first error
     in_domain(context, is_zero(below))
     return Number(PY_COMPLEX, complex_kernels.divide(above, below, by_reciprocal=False))
 

@@ -19,7 +19,7 @@ class Flat(Counted):
     @staticmethod
     def of(context: Context, array: Array) -> "Flat":
         line = flattened(array)
-        return Flat(line.shape[0], lambda k: arrays.read_element(context, line, (k,)), (line,), is_iterator=True)
+        return Flat(line.shape[0], lambda k: arrays.read_element(context, line, (k,)), (line,), True, has_len=True)
 
     def read(self, context: Context, key: Value) -> Value:
         return context.call(Static(_read), [*self.sources, _checked(context, key)], {})

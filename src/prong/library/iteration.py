@@ -51,7 +51,7 @@ def unpack(context: Context, value: Value, count: int | None = None) -> tuple[Va
     counted = as_counted(context, value)
     length = counted.length.max(0)
     if count is None and (count := _constant_length(counted)) is None:
-        context.refuse("the number of items here must be a constant", fix="use a tuple, or a loop")
+        context.refuse("the number of items here must be a constant", fix="use a tuple, a loop or `np.array([...])`")
     context.require(length <= count, ValueError, f"too many values to unpack (expected {count})")
     context.require(length >= count, ValueError, f"not enough values to unpack (expected {count}, got {{}})", length)
     return tuple(counted.item(const(k)) for k in range(count))
@@ -105,6 +105,8 @@ def zip_(context: Context, *iterables: Value, strict: Value = _FALSE) -> Value:
 @primitive(reversed)
 def reversed_(context: Context, sequence: Value, /) -> Value:
     inner = as_counted(context, sequence)
+    if inner.has_len:
+        context.refuse("this cannot be reversed here", fix="loop over a `range`")
     if inner.is_iterator:
         context.fail(TypeError, "an iterator is not reversible")
     return Counted(inner.length, lambda k: inner.item(inner.length - 1 - k), (inner,), True, inner.must_unroll)

@@ -1,5 +1,6 @@
 """Putting arrays together and taking them apart. Each piece is copied by a fork of its own."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.ir.nodes import ONE, ZERO, Node
+from prong.ir.nodes import ONE, ZERO, Node, const, value_of
 from prong.library.arguments import (
     as_array,
     as_axis,
@@ -16,6 +17,7 @@ from prong.library.arguments import (
     check_cast,
     promoted,
 )
+from prong.library.composing import axes_of
 from prong.library.creation import converted
 from prong.library.indexing import get_item
 from prong.library.iteration import unpack
@@ -24,10 +26,24 @@ from prong.library.registry import composite, primitive
 from prong.library.shapes import at_least, expand_dims, flattened, in_c_order, moveaxis, sliced, with_item, with_rank
 from prong.staging import arrays as staged
 from prong.staging.context import Context
-from prong.staging.numbers import as_index, static_int
-from prong.staging.values import NONE, Array, DType, Group, Index, Mixed, Number, Static, Value, integer, is_none
+from prong.staging.numbers import as_index
+from prong.staging.values import (
+    NONE,
+    Array,
+    Counted,
+    DType,
+    Group,
+    Index,
+    Mixed,
+    Number,
+    Static,
+    Value,
+    integer,
+    is_none,
+)
 
 _ZERO, _SAME_KIND = integer(0), Static("same_kind")
+_ROWS_OR_CONSTANT = "The pieces are the rows of an array, or their number is a constant."
 _CONSTANT_COUNT = "The number of pieces is a constant."
 
 
@@ -35,6 +51,43 @@ def _pieces(context: Context, sequence: Value) -> tuple[Value, ...]:
     if not (items := unpack(context, sequence)):
         context.fail(ValueError, "need at least one array to concatenate")
     return items
+
+
+def _is_open_ended(sequence: Value) -> bool:
+    """Whether the pieces are the rows of an array, and their number is not a constant."""
+    return isinstance(sequence, Array) and bool(sequence.shape) and value_of(sequence.shape[0]) is None
+
+
+def _rows_joined(context: Context, arrange: Any, rows: Value, axis: Value, *options: Value) -> Array:
+    """They are joined already, so it remains to arrange their axes and to copy them."""
+    context.require(as_array(context, rows).shape[0] > 0, ValueError, "need at least one array to concatenate")
+    arranged = as_stored_array(context, context.call(Static(arrange), [rows, axis], {}))
+    return _joined(context, [arranged], _ZERO, *options)
+
+
+def _stacked(rows: Any, axis: int) -> Any:
+    return np.moveaxis(rows, 0, axis)
+
+
+def _concatenated(rows: Any, axis: Any) -> Any:
+    if axis is None:
+        return rows.ravel()
+    if rows.ndim == 1:
+        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    (axis,), shape = axes_of(rows[0], operator.index(axis)), rows.shape[1:]
+    return np.moveaxis(rows, 0, axis).reshape((*shape[:axis], len(rows) * shape[axis], *shape[axis + 1 :]))
+
+
+def _side_by_side(rows: Any, _: Any) -> Any:
+    return rows if rows.ndim == 1 else _concatenated(rows, 0 if rows.ndim == 2 else 1)
+
+
+def _one_below_another(rows: Any, _: Any) -> Any:
+    return rows[:, None] if rows.ndim == 1 else rows if rows.ndim == 2 else _concatenated(rows, 0)
+
+
+def _as_columns(rows: Any, _: Any) -> Any:
+    return rows[None] if rows.ndim == 1 else rows.T if rows.ndim == 2 else _concatenated(rows, 1)
 
 
 def _require_equal(context: Context, have: Node, want: Node, message: str) -> None:
@@ -93,7 +146,7 @@ def _joined(
     return target
 
 
-@primitive(np.concatenate, note=_CONSTANT_COUNT)
+@primitive(np.concatenate, note=_ROWS_OR_CONSTANT)
 def concatenate(
     context: Context,
     arrays: Value,
@@ -104,13 +157,15 @@ def concatenate(
     dtype: Value = NONE,
     casting: Value = _SAME_KIND,
 ) -> Value:
+    if _is_open_ended(arrays):
+        return _rows_joined(context, _concatenated, arrays, axis, out, dtype, casting)
     items = _pieces(context, arrays)
     common = promoted(context, items)  # a Python number adapts to the arrays
     pieces = [as_stored_array(context, item, common if isinstance(item, Number | Mixed) else None) for item in items]
     return _joined(context, pieces, axis, out, dtype, casting)
 
 
-@primitive(np.stack, note=_CONSTANT_COUNT)
+@primitive(np.stack, note=_ROWS_OR_CONSTANT)
 def stack(
     context: Context,
     arrays: Value,
@@ -120,6 +175,8 @@ def stack(
     dtype: Value = NONE,
     casting: Value = _SAME_KIND,
 ) -> Value:
+    if _is_open_ended(arrays):
+        return _rows_joined(context, _stacked, arrays, axis, out, dtype, casting)
     pieces = [as_stored_array(context, item) for item in _pieces(context, arrays)]
     if len({len(piece.shape) for piece in pieces}) > 1:
         context.fail(ValueError, "all input arrays must have the same shape")
@@ -127,14 +184,18 @@ def stack(
     return _joined(context, [expand_dims(context, piece, along) for piece in pieces], along, out, dtype, casting)
 
 
-@primitive(np.hstack, note=_CONSTANT_COUNT)
+@primitive(np.hstack, note=_ROWS_OR_CONSTANT)
 def hstack(context: Context, tup: Value, *, dtype: Value = NONE, casting: Value = _SAME_KIND) -> Value:
+    if _is_open_ended(tup):
+        return _rows_joined(context, _side_by_side, tup, NONE, NONE, dtype, casting)
     pieces = [at_least(context, item, 1) for item in _pieces(context, tup)]
     return _joined(context, pieces, integer(int(len(pieces[0].shape) > 1)), NONE, dtype, casting)
 
 
-@primitive(np.vstack, note=_CONSTANT_COUNT)
+@primitive(np.vstack, note=_ROWS_OR_CONSTANT)
 def vstack(context: Context, tup: Value, *, dtype: Value = NONE, casting: Value = _SAME_KIND) -> Value:
+    if _is_open_ended(tup):
+        return _rows_joined(context, _one_below_another, tup, NONE, NONE, dtype, casting)
     return _joined(context, [at_least(context, item, 2) for item in _pieces(context, tup)], _ZERO, NONE, dtype, casting)
 
 
@@ -143,8 +204,10 @@ def dstack(context: Context, tup: Value) -> Value:
     return _joined(context, [at_least(context, item, 3) for item in _pieces(context, tup)], integer(2))
 
 
-@primitive(np.column_stack, note=_CONSTANT_COUNT)
+@primitive(np.column_stack, note=_ROWS_OR_CONSTANT)
 def column_stack(context: Context, tup: Value) -> Value:
+    if _is_open_ended(tup):
+        return _rows_joined(context, _as_columns, tup, NONE)
     pieces = [at_least(context, item, 1) for item in _pieces(context, tup)]
     columns = [expand_dims(context, piece, integer(1)) if len(piece.shape) == 1 else piece for piece in pieces]
     return _joined(context, columns, integer(1))
@@ -246,7 +309,7 @@ def unstack(context: Context, x: Value, /, *, axis: Value = _ZERO) -> Value:
 
 
 def _register_split(function: object, is_even: bool) -> None:
-    @primitive(function, note=_CONSTANT_COUNT)
+    @primitive(function, note="A number of sections that is not a constant can only be looped over or unpacked.")
     def split(context: Context, ary: Value, indices_or_sections: Value, axis: Value = _ZERO) -> Value:
         array = as_stored_array(context, ary)
         along = as_axis(context, axis, len(array.shape))
@@ -255,14 +318,20 @@ def _register_split(function: object, is_even: bool) -> None:
             before = (Group((NONE,) * 3, slice),) * along
             keys = (Group((*before, Group((a, b, NONE), slice))) for a, b in pairwise([NONE, *cuts, NONE]))
             return Group(tuple(get_item(context, array, key) for key in keys), list)
-        count = static_int(context, indices_or_sections, "the number of sections")
-        if count <= 0:
-            context.fail(ZeroDivisionError if is_even and not count else ValueError, "sections must be larger than 0.")
+        count = as_index(context, indices_or_sections)
+        context.require(count.ne(0), ZeroDivisionError if is_even else ValueError, "sections must be larger than 0.")
+        context.require(count > 0, ValueError, "sections must be larger than 0.")
         each, extra = array.shape[along] // count, array.shape[along] % count
         if is_even:
             context.require(extra.eq(0), ValueError, "array split does not result in an equal division")
-        starts = [each * k if is_even else each * k + extra.min(k) for k in range(count + 1)]
-        return Group(tuple(sliced(array, along, start, stop - start) for start, stop in pairwise(starts)), list)
+
+        def piece(k: Node) -> Value:
+            start, stop = (each * j if is_even else each * j + extra.min(j) for j in (k, k + 1))
+            return sliced(array, along, start, stop - start)
+
+        if (known := value_of(count)) is None:
+            return Counted(count, piece, (array,), is_iterator=True, has_len=True)
+        return Group(tuple(piece(const(k)) for k in range(int(known))), list)
 
 
 _register_split(np.split, is_even=True)

@@ -228,6 +228,10 @@ def attribute(context: Context, records: Records, name: str) -> Value:
             return lift({"ndim": records.rank, "dtype": records.dtype, "itemsize": records.dtype.itemsize}[name])
         case "copy":
             return Method(records, Static(np.ndarray.copy))
+        case "T" if not records.is_scalar:
+            axes = range(records.rank)[::-1]
+            columns = (array.transposed([*axes, *range(records.rank, len(array.shape))]) for array in records.columns)
+            return replace(records, columns=tuple(columns))
     fix = f'write `["{name}"]`' if name in records.names else "apply it to a field"
     context.refuse(f"`.{name}` of {records.noun} is not supported", fix=fix)
 

@@ -86,6 +86,8 @@ class Reduction:
         shape = self.source.shape
         is_scalar_axis = not shape and isinstance(axis, Number) and axis.constant in (0, -1) and label != "mean"
         self.axes = sorted(as_axes(context, NONE if is_scalar_axis else axis, len(shape)))
+        if isinstance(keepdims, Number) and keepdims.dtype == _BOOL and not keepdims.kind.weak:
+            context.refuse("`keepdims` cannot be a NumPy bool, which newer NumPy rejects", fix="use `bool(...)`")
         keeps = static_flag(context, keepdims)
         self.kept = [k for k in range(len(shape)) if keeps or k not in self.axes]
         self.shape = tuple(ONE if k in self.axes else shape[k] for k in self.kept)

@@ -10,7 +10,7 @@ from prong.ir import fold
 from prong.ir.nodes import ZERO, Node, const
 from prong.ir.types import F64
 from prong.library import kernels
-from prong.library.arguments import as_array, as_axis, as_indices, as_stored_array, items_of, supported
+from prong.library.arguments import as_array, as_axis, as_indices, as_stored_array, integers_of, supported
 from prong.library.masking import nonzero
 from prong.library.reductions import deliver
 from prong.library.registry import primitive
@@ -154,7 +154,7 @@ def roll(context: Context, a: Value, shift: Value, axis: Value = NONE) -> Value:
         flat = in_c_order(array, (fold.product(array.shape),))
         return in_c_order(as_stored_array(context, roll(context, flat, shift, lift(0))), array.shape)
     shifts = as_indices(context, shift)
-    axes = [as_axis(context, item, len(array.shape)) for item in items_of(axis)]
+    axes = [as_axis(context, item, len(array.shape)) for item in integers_of(context, axis)]
     count = max(len(shifts), len(axes))
     if {len(shifts), len(axes)} - {1, count}:
         context.fail(ValueError, "'shift' and 'axis' should be scalars or 1D sequences")

@@ -19,6 +19,7 @@ from prong.library.arguments import (
     as_indices,
     as_option,
     as_stored_array,
+    integers_of,
     items_of,
     require_default,
 )
@@ -37,7 +38,7 @@ _ORDERS = "`order` is C or F."
 @primitive(np.transpose, np.permute_dims)
 def transpose(context: Context, a: Value, axes: Value = NONE) -> Value:
     array = as_stored_array(context, a)
-    order = as_axes(context, axes, len(array.shape))
+    order = as_axes(context, axes if is_none(axes) else Group(integers_of(context, axes)), len(array.shape))
     if len(order) != len(array.shape):
         context.fail(ValueError, "axes don't match array")
     return array.transposed(order[::-1] if is_none(axes) else order)
@@ -68,7 +69,7 @@ def matrix_transpose(context: Context, x: Value, /) -> Value:
 def moveaxis(context: Context, a: Value, source: Value, destination: Value) -> Array:
     array = as_stored_array(context, a)
     rank = len(array.shape)
-    moved, places = (as_axes(context, Group(items_of(axes)), rank) for axes in (source, destination))
+    moved, places = (as_axes(context, Group(integers_of(context, axes)), rank) for axes in (source, destination))
     if len(moved) != len(places):
         context.fail(ValueError, "`source` and `destination` arguments must have the same number of elements")
     by_place, others = dict(zip(places, moved, strict=True)), (k for k in range(rank) if k not in moved)
@@ -147,7 +148,7 @@ def sliding_window_view(
     require_default(context, writeable=(writeable, (False,)))
     array, windows = as_stored_array(context, x), as_indices(context, window_shape)
     rank = len(array.shape)
-    axes = list(range(rank)) if is_none(axis) else [as_axis(context, item, rank) for item in items_of(axis)]
+    axes = list(range(rank)) if is_none(axis) else [as_axis(context, item, rank) for item in integers_of(context, axis)]
     if len(axes) != len(windows):
         context.fail(ValueError, "Must provide matching length window_shape and axis")
     shape = list(array.shape)
@@ -298,7 +299,8 @@ def _reshaped(context: Context, array: Array, shape: Index, has_view: Node) -> V
 def reshape(context: Context, a: Value, shape: Value, order: Value = _C) -> Value:
     array = _in_order(context, a, order)
     if as_option(context, "order", order, "C", "F") == "F":
-        return each_case(context, partial(transpose, context), reshape(context, array, Group(items_of(shape)[::-1])))
+        backwards = Group(integers_of(context, shape)[::-1])
+        return each_case(context, partial(transpose, context), reshape(context, array, backwards))
     extents = _new_extents(context, array, as_indices(context, shape))
     return _reshaped(context, array, extents, _has_view(context, array, extents))
 

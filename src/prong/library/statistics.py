@@ -42,8 +42,8 @@ def _squared_size(x: Any) -> Any:
     return x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
 
 
-def _register_spread(function: Any, method: Any, takes_root: bool, skips_nan: bool) -> None:
-    @composite(function, *method)
+def _register_spread(function: Any, methods: Any, takes_root: bool, skips_nan: bool) -> None:
+    @composite(function)
     def spread(
         a: Any,
         axis: Any = None,
@@ -69,6 +69,20 @@ def _register_spread(function: Any, method: Any, takes_root: bool, skips_nan: bo
         freedom = np.maximum(count - (ddof if correction is None else correction), 0.0)
         variance = (squares / (np.where(freedom > 0, freedom, np.nan) if has_gaps else freedom)).astype(squares.dtype)
         return deliver(np.sqrt(variance).astype(squares.dtype) if takes_root else variance, out)
+
+    @composite(*methods)
+    def spread_method(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: Any = 0,
+        keepdims: Any = False,
+        *,
+        where: Any = True,
+        mean: Any = None,
+    ) -> Any:
+        return spread(a, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
 
 
 _register_spread(np.var, [np.ndarray.var], takes_root=False, skips_nan=False)

@@ -370,6 +370,7 @@ class Counted(Value):
     is_iterator: bool = False  # Python would use it up
     must_unroll: bool = False  # its items may differ in type
     independent: bool = False  # the library promises that no iteration writes an element that another uses
+    has_len: bool = False  # though it is treated as an iterator
 
     def children(self) -> Iterable[Value]:
         return self.sources

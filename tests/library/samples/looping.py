@@ -18,4 +18,30 @@ SAMPLES = [
         rounding=True,
         inputs="plain empty",
     ),
+    Calls(
+        """
+        np.array([row.sum() * x for row in a]), np.array([0 if e > 1 else e for e in v], dtype=w.dtype)
+        np.array([[j * k + x for k in range(n + 1)] for j in range(n)])
+        np.stack([v * j for j in range(n)], -1), np.column_stack([(j, e) for j, e in enumerate(v)])
+        sum(np.sum([j * 0.5 for j in range(k)]) for k in range(n))
+        np.array([piece.sum() for piece in np.array_split(a, n, AXIS)])
+        np.array([v[:j] for j in range(n)])
+        """,
+        "f8 i4",
+        rounding=True,
+        inputs="plain empty",
+        elements=0,
+    ),
+    Calls("np.array([np.add(v, 1, out=v) for _ in range(n)])", "f8", refused="the next item may change"),
+    Calls("np.array([0 if e > 1 else e for e in v])", "f8", refused="may differ in type"),
+    Calls(
+        """
+        np.concatenate(a, -1), np.stack(a, AXIS), np.hstack(a), np.vstack(a), np.column_stack(a)
+        np.zeros(np.array(a.shape) + 2), a.reshape(np.array([-1, 1]), order="F"), np.moveaxis(a, np.array([0]), -1)
+        np.ediff1d(a, v[:2], a.dtype.type(1)), len(a.flat)
+        """,
+        "f8 i4",
+        ranks=(3, 2),
+        elements=0,
+    ),
 ]

@@ -15,7 +15,7 @@ from prong.ir.nodes import FALSE, ONE, ZERO, Node, const
 from prong.ir.types import F64
 from prong.library import shapes
 from prong.library.algebra.contraction import Factor, contract, require_equal
-from prong.library.arguments import as_array, as_axis, as_stored_array, items_of, supported
+from prong.library.arguments import as_array, as_axis, as_stored_array, integers_of, supported
 from prong.library.creation import converted
 from prong.library.iteration import unpack
 from prong.library.registry import composite, primitive
@@ -86,8 +86,9 @@ def _summed_over(context: Context, a: Array, b: Array, a_axes: Sequence[int], b_
 @primitive(np.tensordot, np.linalg.tensordot)
 def tensordot(context: Context, a: Value, b: Value, axes: Value = _TWO) -> Value:
     operands = as_stored_array(context, a), as_stored_array(context, b)
-    if isinstance(axes, Group):
-        sides = [[static_int(context, k, "an axis") for k in items_of(side)] for side in unpack(context, axes, 2)]
+    if isinstance(axes, Group) or (isinstance(axes, Array) and axes.shape):
+        pair = [integers_of(context, side) for side in unpack(context, axes, 2)]
+        sides = [[static_int(context, k, "an axis") for k in side] for side in pair]
     else:
         count = static_int(context, axes, "`axes`")
         sides = [list(range(-count, 0)), list(range(count))]

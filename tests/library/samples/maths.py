@@ -39,7 +39,8 @@ SAMPLES = [
             """exp log log10 sqrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh phase polar isnan isinf
             isfinite""",
         )
-        + "cmath.isclose(x, y)\ncmath.log(x + 3, 2j)\n(1 + 2j) ** n, (n + 1j) ** (0.5 - 1j), 1j**-n, (n * 1j) ** 0.25",
+        + "cmath.isclose(x, y)\ncmath.log(x + 3, 2j)\ncmath.log(0j * n, 2)\n"
+        + "(1 + 2j) ** n, (n + 1j) ** (0.5 - 1j), 1j**-n, (n * 1j) ** 0.25",
         "c16",
         rounding=True,
     ),

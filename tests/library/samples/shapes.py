@@ -90,7 +90,7 @@ SAMPLES = [
         """,
     ),
     Calls("np.insert(v, i, 0)", refused="`obj`"),
-    Calls("np.split(v, n)", refused="constant"),
+    Calls("np.split(v, n)", refused="cannot be kept in a name"),
     Calls(
         """
         np.tile(a, 2)

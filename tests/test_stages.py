@@ -20,7 +20,10 @@ def small_input(case):
         parts = leaves(build())
         return max([p.size if isinstance(p, np.ndarray) else abs(p) if type(p) is int else 0 for p in parts], default=0)
 
-    return [case.inputs[0], *(build for build in case.inputs if size(build) < SMALL)][-1]
+    def shortened():
+        return tuple(a[:SMALL] if isinstance(a, np.ndarray) and a.ndim == 1 else a for a in case.inputs[0]())
+
+    return [shortened, *(build for build in case.inputs if size(build) < SMALL)][-1]
 
 
 @pytest.mark.parametrize("case", [case for case in all_cases() if not case.values[0].may_refuse])

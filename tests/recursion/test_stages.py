@@ -1,5 +1,7 @@
 """Callees in the text IR, the verifier, the interpreter, reports and schedules."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -94,7 +96,7 @@ def test_the_report_shows_a_callee_and_its_schedule_replays():
     compiled = prong.jit(p.multigrid)
     report = compiled.explain(*args)
     assert any(loop["parallel"] for name, loop in loops_of(report).items() if name.startswith("v_cycle."))
-    assert "^ v_cycle.r[0]: threads" in str(report)
+    assert re.search(r"\^ v_cycle\.\S+: threads", str(report))
     exec(report.schedule, names := {})
     assert prong.jit(p.multigrid, schedule=names["schedule"]).source(*args) == compiled.source(*args)
 

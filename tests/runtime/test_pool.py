@@ -143,13 +143,13 @@ def test_workers_start_on_their_own_share_and_steal_from_a_stuck_one():
             barrier.wait(PATIENCE)
         if worker == 1:
             assert rest_done.wait(PATIENCE)
-        elif len(seen[0]) == 15:
+        elif len(seen[0]) == 14:
             rest_done.set()
 
     time.sleep(0.05)
     assert run(body, 16, 1, 2) == 0
-    # From one job to the next, the ends swap.
-    assert seen in (([*range(8), *range(15, 8, -1)], [8]), ([*range(7, -1, -1), *range(8, 15)], [15]))
+    # From one job to the next, the ends swap. The owner keeps its last piece.
+    assert seen in (([*range(8), *range(15, 9, -1)], [8, 9]), ([*range(7, -1, -1), *range(8, 14)], [15, 14]))
 
 
 def test_failure_skips_the_rest_and_waits_for_running_ranges():

@@ -25,6 +25,7 @@ from prong.schedule.naming import is_remainder
 # loop; and of a loop whose extent comes from the data.
 _LONG, _MIDDLING, _SHORT = 256, 40, 6
 _LARGE_BODY = 400  # in `flat_cost`
+_MOST_LANE_ACCESSES = 512  # in one loop: more are slow to compile
 _REUSE = 3  # reads of each element that repay a transposed copy
 # In cycles:
 _SIMPLE, _ACCESS = 0.4, 0.5  # an operation that several units can do, and a load or store
@@ -78,10 +79,12 @@ class LaneModel:
         is_free: Callable[[Loop], bool],
         may_vectorize: Callable[[Fork], bool],
         may_transpose: bool = False,
+        thrift: float = 1.0,
     ) -> None:
         self._vector_bytes, self.is_free, self._may_vectorize = vector_bytes, is_free, may_vectorize
         self.may_transpose, self.registers = may_transpose, 32 if vector_bytes == 64 else 16
         self.transpositions: dict[tuple[Fork, Node, Loop], Transposition | None] = {}
+        self._most_lane_accesses = max(_MOST_LANE_ACCESSES * thrift**2, _MOST_LANE_ACCESSES / 16)
         self._latencies: dict[Loop, float] = {}
 
     def plan(self, loop: Loop, outer: tuple[Loop, ...] = ()) -> Plan:
@@ -107,7 +110,8 @@ class LaneModel:
             cost = _VectorCost(self, loop, outer, uniformity, width, max(width / natural, 1))
             rounds = math.ceil(trips / width) if value_of(loop.dim.extent) is not None else trips / width + 0.5
             cycles = _ENTRY + rounds * cost.of_body(loop, outer, rounds)
-            if cycles < 0.9 * best.cycles:  # a close call goes to the smaller code
+            is_compact = cost.lane_accesses <= self._most_lane_accesses
+            if is_compact and cycles < 0.9 * best.cycles:  # a close call goes to the smaller code
                 best = Plan(cycles, {loop: width}, {loop: list(cost.transpositions.values())})
         return best
 
@@ -175,6 +179,7 @@ class _VectorCost:
         self._model, self._fork, self._outer, self._uniformity = model, fork, outer, uniformity
         self._width, self._registers = width, registers
         self._seen: set[Node] = set()
+        self.lane_accesses = 0  # how many times the code has an access for one lane alone
         self.transpositions: dict[Node, Transposition] = {}
 
     def of_body(self, loop: Loop, outer: tuple[Loop, ...], trips: float) -> float:
@@ -233,6 +238,7 @@ class _VectorCost:
         if step is not None and isinstance(access, Read) and (copy := self._transposition(access, around)):
             self.transpositions[access.array] = copy
             return _ACCESS * self._registers
+        self.lane_accesses += self._width
         if isinstance(access, Read) and stride is not None and 0 < stride <= 4 * size:
             return self._width * (_SHUFFLE + miss * stride / LINE)
         # Neighbouring fields share their cache lines, however far the next record is.

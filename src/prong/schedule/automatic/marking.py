@@ -48,7 +48,7 @@ def cut_off_tails(s: Scheduler, loop: Loop) -> None:
 
 
 def _lane_model(s: Scheduler, may_transpose: bool = False) -> LaneModel:
-    return LaneModel(s.state.vector_bytes, s.is_free, s.may_vectorize, may_transpose)
+    return LaneModel(s.state.vector_bytes, s.is_free, s.may_vectorize, may_transpose, s.thrift)
 
 
 def thread_and_vectorize(s: Scheduler, loop: Loop) -> None:

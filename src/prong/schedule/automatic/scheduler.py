@@ -9,12 +9,17 @@ from prong.schedule.naming import is_remainder
 from prong.schedule.state import LoopHandle, State
 from prong.schedule.steps import Schedule
 
+_MANY_LOOPS = 80
+
 
 class Scheduler(Schedule):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.state, self.editor, self.verdict = state, state.editor, state.verdict
         self._touched, self._round_touched = set(state.touched), set(state.round_touched)
+        # At most 1: how much of the usual growth of the code each nest may have, in a function of many.
+        loops = sum(isinstance(statement, Loop) for statement in walk(state.function.body))
+        self.thrift = min(_MANY_LOOPS / max(loops, 1), 1.0)
 
     @property
     def is_alone(self) -> bool:

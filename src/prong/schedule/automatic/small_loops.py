@@ -16,7 +16,7 @@ from prong.transforms import scalarization
 from prong.transforms.fork_coalesce import inner_fork
 
 _TINY_EXTENT, _MOST_PLANES = 9, 16
-_UNROLLED_COST = 900
+_UNROLLED_COST, _ALWAYS_UNROLLED_COST = 900, 100
 _MOST_JAMMED, _JAMMED_COST = 4, 200
 
 
@@ -37,13 +37,12 @@ def _fills_a_register(s: Scheduler, fork: Fork) -> bool:
     is_dense = fork.independent and all(stride_of(a, fork.dim.index) == a.value.scalar.size for a in accesses)
     return (
         is_dense
-        and not any(isinstance(outer, Fork) and s.is_free(outer) for outer in s.editor.ancestors(fork))
         and not loops_in(fork.body)
         and (value_of(fork.dim.extent) or 0) % natural_lanes(fork, s.state.vector_bytes) == 0
     )
 
 
-def _shares_an_inner_loop(s: Scheduler, fork: Fork) -> bool:
+def _shares_an_inner_loop(s: Scheduler, fork: Fork, is_nested: bool) -> bool:
     """Whether its few iterations each run the same reduction loop, which can then be run once for all."""
     inner, count = loops_in(fork.body), value_of(fork.dim.extent) or 0
     if len(inner) != 1 or count > _MOST_JAMMED or count * flat_cost(fork.body) > _JAMMED_COST:
@@ -51,25 +50,28 @@ def _shares_an_inner_loop(s: Scheduler, fork: Fork) -> bool:
     (sum_,) = inner
     if not isinstance(sum_, Fork) or sum_ not in fork.body or loops_in(sum_.body) or not s.is_free(sum_):
         return False
-    is_nested = any(isinstance(outer, Fork) and s.is_free(outer) for outer in s.editor.ancestors(fork))
     shared = [read for read in sum_.body if isinstance(read, Read) and not is_far(read, fork.dim.index)]
     is_fixed = not depends_on(sum_.dim.extent, defined_in([fork]))
     return all(map(is_scalar, sum_.results)) and is_fixed and bool(shared) and (is_nested or s.is_free(fork))
 
 
-def _is_worth_unrolling(s: Scheduler, fork: Fork) -> bool:
-    if value_of(fork.dim.extent) is None or _fills_a_register(s, fork):
+def _is_worth_unrolling(s: Scheduler, fork: Fork, is_nested: bool) -> bool:
+    if value_of(fork.dim.extent) is None or (not is_nested and _fills_a_register(s, fork)):
         return False
-    return _unrolled_cost(fork, s.editor.facts_at(fork)) <= _UNROLLED_COST or _shares_an_inner_loop(s, fork)
+    most = max(_UNROLLED_COST * s.thrift, _ALWAYS_UNROLLED_COST)
+    return _unrolled_cost(fork, s.editor.facts_at(fork)) <= most or _shares_an_inner_loop(s, fork, is_nested)
 
 
-def unroll(s: Scheduler, loop: Loop) -> None:
+def unroll(s: Scheduler, loop: Loop, is_nested: bool = False) -> None:
+    """`is_nested` says whether a loop round it is free. Asking that after each step would take quadratic time."""
     inner = loops_in(loop.body)
-    if isinstance(loop, Fork) and _is_worth_unrolling(s, loop):
+    if isinstance(loop, Fork) and _is_worth_unrolling(s, loop, is_nested):
         s.unroll(handle(loop))
         inner = loops_in(s.editor.latest)
+    elif inner:
+        is_nested = is_nested or s.is_free(loop)
     for nested in inner:
-        unroll(s, nested)
+        unroll(s, nested, is_nested)
 
 
 def unroll_planes(s: Scheduler, loop: Loop) -> None:
@@ -87,7 +89,7 @@ def unroll_planes(s: Scheduler, loop: Loop) -> None:
     count = value_of(planes.dim.extent) or math.inf
     reads = (read for read in cells.body if isinstance(read, Read) and stride_of(read, cells.dim.index) != 0)
     shared = [read for read in reads if stride_of(read, planes.dim.index) == 0]
-    is_small = count <= _MOST_PLANES and count * flat_cost(cells.body) <= _UNROLLED_COST
+    is_small = count <= _MOST_PLANES and count * flat_cost(cells.body) <= _UNROLLED_COST * s.thrift
     if is_small and len(shared) >= 2 and value_of(cells.dim.extent) is None:
         with suppress(ScheduleError):
             s.reorder(*map(handle, chain[1:]), handle(planes))

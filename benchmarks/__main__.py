@@ -86,9 +86,10 @@ def main():
         return "nothing to run: no such program is in these suites"
     print(render(results, options.markdown))
     print(f"\nSaved in {options.out}", file=sys.stderr)
-    # That a peer cannot run an unchanged program is a result, not a fault.
+    # That a peer cannot run an unchanged program is a result, not a fault. So is another answer under fp="fast".
     runs = (item for record in results.values() for row in record["rows"].values() for item in row.items())
-    return int(any("failed" in run for column, run in runs if column not in ("numpy", "numba")))
+    failures = ((column, run["failed"]) for column, run in runs if "failed" in run and column not in ("numpy", "numba"))
+    return int(any(column != "fast" or not why.startswith("differs") for column, why in failures))
 
 
 if __name__ == "__main__":

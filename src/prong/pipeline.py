@@ -170,7 +170,7 @@ def _running(name: str, request: Request, seconds: dict[str, float]) -> Iterator
 def deep_stack() -> Iterator[None]:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _STACK_DEPTH))
-    # Nodes are many and mostly alive, so the collector's usual pace would take a third of the time.
+    # Nodes are many and mostly alive, so at its usual pace the collector would scan them again and again.
     pace = gc.get_threshold()
     gc.set_threshold(max(pace[0], _OBJECTS_BETWEEN_COLLECTIONS) if pace[0] else 0, *pace[1:])
     try:

@@ -51,8 +51,7 @@ def _current_values(write: Write, reads: list[Read], writes: list[Write]) -> set
         earlier = next((other for other in writes if other.result is array), None)
         if earlier is not None and earlier.index == write.index:
             return found | {earlier.value}
-        gaps = zip(earlier.index, write.index, strict=True) if earlier else ()
-        if earlier is None or not any((polynomial.of(a) - polynomial.of(b)).value for a, b in gaps):
+        if earlier is None or not polynomial.differ_by_a_constant(earlier.index, write.index):
             return found
         array = earlier.array
 

@@ -1,6 +1,6 @@
 """Rough costs, in cycles. They steer choices and never decide what is legal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from prong.analysis.ranges import Facts
 from prong.ir import fold, native
@@ -16,12 +16,14 @@ _CYCLES_FOR_A_BLAS_TERM = 0.2
 _CYCLES_FOR_A_RECURSION = 2000  # a guess, and a high one: threads cost little where it is wrong
 
 
+def costly_nodes(roots: Iterable[Node], seen: set[Node]) -> Iterator[Node]:
+    """Those that are not in `seen`. Index arithmetic is mostly folded into addresses, and counts for nothing."""
+    nodes = (n for n in operands_first(filter(is_scalar, roots), seen) if n.args and not n.is_known_at_entry)
+    return (node for node in nodes if node.type is not I64 or node.op not in ("add", "sub", "mul"))
+
+
 def arithmetic_cost(roots: Iterable[Node], seen: set[Node]) -> int:
-    """Of the nodes that are not in `seen`. Index arithmetic is mostly folded into addresses, and counts for nothing."""
-    nodes = (
-        node for node in operands_first(filter(is_scalar, roots), seen) if node.args and not node.is_known_at_entry
-    )
-    return sum(OPS[node.op].cost for node in nodes if node.type is not I64 or node.op not in ("add", "sub", "mul"))
+    return sum(OPS[node.op].cost for node in costly_nodes(roots, seen))
 
 
 def own_cost(statement: Statement, seen: set[Node]) -> int:

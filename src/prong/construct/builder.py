@@ -95,7 +95,7 @@ class Builder:
     def _known_element(self, array: Node, index: Index, type_: Scalar) -> Node | None:
         for _ in range(_WRITES_TO_LOOK_THROUGH):
             known, write = self._elements.get((array, index, type_)), self._writes.get(array)
-            if known is not None or write is None or not differ_by_a_constant(index, write.index):
+            if known is not None or write is None or not polynomial.differ_by_a_constant(index, write.index):
                 return known
             array = write.array
         return None
@@ -246,10 +246,6 @@ def _carried_like(inits: Sequence[Node], models: Sequence[Var]) -> list[Var]:
             sizes = [new.get(old, size) for old, size in zip(sizes_in(model), sizes_in(variable), strict=True)]
             variable.type = variable.type.with_sizes(sizes)
     return variables
-
-
-def differ_by_a_constant(a: Index, b: Index) -> bool:
-    return any(((polynomial.of(x) - polynomial.of(y)).value or 0) % 2**64 for x, y in zip(a, b, strict=True))
 
 
 def always_fails(block: Block) -> bool:

@@ -53,11 +53,11 @@ def admit_function(tables: Tables, function: FunctionType, variant: Variant, for
     compiled = staged.function
     known: dict[Node, Value] = {p: unboxer.raw[slot] for p, slot in zip(compiled.params, staged.slots, strict=True)}
     for word, value in enumerate(known.values(), HEADER_WORDS):
-        code.do(f"store {to_word(code, value)}, {code.offset(FRAME, 8 * word)}")
+        code.set_word(FRAME, word, to_word(code, value))
     assert compiled.threads is not None
     known[compiled.threads] = code.field(FRAME, 8 * THREADS, I64)
     code.require(code.all_of([_evaluate(code, known, assumption) for assumption in compiled.assumptions]))
-    code.do(f"store {_evaluate(code, known, compiled.arena_bytes)}, {code.offset(FRAME, 8 * ARENA)}")
+    code.set_word(FRAME, ARENA, _evaluate(code, known, compiled.arena_bytes))
     brief = _evaluate(code, known, is_brief(compiled))
     return code.text(_HEADER, code.select(brief, _ADMITTED_AND_BRIEF, _ADMITTED))
 

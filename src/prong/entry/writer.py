@@ -122,7 +122,5 @@ class Writer(Code):
         return self.own(self.call(function, arguments, None))
 
     def call_object(self, function: object, *arguments: Value) -> Value:
-        array = self.at_entry(f"alloca ptr, i32 {max(len(arguments), 1)}", None)
-        for position, argument in enumerate(arguments):
-            self.do(f"store {argument}, {self.offset(array, 8 * position)}")
+        array = self.record(arguments)
         return self.made_by("PyObject_Vectorcall", self.known(function), array, constant(len(arguments)), NULL)

@@ -26,6 +26,7 @@ from prong.staging.cases import each_case
 from prong.staging.context import Context, PathEnds
 from prong.staging.loans import lending
 from prong.staging.values import (
+    EVERYTHING,
     NONE,
     UNBOUND,
     Array,
@@ -242,7 +243,7 @@ class Statements:
         if isinstance(owner, Array) and name == "shape":
             return assign_shape(self.context, getattr(target.value, "id", None), owner, value)
         if isinstance(owner, Array) and name == "flat":
-            return Flat.of(self.context, owner).write(self.context, Group((NONE,) * 3, slice), value)
+            return Flat.of(self.context, owner).write(self.context, EVERYTHING, value)
         if not (isinstance(owner, Array) and (name == "real" or (name == "imag" and owner.dtype.kind == "c"))):
             self.context.refuse(f"`.{name}` of {owner.noun} cannot be assigned")
         return set_item(self.context, get_attribute(self.context, owner, name), Static(Ellipsis), value)

@@ -5,7 +5,7 @@ Wrapping arithmetic is a ring, so every rewrite here is exact whether or not a v
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from prong.ir import nodes
 from prong.ir.types import I64
@@ -127,3 +127,8 @@ def of(node: nodes.Node) -> Polynomial:
         found = combine(node.op, of(node.args[0]), of(node.args[1]))
     node.polynomial = found = found or Polynomial.atom(node)
     return found
+
+
+def differ_by_a_constant(a: Sequence[nodes.Node], b: Sequence[nodes.Node]) -> bool:
+    """On some axis, so that the two indices never name one element."""
+    return any(((of(x) - of(y)).value or 0) % 2**64 for x, y in zip(a, b, strict=True))

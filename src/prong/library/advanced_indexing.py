@@ -32,8 +32,7 @@ def _check_masks(context: Context, view: Array, picks: Picks) -> None:
     )
     for axis, pick in picks.items():
         for extent, own in zip(view.shape[axis:], pick.shape if pick.dtype.kind == "b" else (), strict=False):
-            if not context.speculate(extent.eq(own)):
-                context.require(extent.eq(own), IndexError, message, extent, own)
+            context.require_equal(extent, own, IndexError, message, extent, own)
 
 
 def _only_mask(picks: Picks) -> Array | Lazy | None:

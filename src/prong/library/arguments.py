@@ -115,8 +115,7 @@ def _fill_from(context: Context, target: Array, value: Value) -> None:
     if len(shape) != len(target.shape):
         context.fail(ValueError, ragged)
     for have, want in zip(shape, target.shape, strict=True):
-        if not context.speculate(have.eq(want)):
-            context.require(have.eq(want), ValueError, ragged)
+        context.require_equal(have, want, ValueError, ragged)
     if isinstance(value, Group):
         for k, item in enumerate(value.items):
             _fill_from(context, target.row(const(k)), item)

@@ -10,9 +10,7 @@ from prong.library.registry import primitive
 from prong.staging import control
 from prong.staging.context import Context
 from prong.staging.numbers import truth
-from prong.staging.values import NONE, Group, Index, Static, Value, boolean, integer
-
-EVERYTHING = Group((NONE, NONE, NONE), slice)
+from prong.staging.values import EVERYTHING, NONE, Group, Index, Static, Value, boolean, integer
 
 
 def for_composites(emit: Callable[..., Value]) -> Callable[..., Any]:

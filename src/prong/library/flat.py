@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.construct.builder import differ_by_a_constant
+from prong.ir.polynomial import differ_by_a_constant
 from prong.library.shapes import flattened, reshaped_in_place
 from prong.staging import arrays
 from prong.staging.context import Context

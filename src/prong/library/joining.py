@@ -28,6 +28,7 @@ from prong.staging import arrays as staged
 from prong.staging.context import Context
 from prong.staging.numbers import as_index
 from prong.staging.values import (
+    EVERYTHING,
     NONE,
     Array,
     Counted,
@@ -90,11 +91,6 @@ def _as_columns(rows: Any, _: Any) -> Any:
     return rows[None] if rows.ndim == 1 else rows.T if rows.ndim == 2 else _concatenated(rows, 1)
 
 
-def _require_equal(context: Context, have: Node, want: Node, message: str) -> None:
-    if not context.speculate(have.eq(want)):
-        context.require(have.eq(want), ValueError, message, want, have)
-
-
 def _joined_shape(context: Context, shapes: Sequence[Index], axis: int) -> Index:
     first, *others = shapes
     for shape in others:
@@ -103,7 +99,7 @@ def _joined_shape(context: Context, shapes: Sequence[Index], axis: int) -> Index
         for k, (have, want) in enumerate(zip(shape, first, strict=True)):
             if k != axis:
                 message = f"the input arrays must match, but along dimension {k} they have sizes {{}} and {{}}"
-                _require_equal(context, have, want, message)
+                context.require_equal(have, want, ValueError, message, want, have)
     return with_item(first, axis, sum((shape[axis] for shape in shapes), ZERO))
 
 
@@ -115,7 +111,9 @@ def _target(context: Context, pieces: Sequence[Array], shape: Index, dtype: DTyp
     if len(out.shape) != len(shape):
         context.fail(ValueError, "Output array has wrong dimensionality")
     for have, want in zip(out.shape, shape, strict=True):
-        _require_equal(context, have, want, "Output array is the wrong shape: wanted a size of {}, got {}")
+        context.require_equal(
+            have, want, ValueError, "Output array is the wrong shape: wanted a size of {}, got {}", want, have
+        )
     return out
 
 
@@ -292,7 +290,7 @@ def delete(context: Context, arr: Value, obj: Value, axis: Value = NONE) -> Valu
     if not (isinstance(obj, Group) and (obj.cls is slice or not obj.items)):
         obj = as_array(context, obj)
     mask = context.call(Static(_all_but), [integer(extent), Group((obj,))], {})
-    return get_item(context, array, Group((*(Group((NONE,) * 3, slice),) * along, mask)))
+    return get_item(context, array, Group((*(EVERYTHING,) * along, mask)))
 
 
 def _all_but(length: int, key: Any) -> Any:
@@ -315,7 +313,7 @@ def _register_split(function: object, is_even: bool) -> None:
         along = as_axis(context, axis, len(array.shape))
         if not isinstance(indices_or_sections, Number | Mixed):
             cuts = unpack(context, indices_or_sections)
-            before = (Group((NONE,) * 3, slice),) * along
+            before = (EVERYTHING,) * along
             keys = (Group((*before, Group((a, b, NONE), slice))) for a, b in pairwise([NONE, *cuts, NONE]))
             return Group(tuple(get_item(context, array, key) for key in keys), list)
         count = as_index(context, indices_or_sections)

@@ -18,6 +18,7 @@ from prong.staging import arrays
 from prong.staging.context import Context, literal
 from prong.staging.numbers import static_int
 from prong.staging.values import (
+    EVERYTHING,
     NONE,
     Array,
     DType,
@@ -37,7 +38,7 @@ from prong.staging.values import (
 )
 from prong.structures import Column, columns_of, flaw_of
 
-_ELLIPSIS, _WHOLE_AXIS = Static(Ellipsis), Group((NONE, NONE, NONE), slice)
+_ELLIPSIS = Static(Ellipsis)
 _C = Static("C")
 
 F = TypeVar("F", bound=Callable[..., Value | None])
@@ -134,7 +135,7 @@ def _column_keys(context: Context, records: Records, key: Value) -> list[Value]:
         else:
             items.append(arrays.store(context, arrays.elements_of(context, item), private=True))
     items += [] if any(map(_is_ellipsis, items)) else [_ELLIPSIS]
-    return [Group((*items, *[_WHOLE_AXIS] * len(column.shape))) for column in columns_of(records.dtype)]
+    return [Group((*items, *[EVERYTHING] * len(column.shape))) for column in columns_of(records.dtype)]
 
 
 def row(records: Records, at: Node) -> Records:

@@ -205,8 +205,7 @@ def deliver(context: Context, result: Value, out: Value = NONE) -> Value:
     if len(source.shape) != len(out.shape):
         context.fail(ValueError, "output array has the wrong number of dimensions")
     for have, want in zip(out.shape, source.shape, strict=True):
-        if not context.speculate(have.eq(want)):
-            context.require(have.eq(want), ValueError, "output array has the wrong shape")
+        context.require_equal(have, want, ValueError, "output array has the wrong shape")
     arrays.fill(context, out, replace(arrays.elements_of(context, source), shape=out.shape))
     return out
 

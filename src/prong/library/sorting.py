@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from prong.ir import fold
-from prong.ir.nodes import ONE, ZERO, Node, const, value_of
+from prong.ir.nodes import ZERO, Node, const, value_of
 from prong.ir.statements import Failure
 from prong.ir.types import I64, U64
 from prong.library import kernels
@@ -15,7 +15,7 @@ from prong.library.arguments import as_array, as_axis, as_option, as_stored_arra
 from prong.library.composing import for_composites, refuse
 from prong.library.native import call_native
 from prong.library.registry import composite, primitive
-from prong.library.shapes import flattened, is_c_contiguous
+from prong.library.shapes import flattened, is_c_contiguous, with_rank
 from prong.runtime import numpy_sorts
 from prong.staging import arrays
 from prong.staging.context import Context
@@ -179,8 +179,7 @@ def sort_in_place(
 def argsort(
     context: Context, a: Value, axis: Value = _LAST, kind: Value = NONE, order: Value = NONE, *, stable: Value = NONE
 ) -> Value:
-    source = as_stored_array(context, a)
-    source = source if source.shape else source.with_axes([ONE], [source.no_step])
+    source = with_rank(as_stored_array(context, a), 1)
     algorithm, rows = _kind_of(context, kind, order, stable), _Rows(context, source, axis, needs_copy=False)
     positions = rows.new_positions()
     arrays.fill(context, positions, Lazy(I64.dtype, positions.shape, lambda at: at[-1:]))

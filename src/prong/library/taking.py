@@ -104,20 +104,16 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
     arr[_key_along(arr, indices, axis)] = values
 
 
-def _compress(condition: Any, a: Any, axis: Any, out: Any) -> Any:
+@composite(np.compress)
+def compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
     if np.ndim(condition) != 1:
         raise ValueError("condition must be a 1-d array")
     return np.take(a, np.flatnonzero(condition), axis, out)
 
 
-@composite(np.compress)
-def compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
-    return _compress(condition, a, axis, out)
-
-
 @composite(np.ndarray.compress)
 def compress_method(a: Any, condition: Any, axis: Any = None, out: Any = None) -> Any:
-    return _compress(condition, a, axis, out)
+    return compress(condition, a, axis, out)
 
 
 @composite(np.extract)

@@ -34,6 +34,7 @@ _NUMPY_TABLE = {
     "PyDataMem_SetHandler": 304,
     "PyDataMem_GetHandler": 305,
     "PyDataMem_DefaultHandler": 306,
+    "_PyDataType_GetArrFuncs": 365,
 }
 
 

@@ -1,30 +1,24 @@
 """NumPy's own sorting routines, found through its C API, so that ties come out in the order that NumPy gives."""
 
 import ctypes
-import importlib
 import math
-from functools import cache
 from typing import Any
 
 import numpy as np
 
+from prong.runtime import cpython
+
 DTYPES = [np.dtype(code) for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"]]
 KINDS = ("quick", "heap", "stable")  # in the order of `NPY_SORTKIND`
 
-_GET_FUNCTIONS = 365  # `_PyDataType_GetArrFuncs`, in the table of the C API
 _FIRST_SLOT = {"sort": 33, "argsort": 36}  # in a `PyArray_ArrFuncs`
-
-
-@cache
-def _c_api() -> Any:
-    capsule = importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API
-    unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
-    return unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)
 
 
 def address_of(job: str, kind: str, dtype: np.dtype[Any]) -> int:
     """`sort(data, n, NULL)` or `argsort(data, order, n, NULL)`, or 0. Each gives less than 0 if memory ran out."""
-    functions_of = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object)(_c_api()[_GET_FUNCTIONS])
+    functions_of = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object)(
+        cpython.address_of("_PyDataType_GetArrFuncs")
+    )
     if kind == "heap" and np.lib.NumpyVersion(np.__version__) >= "2.4.0":
         kind = "quick"  # the name has meant the default sort since then
     return int(functions_of(dtype)[_FIRST_SLOT[job] + KINDS.index(kind)] or 0)

@@ -125,6 +125,11 @@ class Context:
         if not (self.loop_depth and self.speculate(condition)):
             self.builder.check(condition, Failure(error, message), *values)
 
+    def require_equal(self, a: Node, b: Node, error: type[BaseException], message: str, *values: Node) -> None:
+        """Of two extents. It becomes an assumption if it can, even outside a loop, so that they are known as one."""
+        if not self.speculate(a.eq(b)):
+            self.require(a.eq(b), error, message, *values)
+
     # Assumptions
 
     def parameter(self, var: Var, example: Constant) -> Var:

@@ -291,6 +291,7 @@ class Static(Value):
 
 
 NONE = Static(None)
+EVERYTHING = Group((NONE, NONE, NONE), slice)  # the key `:`
 UNBOUND = Static(UnboundLocalError)
 
 

@@ -21,11 +21,12 @@ from functools import partial
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import Access, Dependences, accesses_in
 from prong.analysis.ranges import Facts
-from prong.construct.builder import Index, depends_on, differ_by_a_constant
+from prong.construct.builder import Index, depends_on
 from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Function, is_within
 from prong.ir.nodes import FALSE, TRUE, Node
+from prong.ir.polynomial import differ_by_a_constant
 from prong.ir.statements import Carry, Dim, Fork, Write, defined_in, may_fail, runs_at_once, sizes_in, walk
 from prong.ir.types import ArrayType
 from prong.transforms.scalarization import Elements, Scalarizer

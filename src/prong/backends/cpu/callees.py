@@ -34,7 +34,7 @@ _FIXED = FRAME, Value("%stack", None), Value("%depth", I64), Value("%results", N
 
 def enter_from_python(emitter: Emitter) -> None:
     code = emitter.code
-    limit = code.load(code.offset(FRAME, 8 * RECURSION_LIMIT), I64)
+    limit = code.word(FRAME, RECURSION_LIMIT)
     emitter.bind([_STACK, _DEPTH], [_native_stack(code, constant(0)), limit])
 
 
@@ -43,7 +43,7 @@ def enter_worker(worker: Emitter) -> None:
     code, thread = worker.code, worker.target.worker
     stack = code.select(code.binary("icmp eq", thread, 0), worker.value(_STACK), _native_stack(code, thread))
     worker.bind([_STACK], [stack])
-    worker.target.worker = _word(code, stack, _THREAD)
+    worker.target.worker = code.word(stack, _THREAD)
 
 
 def emit_real_call(emitter: Emitter, call: Call, arguments: Sequence[Value]) -> None:
@@ -53,10 +53,8 @@ def emit_real_call(emitter: Emitter, call: Call, arguments: Sequence[Value]) -> 
         emitter.report(_TOO_DEEP, call.span, [])
     results = code.at_entry(f"alloca i64, i32 {len(call.outputs)}", None)
     passed = [FRAME, emitter.value(_STACK), depth, results, *map(code.offset, arrays, offsets), *scalars]
-    with code.leaving_if(code.binary("icmp ne", _call(code, _symbol(call.attributes["function"]), passed), 0)):
-        pass
-    places = (code.offset(results, 8 * position) for position in range(len(call.outputs)))
-    values = [code.load(place, _held(output).scalar) for place, output in zip(places, call.outputs, strict=True)]
+    code.pass_on_failure(_call(code, _symbol(call.attributes["function"]), passed))
+    values = [code.word(results, position, _held(output).scalar) for position, output in enumerate(call.outputs)]
     emitter.bind(call.outputs, values)
 
 
@@ -72,15 +70,14 @@ def emit_callee(emitter: Emitter, spare: Emitter, callee: Function) -> None:
         code.begin(code.name("unreached"))
         return []
 
-    is_low = code.binary("icmp ult", _stack_pointer(code), _word(code, stack, _FLOOR))
+    is_low = code.binary("icmp ult", _stack_pointer(code), code.word(stack, _FLOOR))
     code.branch(code.call("llvm.expect.i1", [is_low, constant(0, is_low.scalar or I64)], is_low.scalar), move, list)
     assert callee.threads is not None
-    emitter.target.worker = _word(code, stack, _THREAD)
-    emitter.bind([_STACK, _DEPTH, callee.threads], [stack, depth, _word(code, FRAME, THREADS)])
+    emitter.target.worker = code.word(stack, _THREAD)
+    emitter.bind([_STACK, _DEPTH, callee.threads], [stack, depth, code.word(FRAME, THREADS)])
     emitter.bind(params, passed[len(_FIXED) :])
     returns = [(node, node) for node in callee.returns if not isinstance(node.type, MemType)]
-    for position, value in enumerate(emitter.run(callee.body, returns)):
-        code.do(f"store {value}, {code.offset(results, 8 * position)}")
+    code.set_words(results, emitter.run(callee.body, returns))
     _call_on_new_segment(spare, name, passed, next((s.span for s in callee.body if s.span.line), NOWHERE))
     emitter.target.module.functions += [
         *_unrolled(code, name, header),
@@ -100,7 +97,7 @@ def _unrolled(code: Code, name: str, header: str) -> list[str]:
 def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], span: Span) -> None:
     """LLVM must leave this as it is. The `alloca` of a variable size makes it find locals by a frame pointer."""
     code, (frame, stack, *others) = emitter.code, passed
-    segments = code.binary("add", _word(code, stack, _SEGMENTS), 1)
+    segments = code.binary("add", code.word(stack, _SEGMENTS), 1)
     with code.leaving_if(code.binary("icmp ugt", segments, _MOST_SEGMENTS)):
         emitter.report(_TOO_DEEP, span, [])
     segment = code.call("malloc", [constant(_SEGMENT_BYTES)], None)
@@ -108,33 +105,21 @@ def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], s
     with code.leaving_if(code.binary("icmp eq", start, 0)):
         emitter.report(_TOO_DEEP, span, [])
     record = code.let(f"alloca i64, {code.binary('add', segments, 3)}", None)
-    _fill(code, record, [code.binary("add", start, _RESERVE_BYTES), segments, _word(code, stack, _THREAD)])
+    code.set_words(record, [code.binary("add", start, _RESERVE_BYTES), segments, code.word(stack, _THREAD)])
     saved = code.call("llvm.stacksave.p0", [], None)
     code.do(code.call_text("llvm.stackrestore.p0", [code.offset(segment, _SEGMENT_BYTES - 4096)], "void"))
     status = _call(code, name, [frame, record, *others])
     code.do(code.call_text("llvm.stackrestore.p0", [saved], "void"))
     code.do(code.call_text("free", [segment], "void"))
-    with code.leaving_if(code.binary("icmp ne", status, 0)):
-        pass
+    code.pass_on_failure(status)
 
 
 def _native_stack(code: Code, thread: Value) -> Value:
-    record = code.at_entry("alloca i64, i32 3", None)
-    _fill(code, record, [code.binary("sub", _stack_pointer(code), _NATIVE_BYTES), constant(0), thread])
-    return record
+    return code.record([code.binary("sub", _stack_pointer(code), _NATIVE_BYTES), constant(0), thread])
 
 
 def _stack_pointer(code: Code) -> Value:
     return code.convert("ptrtoint", code.call("llvm.stacksave.p0", [], None), I64)
-
-
-def _fill(code: Code, record: Value, words: Sequence[Value]) -> None:
-    for position, word in enumerate(words):
-        code.do(f"store {word}, {code.offset(record, 8 * position)}")
-
-
-def _word(code: Code, record: Value, position: int) -> Value:
-    return code.load(code.offset(record, 8 * position), I64)
 
 
 def _call(code: Code, name: str, arguments: Sequence[Value]) -> Value:

@@ -37,7 +37,7 @@ def emit_call(emitter: Emitter, call: Call) -> None:
         case "mark":
             result = code.call("prong_heap_mark", [_heap(emitter)], I64)
         case "release":
-            survivors = [_words(emitter, arguments[1:]), constant(len(arguments) - 1)]
+            survivors = [emitter.code.record(arguments[1:]), constant(len(arguments) - 1)]
             return code.do(code.call_text("prong_heap_release", [_heap(emitter), arguments[0], *survivors], "void"))
         case "gemm" | "gemv":
             return _blas(emitter, call, arguments)
@@ -51,19 +51,11 @@ def emit_call(emitter: Emitter, call: Call) -> None:
 
 
 def _header(emitter: Emitter, word: int) -> Value:
-    return emitter.code.load(emitter.code.offset(FRAME, 8 * word), None)
+    return emitter.code.word(FRAME, word, None)
 
 
 def _heap(emitter: Emitter) -> Value:
     return emitter.code.offset(_header(emitter, HEAPS), emitter.code.binary("mul", emitter.target.worker, HEAP_BYTES))
-
-
-def _words(emitter: Emitter, values: list[Value]) -> Value:
-    code = emitter.code
-    array = code.at_entry(f"alloca i64, i32 {max(len(values), 1)}", None)
-    for position, value in enumerate(values):
-        code.do(f"store {value}, {code.offset(array, 8 * position)}")
-    return array
 
 
 def _checked(emitter: Emitter, call: Call, pointer: Value, size: Value) -> Value:
@@ -80,7 +72,7 @@ def _new_result(emitter: Emitter, call: Call, shape: list[Value]) -> Value:
     for extent in shape:
         size = code.binary("mul", size, extent)
     # The callback leaves the address, or null, in the first word. If Ctrl-C stops it, the word is unchanged.
-    site, words = constant(len(elements) - 1), _words(emitter, [constant(-1), *shape])
+    site, words = constant(len(elements) - 1), code.record([constant(-1), *shape])
     zeroed = constant(call.callee == "allocate_zeros")
     code.do(f"call void {_header(emitter, NEW_RESULT).text}({FRAME}, {site}, {words}, {size}, {zeroed})")
     with code.leaving_if(code.binary("icmp eq", code.load(words, I64), -1)):

@@ -177,7 +177,7 @@ class Emitter:
 
         def record() -> list[Value]:
             for position, value in enumerate(values, module.values_word):
-                code.do(f"store {to_word(code, value)}, {code.offset(FRAME, 8 * position)}")
+                code.set_word(FRAME, position, to_word(code, value))
             return []
 
         if values:

@@ -33,9 +33,9 @@ def generate(function: Function, fp: str) -> Module:
     for word, param in [*enumerate(function.params, HEADER_WORDS), (THREADS, function.threads)]:
         assert param is not None
         type_ = scalar_of(param)
-        emitter.bind([param], [from_word(code, code.load(code.offset(FRAME, 8 * word), word_type(type_)), type_)])
+        emitter.bind([param], [from_word(code, code.word(FRAME, word, word_type(type_)), type_)])
     for word, value in enumerate(emitter.run(function.body, [(node, node) for node in function.returns]), first_result):
-        code.do(f"store {to_word(code, value)}, {code.offset(FRAME, 8 * word)}")
+        code.set_word(FRAME, word, to_word(code, value))
     module.functions.append(code.function(f"i32 @{ENTRY}(ptr %frame) nounwind"))
     return module
 
@@ -84,9 +84,7 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
         worker.fork(fork, begin, end)
     module.functions.append(worker.code.function(f"internal i32 @{name}{WORKER}"))
 
-    words = code.at_entry(f"alloca i64, i32 {len(captured) + 1}", None)
-    for position, value in enumerate([FRAME, *(caller.known[node] for node in captured)]):
-        code.do(f"store {value}, {code.offset(words, 8 * position)}")
+    words = code.record([FRAME, *(caller.known[node] for node in captured)])
     assert fork.grain is not None
     counts = (fork.dim.extent, fork.grain)
     count, grain = (caller.value(ceil_div(size.max(0), lanes) if lanes > 1 else size) for size in counts)

@@ -25,10 +25,9 @@ class Launch(NamedTuple):
 
 def launch(code: Code, module: Module, frame: Value, launches: Sequence[Launch]) -> None:
     _, worker, words, count, grain = launches[0] if len(launches) == 1 else _together(code, module, launches)
-    threads = code.load(code.offset(frame, 8 * THREADS), I64)
+    threads = code.word(frame, THREADS)
     status = code.call("prong_parallel", [Value(f"@{worker}", None), words, count, grain, threads], I32)
-    with code.leaving_if(code.binary("icmp ne", status, 0)):
-        pass
+    code.pass_on_failure(status)
 
 
 def _extreme(code: Code, op: str, a: Value, b: Value) -> Value:
@@ -42,19 +41,15 @@ def _together(code: Code, module: Module, launches: Sequence[Launch]) -> Launch:
     pieces = [code.binary("udiv", count, grain) for count, grain in zip(counts, grains, strict=True)]
     shares = reduce(lambda a, b: _extreme(code, "max", a, b), pieces, constant(1))
     passed = [shares, *(value for own, count in zip(launches, counts, strict=True) for value in (own.words, count))]
-    words = code.at_entry(f"alloca i64, i32 {len(passed)}", None)
-    for position, value in enumerate(passed):
-        code.do(f"store {value}, {code.offset(words, 8 * position)}")
+    words = code.record(passed)
 
     body, name = Code(module.declarations), module.worker_name()
     total = body.load(_WORDS, I64)
     for position, own in enumerate(launches):
-        own_words = body.load(body.offset(_WORDS, 16 * position + 8), None)
-        count = body.load(body.offset(_WORDS, 16 * position + 16), I64)
+        own_words, count = body.word(_WORDS, 2 * position + 1, None), body.word(_WORDS, 2 * position + 2)
         each, left = body.binary("udiv", count, total), body.binary("urem", count, total)
         ends = [body.binary("add", body.binary("mul", k, each), _extreme(body, "min", k, left)) for k in (BEGIN, END)]
         status = body.let(f"call i32 @{own.worker}({own_words}, {ends[0]}, {ends[1]}, {THREAD})", I32)
-        with body.leaving_if(body.binary("icmp ne", status, 0)):
-            pass
+        body.pass_on_failure(status)
     module.functions.append(body.function(f"internal i32 @{name}{WORKER}"))
     return Launch(launches[0].fork, name, words, shares, constant(1))

@@ -116,6 +116,24 @@ class Code:
     def load(self, pointer: Value, scalar: Scalar | None) -> Value:
         return self.let(f"load {type_text(scalar)}, {pointer}", scalar)
 
+    # Records of eight-byte words
+
+    def word(self, record: Value, position: int, scalar: Scalar | None = I64) -> Value:
+        return self.load(self.offset(record, 8 * position), scalar)
+
+    def set_word(self, record: Value, position: int, value: Value) -> None:
+        self.do(f"store {value}, {self.offset(record, 8 * position)}")
+
+    def set_words(self, record: Value, values: Sequence[Value]) -> None:
+        for position, value in enumerate(values):
+            self.set_word(record, position, value)
+
+    def record(self, values: Sequence[Value]) -> Value:
+        """On the stack, until the function returns."""
+        record = self.at_entry(f"alloca i64, i32 {max(len(values), 1)}", None)
+        self.set_words(record, values)
+        return record
+
     # Vectors
 
     def splat(self, value: Value, lanes: int) -> Value:
@@ -208,6 +226,11 @@ class Code:
         yield
         self.do("ret i32 1")
         self.begin(onward)
+
+    def pass_on_failure(self, status: Value) -> None:
+        """Of a worker or a callee, which has reported it already."""
+        with self.leaving_if(self.binary("icmp ne", status, 0)):
+            pass
 
     def function(self, header: str) -> str:
         return "\n".join(

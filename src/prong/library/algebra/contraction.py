@@ -42,8 +42,7 @@ class Factor:
 
 
 def require_equal(context: Context, a: Node, b: Node, message: str) -> None:
-    if not context.speculate(a.eq(b)):
-        context.require(a.eq(b), ValueError, message + " ({} != {})", a, b)
+    context.require_equal(a, b, ValueError, message + " ({} != {})", a, b)
 
 
 def on_diagonals(context: Context, factor: Factor) -> Factor:

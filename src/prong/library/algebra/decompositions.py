@@ -10,7 +10,6 @@ from prong.library.algebra.scaffolding import (
     column_major,
     identity_like,
     independent_indices,
-    intrinsic,
     leading,
     matrices,
     precisions,
@@ -21,6 +20,7 @@ from prong.library.algebra.scaffolding import (
     working_copy,
 )
 from prong.library.algebra.tiny import cholesky_if_tiny
+from prong.library.composing import for_composites
 from prong.library.native import native
 from prong.library.registry import composite
 from prong.staging.context import Context
@@ -52,7 +52,7 @@ def cholesky(a: Any, /, *, upper: bool = False) -> Any:
     return result
 
 
-@intrinsic
+@for_composites
 def _check_mode(context: Context, mode: Value) -> Value:
     held = mode.held if isinstance(mode, Static) else None
     if held in ("f", "full", "e", "economic"):

@@ -7,7 +7,6 @@ from numpy.linalg import LinAlgError
 
 from prong.library.algebra.decompositions import svd
 from prong.library.algebra.scaffolding import (
-    assumed,
     column_major,
     leading,
     matrices,
@@ -15,6 +14,7 @@ from prong.library.algebra.scaffolding import (
     require_success,
     routine,
 )
+from prong.library.composing import usually
 from prong.library.native import native
 from prong.library.registry import composite
 
@@ -57,7 +57,7 @@ def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _NOT
         raise ValueError("`rtol` and `rcond` can't be both set.")
     if rcond is None:
         rcond = 1e-15 if rtol is _NOT_GIVEN else max(a.shape[-2:]) * np.finfo(a.dtype).eps if rtol is None else rtol
-    if a.dtype.kind not in "fc" and assumed(a.size == 0):
+    if a.dtype.kind not in "fc" and usually(a.size == 0):
         return np.empty(a.mT.shape, a.dtype)
     u, values, vh = svd(a.conj(), False, True, hermitian)
     is_kept = values > np.asarray(rcond)[..., None] * np.max(values, -1, keepdims=True, initial=0)

@@ -11,22 +11,16 @@ from numpy.linalg import LinAlgError
 from prong.ir import fold
 from prong.ir.function import unravel
 from prong.library.arguments import as_array, as_indices
-from prong.library.registry import primitive
+from prong.library.composing import for_composites
 from prong.staging import arrays
 from prong.staging.context import Context
-from prong.staging.numbers import truth
-from prong.staging.values import Counted, Group, Value, boolean, integer, lift
+from prong.staging.values import Counted, Group, Value, integer, lift
 
 LARGEST_INT = 2**31 - 1  # of LAPACK
 _NO_WORKSPACE = -1010  # LAPACKE's `info` when it cannot allocate
 
 
-def intrinsic(emit: Any) -> Any:
-    """A primitive that composites call by its own name, without the context."""
-    return primitive(emit)(emit)
-
-
-@intrinsic
+@for_composites
 def precisions(context: Context, *operands: Value) -> Value:
     """The dtype to work in, the dtype of a result, and that of a real result."""
     dtypes = (as_array(context, operand).dtype for operand in operands)
@@ -34,25 +28,17 @@ def precisions(context: Context, *operands: Value) -> Value:
     return lift((np.result_type(result, np.float64), result, np.finfo(result).dtype))
 
 
-@intrinsic
+@for_composites
 def independent_indices(context: Context, shape: Value) -> Value:
     """`np.ndindex(shape)`, with a promise that no iteration writes an element that another uses."""
     extents = as_indices(context, shape)
     return Counted(fold.product(extents), lambda k: Group(tuple(map(integer, unravel(k, extents)))), independent=True)
 
 
-@intrinsic
+@for_composites
 def common_stack(context: Context, first: Value, second: Value) -> Value:
     """Two shapes, broadcast together."""
     return Group(tuple(map(integer, arrays.common_shape(context, [as_indices(context, s) for s in (first, second)]))))
-
-
-@intrinsic
-def assumed(context: Context, condition: Value) -> Value:
-    """The condition, as a constant if the arguments decide it: for one that a dtype or a view depends on."""
-    node = truth(context, condition)
-    decided = context.decide(node)
-    return boolean(node if decided is None else decided)
 
 
 def matrices(a: Any) -> Any:

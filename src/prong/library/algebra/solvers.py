@@ -8,7 +8,6 @@ from numpy.linalg import LinAlgError
 
 from prong.library.algebra.panels import eliminate, substitute
 from prong.library.algebra.scaffolding import (
-    assumed,
     column_major,
     common_stack,
     identity_like,
@@ -18,6 +17,7 @@ from prong.library.algebra.scaffolding import (
     working_copy,
 )
 from prong.library.algebra.tiny import pivots_if_tiny, solve_if_tiny
+from prong.library.composing import usually
 from prong.library.registry import composite
 
 _SlogdetResult = type(np.linalg.slogdet(np.eye(1)))
@@ -110,9 +110,9 @@ def det(a: Any) -> Any:
 @composite(np.linalg.matrix_power)
 def matrix_power(a: Any, n: int) -> Any:
     a, n = square_matrices(a), operator.index(n)
-    if assumed(n == 1):
+    if usually(n == 1):
         return a
-    if assumed(n < 0):
+    if usually(n < 0):
         return _positive_power(inv(a), -n)
     if n > 0:
         return _positive_power(a, n)

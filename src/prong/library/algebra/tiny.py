@@ -12,7 +12,7 @@ from operator import mul, sub
 from prong.ir import fold
 from prong.ir.nodes import FALSE, ZERO, Node, const, value_of
 from prong.ir.types import BOOL, F64
-from prong.library.algebra.scaffolding import intrinsic
+from prong.library.composing import for_composites
 from prong.staging import arrays
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
@@ -74,7 +74,7 @@ def _is_tiny(matrix: Array, result: Array) -> bool:
     return result.dtype.kind == "f" and 0 < (value_of(matrix.shape[0]) or 0) <= _LARGEST
 
 
-@intrinsic
+@for_composites
 def solve_if_tiny(context: Context, x: Array, a: Array, b: Array) -> Value:
     """Says whether it has filled `x` with the solution."""
     if not _is_tiny(a, x):
@@ -94,7 +94,7 @@ def solve_if_tiny(context: Context, x: Array, a: Array, b: Array) -> Value:
     return boolean(factors.is_sound)
 
 
-@intrinsic
+@for_composites
 def pivots_if_tiny(context: Context, pivots: Array, a: Array) -> Value:
     """Says whether it has filled in the diagonal of U, and whether the rows were exchanged an odd number of times."""
     if not _is_tiny(a, pivots):
@@ -108,7 +108,7 @@ def pivots_if_tiny(context: Context, pivots: Array, a: Array) -> Value:
     return Group((boolean(factors.is_sound), boolean(is_odd)))
 
 
-@intrinsic
+@for_composites
 def cholesky_if_tiny(context: Context, factor: Array, a: Array) -> Value:
     """Says whether it has filled in the lower factor, from the lower triangle of `a`."""
     if not _is_tiny(a, factor):

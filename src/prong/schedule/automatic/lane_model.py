@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from prong.analysis.cost import flat_cost
+from prong.analysis.cost import costly_nodes, flat_cost
 from prong.analysis.dependence import accesses_in
 from prong.analysis.lanes import natural_lanes
 from prong.analysis.uniformity import Uniformity
@@ -241,7 +241,6 @@ class _VectorCost:
         self.lane_accesses += self._width
         if isinstance(access, Read) and stride is not None and 0 < stride <= 4 * size:
             return self._width * (_SHUFFLE + miss * stride / LINE)
-        # Neighbouring fields share their cache lines, however far the next record is.
         each = _GATHER if isinstance(access, Read) else _SCATTER
         is_masked = access not in loop.body or self._uniformity.is_divergent(loop)
         # Lanes that each work in their own part of memory need as many parts in the cache.
@@ -253,6 +252,7 @@ class _VectorCost:
         return max(read.array.rank, offset_of(read).rank) < min(param.rank for param in loop.params)
 
     def _is_new_line(self, access: Read | Write) -> bool:
+        """Neighbouring fields share their cache lines, however far the next record is."""
         return value_of(access.index[-1]) in (None, 0) if access.index else True
 
     def _transposition(self, read: Read, around: tuple[Loop, ...]) -> Transposition | None:
@@ -303,9 +303,7 @@ def _computed_by(statement: Statement) -> list[Node]:
 
 
 def _scalar_arithmetic(roots: Iterable[Node], seen: set[Node]) -> float:
-    """Index arithmetic is mostly folded into addresses, and counts for nothing."""
-    nodes = (n for n in operands_first(filter(is_scalar, roots), seen) if n.args and not n.is_known_at_entry)
-    return sum(_cycles(node) for node in nodes if node.type is not I64 or node.op not in ("add", "sub", "mul"))
+    return sum(map(_cycles, costly_nodes(roots, seen)))
 
 
 def _outside_loops(block: Block) -> list[Statement]:

@@ -93,7 +93,7 @@ def tile_crossings(s: Scheduler, loop: Loop) -> None:
     accesses = [statement for statement in inner.body if isinstance(statement, Read | Write)]
     is_crossed = any(is_far(a, inner.dim.index) and stride_of(a, loop.dim.index) == size_of(a) for a in accesses)
     is_large = all(value_of(f.dim.extent) is None and f.dim.extent.is_known_at_entry for f in (loop, inner))
-    if is_crossed and is_large and s.is_free(loop) and s.is_free(inner) and not inner_fork(inner):
+    if is_crossed and is_large and s.is_free(loop) and s.is_free(inner):
         rows, row = s.tile(handle(loop), _CROSSED_TILE[0])
         columns, column = s.tile(handle(inner), _CROSSED_TILE[1])
         with suppress(ScheduleError):

@@ -11,7 +11,7 @@ from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
 from prong.ir.statements import Alloc, Call, Fork, Loop, Read, Write, defined_in, is_scalar
 from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
-from prong.schedule.automatic.strides import is_far, stride_of
+from prong.schedule.automatic.strides import is_far, size_of, stride_of
 from prong.transforms import scalarization
 from prong.transforms.fork_coalesce import inner_fork
 
@@ -34,7 +34,7 @@ def _unrolled_cost(loop: Loop, facts: Facts) -> float:
 
 def _fills_a_register(s: Scheduler, fork: Fork) -> bool:
     accesses = [statement for statement in fork.body if isinstance(statement, Write)]
-    is_dense = fork.independent and all(stride_of(a, fork.dim.index) == a.value.scalar.size for a in accesses)
+    is_dense = fork.independent and all(stride_of(a, fork.dim.index) == size_of(a) for a in accesses)
     return (
         is_dense
         and not loops_in(fork.body)

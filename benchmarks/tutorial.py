@@ -55,7 +55,7 @@ def main():
     a, b = np.random.default_rng(0).random((2, SIZE, SIZE), np.float32)
     schedules = {'"none"': "none", "automatic": None, "rows": rows, "blocked": blocked}
     compiled = {name: prong.jit(matmul, schedule=schedule) for name, schedule in schedules.items()}
-    assert not any("gemm" in function.source(a, b) for function in compiled.values())
+    assert [name for name, function in compiled.items() if "gemm" in function.source(a, b)] == ["automatic"]
     seconds = {}
     with threadpool_limits(prong.get_num_threads()):
         for _ in range(ROUNDS):

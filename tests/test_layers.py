@@ -8,12 +8,13 @@ import pytest
 import prong
 
 LAYERS = [
-    "errors", "places", "structures", "closures", "signature", "results", "runtime", "ir", "analysis", "construct",
-    "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory", "backends", "pipeline",
-    "standalone", "debug", "report", "variant", "entry", "dispatch", "cli", "opt", "demo", "__init__", "__main__",
+    "errors", "limits", "folders", "places", "structures", "closures", "cooperation", "signature", "results", "runtime",
+    "ir", "analysis", "construct", "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory",
+    "backends", "pipeline", "standalone", "debug", "report", "variant", "entry", "dispatch", "cli", "commands", "opt",
+    "demo", "__init__", "__main__",
 ]  # fmt: skip
 # A sub-command is loaded when it runs.
-UPWARDS = {("cli", "opt"), ("cli", "demo")}
+UPWARDS = {("cli", "commands"), ("cli", "opt"), ("cli", "demo")}
 ROOT = Path(prong.__file__).parent
 
 

@@ -8,7 +8,8 @@ import pytest
 import prong
 
 LAYERS = [
-    "errors", "limits", "folders", "places", "structures", "closures", "cooperation", "signature", "results", "runtime",
+    "errors", "limits", "folders", "cache", "places", "structures", "closures", "cooperation", "signature", "results",
+    "runtime",
     "ir", "analysis", "construct", "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory",
     "backends", "pipeline", "standalone", "debug", "report", "variant", "entry", "dispatch", "cli", "commands", "opt",
     "demo", "__init__", "__main__",

@@ -43,7 +43,7 @@ def run(source: Path | None, out: Path) -> int:
     print(f"  NumPy   {plain * 1e3:8.2f} ms")
     print(f"  Prong   {native * 1e3:8.2f} ms   {plain / native:.1f}x NumPy's speed, {on_threads}")
     print(f"\nEach time is the best of {REPEATS} runs. The results are identical.\n")
-    print(compiled.explain(image))
+    compiled.explain(image).show()
     write_image(edges, out)
     print(f"\nWrote {out}")
     return 0

@@ -58,6 +58,7 @@ class Apart:
 
 def _serve(pipe, cache, factory, factory_args):
     os.environ["PRONG_CACHE_DIR"] = os.environ["NUMBA_CACHE_DIR"] = cache
+    del os.environ["PRONG_CACHE_MB"]  # so that a first call pays for filling the cache, as a user's does
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends this process
     target = None
     while True:

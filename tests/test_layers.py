@@ -8,11 +8,11 @@ import pytest
 import prong
 
 LAYERS = [
-    "errors", "limits", "folders", "cache", "places", "structures", "closures", "cooperation", "signature", "results",
-    "runtime",
-    "ir", "analysis", "construct", "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory",
-    "backends", "pipeline", "standalone", "debug", "report", "variant", "entry", "dispatch", "cli", "commands", "opt",
-    "demo", "__init__", "__main__",
+    "errors", "limits", "folders", "cache", "progress", "pickling", "places", "structures", "closures", "cooperation",
+    "signature", "shipping", "wrappers", "results", "runtime", "variant", "persistence", "ir", "analysis", "construct",
+    "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory", "backends", "pipeline",
+    "standalone", "debug", "report", "entry", "translation", "dispatch", "cli", "commands", "opt", "demo", "__init__",
+    "__main__",
 ]  # fmt: skip
 # A sub-command is loaded when it runs.
 UPWARDS = {("cli", "commands"), ("cli", "opt"), ("cli", "demo")}

@@ -31,7 +31,7 @@ class _Identity:
 
 def is_made_at_run_time(function: FunctionType) -> bool:
     package = str(function.__globals__.get("__name__")).partition(".")[0]
-    return "<" in function.__code__.co_qualname and package != "numpy" and "py_func" not in vars(function)
+    return "<" in function.__code__.co_qualname and package != "numpy"
 
 
 def parts_of(function: FunctionType) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
-"""`prong.jit`: find the variant that serves a call, or compile one. The compiler is imported only then.
+"""`prong.jit`: find the variant that serves a call, or load one from the disk cache, or compile one.
 
+The compiler is imported only in the last case.
 This is the one definition of which code serves a call. Each call that comes this way leaves a native entry behind,
 which takes later calls of the same form.
 """
@@ -8,26 +9,27 @@ from __future__ import annotations
 
 import functools
 import inspect
-import linecache
 import os
-import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from types import FunctionType, MethodType
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
+from types import MethodType
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, SupportsIndex, TypeVar, overload
 
 import numpy as np
 
-from prong import signature
+from prong import pickling, places, shipping, signature, wrappers
+from prong.cache import policy
 from prong.errors import CompileError, DeviceError, Span
 from prong.runtime.threads import get_num_threads
+from prong.variant import EntryImage, Form, Variant
 
 if TYPE_CHECKING:
     from prong.entry.chain import Chain
     from prong.frontend.stager import Request
+    from prong.persistence.shelf import Stored
+    from prong.pipeline import Compilation, Options
     from prong.report import Report
-    from prong.variant import Variant
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -49,12 +51,27 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_renew_lock)
 
 
+class Settings(NamedTuple):
+    """The options of `jit`."""
+
+    schedule: ScheduleOption
+    device: str
+    fp: str
+    cache: bool
+
+
+@dataclass(eq=False)
+class _Variant(Variant):
+    stored: Stored | None  # where it is in the disk cache
+    compilation: Compilation | None  # None if it came from there
+
+
 @dataclass
 class _Family:
     """The variants for one signature, by their small extents."""
 
-    variants: dict[tuple[int, ...] | None, list[Variant]] = field(default_factory=dict)
-    without_arena: list[Variant] = field(default_factory=list)
+    variants: dict[tuple[int, ...] | None, list[_Variant]] = field(default_factory=dict)
+    without_arena: list[_Variant] = field(default_factory=list)
     needs_whole_closures: bool = False  # so another family serves its calls
 
     def bucket_for(self, extents: tuple[int, ...] | None) -> tuple[int, ...] | None:
@@ -64,7 +81,7 @@ class _Family:
 
 
 class _Match(NamedTuple):
-    variant: Variant
+    variant: _Variant
     leaves: list[Any]
     values: list[Any]
     arena_bytes: int
@@ -85,40 +102,70 @@ class Compiled(Generic[P, R]):
     # Python finds `__call__` on the class. As a slot it gives each instance its own, with no Python frame on the way.
     # The others are slots so that `functools.wraps` does not copy them to a wrapper.
     __slots__ = (
-        "__call__", "__dict__", "__weakref__", "_chain", "_families", "_fp", "_function", "_schedule", "_source_text",
-        "py_func",
+        "__call__", "__dict__", "__weakref__", "_chain", "_families", "_function", "_own_parcel", "_settings",
+        "_source_text", "py_func",
     )  # fmt: skip
     __call__: Callable[P, R]
 
-    def __init__(self, function: Callable[P, R], schedule: ScheduleOption, fp: str) -> None:
-        assert isinstance(function, FunctionType)
-        functools.update_wrapper(self, function)
-        self.py_func: Callable[P, R] = function
-        self._function, self._schedule, self._fp = function, schedule, fp
+    def __init__(self, target: Callable[P, R], settings: Settings) -> None:
+        self.py_func: Callable[P, R] = places.uncompiled(target)
+        self._function, self._settings = wrappers.function_for(self.py_func), settings
+        functools.update_wrapper(self, self._function)
+        self.__wrapped__, self.__doc__ = self.py_func, self.py_func.__doc__
         self._families: dict[signature.Key, _Family] = {}
-        self._source_text = "".join(linecache.getlines(function.__code__.co_filename, function.__globals__))
+        self._source_text = shipping.text_of(self._function)
         self._chain: Chain | None = None
+        self._own_parcel: pickling.Parcel | None = None
         self.__call__ = self._call_in_python
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else MethodType(self, instance)
+        """Only a plain function becomes a method."""
+        return self if instance is None or self.py_func is not self._function else MethodType(self, instance)
+
+    def __copy__(self) -> Compiled[P, R]:
+        return self
 
     def __deepcopy__(self, memo: object) -> Compiled[P, R]:
         return self
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        """Machine code is not pickled. A decorated function goes by its name, as a plain one does."""
-        name = self._function.__qualname__
-        found: object = sys.modules.get(self.__module__)
-        for part in name.split("."):
-            found = getattr(found, part, None)
-        return name if found is self else (Compiled, (self._function, self._schedule, self._fp))
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """Machine code is not pickled. A decorated function goes by its name wherever a plain one would."""
+        function, target = self._function, self.py_func
+        found = pickling.named(function.__module__, function.__qualname__)
+        if isinstance(found, Compiled) and found is not self and found.py_func is target:
+            target = found  # the plain function has lost its name to that one
+        state = target, self._settings, shipping.to_send(function, self._source_text)
+        if found is not self:
+            return pickling.owner_or_blank, (None, Compiled), state
+        if int(protocol) < 4:  # which brought dotted names
+            return function.__qualname__
+        self._parcel.pack(state)
+        return pickling.owner_or_blank, (self._parcel.label, Compiled), self._parcel.contents
+
+    def __setstate__(self, state: Any) -> None:
+        if not hasattr(self, "py_func"):  # else it was found by its name
+            target, settings, texts = state() if callable(state) else state
+            Compiled.__init__(self, target, settings)
+            shipping.receive(self._function, texts)
+            self._source_text = self._source_text or shipping.text_of(self._function)
+
+    @property
+    def _parcel(self) -> pickling.Parcel:
+        if self._own_parcel is None:
+            with _compiling:
+                name = self._function.__module__, self._function.__qualname__
+                self._own_parcel = self._own_parcel or pickling.Parcel(self, *name)
+        return self._own_parcel
 
     @property
     def __signature__(self) -> inspect.Signature:
-        return inspect.signature(self._function)
+        return inspect.signature(self.py_func)
 
     def _call_in_python(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        with policy.wanting(self._settings.cache):
+            return self._run(args, kwargs)
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> R:
         call, match = self._resolve(args, kwargs)
         from prong.runtime import workspace
 
@@ -135,24 +182,32 @@ class Compiled(Generic[P, R]):
             workspace.give_back(scratch)
 
     def _add_entry(self, call: _Call, match: _Match, positional: int, keywords: tuple[str, ...]) -> None:
-        from prong.entry.admission import Form
         from prong.entry.chain import Chain
 
         has_any_extents = call.extents is not None and not match.variant.specializes
         form = Form(call.key, positional, keywords, None if has_any_extents else call.extents, has_any_extents)
         arrays = sum(isinstance(leaf, np.ndarray) for leaf in match.leaves)
-        chain = self._chain = self._chain or Chain(self._function, self._call_in_python)
-        if chain.lacks(match.variant, form, arrays):
+        chain = self._chain = self._chain or Chain(self._call_in_python)
+        variant = match.variant
+
+        def build() -> EntryImage:
+            from prong.entry.building import build_entry
+
+            return build_entry(self._function, variant, form, arrays)
+
+        if chain.lacks(variant, form, arrays):
             with _compiling:
-                self.__call__ = chain.add(match.variant, form, arrays)
+                obtain = functools.partial(variant.stored.entry, form, build) if variant.stored else build
+                self.__call__ = chain.add(variant, form, obtain)
 
     def explain(self, *args: P.args, **kwargs: P.kwargs) -> Report:
         """A report on the code for these arguments. It compiles and does not run."""
         from prong.report import Report
 
-        call, match = self._resolve(args, kwargs)
-        self._add_entry(call, match, len(args), tuple(kwargs))  # so that the call has nothing left to compile
-        return Report(match.variant.compilation, match.arena_bytes)
+        with policy.wanting(self._settings.cache):
+            call, match = self._resolve(args, kwargs)
+            self._add_entry(call, match, len(args), tuple(kwargs))  # so that the call has nothing left to compile
+        return Report(self._compilation(call, match.variant), match.arena_bytes)
 
     def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:
         """The IR as text, after the pass named or at the end."""
@@ -161,7 +216,7 @@ class Compiled(Generic[P, R]):
         call, (variant, *_) = self._resolve(args, kwargs)
         request = self._request(call, variant.speculates, variant.specializes)
         with _compiling:
-            return text_after(after, request, variant.compilation.options)
+            return text_after(after, request, self._options())
 
     def source(self, *args: Any, kind: str = "llvm", **kwargs: Any) -> str:
         """The generated code: `"llvm"` before LLVM has optimized it, or `"asm"`."""
@@ -170,8 +225,23 @@ class Compiled(Generic[P, R]):
         if kind in ("cuda", "ptx"):
             raise DeviceError(f"there is no {kind} source: this version of Prong has no CUDA back end")
         _check_option("kind", kind, ("llvm", "asm"))
-        text = self._resolve(args, kwargs)[1].variant.compilation.module.text()
+        call, match = self._resolve(args, kwargs)
+        text = self._compilation(call, match.variant).module.text()
         return text if kind == "llvm" else assembly(text)
+
+    def _compilation(self, call: _Call, variant: _Variant) -> Compilation:
+        from prong.translation import translate
+
+        with _compiling:
+            if variant.compilation is None:
+                request = self._request(call, variant.speculates, variant.specializes)
+                variant.compilation = translate(request, self._options())[0]
+            return variant.compilation
+
+    def _options(self, uses_arena: bool = True) -> Options:
+        from prong.pipeline import Options
+
+        return Options(self._settings.schedule, uses_arena)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         code = self._function.__code__
@@ -179,16 +249,20 @@ class Compiled(Generic[P, R]):
             return args
         bound = self._signature().bind(*args, **kwargs)
         bound.apply_defaults()
-        return tuple(bound.arguments.values())
+        arguments = list(bound.arguments.values())
+        if code.co_flags & inspect.CO_VARKEYWORDS:
+            arguments[-1] = signature.Named(part for pair in arguments[-1].items() for part in pair)
+        return tuple(arguments)
 
     def _signature(self) -> inspect.Signature:
-        return inspect.signature(self._function, follow_wrapped=False)
+        return places.parameters_of(self._function)
 
     def _request(self, call: _Call, speculates: bool, specializes: bool) -> Request:
         from prong.frontend.stager import Request
 
         named = dict(zip(self._signature().parameters, call.arguments, strict=True))
-        return Request(self._function, named, self._fp, speculates, specializes, self._source_text, call.opens_closures)
+        fp = self._settings.fp
+        return Request(self._function, named, fp, speculates, specializes, self._source_text, call.opens_closures)
 
     def _resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[_Call, _Match]:
         """Closures are taken apart, unless that leads to a refusal: the function may compare them, or return them."""
@@ -222,18 +296,14 @@ class Compiled(Generic[P, R]):
         variants = family.variants.setdefault(bucket, []) if uses_arena else family.without_arena
         if match := _first_match(variants, call):
             return match
-        with _compiling:
-            return _first_match(variants, call) or self._compile(call, variants, bucket is not None, uses_arena)
+        with _compiling, policy.wanting(self._settings.cache):
+            return _first_match(variants, call) or self._add_variant(call, variants, bucket is not None, uses_arena)
 
-    def _compile(self, call: _Call, variants: list[Variant], specializes: bool, uses_arena: bool) -> _Match:
-        from prong.pipeline import Options
-        from prong.variant import Variant
-
+    def _add_variant(self, call: _Call, variants: list[_Variant], specializes: bool, uses_arena: bool) -> _Match:
         # Small calls have their own allowance, so that edge cases cannot use up that of the calls where speed matters.
         leaves, is_large = call.leaves, signature.is_large(call.leaves)
         rivals = [v for v in variants if v.is_for_large_calls == is_large and v.leaves_if_current(leaves) is not None]
-        request = self._request(call, len(rivals) < _MOST_SPECULATIONS, specializes)
-        variant = Variant(request, Options(self._schedule, uses_arena), is_large)
+        variant = self._load_or_compile(call, len(rivals) < _MOST_SPECULATIONS, specializes, uses_arena)
         variants[:] = sorted([*variants[1 - _MOST_VARIANTS :], variant], key=lambda v: not v.speculates)
         for stale in list(self._families)[:-_MOST_VARIANTS]:
             del self._families[stale]
@@ -241,6 +311,27 @@ class Compiled(Generic[P, R]):
         if match is None:
             raise CompileError(f"a global that `{self._function.__name__}` reads changed while it was being compiled")
         return match
+
+    def _load_or_compile(self, call: _Call, speculates: bool, specializes: bool, uses_arena: bool) -> _Variant:
+        from prong.persistence.shelf import Shelf
+
+        schedule, device, fp, _ = self._settings
+        choices = device, fp, speculates, specializes and call.extents, uses_arena, call.opens_closures
+        shelf = Shelf(self._function, call.arguments, call.key, schedule, choices)
+        traits = speculates, specializes, signature.is_large(call.leaves)
+        if found := shelf.find(call.leaves):
+            return _Variant(found.blueprint, found.watches, *traits, found.stored, None)
+
+        from prong.translation import findings_of, translate
+
+        try:
+            compilation, blueprint = translate(self._request(call, speculates, specializes), self._options(uses_arena))
+        except CompileError as refusal:
+            if hint := wrappers.hint_for(self._function):
+                refusal.add_note(hint)
+            raise
+        stored = shelf.keep(blueprint, findings_of(compilation.staged), call.leaves) if shelf.is_usable else None
+        return _Variant(blueprint, compilation.staged.watches, *traits, stored, compilation)
 
     def _refusal_of(self, arguments: tuple[Any, ...]) -> CompileError:
         code = self._function.__code__
@@ -253,7 +344,7 @@ class Compiled(Generic[P, R]):
         raise AssertionError
 
 
-def _first_match(variants: list[Variant], call: _Call) -> _Match | None:
+def _first_match(variants: list[_Variant], call: _Call) -> _Match | None:
     for variant in variants:
         if not variant.serves_large_calls and signature.is_large(call.leaves):
             continue
@@ -264,7 +355,7 @@ def _first_match(variants: list[Variant], call: _Call) -> _Match | None:
 
 
 def _check_option(name: str, value: object, valid: tuple[object, ...], also: str = "") -> None:
-    if value not in valid:
+    if not any(isinstance(value, type(choice)) and value == choice for choice in valid):
         raise ValueError(f"{name}={value!r} is not valid: use {', '.join(map(repr, valid))}{also}")
 
 
@@ -294,7 +385,7 @@ def jit(
         raise DeviceError('this version of Prong has no CUDA back end: use device="cpu"')
     if function is None:
         return functools.partial(jit, schedule=schedule, device=device, fp=fp, cache=cache)
-    function = getattr(function, "py_func", function)
-    if not isinstance(function, FunctionType):
-        raise TypeError(f"prong.jit takes a function defined in Python, not a {type(function).__name__}")
-    return Compiled(function, schedule, fp)
+    settings = Settings(schedule, device, fp, cache)
+    if type(function) in (staticmethod, classmethod):
+        return type(function)(Compiled(function.__func__, settings))
+    return Compiled(function, settings)

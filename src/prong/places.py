@@ -4,11 +4,15 @@ Places are data rather than closures, so that the native entry can read them wit
 """
 
 import builtins
+import functools
+import inspect
 from dataclasses import dataclass
 from types import CellType, FunctionType
 from typing import Any
 
-MISSING = type("Missing", (), {})  # what is read where a name is not bound
+import numpy as np
+
+MISSING = type("MISSING", (), {})  # what is read where a name is not bound
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,30 @@ class Default:
 
     def __call__(self) -> object:
         return defaults_of(self.function).get(self.name, MISSING)
+
+
+@dataclass(frozen=True, eq=False)
+class PartsOf:
+    wrapper: "functools.partial[Any] | np.vectorize"
+
+    def __call__(self) -> object:
+        held = self.wrapper
+        if isinstance(held, np.vectorize):
+            return held.pyfunc, held.otypes
+        return held.func, *held.args, *held.keywords, *held.keywords.values()
+
+
+def uncompiled(target: Any) -> Any:
+    """The original, if Prong or Numba has compiled this. A wrapper may have a copy of `py_func`, and mean more."""
+    is_compiled = str(type(target).__module__).partition(".")[0] in ("prong", "numba")
+    return getattr(target, "py_func", target) if is_compiled else target
+
+
+def parameters_of(function: FunctionType) -> inspect.Signature:
+    """Those of its code, whatever a decorator has made it claim."""
+    bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
+    bare.__kwdefaults__ = function.__kwdefaults__
+    return inspect.signature(bare)
 
 
 def defaults_of(function: FunctionType) -> dict[str, Any]:

@@ -7,7 +7,7 @@ at run time. The `entry` package makes the same tests in native code, so a chang
 import dataclasses
 import functools
 import types
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ NARROW = 2**31  # ints and extents below this are known not to overflow in a pro
 SMALL_EXTENT = 16
 LARGE_CALL = 512  # elements; below it, specializing on small extents is not worth another compilation
 _LONGEST_SEQUENCE = 256
+_LARGEST_TABLE = 64  # in elements, and in the size of one
 OVERLAP_EFFORT: Any = 1000  # candidates that NumPy tries; its stubs admit only the two extremes
 _INDEXED_TYPES = tuple(map(type, (np.mgrid, np.ogrid, np.r_, np.c_, np.s_)))
 _STATIC_TYPES = (
@@ -44,6 +45,10 @@ class ArrayKey(NamedTuple):
     writeable: bool
     aligned: bool
     narrow: bool
+
+
+class Named(tuple[Any, ...]):
+    """What the `**` parameter of a compiled function collects: each name, and then its value."""
 
 
 class Constant:
@@ -100,6 +105,10 @@ def describe(value: Any, leaves: list[Any], constant_numbers: bool = False, open
     )
 
 
+def has_key(key: Key, value: object) -> bool:
+    return describe(value, [], constant_numbers=True) == key
+
+
 def _describe_closure(function: types.FunctionType, leaves: list[Any]) -> Key | None:
     """Its floats and arrays are passed at run time. The rest, which may be sizes or itself, are constants."""
     if not closures.is_made_at_run_time(function):
@@ -126,7 +135,7 @@ def items_of(value: Any) -> Sequence[Any] | None:
         return (np.asarray(value),)  # a view, as the record itself is
     if is_record_class(cls) and (oddity := oddity_of(cls) or _shadowing_in(value)):
         raise CompileError(oddity)
-    if cls is tuple or cls is list or (isinstance(value, tuple) and hasattr(cls, "_fields")):
+    if cls is tuple or cls is list or cls is Named or (isinstance(value, tuple) and hasattr(cls, "_fields")):
         if len(value) > _LONGEST_SEQUENCE:
             raise CompileError(
                 f"a {cls.__name__} of more than {_LONGEST_SEQUENCE} items is not supported", fix="use an array"
@@ -163,6 +172,15 @@ def extra_attributes(value: object) -> list[str]:
     cls = type(value)
     others = [name for name in getattr(value, "__dict__", ()) if name not in field_names(cls)]
     return [name for name in others if not isinstance(getattr(cls, name, None), functools.cached_property)]
+
+
+def extras_in(value: Any, key: Key) -> Iterator[tuple[type, str]]:
+    """The extra attributes of every instance in a value with this key."""
+    if key[0] == GROUP:
+        if is_record_class(key[1]):
+            yield from ((key[1], name) for name in extra_attributes(value))
+        for item, item_key in zip(items_of(value) or (), key[2:], strict=False):
+            yield from extras_in(item, item_key)
 
 
 def _shadowing_in(value: object) -> str | None:
@@ -210,6 +228,12 @@ def raw_values(leaves: Sequence[Any]) -> list[Any]:
 
 def is_large(leaves: Sequence[Any]) -> bool:
     return any(isinstance(leaf, np.ndarray) and leaf.size >= LARGE_CALL for leaf in leaves)
+
+
+def is_table(array: NDArray[Any]) -> bool:
+    """Whether it is a few small integers, so that code may be compiled for its contents."""
+    is_small = array.dtype.kind in "iu" and 0 < array.size <= _LARGEST_TABLE and array.ndim > 0
+    return is_small and array.flags.c_contiguous and max(-int(array.min()), int(array.max())) <= _LARGEST_TABLE
 
 
 def small_extents(leaves: Sequence[Any]) -> tuple[int, ...] | None:
@@ -262,3 +286,7 @@ class Watch(NamedTuple):
     read: Callable[[], Any]  # best one of the `places`
     key: Key
     fixed: object  # what was read, if that same object needs no second look; else CHANGEABLE
+
+    @classmethod
+    def of(cls, name: str, read: Callable[[], Any], key: Key, value: object) -> "Watch":
+        return cls(name, read, key, value if is_fixed(key) else CHANGEABLE)

@@ -1,35 +1,97 @@
-"""One compilation of a function, with the test that tells whether it serves a call."""
+"""One compilation of a function, with the test that tells whether it serves a call. Nothing here needs the compiler."""
 
-from collections.abc import Hashable, Sequence
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prong import signature
-from prong.backends.cpu.executable import Executable
 from prong.errors import CompileError
-from prong.frontend.stager import Request
-from prong.ir import fold
-from prong.ir.evaluator import evaluator
-from prong.pipeline import Options, compile_function
-from prong.runtime.workspace import Workspace
+from prong.runtime import formulas
+
+if TYPE_CHECKING:
+    from prong.results import Recipe
+    from prong.runtime.machine import ObjectCode
+    from prong.runtime.workspace import Workspace
 
 
+class Runnable(Protocol):
+    def run(
+        self, values: Sequence[Any], owners: list[NDArray[Any]], recipe: Recipe, workspace: Workspace, threads: int
+    ) -> Any: ...
+
+
+class Loadable(Protocol):
+    """Code for some device. To be cached, it must be a record that `persistence.encoding` accepts."""
+
+    def load(self) -> Runnable: ...
+
+
+class Conditions(NamedTuple):
+    """`Blueprint.test` as LLVM IR, for native entries."""
+
+    text: str
+    declarations: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What remains of a compilation, as immutable data."""
+
+    image: Loadable
+    recipe: Recipe
+    slots: tuple[int, ...]  # for each parameter, its place among the raw values of the leaves
+    written: tuple[int, ...]  # leaves
+    regions: tuple[tuple[int, ...], ...]  # the leaves in each
+    has_overlap: bool  # whether the example's arrays overlapped
+    tables: tuple[tuple[int, NDArray[Any]], ...]  # leaves, with the contents that the code is compiled for
+    test: str  # a formula from the parameters and the thread count: whether the assumptions hold, and the arena's size
+    conditions: Conditions | None  # None where the code can have no native entry
+
+    def allows_overlap(self, first: int, second: int) -> bool:
+        return any(first in region and second in region for region in self.regions)
+
+
+@dataclass(frozen=True)
+class Form:
+    """What the calls of one native entry have in common, beyond what their variant assumes."""
+
+    key: signature.Key
+    positional: int
+    keywords: tuple[str, ...]
+    extents: tuple[int, ...] | None  # from `signature.small_extents`
+    has_any_extents: bool  # the function gets no more specializations, so `extents` is not tested
+
+
+class EntryImage(NamedTuple):
+    """A native entry before it is linked."""
+
+    code: ObjectCode
+    objects: tuple[object, ...]  # those that the code refers to, by position
+    owners: int  # how many slots, the first ones, hold arrays that a result may point into
+    slots: int
+
+
+@dataclass(eq=False)
 class Variant:
-    def __init__(self, request: Request, options: Options, is_for_large_calls: bool) -> None:
-        self.is_for_large_calls = is_for_large_calls
-        self.speculates, self.specializes = request.speculates, request.specializes
-        self.compilation = compile_function(request, options)
-        self._staged, function = self.compilation.staged, self.compilation.function
-        self._entry_test = evaluator(
-            function.inputs[: len(function.params) + 1], [fold.all_of(function.assumptions), function.arena_bytes]
-        )
-        self.entries: dict[Hashable, tuple[object, ...]] = {}  # native ones, by the form of the call
+    blueprint: Blueprint
+    watches: Sequence[signature.Watch]  # their leaves follow the arguments'
+    speculates: bool
+    specializes: bool
+    is_for_large_calls: bool
+
+    def __post_init__(self) -> None:
+        self._test = formulas.defined(self.blueprint.test)
+        self.entries: dict[Form, tuple[object, ...]] = {}  # native ones
 
     @cached_property
-    def executable(self) -> Executable:
-        return Executable(self.compilation.function, self.compilation.module)
+    def executable(self) -> Runnable:
+        return self.blueprint.image.load()
 
     @property
     def serves_large_calls(self) -> bool:
@@ -39,7 +101,7 @@ class Variant:
     def leaves_if_current(self, argument_leaves: list[Any]) -> list[Any] | None:
         """The leaves with those of the globals after them; None if a global is no longer what was compiled."""
         leaves = list(argument_leaves)
-        for _, read, key, fixed in self._staged.watches:
+        for _, read, key, fixed in self.watches:
             value = read()
             try:
                 if value is not fixed and signature.describe(value, leaves, constant_numbers=True) != key:
@@ -50,17 +112,17 @@ class Variant:
 
     def admit(self, leaves: list[Any], threads: int) -> tuple[list[Any], int] | None:
         """The parameters' values and the size of the arena, if all that this variant assumes is true."""
-        staged = self._staged
+        blueprint = self.blueprint
         raw = signature.raw_values(leaves)
-        values = [raw[slot] for slot in staged.slots]
-        holds, arena_bytes = self._entry_test(*values, threads)
-        if not (holds and all(np.array_equal(leaves[leaf], table) for leaf, table in staged.tables.items())):
+        values = [raw[slot] for slot in blueprint.slots]
+        holds, arena_bytes = self._test(*values, threads)
+        if not (holds and all(np.array_equal(leaves[leaf], table) for leaf, table in blueprint.tables)):
             return None
-        pairs = signature.overlaps(leaves, staged.written)
-        if not all(staged.allows_overlap(*pair) for pair in pairs):
+        pairs = signature.overlaps(leaves, blueprint.written)
+        if not all(blueprint.allows_overlap(*pair) for pair in pairs):
             return None
-        return None if staged.has_overlap and not pairs else (values, arena_bytes)
+        return None if blueprint.has_overlap and not pairs else (values, arena_bytes)
 
     def run(self, leaves: list[Any], values: Sequence[Any], workspace: Workspace, threads: int) -> Any:
         owners = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
-        return self.executable.run(values, owners, self._staged.recipe, workspace, threads)
+        return self.executable.run(values, owners, self.blueprint.recipe, workspace, threads)

@@ -29,6 +29,7 @@ class Verdict:
 
 def _serve(connection, folder, sabotage):
     os.environ["PRONG_VERIFY"] = "1"
+    os.environ["PRONG_CACHE_MB"] = "0"  # a sabotaged compiler must neither be skipped nor leave code behind
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     from fuzz.judge import Trial
 

@@ -11,8 +11,9 @@ from prong.folders import cache_folder
 
 UNFINISHED = ".tmp"  # ends the name of a file that is being written
 
-_SUBFOLDER = re.compile(r"(variants|entries|runtime|cuda)([-_].*)?")
-_DIGEST = re.compile(r"[0-9a-f]{32}")  # in the name of every file
+_SUBFOLDER = re.compile(r"variants|entries|runtime|cuda")
+_DIGEST = re.compile(r"[0-9a-f]{32}")
+_FILE = re.compile(rf"{_DIGEST.pattern}|^tmp\w{{8}}\.part$")  # the second is one that the CUDA runtime is writing
 _ABANDONED_SECONDS = 3600
 
 
@@ -36,7 +37,7 @@ def trim(most_bytes: int) -> None:
     """Remove what killed writers left behind, and then the least recently used files until the rest fit."""
     long_ago, kept, doomed = time.time() - _ABANDONED_SECONDS, 0, []
     for file in sorted(_files(), reverse=True):
-        is_abandoned = file.path.endswith(UNFINISHED) and file.last_used < long_ago
+        is_abandoned = file.path.endswith((UNFINISHED, ".part")) and file.last_used < long_ago
         kept += 0 if is_abandoned else file.size
         if is_abandoned or kept > most_bytes:
             doomed.append(file)
@@ -61,9 +62,9 @@ def files_under(folder: str) -> Iterator[File]:
         with suppress(OSError):
             if entry.is_dir(follow_symlinks=False):
                 yield from files_under(entry.path)
-            elif entry.is_file(follow_symlinks=False) and _DIGEST.search(entry.name):
+            elif entry.is_file(follow_symlinks=False) and _FILE.search(entry.name):
                 status = entry.stat(follow_symlinks=False)
-                yield File(status.st_mtime, entry.path, status.st_size)
+                yield File(max(status.st_mtime, status.st_atime), entry.path, status.st_size)
 
 
 def _files() -> Iterator[File]:

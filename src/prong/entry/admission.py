@@ -1,65 +1,40 @@
 """The `admit` function of an entry: the tests of `dispatch` and `Variant.admit`, which end by filling in the frame."""
 
-import inspect
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from types import FunctionType
 
 from prong import places, signature
-from prong.analysis.ranges import static_interval
-from prong.backends.cpu import arithmetic
-from prong.backends.cpu.module import ARENA, HEADER_WORDS, THREADS, to_word
-from prong.backends.cpu.text import Value, constant
+from prong.backends.cpu.module import HEADER_WORDS, to_word
+from prong.backends.cpu.text import Value
 from prong.entry.arrays import ArrayLeaf
-from prong.entry.brevity import is_brief
+from prong.entry.conditions import CONDITIONS
 from prong.entry.unboxing import Unboxer
 from prong.entry.writer import FRAME, NULL, Tables, Writer
-from prong.frontend.stager import Staged
-from prong.ir.nodes import Const, Node, operands_first
 from prong.ir.types import I32, I64
 from prong.signature import LARGE_CALL, SMALL_EXTENT, Key
-from prong.variant import Variant
+from prong.variant import Blueprint, Form, Variant
 
 _HEADER = "@admit(ptr %objects, ptr %held, ptr %frame, ptr %args, i64 %count, ptr %keywords)"
 _ARGS, _COUNT, _KEYWORDS = Value("%args", None), Value("%count", I64), Value("%keywords", None)
-_ADMITTED, _ADMITTED_AND_BRIEF = constant(1, I32), constant(2, I32)
 
 
-@dataclass(frozen=True)
-class Form:
-    """What the calls of one entry have in common, beyond what their variant assumes."""
-
-    key: Key
-    positional: int
-    keywords: tuple[str, ...]
-    extents: tuple[int, ...] | None  # from `signature.small_extents`
-    has_any_extents: bool  # the function gets no more specializations, so `extents` is not tested
-
-
-def admit_function(tables: Tables, function: FunctionType, variant: Variant, form: Form) -> str:
-    code, staged = Writer(tables), variant.compilation.staged
-    unboxer = Unboxer(code, first_slot=len(variant.compilation.module.result_elements))
+def admit_function(tables: Tables, function: FunctionType, variant: Variant, form: Form, first_slot: int) -> str:
+    """`first_slot` is where the arrays that are passed in are held."""
+    code, blueprint = Writer(tables), variant.blueprint
+    unboxer = Unboxer(code, first_slot)
     _require_spelling(code, form)
     for value, key in _arguments(unboxer, function, form):
         unboxer.unbox(value, key)
     _require_sizes(code, list(unboxer.arrays.values()), variant, form)
-    for watch in staged.watches:
+    for watch in variant.watches:
         unboxer.watched(watch)
-    _require_overlaps(code, unboxer.arrays, staged)
-    for leaf, table in staged.tables.items():
+    _require_overlaps(code, unboxer.arrays, blueprint)
+    for leaf, table in blueprint.tables:
         unboxer.arrays[leaf].require_contents(table)
-
-    compiled = staged.function
-    known: dict[Node, Value] = {p: unboxer.raw[slot] for p, slot in zip(compiled.params, staged.slots, strict=True)}
-    for word, value in enumerate(known.values(), HEADER_WORDS):
-        code.set_word(FRAME, word, to_word(code, value))
-    assert compiled.threads is not None
-    known[compiled.threads] = code.field(FRAME, 8 * THREADS, I64)
-    code.require(code.all_of([_evaluate(code, known, assumption) for assumption in compiled.assumptions]))
-    code.set_word(FRAME, ARENA, _evaluate(code, known, compiled.arena_bytes))
-    brief = _evaluate(code, known, is_brief(compiled))
-    return code.text(_HEADER, code.select(brief, _ADMITTED_AND_BRIEF, _ADMITTED))
+    for word, slot in enumerate(blueprint.slots, HEADER_WORDS):
+        code.set_word(FRAME, word, to_word(code, unboxer.raw[slot]))
+    return code.text(_HEADER, code.let(f"call i32 {CONDITIONS}", I32))
 
 
 def _require_spelling(code: Writer, form: Form) -> None:
@@ -72,12 +47,15 @@ def _require_spelling(code: Writer, form: Form) -> None:
 
 
 def _arguments(unboxer: Unboxer, function: FunctionType, form: Form) -> Iterator[tuple[Value, Key]]:
-    """Each parameter's object and key, in order. A `*` parameter gives its items."""
-    code, parameters = unboxer.code, inspect.signature(function, follow_wrapped=False)
+    """Each parameter's object and key, in order. A `*` or `**` parameter gives its items."""
+    code, parameters = unboxer.code, places.parameters_of(function)
     bound = parameters.bind(*range(form.positional), **{n: k for k, n in enumerate(form.keywords, form.positional)})
     for (name, parameter), key in zip(parameters.parameters.items(), form.key, strict=True):
         if parameter.kind is parameter.VAR_POSITIONAL:
             for position, item_key in zip(bound.arguments.get(name, ()), key[2:], strict=True):
+                yield code.field(_ARGS, 8 * position), item_key
+        elif parameter.kind is parameter.VAR_KEYWORD:
+            for position, item_key in zip(bound.arguments.get(name, {}).values(), key[3::2], strict=True):
                 yield code.field(_ARGS, 8 * position), item_key
         elif name in bound.arguments:
             yield code.field(_ARGS, 8 * bound.arguments[name]), key
@@ -105,26 +83,13 @@ def _require_sizes(code: Writer, arrays: Sequence[ArrayLeaf], variant: Variant, 
         code.require(code.all_of([is_large, *same]))
 
 
-def _require_overlaps(code: Writer, arrays: dict[int, ArrayLeaf], staged: Staged) -> None:
+def _require_overlaps(code: Writer, arrays: dict[int, ArrayLeaf], blueprint: Blueprint) -> None:
     expected, forbidden = [], []
-    for first, second in signature.pairs_at_risk(arrays, staged.written):
-        if not staged.allows_overlap(first, second):
+    for first, second in signature.pairs_at_risk(arrays, blueprint.written):
+        if not blueprint.allows_overlap(first, second):
             forbidden.append(arrays[first].overlaps(arrays[second]))
-        elif staged.has_overlap:
+        elif blueprint.has_overlap:
             expected.append(arrays[first].overlaps(arrays[second]))
     code.require(code.negated(code.any_of(forbidden)))
-    if staged.has_overlap:
+    if blueprint.has_overlap:
         code.require(code.any_of(expected))
-
-
-def _evaluate(code: Writer, known: dict[Node, Value], root: Node) -> Value:
-    """Python's evaluator does not wrap, so an overflow is left to it."""
-    for node in operands_first([root], set(known)):
-        if isinstance(node, Const):
-            known[node] = constant(node.value, node.scalar)
-            continue
-        operands = [known[arg] for arg in node.args]
-        if node.type is I64 and node.op in ("add", "sub", "mul") and max(map(abs, static_interval(node))) >= 2**62:
-            code.require(code.negated(arithmetic.simple(code, f"{node.op}_overflows", I64, operands)))
-        known[node] = arithmetic.operation(code, node, operands)
-    return known[root]

@@ -44,9 +44,9 @@ class _Boxer:
             case results.OneOf(((flag, first), *others)):
                 is_first = code.test("ne", code.field(self.values, 8 * flag, I64), 0)
                 return code.choose(is_first, lambda: self.box(first), lambda: self.box(results.OneOf(tuple(others))))
-            case results.Collection(make, items):
+            case results.Collection(cls, items):
                 made = self._tuple([self.box(item) for item in items])
-                return made if make is tuple else code.call_object(make, made)
+                return made if cls is tuple else code.call_object(recipe.maker(), made)
             case results.View():
                 return self._view(recipe)
         code.require(FALSE)

@@ -1,36 +1,34 @@
-"""Build entries, and link those of one function so that each hands its misses to the next, and the last to Python."""
+"""Link the entries of one function, so that each hands its misses to the next, and the last to Python."""
 
 import ctypes
 import functools
 from collections.abc import Callable
-from types import FunctionType
 from typing import Any
 
-from prong.backends.cpu.module import HEADER_WORDS
-from prong.entry.admission import Form, admit_function
-from prong.entry.boxing import box_function
-from prong.entry.writer import Tables
+from prong.results import Recipe
 from prong.runtime import cpython, entry, heap, workspace
-from prong.runtime.machine import NativeModule
-from prong.variant import Variant
+from prong.runtime.executable import Executable
+from prong.runtime.machine import NativeModule, ObjectCode
+from prong.variant import EntryImage, Form, Variant
 
 _LONGEST_CHAIN = 32
 _MOST_ARRAYS = 48  # the tests for overlap grow as the square
 
 
 class Chain:
-    def __init__(self, function: FunctionType, in_python: Callable[..., Any]) -> None:
-        self._function, self._in_python = function, in_python
+    def __init__(self, in_python: Callable[..., Any]) -> None:
+        self._in_python = in_python
         self._linked: dict[tuple[Variant, Form], tuple[object, ...]] = {}  # the newest is last
 
     def lacks(self, variant: Variant, form: Form, arrays: int) -> bool:
         """Whether such calls have no entry here, and can have one."""
-        return (variant, form) not in self._linked and arrays <= _MOST_ARRAYS and cpython.is_as_expected()
+        is_possible = variant.blueprint.conditions is not None and arrays <= _MOST_ARRAYS and cpython.is_as_expected()
+        return is_possible and (variant, form) not in self._linked
 
-    def add(self, variant: Variant, form: Form, arrays: int) -> Callable[..., Any]:
+    def add(self, variant: Variant, form: Form, obtain: Callable[[], EntryImage]) -> Callable[..., Any]:
         """Gives the new head of the chain."""
         if form not in variant.entries:
-            variant.entries[form] = _build(self._function, variant, form, arrays)
+            variant.entries[form] = _objects(variant, obtain())
         self._linked[variant, form] = variant.entries[form]
         for stale in list(self._linked)[:-_LONGEST_CHAIN]:
             del self._linked[stale]
@@ -41,41 +39,27 @@ class Chain:
         return head
 
 
-def _build(function: FunctionType, variant: Variant, form: Form, arrays: int) -> tuple[object, ...]:
+def _objects(variant: Variant, image: EntryImage) -> tuple[object, ...]:
     """The `Objects` of `entry.ll`, less the first."""
-    compilation, executable = variant.compilation, variant.executable
-    recipe, sites = compilation.staged.recipe, compilation.module.result_elements
-    owners = len(sites) + arrays
-    plan = (ctypes.c_uint64 * 6)()
-    fixed = [None, plan, functools.partial(_finish, variant, owners), workspace.IDLE]
-    tables = Tables([*fixed, *(part for element, rank in sites for part in (element.dtype, rank))], owners, owners)
-    functions = [
-        admit_function(tables, function, variant, form),
-        box_function(tables, recipe, HEADER_WORDS + len(compilation.function.params)),
-    ]
-    native = _compiled("\n\n".join([*functions, *tables.declarations.values()]), tuple(tables.declarations))
+    executable, native = variant.executable, _linked(image.code)
+    assert isinstance(executable, Executable)
     reset = heap.symbols()["prong_heap_reset"] if executable.uses_heap else 0
-    plan[:] = [
-        native.address("admit"),
-        executable.address,
-        native.address("box"),
-        reset,
-        tables.slots,
-        executable.words,
-    ]
-    return (*tables.objects[1:], native)
+    plan = (ctypes.c_uint64 * 6)(
+        native.address("admit"), executable.address, native.address("box"), reset, image.slots, executable.words
+    )
+    finish = functools.partial(_finish, executable, variant.blueprint.recipe, image.owners)
+    return plan, finish, workspace.IDLE, *image.objects, native
 
 
 @functools.lru_cache(maxsize=64)
-def _compiled(text: str, imports: tuple[str, ...]) -> NativeModule:
-    return NativeModule(text, entry.symbols(imports), optimize=False, quickly=True)
+def _linked(code: ObjectCode) -> NativeModule:
+    return NativeModule(code, entry.symbols(code.declared))
 
 
-def _finish(variant: Variant, owner_count: int, frame: int, held: int, borrowed: int) -> Any:
+def _finish(executable: Executable, recipe: Recipe, owner_count: int, frame: int, held: int, borrowed: int) -> Any:
     """Raise the failure of a call that has run, or build its result. The last three are addresses."""
     owners = [_object_at(owner) for owner in (ctypes.c_void_p * owner_count).from_address(held) if owner]
-    heaps = _object_at(borrowed).heaps if variant.executable.uses_heap else None
-    return variant.executable.finish(frame, owners, variant.compilation.staged.recipe, heaps)
+    return executable.finish(frame, owners, recipe, _object_at(borrowed).heaps if executable.uses_heap else None)
 
 
 def _object_at(address: int) -> Any:

@@ -103,7 +103,7 @@ class Unboxer:
             code.require(code.has_type(value, type(held)))
             if type(held) in (str, int):
                 return code.equals(value, held)
-            return code.is_(code.call_object(partial(_has_key, key), code.keep(value)), True)
+            return code.is_(code.call_object(partial(signature.has_key, key), code.keep(value)), True)
 
         return code.require(code.choose(code.is_(value, held), lambda: TRUE, is_equal))
 
@@ -140,7 +140,3 @@ class Unboxer:
             shifted = code.binary("add", parts[0], NARROW - 1)
             code.require(code.test("ult" if is_narrow else "uge", shifted, 2 * NARROW - 1))
         return parts
-
-
-def _has_key(key: Key, value: object) -> bool:
-    return signature.describe(value, [], constant_numbers=True) == key

@@ -27,6 +27,7 @@ from prong.staging.values import (
     Frame,
     Group,
     Index,
+    Keywords,
     Method,
     Mixed,
     Number,
@@ -42,8 +43,6 @@ from prong.staging.values import (
     roots_under,
 )
 from prong.structures import columns_of
-
-_LARGEST_TABLE = 64  # in elements, and in the size of one
 
 
 @dataclass
@@ -68,7 +67,7 @@ class Boundary:
             key = signature.describe(example, leaves, constant_numbers, opens_closures)
         except CompileError as error:
             self.context.refuse(f"`{name}`: {error.summary}", error.fix)
-        self._extras.update(_extras_in(example, key))
+        self._extras.update(signature.extras_in(example, key))
         return key, self._value(name, key, leaves)
 
     def watch(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
@@ -77,8 +76,7 @@ class Boundary:
             first = len(self.leaves)
             key, value = self.declare(name, example := read(), constant_numbers=True)
             self._globals.update(range(first, len(self.leaves)))
-            fixed = example if signature.is_fixed(key) else signature.CHANGEABLE
-            self.watches[identity] = Watch(name, read, key, fixed), value
+            self.watches[identity] = Watch.of(name, read, key, example), value
             self.context.pinned.append(value)
         return self.watches[identity][1]
 
@@ -86,10 +84,7 @@ class Boundary:
         """Take as constants the global arrays of a few small integers, such as the offsets of a stencil."""
         tables = {}
         for leaf, parameter in self._array_parameters.items():
-            array = self.leaves[leaf]
-            is_small = array.dtype.kind in "iu" and 0 < array.size <= _LARGEST_TABLE and array.ndim > 0
-            is_fixed = leaf in self._globals and leaf not in changing and array.flags.c_contiguous
-            if is_small and is_fixed and max(-int(array.min()), int(array.max())) <= _LARGEST_TABLE:
+            if leaf in self._globals and leaf not in changing and signature.is_table(array := self.leaves[leaf]):
                 tables[leaf] = parameter.contents = np.array(array)
         return tables
 
@@ -118,6 +113,9 @@ class Boundary:
     def _group(self, name: str, cls: type, keys: Sequence[Key], leaves: list[Any]) -> Value:
         if cls is FunctionType:
             return self._closure(keys[0][1].held, keys[1:], leaves)
+        if cls is signature.Named:
+            pairs = zip((key[1].held for key in keys[::2]), keys[1::2], strict=True)
+            return Keywords({label: self._value(label, key, leaves) for label, key in pairs})
         labels = [f".{field}" for field in field_names(cls)] or [f"[{k}]" for k in range(len(keys))]
         items = [self._value(name + label, key, leaves) for label, key in zip(labels, keys, strict=True)]
         if cls is np.void and isinstance(items[0], Records):
@@ -229,9 +227,7 @@ class Boundary:
             case Group():
                 if extra := self._extras.get(value.cls):
                     context.refuse(f"{value.noun} cannot be returned, because its `{extra}` is not a field")
-                return results.Collection(
-                    _constructor(value.cls), tuple(self._recipe(item, seen) for item in value.items)
-                )
+                return results.Collection(value.cls, tuple(self._recipe(item, seen) for item in value.items))
             case Static():
                 return results.Fixed(value.held)
             case Array():
@@ -251,28 +247,3 @@ def _arrays_in(value: Value) -> Iterator[Value]:
     else:
         for child in value.children():
             yield from _arrays_in(child)
-
-
-def _extras_in(example: Any, key: Key) -> Iterator[tuple[type, str]]:
-    if key[0] == signature.GROUP:
-        if signature.is_record_class(key[1]):
-            yield from ((key[1], name) for name in signature.extra_attributes(example))
-        for item, item_key in zip(signature.items_of(example) or (), key[2:], strict=False):
-            yield from _extras_in(item, item_key)
-
-
-def _constructor(cls: type) -> Callable[[Sequence[Any]], Any]:
-    if cls in (tuple, list):
-        return cls
-    if issubclass(cls, tuple):
-        return partial(tuple.__new__, cls)
-    if cls is slice:
-        return lambda items: slice(*items)
-
-    def rebuild(items: Sequence[Any]) -> Any:
-        instance: Any = object.__new__(cls)  # its `__post_init__` has already run, or it has none
-        for name, item in zip(field_names(cls), items, strict=True):
-            object.__setattr__(instance, name, item)
-        return instance
-
-    return rebuild

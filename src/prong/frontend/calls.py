@@ -89,9 +89,9 @@ class Calls:
             return self.call(
                 Static(getattr(np.ufunc, function.held.__name__)), [Static(owner), *positional], named, label
             )
-        if type(function.held) is np.vectorize:
-            return self.call(self._vectorized(function.held, label), positional, named, label)
-        target = getattr(function.held, "py_func", function.held)
+        target = places.uncompiled(function.held)
+        if type(target) is np.vectorize:
+            return self.call(self._vectorized(target, label), positional, named, label)
         if type(target) is partial:
             return self._partial(target, positional, named, label)
         entry = registry.lookup(target)
@@ -119,7 +119,7 @@ class Calls:
     def _partial(
         self, target: partial[Any], positional: Sequence[Value], named: Mapping[str, Value], label: str
     ) -> Value:
-        parts = self.stager.boundary.watch((id(target), "partial"), label, partial(_parts_of, target))
+        parts = self.stager.boundary.watch((id(target), "partial"), label, places.PartsOf(target))
         assert isinstance(parts, Group)
         function, *bound = parts.items
         count = len(target.args)
@@ -129,7 +129,7 @@ class Calls:
     def _vectorized(self, target: np.vectorize, label: str) -> Value:
         if target.signature or target.excluded:
             self.context.refuse("`signature` and `excluded` of `np.vectorize` are not supported", fix="write a loop")
-        parts = self.stager.boundary.watch((id(target), "vectorize"), label, lambda: (target.pyfunc, target.otypes))
+        parts = self.stager.boundary.watch((id(target), "vectorize"), label, places.PartsOf(target))
         return self.call(Static(np.vectorize), list(parts.children()), {})
 
     def prepare(self, function: FunctionType) -> tuple[Code, dict[str, Value]]:
@@ -237,9 +237,5 @@ def _class_made_by(method: Method) -> type | None:
 
 def _is_users(target: object) -> bool:
     """Whether it is Python source to compile. NumPy's own is not: it is written for arrays of any kind."""
-    target = getattr(target, "py_func", target)
+    target = places.uncompiled(target)
     return isinstance(target, FunctionType) and (target.__module__ or "").partition(".")[0] != "numpy"
-
-
-def _parts_of(target: partial[Any]) -> tuple[object, ...]:
-    return target.func, *target.args, *target.keywords, *target.keywords.values()

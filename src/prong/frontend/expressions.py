@@ -211,7 +211,7 @@ class Expressions:
         names = function.__globals__
         if name in function.__code__.co_freevars:
             cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
-            return self._watched((id(cell),), name, places.Cell(cell))
+            return lift(cell.cell_contents) if code.is_library else self._watched((id(cell),), name, places.Cell(cell))
         if code.is_library:
             return lift(names.get(name, getattr(builtins, name, None)))
         return self._watched((id(names), name), name, places.Global(names, name))
@@ -231,7 +231,7 @@ class Expressions:
             fix = f"did you mean `{near[0]}`?" if near else None
             self.context.refuse(f"`{held.__name__}` has no attribute `{name}`", fix)
         if held.__name__.partition(".")[0] in _FIXED_MODULES:
-            return lift(getattr(held, name))
+            return self.stager.read_unwatched(held, name)
         return self._watched((id(held), name), f"{held.__name__}.{name}", places.Attribute(held, name))
 
     def _short_circuit(self, op: ast.boolop, operands: Sequence[Callable[[], Value]]) -> Value:

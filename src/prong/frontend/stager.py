@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,10 @@ from prong.frontend.recursion import Recursion, Recursive, Restart
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.statements import Statements
 from prong.ir.function import Function
+from prong.ir.nodes import Node
 from prong.signature import Watch
 from prong.staging.context import Context, Overlap, PathEnds, joined_regions
-from prong.staging.values import NONE, Site, Value, leaf_site
+from prong.staging.values import NONE, Site, Value, leaf_site, lift
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,17 @@ class Request:
     specializes: bool = False
     source_text: str | None = None
     opens_closures: bool = False  # among the arguments, as `closures` does
+
+
+class Attempt(NamedTuple):
+    """All that one attempt learned of the example's numbers and addresses. The same answers give the same code."""
+
+    params: list[Node]
+    slots: list[int]
+    answers: dict[Node, bool]
+    leaf_count: int
+    written: list[int]
+    overlaps: list[tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -48,9 +60,8 @@ class Staged:
     sources: list[tuple[str, str, range]]  # the user's functions: name, file and lines
     is_aligned: bool  # whether every element of the example's arrays is
     tables: dict[int, NDArray[Any]]  # by leaf, the contents that the code is compiled for
-
-    def allows_overlap(self, first: int, second: int) -> bool:
-        return first in self.regions and self.regions[first] == self.regions.get(second)
+    attempts: list[Attempt]
+    unwatched: list[places.Attribute]  # such as `np.sin`, which is taken not to change while the process lives
 
 
 @dataclass
@@ -60,6 +71,7 @@ class _Syntax:
     codes: dict[tuple[ast.AST, FunctionType], Code] = field(default_factory=dict)
     synthesized: dict[ast.AST, ast.FunctionDef] = field(default_factory=dict)
     recursive: Recursive = field(default_factory=dict)
+    unwatched: dict[tuple[int, str], places.Attribute] = field(default_factory=dict)
 
 
 class Stager:
@@ -83,6 +95,11 @@ class Stager:
 
     def _read_default(self, function: FunctionType, name: str) -> Value:
         return self.boundary.watch((id(function), "default", name), name, places.Default(function, name))
+
+    def read_unwatched(self, owner: object, name: str) -> Value:
+        if not self.context.frame.code.is_library:
+            self._syntax.unwatched[id(owner), name] = places.Attribute(owner, name)
+        return lift(getattr(owner, name))
 
     def for_callee(self, regions: Sequence[frozenset[Site]]) -> "Stager":
         """Nobody tests a callee's assumptions, so it makes none."""
@@ -126,14 +143,14 @@ class Stager:
 def stage(request: Request) -> Staged:
     regions: list[frozenset[Site]] = []
     known: dict[Hashable, Watch] = {}
-    syntax = _Syntax()
+    syntax, attempts = _Syntax(), []
     is_final = False
     while not is_final:
         stager, is_final = Stager(request, regions, syntax), True
-        leaves = stager.boundary.leaves
+        context, leaves, written, pairs = stager.context, stager.boundary.leaves, [], []
         try:
             recipe = stager.run(known)
-            written = [k for k in range(len(leaves)) if leaf_site(k) in stager.context.written_sites]
+            written = [k for k in range(len(leaves)) if leaf_site(k) in context.written_sites]
             pairs = signature.overlaps(leaves, written)
             for sites in (frozenset(map(leaf_site, pair)) for pair in pairs):
                 if not any(sites <= region for region in regions):
@@ -143,6 +160,9 @@ def stage(request: Request) -> Staged:
         except Restart:
             is_final = False
         known = {identity: watch for identity, (watch, _) in stager.boundary.watches.items()}
+        params = list(context.hints or ())
+        slots = stager.boundary.slots
+        attempts.append(Attempt(params, slots[: len(params)], dict(context.answers), len(leaves), written, pairs))
     numbers = {k: number for number, region in enumerate(regions) for k in range(len(leaves)) if leaf_site(k) in region}
     sources = [
         (code.name, code.function.__code__.co_filename, code.lines)
@@ -151,7 +171,17 @@ def stage(request: Request) -> Staged:
     ]
     is_aligned = all(leaf.flags.aligned and not leaf.dtype.names for leaf in leaves if isinstance(leaf, np.ndarray))
     tables = stager.boundary.fix_tables({*written, *numbers}) if request.speculates else {}
-    slots, watches = stager.boundary.slots, list(known.values())
     return Staged(
-        stager.context.function, recipe, slots, watches, written, numbers, bool(pairs), sources, is_aligned, tables
+        context.function,
+        recipe,
+        slots,
+        list(known.values()),
+        written,
+        numbers,
+        bool(pairs),
+        sources,
+        is_aligned,
+        tables,
+        attempts,
+        list(syntax.unwatched.values()),
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 from prong.ir.nodes import Const, Node, operands_first
 from prong.ir.types import BOOL, F64, I64
+from prong.runtime import formulas
 
 _TEMPLATES = {
     "add": "{0} + {1}", "sub": "{0} - {1}", "mul": "{0} * {1}", "neg": "-{0}", "abs": "abs({0})",
@@ -38,8 +39,12 @@ def can_evaluate(root: Node) -> bool:
 
 def evaluator(params: Sequence[Node], roots: Sequence[Node]) -> Callable[..., tuple[Any, ...]]:
     """A function from the values of `params` to those of `roots`."""
+    return formulas.defined(evaluator_text(params, roots))
+
+
+def evaluator_text(params: Sequence[Node], roots: Sequence[Node]) -> str:
     names = {param: f"p{number}" for number, param in enumerate(params)}
-    lines = [f"def evaluate({', '.join(names.values())}):"]
+    lines = [f"def {formulas.NAME}({', '.join(names.values())}):"]
     for node in operands_first(roots, set(names)):
         if isinstance(node, Const):
             names[node] = f"float('{node.value}')" if node.scalar.is_float else f"({node.value})"
@@ -49,7 +54,4 @@ def evaluator(params: Sequence[Node], roots: Sequence[Node]) -> Callable[..., tu
             names[node] = f"v{len(lines)}"
             lines.append(f"    {names[node]} = {template.format(*(names[arg] for arg in node.args))}")
     lines.append(f"    return ({''.join(names[root] + ', ' for root in roots)})")
-    namespace: dict[str, Any] = {}
-    exec("\n".join(lines), namespace)  # only generated names and numbers reach the text
-    function: Callable[..., tuple[Any, ...]] = namespace["evaluate"]
-    return function
+    return "\n".join(lines)

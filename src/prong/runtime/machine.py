@@ -13,18 +13,21 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import marshal
 import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from importlib import resources
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from string import Template
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import llvmlite
 import llvmlite.binding as llvm
+
+from prong.cache import policy, store
 
 T = TypeVar("T")
 
@@ -95,22 +98,43 @@ def _second_level_cache() -> int:
         return 2**19
 
 
-class NativeModule:
-    """Machine code for the IR in `text`, valid as long as this object lives.
+def toolchain() -> tuple[object, ...]:
+    """All that the machine code for a text depends on."""
+    return llvmlite.__version__, llvm.llvm_version_info, astuple(host())
 
-    External names resolve to `symbols`, then to the process's own (libc, libm). `optimize=False` skips the IR passes
-    but still generates good code, unless it is asked to work `quickly`. Raises `RuntimeError` for invalid IR or an
-    unresolved name.
+
+class ObjectCode(NamedTuple):
+    """An object file. It holds no address, so another process can link it."""
+
+    contents: bytes
+    declared: tuple[str, ...]
+    defined: tuple[str, ...]
+    exported: tuple[str, ...]
+
+
+def object_code(text: str, optimize: bool = True, quickly: bool = False) -> ObjectCode:
+    """`optimize=False` skips the IR passes but still generates good code, unless it is asked to work `quickly`."""
+    with _prepared(text, optimize, quickly) as (module, machine):
+        values = [*module.functions, *module.global_variables]
+        declared = tuple(value.name for value in values if value.is_declaration)
+        defined = tuple(value.name for value in values if not value.is_declaration)
+        exported = tuple(value.name for value in values if not value.is_declaration and _is_exported(value))
+        return ObjectCode(machine.emit_object(module), declared, defined, exported)
+
+
+class NativeModule:
+    """Linked machine code, from an object file or from IR text, valid as long as this object lives.
+
+    External names resolve to `symbols`, then to the process's own (libc, libm). Raises `RuntimeError` for invalid IR
+    or an unresolved name.
     """
 
-    def __init__(self, text: str, symbols: Mapping[str, int], optimize: bool = True, quickly: bool = False) -> None:
-        with _prepared(text, optimize, quickly) as (module, machine):
+    def __init__(self, source: ObjectCode | str, symbols: Mapping[str, int], optimize: bool = True) -> None:
+        contents, declared, defined, exported = object_code(source, optimize) if isinstance(source, str) else source
+        here = host()
+        with _lock, closing(_target_machine(here.triple, here.cpu, here.features)) as machine:
             _close_unused()
-            values = [*module.functions, *module.global_variables]
-            declared = {value.name for value in values if value.is_declaration}
-            defined = {value.name for value in values if not value.is_declaration}
-            exported = [value.name for value in values if not value.is_declaration and _is_exported(value)]
-            library = llvm.JITLibraryBuilder().add_object_img(machine.emit_object(module)).add_current_process()
+            library = llvm.JITLibraryBuilder().add_object_img(contents).add_current_process()
             for name, address in symbols.items():
                 if name not in defined:
                     library.import_symbol(name, address)
@@ -121,7 +145,7 @@ class NativeModule:
                 code = library.link(linker, "prong")
             except RuntimeError as error:
                 linker.close()
-                missing = sorted(name for name in declared - symbols.keys() if not _is_provided(name))
+                missing = sorted(name for name in declared if name not in symbols and not _is_provided(name))
                 names = ", ".join(missing) or "probably a helper that code generation calls, such as __divti3"
                 raise RuntimeError(f"cannot link native code; unresolved: {names}") from error
             self._addresses: dict[str, int] = {name: code[name] for name in exported}
@@ -143,10 +167,21 @@ def load_permanently(
     filename: str, symbols: Mapping[str, int] | None = None, quickly: bool = False, **constants: object
 ) -> NativeModule:
     """Compile one of this package's `.ll` files, with each `$name` filled in. The code is never unmapped."""
-    text = resources.files("prong.runtime").joinpath(filename).read_text(encoding="utf-8")
-    module = NativeModule(Template(text).substitute(constants), symbols or {}, optimize=False, quickly=quickly)
+    text = Template(Path(__file__).with_name(filename).read_text(encoding="utf-8")).substitute(constants)
+    code = _cached_code(text, quickly) if policy.is_in_use() else object_code(text, False, quickly)
+    module = NativeModule(code, symbols or {})
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))  # outlive the interpreter's teardown, as native threads do
     return module
+
+
+def _cached_code(text: str, quickly: bool) -> ObjectCode:
+    name = f"runtime/{store.digest((text, quickly, toolchain(), Path(__file__).read_bytes(), marshal.version))}"
+    if contents := store.read(name):
+        store.mark_used(name)
+        return ObjectCode(*marshal.loads(contents))
+    code = object_code(text, False, quickly)
+    store.write(name, marshal.dumps(tuple(code)))
+    return code
 
 
 def _target_machine(triple: str, cpu: str, features: str, level: int = 2) -> Any:

@@ -93,6 +93,7 @@ class Context:
         self.loop_depth = 0
         self.written_sites: set[Site] = set()
         self.hints: dict[Node, Constant] | None = {} if speculates else None
+        self.answers: dict[Node, bool] = {}  # all that the hints were asked
         self.call: Callable[[Value, Sequence[Value], Mapping[str, Value]], Value]
         # These give an object's attribute and a function's default, and have them tested at each call.
         self.read_attribute: Callable[[object, str], Value]
@@ -178,7 +179,9 @@ class Context:
         assert self.hints is not None
         if not (can_evaluate(condition) and never_wraps(condition)):
             return None
-        return bool(evaluator(list(self.hints), [condition])(*self.hints.values())[0])
+        if condition not in self.answers:
+            self.answers[condition] = bool(evaluator(list(self.hints), [condition])(*self.hints.values())[0])
+        return self.answers[condition]
 
     def _assume(self, condition: Node) -> None:
         self.function.assume(condition)

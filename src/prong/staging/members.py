@@ -10,7 +10,10 @@ def is_generated(function: object) -> bool:
     """Whether `dataclass` or `namedtuple` wrote it."""
     function = getattr(function, "__func__", function)
     code = getattr(function, "__code__", None)
-    return code is not None and (code.co_filename == "<string>" or function.__module__ == "collections")
+    # The file's name would not tell: `python -c` gives the user's functions the same one, and `cloudpickle` drops it.
+    module = str(getattr(function, "__module__", ""))
+    is_named_tuples = module == "collections" or module.startswith("namedtuple_")
+    return code is not None and (is_named_tuples or code.co_qualname.startswith("__create_fn__."))
 
 
 def is_overridden(cls: type, field: str) -> bool:

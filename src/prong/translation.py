@@ -1,0 +1,50 @@
+"""Run the compiler, and reduce what it gives to data that can outlive it."""
+
+from prong import progress
+from prong.backends.cpu.executable import image_of
+from prong.entry.conditions import conditions_of
+from prong.frontend.stager import Attempt, Request, Staged
+from prong.ir import fold
+from prong.ir.evaluator import evaluator_text
+from prong.persistence.shelf import Findings, Inquiry
+from prong.pipeline import FRONT_END, PIPELINE, Compilation, Options, compile_function, deep_stack
+from prong.variant import Blueprint
+
+
+def translate(request: Request, options: Options) -> tuple[Compilation, Blueprint]:
+    steps = [FRONT_END, *(step.name for step in PIPELINE), "machine code"]
+    with progress.showing(request.function.__qualname__, steps) as advance, deep_stack():
+        compilation = compile_function(request, options, lambda *_: advance())
+        return compilation, _blueprint(compilation)
+
+
+def _blueprint(compilation: Compilation) -> Blueprint:
+    staged, function = compilation.staged, compilation.function
+    tested = [fold.all_of(function.assumptions), function.arena_bytes]
+    regions = sorted(set(staged.regions.values()))
+    return Blueprint(
+        image=image_of(function, compilation.module),
+        recipe=staged.recipe,
+        slots=tuple(staged.slots),
+        written=tuple(staged.written),
+        regions=tuple(tuple(leaf for leaf, own in staged.regions.items() if own == region) for region in regions),
+        has_overlap=staged.has_overlap,
+        tables=tuple(staged.tables.items()),
+        test=evaluator_text(function.inputs[: len(function.params) + 1], tested),
+        conditions=conditions_of(function),
+    )
+
+
+def findings_of(staged: Staged) -> Findings:
+    return Findings(staged.watches, staged.unwatched, tuple(map(_inquiry, staged.attempts)))
+
+
+def _inquiry(attempt: Attempt) -> Inquiry:
+    return Inquiry(
+        evaluator_text(attempt.params, list(attempt.answers)),
+        tuple(attempt.slots),
+        tuple(attempt.answers.values()),
+        attempt.leaf_count,
+        tuple(attempt.written),
+        tuple(attempt.overlaps),
+    )

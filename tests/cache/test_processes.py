@@ -1,0 +1,80 @@
+"""One cache, used by real processes: one after another, at once, and killed."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import prong
+
+SCRIPT = """
+    import os, signal, sys
+    import numpy as np
+    import prong
+    from helpers import shifted
+
+    if os.environ.get("DIE_WHILE_WRITING"):
+        def die(unfinished, _):
+            if "variants" in unfinished:
+                os.truncate(unfinished, 100)
+                os.kill(os.getpid(), signal.SIGKILL)
+        os.replace = die
+
+    @prong.jit
+    def total(a):
+        return np.sum(shifted(a))
+
+    result, ran, a = total(np.ones(1000)), [], np.ones(1000)
+    sys.setprofile(lambda frame, event, _: event == "call" and ran.append(frame))
+    total(a)
+    sys.setprofile(None)
+    assert not ran, "the second call must be native"
+    compiler = "ir frontend library staging construct analysis transforms schedule legalize memory backends pipeline"
+    imported = any(f"prong.{name}" in sys.modules for name in compiler.split())
+    print(result, "compiled" if imported else "loaded")
+"""
+
+
+def write_helper(folder, shift):
+    (folder / "helpers.py").write_text(f"def shifted(a):\n    return a + {shift}\n")
+
+
+def output(process):
+    out, errors = process.communicate(timeout=200)
+    assert (process.returncode, errors) == (0, "")
+    return out.strip()
+
+
+def test_a_hit_imports_no_compiler_and_an_edited_helper_is_a_miss(start, tmp_path):
+    write_helper(tmp_path, 1)
+    assert [output(start(SCRIPT)) for _ in range(2)] == ["2000.0 compiled", "2000.0 loaded"]
+    write_helper(tmp_path, 2)
+    assert output(start(SCRIPT)) == "3000.0 compiled"
+    write_helper(tmp_path, 1)
+    assert output(start(SCRIPT)) == "2000.0 loaded"
+
+
+def test_eight_processes_fill_one_cache(start, tmp_path, folder):
+    write_helper(tmp_path, 1)
+    processes = [start(SCRIPT) for _ in range(8)]
+    assert {output(process).split()[0] for process in processes} == {"2000.0"}
+    assert output(start(SCRIPT)) == "2000.0 loaded"
+    assert len(list(folder.glob("variants/*/*"))) == 1
+    assert not list(folder.rglob("*.tmp"))
+
+
+def test_a_process_that_is_killed_while_writing_leaves_nothing_that_is_read(start, tmp_path, folder):
+    write_helper(tmp_path, 1)
+    killed = start(SCRIPT, DIE_WHILE_WRITING="1")
+    killed.communicate(timeout=200)
+    assert killed.returncode == -signal.SIGKILL
+    assert list(folder.rglob("*.tmp"))
+    assert [output(start(SCRIPT)) for _ in range(2)] == ["2000.0 compiled", "2000.0 loaded"]
+
+
+def test_an_edit_to_prong_itself_is_a_miss(start, tmp_path):
+    write_helper(tmp_path, 1)
+    copy = shutil.copytree(Path(prong.__file__).parent, tmp_path / "prong")  # beside the script, so it is found first
+    assert output(start(SCRIPT)) == "2000.0 compiled"
+    os.utime(copy / "transforms" / "simplify.py")
+    assert [output(start(SCRIPT)) for _ in range(2)] == ["2000.0 compiled", "2000.0 loaded"]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.cli import CommandError
+from prong.commands import CommandError
 from prong.errors import CompileError
 from prong.ir.dot import draw
 from prong.ir.function import Function, dense

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from prong.cli import CommandError
+from prong.commands import CommandError
 from prong.demo.edges import SMALLEST_SIDE, Pixels
 
 

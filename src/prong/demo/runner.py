@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 import prong
-from prong.cli import CommandError
 from prong.demo.edges import Pixels, detect_edges
 from prong.demo.files import check_output, read_image, write_image
 from prong.demo.scene import draw_scene
@@ -19,10 +18,7 @@ REPEATS = 5
 
 def run(source: Path | None, out: Path) -> int:
     """Run the demo on the picture at `source`, or on a drawn one; give the exit status."""
-    try:
-        threads = prong.get_num_threads()
-    except ValueError as error:
-        raise CommandError(str(error)) from error
+    threads = prong.get_num_threads()
     check_output(out, source)
     image = draw_scene() if source is None else read_image(source)
     height, width, _ = image.shape

@@ -1,8 +1,10 @@
 """The exceptions that Prong raises on its own account."""
 
-import linecache
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from prong import sources
 
 
 class Span(NamedTuple):
@@ -25,15 +27,23 @@ class CompileError(Exception):
     """Prong refuses to compile a function. Nothing has run, and no argument has been touched."""
 
     def __init__(
-        self, summary: str, *, at: Span | None = None, fix: str | None = None, callers: Sequence[Span] = ()
+        self,
+        summary: str,
+        *,
+        at: Span | None = None,
+        fix: str | None = None,
+        callers: Sequence[Span] = (),
+        quotes_line: bool = True,
     ) -> None:
         super().__init__(summary)
         self.summary, self.at, self.fix, self.callers = summary, at, fix, tuple(callers)
+        # Read now, because the file may change, and another process may print the error.
+        self._quoted = _underlined(at) if at and quotes_line else []
 
     def __str__(self) -> str:
         lines = [self.summary]
         if self.at is not None:
-            lines += [f"  {self.at}", *_underlined(self.at)]
+            lines += [f"  {self.at}", *self._quoted]
         lines += [f"  called from {caller}" for caller in self.callers]
         if self.fix is not None:
             lines.append(f"  fix: {self.fix}")
@@ -49,9 +59,17 @@ class DeviceError(RuntimeError):
 
 
 def _underlined(span: Span) -> list[str]:
-    raw = linecache.getline(span.file, span.line).rstrip().encode()
+    raw = sources.line_of(span.file, span.line, span.function).rstrip().encode(errors="replace")
     if not raw:
         return []
-    before = raw[: span.column].decode(errors="replace").lstrip()
-    marked = raw[span.column : span.end_column or None].decode(errors="replace")
-    return [f"      {raw.decode().lstrip()}", f"      {' ' * len(before)}{'^' * max(len(marked), 1)}"]
+    before, through, whole = (
+        raw[:end].decode(errors="replace").lstrip().expandtabs(4)
+        for end in (span.column, span.end_column or None, None)
+    )
+    start = _width(before)
+    return [f"      {whole}", f"      {' ' * start}{'^' * max(_width(through) - start, 1)}"]
+
+
+def _width(text: str) -> int:
+    """In a terminal's columns."""
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)

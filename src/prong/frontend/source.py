@@ -7,12 +7,18 @@ import bisect
 import dis
 import functools
 import inspect
-import linecache
+import itertools
 import warnings
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from types import CodeType, FunctionType
+from typing import NoReturn
 
+from prong import sources
 from prong.errors import CompileError, Span
+from prong.frontend.mangling import mangle_private_names
+from prong.frontend.texts import filed_texts, unfiled_texts
 
 Definition = ast.FunctionDef | ast.Lambda
 
@@ -20,50 +26,88 @@ Definition = ast.FunctionDef | ast.Lambda
 _IGNORED = frozenset({"PUSH_NULL", "EXTENDED_ARG", "NOP"})
 _ALIASES = {"LOAD_METHOD": "LOAD_ATTR"}
 _ASSERTION_HOOK = "@pytest_ar"
+_TOP_LEVEL_AWAIT = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT  # as notebooks allow
+_FIRST_MARK = 2**24  # a line number that no text reaches
+_FIXES_BY_FILE = {
+    "<stdin>": "Python keeps none of what it reads from a pipe, or at a prompt without `readline`: "
+    "run it as a file, with `python -c`, in IPython, or at the prompt of Python 3.13 or later",
+    "<string>": "if `exec` or `eval` made it, keep the text in a variable until the first call; or define it in a file",
+}
 
 
 def definition_of(function: FunctionType, earlier_text: str | None = None) -> Definition:
     """`earlier_text` is the function's file as it was when the function was decorated."""
     code = function.__code__
-    at = Span(code.co_filename, code.co_firstlineno, code.co_name)
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
-        raise CompileError("`async` functions are not supported", at=at, fix="call a plain function from it")
-    found_text = False
-    for text in _texts(function, earlier_text):
-        found_text = True
+        raise CompileError("`async` functions are not supported", at=_span(code), fix="call a plain function from it")
+    for text in filter(None, itertools.chain([earlier_text], filed_texts(function), unfiled_texts(function))):
         if (definition := _find(code, text)) is not None:
+            sources.remember(code.co_filename, text, _functions_in(definition))
             return definition
-    if found_text:
-        raise CompileError(
-            f"the source of `{code.co_name}` no longer matches the function that is running",
-            at=at,
-            fix="its file was edited after it was imported: reload the module, or restart Python",
-        )
-    raise CompileError(
-        f"the source of `{code.co_name}` is not available", at=at, fix="define it in a file or a notebook cell"
-    )
+    _refuse_lost(function, had_file=bool(earlier_text) or any(filed_texts(function)))
 
 
-def _texts(function: FunctionType, earlier_text: str | None) -> Iterator[str]:
-    file = function.__code__.co_filename
-    if earlier_text:
-        yield earlier_text
-    for _ in range(2):
-        if text := "".join(linecache.getlines(file, function.__globals__)):
-            yield text
-        linecache.checkcache(file)
+def _span(code: CodeType) -> Span:
+    return Span(code.co_filename, code.co_firstlineno, code.co_name)
+
+
+def _refuse_lost(function: FunctionType, had_file: bool) -> NoReturn:
+    code = function.__code__
+    if had_file and not code.co_filename.startswith("<"):
+        summary = f"the source of `{code.co_name}` no longer matches the function that is running"
+        fix = "its file was edited after it was imported: reload the module, or restart Python"
+    else:
+        summary = f"the source of `{code.co_name}` is not available"
+        fix = _FIXES_BY_FILE.get(code.co_filename, "define it in a notebook cell, or keep its `.py` file in place")
+    raise CompileError(summary, at=_span(code), fix=fix, quotes_line=False)
+
+
+@functools.lru_cache(maxsize=256)
+def _functions_in(definition: Definition) -> list[tuple[str, range]]:
+    """The name and lines of this one and of those inside it. The front end calls a lambda `lambda`."""
+    return [
+        (getattr(node, "name", "lambda"), range(_first_line(node), (node.end_lineno or 0) + 1))
+        for node in _definitions_in(definition)
+    ]
+
+
+def _definitions_in(tree: ast.AST) -> list[Definition]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Lambda)]
 
 
 @functools.lru_cache(maxsize=32)
-def _parse(text: str, file: str, flags: int) -> tuple[list[Definition], list[CodeType]]:
+def _parse(text: str, file: str, flags: int) -> list[tuple[Definition, CodeType]]:
+    """Each definition, with the code that Python makes of it."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tree = ast.parse(text)
-            module = compile(tree, file, "exec", flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+            definitions = _definitions_in(tree)
+            marks = _marks_for(definitions)
+            with _moved(marks):
+                module = compile(tree if marks else text, file, "exec", flags | _TOP_LEVEL_AWAIT, dont_inherit=True)
     except (SyntaxError, ValueError):
-        return [], []
-    return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Lambda)], list(_codes_in(module))
+        return []
+    mangle_private_names(tree)
+    nodes = {(getattr(node, "name", "<lambda>"), marks.get(node) or _first_line(node)): node for node in definitions}
+    return [(nodes[key], code) for code in _codes_in(module) if (key := (code.co_name, code.co_firstlineno)) in nodes]
+
+
+def _marks_for(definitions: list[Definition]) -> dict[Definition, int]:
+    """A line of its own for each lambda that shares one. Compiled there, its code says which lambda it is."""
+    lambdas = [node for node in definitions if isinstance(node, ast.Lambda)]
+    counts = Counter(node.lineno for node in lambdas)
+    return {node: mark for mark, node in enumerate(lambdas, _FIRST_MARK) if counts[node.lineno] > 1}
+
+
+@contextmanager
+def _moved(marks: dict[Definition, int]) -> Iterator[None]:
+    places = {node: (node.lineno, node.end_lineno) for node in marks}
+    for node, mark in marks.items():
+        node.lineno, node.end_lineno = mark, mark + 1
+    yield
+    for node, place in places.items():
+        node.lineno, node.end_lineno = place
 
 
 def _codes_in(code: CodeType) -> Iterator[CodeType]:
@@ -74,18 +118,14 @@ def _codes_in(code: CodeType) -> Iterator[CodeType]:
 
 
 def _find(code: CodeType, text: str) -> Definition | None:
-    definitions, codes = _parse(text, code.co_filename, code.co_flags & __future__.annotations.compiler_flag)
-    twins = [other for other in codes if (other.co_name, other.co_firstlineno) == (code.co_name, code.co_firstlineno)]
-    if not any(_is_same_code(code, twin) for twin in twins):
-        return None
-    candidates = [
+    pairs = _parse(text, code.co_filename, code.co_flags & __future__.annotations.compiler_flag)
+    twins = [
         node
-        for node in definitions
-        if (getattr(node, "name", "<lambda>"), _first_line(node)) == (code.co_name, code.co_firstlineno)
+        for node, fresh in pairs
+        if (fresh.co_name, _first_line(node)) == (code.co_name, code.co_firstlineno) and _is_same_code(code, fresh)
     ]
-    # Several lambdas can share a line: ours is the innermost one that holds all its instructions.
-    holders = [node for node in candidates if len(candidates) == 1 or _holds(node, code)]
-    return max(holders, key=lambda node: node.col_offset, default=None)
+    # Lambdas with the same code mean the same, but messages should point at the right one.
+    return max(twins, key=lambda node: len(twins) > 1 and _holds(node, code), default=None)
 
 
 def _first_line(node: Definition) -> int:
@@ -105,7 +145,12 @@ def _is_same_code(running: CodeType, fresh: CodeType) -> bool:
         return {item for item in _outline(fresh) if item[0] in ("LOAD_CONST", "BINARY_OP", "LOAD_GLOBAL")} <= set(
             _outline(running)
         )
-    return running.co_varnames == fresh.co_varnames and _outline(running) == _outline(fresh)
+    return _interface(running) == _interface(fresh) and _outline(running) == _outline(fresh)
+
+
+def _interface(code: CodeType) -> tuple[object, ...]:
+    stars = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+    return code.co_varnames, code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, stars
 
 
 @functools.lru_cache(maxsize=256)
@@ -117,7 +162,7 @@ def _outline(code: CodeType) -> tuple[tuple[str, object], ...]:
         if item.opcode in dis.hasjrel:
             return bisect.bisect_left(offsets, item.argval)
         if isinstance(item.argval, CodeType):
-            return None if _ASSERTION_HOOK in code.co_names else _outline(item.argval)
+            return None if _ASSERTION_HOOK in code.co_names else (_interface(item.argval), _outline(item.argval))
         return repr(item.argval)
 
     return tuple((_ALIASES.get(item.opname, item.opname), argument(item)) for item in instructions)

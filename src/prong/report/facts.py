@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import linecache
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from prong import sources
 from prong.construct.editor import name_of
 from prong.errors import Span
 from prong.ir.function import Copy
@@ -51,7 +51,7 @@ class Transfer:
     span: Span
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """One of the user's functions."""
 
@@ -83,7 +83,7 @@ class Facts:
         rewrites = sum((function.rewrites for function in functions), Counter[str]())
         return Facts(
             sources=[
-                Source(name, file, {number: linecache.getline(file, number) for number in numbers})
+                Source(name, file, {number: sources.line_of(file, number, name) for number in numbers})
                 for name, file, numbers in compilation.staged.sources
             ],
             loops=list(loops.values()),

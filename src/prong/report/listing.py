@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prong.report.facts import Facts, Source
-from prong.report.wording import Note, Place, notes_by_line, summary_of
+from prong.report.wording import Note, notes_by_line, summary_of
 
 Syntax = Literal["keyword", "literal", "comment"]
 Highlight = tuple[int, int, Syntax]  # from one column to another
@@ -46,19 +46,27 @@ class Listing:
 
 
 def listing_of(facts: Facts) -> Listing:
-    """A line is shown once, so a function inside another has no section. Notes on no line go in the summary."""
-    notes = notes_by_line(facts)
-    sections, shown = [], set[Place]()
+    """A function inside another has no section of its own. Notes on no line of the source go in the summary."""
+    shown: list[Source] = []
     for source in facts.sources:
-        places = {(source.file, number) for number in source.lines}
-        if not places <= shown:
-            lines = [
-                Line(number, text, highlights, notes.pop((source.file, number), ()))
-                for number, text, highlights in _highlighted(source)
-            ]
-            sections.append(Section(source.name, _printable(source.file), lines))
-            shown |= places
-    strays = [("elsewhere", f"{note.sentence}  {note.names}".rstrip()) for line in notes.values() for note in line]
+        if not any(other.file == source.file and source.lines.items() <= other.lines.items() for other in shown):
+            shown.append(source)
+    notes: dict[tuple[Source, int], list[Note]] = defaultdict(list)
+    strays = []
+    for (file, number, function), found in notes_by_line(facts).items():
+        homes = [source for source in shown if source.file == file and number in source.lines]
+        if homes:
+            notes[max(homes, key=lambda source: source.name == function), number] += found
+        else:
+            strays += [("elsewhere", f"{note.sentence}  {note.names}".rstrip()) for note in found]
+    sections = [
+        Section(
+            source.name,
+            _printable(source.file),
+            [Line(number, text, marks, notes[source, number]) for number, text, marks in _highlighted(source)],
+        )
+        for source in shown
+    ]
     return Listing(sections, strays + summary_of(facts))
 
 

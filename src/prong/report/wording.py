@@ -17,7 +17,7 @@ from prong.report.facts import Facts, LoopFacts, Transfer
 
 # fast: on threads, lanes or a GPU. serial: nothing in it or round it is on threads. cost: data is copied.
 Tone = Literal["fast", "serial", "cost", "plain"]
-Place = tuple[str, int]  # a file and a line
+Place = tuple[str, int, str]  # a file, a line and a function: at the REPL, every function starts at line 1 of one file
 
 # Steps name the loops that they make after their jobs.
 _CHORES = {
@@ -56,14 +56,14 @@ def notes_by_line(facts: Facts) -> dict[Place, list[Note]]:
     lines: dict[Place, list[Note]] = defaultdict(list)
     helpers = {source.name for source in facts.sources}
     for span, note in _loop_notes(facts.loops, helpers):
-        _add(lines[span.file, span.line], note)
+        _add(lines[_place(span)], note)
     has_loops = set(lines)
     for span, text in facts.notes:
-        if not ((span.file, span.line) in has_loops and _is_implied(text, span)):
-            _add_remark(lines[span.file, span.line], text, helpers)
+        if not (_place(span) in has_loops and _is_implied(text, span)):
+            _add_remark(lines[_place(span)], text, helpers)
     costs = [(copy.span, copy.why) for copy in facts.copies]
     for span, text in costs + [(move.span, _transfer(move)) for move in facts.transfers if move.in_loop]:
-        _add(lines[span.file, span.line], Note("cost", text))
+        _add(lines[_place(span)], Note("cost", text))
     return lines
 
 
@@ -79,6 +79,10 @@ def summary_of(facts: Facts) -> list[tuple[str, str]]:
     rows += [("scratch memory", arena), ("copies added", str(len(facts.copies)))]
     shared = [", ".join(names) for chain in facts.chains if len(names := dict.fromkeys(chain)) > 1]
     return rows + [("may share memory", names) for names in dict.fromkeys(shared)]
+
+
+def _place(span: Span) -> Place:
+    return span.file, span.line, span.function
 
 
 def _add(line: list[Note], note: Note) -> None:
@@ -132,8 +136,8 @@ def _subject(name: str, helpers: Collection[str]) -> str:
 def _nests(loops: Sequence[LoopFacts], helpers: Collection[str]) -> list[list[LoopFacts]]:
     """Each loop joins the nearest one round it that comes from the same statement."""
 
-    def statement_of(loop: LoopFacts) -> tuple[str, int, str]:
-        return loop.span.file, loop.span.line, _subject(loop.name, helpers)
+    def statement_of(loop: LoopFacts) -> tuple[Place, str]:
+        return _place(loop.span), _subject(loop.name, helpers)
 
     nests: dict[LoopFacts, list[LoopFacts]] = defaultdict(list)
     for loop in loops:

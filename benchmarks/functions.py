@@ -1,4 +1,8 @@
-"""Time each function of the library alone against NumPy, on the sample calls of tests/library."""
+"""Time each function of the library alone against NumPy, on the sample calls of tests/library.
+
+Both sides keep all their threads. They take turns, and a turn begins once the other side's threads have stopped
+spinning. The figure is each side's best call.
+"""
 
 import argparse
 import ast
@@ -16,7 +20,8 @@ from tests.library import table
 
 TARGET = 0.8
 OVERHEAD_SECONDS = 30e-6  # NumPy cannot have touched a million elements in less
-SECONDS_PER_CALL = 0.1
+TURNS, SECONDS_PER_TURN, CALLS_PER_TURN = 3, 0.03, 20
+NAP_SECONDS, MOST_NAPS = 0.01, 100
 
 
 class Timing(NamedTuple):
@@ -41,8 +46,17 @@ def timed_lines(samples):
             seen |= targets
 
 
+def wait_for_idle_threads():
+    """After a call, the threads of NumPy's OpenBLAS spin for about a tenth of a second, and would hold a core each."""
+    for _ in range(MOST_NAPS):
+        before = time.process_time()
+        time.sleep(NAP_SECONDS)
+        if time.process_time() - before < NAP_SECONDS / 10:
+            return
+
+
 def best_times(functions, arguments, clock):
-    """They take turns. Arguments are restored before each call, since a sort in place would meet sorted data."""
+    """Arguments are restored before each call, since a sort in place would meet sorted data."""
     copies = [np.copy(value) if isinstance(value, np.ndarray) else value for value in arguments]
     for function in functions:
         function(*copies)
@@ -55,10 +69,14 @@ def best_times(functions, arguments, clock):
         function(*copies)
         return clock() - start
 
-    rounds = []
-    while len(rounds) < 3 or (len(rounds) < 50 and np.sum(rounds) < SECONDS_PER_CALL):
-        rounds.append([seconds(function) for function in functions])
-    return np.min(rounds, axis=0)
+    def turn(function):
+        wait_for_idle_threads()
+        times = []
+        while len(times) < CALLS_PER_TURN and sum(times) < SECONDS_PER_TURN:
+            times.append(seconds(function))
+        return min(times)
+
+    return np.min([[turn(function) for function in functions] for _ in range(TURNS)], axis=0)
 
 
 def measure(group, pattern, clock):

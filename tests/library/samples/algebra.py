@@ -64,6 +64,13 @@ SAMPLES = [
         inputs=ORDINARY,
     ),
     Calls(
+        'np.einsum("ij,ji->", a, t)  # timed',
+        ranks=(2,),
+        given="t = b.T.copy()",
+        rounding=True,
+        inputs=ORDINARY,
+    ),
+    Calls(
         """
         np.kron(a[:40, :25], b[:25, :40])
         np.kron(v[:3], a)

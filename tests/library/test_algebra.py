@@ -50,6 +50,37 @@ def test_panels_agree_with_lapack_on_any_number_of_threads(dtype):
         np.testing.assert_equal(compiled(*arguments), alone)
 
 
+def symmetric_spectra(a):
+    return linalg.eigh(a), linalg.eigh(a, "U"), linalg.eigvalsh(a)
+
+
+def singular_spectra(a):
+    return linalg.svd(a), linalg.svdvals(a)
+
+
+def thin_svd(a):
+    return linalg.svd(a, full_matrices=False)
+
+
+def fitted(a):
+    return linalg.lstsq(a, np.cos(a[:, : STRIP + 1]))
+
+
+@pytest.mark.parametrize(
+    ("function", "rows", "columns"),
+    [(symmetric_spectra, 0, 0), (singular_spectra, 40, 0), (thin_svd, 0, 40), (fitted, 40, 0)],
+)
+def test_condensed_forms_agree_with_lapack_on_any_number_of_threads(function, rows, columns):
+    a = random(LARGE + rows, LARGE + columns)
+    with threads(1):
+        compiled = agrees(function, a, rounding=True)
+        alone = compiled(a)
+    with threads(3):
+        np.testing.assert_equal(compiled(a), alone)
+    for awkward in (a * 1e200, a * 1e-200, np.eye(*a.shape)):
+        assert not difference(function(awkward), compiled(awkward), rounding=True)
+
+
 def test_strips_run_on_threads():
     loops = prong.jit(factor).explain(np.eye(LARGE)).to_dict()["loops"]
     assert any(loop["parallel"] and loop["depth"] == 1 for loop in loops)
@@ -165,6 +196,14 @@ def test_contractions_that_are_matrix_products():
     arguments = random(3, 17, 18, 19), random(18, 19, 20)
     compiled = agrees(contractions, *arguments, rounding=True)
     assert compiled.ir(*arguments, after="simplify").count("gemm(") >= 5
+
+
+def with_own_transpose(a):
+    return a @ a.T, np.dot(a.T, a), a[1:] @ a[:-1].T
+
+
+def test_a_product_with_its_own_transpose():
+    check_each(with_own_transpose, [random(401, 30), random(530, 19), random(20, 390, dtype=np.float32)])
 
 
 def complex_products(a, b):

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from prong.ir import fold
+from prong.ir.function import unravel
 from prong.ir.nodes import ONE, Node
 from prong.library.arguments import as_axes, as_axis, as_indices, as_stored_array
 from prong.library.indexing import get_item
@@ -10,7 +12,7 @@ from prong.library.registry import primitive
 from prong.staging import control
 from prong.staging.context import Context
 from prong.staging.numbers import truth
-from prong.staging.values import EVERYTHING, NONE, Group, Index, Static, Value, boolean, integer
+from prong.staging.values import EVERYTHING, NONE, Counted, Group, Index, Static, Value, boolean, integer
 
 
 def for_composites(emit: Callable[..., Value]) -> Callable[..., Any]:
@@ -51,6 +53,13 @@ def laid_along(context: Context, values: Value, a: Value, axis: Value) -> Value:
     own = dict(zip(as_axes(context, axis, rank), zip(source.shape, source.steps, strict=True), strict=True))
     axes = [own.get(k, (ONE, source.no_step)) for k in range(rank)]
     return source.with_axes((extent for extent, _ in axes), (step for _, step in axes))
+
+
+@for_composites
+def independent_indices(context: Context, shape: Value) -> Value:
+    """`np.ndindex(shape)`, with a promise that no iteration writes an element that another uses."""
+    extents = as_indices(context, shape)
+    return Counted(fold.product(extents), lambda k: Group(tuple(map(integer, unravel(k, extents)))), independent=True)
 
 
 @for_composites

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from prong.construct.products import BLAS_LIMIT, product_tiles
 from prong.ir.nodes import ONE, ZERO, Node, Var, const, value_of
 from prong.library import complex_kernels, kernels
 from prong.library.arguments import as_array, as_output, as_stored_array, supported
+from prong.library.composing import independent_indices
 from prong.library.creation import converted
 from prong.library.native import Pointer, emit_native
 from prong.library.reductions import fold_over
@@ -17,9 +19,11 @@ from prong.library.ufuncs import call_ufunc
 from prong.staging import arrays
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
+from prong.staging.control import choose
 from prong.staging.values import NONE, Array, DType, Index, Lazy, Parts, Static, Value, is_none, lift
 
 _INLINE_DEPTH = 8  # a constant inner extent up to this is unrolled, which beats a call
+_BAND = 128  # rows of a Hermitian product that are computed at once
 _AS_IS = 111  # CBLAS; transposed is one more
 
 
@@ -36,7 +40,9 @@ def matmul(context: Context, x1: Value, x2: Value, /, out: Value = NONE) -> Valu
     is_deep = value_of(depth) is None or context.facts.proves(depth > _INLINE_DEPTH)
     is_heavy = is_deep and dtype.kind == "f"
     product: Value
-    if is_deep and dtype.kind in "fc" and len(a.shape) > 1 and len(b.shape) > 1:
+    if is_heavy and len(a.shape) == 2 and _is_transpose(a, b):
+        product = _times_its_transpose(context, a, b)
+    elif is_deep and dtype.kind in "fc" and len(a.shape) > 1 and len(b.shape) > 1:
         product = _with_gemm(context, a, b, dtype)
     elif is_heavy and (len(a.shape), len(b.shape)) == (1, 2):
         product = _matrix_vector(context, b.transposed((1, 0)), a, dtype)
@@ -48,6 +54,33 @@ def matmul(context: Context, x1: Value, x2: Value, /, out: Value = NONE) -> Valu
         return product
     result = as_array(context, product)
     return call_ufunc(context, np.positive, [result], as_output(context, out, result.shape))
+
+
+def _is_transpose(a: Array, b: Array) -> bool:
+    is_same_memory = a.root is b.root and a.base is b.base and (a.dtype, a.origin) == (b.dtype, b.origin)
+    return is_same_memory and (a.shape, a.steps) == (b.shape[::-1], b.steps[::-1])
+
+
+def _times_its_transpose(context: Context, a: Array, b: Array) -> Value:
+    is_large = a.shape[0] > 3 * _BAND
+    context.decide(is_large)
+    return choose(
+        context,
+        is_large,
+        lambda: context.call(Static(hermitian_product), [a, a], {}),
+        lambda: _with_gemm(context, a, b, a.dtype),
+    )
+
+
+def hermitian_product(a: Any, b: Any) -> Any:
+    """`a @ b.T.conj()`, known to be Hermitian, of which little more than one triangle is computed."""
+    result, conjugate = np.empty((len(a), len(a)), b.dtype), b.conj()
+    for (k,) in independent_indices((len(a) + _BAND - 1) // _BAND):
+        first = k * _BAND
+        band = a[first : first + _BAND] @ conjugate[first:].T
+        result[first:, first : first + _BAND] = band.T.conj()
+        result[first : first + _BAND, first:] = band
+    return result
 
 
 def _batch_index(context: Context, operand: Array, batch: Index, at: Index) -> Index:

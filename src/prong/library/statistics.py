@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from prong.library.composing import axes_of, laid_along, usually
+from prong.library.products import hermitian_product
 from prong.library.reductions import deliver
 from prong.library.registry import composite
-
-_BAND = 128
 
 
 @composite(np.count_nonzero)
@@ -137,16 +136,6 @@ def _observation_weights(weights: Any, count: int) -> Any:
     return weights
 
 
-def _hermitian_product(a: Any, b: Any) -> Any:
-    """`a @ b.T.conj()`, of which little more than one triangle is computed."""
-    result, conjugate = np.empty((len(a), len(a)), b.dtype), b.conj()
-    for first in range(0, len(a), _BAND):
-        band = a[first : first + _BAND] @ conjugate[first:].T
-        result[first:, first : first + _BAND] = band.T.conj()
-        result[first : first + _BAND, first:] = band
-    return result
-
-
 @composite(np.cov)
 def cov(
     m: Any,
@@ -170,14 +159,14 @@ def cov(
     count, lost = data.shape[1], int(not bias) if ddof is None else ddof
     if fweights is None and aweights is None:
         centred = data - data.mean(1, keepdims=True)
-        products, freedom = _hermitian_product(centred, centred), count - lost
+        products, freedom = hermitian_product(centred, centred), count - lost
     else:
         if fweights is not None and np.any(np.asarray(fweights) != np.rint(np.asarray(fweights, float))):
             raise TypeError("fweights must be integer")
         importance = 1.0 if aweights is None else _observation_weights(aweights, count)
         weights = importance if fweights is None else _observation_weights(fweights, count) * importance
         centred = (data - average(data, 1, weights, keepdims=True)).astype(data.dtype)
-        products = _hermitian_product(centred, centred * weights)
+        products = hermitian_product(centred, centred * weights)
         freedom = np.sum(weights) - lost * np.sum(weights * importance) / np.sum(weights)
     result = (products * (1 / np.maximum(freedom, 0.0))).astype(products.dtype)
     return result if usually(len(result) != 1) else np.squeeze(result, (0, 1))

@@ -102,6 +102,9 @@ _LAPACK = [
         "out c, i32 ldc, out work, i32 ldwork",
         "m n k",
     ),
+    ("dlarft_work", "i8 direction, i8 storage, i32 n, i32 k, in v, i32 ldv, in tau, out t, i32 ldt", "n k k"),
+    ("dstedc", "i8 job, i32 n, out d, out e, out z, i32 ldz", "n n n"),
+    ("dbdsdc", "i8 triangle, i8 job, i32 n, out d, out e, out u, i32 ldu, out vt, i32 ldvt, i64 0, i64 0", "n n n"),
     ("dsyevd zheevd", "i8 job, i8 triangle, i32 n, out a, i32 lda, out w", "n n n"),
     ("dgeev", "i8 left, i8 right, i32 n, out a, i32 lda, out wr, out wi, out vl, i32 ldvl, out vr, i32 ldvr", "n n n"),
     ("zgeev", "i8 left, i8 right, i32 n, out a, i32 lda, out w, out vl, i32 ldvl, out vr, i32 ldvr", "n n n"),
@@ -120,6 +123,8 @@ _BLAS = [
         "i32 side, i32 triangle, i32 form, i32 diagonal, i32 m, i32 n, {0} alpha, in a, i32 lda, out b, i32 ldb",
         "m m n",
     ),
+    ("dgemv", "i32 form, i32 m, i32 n, {0} alpha, in a, i32 lda, in x, i32 step, {0} beta, out y, i32 1", "m n"),
+    ("dsymv", "i32 triangle, i32 n, {0} alpha, in a, i32 lda, in x, i32 step, {0} beta, out y, i32 1", "n n"),
 ]
 _FACTORS = {"d": "f64", "c": "&c64", "z": "&c128"}
 _LAPACK_CYCLES, _BLAS_CYCLES = 10, 0.5  # as for a small matrix: a large one is worth a thread by any estimate
@@ -138,6 +143,14 @@ def _algebra() -> Iterator[tuple[str, Routine]]:
 
 ROUTINES: dict[str, Routine] = {
     **dict(_algebra()),
+    "dlarfg": Routine(
+        partial(blas.address_of, "scipy_LAPACKE_dlarfg_work"), "i32 n, out alpha, out x, i32 1, out tau", "i32", "n"
+    ),
+    "dlalsd": Routine(  # Fortran's own, whose last argument is the length of its string
+        partial(blas.address_of, "scipy_dlalsd_"),
+        "in triangle, in leaf, in n, in count, out d, out e, out b, in ldb, in rcond, out rank, out work, out iwork, "
+        "out info, i64 1",
+    ),
 }
 
 for _job, _pointers in (("sort", "out data"), ("argsort", "in data, out order")):

@@ -17,6 +17,8 @@ SAMPLES = [
         """
         np.matmul(a, b.mT)
         np.linalg.matmul(a.mT, b)
+        np.matmul(a, a.mT)  # timed
+        np.matmul(a.mT, a)  # timed
         np.dot(a, v)
         a.dot(b.mT)
         np.inner(a, b)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from prong.library.algebra import spectral
 from prong.library.algebra.panels import STRIP, factor_hermitian, form_orthogonal, triangularize
 from prong.library.algebra.scaffolding import (
     column_major,
     identity_like,
-    independent_indices,
     leading,
     matrices,
     precisions,
@@ -20,7 +20,7 @@ from prong.library.algebra.scaffolding import (
     working_copy,
 )
 from prong.library.algebra.tiny import cholesky_if_tiny
-from prong.library.composing import for_composites
+from prong.library.composing import for_composites, independent_indices
 from prong.library.native import native
 from prong.library.registry import composite
 from prong.staging.context import Context
@@ -104,7 +104,10 @@ def _hermitian_eigen(a: Any, triangle: str, job: str) -> tuple[Any, Any]:
         if job == "V":
             require_workspace(2.0 * (n + 2) * (n + 2))
         work, found = working_copy(a[at]), np.empty(n)
-        info = native(routine("syevd", work), job, triangle, n, work, leading(work), found)
+        if spectral.suits_threads(work):
+            info = spectral.symmetric_eigen(job, triangle, work, found)
+        else:
+            info = native(routine("syevd", work), job, triangle, n, work, leading(work), found)
         require_success(info, "Eigenvalues did not converge")
         values[at] = found
         if job == "V":
@@ -196,7 +199,10 @@ def _singular(a: Any, job: str) -> tuple[Any, Any, Any]:
         elif np.isfinite(work).all():
             if job != "N":
                 require_workspace((5.0 * size + 7 + (2 * max(m, n) if working.kind == "c" else 0)) * size)
-            info = native(routine("gesdd", work), job, m, n, work, m, found, u, m, vh, leading(vh))
+            if spectral.suits_threads(work):
+                info = spectral.singular(job, work, found, u, vh)
+            else:
+                info = native(routine("gesdd", work), job, m, n, work, m, found, u, m, vh, leading(vh))
             require_success(info, "SVD did not converge")
         elif np.isnan(work).any():
             raise LinAlgError("SVD did not converge")

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from prong.library.algebra import spectral
 from prong.library.algebra.decompositions import svd
 from prong.library.algebra.scaffolding import (
     column_major,
@@ -40,9 +41,11 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
         raise LinAlgError(_NO_CONVERGENCE)
     values, rank = np.zeros(min(m, n)), np.zeros(1, np.int32)
     cutoff = float(np.finfo(working).eps * max(m, n) if rcond is None else rcond)
-    info = native(
-        routine("gelsd", work), m, n, sides.shape[1], work, leading(work), sides, leading(sides), values, cutoff, rank
-    )
+    if spectral.suits_threads(work) and m >= n and spectral.is_moderate(sides):
+        info = spectral.fit(work, sides, values, cutoff, rank)
+    else:
+        driver = routine("gelsd", work)
+        info = native(driver, m, n, sides.shape[1], work, leading(work), sides, leading(sides), values, cutoff, rank)
     require_success(info, _NO_CONVERGENCE)
     misfit = sides[n:m, : count if rank[0] == n and m > n else 0]
     solution = sides[:n, 0] if b.ndim == 1 else sides[:n, :count]

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from prong.library.algebra.decompositions import svdvals
-from prong.library.algebra.scaffolding import independent_indices, matrices, precisions, square_matrices
+from prong.library.algebra.scaffolding import matrices, precisions, square_matrices
 from prong.library.algebra.solvers import invert_into
+from prong.library.composing import independent_indices
 from prong.library.registry import composite
 
 _COND_MAY_BE_COMPLEX = np.linalg.cond(np.eye(1, dtype=complex), 1).dtype.kind == "c"  # in older NumPy

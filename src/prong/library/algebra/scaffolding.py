@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from prong.ir import fold
-from prong.ir.function import unravel
 from prong.library.arguments import as_array, as_indices
 from prong.library.composing import for_composites
 from prong.staging import arrays
 from prong.staging.context import Context
-from prong.staging.values import Counted, Group, Value, integer, lift
+from prong.staging.values import Group, Value, integer, lift
 
 LARGEST_INT = 2**31 - 1  # of LAPACK
 _NO_WORKSPACE = -1010  # LAPACKE's `info` when it cannot allocate
@@ -26,13 +24,6 @@ def precisions(context: Context, *operands: Value) -> Value:
     dtypes = (as_array(context, operand).dtype for operand in operands)
     result = np.result_type(*(dtype if dtype.kind in "fc" else np.float64 for dtype in dtypes))
     return lift((np.result_type(result, np.float64), result, np.finfo(result).dtype))
-
-
-@for_composites
-def independent_indices(context: Context, shape: Value) -> Value:
-    """`np.ndindex(shape)`, with a promise that no iteration writes an element that another uses."""
-    extents = as_indices(context, shape)
-    return Counted(fold.product(extents), lambda k: Group(tuple(map(integer, unravel(k, extents)))), independent=True)
 
 
 @for_composites

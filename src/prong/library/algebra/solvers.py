@@ -11,13 +11,12 @@ from prong.library.algebra.scaffolding import (
     column_major,
     common_stack,
     identity_like,
-    independent_indices,
     precisions,
     square_matrices,
     working_copy,
 )
 from prong.library.algebra.tiny import pivots_if_tiny, solve_if_tiny
-from prong.library.composing import usually
+from prong.library.composing import independent_indices, usually
 from prong.library.registry import composite
 
 _SlogdetResult = type(np.linalg.slogdet(np.eye(1)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from prong.ir.fold import apply, select
 from prong.ir.nodes import FALSE, TRUE, Node, const, value_of
-from prong.ir.types import BOOL, F64, I64, U8, U32, U64
+from prong.ir.types import BOOL, F64, I64, SCALARS, U8, U64
 from prong.library import float_bits
 
 Kernel = Callable[..., Node]
@@ -143,14 +143,9 @@ def fraction_and_whole(x: Node) -> tuple[Node, Node]:
 
 
 def _bit_count(x: Node) -> Node:
-    """Of the absolute value. Neighbouring fields are added, of 1 bit, then of 2, and so on."""
-    bits = (apply("abs", x) if x.scalar.is_signed else x).cast(U64 if x.scalar.size == 8 else U32)
-    bits = bits & (1 << x.scalar.bits) - 1
-    for width in (1 << k for k in range(x.scalar.bits.bit_length() - 1)):
-        low_halves = bits.scalar.limits[1] // ((1 << width) + 1)
-        high = apply("shr", bits, const(width, bits.scalar))
-        bits = (bits & low_halves) + (high & low_halves) if width < 8 else bits + high  # a byte holds any count
-    return bits.cast(U8)
+    """Of the absolute value."""
+    magnitude = apply("abs", x) if x.scalar.is_signed else x
+    return apply("popcount", magnitude.cast(SCALARS[f"u{x.scalar.bits}"])).cast(U8)
 
 
 def _log_add_exp(a: Node, b: Node) -> Node:

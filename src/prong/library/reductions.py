@@ -17,7 +17,7 @@ from prong.library import complex_kernels, kernels, scans
 from prong.library.arguments import as_array, as_axes, as_dtype
 from prong.library.masking import flat_position
 from prong.library.registry import primitive
-from prong.library.shapes import flattened, is_c_contiguous
+from prong.library.shapes import flattened, is_c_contiguous, reversed_axes
 from prong.staging import arrays, masks
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
@@ -273,8 +273,12 @@ def _register_arithmetic(ufunc: np.ufunc, name: str) -> None:
         reduction.restrict(where)
         own = reduction.source.dtype
         is_count = own == _BOOL and ufunc is np.add and is_none(dtype) and is_none(out) and initial is None
-        if is_count and (mask := reduction.long_argument()) and context.decide(is_c_contiguous(context, mask)):
-            return context.call(Static(scans.count), [flattened(mask)], {})
+        if is_count and (mask := reduction.long_argument()):
+            for view in (mask, reversed_axes(mask)):
+                if context.decide(is_c_contiguous(context, view)):
+                    return context.call(Static(scans.count), [flattened(view)], {})
+            if len(mask.shape) > 1 and context.decide(mask.shape[-1] < 2**16):
+                return context.call(Static(scans.count_by_rows), [mask], {})
         return _reduce(reduction, ufunc, _working_dtype(context, own, dtype, out, widened(own)), out, initial, where)
 
 

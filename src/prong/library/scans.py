@@ -31,6 +31,11 @@ def count(flags: Any) -> Any:
     return total + flags[blocks * step :].sum(dtype=np.int64)
 
 
+def count_by_rows(flags: Any) -> Any:
+    """For rows that lie apart, and are short enough for tallies of two bytes."""
+    return flags.sum(-1, np.uint16).sum(dtype=np.int64)
+
+
 def until_found(flags: Any, sought: bool) -> Any:
     """`any` or `all`. Each stretch is twice the last, so that an early answer is cheap and a late one has threads."""
     first, length = 0, _rows_in_a_block(flags)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from prong.library.composing import along, for_each_index, refuse, usually
+from prong.library.composing import along, for_each_index, independent_indices, refuse, usually
 from prong.library.registry import composite
 
-_STRETCH = 512  # points that are interpolated in order, since each is often on the same line as the one before
+_STRETCH = 512  # points that are interpolated in one way: each from the one before, or each by a search
 
 
 def _signal(values: Any, other: Any) -> Any:
@@ -94,20 +94,39 @@ def _interpolate(points: Any, known: Any, values: Any, left: Any, right: Any) ->
         return _value_at(points[()], _interval_of(points, known), known, values, left, right)[0]
     flat = np.ravel(points)
     results = np.empty(len(flat))
-    for first in range(0, len(flat), _STRETCH):
-        k = 0
-        low = high = start = height = slope = np.float64(np.nan)  # the line that the point before was on
-        for i in range(first, min(first + _STRETCH, len(flat))):
-            x = flat[i]
-            y = slope * (x - start) + height
-            if not (low < x) & (x < high) & (y == y):
-                if k + 4 < len(known) and (known[k] <= x) & (x < known[k + 4]):
-                    k += int(known[k + 1] <= x) + int(known[k + 2] <= x) + int(known[k + 3] <= x)
-                else:
-                    k = _interval_of(x, known)
-                y, low, high, start, height, slope = _value_at(x, k, known, values, left, right)
-            results[i] = y
+    for (k,) in independent_indices((len(flat) + _STRETCH - 1) // _STRETCH):
+        stretch = slice(k * _STRETCH, (k + 1) * _STRETCH)
+        if _is_smooth(flat[stretch]):
+            _follow_lines(results[stretch], flat[stretch], known, values, left, right)
+        else:
+            _search_lines(results[stretch], flat[stretch], known, values, left, right)
     return results.reshape(points.shape)
+
+
+def _is_smooth(points: Any) -> Any:
+    """Whether they seldom change direction, so that each is likely to be near the one before."""
+    return 8 * np.sum((points[2:] < points[1:-1]) != (points[1:-1] < points[:-2])) < len(points)
+
+
+def _follow_lines(results: Any, points: Any, known: Any, values: Any, left: Any, right: Any) -> None:
+    k = 0
+    low = high = start = height = slope = np.float64(np.nan)  # the line that the point before was on
+    for i in range(len(points)):
+        x = points[i]
+        y = slope * (x - start) + height
+        if not (low < x) & (x < high) & (y == y):
+            if k + 4 < len(known) and (known[k] <= x) & (x < known[k + 4]):
+                k += int(known[k + 1] <= x) + int(known[k + 2] <= x) + int(known[k + 3] <= x)
+            else:
+                k = _interval_of(x, known)
+            y, low, high, start, height, slope = _value_at(x, k, known, values, left, right)
+        results[i] = y
+
+
+def _search_lines(results: Any, points: Any, known: Any, values: Any, left: Any, right: Any) -> None:
+    """The points are independent, and share SIMD lanes."""
+    for i in range(len(points)):
+        results[i] = _value_at(points[i], _interval_of(points[i], known), known, values, left, right)[0]
 
 
 def _parts_of(numbers: Any, part: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from prong.library.bin_estimators import estimated_count
 from prong.library.composing import laid_along, refuse, usually
 from prong.library.registry import composite
 
@@ -76,12 +77,19 @@ def _limits(values: Any, given: Any) -> Any:
 
 
 def _bin_count(bins: Any) -> int:
-    if isinstance(bins, str):
-        refuse("`bins` cannot be the name of an estimator", "give the number of bins")
     count = operator.index(bins)
     if count < 1:
         raise ValueError("`bins` must be positive, when an integer")
     return count
+
+
+def _chosen_count(values: Any, bins: Any, low: Any, high: Any, is_cut: bool, weights: Any) -> int:
+    if not isinstance(bins, str):
+        return _bin_count(bins)
+    if weights is not None:
+        raise TypeError("Automated estimation of the number of bins is not supported for weighted data")
+    inside = values[(low <= values) & (values <= high)] if is_cut else values
+    return estimated_count(inside, bins, np.subtract(high, low))
 
 
 def _is_count(bins: Any) -> bool:
@@ -111,20 +119,23 @@ def _samples(a: Any, weights: Any) -> Any:
     return np.ravel(values.astype(np.uint8) if values.dtype.kind == "b" else values)
 
 
-@composite(np.histogram_bin_edges, note="`bins` is not a string.")
+@composite(np.histogram_bin_edges, note="`bins` is not `'stone'`.")
 def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
     values = _samples(a, weights)
-    return _even_edges(values, _bin_count(bins), *_limits(values, range)) if _is_count(bins) else _given_edges(bins)
+    if not _is_count(bins):
+        return _given_edges(bins)
+    low, high = _limits(values, range)
+    return _even_edges(values, _chosen_count(values, bins, low, high, range is not None, weights), low, high)
 
 
-@composite(np.histogram, note="`bins` is not a string.")
+@composite(np.histogram, note="`bins` is not `'stone'`.")
 def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
     values, amounts = _samples(a, weights), None if weights is None else np.ravel(weights)
     dtype = np.dtype(np.int64) if amounts is None else amounts.dtype
     wide = np.result_type(dtype, np.float64) if dtype.kind in "fc" else np.int64
     if _is_count(bins):
         low, high = _limits(values, range)
-        edges = _even_edges(values, _bin_count(bins), low, high)
+        edges = _even_edges(values, _chosen_count(values, bins, low, high, range is not None, weights), low, high)
         counts = _in_even_bins(values, amounts, edges, low, high, wide).astype(dtype)
     else:
         edges = _given_edges(bins)
@@ -207,5 +218,7 @@ def _columns_of(sample: Any) -> Any:
 def _edges_of_axis(values: Any, bins: Any, limits: Any) -> Any:
     if not _is_count(bins):
         return _given_edges(bins)
+    if isinstance(bins, str):
+        refuse("`bins` can name an estimator only for one dimension", "give the number of bins")
     low, high = _limits(values, limits)
     return np.linspace(low, high, _bin_count(bins) + 1)

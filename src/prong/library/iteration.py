@@ -2,8 +2,9 @@
 
 from functools import partial, reduce
 
-from prong.ir.fold import apply
+from prong.ir.fold import apply, select
 from prong.ir.nodes import ONE, ZERO, Node, const, value_of
+from prong.ir.types import BOOL
 from prong.library import records
 from prong.library.arguments import as_stored_array
 from prong.library.indexing import get_item
@@ -69,9 +70,21 @@ def range_(context: Context, *bounds: Value) -> Value:
     nodes = [as_index(context, bound) for bound in bounds]
     start, stop, step = (ZERO, nodes[0], ONE) if len(nodes) == 1 else (*nodes, ONE)[:3]
     context.require(step.ne(0), ValueError, "range() arg 3 must not be zero")
-    context.decide(step > 0)
-    overflow_unless(context, ~apply("sub_overflows", stop, start))
+    forwards = context.decide(step > 0)
+    is_forwards = step > 0 if forwards is None else const(forwards, BOOL)
+
+    def fits(end: Node) -> Node:
+        return ~select(is_forwards, apply("sub_overflows", end, start), apply("sub_overflows", start, end))
+
+    if not context.facts.proves(fits(stop)) and any(_is_extreme(context, bound) for bound in (start, stop)):
+        stop = select(is_forwards, stop.max(start), stop.min(start))  # an empty range is never too long
+    overflow_unless(context, fits(stop))
     return Counted(range_length(context, start, stop, step), lambda k: integer(start + k * step))
+
+
+def _is_extreme(context: Context, bound: Node) -> bool:
+    """Only such a bound is worth clamping, which would hide the loop's extent from the prover."""
+    return any(context.decide(inside) is False for inside in (bound >= -(2**62), bound < 2**62))
 
 
 @primitive(enumerate)

@@ -26,7 +26,8 @@ def from_front(context: Context, index: Node, extent: Node) -> Node:
 def range_length(context: Context, start: Node, stop: Node, step: Node) -> Node:
     """How many values `range` gives, or a number below that if it gives none."""
     backwards = context.facts.refine(step < 0)
-    distance, stride = select(backwards, start - stop, stop - start), select(backwards, -step, step)
+    distance = select(backwards, start - stop, stop - start)
+    stride = select(backwards, -context.facts.refine(step.max(1 - 2**63)), step)  # the least int has no negative
     return (
         distance
         if value_of(stride) == 1

@@ -13,6 +13,7 @@ import numpy as np
 
 from prong.ir import fold
 from prong.ir.nodes import Node, const
+from prong.library import shapes
 from prong.library.arguments import as_indices, require_default
 from prong.staging import arrays
 from prong.staging.context import Context, literal
@@ -229,6 +230,8 @@ def attribute(context: Context, records: Records, name: str) -> Value:
             return lift({"ndim": records.rank, "dtype": records.dtype, "itemsize": records.dtype.itemsize}[name])
         case "copy":
             return Method(records, Static(np.ndarray.copy))
+        case "reshape" | "flatten" if not records.is_scalar:
+            return Method(records, Static(getattr(np.ndarray, name)))
         case "T" if not records.is_scalar:
             axes = range(records.rank)[::-1]
             columns = (array.transposed([*axes, *range(records.rank, len(array.shape))]) for array in records.columns)
@@ -340,6 +343,32 @@ def _copy_method(context: Context, a: Value) -> Value:
 @_overload(np.copy)
 def _copy(context: Context, a: Value) -> Value:
     return _copied(context, a)
+
+
+@_overload(np.reshape)
+def _reshape(context: Context, a: Value, shape: Value) -> Value:
+    if not isinstance(a, Records) or a.is_scalar:
+        context.refuse(f"{a.noun} cannot be reshaped like this")
+    extents = shapes.new_extents(context, a.shape, as_indices(context, shape))
+
+    wanted = [(*extents, *column.shape[a.rank :]) for column in a.columns]
+    if a.rank > 1 and any(column.has_unknown_layout for column in a.columns):
+        columns = tuple(map(context.doubled, a.columns, _copied(context, a).columns))
+    elif a.rank < 2 or context.insist(shapes.has_view(context, a.columns[0], wanted[0])):
+        columns = a.columns
+    else:
+        columns = _copied(context, a).columns
+    return Records(a.dtype, len(extents), tuple(map(shapes.in_c_order, columns, wanted)))
+
+
+@_overload(np.ndarray.reshape)
+def _reshape_method(context: Context, a: Value, first: Value, /, *others: Value) -> Value:
+    return _reshape(context, a, Group((first, *others)) if others else first)
+
+
+@_overload(np.ndarray.flatten)
+def _flatten(context: Context, a: Value) -> Value:
+    return _copied(context, _reshape(context, a, integer(-1)))
 
 
 @_overload(np.array)

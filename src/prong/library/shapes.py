@@ -252,7 +252,7 @@ def is_c_contiguous(context: Context, array: Array) -> Node:
     )
 
 
-def _has_view(context: Context, array: Array, shape: Index) -> Node:
+def has_view(context: Context, array: Array, shape: Index) -> Node:
     """NumPy reshapes in place when each break in the old spacing falls between two of the new axes."""
     runs = [fold.product(shape[axis:]) for axis in range(1, len(shape))]
     fits = fold.all_of(~broken | fold.any_of(run.eq(new) for new in runs) for broken, run in _breaks(context, array)[0])
@@ -285,14 +285,14 @@ def reversed_axes(array: Array) -> Array:
     return array.transposed(range(len(array.shape))[::-1])
 
 
-def _reshaped(context: Context, array: Array, shape: Index, has_view: Node) -> Value:
+def _reshaped(context: Context, array: Array, shape: Index, is_view: Node) -> Value:
     def copy() -> Array:
         return in_c_order(arrays.store(context, replace(arrays.elements_of(context, array), keeps_c_order=True)), shape)
 
     if array.has_unknown_layout:
         return context.doubled(array, copy())
-    context.decide(has_view)
-    return choose(context, has_view, lambda: in_c_order(array, shape), copy)
+    context.decide(is_view)
+    return choose(context, is_view, lambda: in_c_order(array, shape), copy)
 
 
 @primitive(np.reshape, note=_ORDERS)
@@ -301,21 +301,21 @@ def reshape(context: Context, a: Value, shape: Value, order: Value = _C) -> Valu
     if as_option(context, "order", order, "C", "F") == "F":
         backwards = Group(integers_of(context, shape)[::-1])
         return each_case(context, partial(transpose, context), reshape(context, array, backwards))
-    extents = _new_extents(context, array, as_indices(context, shape))
-    return _reshaped(context, array, extents, _has_view(context, array, extents))
+    extents = new_extents(context, array.shape, as_indices(context, shape))
+    return _reshaped(context, array, extents, has_view(context, array, extents))
 
 
 def reshaped_in_place(context: Context, array: Array, shape: Value) -> Array:
     """What `array` becomes after `array.shape = shape`."""
     if array.has_unknown_layout:
         context.refuse("whether `.shape` can be assigned depends on a layout that NumPy chooses", fix="use `reshape`")
-    extents = _new_extents(context, array, as_indices(context, shape))
-    context.require(_has_view(context, array, extents), AttributeError, "Incompatible shape for in-place modification")
+    extents = new_extents(context, array.shape, as_indices(context, shape))
+    context.require(has_view(context, array, extents), AttributeError, "Incompatible shape for in-place modification")
     return in_c_order(array, extents)
 
 
-def _new_extents(context: Context, array: Array, wanted: Index) -> Index:
-    size = fold.product(array.shape)
+def new_extents(context: Context, old: Index, wanted: Index) -> Index:
+    size = fold.product(old)
     unknown = [
         const(not known, TRUE.scalar) if (known := context.decide(extent >= 0)) is not None else extent < 0
         for extent in wanted
@@ -331,7 +331,7 @@ def _new_extents(context: Context, array: Array, wanted: Index) -> Index:
     for extent in given:
         context.require(~fold.apply("mul_overflows", known_size, extent), ValueError, complaint, size, *wanted)
         known_size = known_size * extent
-    missing = _exact_quotient(array.shape, given)
+    missing = _exact_quotient(old, given)
     extents = tuple(select(flag, missing, extent) for flag, extent in zip(unknown, wanted, strict=True))
     fits = fold.product(extents).eq(size) & (known_size.ne(0) | ~fold.any_of(unknown))
     context.require(fits, ValueError, complaint, size, *wanted)

@@ -1,6 +1,6 @@
 """Reductions and statistics."""
 
-from ..table import FLOAT, INEXACT, REAL, Calls
+from ..table import FLOAT, INEXACT, REAL, Calls, each
 
 SAMPLES = [
     Calls(
@@ -48,9 +48,13 @@ SAMPLES = [
     Calls(
         """
         np.count_nonzero(m)  # timed
+        np.count_nonzero(m.T)  # timed
+        np.count_nonzero(m[:, 1:])  # timed
+        np.count_nonzero(m, 0)  # timed
+        np.count_nonzero(m, -1)  # timed
         m.any()  # timed
         late.any()  # timed
-        late.sum(), late.T.sum(), late[:-1].any(), np.all(m), early.all(), early[:-1].all()
+        late.sum(), late.T.sum(), early[::2, 1:].sum(), late[:-1].any(), np.all(m), early.all(), early[:-1].all()
         """,
         dtypes="?",
         given="""
@@ -255,5 +259,15 @@ SAMPLES = [
         rounding=True,
         inputs="plain",
     ),
-    Calls("np.histogram(a, 'auto')", dtypes="f8", refused="`bins`", elements=0),
+    Calls(
+        each("np.histogram_bin_edges(a, '{}')", "fd doane scott rice sturges sqrt")
+        + """
+        np.histogram(a, "auto")  # timed
+        np.histogram(a, "sqrt", (-1, 2.5))
+        """,
+        dtypes=f"{FLOAT} i8 i1",
+        rounding=True,
+        inputs="plain empty",
+    ),
+    Calls("np.histogram(a, 'stone')", dtypes="f8", refused="stone", elements=0),
 ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.library.composing import along, axes_of, laid_along, usually
+from prong.library.composing import along, axes_of, laid_along, refuse, usually
 from prong.library.registry import composite
 
 
@@ -24,6 +24,29 @@ def _register_running(ufunc: Any, plain: Any, method: Any, without_nan: Any, neu
 
 _register_running(np.add, np.cumsum, np.ndarray.cumsum, np.nancumsum, 0)
 _register_running(np.multiply, np.cumprod, np.ndarray.cumprod, np.nancumprod, 1)
+
+
+def _register_standard_running(name: str, ufunc: Any) -> None:
+    def running(
+        x: Any, /, *, axis: Any = None, dtype: Any = None, out: Any = None, include_initial: Any = False
+    ) -> Any:
+        a = np.atleast_1d(x)
+        if axis is None and a.ndim > 1:
+            raise ValueError("For arrays which have more than one dimension ``axis`` argument is required.")
+        (own,) = axes_of(a, axis)
+        if not usually(include_initial):
+            return ufunc.accumulate(a, own, dtype, out)
+        if out is not None:
+            refuse("`out` is not supported together with `include_initial`", "assign the result instead")
+        totals = ufunc.accumulate(a, own, dtype)
+        return np.concatenate((_as_border(totals.dtype.type(ufunc is np.multiply), totals, own), totals), own)
+
+    if hasattr(np, name):  # from NumPy 2.1
+        composite(getattr(np, name))(running)
+
+
+_register_standard_running("cumulative_sum", np.add)
+_register_standard_running("cumulative_prod", np.multiply)
 
 
 def _as_border(values: Any, a: Any, axis: int) -> Any:

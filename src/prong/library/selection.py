@@ -1,4 +1,4 @@
-"""Choosing and moving elements: `where`, `clip`, `round` and `roll`."""
+"""Choosing and moving elements: `where`, `piecewise`, `clip`, `round` and `roll`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,9 +11,10 @@ from prong.ir.nodes import ZERO, Node, const
 from prong.ir.types import F64
 from prong.library import kernels
 from prong.library.arguments import as_array, as_axis, as_indices, as_stored_array, integers_of, supported
+from prong.library.composing import for_composites, refuse
 from prong.library.masking import nonzero
 from prong.library.reductions import deliver
-from prong.library.registry import primitive
+from prong.library.registry import composite, primitive
 from prong.library.shapes import in_c_order
 from prong.library.ufuncs import call_ufunc, elementwise
 from prong.staging import arrays
@@ -26,10 +27,12 @@ from prong.staging.values import (
     DType,
     Index,
     Kind,
+    Lazy,
     Mixed,
     Number,
     Parts,
     Value,
+    boolean,
     integer,
     is_none,
     lift,
@@ -70,6 +73,30 @@ def where(context: Context, condition: Value, x: Value = NONE, y: Value = NONE, 
 
     expression = elementwise(context, [condition, *choices], [np.dtype(bool), dtype, dtype], dtype, pick)
     return arrays.result_of(context, expression) if expression.shape else arrays.store(context, expression)
+
+
+@for_composites
+def _is_numeric(context: Context, value: Value) -> Value:
+    return boolean(isinstance(value, Number | Mixed | Array | Lazy))
+
+
+@composite(np.piecewise, note="`x` has an axis, and `condlist` is a list of masks.")
+def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Any:
+    points = np.asarray(x)
+    if points.ndim == 0 or not isinstance(condlist, (list, tuple)) or np.ndim(condlist[0]) == 0:
+        refuse("`np.piecewise` takes an array and a list of masks", "use `np.where`, or `if` for a number")
+    masks = [np.asarray(condition, bool) for condition in condlist]
+    if len(funclist) == len(masks) + 1:
+        masks = [*masks, ~np.any(np.stack(masks), 0)]
+    if len(funclist) != len(masks):
+        raise ValueError("there must be a function for each condition, and at most one more")
+    result = np.zeros_like(points)
+    for mask, piece in zip(masks, funclist, strict=True):
+        if _is_numeric(piece):
+            result[mask] = piece
+        elif mask.any():
+            result[mask] = piece(points[mask], *args, **kw)
+    return result
 
 
 @primitive(np.ndarray.clip, takes_lazy=True)

@@ -9,6 +9,11 @@ from prong.library.registry import composite
 
 _TABLE_BYTES_FOR_EACH = 8  # a table of flags may take this much memory for each element of the operands
 
+# NumPy exports no names for these classes.
+_CountsResult: Any = type(np.unique_counts([0]))
+_InverseResult: Any = type(np.unique_inverse([0]))
+_AllResult: Any = type(np.unique_all([0]))
+
 
 @composite(np.unique)
 def unique(
@@ -41,6 +46,21 @@ def unique(
     if wants_counts:
         results += (np.diff(np.flatnonzero(is_first), append=len(is_first)),)
     return results if len(results) > 1 else values
+
+
+@composite(np.unique_counts)
+def unique_counts(x: Any) -> Any:
+    return _CountsResult(*unique(x, return_counts=True, equal_nan=False))
+
+
+@composite(np.unique_inverse)
+def unique_inverse(x: Any) -> Any:
+    return _InverseResult(*unique(x, return_inverse=True, equal_nan=False))
+
+
+@composite(np.unique_all)
+def unique_all(x: Any) -> Any:
+    return _AllResult(*unique(x, True, True, True, equal_nan=False))
 
 
 def _starts_a_run(ordered: Any, equal_nan: Any) -> Any:
@@ -89,11 +109,24 @@ def union1d(ar1: Any, ar2: Any) -> Any:
     return np.unique(np.concatenate((np.ravel(ar1), np.ravel(ar2))))
 
 
+def _merged(ar1: Any, ar2: Any, assume_unique: Any) -> Any:
+    """In order, with twice what is in both."""
+    sets = (np.ravel(ar1), np.ravel(ar2)) if usually(assume_unique) else (np.unique(ar1), np.unique(ar2))
+    return np.sort(np.concatenate(sets))
+
+
 @composite(np.intersect1d)
 def intersect1d(ar1: Any, ar2: Any, assume_unique: Any = False) -> Any:
-    sets = (np.ravel(ar1), np.ravel(ar2)) if usually(assume_unique) else (np.unique(ar1), np.unique(ar2))
-    both = np.sort(np.concatenate(sets))
+    both = _merged(ar1, ar2, assume_unique)
     return both[:-1][both[1:] == both[:-1]]
+
+
+@composite(np.setxor1d)
+def setxor1d(ar1: Any, ar2: Any, assume_unique: Any = False) -> Any:
+    both = _merged(ar1, ar2, assume_unique)
+    is_alone = _starts_a_run(both, False)
+    is_alone[:-1] &= both[:-1] != both[1:]
+    return both[is_alone]
 
 
 @composite(np.setdiff1d)

@@ -1,5 +1,6 @@
 """Convolution, interpolation, polynomials and phases."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from prong.library.composing import along, for_each_index, independent_indices, refuse, usually
 from prong.library.registry import composite
 
+_POLYNOMIAL = "The coefficients are one-dimensional."
 _STRETCH = 512  # points that are interpolated in one way: each from the one before, or each by a search
 
 
@@ -157,11 +159,22 @@ def _value_at(x: Any, k: int, known: Any, values: Any, left: Any, right: Any) ->
     return y, start, end, start, height, slope
 
 
-@composite(np.polyval, note="The coefficients are one-dimensional.")
-def polyval(p: Any, x: Any) -> Any:
-    coefficients, points = np.asarray(p), np.asarray(x)
+def _coefficients(p: Any) -> Any:
+    coefficients = np.asarray(p)
     if coefficients.ndim != 1:
-        refuse("`np.polyval` is supported for one-dimensional coefficients only")
+        refuse("a polynomial is supported with one-dimensional coefficients only")
+    return coefficients
+
+
+def _order(m: Any) -> int:
+    if operator.index(m) < 0:
+        raise ValueError("the order of a derivative or an integral must not be negative")
+    return operator.index(m)
+
+
+@composite(np.polyval, note=_POLYNOMIAL)
+def polyval(p: Any, x: Any) -> Any:
+    coefficients, points = _coefficients(p), np.asarray(x)
     if not usually(len(coefficients) > 0):
         return np.zeros_like(points)
     result = np.empty_like(points, np.result_type(coefficients, points))
@@ -174,6 +187,70 @@ def polyval(p: Any, x: Any) -> Any:
 
     for_each_index(points.shape, by_horner)
     return result if points.ndim else result[()]
+
+
+@composite(np.polyder, note=_POLYNOMIAL)
+def polyder(p: Any, m: int = 1) -> Any:
+    def derivative(terms: Any) -> Any:
+        return terms[:-1] * np.arange(len(terms) - 1, 0, -1)
+
+    if not usually(_order(m) > 0):
+        return _coefficients(p)
+    result = derivative(_coefficients(p))
+    for _ in range(m - 1):
+        result = derivative(result)
+    return result
+
+
+@composite(np.polyint, note=_POLYNOMIAL)
+def polyint(p: Any, m: int = 1) -> Any:
+    def integral(terms: Any) -> Any:
+        return np.append(terms / np.arange(len(terms), 0, -1), 0.0)
+
+    if not usually(_order(m) > 0):
+        return _coefficients(p)
+    result = integral(_coefficients(p))
+    for _ in range(m - 1):
+        result = integral(result)
+    return result
+
+
+def _aligned(a1: Any, a2: Any) -> Any:
+    """Both, with leading zeros for the shorter."""
+    pair = _coefficients(np.atleast_1d(a1)), _coefficients(np.atleast_1d(a2))
+    length = max(len(pair[0]), len(pair[1]))
+    return [np.concatenate((np.zeros(length - len(terms), terms.dtype), terms)) for terms in pair]
+
+
+@composite(np.polyadd, note=_POLYNOMIAL)
+def polyadd(a1: Any, a2: Any) -> Any:
+    return np.add(*_aligned(a1, a2))
+
+
+@composite(np.polysub, note=_POLYNOMIAL)
+def polysub(a1: Any, a2: Any) -> Any:
+    return np.subtract(*_aligned(a1, a2))
+
+
+@composite(np.polymul, note=_POLYNOMIAL)
+def polymul(a1: Any, a2: Any) -> Any:
+    def significant(p: Any) -> Any:
+        terms = np.trim_zeros(_coefficients(np.atleast_1d(p)), "f")
+        return np.concatenate((terms, np.zeros(int(len(terms) == 0), terms.dtype)))
+
+    return np.convolve(significant(a1), significant(a2))
+
+
+@composite(np.trim_zeros, note="Of a one-dimensional array.")
+def trim_zeros(filt: Any, trim: str = "fb") -> Any:
+    if not isinstance(filt, np.ndarray) or filt.ndim != 1 or trim not in ("f", "b", "fb", "bf"):
+        refuse("`np.trim_zeros` takes a one-dimensional array, and 'f', 'b' or 'fb'")
+    first, end = 0, len(filt)
+    while trim != "b" and first < end and filt[first] == 0:
+        first += 1
+    while trim != "f" and first < end and filt[end - 1] == 0:
+        end -= 1
+    return filt[first:end]
 
 
 @composite(np.unwrap, note="`p` or `period` is a float.")

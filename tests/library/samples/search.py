@@ -7,6 +7,9 @@ SAMPLES = [
         """
         np.where(m, a, b)
         np.roll(a, n, AXIS)
+        np.piecewise(a, [m, a == b], [lambda t: t * t, 1, np.square])
+        np.trim_zeros(v * (i > 0))
+        np.trim_zeros(np.pad(v, 2), "f"), np.trim_zeros(np.pad(v, 2), "b"), np.trim_zeros(np.zeros_like(v))
         """
     ),
     Calls(
@@ -47,6 +50,7 @@ SAMPLES = [
         np.union1d(a, i)
         np.intersect1d(a, b)
         np.setdiff1d(a, table[:4])
+        np.setxor1d(a, b)
         """,
         dtypes=f"{FLOAT} i8 i1 u4",
         given="table = np.sort(v)",
@@ -56,6 +60,9 @@ SAMPLES = [
         np.unique(a)
         np.unique(a, True, True, True)  # timed
         np.unique(a, return_counts=True, equal_nan=False)
+        np.unique_counts(a)
+        np.unique_inverse(a)
+        np.unique_all(a)
         np.unique(a > 1, True, True, True, AXIS)
         """,
         dtypes=REAL,

@@ -159,6 +159,9 @@ SAMPLES = [
         """
         np.cumsum(a, AXIS)
         a.cumsum()
+        np.cumulative_sum(a, axis=AXIS, include_initial=True)
+        np.cumulative_prod(a, axis=AXIS)
+        np.cumulative_prod(v, include_initial=True), np.cumulative_sum(x)
         np.cumprod(a[..., :5], -1)
         a[..., :2].cumprod(dtype=np.complex128)
         np.nancumsum(a, AXIS)
@@ -266,6 +269,20 @@ SAMPLES = [
         np.histogram(a, "sqrt", (-1, 2.5))
         """,
         dtypes=f"{FLOAT} i8 i1",
+        rounding=True,
+        inputs="plain empty",
+    ),
+    Calls(
+        """
+        np.polyder(a)
+        np.polyint(a)
+        np.polyadd(a, b[2:])
+        np.polysub(a[:n], b)
+        np.polymul(a, [0, 1, -2])
+        np.polyder(a, n), np.polyder(a, 0), np.polyint(a, 2), np.polymul(a * 0, x)
+        """,
+        dtypes=f"{INEXACT} i8 u1",
+        ranks=(1,),
         rounding=True,
         inputs="plain empty",
     ),

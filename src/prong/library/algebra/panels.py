@@ -153,8 +153,9 @@ def form_orthogonal(q: Any, work: Any, blocks: Any) -> None:
             _reflect(work, blocks, start, min(STRIP, size - start), "N", q[:, first:], min(STRIP, columns - first))
 
 
-def apply_reflections(target: Any, vectors: Any, scales: Any, how: str) -> None:
+def apply_reflections(target: Any, reflections: Any, how: str) -> None:
     """Multiply the first rows of a real matrix by the product of the reflections ("N"), or by its transpose ("T")."""
+    vectors, scales = reflections
     (m, size), columns = vectors.shape, target.shape[1]
     blocks, panels = column_major(STRIP, size, float), _strips(size)
     for (k,) in independent_indices(panels):

@@ -40,7 +40,7 @@ def symmetric_eigen(job: str, triangle: str, work: Any, values: Any) -> Any:
     if job == "V":
         if step < 0:
             work[...] = work[::-1]
-        apply_reflections(work, *reflections, "N")
+        apply_reflections(work, reflections, "N")
         if step < 0:
             work[...] = work[::-1]
     return info
@@ -60,11 +60,11 @@ def singular(job: str, work: Any, values: Any, u: Any, vh: Any) -> Any:
     v = column_major(n, len(vh), float)
     v[...] = vh.T
     if is_tall:
-        apply_reflections(u, *from_left, "N")
-        apply_reflections(v, *from_right, "N")
+        apply_reflections(u, from_left, "N")
+        apply_reflections(v, from_right, "N")
     else:
-        apply_reflections(u, *from_right, "N")
-        apply_reflections(v, *from_left, "N")
+        apply_reflections(u, from_right, "N")
+        apply_reflections(v, from_left, "N")
     vh[...] = v.T
     return info
 
@@ -76,12 +76,12 @@ def fit(work: Any, sides: Any, values: Any, cutoff: float, rank: Any) -> Any:
     room = n * (9 + 2 * _LEAF + 8 * levels + count) + (_LEAF + 1) ** 2
     require_workspace(room)
     values[...], above, from_left, from_right = bidiagonalize(work)
-    apply_reflections(sides, *from_left, "T")
+    apply_reflections(sides, from_left, "T")
     # LAPACKE lacks this routine, so its numbers go by address, as Fortran takes them.
     sizes, info = np.array([_LEAF, n, count, m], np.int32), np.zeros(1, np.int32)
     native(
         "dlalsd", np.full(1, _UPPER, np.uint8), sizes, sizes[1:], sizes[2:], values, above, sides, sizes[3:],
         np.full(1, cutoff), rank, np.empty(room), np.empty(n * (3 * levels + 11), np.int32), info,
     )  # fmt: skip
-    apply_reflections(sides, *from_right, "N")
+    apply_reflections(sides, from_right, "N")
     return int(info[0])

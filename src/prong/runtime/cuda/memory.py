@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from ctypes import byref, c_void_p
 
-from prong.runtime.cuda import driver
+from prong.runtime.cuda import driver, emulator
+
+SPARE_BLOCKS = 64  # the most blocks of dropped results that are kept for later ones
+SPARE_BYTES = 1 << 30
 
 _MOST_BYTES = 2**46
 
@@ -33,5 +37,59 @@ def free(address: int) -> None:
 
 
 def relieve() -> None:
+    _trim_spares(0, 0)
     for relief in RELIEFS:
         relief()
+
+
+class Block:
+    """At least `size` bytes of device memory for a result, which are kept for another when this object is collected.
+
+    A library that was lent the memory may drop it with work on it still queued, on a stream that Prong never hears of.
+    So it is used again, or freed, only after a wait for the whole context.
+    """
+
+    def __init__(self, size: int) -> None:
+        gpu = driver.load()
+        step = max(512, 1 << size.bit_length() >> 5)  # 16 sizes for each doubling, so that near ones share blocks
+        capacity = size + -size % step
+        with gpu.current():
+            self.address = _take_spare(capacity) or allocate(capacity)
+        gpu.when_collected(self, _keep_spare, capacity, self.address)
+
+
+# Capacities and addresses, oldest first. The collector may add one at any moment, so there is no lock: a block belongs
+# to whoever succeeds in removing it.
+_spares: list[tuple[int, int]] = []
+
+
+def _take_spare(capacity: int) -> int | None:
+    gpu = driver.load()
+    for spare in reversed(tuple(_spares)):
+        if spare[0] == capacity and _claim(spare):
+            gpu.call("cuCtxSynchronize")
+            if gpu.is_emulated:
+                emulator.poison(spare[1], capacity)
+            return spare[1]
+    return None
+
+
+def _keep_spare(capacity: int, address: int) -> None:
+    _spares.append((capacity, address))
+    _trim_spares(SPARE_BLOCKS, SPARE_BYTES)
+
+
+def _trim_spares(blocks_left: int, bytes_left: int) -> None:
+    for spare in reversed(tuple(_spares)):
+        if blocks_left and spare[0] <= bytes_left:
+            blocks_left, bytes_left = blocks_left - 1, bytes_left - spare[0]
+        elif _claim(spare):
+            driver.load().attempt("cuCtxSynchronize")
+            free(spare[1])
+
+
+def _claim(spare: tuple[int, int]) -> bool:
+    with suppress(ValueError):
+        _spares.remove(spare)
+        return True
+    return False

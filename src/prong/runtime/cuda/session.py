@@ -152,13 +152,14 @@ class Session:
     def _begin(self, kernels: Kernels | None, arena_bytes: int) -> None:
         state = self._state
         self._kernels, self._is_error_raised = kernels, False
-        # A failed driver call may have stopped a kernel between the flag and the record.
-        may_be_flagged = self._record[0] or state.code
+        if state.code:  # a kernel may have been stopped between the flag and the record
+            self._record[0] = 1
         state.code = state.refused = state.kernel_count = state.has_blas = 0
-        if may_be_flagged:
-            ctypes.memset(self._record, 0, ctypes.sizeof(self._record))
+        if self._record[0]:
             self.call("zero", 0, state.flag, _FLAG_BYTES)
             self.finish()
+            # Last, so that an interruption never leaves a flag that stops kernels with no record to say so.
+            ctypes.memset(self._record, 0, ctypes.sizeof(self._record))
         if kernels is not None:
             state.kernels, state.kernel_count = ctypes.addressof(kernels.functions), len(kernels.functions)
             if kernels.wants_blas and (library := cublas.library()) is not None:
@@ -178,6 +179,7 @@ class Session:
             emulator.poison(block.start, block.capacity)
 
     def _end(self) -> None:
+        self.call("synchronize", -1)
         self.call("release", 0, 0, 0)
         self.call("trim", CACHED_BYTES)
         self._kernels = None

@@ -13,10 +13,11 @@
 namespace prong_emulator {
 
 // The values are those of CUresult.
-#define PRONG_ERRORS(X)                                                                                      \
-  X(INVALID_VALUE, 1) X(OUT_OF_MEMORY, 2) X(NOT_INITIALIZED, 3) X(NO_DEVICE, 100) X(INVALID_DEVICE, 101)     \
-  X(INVALID_IMAGE, 200) X(INVALID_CONTEXT, 201) X(INVALID_HANDLE, 400) X(NOT_FOUND, 500)                     \
-  X(ILLEGAL_ADDRESS, 700) X(LAUNCH_FAILED, 719) X(NOT_SUPPORTED, 801)
+#define PRONG_ERRORS(X)                                                                                              \
+  X(INVALID_VALUE, 1)                                                                                                \
+  X(OUT_OF_MEMORY, 2) X(NOT_INITIALIZED, 3) X(NO_DEVICE, 100) X(INVALID_DEVICE, 101) X(INVALID_IMAGE, 200)           \
+      X(INVALID_CONTEXT, 201) X(INVALID_HANDLE, 400) X(NOT_FOUND, 500) X(ILLEGAL_ADDRESS, 700) X(LAUNCH_FAILED, 719) \
+          X(NOT_SUPPORTED, 801)
 #define PRONG_ENUMERATOR(name, value) name = value,
 enum Code { SUCCESS = 0, PRONG_ERRORS(PRONG_ENUMERATOR) };
 

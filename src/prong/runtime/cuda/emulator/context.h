@@ -42,7 +42,7 @@ struct LoadedModule {
 struct Context {
   std::mutex lock;
   bool is_initialized = false, is_forked = false, is_fault_reported = false;
-  Word pushes = 0;  // by all threads
+  Word pushes = 0;                     // by all threads
   std::map<int, std::string> reasons;  // the latest for each error code
   Device device;
   Handles<std::shared_ptr<Stream>> streams{"a stream"};

@@ -68,7 +68,8 @@ class Fibre {
 #endif
 
   void map_stack() {
-    void* mapped = mmap(nullptr, GUARD_BYTES + STACK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* mapped =
+        mmap(nullptr, GUARD_BYTES + STACK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapped == MAP_FAILED) refuse(OUT_OF_MEMORY, "the emulator cannot map a stack for a thread");
     stack = (char*)mapped + GUARD_BYTES;
     mprotect(stack, STACK_BYTES, PROT_READ | PROT_WRITE);

@@ -21,8 +21,7 @@ class Grid {
   void run(const Function& function, Triple grid_size, Triple block_size, const Word* parameters) {
     kernel = &function;
     words = parameters;
-    *kernel->running = {{}, {}, block_size, grid_size, [](Meeting meeting, unsigned mask, Word value, int detail,
-                                                          int line) { return instance().meet(meeting, mask, value, detail, line); }};
+    *kernel->running = {{}, {}, block_size, grid_size, [](auto... about) { return instance().meet(about...); }};
     prepare_threads(block_size);
     if (sigsetjmp(escape, 0)) {
       is_running = false;
@@ -192,12 +191,14 @@ class Grid {
     if (lanes_where(warp, mask, [&](Thread& other) { return other.meeting == meeting && other.mask == mask; }) != mask)
       return;
     in_warp_meeting[warp] &= ~mask;
-    unsigned votes = meeting == Meeting::ballot ? lanes_where(warp, mask, [](Thread& other) { return other.value; }) : 0;
+    unsigned votes =
+        meeting == Meeting::ballot ? lanes_where(warp, mask, [](Thread& other) { return other.value; }) : 0;
     for (unsigned left = mask; left; left &= left - 1) {
       unsigned number = warp * 32 + __builtin_ctz(left);
       Thread& thread = threads[number];
       if (meeting == Meeting::shuffle)  // what a lane outside the mask gives is undefined
-        thread.result = mask >> thread.detail & 1 ? threads[warp * 32 + thread.detail].value : Word(POISON) << 32 | POISON;
+        thread.result =
+            mask >> thread.detail & 1 ? threads[warp * 32 + thread.detail].value : Word(POISON) << 32 | POISON;
       else if (meeting == Meeting::match)
         thread.result = lanes_where(warp, mask, [&](Thread& other) { return other.value == thread.value; });
       else
@@ -229,8 +230,9 @@ class Grid {
       if (thread.meeting == Meeting::barrier)
         barrier_line = thread.line;
       else if (thread.meeting != Meeting::none)
-        abandon(LAUNCH_FAILED, "deadlock: thread %u waits at line %d with the mask %#x, which names a lane that never arrives",
-                number, thread.line, thread.mask);
+        abandon(LAUNCH_FAILED,
+                "deadlock: thread %u waits at line %d with the mask %#x, which names a lane that never arrives", number,
+                thread.line, thread.mask);
     }
     abandon(LAUNCH_FAILED, "divergent barrier: %u threads wait at line %d, and %u have returned", at_barrier,
             barrier_line, finished);

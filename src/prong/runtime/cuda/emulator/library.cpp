@@ -40,7 +40,8 @@ void check_sizes(const Function& function, Triple grid, Triple block) {
   if (!threads || block.x > 1024 || block.y > 1024 || block.z > 64 || threads > Grid::MOST_THREADS)
     refuse(INVALID_VALUE, "%s: a block cannot have the size (%u, %u, %u)", name, block.x, block.y, block.z);
   if (threads > function.signature.most_threads)
-    refuse(INVALID_VALUE, "%s: %llu threads exceed its launch bounds of %u", name, threads, function.signature.most_threads);
+    refuse(INVALID_VALUE, "%s: %llu threads exceed its launch bounds of %u", name, threads,
+           function.signature.most_threads);
 }
 
 // The parameters in the `extra` list of a launch.
@@ -53,7 +54,8 @@ std::vector<Word> read_parameters(const Function& function, const Word* extra) {
     if (extra[0] == BUFFER_SIZE) bytes = *(const Word*)extra[1];
   }
   if (bytes != count * sizeof(Word) || (count && !words))
-    refuse(INVALID_VALUE, "%s takes %llu bytes of parameters, not %llu", function.name.c_str(), count * sizeof(Word), bytes);
+    refuse(INVALID_VALUE, "%s takes %llu bytes of parameters, not %llu", function.name.c_str(), count * sizeof(Word),
+           bytes);
   for (Word index = 0; index < count; ++index)
     if (function.signature.is_pointer[index] && words[index] && memory.is_pageable(words[index]))
       refuse(INVALID_VALUE, "%s: parameter %llu points to host memory", function.name.c_str(), index);
@@ -79,7 +81,7 @@ EXPORT int cuDriverGetVersion(int* version) {
 }
 
 EXPORT int cuGetErrorName(int code, const char** name) {
-#define PRONG_NAME(error, value) code == value ? "CUDA_ERROR_" #error :
+#define PRONG_NAME(error, value) code == value ? "CUDA_ERROR_" #error:
   *name = PRONG_ERRORS(PRONG_NAME) nullptr;
   return *name ? SUCCESS : INVALID_VALUE;
 }
@@ -106,7 +108,8 @@ EXPORT int cuDeviceGetAttribute(int* value, int attribute, int device) {
   constexpr int CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76;
   return call([&] {
     require_device_zero(device);
-    if (attribute != CAPABILITY_MAJOR && attribute != CAPABILITY_MINOR) refuse(NOT_SUPPORTED, "attribute %d", attribute);
+    if (attribute != CAPABILITY_MAJOR && attribute != CAPABILITY_MINOR)
+      refuse(NOT_SUPPORTED, "attribute %d", attribute);
     *value = attribute == CAPABILITY_MAJOR ? 8 : 0;
   });
 }
@@ -139,6 +142,13 @@ EXPORT int cuCtxPopCurrent_v2(Word* handle) {
   });
 }
 
+EXPORT int cuCtxSynchronize() {
+  return call_in_context([] {
+    ++counters.synchronizations;
+    context.device.finish();
+  });
+}
+
 // Memory
 
 EXPORT int cuMemGetInfo_v2(Word* free, Word* total) {
@@ -159,10 +169,6 @@ EXPORT int cuMemFree_v2(Word start) {
 
 EXPORT int cuMemHostAlloc(Word* start, Word bytes, unsigned) {
   return call_in_context([&] { *start = memory.allocate_pinned(bytes); });
-}
-
-EXPORT int cuMemFreeHost(Word start) {
-  return call_in_context([&] { memory.free_pinned(start); });
 }
 
 EXPORT int cuMemHostGetDevicePointer_v2(Word* device, Word host, unsigned) {
@@ -217,9 +223,11 @@ EXPORT int cuMemcpyDtoDAsync_v2(Word to, Word from, Word bytes, Word stream) {
 EXPORT int cuMemsetD2D8Async(Word to, Word pitch, unsigned char value, Word width, Word height, Word stream) {
   return call_in_context([=] {
     if (height > 1 && pitch < width) refuse(INVALID_VALUE, "the rows of a fill overlap");
-    enqueue_checked(stream, [=] { memory.require_device("a fill's destination", to, pitch * (height - 1) + width); }, [=] {
-      for (Word row = 0; row < height; ++row) memset((void*)(to + row * pitch), value, width);
-    });
+    enqueue_checked(
+        stream, [=] { memory.require_device("a fill's destination", to, pitch * (height - 1) + width); },
+        [=] {
+          for (Word row = 0; row < height; ++row) memset((void*)(to + row * pitch), value, width);
+        });
   });
 }
 
@@ -237,13 +245,6 @@ EXPORT int cuStreamCreate(Word* stream, unsigned flags) {
   });
 }
 
-EXPORT int cuStreamDestroy_v2(Word stream) {
-  return call_in_context([&] {
-    context.device.reach(context.streams[stream]->end());
-    context.streams.remove(stream);
-  });
-}
-
 EXPORT int cuStreamSynchronize(Word stream) {
   return call([&] {
     if (!pushes_here) refuse(INVALID_CONTEXT, "no context is current on this thread");
@@ -258,10 +259,6 @@ EXPORT int cuStreamWaitEvent(Word stream, Word event, unsigned) {
 
 EXPORT int cuEventCreate(Word* event, unsigned) {
   return call_in_context([&] { *event = context.events.add({}); });
-}
-
-EXPORT int cuEventDestroy_v2(Word event) {
-  return call_in_context([&] { context.events.remove(event); });
 }
 
 EXPORT int cuEventRecord(Word event, Word stream) {
@@ -325,7 +322,9 @@ struct Matrix {
   int64_t rows, columns, leading;
   bool is_transposed;
 
-  T& at(int64_t row, int64_t column) const { return data[is_transposed ? column + row * leading : row + column * leading]; }
+  T& at(int64_t row, int64_t column) const {
+    return data[is_transposed ? column + row * leading : row + column * leading];
+  }
 
   void check(const char* role) const {
     if (rows < 1 || columns < 1 || leading < (is_transposed ? columns : rows))
@@ -357,18 +356,15 @@ EXPORT int cublasCreate_v2(Word* handle) {
   return blas_status(call_in_context([&] { *handle = context.blas_streams.add(0); }));
 }
 
-EXPORT int cublasDestroy_v2(Word handle) {
-  return blas_status(call_in_context([&] { context.blas_streams.remove(handle); }));
-}
-
 EXPORT int cublasSetStream_v2(Word handle, Word stream) {
   return blas_status(call_in_context([&] { context.blas_streams[handle] = stream; }));
 }
 
-#define PRONG_GEMM(name, T)                                                                                        \
-  EXPORT int name(Word handle, int a_op, int b_op, int64_t m, int64_t n, int64_t k, const T* alpha, T* a,          \
-                  int64_t lda, T* b, int64_t ldb, const T* beta, T* c, int64_t ldc) {                              \
-    return multiply<T>(handle, *alpha, {a, m, k, lda, a_op != 0}, {b, k, n, ldb, b_op != 0}, *beta, {c, m, n, ldc, false}); \
+#define PRONG_GEMM(name, T)                                                                                            \
+  EXPORT int name(Word handle, int a_op, int b_op, int64_t m, int64_t n, int64_t k, const T* alpha, T* a, int64_t lda, \
+                  T* b, int64_t ldb, const T* beta, T* c, int64_t ldc) {                                               \
+    return multiply<T>(handle, *alpha, {a, m, k, lda, a_op != 0}, {b, k, n, ldb, b_op != 0}, *beta,                    \
+                       {c, m, n, ldc, false});                                                                         \
   }
 PRONG_GEMM(cublasSgemm_v2_64, float)
 PRONG_GEMM(cublasDgemm_v2_64, double)

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <cwchar>
 #include <map>
 
 #include "base.h"
@@ -34,14 +35,15 @@ class Memory {
     if (mapped == MAP_FAILED) refuse(OUT_OF_MEMORY, "the emulator cannot reserve addresses for device memory");
     range = Word(mapped);
     first = top = range + MARGIN;
+    key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
     fill(Word(intact_guard), sizeof intact_guard, GUARD);
   }
 
   // Device memory can be touched while one of these exists.
   struct Access {
     Memory& memory;
-    explicit Access(Memory& memory) : memory(memory) { memory.protect(PROT_READ | PROT_WRITE); }
-    ~Access() { memory.protect(PROT_NONE); }
+    explicit Access(Memory& memory) : memory(memory) { memory.allow(true); }
+    ~Access() { memory.allow(false); }
   };
 
   Word free_bytes() const { return settings.memory_bytes - std::min(used, settings.memory_bytes); }
@@ -55,7 +57,10 @@ class Memory {
       start = after(other, size);
     }
     if (after(start, bytes) > range + RANGE - MARGIN) refuse(OUT_OF_MEMORY, "out of memory");
-    top = std::max(top, after(start, bytes));
+    if (after(start, bytes) > top) {
+      top = after(start, bytes);
+      if (key >= 0) pkey_mprotect((void*)first, top - first, PROT_READ | PROT_WRITE, key);
+    }
     Access access(*this);
     fill(start - GUARD_BYTES, GUARD_BYTES, GUARD);
     fill(start, bytes, POISON);
@@ -80,13 +85,6 @@ class Memory {
     fill(Word(mapped), bytes, POISON);
     pinned[Word(mapped)] = bytes;
     return Word(mapped);
-  }
-
-  void free_pinned(Word start) {
-    auto block = pinned.find(start);
-    if (block == pinned.end()) refuse(INVALID_VALUE, "%#llx is not the start of a block of pinned memory", start);
-    munmap((void*)start, block->second);
-    pinned.erase(block);
   }
 
   bool is_reserved(Word at) const { return range && at - range < RANGE; }
@@ -122,6 +120,7 @@ class Memory {
   static constexpr Word RANGE = Word(64) << 30, MARGIN = Word(16) << 30, GUARD_BYTES = 512, ALIGNMENT = 256;
 
   Word range = 0, first = 0, top = 0, used = 0;
+  int key = -1;  // a protection key, where the processor has them: `mprotect` takes time for each page
   Blocks blocks, pinned;
   alignas(4) unsigned char intact_guard[GUARD_BYTES + 4];
 
@@ -137,7 +136,12 @@ class Memory {
 
   static bool is_mapped(Word at) { return msync((void*)(at & -Word(getpagesize())), 1, MS_ASYNC) == 0; }
 
-  void protect(int protection) { mprotect((void*)first, top - first, protection); }
+  void allow(bool is_allowed) {
+    if (key >= 0)
+      pkey_set(key, is_allowed ? 0 : PKEY_DISABLE_ACCESS);
+    else
+      mprotect((void*)first, top - first, is_allowed ? PROT_READ | PROT_WRITE : PROT_NONE);
+  }
 };
 
 inline Memory memory;

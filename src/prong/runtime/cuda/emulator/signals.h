@@ -37,7 +37,8 @@ class CrashCatcher {
 
   static void handle(int signal, siginfo_t* about, void*) {
     if (is_device_thread && Grid::instance().is_running) {
-      if (signal == SIGFPE) Grid::instance().abandon(LAUNCH_FAILED, "an integer division by zero, or one that overflows");
+      if (signal == SIGFPE)
+        Grid::instance().abandon(LAUNCH_FAILED, "an integer division by zero, or one that overflows");
       if (signal == SIGILL) Grid::instance().abandon(LAUNCH_FAILED, "an illegal instruction");
       Grid::instance().abandon(ILLEGAL_ADDRESS, "an illegal memory access at %p", about->si_addr);
     }

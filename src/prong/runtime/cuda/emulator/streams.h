@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "signals.h"
 
@@ -36,15 +37,31 @@ class Device {
   Error fault = {SUCCESS, ""};
 
   void enqueue(Stream& stream, std::function<void()> work, Point awaited = {}) {
+    if (stream.queue.empty()) used.insert(stream.shared_from_this());
     stream.queue.push_back({++serial, awaited, std::move(work)});
     if (stream.queue.size() > QUEUE_DEPTH) reach({stream.shared_from_this(), stream.completed + QUEUE_DEPTH / 4});
   }
 
   // Run exactly the work that `goal` needs.
   void reach(const Point& goal) {
-    if (is_reached(goal)) return;
     std::vector<Point> needed;
     require(needed, goal);
+    run(needed);
+  }
+
+  void finish() {
+    std::vector<Point> needed;
+    for (auto& stream : std::exchange(used, {})) require(needed, stream->end());
+    run(needed);
+  }
+
+ private:
+  static constexpr size_t QUEUE_DEPTH = 1024;
+  Word serial = 0;
+  std::set<std::shared_ptr<Stream>> used;  // every stream that may have work
+
+  void run(const std::vector<Point>& needed) {
+    if (needed.empty()) return;
     Memory::Access access(memory);
     CrashCatcher catcher;
     // A missing wait is hidden by the order of issue, so mostly do the opposite.
@@ -57,10 +74,6 @@ class Device {
     }
   }
 
- private:
-  static constexpr size_t QUEUE_DEPTH = 1024;
-  Word serial = 0;
-
   static bool is_reached(const Point& point) { return !point.stream || point.stream->completed >= point.count; }
 
   // Extend `needed`, which has one point for each stream, to `goal` and all that it waits for.
@@ -70,7 +83,8 @@ class Device {
     size_t place = 0;
     while (place < needed.size() && needed[place].stream != goal.stream) ++place;
     if (place == needed.size()) needed.push_back({goal.stream, stream.completed});
-    while (needed[place].count < goal.count) require(needed, stream.queue[needed[place].count++ - stream.completed].awaited);
+    while (needed[place].count < goal.count)
+      require(needed, stream.queue[needed[place].count++ - stream.completed].awaited);
   }
 
   static Stream* choose(const std::vector<Point>& needed, bool latest_first) {

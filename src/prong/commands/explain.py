@@ -46,4 +46,4 @@ def run(options: argparse.Namespace) -> int:
 
 def _settings_of(function: object) -> dict[str, Any]:
     """The options that its decorator gave it, if it has one."""
-    return {"schedule": function._schedule, "fp": function._fp} if isinstance(function, Compiled) else {}
+    return function._settings._asdict() if isinstance(function, Compiled) else {}

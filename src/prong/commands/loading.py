@@ -4,11 +4,13 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 from prong.commands import CommandError
+from prong.dispatch import Compiled
 
 
 def load_function(target: str) -> Any:
@@ -21,8 +23,8 @@ def load_function(target: str) -> Any:
             others = [key for key, value in getattr(found, "__dict__", {}).items() if _is_function(value)]
             raise CommandError(f"{file} has no function `{name}`" + f": it has {', '.join(others)}" * bool(others))
         found = getattr(found, part)
-    if not _is_function(found):
-        raise CommandError(f"`{name}` is of type {type(found).__name__}, not a function defined in Python")
+    if not callable(found):
+        raise CommandError(f"`{name}` is of type {type(found).__name__}, not a function")
     return found
 
 
@@ -33,7 +35,7 @@ def describe_failure(error: BaseException, file: str) -> str:
 
 
 def _is_function(value: object) -> bool:
-    return isinstance(value, FunctionType) or (callable(value) and hasattr(value, "__wrapped__"))
+    return isinstance(value, FunctionType | partial | Compiled)
 
 
 def _load_module(path: Path) -> ModuleType:

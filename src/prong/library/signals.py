@@ -215,28 +215,36 @@ def polyint(p: Any, m: int = 1) -> Any:
     return result
 
 
-def _aligned(a1: Any, a2: Any) -> Any:
-    """Both, with leading zeros for the shorter."""
-    pair = _coefficients(np.atleast_1d(a1)), _coefficients(np.atleast_1d(a2))
-    length = max(len(pair[0]), len(pair[1]))
-    return [np.concatenate((np.zeros(length - len(terms), terms.dtype), terms)) for terms in pair]
+def _term_by_term(ufunc: Any, a1: Any, a2: Any) -> Any:
+    """The shorter has zeros for its highest powers."""
+    p, q = _coefficients(np.atleast_1d(a1)), _coefficients(np.atleast_1d(a2))
+    p_alone, q_alone = max(len(p) - len(q), 0), max(len(q) - len(p), 0)
+    result = np.empty(max(len(p), len(q)), np.result_type(p, q))
+    result[:p_alone] = ufunc(p[:p_alone], q.dtype.type(0))
+    result[:q_alone] = ufunc(p.dtype.type(0), q[:q_alone])
+    result[p_alone + q_alone :] = ufunc(p[p_alone:], q[q_alone:])
+    return result
 
 
 @composite(np.polyadd, note=_POLYNOMIAL)
 def polyadd(a1: Any, a2: Any) -> Any:
-    return np.add(*_aligned(a1, a2))
+    return _term_by_term(np.add, a1, a2)
 
 
 @composite(np.polysub, note=_POLYNOMIAL)
 def polysub(a1: Any, a2: Any) -> Any:
-    return np.subtract(*_aligned(a1, a2))
+    return _term_by_term(np.subtract, a1, a2)
 
 
 @composite(np.polymul, note=_POLYNOMIAL)
 def polymul(a1: Any, a2: Any) -> Any:
     def significant(p: Any) -> Any:
-        terms = np.trim_zeros(_coefficients(np.atleast_1d(p)), "f")
-        return np.concatenate((terms, np.zeros(int(len(terms) == 0), terms.dtype)))
+        terms = _coefficients(np.atleast_1d(p))
+        if not usually(len(terms) > 0):
+            return np.zeros(1, terms.dtype)
+        last = len(terms) - 1
+        first = np.where(terms != 0, np.arange(len(terms)), last).min()
+        return terms[max(min(int(first), last), 0) :]
 
     return np.convolve(significant(a1), significant(a2))
 

@@ -1,5 +1,7 @@
 """What the samples of linear algebra do not reach: large and tiny matrices, threads, bad values and errors."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy import linalg
@@ -8,6 +10,7 @@ import prong
 from conformance.oracle import difference, outcome
 from library.table import function_of
 from prong.library.algebra.panels import STRIP
+from prong.library.native import native
 from support import agrees, threads
 
 LARGE = 2 * STRIP + 11
@@ -54,12 +57,20 @@ def symmetric_spectra(a):
     return linalg.eigh(a), linalg.eigh(a, "U"), linalg.eigvalsh(a)
 
 
-def singular_spectra(a):
-    return linalg.svd(a), linalg.svdvals(a)
+def full_svd(a):
+    return *linalg.svd(a), linalg.svdvals(a)
 
 
 def thin_svd(a):
-    return linalg.svd(a, full_matrices=False)
+    return *linalg.svd(a, full_matrices=False), linalg.svdvals(a)
+
+
+def by_gesdd(job, a):
+    """Prong's own copy of LAPACK gives the vectors, since the signs of a few differ between its releases."""
+    (m, n), size = a.shape, min(a.shape)
+    u, vh = (np.empty(shape, order="F") for shape in ([(m, m), (n, n)] if job == "A" else [(m, size), (size, n)]))
+    assert native("dgesdd", job, m, n, a.copy("F"), m, np.empty(size), u, m, vh, len(vh)) == 0
+    return u, linalg.svdvals(a), vh, linalg.svdvals(a)
 
 
 def fitted(a):
@@ -67,18 +78,22 @@ def fitted(a):
 
 
 @pytest.mark.parametrize(
-    ("function", "rows", "columns"),
-    [(symmetric_spectra, 0, 0), (singular_spectra, 40, 0), (thin_svd, 0, 40), (fitted, 40, 0)],
+    ("function", "reference", "rows", "columns"),
+    [
+        (symmetric_spectra, symmetric_spectra, 0, 0),
+        (full_svd, partial(by_gesdd, "A"), 40, 0),
+        (thin_svd, partial(by_gesdd, "S"), 0, 40),
+        (fitted, fitted, 40, 0),
+    ],
 )
-def test_condensed_forms_agree_with_lapack_on_any_number_of_threads(function, rows, columns):
-    a = random(LARGE + rows, LARGE + columns)
-    with threads(1):
-        compiled = agrees(function, a, rounding=True)
-        alone = compiled(a)
-    with threads(3):
-        np.testing.assert_equal(compiled(a), alone)
-    for awkward in (a * 1e200, a * 1e-200, np.eye(*a.shape)):
-        assert not difference(function(awkward), compiled(awkward), rounding=True)
+def test_condensed_forms_agree_with_lapack_on_any_number_of_threads(function, reference, rows, columns):
+    a, compiled = random(LARGE + rows, LARGE + columns), prong.jit(function)
+    for case in (a, a * 1e200, a * 1e-200, np.eye(*a.shape)):
+        with threads(1):
+            alone = compiled(case)
+        assert not difference(reference(case), alone, rounding=True)
+        with threads(3):
+            np.testing.assert_equal(compiled(case), alone)
 
 
 def test_strips_run_on_threads():

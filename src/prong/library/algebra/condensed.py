@@ -1,6 +1,6 @@
 """Reduce a large real matrix to tridiagonal or bidiagonal form, on Prong's threads.
 
-The reflections are those of LAPACK's `sytrd` and `gebrd`, so the vectors that come of them have NumPy's signs. They
+The reflections are those of LAPACK's `sytrd` and `gebrd`, so the vectors that come of them have the same signs. They
 reach the rest of the matrix a panel at a time: in between, the true matrix is `work - left @ right.T`, and each step
 adds two columns to `left` and `right`. The time goes into each step's products of `work` with a vector, and into the
 update after a panel. Threads share both by strips of a fixed width, so their number changes no rounding.

@@ -220,7 +220,11 @@ def _singular_of_hermitian(a: Any) -> tuple[Any, Any, Any]:
     return u, np.abs(values), (u * np.copysign(1, values)[..., None, :]).conj().mT
 
 
-@composite(np.linalg.svd, note="a matrix with an infinity gives NaN throughout, where NumPy may hang")
+@composite(
+    np.linalg.svd,
+    note="a pair of vectors may have the other sign, if NumPy's LAPACK is another release; "
+    "a matrix with an infinity gives NaN throughout, where NumPy may hang",
+)
 def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
     a = matrices(a)
     if not compute_uv:

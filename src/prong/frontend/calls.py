@@ -13,6 +13,7 @@ import numpy as np
 
 from prong import places
 from prong.errors import CompileError
+from prong.frontend import sizes
 from prong.frontend.comprehensions import arguments_of
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.source import definition_of
@@ -30,8 +31,6 @@ from prong.staging.values import UNBOUND, Closure, Frame, Group, Keywords, Metho
 
 if TYPE_CHECKING:
     from prong.frontend.stager import Stager
-
-_MAX_DEPTH = 60
 
 
 class Calls:
@@ -57,8 +56,10 @@ class Calls:
 
         arguments = [*values[:split], *named.values()]
         if isinstance(function, Closure) or (isinstance(function, Static) and _is_users(function.held)):
-            return call(function, *arguments)  # the callee tells the cases apart where it needs to
-        return each_case(context, call, function, *arguments)
+            result = call(function, *arguments)  # the callee tells the cases apart where it needs to
+        else:
+            result = each_case(context, call, function, *arguments)
+        return sizes.check_value(context, result)
 
     def _keywords(self, node: ast.Call, values: Sequence[Value]) -> dict[str, Value]:
         named: dict[str, Value] = {}
@@ -99,6 +100,8 @@ class Calls:
             if result := self._on_compound_values(target, positional, named):
                 return result
             self._check_arguments(target, positional, named, label)
+        if positional and (target is tuple or target is list):
+            sizes.check_unpacking(self.context, positional[0])
         if isinstance(entry, registry.Primitive):
             return self._primitive(entry, positional, named)
         if is_record_class(target):
@@ -203,8 +206,7 @@ class Calls:
 
     def inline(self, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
         context, stager = self.context, self.stager
-        if len(context.frames) > _MAX_DEPTH:
-            context.refuse(f"`{code.name}` is called through more than {_MAX_DEPTH} other functions")
+        stager.recursion.budget.inline(context, code.name)
         name, path, callers = context.name, stager.call_path, context.callers
         if context.frames and not code.is_library and code.name != COMPREHENSION:
             context.callers = [*callers, context.builder.span]

@@ -15,6 +15,7 @@ import numpy as np
 
 from prong import places
 from prong.errors import Span
+from prong.frontend import sizes
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.ir.nodes import Node
 from prong.library import operators
@@ -58,9 +59,12 @@ class Expressions:
                 code.function.__code__.co_filename, node.lineno, code.name, node.col_offset, end or 0
             )
         context.site = (self.stager.call_path, node)
+        budget = self.stager.recursion.budget
         try:
+            budget.enter(context)
             yield
         finally:
+            budget.leave()
             context.builder.span, context.site = span, site
 
     def evaluate(self, node: ast.expr) -> Value:
@@ -84,7 +88,10 @@ class Expressions:
         return truth(self.context, each_case(self.context, lambda case: boolean(truth(self.context, case)), value))
 
     def _operate(self, op: ast.AST, *operands: Value) -> Value:
-        return each_case(self.context, partial(operators.operate, self.context, UFUNCS[type(op)]), *operands)
+        context, ufunc = self.context, UFUNCS[type(op)]
+        if len(operands) == 2:
+            sizes.check_operator(context, ufunc, *operands)
+        return sizes.check_value(context, each_case(context, partial(operators.operate, context, ufunc), *operands))
 
     def _as_bool(self, node: ast.expr) -> Value:
         return boolean(self.condition(node))
@@ -102,7 +109,7 @@ class Expressions:
     def to_unpack(self, node: ast.expr) -> Value:
         """An iterable that is about to be exhausted, and so may be a generator."""
         if not isinstance(node, ast.GeneratorExp):
-            return self.value(node)
+            return sizes.check_unpacking(self.context, self.value(node))
         with self.at(node):
             return Group(self.stager.comprehensions.items(node))
 
@@ -126,7 +133,8 @@ class Expressions:
             case ast.IfExp(test, body, orelse):
                 return choose(context, self.condition(test), lambda: self.value(body), lambda: self.value(orelse))
             case ast.Tuple(items) | ast.List(items):
-                return stored(context, Group(tuple(self.all(items)), tuple if isinstance(node, ast.Tuple) else list))
+                group = Group(tuple(self.all(items)), tuple if isinstance(node, ast.Tuple) else list)
+                return stored(context, sizes.check_value(context, group))
             case ast.Slice(lower, upper, step):
                 return Group(tuple(NONE if part is None else self.value(part) for part in (lower, upper, step)), slice)
             case ast.Subscript(container, key):

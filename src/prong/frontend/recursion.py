@@ -15,10 +15,12 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from prong import limits
 from prong.frontend.boundary import Boundary
 from prong.frontend.callee import CLOSURE, REGION_SITE, Callee, emit_call, packer_for, region_for, stage_body
 from prong.frontend.passing import Filling, Form
 from prong.frontend.scopes import COMPREHENSION, Code
+from prong.frontend.sizes import Budget
 from prong.ir.callees import is_call
 from prong.ir.function import Function
 from prong.ir.statements import walk
@@ -30,7 +32,6 @@ if TYPE_CHECKING:
     from prong.frontend.stager import Stager
 
 _MOST_LEVELS, _MOST_INLINED = 6, 32  # for a recursion that constants decide to be inlined
-_MOST_FORMS = 32  # of the arguments of one function
 _MOST_EXACT_FORMS = 2  # later ones say less about their arrays, so that more calls share them
 _MOST_ROUNDS = 24  # for one callee
 
@@ -74,6 +75,7 @@ class Recursion:
         self._staging: list[Callee] = []
         self._inlined: list[_Inlined] = []
         self._reentries: Counter[Code] = Counter()  # under its outermost call
+        self.budget = Budget()
 
     def call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
         if code in self._recursive:
@@ -130,7 +132,7 @@ class Recursion:
 
     def _new_callee(self, stager: Stager, key: tuple[Code, Form, bool], watched: dict[str, Hashable]) -> Callee:
         context, (code, _, has_region) = stager.context, key
-        if self._count_of(code) >= _MOST_FORMS:
+        if self._count_of(code) >= limits.MOST_RECURSIVE_FORMS:
             context.refuse(
                 f"`{code.name}` calls itself with arguments whose types keep changing",
                 fix="for what grows with the depth, pass an array and an index",

@@ -18,6 +18,7 @@ from typing import NoReturn
 from prong import sources
 from prong.errors import CompileError, Span
 from prong.frontend.mangling import mangle_private_names
+from prong.frontend.sizes import check_syntax
 from prong.frontend.texts import filed_texts, unfiled_texts
 
 Definition = ast.FunctionDef | ast.Lambda
@@ -28,6 +29,7 @@ _ALIASES = {"LOAD_METHOD": "LOAD_ATTR"}
 _ASSERTION_HOOK = "@pytest_ar"
 _TOP_LEVEL_AWAIT = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT  # as notebooks allow
 _FIRST_MARK = 2**24  # a line number that no text reaches
+_check_size = functools.lru_cache(maxsize=256)(check_syntax)  # a helper is looked up at each of its calls
 _FIXES_BY_FILE = {
     "<stdin>": "Python keeps none of what it reads from a pipe, or at a prompt without `readline`: "
     "run it as a file, with `python -c`, in IPython, or at the prompt of Python 3.13 or later",
@@ -43,6 +45,7 @@ def definition_of(function: FunctionType, earlier_text: str | None = None) -> De
     for text in filter(None, itertools.chain([earlier_text], filed_texts(function), unfiled_texts(function))):
         if (definition := _find(code, text)) is not None:
             sources.remember(code.co_filename, text, _functions_in(definition))
+            _check_size(definition, code.co_filename)
             return definition
     _refuse_lost(function, had_file=bool(earlier_text) or any(filed_texts(function)))
 
@@ -88,6 +91,11 @@ def _parse(text: str, file: str, flags: int) -> list[tuple[Definition, CodeType]
                 module = compile(tree if marks else text, file, "exec", flags | _TOP_LEVEL_AWAIT, dont_inherit=True)
     except (SyntaxError, ValueError):
         return []
+    except (RecursionError, MemoryError):
+        raise CompileError(
+            f"{file} has code that is nested too deeply for Python to give its syntax tree",
+            fix="split its longest expressions into statements",
+        ) from None
     mangle_private_names(tree)
     nodes = {(getattr(node, "name", "<lambda>"), marks.get(node) or _first_line(node)): node for node in definitions}
     return [(nodes[key], code) for code in _codes_in(module) if (key := (code.co_name, code.co_firstlineno)) in nodes]

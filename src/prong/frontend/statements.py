@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
-from prong.frontend import scopes
+from prong.frontend import scopes, sizes
 from prong.frontend.expressions import UFUNCS
 from prong.frontend.messages import Message
 from prong.ir.nodes import FALSE, TRUE, Node, const, value_of
@@ -63,7 +63,7 @@ class _NeedsStatements(Exception):
 class Statements:
     def __init__(self, stager: Stager) -> None:
         self.context, self.expressions = stager.context, stager.expressions
-        self._entry = stager.request.function
+        self._stager, self._entry = stager, stager.request.function
 
     def _flag(self, name: str) -> Node:
         flag = self.context.frame.locals[name]
@@ -256,8 +256,9 @@ class Statements:
                 operand = self.expressions.evaluate(statement.value)
             if isinstance(target, ast.Name) and isinstance(old, Either):
                 del context.frame.locals[target.id]  # so that the cases can merge by a move
-            operation = partial(operate_in_place, context, UFUNCS[type(statement.op)])
-            return stored(context, each_case(context, operation, old, operand))
+            sizes.check_operator(context, ufunc := UFUNCS[type(statement.op)], old, operand)
+            result = each_case(context, partial(operate_in_place, context, ufunc), old, operand)
+            return stored(context, sizes.check_value(context, result))
 
         if isinstance(target, ast.Name):
             self.assign(target, updated(self.expressions.value(target)))
@@ -289,6 +290,8 @@ class Statements:
         own = [loop.target if isinstance(loop, ast.For) else loop.test, *loop.body]
         assigned = scopes.assigned_in(own) + [BREAK] * (breaks or returns) + [RETURN, RESULT] * returns
         swapped = scopes.swapped_in(loop.body)
+        if not code.is_library:
+            sizes.check_loop(context)
 
         def iteration(start: Callable[[], None] = lambda: None) -> None:
             start()
@@ -326,7 +329,9 @@ class Statements:
         names = [node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
         name = self._qualified(names[0] if names else "for")
         if counted.must_unroll:
-            for k in range(int(value_of(counted.length) or 0)):
+            count = int(value_of(counted.length) or 0)
+            self._stager.recursion.budget.unroll(context, count)
+            for k in range(count):
                 control.when(context, self._flag(BREAK), lambda: None, partial(iteration, const(k)))
         elif BREAK not in assigned:
             control.counted_loop(context, assigned, counted.length, name, iteration, counted.independent)

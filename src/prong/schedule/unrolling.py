@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from prong import limits
 from prong.analysis.cost import flat_cost
 from prong.construct.builder import depends_on
 from prong.construct.rewriter import Rewriter
@@ -11,11 +12,9 @@ from prong.schedule.state import LoopHandle, State
 from prong.transforms import fork_unroll
 from prong.transforms.contraction import Contractor, products_summed_by
 
-_MOST_UNROLLED = 20_000  # in `flat_cost`: some seconds of compilation
-
 
 def is_too_large(fork: Fork, copies: int) -> bool:
-    return copies * (flat_cost(fork.body, fork.yields) + 1) > _MOST_UNROLLED
+    return copies * (flat_cost(fork.body, fork.yields) + 1) > limits.MOST_UNROLLED_COST
 
 
 def unroll(state: State, loop: LoopHandle, factor: int | None) -> None:

@@ -79,21 +79,33 @@ def test_a_pipe_leaves_no_source_and_the_error_says_what_to_do():
     assert "the source of `f` is not available" in printed and "run it as a file" in printed
 
 
-def test_the_repl(tmp_path):
-    pytest.importorskip("readline")
+def typed(text, **settings):
+    """What the REPL prints on a terminal."""
     ours, theirs = pty.openpty()
-    environment = {**ENVIRONMENT, "HOME": str(tmp_path), "TERM": "dumb", "PYTHON_BASIC_REPL": "1"}
-    with subprocess.Popen([sys.executable, "-q"], stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as repl:
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen([sys.executable, "-q"], env={**ENVIRONMENT, **settings}, **streams) as repl:
         try:
-            os.write(ours, f"{SESSION}print('the', 'end')\n".encode())
             printed = b""
-            while b"the end" not in printed and select.select([ours], [], [], 60)[0]:
-                printed += os.read(ours, 4096)
+            for keys, awaited in ("", b">>>"), (f"{text}print('the', 'end')\n", b"the end"):
+                os.write(ours, keys.replace("\n", "\r").encode())
+                while awaited not in printed and select.select([ours], [], [], 60)[0]:
+                    printed += os.read(ours, 4096)
         finally:
             repl.kill()
             os.close(ours)
             os.close(theirs)
-    check_session(printed.decode())
+    return printed.decode()
+
+
+def test_the_basic_repl(tmp_path):
+    pytest.importorskip("readline")
+    check_session(typed(SESSION, HOME=str(tmp_path), TERM="dumb", PYTHON_BASIC_REPL="1"))
+
+
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="it is new in Python 3.13")
+def test_the_new_repl(tmp_path):
+    text = "import prong\nhalf = lambda x: x / 2\nprint('is', prong.jit(lambda x: half(x) + 1)(5))\n"
+    assert "is 3.5" in typed(text, HOME=str(tmp_path), TERM="xterm")
 
 
 def test_ipython_cells(tmp_path):

@@ -25,7 +25,7 @@ def filed_texts(function: FunctionType) -> Iterator[str]:
     with suppress(*_UNREADABLE, AttributeError):  # `zipimport` gives `linecache` a text that is decoded wrongly
         yield decode_source(function.__globals__.get("__loader__").get_data(file))  # type: ignore[union-attr]
     with suppress(*_UNREADABLE):  # later releases of Python 3.13 keep the REPL's input apart
-        yield "".join(inspect.findsource(function.__code__)[0])
+        yield "".join(inspect.findsource(function)[0])
 
 
 def unfiled_texts(function: FunctionType) -> Iterator[str]:

@@ -13,6 +13,7 @@ from prong.report.wording import Note, Tone
 _TONES: dict[Tone, str] = {"fast": "#1a9c4b", "serial": "#e08a00", "cost": "#e5484d", "plain": "#5b8bb5"}
 _FAINT = "opacity:.65"
 _CODE = "font-family:var(--jp-code-font-family,monospace)"
+_QUOTED = f"{_CODE};padding:0 3px;border-radius:3px;background:#8883"
 
 
 def _ink(colour: str) -> str:
@@ -48,7 +49,8 @@ def _line(line: Line) -> str:
     number = _span(
         str(line.number), f"flex:0 0 {GUTTER - 2}ch;margin-right:2ch;text-align:right;user-select:none;{_FAINT}"
     )
-    row = _div(number + _div(code + escape(line.text[column:]), "white-space:pre-wrap;min-width:0"), "display:flex")
+    hanging = f"white-space:pre-wrap;min-width:0;padding-left:{line.indent + 4}ch;text-indent:-{line.indent + 4}ch"
+    row = _div(number + _div(code + escape(line.text[column:]), hanging), "display:flex")
     return row + "".join(_div(_note(note), f"padding-left:{GUTTER + line.indent}ch") for note in line.notes)
 
 
@@ -63,7 +65,7 @@ def _note(note: Note) -> str:
 
 def _prose(text: str, style: str = "") -> str:
     """What is between backticks is set as code."""
-    pieces = [_span(piece, _CODE * (number % 2)) for number, piece in enumerate(text.split("`"))]
+    pieces = [_span(piece, _QUOTED * (number % 2)) for number, piece in enumerate(text.split("`"))]
     return f'<span style="{style}">{"".join(pieces)}</span>'
 
 

@@ -34,7 +34,7 @@ class Note:
     tone: Tone
     text: str
     subject: str = ""  # the loop's variable, or the array that the statement assigns
-    loops: tuple[str, ...] = ()  # as a schedule names them, outermost first
+    loops: tuple[str, ...] = ()  # as a schedule names them
     fix: str | None = None
 
     def with_loops(self, loops: Sequence[str]) -> "Note":
@@ -119,11 +119,16 @@ def _add_remark(line: list[Note], text: str, helpers: Collection[str]) -> None:
 
 def _loop_notes(loops: Sequence[LoopFacts], helpers: Collection[str]) -> Iterator[tuple[Span, Note]]:
     busy = {outer for loop in loops if loop.parallel for outer in loop.outer}
-    for nest in _nests(loops, helpers):
+    for nest in sorted(_nests(loops, helpers), key=lambda nest: bool(_chore_of(nest[0]))):
         note = _spread(nest) or _serial(nest, holds_threads=not busy.isdisjoint(nest))
         names = tuple(loop.name for loop in nest)
-        chore = next((f" ({chore})" for part, chore in _CHORES.items() if part in names[0]), "")
-        yield nest[0].span, replace(note, text=note.text + chore, subject=_subject(names[0], helpers), loops=names)
+        text = _chore_of(nest[0]) + note.text
+        yield nest[0].span, replace(note, text=text, subject=_subject(names[0], helpers), loops=names)
+
+
+def _chore_of(loop: LoopFacts) -> str:
+    """The opening words for a loop that the compiler added. Its note comes after those on the user's own."""
+    return next((f"{chore}, " for part, chore in _CHORES.items() if part in loop.name), "")
 
 
 def _subject(name: str, helpers: Collection[str]) -> str:

@@ -218,6 +218,14 @@ def test_a_loaded_variant_gets_new_entries_and_can_be_explained(compiles):
     assert (second.ir(a), second.source(a)) == (first.ir(a), first.source(a))
 
 
+def test_an_entry_serves_only_the_compilation_that_it_was_built_for(compiles, folder, monkeypatch):
+    prong.jit(double)(np.ones(3))
+    next(folder.glob("variants/*/*")).unlink()
+    monkeypatch.setattr("prong.entry.brevity._MOST_STEPS", 1)
+    prong.jit(double)(np.ones(3))
+    assert len(list(folder.glob("entries/*"))) == 2
+
+
 def test_closures_and_wrappers_are_cached(compiles):
     for k in (1.0, 2.0):
         assert prong.jit(apply)(lambda x, k=k: x * k, 3.0) == 3 * k

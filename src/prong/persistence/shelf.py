@@ -60,14 +60,14 @@ class Findings(NamedTuple):
 class Stored:
     """A variant that is in the cache, whose native entries can be there too."""
 
-    name: str
+    contents: str  # a digest: two compilations need not lay out their frames alike, so the name would not do
     roster: Roster
 
     def entry(self, form: Form, build: Callable[[], EntryImage]) -> EntryImage:
         # Equal values, such as two floats, may be one object in one process and two in another.
         identities = [self.roster.number_of(held) for held in self.roster.objects]
         call = form.positional, form.keywords, form.extents, form.has_any_extents
-        name = f"entries/{store.digest((self.name, identities, call))}"
+        name = f"entries/{store.digest((self.contents, identities, call))}"
         if contents := store.read(name):
             store.mark_used(name)
             image: EntryImage = decode(contents, self.roster)
@@ -106,12 +106,12 @@ class Shelf:
         for name in store.names_in(self._group) if self._group else ():
             if contents := store.read(name):
                 with suppress(Indescribable, CompileError):
-                    if found := self._replay(name, contents, leaves):
+                    if found := self._replay(contents, leaves):
                         store.mark_used(name)
                         return found
         return None
 
-    def _replay(self, name: str, contents: bytes, leaves: list[Any]) -> Found | None:
+    def _replay(self, contents: bytes, leaves: list[Any]) -> Found | None:
         observations, watch_count, inquiries, blueprint = marshal.loads(contents)
         observer = _Observer(self._roster.copy(), list(leaves))
         watches = []
@@ -122,7 +122,8 @@ class Shelf:
             watches.append(watch)
         if not all(inquiry.agrees_with(observer.leaves) for inquiry in decode(inquiries, observer.roster)):
             return None
-        return Found(decode(blueprint, observer.roster), watches[:watch_count], Stored(name, observer.roster))
+        stored = Stored(store.digest((self._group, contents)), observer.roster)
+        return Found(decode(blueprint, observer.roster), watches[:watch_count], stored)
 
     def keep(self, blueprint: Blueprint, findings: Findings, leaves: list[Any]) -> Stored | None:
         observer, observations = _Observer(self._roster.copy(), list(leaves)), []
@@ -138,8 +139,8 @@ class Shelf:
         except (Indescribable, CompileError):
             return None
         name = f"{self._group}/{store.digest(([outcome for *_, outcome in observations], findings.inquiries))}"
-        _write(name, marshal.dumps((observations, len(findings.watches), inquiries, body)))
-        return Stored(name, observer.roster)
+        _write(name, contents := marshal.dumps((observations, len(findings.watches), inquiries, body)))
+        return Stored(store.digest((self._group, contents)), observer.roster)
 
 
 @dataclass

@@ -148,6 +148,13 @@ def test_cloudpickle_ships_the_source_of_a_notebooks_functions():
     assert pickle.loads(cloudpickle.dumps(f))(2) == 6
 
 
+def test_cloudpickle_ships_the_source_of_python_dash_c():
+    pytest.importorskip("cloudpickle")
+    script = "import cloudpickle, prong, sys\ndef g(x): return x + 1\nf = prong.jit(lambda x: 2 * g(x))\n"
+    command = [sys.executable, "-c", script + "sys.stdout.buffer.write(cloudpickle.dumps(f))"]
+    assert pickle.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=120).stdout)(1) == 4
+
+
 class Terminal(io.StringIO):
     def isatty(self):
         return True

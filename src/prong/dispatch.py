@@ -13,12 +13,12 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, SupportsIndex, TypeVar, overload
 
 import numpy as np
 
-from prong import pickling, places, shipping, signature, wrappers
+from prong import pickling, places, shipping, signature, sources, wrappers
 from prong.cache import policy
 from prong.errors import CompileError, DeviceError, Span
 from prong.runtime.threads import get_num_threads
@@ -134,13 +134,25 @@ class Compiled(Generic[P, R]):
         found = pickling.named(function.__module__, function.__qualname__)
         if isinstance(found, Compiled) and found is not self and found.py_func is target:
             target = found  # the plain function has lost its name to that one
-        state = target, self._settings, shipping.to_send(function, self._source_text)
+        state = target, self._settings, shipping.to_send(function, self._text_of)
         if found is not self:
             return pickling.owner_or_blank, (None, Compiled), state
         if int(protocol) < 4:  # which brought dotted names
             return function.__qualname__
         self._parcel.pack(state)
         return pickling.owner_or_blank, (self._parcel.label, Compiled), self._parcel.contents
+
+    def _text_of(self, function: FunctionType) -> str:
+        """Where `linecache` has none, as under `python -c`, the front end searches."""
+        if text := self._source_text if function is self._function else shipping.text_of(function):
+            return text
+        from prong.frontend.source import definition_of
+
+        try:
+            line = definition_of(function).lineno
+        except CompileError:
+            return ""
+        return sources.text_of(function.__code__.co_filename, line, function.__code__.co_name)
 
     def __setstate__(self, state: Any) -> None:
         if not hasattr(self, "py_func"):  # else it was found by its name

@@ -5,7 +5,7 @@ import io
 import linecache
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
@@ -19,11 +19,12 @@ def text_of(function: FunctionType) -> str:
     return "".join(linecache.getlines(function.__code__.co_filename, function.__globals__))
 
 
-def to_send(function: FunctionType, own_text: str) -> Texts:
+def to_send(function: FunctionType, find_text: Callable[[FunctionType], str]) -> Texts:
     """The texts of a function, and of the helpers that it can reach and that another process could not import."""
-    texts, shared = {}, {own_text: own_text}  # `pickle` writes an object once
+    texts: Texts = {}
+    shared: dict[str, str] = {}  # `pickle` writes an object once
     for found in _travelling_with(function):
-        if text := own_text if found is function else text_of(found):
+        if text := find_text(found):
             texts[_fingerprint(found.__code__)] = found.__code__.co_filename, shared.setdefault(text, text)
     return texts
 

@@ -167,8 +167,8 @@ def test_keeps_the_function_s_identity_and_checks_its_options():
     assert (compiled.py_func, compiled.__name__) == (dot, "dot") and compiled(b=np.ones(3), a=np.ones(3)) == 3
     with pytest.raises(ValueError, match="'exact', 'reorder', 'fast'"):
         prong.jit(dot, fp="quick")
-    with pytest.raises(prong.DeviceError, match="no CUDA"):
-        prong.jit(dot, device="cuda")
+    with pytest.raises(ValueError, match="'cpu', 'cuda'"):
+        prong.jit(dot, device="gpu")
     with pytest.raises(TypeError, match="defined in Python"):
         prong.jit(len)
 

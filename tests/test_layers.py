@@ -8,14 +8,14 @@ import pytest
 import prong
 
 LAYERS = [
-    "errors", "limits", "folders", "cache", "progress", "pickling", "places", "structures", "closures", "cooperation",
-    "signature", "shipping", "wrappers", "results", "runtime", "variant", "persistence", "ir", "analysis", "construct",
-    "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory", "backends", "pipeline",
-    "standalone", "debug", "report", "entry", "translation", "dispatch", "cli", "commands", "opt", "demo", "__init__",
-    "__main__",
+    "sources", "errors", "limits", "folders", "cache", "progress", "pickling", "places", "structures", "closures",
+    "cooperation", "residents", "signature", "shipping", "wrappers", "results", "runtime", "variant", "persistence",
+    "ir", "analysis", "construct", "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory",
+    "backends", "pipeline", "standalone", "debug", "report", "entry", "translation", "dispatch", "cli", "commands",
+    "opt", "demo", "__init__", "__main__",
 ]  # fmt: skip
-# A sub-command is loaded when it runs.
-UPWARDS = {("cli", "commands"), ("cli", "opt"), ("cli", "demo")}
+# A sub-command is loaded when it runs, and the CUDA runtime when an argument is on the GPU.
+UPWARDS = {("residents", "runtime"), ("cli", "commands"), ("cli", "opt"), ("cli", "demo")}
 ROOT = Path(prong.__file__).parent
 
 

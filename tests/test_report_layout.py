@@ -12,7 +12,7 @@ from rich.console import Console
 
 import prong
 from prong.errors import NOWHERE
-from prong.report.facts import Transfer
+from prong.ir.function import Transfer
 from prong.report.listing import listing_of
 from prong.report.text import as_text
 
@@ -112,7 +112,7 @@ def test_the_step_that_is_advised_for_a_free_loop_frees_it():
 def test_shows_loops_on_the_gpu_and_transfers(report):
     loops = [replace(loop, device="cuda") if loop.name.startswith("b[") else loop for loop in report._facts.loops]
     span = next(loop.span for loop in loops if loop.device == "cuda")
-    transfers = [Transfer("a", "cuda", False, NOWHERE), Transfer("b", "cpu", True, span)]
+    transfers = [Transfer(NOWHERE, "a", "cuda", False), Transfer(span, "b", "cpu", True)]
     shown = retold(report, loops=loops, transfers=transfers, cooperations=2)
     assert "b: runs on the GPU" in under(shown, "b = b[::-1]") and "SIMD" not in shown
     assert "`b` is copied back from the GPU in each iteration" in under(shown, "b = b[::-1]")

@@ -1,8 +1,18 @@
 """Prong runs a plain Python and NumPy function, as it is, as threaded SIMD code."""
 
 from prong import cache
+from prong.cooperation import cooperate
 from prong.dispatch import jit
 from prong.errors import CompileError, DeviceError, ScheduleError
 from prong.runtime.threads import get_num_threads, set_num_threads
 
-__all__ = ["CompileError", "DeviceError", "ScheduleError", "cache", "get_num_threads", "jit", "set_num_threads"]
+__all__ = [
+    "CompileError",
+    "DeviceError",
+    "ScheduleError",
+    "cache",
+    "cooperate",
+    "get_num_threads",
+    "jit",
+    "set_num_threads",
+]

@@ -62,6 +62,7 @@ def first_broken_pass(
     is_right: Callable[[Any, Exception | None, Sequence[Any]], bool],
     schedule: Any = None,
     fp: str = "reorder",
+    device: str = "cpu",
 ) -> str | None:
     """`is_right` judges a result or an error, and the arguments afterwards. None blames the back end or the marks."""
     bound = inspect.signature(function).bind(*make_arguments())
@@ -84,6 +85,8 @@ def first_broken_pass(
 
     broken: list[str] = []
     with suppress(_Broken):
-        request = Request(function, bound.arguments, fp, specializes=signature.small_extents(leaves) is not None)
+        request = Request(
+            function, bound.arguments, fp, specializes=signature.small_extents(leaves) is not None, device=device
+        )
         compile_function(request, Options(schedule), judge)
     return broken[0] if broken else None

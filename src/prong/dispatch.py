@@ -12,9 +12,10 @@ import inspect
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from types import FunctionType, MethodType
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, SupportsIndex, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, SupportsIndex, TypeVar, cast, overload
 
 import numpy as np
 
@@ -185,11 +186,13 @@ class Compiled(Generic[P, R]):
         try:
             if scratch.grow(match.arena_bytes):
                 self._add_entry(call, match, len(args), tuple(kwargs))
-            else:
-                # The arena covers arrays that this call may never make, so let each fail where it is made.
-                match = self._find(call, uses_arena=False)
-            result: R = match.variant.run(match.leaves, match.values, scratch, call.threads)
-            return result
+                with suppress(workspace.ArenaRefused):
+                    return cast(R, match.variant.run(match.leaves, match.values, scratch, call.threads))
+            # The arena covers arrays that this call may never make, so let each fail where it is made.
+            match = self._find(call, uses_arena=False)
+            if not scratch.grow(match.arena_bytes):
+                raise MemoryError(f"Unable to allocate {match.arena_bytes} bytes for copies of the arrays on the GPU")
+            return cast(R, match.variant.run(match.leaves, match.values, scratch, call.threads))
         finally:
             workspace.give_back(scratch)
 
@@ -231,15 +234,18 @@ class Compiled(Generic[P, R]):
             return text_after(after, request, self._options())
 
     def source(self, *args: Any, kind: str = "llvm", **kwargs: Any) -> str:
-        """The generated code: `"llvm"` before LLVM has optimized it, or `"asm"`."""
+        """The host's code as `"llvm"`, before LLVM has optimized it, or `"asm"`; the kernels as `"cuda"` or `"ptx"`."""
+        from prong.runtime.cuda.nvrtc import ptx
         from prong.runtime.machine import assembly
 
-        if kind in ("cuda", "ptx"):
-            raise DeviceError(f"there is no {kind} source: this version of Prong has no CUDA back end")
-        _check_option("kind", kind, ("llvm", "asm"))
+        _check_option("kind", kind, ("llvm", "asm", "cuda", "ptx"))
         call, match = self._resolve(args, kwargs)
-        text = self._compilation(call, match.variant).module.text()
-        return text if kind == "llvm" else assembly(text)
+        module = self._compilation(call, match.variant).module
+        if kind in ("llvm", "asm"):
+            return module.text() if kind == "llvm" else assembly(module.text())
+        if module.cuda is None:
+            raise DeviceError(f'there is no {kind} source, since nothing runs on the GPU: compile with device="cuda"')
+        return module.cuda if kind == "cuda" else ptx(module.cuda)
 
     def _compilation(self, call: _Call, variant: _Variant) -> Compilation:
         from prong.translation import translate
@@ -273,8 +279,10 @@ class Compiled(Generic[P, R]):
         from prong.frontend.stager import Request
 
         named = dict(zip(self._signature().parameters, call.arguments, strict=True))
-        fp = self._settings.fp
-        return Request(self._function, named, fp, speculates, specializes, self._source_text, call.opens_closures)
+        _, device, fp, _ = self._settings
+        return Request(
+            self._function, named, fp, speculates, specializes, self._source_text, call.opens_closures, device
+        )
 
     def _resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[_Call, _Match]:
         """Closures are taken apart, unless that leads to a refusal: the function may compare them, or return them."""
@@ -393,8 +401,6 @@ def jit(
     _check_option("cache", cache, (True, False))
     if not callable(schedule):
         _check_option("schedule", schedule, (None, "none"), " or a function of one argument")
-    if device == "cuda":
-        raise DeviceError('this version of Prong has no CUDA back end: use device="cpu"')
     if function is None:
         return functools.partial(jit, schedule=schedule, device=device, fp=fp, cache=cache)
     settings = Settings(schedule, device, fp, cache)

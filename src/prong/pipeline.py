@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 import prong.library  # noqa: F401 - fills the registry
@@ -18,6 +19,7 @@ from prong.errors import CompileError
 from prong.frontend.stager import Request, Staged, stage
 from prong.ir.function import Function
 from prong.ir.printer import print_function
+from prong.ir.types import CUDA, HOST, MemType
 from prong.ir.verifier import verify
 from prong.legalize.gcm import gcm
 from prong.memory.add_mem import add_mem
@@ -25,13 +27,16 @@ from prong.memory.mem_sep import mem_sep
 from prong.runtime.machine import host
 from prong.schedule.automatic import schedule_automatically
 from prong.schedule.callees import as_one_function
+from prong.schedule.devices import assign_devices
 from prong.schedule.state import State
 from prong.schedule.steps import Schedule
 from prong.transforms.contraction import contract_sums
 from prong.transforms.forkify import forkify
+from prong.transforms.fuse_cooperation import fuse_cooperation
 from prong.transforms.simplify import simplify
 from prong.transforms.speculation import speculate
 from prong.transforms.split_reductions import split_reductions
+from prong.transforms.spreading import spread_loops
 
 FRONT_END = "frontend"
 SCHEDULE_TRANSFORMS = (
@@ -55,6 +60,7 @@ class Options:
 class Compilation:
     staged: Staged
     options: Options
+    asked_device: str
     schedule: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
@@ -64,6 +70,11 @@ class Compilation:
     @property
     def function(self) -> Function:
         return self.staged.function
+
+    @property
+    def device(self) -> str:
+        """Of the loops that no step places."""
+        return HOST if self.options.schedule == "none" else self.asked_device
 
 
 @dataclass(frozen=True)
@@ -84,18 +95,21 @@ def _each(run: Callable[[Function], object]) -> Callable[[Compilation], None]:
 def _schedule(compilation: Compilation) -> None:
     with as_one_function(compilation.function):
         _take_steps(compilation)
+    assign_devices(compilation.function, compilation.device)
 
 
 def _take_steps(compilation: Compilation) -> None:
     staged, schedule = compilation.staged, compilation.options.schedule
     state = State(staged.function, host().vector_bytes, staged.sources, compilation.loop_names)
-    state.is_aligned = staged.is_aligned
+    state.is_aligned, state.device = staged.is_aligned, compilation.device
     if callable(schedule) and staged.has_overlap:
         compilation.remarks.append("the schedule was not applied, because the arguments overlap")
     elif callable(schedule):
         schedule(Schedule(state))
         compilation.remarks += [f"the steps on `{name}` were left out: the loop has changed" for name in state.outdated]
     if schedule == "none":
+        if compilation.asked_device != HOST:
+            compilation.remarks.append('the loops run on the CPU, because schedule="none" keeps them in order')
         Schedule(state).done()
     elif not state.is_complete:
         schedule_automatically(state)
@@ -107,7 +121,12 @@ def _take_steps(compilation: Compilation) -> None:
 PIPELINE = [
     Pass("simplify", _each(simplify)),
     Pass("forkify", _each(forkify)),  # counters become indices before dependences are asked for
+    Pass("fuse-cooperation", _each(partial(fuse_cooperation, explains=False)), reorders=True),
     Pass("schedule", _schedule, includes=SCHEDULE_TRANSFORMS),
+    Pass(
+        "fuse-cooperation", _each(fuse_cooperation), reorders=True
+    ),  # again: fused and unrolled loops bring calls together
+    Pass("spread", _each(spread_loops), reorders=True),
     Pass("speculate", _each(speculate)),
     Pass("split-reductions", _each(split_reductions), includes=("clean-monoid-reduces",)),
     Pass("simplify", _each(simplify)),
@@ -124,7 +143,7 @@ def compile_function(request: Request, options: Options, observe: Observer = lam
     seconds: dict[str, float] = {}
     with deep_stack():
         with _running(FRONT_END, request, seconds):
-            compilation = Compilation(stage(request), options, seconds=seconds)
+            compilation = Compilation(stage(request), options, request.device, seconds=seconds)
             compilation.loop_names = name_loops([s for f in compilation.function.with_callees for s in f.body])
         for step in (Pass(FRONT_END, lambda _: None), *PIPELINE):
             with _running(step.name, request, seconds):
@@ -134,8 +153,17 @@ def compile_function(request: Request, options: Options, observe: Observer = lam
                     verify(compilation.function)
             observe(step, compilation)
         with _running("codegen", request, seconds):
-            compilation.module = generate(compilation.function, request.fp)
+            compilation.module = _generate(compilation, request.fp)
     return compilation
+
+
+def _generate(compilation: Compilation, fp: str) -> Module:
+    function = compilation.function
+    if compilation.asked_device == HOST and MemType(CUDA) not in (token.type for token in function.mem_in):
+        return generate(function, fp)
+    from prong.backends.cuda.generate import generate as generate_for_cuda
+
+    return generate_for_cuda(function, fp, compilation.staged.is_aligned)
 
 
 def text_after(name: str | None, request: Request, options: Options) -> str:

@@ -21,6 +21,7 @@ class Outcome:
     values: Sequence[Any]
     owners: list[NDArray[Any]]  # the arrays that results may point into
     block_at: Callable[[int], tuple[int, int] | None]  # the scratch block that holds an address
+    elsewhere: Callable[["Place", np.dtype[Any], bool], Any] = lambda *_: None  # an array on another device
     built: dict[object, Any] = field(default_factory=dict)
 
 
@@ -91,12 +92,14 @@ class View:
 
     def build(self, outcome: Outcome) -> Any:
         if self.first not in outcome.built:
-            outcome.built[self.first] = _array(outcome, self.place(outcome), self.dtype, self.may_be_owner)
+            place = self.place(outcome), self.dtype, self.may_be_owner
+            on_gpu = outcome.elsewhere(*place)
+            outcome.built[self.first] = _array(outcome, *place) if on_gpu is None else on_gpu
         return outcome.built[self.first]
 
-    def place(self, outcome: Outcome) -> "_Place":
+    def place(self, outcome: Outcome) -> "Place":
         buffer, offset, writeable, *sizes = outcome.values[self.first : self.first + 3 + 2 * self.rank]
-        return _Place(buffer + offset, tuple(sizes[: self.rank]), tuple(sizes[self.rank :]), bool(writeable))
+        return Place(buffer + offset, tuple(sizes[: self.rank]), tuple(sizes[self.rank :]), bool(writeable))
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ class Structured:
     def _records(self, outcome: Outcome) -> NDArray[Any]:
         layout, first = columns_of(self.dtype), self.columns[0]
         address, shape, strides, writeable = first.place(outcome)
-        place = _Place(address - layout[0].offset, shape[: self.rank], strides[: self.rank], writeable)
+        place = Place(address - layout[0].offset, shape[: self.rank], strides[: self.rank], writeable)
         if 0 in place.shape or any(owner.dtype.names and _holds(owner, address) for owner in outcome.owners):
             return _array(outcome, place, self.dtype, first.may_be_owner)
         packed = np.zeros(place.shape, self.dtype)
@@ -127,20 +130,26 @@ class Structured:
         return packed
 
 
-class _Place(NamedTuple):
+class Place(NamedTuple):
     address: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     writeable: bool
 
 
-def _array(outcome: Outcome, place: _Place, dtype: np.dtype[Any], may_be_owner: bool) -> NDArray[Any]:
+def is_same_array(owner: NDArray[Any], place: Place, dtype: np.dtype[Any]) -> bool:
     address, shape, strides, writeable = place
+    if owner.shape != shape or owner.ctypes.data != address or owner.dtype != dtype:
+        return False
+    has_its_strides = all(a == b or n < 2 for a, b, n in zip(owner.strides, strides, shape, strict=True))
+    return (has_its_strides or not owner.size) and owner.flags.writeable == writeable
+
+
+def _array(outcome: Outcome, place: Place, dtype: np.dtype[Any], may_be_owner: bool) -> NDArray[Any]:
+    _, shape, _, writeable = place
     for owner in outcome.owners if may_be_owner else ():
-        if owner.shape == shape and owner.ctypes.data == address and owner.dtype == dtype:
-            same = all(a == b or n < 2 for a, b, n in zip(owner.strides, strides, shape, strict=True))
-            if (same or not owner.size) and owner.flags.writeable == writeable:
-                return owner
+        if is_same_array(owner, place, dtype):
+            return owner
     array = np.empty(shape, dtype) if 0 in shape else _view(outcome, place, dtype)
     if not writeable:
         array.flags.writeable = False
@@ -160,7 +169,7 @@ class _Foreign:
     base: object
 
 
-def _view(outcome: Outcome, place: _Place, dtype: np.dtype[Any]) -> NDArray[Any]:
+def _view(outcome: Outcome, place: Place, dtype: np.dtype[Any]) -> NDArray[Any]:
     address, shape, strides, writeable = place
     candidates = [owner for owner in outcome.owners if _holds(owner, address)]
     if not candidates:

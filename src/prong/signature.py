@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from prong import closures
 from prong.errors import CompileError
+from prong.residents import StandIn, stand_in_for
 from prong.structures import NUMBER_DTYPES, columns_of, flaw_of
 
 NARROW = 2**31  # ints and extents below this are known not to overflow in a product of two
@@ -45,6 +46,7 @@ class ArrayKey(NamedTuple):
     writeable: bool
     aligned: bool
     narrow: bool
+    on_gpu: bool
 
 
 class Named(tuple[Any, ...]):
@@ -86,6 +88,9 @@ def describe(value: Any, leaves: list[Any], constant_numbers: bool = False, open
         return NUMBER, cls, -NARROW < value < NARROW
     if cls is types.FunctionType:
         return (opens_closures and _describe_closure(value, leaves)) or (CONSTANT, Constant(value))
+    if (stand_in := stand_in_for(value)) is not None:
+        leaves.append(stand_in)
+        return _describe_array(stand_in)
     if (items := items_of(value)) is not None:
         return GROUP, cls, *[describe(item, leaves, constant_numbers, opens_closures) for item in items]
     if (
@@ -210,7 +215,7 @@ def _describe_array(array: NDArray[Any]) -> Key:
     narrow = (0 < array.size < NARROW or max(array.shape) < NARROW) and (
         flags.forc or max(map(abs, array.strides)) < NARROW
     )
-    return ARRAY, dtype, array.ndim, layout, unit_axis, flags.writeable, flags.aligned, narrow
+    return ARRAY, dtype, array.ndim, layout, unit_axis, flags.writeable, flags.aligned, narrow, type(array) is StandIn
 
 
 def raw_values(leaves: Sequence[Any]) -> list[Any]:
@@ -232,7 +237,9 @@ def is_large(leaves: Sequence[Any]) -> bool:
 
 def is_table(array: NDArray[Any]) -> bool:
     """Whether it is a few small integers, so that code may be compiled for its contents."""
-    is_small = array.dtype.kind in "iu" and 0 < array.size <= _LARGEST_TABLE and array.ndim > 0
+    is_small = (
+        type(array) is not StandIn and array.dtype.kind in "iu" and 0 < array.size <= _LARGEST_TABLE and array.ndim > 0
+    )
     return is_small and array.flags.c_contiguous and max(-int(array.min()), int(array.max())) <= _LARGEST_TABLE
 
 

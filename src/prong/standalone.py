@@ -39,9 +39,12 @@ from prong.transforms.contraction import contract_sums
 from prong.transforms.fork_fusion import fuse_forks
 from prong.transforms.fork_split import split_forks
 from prong.transforms.forkify import forkify
+from prong.transforms.fuse_cooperation import fuse_cooperation
 from prong.transforms.promotion import promote_elements
 from prong.transforms.simplify import simplify
+from prong.transforms.speculation import speculate
 from prong.transforms.split_reductions import split_reductions
+from prong.transforms.spreading import spread_loops
 
 Emit = Callable[[Rewriter], Sequence[Node]]
 ForkRule = Callable[[Fork, Facts, int | None], Emit | None]  # None where the transform does not apply
@@ -246,6 +249,9 @@ PASSES = {
     "version": Standalone(
         "Test the ends of a fork's indices before it", _as_step(lambda s, fork, _: s.version(handle(fork)))
     ),
+    "fuse-cooperation": Standalone("Make one cooperation of several", lambda f, _: fuse_cooperation(f)),
+    "spread": Standalone("Mark the loops that a cooperation's lanes may share", _after_splitting(spread_loops)),
+    "speculate": Standalone("On lanes, do harmless accesses without their branches", _after_splitting(speculate)),
     "schedule": Standalone("Apply the automatic schedule", _schedule),
     "split-reductions": Standalone(
         "Cut reductions into pieces, for threads and for accuracy", _after_splitting(split_reductions)

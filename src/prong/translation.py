@@ -2,13 +2,15 @@
 
 from prong import progress
 from prong.backends.cpu.executable import image_of
+from prong.backends.cpu.module import Module
 from prong.entry.conditions import conditions_of
 from prong.frontend.stager import Attempt, Request, Staged
 from prong.ir import fold
 from prong.ir.evaluator import evaluator_text
+from prong.ir.function import Function
 from prong.persistence.shelf import Findings, Inquiry
 from prong.pipeline import FRONT_END, PIPELINE, Compilation, Options, compile_function, deep_stack
-from prong.variant import Blueprint
+from prong.variant import Blueprint, Loadable
 
 
 def translate(request: Request, options: Options) -> tuple[Compilation, Blueprint]:
@@ -19,11 +21,11 @@ def translate(request: Request, options: Options) -> tuple[Compilation, Blueprin
 
 
 def _blueprint(compilation: Compilation) -> Blueprint:
-    staged, function = compilation.staged, compilation.function
+    staged, function, module = compilation.staged, compilation.function, compilation.module
     tested = [fold.all_of(function.assumptions), function.arena_bytes]
     regions = sorted(set(staged.regions.values()))
     return Blueprint(
-        image=image_of(function, compilation.module),
+        image=_image(function, module),
         recipe=staged.recipe,
         slots=tuple(staged.slots),
         written=tuple(staged.written),
@@ -31,8 +33,16 @@ def _blueprint(compilation: Compilation) -> Blueprint:
         has_overlap=staged.has_overlap,
         tables=tuple(staged.tables.items()),
         test=evaluator_text(function.inputs[: len(function.params) + 1], tested),
-        conditions=conditions_of(function),
+        conditions=conditions_of(function) if module.cuda is None else None,
     )
+
+
+def _image(function: Function, module: Module) -> Loadable:
+    if module.cuda is None:
+        return image_of(function, module)
+    from prong.backends.cuda.executable import gpu_image_of
+
+    return gpu_image_of(function, module)
 
 
 def findings_of(staged: Staged) -> Findings:

@@ -13,7 +13,7 @@ from fuzz.case import Case
 from fuzz.choices import choices
 from fuzz.kernels import kernel
 from fuzz.programs import program
-from fuzz.schedules import STEPS, schedule, schedule_with
+from fuzz.schedules import STEPS, schedule, schedule_with, with_placements
 from fuzz.shrink import shrink
 from fuzz.worker import FAILURES, Worker
 
@@ -23,7 +23,15 @@ SHRINK_SECONDS = 30
 MOST_SHRUNK = 3  # failures of one symptom in a batch; the rest are printed as they are
 
 
-def _case(choose, kernels):
+def _case(choose, kernels, uses_gpu):
+    case = _case_for_cpu(choose, kernels)
+    if not uses_gpu:
+        return case
+    device, steps = with_placements(choose, None if choose.chance(35) else case.schedule)
+    return replace(case, device=device, schedule=steps)
+
+
+def _case_for_cpu(choose, kernels):
     threads, fp = choose.pick([2, 2, 3, 1]), choose.weighted({"reorder": 7, "exact": 1, "fast": 1})
     if choose.chance(kernels):
         source, bindings, suited = kernel(choose)
@@ -66,7 +74,7 @@ class Tally:
         lines.append(f"{'failures':<18}{len(self.failures):>6}")
         lines += [f"  {status:<16}{self.statuses[status]:>6}" for status in FAILURES]
         lines.append(share("steps accepted", self.accepted.total(), self.tried.total()))
-        for name in STEPS:
+        for name in (*STEPS, "place"):
             own = share(f"  {name}", self.accepted[name], self.tried[name])
             lines.append(f"{own}, and automatically in {self.automatic[name]} programs")
         return "\n".join(lines + [f"{count:>5} {reason:.110}" for reason, count in self.reasons.most_common(8)])
@@ -93,7 +101,7 @@ def report(case, verdict, worker, seconds=SHRINK_SECONDS):
     return "".join(f"# {note:.200}\n" for note in notes) + case.script()
 
 
-def generate(count, seed, kernels=KERNELS):
+def generate(count, seed, kernels=KERNELS, uses_gpu=False):
     found = []
 
     @hypothesis.seed(seed)
@@ -104,7 +112,7 @@ def generate(count, seed, kernels=KERNELS):
         phases=[hypothesis.Phase.generate],
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.given(choices().map(partial(_case, kernels=kernels)))
+    @hypothesis.given(choices().map(partial(_case, kernels=kernels, uses_gpu=uses_gpu)))
     def collect(case):
         found.append(case)
 
@@ -112,10 +120,10 @@ def generate(count, seed, kernels=KERNELS):
     return found[1:]  # the first example is the same for every seed
 
 
-def _run_batch(count, seed, sabotage, stop_at, shrink_seconds, kernels):
+def _run_batch(count, seed, sabotage, stop_at, shrink_seconds, kernels, uses_gpu):
     tally, symptoms = Tally(), Counter()
     with Worker(sabotage) as worker:
-        for case in generate(count, seed, kernels):
+        for case in generate(count, seed, kernels, uses_gpu):
             tally.count(verdict := worker.judge(case))
             if verdict.status in FAILURES:
                 symptoms[verdict.symptom] += 1
@@ -126,11 +134,20 @@ def _run_batch(count, seed, sabotage, stop_at, shrink_seconds, kernels):
     return tally
 
 
-def run(programs, seed, jobs=1, sabotage=None, stop_at=(), shrink_seconds=SHRINK_SECONDS, kernels=KERNELS):
+def run(
+    programs, seed, jobs=1, sabotage=None, stop_at=(), shrink_seconds=SHRINK_SECONDS, kernels=KERNELS, uses_gpu=False
+):
     """Yield a tally for each batch. A batch ends at its first status in `stop_at`."""
     counts = [min(BATCH, programs - start) for start in range(0, programs, BATCH)]
     seeds = [seed * 2**20 + number for number in range(len(counts))]
-    batch = partial(_run_batch, sabotage=sabotage, stop_at=stop_at, shrink_seconds=shrink_seconds, kernels=kernels)
+    batch = partial(
+        _run_batch,
+        sabotage=sabotage,
+        stop_at=stop_at,
+        shrink_seconds=shrink_seconds,
+        kernels=kernels,
+        uses_gpu=uses_gpu,
+    )
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
     try:
         yield from pool.map(batch, counts, seeds)

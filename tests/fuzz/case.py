@@ -21,6 +21,7 @@ class Case:
     fp: str = "reorder"
     has_small_grains: bool = False  # so that small arrays take the paths of large ones
     replays: bool = False  # whether to check that the report's schedule gives the same code
+    device: str = "cpu"
 
     @property
     def parameters(self):
@@ -45,6 +46,7 @@ class Case:
         """A program that fails as this case does. The steps must be lines of Python by now."""
         parts = [IMPORTS + "from support import agrees, small_grains, threads", self.source.strip()]
         options = [] if self.fp == "reorder" else [f"fp={self.fp!r}"]
+        options += ["device='cuda'"] * (self.device == "cuda")
         if self.schedule == "none":
             options.append("schedule='none'")
         elif self.schedule is not None:

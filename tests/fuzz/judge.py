@@ -50,7 +50,7 @@ class Trial:
         self._case, self._tell = case, tell
         self._function = load(case.source, folder)
         schedule = self._schedule if isinstance(case.schedule, tuple) else case.schedule
-        self._options = {"schedule": schedule, "fp": case.fp}
+        self._options = {"schedule": schedule, "fp": case.fp, "device": case.device}
         self._want_args = case.arguments()
         with _time_limit():
             self._want, self._want_error = outcome(self._function, self._want_args)
@@ -92,7 +92,7 @@ class Trial:
     def _replay(self, compiled, schedule, args):
         """Why the report's schedule does not give the same code, if it does not."""
         exec(schedule, scope := {})
-        again = prong.jit(self._function, schedule=scope["schedule"], fp=self._case.fp)
+        again = prong.jit(self._function, **{**self._options, "schedule": scope["schedule"]})
         source, error = outcome(again.source, args)
         if error:
             return _describe(error)

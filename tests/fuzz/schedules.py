@@ -93,6 +93,8 @@ class Step:
             case "fission" if third and (cuts := [(loop, name) for loop in loops for name in _cuts(source, loop)]):
                 loop, name = pick(cuts, first)
                 arguments = [f"s.loop({loop!r})", f"before={name!r}"]
+            case "place":
+                arguments.append(repr(pick(["cpu", "cuda"])))
             case "fuse_arrays":
                 arguments = []
             case "privatize":
@@ -167,6 +169,18 @@ def schedule_with(choices, suited):
     after = [Step(choices.weighted(STEPS), _dice(choices)) for _ in range(choices.pick([0, 0, 1, 2]))]
     marks = [Step("parallel", (0, 0, 0), AIMS)] * choices.chance(70)
     return (*before, step, *after, *marks, *[Step("vectorize", _dice(choices), 2)] * choices.chance(70))
+
+
+def with_placements(choices, steps):
+    """A device for the function, and the steps with some `place` among them."""
+    device = choices.weighted({"cuda": 4, "cpu": 1})
+    count = choices.pick([0, 0, 1, 2, 3] if device == "cuda" else [2, 3, 5])
+    if steps == "none" or not count:
+        return device, steps
+    steps = list(steps or ()) if choices.chance(50) else []
+    for _ in range(count):
+        steps.insert(choices.below(len(steps) + 1), Step("place", _dice(choices)))
+    return device, tuple(steps)
 
 
 def _dice(choices):

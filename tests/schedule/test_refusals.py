@@ -122,7 +122,7 @@ REFUSALS = {
     "extract": (skewed, lambda s: s.extract(s.loop(I)), "free first part"),
     "promote": (skewed, lambda s: s.promote(s.loop(J)), "fixed positions"),
     "scalarize": (leaky, lambda s: s.scalarize("t"), "not a small array"),
-    "place": (skewed, lambda s: s.place(s.loop(I), "cuda"), "only device"),
+    "place": (skewed, lambda s: s.place(s.loop(I), "tpu"), "no device"),
     "unknown-loop": (skewed, lambda s: s.loop("k"), "no loop named `k`: the loops are i, j"),
     "unknown-occurrence": (skewed, lambda s: s.loop("i", 1), "no loop named `i#1`"),
     "stale": (skewed, stale, "stale: s.tile"),

@@ -181,7 +181,7 @@ class _Flow:
                     self.forbid(list(statement.operands))
 
     def _branch(self, branch: If) -> None:
-        self.forbid([branch.condition])
+        self.forbid(list(branch.operands))
         self.block(branch.then + branch.otherwise)
         for merge in branch.merges:
             sides = [self.of(merge.if_true), self.of(merge.if_false)]

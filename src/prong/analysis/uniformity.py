@@ -4,10 +4,12 @@ A value is *uniform* if all active lanes have the same one. An integer that is n
 lane 0's value plus `k` uniform steps, which is what makes a memory access contiguous.
 """
 
+from typing import TypeGuard
+
 from prong.analysis.buffers import Buffers
 from prong.ir import polynomial
-from prong.ir.nodes import ZERO, Node, operands_first
-from prong.ir.statements import Block, Fork, If, Loop, Statement, While, is_scalar
+from prong.ir.nodes import ZERO, Node, operands_first, variables_in
+from prong.ir.statements import Block, Call, Cooperate, Fork, If, Loop, Statement, While, defined_in, is_scalar, used_in
 from prong.ir.types import I64, MemType
 
 
@@ -30,6 +32,8 @@ class Uniformity:
 
     def is_divergent(self, statement: Statement) -> bool:
         """Whether lanes may disagree on a branch, or on when to leave a loop."""
+        if isinstance(statement, Cooperate):
+            return True  # though each group agrees on its keys
         if isinstance(statement, If | While):
             return self.is_varying(statement.condition)
         return isinstance(statement, Fork) and any(self.is_varying(dim.extent) for dim in statement.dims)
@@ -64,5 +68,15 @@ class Uniformity:
                         self._mark(carry.param, carry.result)
                     elif diverges:  # the lanes that are still inside agree, but they leave at different times
                         self._mark(carry.result)
+            elif isinstance(statement, Call) and statement.callee == "reserve":
+                self._mark(*statement.results)  # each thread has its own
             elif any(self.is_varying(node) for node in statement.operands if not isinstance(node.type, MemType)):
                 self._mark(*statement.results)
+
+
+def is_spread(statement: Statement, uniformity: Uniformity) -> TypeGuard[Fork]:
+    """Whether it is a loop that the lanes of a cooperation may share, and all that it takes from outside is uniform."""
+    if not (isinstance(statement, Fork) and statement.dim.is_spread):
+        return False
+    inside = defined_in([statement])
+    return not any(var not in inside and uniformity.is_varying(var) for var in variables_in(used_in([statement])))

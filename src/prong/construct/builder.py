@@ -23,6 +23,7 @@ from prong.ir.statements import (
     Call,
     Carry,
     Check,
+    Cooperate,
     Dim,
     Failure,
     Fork,
@@ -35,9 +36,10 @@ from prong.ir.statements import (
     is_scalar,
     sizes_in,
 )
-from prong.ir.types import I64, ArrayType, Scalar, Type
+from prong.ir.types import BOOL, I64, ArrayType, Scalar, Type
 
 Index = tuple[Node, ...]
+Pairs = list[tuple[Node, Node]]  # what each side of a branch gives
 Body = Callable[[Index, list[Node]], Sequence[Node]]  # (indices, carried values) -> their next values
 
 _SPECULATION_BUDGET = 12  # the cost of arithmetic that is cheaper to do than to branch round
@@ -148,9 +150,7 @@ class Builder:
             if_false = otherwise()
         return self.join(condition, first, second, list(zip(if_true, if_false, strict=True)), start)
 
-    def join(
-        self, condition: Node, then: Block, otherwise: Block, pairs: list[tuple[Node, Node]], start: int
-    ) -> list[Node]:
+    def join(self, condition: Node, then: Block, otherwise: Block, pairs: Pairs, start: int) -> list[Node]:
         """Emit a branch from finished blocks, and give the merged pairs. Nodes newer than `start` were made in them."""
         inside = defined_in(then + otherwise)
         merges: dict[tuple[Node, Node], Merge] = {}
@@ -158,8 +158,7 @@ class Builder:
         # A branch that stays, whatever is chosen here, may as well skip a division.
         stays = any(not isinstance(statement, Check) for statement in then + otherwise)
         budget = _SPECULATION_BUDGET // 3 if stays else _SPECULATION_BUDGET
-        sizes = [pair for a, b in pairs for pair in zip(sizes_in(a), sizes_in(b), strict=True)]
-        for pair in sorted(dict.fromkeys([*pairs, *sizes]), key=lambda pair: not is_scalar(pair[0])):
+        for pair in _with_sizes(pairs):
             a, b = pair
             if a == b:
                 merged[pair] = a
@@ -170,6 +169,29 @@ class Builder:
                 merged[pair] = merges[pair].result
         if merges or not self._emit_as_checks(condition, then, otherwise):
             self.emit(If(condition, then, otherwise, list(merges.values())))
+        return [merged[pair] for pair in pairs]
+
+    @contextmanager
+    def sharing(self, keys: Sequence[Node]) -> Iterator[tuple[Var, ...]]:
+        """Variables that stand for the keys of a cooperation, while its first side is built."""
+        shared = tuple(Var(key.type, "key", self.facts.interval(key)) for key in keys)
+        with self.facts.scope():
+            self.facts.assume(fold.all_of(variable.eq(key) for variable, key in zip(shared, keys, strict=True)))
+            yield shared
+
+    def cooperate(
+        self, name: str, keys: Sequence[Node], shared: Sequence[Var], blocks: Sequence[Block], pairs: Pairs
+    ) -> list[Node]:
+        """Emit a cooperation from its two finished blocks, and give the merged pairs."""
+        merges: list[Merge] = []
+        merged: dict[tuple[Node, Node], Node] = {}
+        for a, b in _with_sizes(pairs):
+            merged[a, b] = a
+            if a != b:
+                merges.append(Merge(_merged_variable(a, b, merged), a, b))
+                merged[a, b] = merges[-1].result
+        if merges or any(blocks):
+            self.emit(Cooperate(Var(BOOL, "together"), blocks[0], blocks[1], merges, tuple(keys), tuple(shared), name))
         return [merged[pair] for pair in pairs]
 
     def _emit_as_checks(self, condition: Node, then: Block, otherwise: Block) -> bool:
@@ -264,6 +286,12 @@ def _is_cheap(roots: Sequence[Node], start: int, inside: set[Node], budget: int)
             cost += OPS[node.op].cost
             stack += node.args
     return cost <= budget or any(root.op == "undefined" for root in roots)
+
+
+def _with_sizes(pairs: Pairs) -> Pairs:
+    """Scalars first, since the types of the arrays mention them."""
+    sizes = [pair for a, b in pairs for pair in zip(sizes_in(a), sizes_in(b), strict=True)]
+    return sorted(dict.fromkeys([*pairs, *sizes]), key=lambda pair: not is_scalar(pair[0]))
 
 
 def _merged_variable(a: Node, b: Node, merged: dict[tuple[Node, Node], Node]) -> Var:

@@ -23,6 +23,7 @@ from prong.ir.statements import (
     Call,
     Carry,
     Check,
+    Cooperate,
     Fork,
     If,
     Loop,
@@ -147,6 +148,8 @@ class Rewriter:
             case Call(outputs, callee, arguments, attributes):
                 new_arguments = tuple(self.nodes(arguments))
                 builder.emit(Call(tuple(self.variables(outputs)), callee, new_arguments, attributes))
+            case Cooperate():
+                self._cooperate(statement)
             case If():
                 self._branch(statement)
             case Loop():
@@ -156,6 +159,20 @@ class Rewriter:
 
     def read(self, read: Read) -> Node:
         return self.builder.read(self.node(read.array), tuple(self.nodes(read.index)), read.result.scalar)
+
+    def _cooperate(self, old: Cooperate) -> None:
+        builder, keys = self.builder, self.nodes(old.keys)
+        with builder.sharing(keys) as shared, self.scope(), builder.nested() as together:
+            self.bind(old.shared, shared)
+            self.block(old.then)
+            firsts = self.nodes(merge.if_true for merge in old.merges)
+        with self.scope(), builder.nested() as alone:
+            self.block(old.otherwise)
+            seconds = self.nodes(merge.if_false for merge in old.merges)
+        builder.span, pairs = old.span, list(zip(firsts, seconds, strict=True))
+        self._copies.update(
+            zip(old.results, builder.cooperate(old.name, keys, shared, [together, alone], pairs), strict=True)
+        )
 
     def _branch(self, branch: If) -> None:
         def arm(block: Block, values: list[Node]) -> list[Node]:

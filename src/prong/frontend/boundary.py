@@ -180,6 +180,7 @@ class Boundary:
         value = parameter(Var(ArrayType(part, tuple(shape), strides), name))
         sites = frozenset([leaf_site(len(self.leaves) - 1)])
         self._array_parameters[len(self.leaves) - 1] = value
+        context.function.residents += [value] * key.on_gpu
         root = Root(sites, keeps_c_order=key.layout in ("C", "descending"), is_aligned=key.aligned, is_argument=True)
         array = context.own(value, key.dtype, root, context.outermost)
         array = replace(array, writeable=TRUE if key.writeable else FALSE)
@@ -197,6 +198,12 @@ class Boundary:
         parts = list({id(part): part for part in _arrays_in(result)}.values())
         for records in (part for part in parts if isinstance(part, Records)):
             others = set(roots_under(part for part in parts if part is not records))
+            is_new = not all(root.is_argument for root in roots_under([records]))
+            if is_new and self.context.function.residents:
+                self.context.refuse(
+                    "a new structured array cannot be returned on the GPU, where the arguments are",
+                    fix="return its fields as a tuple of arrays",
+                )
             if any(own.may_share_new_memory(other) for own in roots_under([records]) for other in others):
                 self.context.refuse(
                     "a new structured array cannot be returned together with a view of it",

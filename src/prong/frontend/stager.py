@@ -21,6 +21,7 @@ from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.statements import Statements
 from prong.ir.function import Function
 from prong.ir.nodes import Node
+from prong.ir.types import HOST
 from prong.signature import Watch
 from prong.staging.context import Context, Overlap, PathEnds, joined_regions
 from prong.staging.values import NONE, Site, Value, leaf_site, lift
@@ -35,6 +36,7 @@ class Request:
     specializes: bool = False
     source_text: str | None = None
     opens_closures: bool = False  # among the arguments, as `closures` does
+    device: str = HOST  # for which the library shapes its loops
 
 
 class Attempt(NamedTuple):
@@ -79,7 +81,7 @@ class Stager:
 
     def __init__(self, request: Request, regions: Sequence[frozenset[Site]], syntax: _Syntax) -> None:
         self.request, self._syntax = request, syntax
-        self.context = Context(request.function.__name__, regions, request.fp, request.speculates)
+        self.context = Context(request.function.__name__, regions, request.fp, request.speculates, request.device)
         self.boundary = Boundary(self.context, request.specializes, self.source_text)
         self.call_path: Site = ()
         self.expressions = Expressions(self)

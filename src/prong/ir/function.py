@@ -25,6 +25,16 @@ class Copy:
     in_loop: bool
 
 
+@dataclass(frozen=True)
+class Transfer:
+    """A copy of an array from one device to the other, for the report."""
+
+    span: Span
+    array: str
+    to: str
+    in_loop: bool
+
+
 @dataclass(eq=False)
 class Function:
     name: str
@@ -35,13 +45,16 @@ class Function:
     stage: Stage = "values"
     threads: Var | None = None  # from `gcm` on, the thread count: an implicit parameter
     arena_bytes: Node = ZERO
+    gpu_arena_bytes: Node = ZERO
+    residents: list[Var] = field(default_factory=list)  # until `gcm`, the arguments that are in the GPU's memory
     mem_in: tuple[Var, ...] = ()
     mem_out: tuple[Var, ...] = ()
     callees: list["Function"] = field(default_factory=list)  # of the entry alone: all that any `call` names
     is_callee: bool = False
     # For the report alone; the text form leaves them out.
     copies: list[Copy] = field(default_factory=list)
-    notes: list[tuple[Span, str]] = field(default_factory=list)  # on loops that are gone
+    transfers: list[Transfer] = field(default_factory=list)
+    notes: list[tuple[Span, str]] = field(default_factory=list)  # on what the loops do not show
     chains: list[list[str]] = field(default_factory=list)
     rewrites: Counter[str] = field(default_factory=Counter)  # by pass, wherever it was called from
 
@@ -57,6 +70,9 @@ class Function:
         """Run a pass on this function and on each callee."""
         for member in self.with_callees:
             run(member)
+
+    def note_on_host(self, span: Span, why: str) -> None:
+        self.notes.append((span, f"runs on the CPU, because {why}"))
 
     def assume(self, condition: Node) -> None:
         if condition != TRUE and condition not in self.assumptions:

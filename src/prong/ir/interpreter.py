@@ -2,7 +2,7 @@
 
 Before `gcm` an array is a value: a write makes a new copy, and also reaches the caller if the array is an argument's
 successor. After it, memory is real. Any access outside live memory raises `InterpreterError`. Forks run in order,
-whatever their marks.
+whatever their marks. A cooperation runs its first side in a fork on lanes, as a group of one, and else its second.
 """
 
 import ctypes
@@ -28,6 +28,7 @@ from prong.ir.statements import (
     Block,
     Call,
     Check,
+    Cooperate,
     Fork,
     If,
     Load,
@@ -38,7 +39,7 @@ from prong.ir.statements import (
     While,
     Write,
 )
-from prong.ir.types import I64, SCALARS, ArrayType, Scalar
+from prong.ir.types import CUDA, HOST, I64, SCALARS, ArrayType, Scalar
 
 Bytes = NDArray[np.uint8]
 _POISON = 0xCD
@@ -69,10 +70,11 @@ def interpret(function: Function, values: Sequence[Any], fuel: int = 10**7) -> l
 class Machine:
     def __init__(self, fuel: int) -> None:
         self.blocks: list[Bytes] = []  # what has an address
-        self._heap: list[tuple[int, Bytes]] = []
-        self._arena = 0
+        self._heaps: dict[str, list[tuple[int, Bytes]]] = {HOST: [], CUDA: []}
+        self._arenas: dict[str, int] = {}
         self._known: dict[Node, Any] = {}
         self._fuel = fuel
+        self._has_lanes = False
         self._callees: dict[str, Function] = {}
 
     def run(self, function: Function, values: Sequence[Any]) -> list[Any]:
@@ -85,7 +87,8 @@ class Machine:
         self._known.update(dict.fromkeys(function.mem_in))
         if function.threads is not None:
             self._known[function.threads] = 1
-            self._arena = self._allocate(self.value(function.arena_bytes))
+            sizes = {HOST: function.arena_bytes, CUDA: function.gpu_arena_bytes}
+            self._arenas = {device: self._allocate(self.value(size)) for device, size in sizes.items()}
         if not all(self.value(assumption) for assumption in function.assumptions):
             raise InterpreterError("the arguments do not meet the function's assumptions")
         self._statements(function.body)
@@ -169,13 +172,21 @@ class Machine:
                 return [value(source)]
             case Check(condition, failure, values) if not value(condition):
                 raise failure.error(*([] if failure.message is None else [failure.message.format(*map(value, values))]))
+            case Cooperate(shared=shared, keys=keys) if self._has_lanes:
+                _, block, yields = statement.arms[0]
+                with self._scope(shared, [value(key) for key in keys]):
+                    self._statements(block)
+                    return [value(node) for node in yields]
             case If():
-                _, block, yields = statement.arms[not value(statement.condition)]
+                _, block, yields = statement.arms[isinstance(statement, Cooperate) or not value(statement.condition)]
                 with self._scope():
                     self._statements(block)
                     return [value(node) for node in yields]
             case Loop():
-                return self._loop(statement)
+                outer = self._has_lanes
+                self._has_lanes |= isinstance(statement, Fork) and any(dim.lanes > 1 for dim in statement.dims)
+                results, self._has_lanes = self._loop(statement), outer
+                return results
             case Call():
                 return self._call(statement, [value(argument) for argument in statement.arguments])
         return []
@@ -240,7 +251,7 @@ class Machine:
             case "nothing" | "absolute":
                 return [ArrayValue(_poisoned(0)) if isinstance(call.outputs[0].type, ArrayType) else 0]
             case "reserve":
-                return [self._arena + args[0]]
+                return [self._arenas[call.device] + args[0]]
             case "allocate_result" | "allocate_zeros":
                 address = self._allocate(prod(args, start=SCALARS[call.attributes["element"]].size))
                 if call.callee == "allocate_zeros":
@@ -248,13 +259,18 @@ class Machine:
                 return [address]
             case "allocate":
                 address = self._allocate(args[0])
-                self._heap.append((self._fuel, self.blocks[-1]))
+                self._heaps[call.device].append((self._fuel, self.blocks[-1]))
                 return [address]
             case "mark":
                 self._fuel -= 1
                 return [self._fuel]
             case "release":
-                self._release(args[0], args[1:])
+                self._release(self._heaps[call.device], args[0], args[1:])
+            case "distance":
+                return [args[0] - args[1]]
+            case "transfer" if (size := args[3]) > 0:
+                (target, to), (source, start) = (self._find(address + args[2], size) for address in args[:2])
+                target[to : to + size] = source[start : start + size]
             case "gemm" | "gemv":
                 return self._blas(call, args)
             case "native":
@@ -263,11 +279,11 @@ class Machine:
                 return self._enter(call, args)
         return []
 
-    def _release(self, mark: int, survivors: list[int]) -> None:
+    def _release(self, heap: list[tuple[int, Bytes]], mark: int, survivors: list[int]) -> None:
         """Fuel only goes down, so it serves as the clock."""
-        newer = (block for time, block in self._heap if time <= mark)
+        newer = (block for time, block in heap if time <= mark)
         freed = {id(b) for b in newer if not any(0 <= address - b.ctypes.data <= len(b) for address in survivors)}
-        self._heap = [entry for entry in self._heap if id(entry[1]) not in freed]
+        heap[:] = [entry for entry in heap if id(entry[1]) not in freed]
         self.blocks = [block for block in self.blocks if id(block) not in freed]
 
     def _enter(self, call: Call, args: list[Any]) -> Sequence[Any]:
@@ -279,10 +295,10 @@ class Machine:
         olds = arrays[: len(call.consumes)]
         lent: list[Any] = [replace(old, home=old.data.copy()) if isinstance(old, ArrayValue) else old for old in olds]
         passed = [_shifted(array, offset) for array, offset in zip([*lent, *arrays[len(lent) :]], offsets, strict=True)]
-        outer = self._known, self._arena
+        outer = self._known, self._arenas
         self._known = dict(zip(callee.params, callees.in_parameter_order(callee, passed, scalars), strict=True))
         results = self._activate(callee)
-        self._known, self._arena = outer
+        self._known, self._arenas = outer
         successors = list(olds)
         for position, (old, new) in enumerate(zip(olds, lent, strict=True)):
             if isinstance(old, ArrayValue):

@@ -5,12 +5,13 @@ import builtins
 import functools
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from prong.errors import Span
 from prong.ir import callees
 from prong.ir.function import Function
-from prong.ir.nodes import Node, Var
+from prong.ir.nodes import ZERO, Node, Var
 from prong.ir.parser_values import ParseError, Values, fail
 from prong.ir.printer import FORMAT_VERSION
 from prong.ir.statements import (
@@ -21,6 +22,7 @@ from prong.ir.statements import (
     Call,
     Carry,
     Check,
+    Cooperate,
     Dim,
     Failure,
     Fork,
@@ -35,7 +37,7 @@ from prong.ir.statements import (
     While,
     Write,
 )
-from prong.ir.types import I64, MemType, Type
+from prong.ir.types import BOOL, I64, ArrayType, MemType, Type
 from prong.ir.verifier import InvalidIRError, verify
 
 __all__ = ["ParseError", "parse_function"]
@@ -112,7 +114,7 @@ class _Parser:
                 case _:
                     fail(decorator, f"expected `@stage(...)` with one of {', '.join(map(repr, _STAGES))}")
         *body, last = definition.body
-        while body and isinstance(body[0], ast.Expr) and _callee(body[0].value) in ("assume", "arena"):
+        while body and isinstance(body[0], ast.Expr) and _callee(body[0].value) in ("assume", "arena", "resident"):
             self._header(function, body.pop(0))
         if self._is_placed != (function.threads is not None):
             fail(definition, "`arena(bytes, threads)` belongs to the stages after gcm, and they need it")
@@ -128,14 +130,22 @@ class _Parser:
         match line:
             case ast.Expr(ast.Call(ast.Name("assume"), [condition], [])):
                 function.assumptions.append(self._values.scalar(condition))
-            case ast.Expr(ast.Call(ast.Name("arena"), [size, count], [])) if not function.threads:
+            case ast.Expr(ast.Call(ast.Name("arena"), [size, count, *on_gpu], [])) if not (
+                function.threads or on_gpu[1:]
+            ):
                 threads = self._values.integer(count)
                 if not isinstance(threads, Var) or threads not in function.params:
                     fail(count, "expected the parameter that holds the thread count")
                 function.params.remove(threads)
                 function.arena_bytes, function.threads = self._values.integer(size), threads
+                function.gpu_arena_bytes = self._values.integer(on_gpu[0]) if on_gpu else ZERO
+            case ast.Expr(ast.Call(ast.Name("resident"), [*names], [])):
+                arrays = self._values.all(names)
+                function.residents = [p for p in function.params if p in arrays and isinstance(p.type, ArrayType)]
+                if len(function.residents) != len(arrays):
+                    fail(line, "`resident` takes parameters that are arrays")
             case _:
-                fail(line, "expected `assume(condition)` or one `arena(bytes, threads)`")
+                fail(line, "expected `assume(condition)`, `resident(arrays)` or one `arena(bytes, threads)`")
 
     def _block(self, lines: list[ast.stmt]) -> Block:
         block: Block = []
@@ -182,7 +192,7 @@ class _Parser:
         )
 
     def _statement(self, line: ast.stmt, pending: list[ast.stmt]) -> Statement | None:
-        if isinstance(line, ast.If):
+        if isinstance(line, ast.If) or (isinstance(line, ast.For) and _callee(line.iter) == "cooperate"):
             return self._branch(line, pending)
         if isinstance(line, ast.For | ast.While):
             return self._loop(line, [], pending)
@@ -242,7 +252,7 @@ class _Parser:
                 self._define(line, [])
             case _ if callee in INTRINSICS:
                 arguments = tuple(values.all(call.args))
-                known = _ATTRIBUTES.get(callee, {"element": str})
+                known = _ATTRIBUTES.get(callee, {"element": str, "device": str})
                 attributes = {name: values.literal(options.pop(name), known[name]) for name in known if name in options}
                 results = self._define(line, [None] * len(self._targets(line)))
                 statement = Call(
@@ -270,12 +280,22 @@ class _Parser:
             fail(owner, "what this yields must be named next, by `... = merge()`")
         return []
 
-    def _branch(self, line: ast.If, pending: list[ast.stmt]) -> If:
-        condition = self._values.scalar(line.test)
+    def _branch(self, line: ast.If | ast.For, pending: list[ast.stmt]) -> If:
+        make: Callable[[Block, Block, list[Merge]], If]
+        if isinstance(line, ast.If):
+            make = functools.partial(If, self._values.scalar(line.test))
+        else:
+            assert isinstance(line.iter, ast.Call)
+            keys, options = tuple(map(self._values.scalar, line.iter.args)), self._options(line.iter, {"name": str})
+            shared, name = (
+                tuple(self._define(line, [key.type for key in keys])),
+                options.get("name", f"line{line.lineno}"),
+            )
+            make = functools.partial(Cooperate, Var(BOOL), keys=keys, shared=shared, name=name)
         (then, firsts), (otherwise, seconds) = self._inner(line.body), self._inner(line.orelse)
         if len(firsts) != len(seconds):
             fail(line, "both sides must yield the same number of values")
-        return If(condition, then, otherwise, list(map(Merge, self._merged(line, pending, firsts), firsts, seconds)))
+        return make(then, otherwise, list(map(Merge, self._merged(line, pending, firsts), firsts, seconds)))
 
     def _carrying_loop(self, line: ast.stmt, call: ast.Call, pending: list[ast.stmt]) -> Loop:
         inits = self._values.all(call.args)
@@ -307,7 +327,10 @@ class _Parser:
             condition, name, options = self._dim(line.test, {"reorders": bool})
             loop = While(carries, [], condition, name or "while", **options)
         elif isinstance(line.iter, ast.Call) and _callee(line.iter) == "fork":
-            headers = [self._dim(node, {"parallel": bool, "lanes": int}) for node in line.iter.args]
+            headers = [
+                self._dim(node, {"parallel": bool, "lanes": int, "device": str, "is_spread": bool})
+                for node in line.iter.args
+            ]
             options = self._options(line.iter, {"independent": bool, "reorders": bool, "pairwise": bool, "grain": Node})
             indices = self._define(line, [I64] * len(headers))
             dims = (

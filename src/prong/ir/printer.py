@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from prong.ir.function import Function, c_strides
-from prong.ir.nodes import Const, Node, Var, operands_first
+from prong.ir.nodes import ZERO, Const, Node, Var, operands_first
 from prong.ir.ops import OPS
 from prong.ir.statements import (
     INTRINSICS,
@@ -18,6 +18,7 @@ from prong.ir.statements import (
     Block,
     Call,
     Check,
+    Cooperate,
     Dim,
     Fork,
     If,
@@ -74,7 +75,10 @@ class _Printer:
             for assumption in function.assumptions:
                 self._line(f"assume({self._expression(assumption, inline=True)})")
             if function.threads is not None:
-                self._line(f"arena({self._expression(function.arena_bytes)}, {self._names[function.threads]})")
+                on_gpu = f", {self._expression(function.gpu_arena_bytes)}" * (function.gpu_arena_bytes != ZERO)
+                self._line(f"arena({self._expression(function.arena_bytes)}, {self._names[function.threads]}{on_gpu})")
+            if function.residents:
+                self._line(f"resident({self._list(function.residents)})")
             self._block(function.body)
             self._line(f"return [{self._list([*function.returns, *function.mem_out])}]")
 
@@ -204,7 +208,11 @@ class _Printer:
                 self._loop(statement)
 
     def _branch(self, branch: If) -> None:
-        header = f"if {self._expression(branch.condition)}:"
+        if isinstance(branch, Cooperate):
+            arguments = ", ".join(filter(None, [self._list(branch.keys), f"name={branch.name!r}"]))
+            header = f"for {', '.join(map(self._name, branch.shared)) or '()'} in cooperate({arguments}):"
+        else:
+            header = f"if {self._expression(branch.condition)}:"
         for line, (_, block, values) in zip((header, "else:"), branch.arms, strict=True):
             if block or values or line is header:
                 self._line(line)
@@ -243,6 +251,7 @@ class _Printer:
 
     def _dim(self, dim: Dim) -> str:
         options = ", parallel=True" * dim.parallel + f", lanes={dim.lanes}" * (dim.lanes > 1)
+        options += f", device={dim.device!r}" * (dim.device is not None) + ", is_spread=True" * dim.is_spread
         return f"dim({self._expression(dim.extent)}, {dim.name!r}{options})"
 
 

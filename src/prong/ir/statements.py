@@ -9,11 +9,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from prong.errors import NOWHERE, Span
 from prong.ir.nodes import Node, Var
-from prong.ir.types import ArrayType, RegionType, Scalar
+from prong.ir.types import CUDA, HOST, ArrayType, PointerType, RegionType, Scalar
 
 
 @dataclass(eq=False, kw_only=True)
@@ -29,6 +29,11 @@ class Statement:
 
     @property
     def results(self) -> Sequence[Var]:
+        return ()
+
+    @property
+    def params(self) -> Sequence[Var]:
+        """What it defines for its blocks."""
         return ()
 
     @property
@@ -175,6 +180,11 @@ INTRINSICS = {
     "allocate_zeros": Effects("i*->p"),  # the same, with every byte zero
     "mark": Effects("->i"),  # the top of the heap
     "release": Effects("i[ip]*->"),  # (mark, *survivors): free the rest
+    # (to, from, byte offset in both, bytes), between devices. It is complete when `to` is next used.
+    "transfer": Effects("ppii->"),
+    "distance": Effects("pp->i", accesses_memory=False),  # the first address less the second
+    # Inside `gcm` alone: (array), whose copy on the device in its attribute `to` is brought up to date.
+    "fetch": Effects("a->"),
     # From `mem-sep` on, for tokens alone:
     "split": Effects("->"),
     "join": Effects("->"),
@@ -196,6 +206,12 @@ class Call(Statement):
         if self.callee == "call":
             effects = replace(effects, accesses_memory=not all(map(is_scalar, (*self.arguments, *self.outputs))))
         return replace(effects, updates=self.attributes["updates"]) if "updates" in self.attributes else effects
+
+    @property
+    def device(self) -> str:
+        """Whose memory it makes or frees, or where it multiplies."""
+        spaces = (output.type.space for output in self.outputs if isinstance(output.type, PointerType))
+        return str(self.attributes.get("device", next(spaces, HOST)))
 
     @property
     def operands(self) -> Sequence[Node]:
@@ -247,6 +263,28 @@ class If(Statement):
             (self.condition, self.then, [merge.if_true for merge in self.merges]),
             (~self.condition, self.otherwise, [merge.if_false for merge in self.merges]),
         )
+
+
+@dataclass(eq=False)
+class Cooperate(If):
+    """Lanes with equal keys run `then` as one, with the keys in `shared`, if all lanes are here. Else `otherwise` runs.
+
+    The program promises that both give the same, and neither writes to an array from outside. `condition` is a variable
+    of its own that nothing else uses, so to most passes this is a branch that cannot be decided.
+    """
+
+    keys: tuple[Node, ...]
+    shared: tuple[Var, ...]
+    name: str
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return self.keys
+
+    @property
+    def params(self) -> Sequence[Var]:
+        assert isinstance(self.condition, Var)
+        return (self.condition, *self.shared)
 
 
 SEQUENTIAL, PARALLEL = "sequential", "parallel"
@@ -316,6 +354,8 @@ class Dim:
     parallel: bool = False
     lanes: int = 1
     why_serial: str | None = None
+    device: str | None = None  # None: that of the loop round it
+    is_spread: bool = False  # in a cooperation, over all the lanes, if they agree on its inputs
 
 
 @dataclass(eq=False)
@@ -398,6 +438,15 @@ def is_marked(statement: Statement) -> bool:
     return isinstance(statement, Fork) and any(dim.parallel or dim.lanes > 1 for dim in statement.dims)
 
 
+def is_on_gpu(statement: Statement) -> TypeGuard[Fork]:
+    """Whether it is a fork that runs there, with all that is inside it. The outermost such is a kernel."""
+    return isinstance(statement, Fork) and statement.dims[0].device == CUDA
+
+
+def holds_cooperation(statement: Statement) -> bool:
+    return any(isinstance(inner, Cooperate) for inner in walk([statement]))
+
+
 def runs_at_once(statement: Statement) -> bool:
     """Whether it is a fork on threads or lanes, or one that may be put there with no further proof."""
     return isinstance(statement, Fork) and (statement.independent or is_marked(statement))
@@ -422,9 +471,7 @@ def defined_in(block: Iterable[Statement]) -> set[Node]:
     """The variables that these statements, and those inside them, define."""
     found: set[Node] = set()
     for statement in walk(block):
-        found.update(statement.results, statement.mem_out)
-        if isinstance(statement, Loop):
-            found.update(statement.params)
+        found.update(statement.results, statement.mem_out, statement.params)
     return found
 
 

@@ -40,7 +40,7 @@ SCALARS = {scalar.name: scalar for scalar in (BOOL, I8, I16, I32, I64, U8, U16, 
 SCALAR_OF_DTYPE = {scalar.dtype: scalar for scalar in SCALARS.values()}
 
 MAX_EXTENT = 2**48 - 1
-HOST = "cpu"  # the address space of the process
+HOST, CUDA = "cpu", "cuda"  # the devices, each with an address space of its own
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from prong.ir.statements import (
     Block,
     Call,
     Check,
+    Cooperate,
     Fork,
     If,
     Let,
@@ -27,11 +28,16 @@ from prong.ir.statements import (
     Store,
     While,
     Write,
+    defined_in,
     is_collection,
+    is_on_gpu,
     is_scalar,
     sizes_in,
+    walk,
 )
-from prong.ir.types import BOOL, F64, I64, SCALARS, ArrayType, MemType, PointerType, RegionType, Type
+from prong.ir.types import BOOL, CUDA, F64, HOST, I64, SCALARS, ArrayType, MemType, PointerType, RegionType, Type
+
+_LANES = [2**k for k in range(9)]
 
 
 class InvalidIRError(Exception):
@@ -82,6 +88,7 @@ class _Verifier:
         self.statement: Statement | None = None
         self._is_placed = function.stage != "values"
         self._is_threaded = function.stage == "threaded"
+        self._is_in_kernel = False
         self._available: dict[Node, None] = {}
         self._defined: set[Node] = set()
 
@@ -156,6 +163,11 @@ class _Verifier:
                     len(statement.mem_in) == len(statement.mem_out) == self._is_threaded,
                     "an access has one token, from add-mem on",
                 )
+                is_far = (statement.pointer.type == PointerType(CUDA)) != self._is_in_kernel
+                self.expect(
+                    not is_far or (isinstance(statement, Load) and not self._is_in_kernel),
+                    "the only access to another device's memory is a load by the host",
+                )
             case Check(condition, failure, values):
                 self.expect(condition.type is BOOL and all(map(is_scalar, values)), "a check takes a bool and scalars")
                 self.expect(issubclass(failure.error, BaseException), "a check must raise an exception")
@@ -168,12 +180,26 @@ class _Verifier:
                 self.expect(fault is None, str(fault))
             case Call():
                 self._call(statement)
+            case Cooperate():
+                self._cooperation(statement)
             case If():
                 self.expect(statement.condition.type is BOOL, "a condition must be a bool")
                 for _, block, values_ in statement.arms:
                     self._inner(statement, block, values_)
             case Loop():
                 self._loop(statement)
+
+    def _cooperation(self, region: Cooperate) -> None:
+        self.expect(all(key.scalar.is_integer for key in region.keys), "a key must be an integer")
+        self.expect([k.type for k in region.keys] == [v.type for v in region.shared], "a shared key has another type")
+        inside, updates = defined_in([region]), (s for s in walk([region]) if isinstance(s, Write | Call))
+        is_pure = all(array in inside for update in updates for array in update.consumes)
+        self.expect(is_pure, "a cooperation cannot write to an array from outside it")
+        (_, together, firsts), (_, alone, seconds) = region.arms
+        with self._scope():
+            self.define(region.shared)
+            self._inner(region, together, firsts)
+        self._inner(region, alone, seconds)
 
     def _call(self, call: Call) -> None:
         memory = "p" if self._is_placed else "a"
@@ -186,6 +212,8 @@ class _Verifier:
         self.expect(
             re.fullmatch(pattern, "->".join(letters)) is not None, f"these are not the types of `{call.callee}`"
         )
+        self.expect(call.callee != "fetch", "`fetch` exists only inside gcm")
+        self.expect(call.attributes.get("device", HOST) in (HOST, CUDA), "there is no such device")
         if self._is_placed and call.callee in ("gemm", "gemv", "allocate_result", "allocate_zeros"):
             self.expect(call.attributes.get("element") in SCALARS, f"`{call.callee}` needs `element=`, a scalar type")
 
@@ -211,15 +239,16 @@ class _Verifier:
             self.expect(
                 bool(loop.dims) and all(dim.extent.type is I64 for dim in loop.dims), "a fork's extents must be i64"
             )
-            self.expect(
-                all(dim.lanes in (1, 2, 4, 8, 16, 32, 64) for dim in loop.dims), "lanes must be a power of two up to 64"
-            )
+            self.expect(all(dim.lanes in _LANES for dim in loop.dims), "lanes must be a power of two up to 256")
+            self.expect(all(dim.device in (None, HOST, CUDA) for dim in loop.dims), "there is no such device")
+        outer, self._is_in_kernel = self._is_in_kernel, self._is_in_kernel or is_on_gpu(loop)
         with self._scope():
             self.define(loop.params)
             if isinstance(loop, While):
                 self.expect(loop.condition.type is BOOL, "a condition must be a bool")
                 self.use([loop.condition], may_compute=True)
             self._inner(loop, loop.body, [carry.next for carry in loop.carries])
+        self._is_in_kernel = outer
 
 
 class _Known(set[Node]):

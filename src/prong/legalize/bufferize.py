@@ -4,43 +4,49 @@
     b = fork i < n, from a:                  fork i < n:
         write b[i], 0.0                          store a + 8 * i, 0.0
 
-All the values of one identity become one pointer. A loop or branch keeps a pointer among its results only where it
-really chooses between buffers, as when two are swapped.
+All the values of one identity become one pointer for each device that has a twin of it. A loop or branch keeps a
+pointer among its results only where it really chooses between buffers, as when two are swapped.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from prong.analysis.buffers import Buffers
 from prong.ir import fold
 from prong.ir.function import Function, byte_offset
-from prong.ir.nodes import Node, Var, const
+from prong.ir.nodes import ZERO, Node, Var, const
 from prong.ir.statements import (
     OUT_OF_MEMORY,
     Alloc,
+    Bind,
     Block,
     Call,
     Check,
     If,
     Load,
     Loop,
+    Merge,
     Read,
     Statement,
     Store,
     Write,
     is_collection,
+    is_on_gpu,
+    walk,
 )
-from prong.ir.types import F64, I64, POINTER, REGION, ArrayType
+from prong.ir.types import CUDA, F64, HOST, I64, POINTER, REGION, ArrayType, PointerType
 from prong.legalize.allocation import Allocation
+from prong.legalize.colouring import Colours
+from prong.legalize.transfers import Transfers, extent_of
 
 
-def bufferize(function: Function, allocation: Allocation) -> None:
-    lowering = _Lowering(function, allocation)
-    regions = [lowering.variable(param) for param in function.params if function.is_callee and param.type == REGION]
-    function.params = [lowering.variable(param) for param in function.params]
-    function.body = lowering.block(function.body)
-    function.returns = lowering.values(function.returns)
-    function.stage = "buffers"
+def bufferize(function: Function, allocation: Allocation, colours: Colours) -> None:
+    lowering = _Lowering(function, allocation, colours)
+    regions = [lowering.pointer(param) for param in function.params if function.is_callee and param.type == REGION]
+    twins = [lowering.twin_of_argument(*key) for key in allocation.slots if key[0] in function.params]
+    function.params = [lowering.variable(p, CUDA if p in function.residents else HOST) for p in function.params]
+    function.body = [*twins, *lowering.block(function.body)]
+    function.returns = [lowering.value(value, colours.destination(value)) for value in function.returns]
+    function.stage, function.residents = "buffers", []
     if function.is_callee:
         _frame_activation(function, regions, allocation.uses_heap)
 
@@ -62,91 +68,129 @@ def _size_check(type_: ArrayType) -> Check:
 
 
 class _Lowering:
-    def __init__(self, function: Function, allocation: Allocation) -> None:
-        self._buffers, self._allocation = Buffers(function.body), allocation
-        self._pointers: dict[Node, Var] = {}
+    def __init__(self, function: Function, allocation: Allocation, colours: Colours) -> None:
+        self._buffers, self._allocation, self._colours = colours.buffers, allocation, colours
+        self._pointers: dict[tuple[Node, str], Var] = {}
+        self._transfers = Transfers(function, colours.buffers, self.pointer)
+        self._device = HOST  # that runs the statement at hand
 
-    def variable(self, value: Var) -> Var:
-        if not is_collection(value):
-            return value
-        identity = self._buffers.identity(value)
-        if identity not in self._pointers:
-            self._pointers[identity] = Var(POINTER, value.name)
-        return self._pointers[identity]
+    def pointer(self, array: Node, device: str = HOST) -> Var:
+        key = self._buffers.identity(array), device
+        if key not in self._pointers:
+            self._pointers[key] = Var(PointerType(device), getattr(array, "name", ""))
+        return self._pointers[key]
 
-    def values(self, values: Sequence[Node]) -> list[Node]:
-        return [self.variable(value) if isinstance(value, Var) else value for value in values]
+    def variable(self, value: Var, device: str) -> Var:
+        return self.pointer(value, device) if is_collection(value) else value
 
-    def _is_new(self, value: Node) -> bool:
-        return not is_collection(value) or self._buffers.identity(value) is value
+    def value(self, value: Node, device: str) -> Node:
+        return self.pointer(value, device) if is_collection(value) else value
+
+    def twin_of_argument(self, array: Node, device: str) -> Call:
+        start = self._allocation.slots[array, device].offset - extent_of(array.array).start
+        return Call((self.pointer(array, device),), "reserve", (start, ZERO))
+
+    def _copies(self, value: Node) -> list[str]:
+        """The devices for which this statement defines a result: none if it is a buffer that has a name already."""
+        if is_collection(value) and self._buffers.identity(value) is not value:
+            return []
+        return [CUDA] if self._device == CUDA else sorted(self._colours.of(value))
 
     def block(self, block: Block) -> Block:
         lowered: Block = []
         for statement in block:
-            for new in self._statement(statement):
-                new.span = statement.span
-                lowered.append(new)
+            new = self._statement(statement)
+            for part in walk(new) if isinstance(statement, Call) else new:
+                part.span = statement.span
+            lowered += new
         return lowered
 
     def _statement(self, statement: Statement) -> Block:
         match statement:
             case Read(result, array, index):
-                return [Load(result, self.values([array])[0], byte_offset(array, index))]
+                device = CUDA if statement in self._colours.far_reads else self._device
+                return [Load(result, self.pointer(array, device), byte_offset(array, index))]
             case Write(_, array, index, value):
-                return [Store(self.values([array])[0], byte_offset(array, index), value)]
-            case Alloc():
-                call = self._allocate(statement)
-                return [_size_check(statement.result.array), call] if call.callee == "allocate" else [call]
-            case Call(outputs, callee, arguments, attributes):
-                if callee in ("gemm", "gemv"):
-                    attributes = {"element": outputs[0].array.element.name}
-                kept = tuple(self.variable(output) for output in outputs if self._is_new(output))
-                return [
-                    Call(kept, "address" if callee == "adopt" else callee, tuple(self.values(arguments)), attributes)
-                ]
+                return [Store(self.pointer(array, self._device), byte_offset(array, index), value)]
+            case Bind():
+                return []
+            case Alloc(result):
+                calls = [self._allocate(statement, device) for device in self._copies(result)]
+                return [_size_check(result.array), *calls] if any(c.callee == "allocate" for c in calls) else [*calls]
+            case Call():
+                return self._call(statement)
             case If():
                 statement.then, statement.otherwise = self.block(statement.then), self.block(statement.otherwise)
-                statement.merges = [merge for merge in statement.merges if self._is_new(merge.result)]
-                for merge in statement.merges:
-                    merge.if_true, merge.if_false = self.values([merge.if_true, merge.if_false])
-                    merge.result = self.variable(merge.result)
+                statement.merges = [
+                    Merge(
+                        self.variable(m.result, device), self.value(m.if_true, device), self.value(m.if_false, device)
+                    )
+                    for m in statement.merges
+                    for device in self._copies(m.result)
+                ]
             case Loop():
                 return [] if statement in self._allocation.zeroed.values() else self._loop(statement)
         return [statement]
 
-    def _allocate(self, alloc: Alloc) -> Call:
-        pointer = (self.variable(alloc.result),)
+    def _call(self, call: Call) -> Block:
+        def on(device: str, outputs: Sequence[Var]) -> Call:
+            arguments = tuple(self.value(argument, device) for argument in call.arguments)
+            attributes = (
+                {"element": call.outputs[0].array.element.name} if callee in ("gemm", "gemv") else call.attributes
+            )
+            return Call(tuple(self.variable(output, device) for output in outputs), callee, arguments, attributes)
+
+        callee = "address" if call.callee == "adopt" else call.callee
+        if callee == "fetch":
+            return self._transfers.lower(call.arguments[0], call.attributes["to"])
+        if callee in ("view", "nothing"):
+            return [on(device, call.outputs) for device in self._copies(call.outputs[0])]
+        kept = [output for output in call.outputs if self._copies(output)]
+        lowered: Block = [on(self._device, kept)]
+        for array in (output for output in kept if CUDA in self._colours.of(output)):  # from a callee
+            start, size = extent_of(array.array)
+            block = Var(PointerType(CUDA), array.name)
+            lowered += [
+                Call((block,), "allocate", (size,)),
+                Call((self.pointer(array, CUDA),), "view", (block, -start)),
+            ]
+        return lowered
+
+    def _allocate(self, alloc: Alloc, device: str) -> Call:
+        pointer, key = (self.pointer(alloc.result, device),), (alloc.result, device)
         if alloc.result.type == REGION:
             return Call(pointer, "absolute", ())
         type_ = alloc.result.array
-        if alloc in self._allocation.results:
+        if key in self._allocation.results:
             callee = "allocate_zeros" if alloc in self._allocation.zeroed else "allocate_result"
             return Call(pointer, callee, type_.shape, {"element": type_.element.name})
-        if slot := self._allocation.slots.get(alloc):
+        if slot := self._allocation.slots.get(key):
             return Call(pointer, "reserve", (slot.offset, slot.stride))
-        return Call(pointer, "allocate", (fold.product([const(type_.element.size), *type_.shape]),))
+        return Call(pointer, "allocate", (extent_of(type_).size,))
 
     def _loop(self, loop: Loop) -> Block:
         has_region = any(carry.param.type == REGION for carry in loop.carries)
-        kept = [carry for carry in loop.carries if self._is_new(carry.param)]
-        # In a region, an array is known by its address, which any carried integer may be.
-        survivors = self.values([c.next for c in kept if is_collection(c.next) or (has_region and c.next.type is I64)])
+        outer, self._device = self._device, CUDA if is_on_gpu(loop) else self._device
         loop.body = self.block(loop.body)
         loop.carries = [
             replace(
                 c,
-                init=self.values([c.init])[0],
-                param=self.variable(c.param),
-                next=self.values([c.next])[0],
-                result=self.variable(c.result),
+                init=self.value(c.init, device),
+                param=self.variable(c.param, device),
+                next=self.value(c.next, device),
+                result=self.variable(c.result, device),
             )
-            for c in kept
+            for c in loop.carries
+            for device in self._copies(c.param)
         ]
-        if loop not in self._allocation.releasing:
-            return [loop]
-        mark = Call((Var(I64, "mark"),), "mark", (), span=loop.span)
-        loop.body.append(Call((), "release", (*mark.outputs, *survivors), span=loop.span))
-        if survivors:
-            return [mark, loop]
-        loop.body.insert(0, mark)  # each thread has a heap of its own
-        return [loop]
+        self._device = outer
+        marks: Block = []
+        for device in sorted(self._allocation.releasing.get(loop, ())):
+            # In a region, an array is known by its address, which any carried integer may be.
+            kinds = (PointerType(device), *([I64] if has_region and device == HOST else []))
+            survivors = [carry.next for carry in loop.carries if carry.next.type in kinds]
+            attributes = {} if device == HOST else {"device": device}
+            mark = Call((Var(I64, "mark"),), "mark", (), attributes, span=loop.span)
+            loop.body.append(Call((), "release", (*mark.outputs, *survivors), attributes, span=loop.span))
+            (marks if survivors else loop.body).insert(0, mark)  # in the loop, since each thread has a heap of its own
+        return [*marks, loop]

@@ -18,6 +18,7 @@ from itertools import pairwise
 from prong.analysis.boxes import box_of
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import SAME, Access, Dependences, Guard, array_name, assume_guards
+from prong.analysis.gpu import WARP, kernels_in
 from prong.analysis.ranges import Facts
 from prong.construct.builder import Builder, Index, depends_on
 from prong.ir.function import Copy, Function
@@ -36,9 +37,10 @@ from prong.ir.statements import (
     While,
     Write,
     defined_in,
+    is_on_gpu,
     walk,
 )
-from prong.ir.types import REGION
+from prong.ir.types import CUDA, REGION
 from prong.legalize.read_motion import is_in_range
 from prong.legalize.staleness import Kill, Place, Use, find_kills
 from prong.transforms.fork_split import split
@@ -193,17 +195,22 @@ class _Cloner:
         target = builder.alloc(element, shape, f"{name}.copy")
         (copy,) = builder.loop(shape, names, [target], element_of, reductions=[PARALLEL], independent=True)
         for fork in (statement for statement in builder.block if isinstance(statement, Fork)):
-            # The schedule has already run. Fix-ups undo these marks inside a loop that has its own.
-            lanes = _COPY_BYTES_AT_ONCE // element.size
-            fork.dims = tuple(
-                replace(d, parallel=d is fork.dims[0], lanes=lanes if d is fork.dims[-1] else 1) for d in fork.dims
-            )
-            split(fork)
+            self._mark(fork, element.size, start)
         self._insertions.append((start[-1], builder.block))
         part = "all" if tuple(shape) == array.array.shape else "a slice"
         in_loop = any(isinstance(statement, Loop) for _, statement in start[:-1])
         self._function.copies.append(Copy(builder.span, f"{part} of `{name}` is copied: {why}", in_loop))
         return copy
+
+    def _mark(self, copy: Fork, item_size: int, start: tuple[Place, ...]) -> None:
+        """The schedule has already run. Fix-ups undo these marks inside a loop that has its own."""
+        *outer, overwriter = (statement for _, statement in start)
+        is_on_gpu_already = any(statement and is_on_gpu(statement) for statement in outer)
+        device = CUDA if overwriter and any(kernels_in([overwriter])) and not is_on_gpu_already else None
+        lanes = 1 if is_on_gpu_already else WARP if device else _COPY_BYTES_AT_ONCE // item_size
+        first, *others = (replace(dim, lanes=lanes if dim is copy.dims[-1] else 1) for dim in copy.dims)
+        copy.dims = (replace(first, parallel=True, lanes=1 if device else first.lanes, device=device), *others)
+        split(copy)
 
     def _substitute(self, use: Use, copy: Node) -> None:
         """Give the copy to one use of the array."""

@@ -14,7 +14,7 @@ from prong.analysis.cost import grain_of
 from prong.analysis.lanes import obstacle_to_lanes
 from prong.analysis.ranges import Facts
 from prong.ir.function import Function
-from prong.ir.statements import PARALLEL, SEQUENTIAL, Block, Fork, If, Loop
+from prong.ir.statements import PARALLEL, SEQUENTIAL, Block, Fork, If, Loop, is_on_gpu
 
 
 def fix_up(function: Function) -> int:
@@ -33,9 +33,8 @@ def _fix_block(block: Block, facts: Facts, on_threads: bool) -> int:
             count += isinstance(statement, Fork) and _fix_fork(statement, facts, on_threads)
             with facts.scope():
                 facts.enter(statement)
-                count += _fix_block(
-                    statement.body, facts, on_threads or (isinstance(statement, Fork) and statement.dim.parallel)
-                )
+                is_shared = is_on_gpu(statement) or (isinstance(statement, Fork) and statement.dim.parallel)
+                count += _fix_block(statement.body, facts, on_threads or is_shared)
     return count
 
 
@@ -43,8 +42,13 @@ def _fix_fork(fork: Fork, facts: Facts, on_threads: bool) -> bool:
     dim, reductions = fork.dim, [carry.reduction for carry in fork.carries]
     dim.index.bounds = 0, max(facts.interval(dim.extent)[1] - 1, 0)
     parallel = dim.parallel and not on_threads and all(reduction == PARALLEL for reduction in reductions)
-    on_lanes = dim.lanes > 1 and SEQUENTIAL not in reductions and not obstacle_to_lanes(fork, reductions)
+    wants_lanes = dim.lanes > 1 or dim.is_spread
+    suits_lanes = wants_lanes and SEQUENTIAL not in reductions and not obstacle_to_lanes(fork, reductions)
     why = "what it carries cannot be split" if dim.parallel and not (parallel or on_threads) else dim.why_serial
-    fork.dims = (replace(dim, parallel=parallel, lanes=dim.lanes if on_lanes else 1, why_serial=why),)
-    fork.grain = None if not parallel else grain_of(fork, facts) if fork.grain is None else fork.grain
+    lanes, is_spread = dim.lanes if suits_lanes else 1, dim.is_spread and suits_lanes and not fork.consumes
+    fork.dims = (replace(dim, parallel=parallel, lanes=lanes, why_serial=why, is_spread=is_spread),)
+    if not parallel or is_on_gpu(fork):
+        fork.grain = None
+    elif fork.grain is None:
+        fork.grain = grain_of(fork, facts)
     return fork.dim != dim

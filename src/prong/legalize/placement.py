@@ -71,8 +71,8 @@ class _Placer:
             self.earliest.update(dict.fromkeys(statement.results, scope))
             for number, block in enumerate(statement.blocks):
                 inner = _Scope(block, scope, position, statement, scope.depth + 1)
+                self.earliest.update(dict.fromkeys(statement.params, inner) if number == 0 else {})
                 if isinstance(statement, Loop):
-                    self.earliest.update(dict.fromkeys(statement.params, inner))
                     self._use([statement.condition] if isinstance(statement, While) else [], (inner, -1))
                     self.survey(inner, [carry.next for carry in statement.carries])
                 else:

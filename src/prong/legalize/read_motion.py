@@ -15,7 +15,7 @@ from prong.analysis.buffers import Buffers
 from prong.analysis.ranges import Facts
 from prong.ir.function import Function, is_within
 from prong.ir.nodes import Node, variables_in
-from prong.ir.statements import Block, Check, If, Loop, Read, Statement, is_scalar, used_in
+from prong.ir.statements import Block, Check, Cooperate, If, Loop, Read, Statement, is_on_gpu, is_scalar, used_in
 from prong.ir.types import ArrayType
 
 
@@ -37,7 +37,7 @@ class _Mover:
     buffers: Buffers
     count: int = 0
 
-    def block(self, block: Block) -> None:
+    def block(self, block: Block, in_kernel: bool = False) -> None:
         """Inner loops first, so that a read rises one loop at a time."""
         rebuilt: Block = []
         for statement in block:
@@ -45,12 +45,14 @@ class _Mover:
                 for condition, arm, _ in statement.arms:
                     with self.facts.scope():
                         self.facts.assume(condition)
-                        self.block(arm)
+                        self.block(arm, in_kernel)
             elif isinstance(statement, Loop):
                 with self.facts.scope():
                     self.facts.enter(statement)
-                    self.block(statement.body)
-                rebuilt += self._take(statement.body, {*statement.params})
+                    self.block(statement.body, in_kernel or is_on_gpu(statement))
+                # Outside a kernel, the host would have to wait for the element.
+                if in_kernel or not is_on_gpu(statement):
+                    rebuilt += self._take(statement.body, {*statement.params})
             elif isinstance(statement, Check):
                 self.facts.assume(statement.condition)
             rebuilt.append(statement)
@@ -58,7 +60,7 @@ class _Mover:
 
     def _only_reads(self, statement: Statement) -> bool:
         """Whether it is a read that is in range, or a branch that chooses among such reads."""
-        if not isinstance(statement, If):
+        if not isinstance(statement, If) or isinstance(statement, Cooperate):
             return isinstance(statement, Read) and is_in_range(statement, self.facts, self.buffers)
         for condition, arm, yields in statement.arms:
             with self.facts.scope():
@@ -77,6 +79,7 @@ class _Mover:
                 lifted.append(statement)
                 self.count += 1
                 continue
+            varying.update(statement.params)
             for arm in statement.blocks if isinstance(statement, If) else ():
                 lifted += self._take(arm, varying)
             varying.update(statement.results)

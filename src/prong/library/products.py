@@ -8,6 +8,7 @@ import numpy as np
 
 from prong.construct.products import BLAS_LIMIT, product_tiles
 from prong.ir.nodes import ONE, ZERO, Node, Var, const, value_of
+from prong.ir.types import HOST
 from prong.library import complex_kernels, kernels
 from prong.library.arguments import as_array, as_output, as_stored_array, supported
 from prong.library.composing import independent_indices
@@ -40,7 +41,7 @@ def matmul(context: Context, x1: Value, x2: Value, /, out: Value = NONE) -> Valu
     is_deep = value_of(depth) is None or context.facts.proves(depth > _INLINE_DEPTH)
     is_heavy = is_deep and dtype.kind == "f"
     product: Value
-    if is_heavy and len(a.shape) == 2 and _is_transpose(a, b):
+    if is_heavy and context.device == HOST and len(a.shape) == 2 and _is_transpose(a, b):
         product = _times_its_transpose(context, a, b)
     elif is_deep and dtype.kind in "fc" and len(a.shape) > 1 and len(b.shape) > 1:
         product = _with_gemm(context, a, b, dtype)
@@ -171,7 +172,18 @@ def _with_gemm(context: Context, a: Array, b: Array, dtype: DType) -> Array:
         )
 
     name = f"{context.name}.tiles"
-    context.update(result.root, product_tiles(context.builder, init, batch, rows, columns, name, tile))
+    context.update(
+        result.root,
+        product_tiles(
+            context.builder,
+            init,
+            batch,
+            (rows, columns, depth),
+            name,
+            tile,
+            context.device if dtype.kind == "f" else HOST,
+        ),
+    )
     return _public(context, result)
 
 

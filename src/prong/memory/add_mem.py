@@ -19,7 +19,8 @@ def spaces_touched(statement: Statement) -> list[str]:
     if not (isinstance(statement, Load | Store) or (isinstance(statement, Call) and statement.effects.accesses_memory)):
         return []
     types = (value.type for value in (*statement.operands, *statement.results))
-    return sorted({type_.space for type_ in types if isinstance(type_, PointerType)} or {HOST})
+    spaces = {type_.space for type_ in types if isinstance(type_, PointerType)}
+    return sorted(spaces or {statement.device if isinstance(statement, Call) else HOST})
 
 
 def add_mem(function: Function) -> None:

@@ -47,7 +47,7 @@ class _Chains:
         self.origins: list[Var] = [param for param in function.params if _is_pointer(param)]
         self._on_heap: list[Node] = []
         self._views: list[Node] = []
-        self._slots: dict[tuple[Node, ...], Node] = {}
+        self._slots: dict[tuple[str, Node], Node] = {}
         for statement in self._statements:
             self._scan(statement)
         while any([self._unify(statement) for statement in self._statements if statement.blocks]):
@@ -56,7 +56,9 @@ class _Chains:
         self._related: dict[Node, set[MemType]] = defaultdict(set)
         for origin in self.origins:
             self._related[self._flows.find(origin)].add(self.of(origin))
-        self._heap = MemType(HOST, len(self._types))
+        marks = (s.device for s in self._statements if isinstance(s, Call) and s.callee == "mark")
+        devices = sorted({*marks, *(self.of(pointer).space for pointer in self._on_heap)})
+        self._heaps = {device: MemType(device, len(self._types) + k) for k, device in enumerate(devices)}
 
     def of(self, pointer: Node) -> MemType:
         assert isinstance(pointer.type, PointerType)
@@ -82,7 +84,7 @@ class _Chains:
             self.origins.append(pointer := statement.outputs[0])
             self._on_heap += [pointer] if statement.callee == "allocate" else []
             if statement.callee == "reserve":
-                self._join(self._slots.setdefault(statement.arguments[:1], pointer), pointer)
+                self._join(self._slots.setdefault((statement.device, statement.arguments[0]), pointer), pointer)
         elif callees.is_call(statement) and (returned := [*filter(_is_pointer, statement.outputs)]):
             self.origins += returned
             self._on_heap += returned
@@ -103,8 +105,10 @@ class _Chains:
         pointers = [value for value in (*statement.operands, *statement.results) if _is_pointer(value)]
         callee = statement.callee if isinstance(statement, Call) else ""
         takes_from_heap = callee == "call" and any(map(_is_pointer, statement.results))
-        chains = {self._heap} if takes_from_heap or callee in ("allocate", "mark", "release") else set()
-        for pointer in pointers + self._on_heap * (callee == "release"):
+        device = statement.device if isinstance(statement, Call) else HOST
+        chains = {self._heaps[device]} if takes_from_heap or callee in ("allocate", "mark", "release") else set()
+        freed = [pointer for pointer in self._on_heap if callee == "release" and self.of(pointer).space == device]
+        for pointer in pointers + freed:
             may_reuse = takes_from_heap or callee in (*_ORIGINS, "release")
             chains |= self._related[self._flows.find(pointer)] if may_reuse else {self.of(pointer)}
         return list(chains)
@@ -114,8 +118,7 @@ class _Chains:
 
     @property
     def every(self) -> list[MemType]:
-        has_heap = self._on_heap or any(isinstance(s, Call) and s.callee == "mark" for s in self._statements)
-        return [*self._types.values(), *([self._heap] if has_heap else [])]
+        return [*self._types.values(), *self._heaps.values()]
 
 
 def mem_sep(function: Function) -> None:
@@ -140,5 +143,6 @@ def mem_sep(function: Function) -> None:
     names: dict[MemType, dict[str, None]] = defaultdict(dict)
     for origin in chains.origins:
         names[chains.of(origin)].update({origin.name: None} if origin.name else {})
-    function.chains = [list(group) for group in names.values() if group]
+    # An array with a copy on each device is listed once.
+    function.chains = list(map(list, dict.fromkeys(tuple(group) for group in names.values() if group)))
     function.rewrites["mem-sep"] += len(tokens)

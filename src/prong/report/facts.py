@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from prong import sources
+from prong.analysis.gpu import group_size
+from prong.analysis.uniformity import Uniformity, is_spread
 from prong.construct.editor import name_of
 from prong.errors import Span
-from prong.ir.function import Copy
-from prong.ir.statements import Block, Call, Fork, Loop, While
-from prong.ir.types import HOST
+from prong.ir.function import Copy, Transfer
+from prong.ir.statements import Block, Call, Cooperate, Fork, Loop, While, holds_cooperation, is_on_gpu, walk
+from prong.ir.types import CUDA, HOST
+from prong.legalize.outlining import ONCE
 from prong.pipeline import PASS_NAMES, Compilation
 
 _BLAS_CALLS = ("gemm", "gemv")
@@ -27,6 +31,7 @@ class LoopFacts:
     device: str = HOST
     why_serial: str | None = None
     calls_blas: bool = False
+    is_spread: bool = False  # over the lanes of a cooperation
 
     def learn_from(self, loop: Loop) -> None:
         """The pieces of a split reduction share its name, and count as one loop."""
@@ -39,16 +44,6 @@ class LoopFacts:
     def to_dict(self) -> dict[str, Any]:
         marks = {"parallel": self.parallel, "lanes": self.lanes, "device": self.device, "why_serial": self.why_serial}
         return {"name": self.name, "line": self.span.line, "depth": len(self.outer), **marks}
-
-
-@dataclass(frozen=True)
-class Transfer:
-    """A copy of an array between the host and a device."""
-
-    array: str
-    to: str
-    in_loop: bool
-    span: Span
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +75,8 @@ class Facts:
         loops: dict[str, LoopFacts] = {}
         for function in functions:
             _collect_loops(function.body, (), loops)
+            for fork in _spread_loops(function.body):
+                loops.get(fork.dim.name, LoopFacts("", fork.span)).is_spread = True
         rewrites = sum((function.rewrites for function in functions), Counter[str]())
         return Facts(
             sources=[
@@ -97,6 +94,8 @@ class Facts:
             },
             remarks=compilation.remarks,
             schedule=compilation.schedule,
+            cooperations=sum(len({s.name for s in walk(f.body) if isinstance(s, Cooperate)}) for f in functions),
+            transfers=[transfer for function in functions for transfer in function.transfers],
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -116,17 +115,25 @@ class Facts:
         }
 
 
-def _collect_loops(block: Block, outer: tuple[LoopFacts, ...], loops: dict[str, LoopFacts]) -> None:
+def _collect_loops(block: Block, outer: tuple[LoopFacts, ...], loops: dict[str, LoopFacts], device: str = HOST) -> None:
     """Remainders, which have a `~` in their names, are left out."""
     for statement in block:
-        nest = outer
-        if isinstance(statement, Loop):
-            if "~" in (name := name_of(statement)):
+        nest, own = outer, CUDA if is_on_gpu(statement) else device
+        if isinstance(statement, Loop) and (name := name_of(statement)) != ONCE:
+            if "~" in name:
                 continue
-            loop = loops.setdefault(name, LoopFacts(name, statement.span, outer))
+            loop = loops.setdefault(name, LoopFacts(name, statement.span, outer, device=own))
             loop.learn_from(statement)
             nest = outer if loop in outer else (*outer, loop)
         elif isinstance(statement, Call) and statement.callee in _BLAS_CALLS and outer:
             outer[-1].calls_blas = True
         for inner in statement.blocks:
-            _collect_loops(inner, nest, loops)
+            _collect_loops(inner, nest, loops, own)
+
+
+def _spread_loops(block: Block) -> Iterator[Fork]:
+    for fork in walk(block):
+        is_one_to_a_thread = is_on_gpu(fork) and fork.dim.parallel and group_size(fork) == 1
+        if isinstance(fork, Fork) and (fork.dim.lanes > 1 or is_one_to_a_thread) and holds_cooperation(fork):
+            uniformity = Uniformity(fork)
+            yield from (inner for inner in walk(fork.body) if is_spread(inner, uniformity))

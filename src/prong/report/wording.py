@@ -10,10 +10,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from prong.analysis.gpu import WARP
 from prong.errors import Span
+from prong.ir.function import Transfer
 from prong.ir.types import HOST
 from prong.report.advice import advice_for
-from prong.report.facts import Facts, LoopFacts, Transfer
+from prong.report.facts import Facts, LoopFacts
 
 # fast: on threads, lanes or a GPU. serial: nothing in it or round it is on threads. cost: data is copied.
 Tone = Literal["fast", "serial", "cost", "plain"]
@@ -153,8 +155,15 @@ def _nests(loops: Sequence[LoopFacts], helpers: Collection[str]) -> list[list[Lo
 def _spread(nest: Sequence[LoopFacts]) -> Note | None:
     """The note for a nest that puts a GPU, threads or lanes to work."""
     has_threads, host = any(loop.parallel for loop in nest), _host_of(nest[0])
+    if any(loop.is_spread for loop in nest):
+        return Note("fast", "depends only on the key, so all the lanes share it")
     if any(loop.device != HOST for loop in nest):
-        return Note("fast", "runs on the GPU, whose threads share the work") if has_threads else None
+        if has_threads:
+            return Note("fast", "runs on the GPU, whose threads share the work")
+        lanes = max(loop.lanes for loop in nest)
+        return (
+            Note("fast", f"shared among the threads of a {'warp' if lanes <= WARP else 'block'}") if lanes > 1 else None
+        )
     widths = " or ".join(map(str, sorted({loop.lanes for loop in nest} - {1})))
     ways = [f"{widths} at a time in SIMD lanes"] * bool(widths)
     ways += ["by calls to BLAS"] * any(loop.calls_blas for loop in nest)

@@ -4,7 +4,7 @@ import ctypes
 import os
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -95,8 +95,8 @@ def _symbols(imports: Sequence[str]) -> dict[str, int]:
 
 
 class Executable:
-    def __init__(self, image: Image) -> None:
-        self.image, self._native = image, NativeModule(image.code, _symbols(image.imports))
+    def __init__(self, image: Image, symbols: Mapping[str, int] = {}) -> None:
+        self.image, self._native = image, NativeModule(image.code, {**_symbols(image.imports), **symbols})
         self.address = self._native.address(image.entry)
         self.words = image.values_word + max((len(site.values) for site in image.failures), default=0)  # in a frame
         self.uses_heap = any(name.startswith("prong_heap") for name in image.imports)

@@ -167,7 +167,7 @@ def load_permanently(
     filename: str, symbols: Mapping[str, int] | None = None, quickly: bool = False, **constants: object
 ) -> NativeModule:
     """Compile one of this package's `.ll` files, with each `$name` filled in. The code is never unmapped."""
-    text = Template(Path(__file__).with_name(filename).read_text(encoding="utf-8")).substitute(constants)
+    text = Template((Path(__file__).parent / filename).read_text(encoding="utf-8")).substitute(constants)
     code = _cached_code(text, quickly) if policy.is_in_use() else object_code(text, False, quickly)
     module = NativeModule(code, symbols or {})
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))  # outlive the interpreter's teardown, as native threads do

@@ -10,6 +10,10 @@ _ALIGNMENT = 64
 _MOST_KEPT = 2**30
 
 
+class ArenaRefused(MemoryError):
+    """The GPU has no room for a call's arena. Nothing has run."""
+
+
 class Workspace(ctypes.Structure):
     """Its fields are those of `%Workspace` in `entry.ll`."""
 

@@ -128,8 +128,9 @@ def accumulate(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         found = private_copies.accumulators_of(fork, state.verdict(fork), facts, state.editor.buffers)
         if isinstance(found, str):
             state.refuse(found, fork)
+        device = state.device_of(fork)
         state.rewrite(
-            "private-copies", fork, lambda r: private_copies.give_private_copies(r, fork, found, state.editor)
+            "private-copies", fork, lambda r: private_copies.give_private_copies(r, fork, found, state.editor, device)
         )
     return state.succeed([loop], f"{loop.name}.parts", f"{loop.name}.part", f"{loop.name}.whole")
 

@@ -1,10 +1,10 @@
 """The names by which a schedule refers to loops and statements."""
 
 import ast
-import linecache
 import re
 from collections.abc import Iterable
 
+from prong import sources
 from prong.ir.statements import Fork
 
 Source = tuple[str, str, range]  # a function's name, its file and its lines
@@ -22,7 +22,7 @@ def is_generated(name: str) -> bool:
 
 def _statements_in(file: str, lines: range) -> list[ast.stmt]:
     try:
-        tree = ast.parse("".join(linecache.getlines(file)))
+        tree = ast.parse(sources.text_of(file, lines.start) or "")
     except SyntaxError:
         return []
     return [node for node in ast.walk(tree) if isinstance(node, ast.stmt) and node.lineno in lines]
@@ -39,13 +39,13 @@ def _assigns(statement: ast.stmt) -> set[str]:
     return names
 
 
-def is_in_source(name: str, sources: Iterable[Source]) -> bool:
+def is_in_source(name: str, functions: Iterable[Source]) -> bool:
     """Whether the source has a loop or an array statement that could go by this name, had it not been folded away."""
     parts = re.fullmatch(r"(?:(\w+)\.)?(\w+)(\[\d+\])?(?:#(\d+))?", name)
     if parts is None:
         return False
     helper, variable, axis, ordinal = parts.groups()
-    own = [source for number, source in enumerate(sources) if (source[0] == helper if helper else number == 0)]
+    own = [source for number, source in enumerate(functions) if (source[0] == helper if helper else number == 0)]
     statements = (statement for _, file, lines in own for statement in _statements_in(file, lines))
     return sum(isinstance(s, ast.For) != bool(axis) and variable in _assigns(s) for s in statements) > int(ordinal or 0)
 

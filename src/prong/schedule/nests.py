@@ -194,5 +194,6 @@ def blas(state: State, loops: Sequence[LoopHandle]) -> LoopHandle:
         product = library_product.product_in(rows, columns, depth, state.editor.facts_at(rows), state.editor.buffers)
         if isinstance(product, str):
             state.refuse(product, depth)
-        state.rewrite("blas", rows, lambda rewriter: library_product.call_library(rewriter, product))
+        device = state.device_of(rows)
+        state.rewrite("blas", rows, lambda rewriter: library_product.call_library(rewriter, product, device))
     return state.succeed(loops[-1:], f"{loops[-1].name}.tiles")[0]

@@ -17,6 +17,7 @@ from prong.errors import ScheduleError
 from prong.ir.function import Function
 from prong.ir.nodes import Node
 from prong.ir.statements import Block, Fork, Loop, Statement, While, walk
+from prong.ir.types import HOST
 from prong.schedule.naming import Source, is_generated, is_in_source, is_remainder
 from prong.transforms.fork_split import split_forks
 from prong.transforms.promotion import promote_elements
@@ -71,6 +72,7 @@ class State:
         self.outdated: list[str] = []  # loops that a recorded schedule names, and that are no longer made
         self.is_complete = False
         self.is_aligned = False  # whether the arguments are known to be, as BLAS needs
+        self.device = HOST  # of the loops that no step has placed
         self._verdicts: dict[Fork, Verdict] = {}
         self._is_dirty, self._is_split = False, False
         self._kind = self._step = ""
@@ -177,6 +179,14 @@ class State:
         """Whether a loop round it is."""
         return any(isinstance(outer, Fork) and outer.dim.lanes > 1 for outer in self.editor.ancestors(statement))
 
+    def placement_of(self, statement: Statement) -> str | None:
+        """The device that a step has chosen for it, or for a loop round it."""
+        forks = (outer for outer in (statement, *self.editor.ancestors(statement)[::-1]) if isinstance(outer, Fork))
+        return next((fork.dims[0].device for fork in forks if fork.dims[0].device), None)
+
+    def device_of(self, statement: Statement) -> str:
+        return self.placement_of(statement) or self.device
+
     def verdict(self, fork: Fork) -> Verdict:
         if fork not in self._verdicts:
             self._verdicts[fork] = classify(fork, self.editor.facts_at(fork))
@@ -188,7 +198,10 @@ class State:
         for ancestor in self.editor.ancestors(old if isinstance(old, Statement) else old[0]):
             if isinstance(ancestor, Fork):
                 self._verdicts.pop(ancestor, None)
+        placed = self.placement_of(old if isinstance(old, Statement) else old[0])
         self.editor.replace(old, emit)
+        for fork in (new for new in walk(self.editor.latest) if placed and isinstance(new, Fork)):
+            fork.dims = tuple(replace(dim, device=dim.device or placed) for dim in fork.dims)
         self.function.rewrites[transform] += 1
         self.known.update(_names_in(self.editor.latest))
         self._is_dirty = True

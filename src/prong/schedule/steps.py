@@ -9,7 +9,7 @@ from dataclasses import replace
 from prong.analysis.lanes import natural_lanes
 from prong.ir.nodes import const
 from prong.ir.statements import Alloc, Fork, is_marked, walk
-from prong.schedule import arrays, bands, nests, unrolling
+from prong.schedule import arrays, bands, devices, nests, unrolling
 from prong.schedule.state import LoopHandle, State
 from prong.transforms import fork_chunk, fork_extend, fork_peel, fork_skew, forwarding, promotion, versioning
 
@@ -230,10 +230,8 @@ class Schedule:
             arrays.fuse_untouched(self._state)
 
     def place(self, loop: LoopHandle, device: str) -> None:
-        with self._state.step("place", loop, device):
-            self._state.fork(loop)
-            if device != "cpu":
-                self._state.refuse('the only device in this version of Prong is "cpu"')
+        """Run this nest on that device. The nest is still scheduled automatically, unless another step touches it."""
+        devices.place(self._state, loop, device)
 
     def done(self) -> None:
         """Leave as they are the loops that no step has touched, instead of scheduling them automatically."""

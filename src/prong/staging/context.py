@@ -8,6 +8,7 @@ that the dispatcher tests at entry. One that fails is recorded as failed, so thi
 could have a better one.
 """
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -74,11 +75,11 @@ class Scope:
 
 
 class Context:
-    def __init__(self, name: str, regions: Sequence[frozenset[Site]], fp: str, speculates: bool) -> None:
+    def __init__(self, name: str, regions: Sequence[frozenset[Site]], fp: str, speculates: bool, device: str) -> None:
         self.builder = Builder()
         self.facts = self.builder.facts
         self.function = Function(name, [], self.builder.block, [])
-        self.fp = fp
+        self.fp, self.device = fp, device
         self.scope = self.outermost = Scope()
         self.frames: list[Frame] = []
         self.held: list[Value] = []  # temporaries that are still needed
@@ -91,6 +92,7 @@ class Context:
         self.site: Site = ()
         self.name = ""  # of the array that the current statement assigns
         self.loop_depth = 0
+        self.cooperations = itertools.count(1)
         self.written_sites: set[Site] = set()
         self.hints: dict[Node, Constant] | None = {} if speculates else None
         self.answers: dict[Node, bool] = {}  # all that the hints were asked

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
+from prong.construct.builder import Pairs
 from prong.ir.nodes import Node, Var
 from prong.ir.statements import Block, Carry, Dim, Fork, Loop, While, is_scalar, sizes_in
 from prong.ir.types import I64, MAX_EXTENT, ArrayType
@@ -59,7 +61,32 @@ def choose(context: Context, condition: Node, then: Callable[[], Value], otherwi
     if any(path.locals is None for path in paths):
         _continue_after_failure(context, condition, paths, start)
     else:
-        _merge(context, condition, paths, start)
+        _merge(
+            context, paths, start, partial(context.builder.join, condition, paths[0].block, paths[1].block, start=start)
+        )
+    return context.frame.locals.pop(_RESULT)
+
+
+def cooperate(
+    context: Context,
+    keys: Sequence[Node],
+    sides: Sequence[Callable[[Sequence[Node]], Value]],
+    check: Callable[[Sequence[Value], Sequence[bool]], None],
+) -> Value:
+    """Each side is given the keys. `check` is given their values, and whether each wrote to an array from outside."""
+    start, before, builder = Var(I64).id, context.frame.locals, context.builder
+    with builder.sharing(keys) as shared, _path(context, before) as together:
+        context.frame.locals[_RESULT] = sides[0](shared)
+    with _path(context, before) as alone:
+        context.frame.locals[_RESULT] = sides[1](keys)
+    if together.locals is None or alone.locals is None:
+        return sides[1](keys)  # one of them always raises
+    writes = [any(root not in path.scope.created for root in path.scope.values) for path in (together, alone)]
+    check([together.locals[_RESULT], alone.locals[_RESULT]], writes)
+    name = f"call{next(context.cooperations)}"
+    _merge(
+        context, [together, alone], start, partial(builder.cooperate, name, keys, shared, [together.block, alone.block])
+    )
     return context.frame.locals.pop(_RESULT)
 
 
@@ -83,7 +110,7 @@ def _continue_after_failure(context: Context, condition: Node, paths: list[_Path
     context.scope.moved |= other.scope.moved
 
 
-def _merge(context: Context, condition: Node, paths: list[_Path], start: int) -> None:
+def _merge(context: Context, paths: list[_Path], start: int, emit: Callable[[Pairs], list[Node]]) -> None:
     left, right = (path.side() for path in paths)
     before = context.frame.locals
 
@@ -98,7 +125,7 @@ def _merge(context: Context, condition: Node, paths: list[_Path], start: int) ->
     touched = (root for path in paths for root in path.scope.values if root not in path.scope.created)
     written = [root for root in dict.fromkeys(touched) if root not in join.moved]
     pairs = join.pairs + [(left.value_of(root), right.value_of(root)) for root in written]
-    merged = context.builder.join(condition, paths[0].block, paths[1].block, pairs, start)
+    merged = emit(pairs)
     for root, value in zip(written, merged[len(join.pairs) :], strict=True):
         context.update(root, value)
     context.scope.moved |= join.moved | left.scope.moved | right.scope.moved

@@ -104,7 +104,7 @@ class _Reader(Rewriter):
         return self.bind([carry.result], total)
 
 
-def call_library(rewriter: Rewriter, product: Product) -> list[Node]:
+def call_library(rewriter: Rewriter, product: Product, device: str) -> list[Node]:
     """The loop over the tiles is named after the sum, with `.tiles`."""
     builder, left, right = rewriter.builder, product.left, product.right
     m, n, k = (builder.facts.refine(fork.dim.extent.max(0)) for fork in (product.rows, product.columns, product.depth))
@@ -120,7 +120,7 @@ def call_library(rewriter: Rewriter, product: Product) -> list[Node]:
         return [*builder.call("gemm", arguments, [empty.type], "product")]
 
     def multiplied() -> list[Node]:
-        return [product_tiles(builder, empty, (), m, n, f"{product.depth.dim.name}.tiles", tile)]
+        return [product_tiles(builder, empty, (), (m, n, k), f"{product.depth.dim.name}.tiles", tile, device)]
 
     reader = _Reader(rewriter, product, builder.branch(k > 0, multiplied, lambda: [empty])[0])
     reader.block([product.rows])

@@ -167,13 +167,18 @@ class Group:
         rewriter.builder.span = self.members[-1].span
         dims = [replace(own, index=own.index.fresh(), extent=rewriter.node(own.extent)) for own in dims]
         flags: dict[str, Any] = {
-            "reorders": all(m.reorders for m in self.members),
+            "reorders": any(m.reorders for m in self.members)
+            and all(m.reorders or _sums_nothing(m) for m in self.members),
             "pairwise": any(m.pairwise for m in self.members),
         }
         values = rewriter.builder.fork(dims, rewriter.nodes(firsts.values()), body, independent=independent, **flags)
         results = dict(zip(firsts, values, strict=True))
         for member in self.members:
             rewriter.bind(member.results, [results[key(carry)] for carry in member.carries])
+
+
+def _sums_nothing(fork: Fork) -> bool:
+    return fork.independent and all(map(is_collection, fork.results))
 
 
 def merge_neighbours(function: Function, may_change: Callable[[Fork], bool]) -> int:

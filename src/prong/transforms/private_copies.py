@@ -30,14 +30,14 @@ from prong.construct.rewriter import Rewriter
 from prong.ir import fold, monoids
 from prong.ir.nodes import TRUE, ZERO, Node, const, value_of
 from prong.ir.statements import SEQUENTIAL, Carry, Dim, Fork, defined_in, is_collection, walk
-from prong.ir.types import F64, I64
+from prong.ir.types import CUDA, F64, HOST, I64
 from prong.transforms.fork_chunk import ceil_div, emit_range
 from prong.transforms.relocation import Place, Relocator
 
-_MOST_PARTS = 32
 _FEW_ELEMENTS = 16
-_MOST_BYTES = 2**24  # of all the copies together
 _WORK_FOR_A_BYTE = 1.5  # cycles that a part must spend, for each byte that it clears and merges
+_WORK_FOR_A_GPU_THREAD = 200
+_LIMITS = {HOST: (32, 2**24), CUDA: (2**13, 2**28)}  # on the parts, and on the bytes of all the copies together
 
 
 @dataclass(frozen=True)
@@ -77,28 +77,33 @@ def _order_of_axes(fork: Fork, accesses: Sequence[Access], rank: int) -> tuple[i
     return tuple(sorted(range(rank), key=lambda axis: any(value_of(index[axis]) is None for index in indices)))
 
 
-def count_parts(fork: Fork, accumulators: Sequence[Accumulator], facts: Facts) -> Node:
+def count_parts(fork: Fork, accumulators: Sequence[Accumulator], facts: Facts, device: str) -> Node:
+    most_parts, most_bytes = _LIMITS[device]
     size = sum((bytes_in(own.shape, own.carry.init.array.element) for own in accumulators), ZERO)
     work = fork.dim.extent.cast(F64) * work_per_iteration(fork, facts)
-    worthwhile = work / (size.cast(F64) * _WORK_FOR_A_BYTE + WORK_FOR_A_THREAD)
+    if device == HOST:
+        worthwhile = work / (size.cast(F64) * _WORK_FOR_A_BYTE + WORK_FOR_A_THREAD)
+    else:  # where one thread is slow, and clearing and merging are quick
+        worthwhile = work / _WORK_FOR_A_GPU_THREAD
     # Apart from the rest, so that the arena can be sized by it.
-    affordable = (const(_MOST_BYTES) // (size + 1)).min(_MOST_PARTS)
-    return worthwhile.min(fork.dim.extent.cast(F64)).min(_MOST_PARTS).cast(I64).min(affordable).max(0)
+    affordable = (const(most_bytes) // (size + 1)).min(most_parts)
+    return worthwhile.min(fork.dim.extent.cast(F64)).min(most_parts).cast(I64).min(affordable).max(0)
 
 
 def give_private_copies(
-    rewriter: Rewriter, fork: Fork, accumulators: Sequence[Accumulator], editor: Editor
+    rewriter: Rewriter, fork: Fork, accumulators: Sequence[Accumulator], editor: Editor, device: str
 ) -> list[Node]:
     """The loops are named after the old one: `.parts` and `.part`, or `.whole` where there are no copies."""
     accumulators = [replace(own, is_exclusive=editor.has_to_itself(fork, own.carry.init)) for own in accumulators]
-    parts = count_parts(fork, accumulators, rewriter.builder.facts)
+    parts = count_parts(fork, accumulators, rewriter.builder.facts, device)
 
     def whole() -> list[Node]:
         with rewriter.renaming(".whole"):
             dim = replace(fork.dim, name=f"{fork.dim.name}.whole")
             return emit_range(rewriter, fork, dim, ZERO, [carry.init for carry in fork.carries])
 
-    if all(_is_dwarfed(own, fork, rewriter.builder.facts) for own in accumulators):
+    # The loop as it was would run on the host, and its arrays would have to go there.
+    if device == CUDA or all(_is_dwarfed(own, fork, rewriter.builder.facts) for own in accumulators):
         inits = [carry.init for carry in fork.carries]
         in_parts = partial(_in_parts, rewriter, fork, accumulators, parts.max(1))
         return rewriter.builder.branch(fork.dim.extent > 0, in_parts, lambda: inits)

@@ -27,7 +27,7 @@ _DEAREST_BRANCH = 24  # in `flat_cost`: a dearer one is worth skipping when no l
 
 def speculate(function: Function) -> None:
     forks = [fork for fork in walk(function.body) if isinstance(fork, Fork) and fork.dim.lanes > 1]
-    branches = {branch: fork for fork in forks for branch in walk(fork.body) if isinstance(branch, If)}
+    branches = {branch: fork for fork in forks for branch in walk(fork.body) if type(branch) is If}
     if branches:
         editor = Editor(function)
         chosen = {branch for branch, fork in branches.items() if _is_harmless(branch, fork, editor)}

@@ -25,6 +25,8 @@ def emit_call(emitter: Emitter, call: Call) -> None:
             result = code.offset(*arguments)
         case "address":
             result = code.convert("ptrtoint", arguments[1], I64)
+        case "distance":
+            result = code.binary("sub", *(code.convert("ptrtoint", pointer, I64) for pointer in arguments))
         case "reserve":
             start = code.binary("add", arguments[0], code.binary("mul", arguments[1], emitter.target.worker))
             result = code.offset(_header(emitter, ARENA), start)

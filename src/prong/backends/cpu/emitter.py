@@ -13,7 +13,23 @@ from prong.backends.cpu.text import Code, Value, constant, type_text
 from prong.errors import Span
 from prong.ir import fold
 from prong.ir.nodes import Const, Node
-from prong.ir.statements import Block, Call, Carry, Check, Failure, Fork, If, Let, Load, Loop, Statement, Store, While
+from prong.ir.statements import (
+    Block,
+    Call,
+    Carry,
+    Check,
+    Cooperate,
+    Failure,
+    Fork,
+    If,
+    Let,
+    Load,
+    Loop,
+    Merge,
+    Statement,
+    Store,
+    While,
+)
 from prong.ir.types import BOOL, I64, U8, MemType, Scalar
 from prong.memory.barriers import may_precede_barrier
 
@@ -43,6 +59,10 @@ def scalar_of(node: Node) -> Scalar | None:
 def data_of(loop: Loop) -> list[Carry]:
     """Tokens only order things, and have no machine value."""
     return [carry for carry in loop.carries if not isinstance(carry.param.type, MemType)]
+
+
+def merges_of(branch: If) -> list[Merge]:
+    return [merge for merge in branch.merges if not isinstance(merge.result.type, MemType)]
 
 
 class Emitter:
@@ -96,6 +116,8 @@ class Emitter:
                 self.store(statement)
             case Check():
                 self.check(statement)
+            case Cooperate():
+                self.cooperate(statement)
             case If():
                 self.branch(statement)
             case Call() | Fork() if self.target.special(self, statement):
@@ -184,13 +206,17 @@ class Emitter:
             code.branch(code.let(f"extractvalue {{i64, i1}} {swapped.text}, 1", BOOL), record, list)
 
     def branch(self, branch: If) -> None:
-        merges = [merge for merge in branch.merges if not isinstance(merge.result.type, MemType)]
+        merges = merges_of(branch)
         values = self.code.branch(
             self.value(branch.condition),
             lambda: self.run(branch.then, [(merge.result, merge.if_true) for merge in merges]),
             lambda: self.run(branch.otherwise, [(merge.result, merge.if_false) for merge in merges]),
         )
         self.bind([merge.result for merge in merges], values)
+
+    def cooperate(self, region: Cooperate) -> None:
+        merges = merges_of(region)
+        self.bind([m.result for m in merges], self.run(region.otherwise, [(m.result, m.if_false) for m in merges]))
 
     def inits(self, loop: Loop) -> list[Value]:
         return [self.value_for(carry.param, carry.init) for carry in data_of(loop)]

@@ -18,30 +18,44 @@ from prong.transforms.fork_chunk import ceil_div
 
 # Reassociation is left out even here: it would cancel the error terms that keep long sums accurate.
 _FAST_FLAGS = " contract arcp"
+_CALLER = constant(0)  # the number of its thread
 
 
 def generate(function: Function, fp: str) -> Module:
-    first_result = HEADER_WORDS + len(function.params)
-    module = Module(_FAST_FLAGS if fp == "fast" else "", first_result + len(function.returns), bool(function.callees))
+    module = module_for(function, fp)
+    emit_function(Emitter(target_for(module, function.body)), function, f"i32 @{ENTRY}")
+    return module
+
+
+def module_for(function: Function, fp: str, extra_parameters: int = 0) -> Module:
+    """With the function's callees in it."""
+    values_word = HEADER_WORDS + len(function.params) + extra_parameters + len(function.returns)
+    module = Module(_FAST_FLAGS if fp == "fast" else "", values_word, bool(function.callees))
     for callee in function.callees:
-        own, spare = (_emitter(module, body, constant(0), lambda _: None) for body in (callee.body, []))
+        own, spare = (Emitter(target_for(module, body)) for body in (callee.body, []))
         callees.emit_callee(own, spare, callee)
-    emitter = _emitter(module, function.body, constant(0), lambda _: None)
-    code = emitter.code
+    return module
+
+
+def emit_function(emitter: Emitter, function: Function, header: str) -> None:
+    """One that takes its parameters from the frame, and leaves its results there."""
+    module, code = emitter.target.module, emitter.code
     if module.has_callees:
         callees.enter_from_python(emitter)
     for word, param in [*enumerate(function.params, HEADER_WORDS), (THREADS, function.threads)]:
         assert param is not None
         type_ = scalar_of(param)
         emitter.bind([param], [from_word(code, code.word(FRAME, word, word_type(type_)), type_)])
-    for word, value in enumerate(emitter.run(function.body, [(node, node) for node in function.returns]), first_result):
+    results = emitter.run(function.body, [(node, node) for node in function.returns])
+    for word, value in enumerate(results, module.values_word - len(results)):
         code.set_word(FRAME, word, to_word(code, value))
-    module.functions.append(code.function(f"i32 @{ENTRY}(ptr %frame) nounwind"))
-    return module
+    module.functions.append(code.function(f"{header}(ptr %frame) nounwind"))
 
 
-def _emitter(module: Module, body: Block, worker: Value, capture: Callable[[Node], Value | None]) -> Emitter:
-    return Emitter(Target(module, Code(module.declarations), module.alias_scopes(body), worker, {}, capture, _special))
+def target_for(
+    module: Module, body: Block, worker: Value = _CALLER, capture: Callable[[Node], Value | None] = lambda _: None
+) -> Target:
+    return Target(module, Code(module.declarations), module.alias_scopes(body), worker, {}, capture, _special)
 
 
 def _special(emitter: Emitter, statement: Statement) -> bool:
@@ -70,7 +84,7 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
             captured[node] = worker.code.at_entry(f"load {type_text(outer.scalar)}, {place}", outer.scalar)
         return captured[node]
 
-    worker, name = _emitter(module, fork.body, THREAD, capture), module.worker_name()
+    worker, name = Emitter(target_for(module, fork.body, THREAD, capture)), module.worker_name()
     worker.code.prologue.append("  %frame = load ptr, ptr %words")
     if module.has_callees:
         callees.enter_worker(worker)

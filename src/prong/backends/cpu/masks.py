@@ -5,7 +5,7 @@ it to use it. So a mask is held as whole words, each all ones or all zeros, behi
 """
 
 from prong.backends.cpu.text import Code, Value, constant, overload
-from prong.ir.types import BOOL, F32, F64, I64, Scalar
+from prong.ir.types import BOOL, F32, F64, I64, U64, Scalar
 from prong.runtime.machine import host
 
 
@@ -32,6 +32,13 @@ class Masks:
 
     def select(self, mask: Value, a: Value, b: Value) -> Value:
         return self._code.select(self.bits(mask), a, b)
+
+    def first(self, bits: Value) -> Value:
+        """The number of the first lane that is set, in a vector of bools that has one."""
+        code = self._code
+        word = code.let(f"bitcast {bits} to i{self._lanes}", U64)
+        word = word if self._lanes == 64 else code.let(f"zext i{self._lanes} {word.text} to i64", U64)
+        return code.call("llvm.cttz.i64", [word, constant(False, BOOL)], U64)
 
     def any(self, mask: Value) -> Value:
         while self._word is not BOOL and mask.lanes * self._word.size > host().vector_bytes:

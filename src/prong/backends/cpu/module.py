@@ -78,6 +78,8 @@ class Module:
     declarations: dict[str, str] = field(default_factory=dict)
     failures: list[FailureSite] = field(default_factory=list)  # the frame names one by its position, counted from 1
     result_elements: list[tuple[Scalar, int]] = field(default_factory=list)  # of each result array, with its rank
+    cuda: str | None = None  # the source of its kernels, if it needs a GPU
+    kernel_names: list[str] = field(default_factory=list)
     _metadata: list[str] = field(default_factory=lambda: ['!{!"branch_weights", i32 1, i32 100000}'])
     _workers: "itertools.count[int]" = field(default_factory=itertools.count)
 
@@ -94,15 +96,9 @@ class Module:
 
         A scope holds for a whole call of the function, so chains whose tokens are exchanged inside it share one.
         """
-        sets: UnionFind[object] = UnionFind()
-        chains: dict[MemType, None] = {}
-        for statement in walk(block):
-            chains.update((token.type, None) for token in statement.mem_in[:1] if isinstance(token.type, MemType))
-            pairs = [(m.if_true, m.if_false) for m in statement.merges] if isinstance(statement, If) else []
-            pairs += [(c.param, c.next) for c in statement.carries] if isinstance(statement, Loop) else []
-            for a, b in pairs:
-                if isinstance(a.type, MemType):
-                    sets.union(a.type, b.type)
+        sets = exchanged_chains(block)
+        firsts = (token.type for statement in walk(block) for token in statement.mem_in[:1])
+        chains = dict.fromkeys(chain for chain in firsts if isinstance(chain, MemType))
         domain = self._node("distinct !{SELF}")
         groups = dict.fromkeys(sets.find(chain) for chain in chains if chain.chain is not None)
         scopes = {
@@ -124,6 +120,18 @@ class Module:
             functions.append(RATIO)
         metadata = [f"!{number} = {text}" for number, text in enumerate(self._metadata)]
         return "\n\n".join([*functions, "\n".join(declarations.values()), "\n".join(metadata)]) + "\n"
+
+
+def exchanged_chains(block: Block) -> UnionFind[object]:
+    """Joins the chains whose tokens change places in a branch or a loop."""
+    sets: UnionFind[object] = UnionFind()
+    for statement in walk(block):
+        pairs = [(m.if_true, m.if_false) for m in statement.merges] if isinstance(statement, If) else []
+        pairs += [(c.param, c.next) for c in statement.carries] if isinstance(statement, Loop) else []
+        for a, b in pairs:
+            if isinstance(a.type, MemType):
+                sets.union(a.type, b.type)
+    return sets
 
 
 def word_type(scalar: Scalar | None) -> Scalar | None:

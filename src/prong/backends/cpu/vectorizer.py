@@ -10,17 +10,20 @@ Uniform values stay scalars. A linear integer is held as lane 0's value, so that
 lanes disagree, both sides of a branch run under a mask, and a loop runs until its last lane leaves. A block is entered
 only if some lane is active, so uniform accesses and checks keep their guards. An inactive lane never touches memory and
 never fails.
+
+A cooperation that all lanes reach is a loop over its distinct keys, each under the mask of the lanes that have it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial, reduce
 
 from prong.analysis.lanes import natural_lanes
-from prong.analysis.uniformity import Uniformity
+from prong.analysis.uniformity import Uniformity, is_spread
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.across_lanes import Partials
-from prong.backends.cpu.emitter import Emitter, Target, data_of, scalar_of, stored_type
+from prong.backends.cpu.emitter import Emitter, Target, data_of, merges_of, scalar_of, stored_type
 from prong.backends.cpu.masks import Masks
 from prong.backends.cpu.text import SPARE_BYTES, Value, constant, overload, vector
 from prong.ir import polynomial
@@ -29,6 +32,7 @@ from prong.ir.statements import (
     Block,
     Call,
     Check,
+    Cooperate,
     Fork,
     If,
     Let,
@@ -40,7 +44,7 @@ from prong.ir.statements import (
     used_in,
     walk,
 )
-from prong.ir.types import BOOL, I32, I64, U64, MemType
+from prong.ir.types import I32, I64
 
 _WIDEST_SHUFFLED_STRIDE = 4
 _DEEPEST_LOGIC = 5
@@ -53,6 +57,8 @@ class Vectorizer(Emitter):
         self._fork, self._lanes = fork, fork.dim.lanes
         self._uniformity = Uniformity(fork)
         self._mask: Value | None = None  # None when all lanes are active
+        self._is_partial = False  # in the last iteration, where they surely are not
+        self._is_together = False  # in the first side of a cooperation
         self._word = I64 if natural_lanes(fork, 8) == 1 else I32
         self._masks = Masks(self.code, self._lanes, self._word)
         self._used = set(variables_in(used_in([fork])))
@@ -79,6 +85,7 @@ class Vectorizer(Emitter):
             left = arithmetic.resize(code, code.binary("sub", end, index), self._word)
             steps = vector([constant(lane, self._word) for lane in range(lanes)])
             mask = self._masks.of(code.binary("icmp slt", steps, code.splat(left, lanes)))
+            self._is_partial = True
             with self._masked(mask):
                 return [self._masks.select(mask, *pair) for pair in zip(iteration(index, state), state, strict=True)]
 
@@ -289,20 +296,14 @@ class Vectorizer(Emitter):
     def _report_if_failing(self, check: Check, failing: Value) -> None:
         code = self.code
         with code.leaving_if(code.any(failing)):
-            bits = code.let(f"bitcast {failing} to i{self._lanes}", None)
-            word = (
-                bits._replace(scalar=U64)
-                if self._lanes == 64
-                else code.let(f"zext i{self._lanes} {bits.text} to i64", U64)
-            )
-            first = code.call("llvm.cttz.i64", [word, constant(False, BOOL)], U64)
+            first = self._masks.first(failing)
             self.report(check.failure, check.span, [code.lane(self._vector(value), first) for value in check.values])
 
     def branch(self, branch: If) -> None:
         if not self._uniformity.is_divergent(branch):
             return super().branch(branch)
         code, condition = self.code, self._mask_of(branch.condition)
-        merges = [merge for merge in branch.merges if not isinstance(merge.result.type, MemType)]
+        merges = merges_of(branch)
 
         def arm(taken: Value, block: Block, nodes: list[Node], others: list[Value]) -> list[Value]:
             """The merged values: its own in the lanes that take it."""
@@ -324,6 +325,40 @@ class Vectorizer(Emitter):
             values = arm(taken, block, [merge.if_true if is_then else merge.if_false for merge in merges], values)
         return self.bind([merge.result for merge in merges], values)
 
+    def cooperate(self, region: Cooperate) -> None:
+        code, masks, merges = self.code, self._masks, merges_of(region)
+
+        def alone() -> list[Value]:
+            return self.run(region.otherwise, [(merge.result, merge.if_false) for merge in merges])
+
+        def one_group(state: list[Value]) -> list[Value]:
+            """That of the first lane that is left."""
+            waiting, *results = state
+            leader, members = masks.first(masks.bits(waiting)), waiting
+            shared = [code.lane(key, leader) for key in keys]
+            for key, own in zip(keys, shared, strict=True):
+                members = code.binary(
+                    "and", members, masks.of(code.binary("icmp eq", key, code.splat(own, self._lanes)))
+                )
+            was_together, self._is_together = self._is_together, True
+            with self.scope(), self._masked(members):
+                self.bind(region.shared, shared)
+                values = self.run(region.then, [(merge.result, merge.if_true) for merge in merges])
+            self._is_together = was_together
+            chosen = [masks.select(members, *pair) for pair in zip(values, results, strict=True)]
+            return [code.binary("xor", waiting, members), *chosen]
+
+        def together() -> list[Value]:
+            nothing = [Value("zeroinitializer", scalar_of(merge.result), self._lanes) for merge in merges]
+            return code.loop([masks.full, *nothing], lambda state: masks.any(state[0]), one_group)[1:]
+
+        keys = [self._vector(key) for key in region.keys]
+        if self._mask is None or self._is_partial:
+            values = alone() if self._is_partial else together()
+        else:
+            values = code.branch(masks.any(masks.inverse(self._mask)), alone, together)
+        self.bind([merge.result for merge in merges], values)
+
     def statement(self, statement: Statement) -> None:
         is_varying_check = isinstance(statement, Check) and any(map(self._uniformity.is_varying, statement.operands))
         if not (isinstance(statement, Let) or is_varying_check or self._needs_no_pending_check(statement)):
@@ -332,6 +367,9 @@ class Vectorizer(Emitter):
             self._divergent_loop(statement)
         elif isinstance(statement, Call) and any(map(self._uniformity.is_varying, statement.outputs)):
             self._view(statement)
+        elif self._is_together and is_spread(statement, self._uniformity):
+            own = replace(statement, dims=(replace(statement.dim, lanes=self._lanes),))
+            Vectorizer(self.target, own).emit(constant(0), self.value(statement.dim.extent))
         else:
             super().statement(statement)
 

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from prong.errors import ScheduleError
 from prong.ir.statements import Loop
-from prong.schedule.automatic import blocking, freeing, inner_loops, jamming, locality, marking, small_loops
+from prong.ir.types import CUDA, HOST
+from prong.schedule.automatic import blocking, freeing, grid, inner_loops, jamming, locality, marking, small_loops
 from prong.schedule.automatic.scheduler import Scheduler
 from prong.schedule.state import State
 
@@ -21,7 +22,7 @@ def _each_nest(choose: Callable[[Scheduler, Loop], None]) -> Phase:
     return phase
 
 
-PHASES: list[Phase] = [
+FOR_THE_CPU: list[Phase] = [
     _each_nest(blocking.block),  # first: it needs its three loops as they were written
     _each_nest(small_loops.unroll),
     _each_nest(small_loops.unroll_planes),
@@ -47,13 +48,31 @@ PHASES: list[Phase] = [
     _each_nest(marking.cut_off_tails),
     _each_nest(marking.thread_and_vectorize),
 ]
+FOR_THE_GPU: list[Phase] = [
+    _each_nest(grid.leave_on_host),  # first, so that the CPU's phases have those nests whole
+    _each_nest(blocking.block),
+    _each_nest(small_loops.unroll),
+    _each_nest(small_loops.unroll_planes),
+    small_loops.scalarize,
+    _each_nest(freeing.privatize),
+    _each_nest(locality.reorder),  # neighbouring threads then touch neighbouring elements
+    locality.fuse_rows,
+    locality.fuse_innermost,
+    _each_nest(freeing.accumulate),
+    _each_nest(grid.lift_free_loops),  # after the copies, which free a loop that has far more iterations
+    _each_nest(freeing.promote),
+    _each_nest(freeing.extract),
+    _each_nest(freeing.skew),
+    _each_nest(grid.map_to_grid),
+]
 
 
 def schedule_automatically(state: State) -> None:
     """Schedule the nests that no step has touched."""
     s = Scheduler(state)
     s.fuse_arrays()
-    for phase in PHASES:
-        state.settle()
-        phase(s)
+    for s.device, phases in ((CUDA, FOR_THE_GPU), (HOST, FOR_THE_CPU)):
+        for phase in phases if any(s.own_loops()) else ():
+            state.settle()
+            phase(s)
     s.done()

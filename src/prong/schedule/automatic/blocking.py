@@ -7,6 +7,7 @@ from prong.analysis.lanes import natural_lanes
 from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
 from prong.ir.statements import Fork, Loop, Read, Write, walk
+from prong.ir.types import HOST
 from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
 from prong.schedule.automatic.strides import stride_of
 from prong.schedule.state import LoopHandle
@@ -28,7 +29,7 @@ def block(s: Scheduler, loop: Loop) -> None:
                 s.promote(depth)
                 s.blas(rows, columns, depth)
             return None
-        return block_for_registers(s, nest, s.state.vector_bytes)
+        return block_for_registers(s, nest, s.state.vector_bytes) if s.device == HOST else None
     for nested in s.each(loops_in(loop.body)):
         block(s, nested)
     return None

@@ -6,12 +6,15 @@ from prong.analysis.cost import is_surely_small
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
-from prong.ir.statements import SEQUENTIAL, Block, Fork, Loop, Read, is_scalar, walk
+from prong.ir.statements import SEQUENTIAL, Block, Fork, Loop, Read, holds_cooperation, is_scalar, walk
+from prong.ir.types import CUDA
 from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
 from prong.schedule.callees import takes_recursive_steps
 from prong.schedule.naming import is_remainder
 from prong.transforms import fork_bufferize, fork_skew, private_copies, privatization, promotion
 from prong.transforms.fork_coalesce import inner_fork
+
+_TILE_OF_A_THREAD = 8, 8  # on the GPU: many to a wave, and few enough waves to launch
 
 
 def promote(s: Scheduler, loop: Loop) -> None:
@@ -66,7 +69,7 @@ def skew(s: Scheduler, loop: Loop) -> None:
     if isinstance(loop, Fork) and inner and not s.is_free(inner) and not loops_in(inner.body):
         is_long = all(value_of(fork.dim.extent) is None for fork in (loop, inner))
         if is_long and isinstance(fork_skew.slope_for(loop, inner, s.editor.facts_at(loop)), int):
-            s.skew(handle(loop), handle(inner))
+            s.skew(handle(loop), handle(inner), *(_TILE_OF_A_THREAD if s.device == CUDA else ()))
         return
     for nested in loops_in(loop.body):
         skew(s, nested)
@@ -78,6 +81,7 @@ def extract(s: Scheduler, loop: Loop) -> None:
         return None
     if isinstance(loop, Fork) and (cut := fork_bufferize.free_prefix(loop, s.verdict(loop).reductions)):
         is_heavier = _nesting(cut.first.block) > _nesting(cut.second.block)
+        is_heavier |= any(map(holds_cooperation, cut.first.block))
         facts = s.editor.facts_at(loop)
         # The buffers must not be larger than something that the program already holds.
         sizes = (

@@ -16,7 +16,20 @@ from prong.construct.builder import depends_on
 from prong.ir import polynomial
 from prong.ir.nodes import Node, operands_first, value_of, variables_in
 from prong.ir.ops import OPS
-from prong.ir.statements import Block, Fork, Loop, Read, Statement, While, Write, defined_in, is_scalar, used_in, walk
+from prong.ir.statements import (
+    Block,
+    Fork,
+    Loop,
+    Read,
+    Statement,
+    While,
+    Write,
+    defined_in,
+    holds_cooperation,
+    is_scalar,
+    used_in,
+    walk,
+)
 from prong.ir.types import I64, ArrayType
 from prong.schedule.automatic.strides import LINE, axis_along, is_far, offset_of, size_of, stride_of
 from prong.schedule.naming import is_remainder
@@ -36,6 +49,7 @@ _ENTRY = 15.0  # to start and finish a vector loop
 _LONG_CHAIN = 70  # more than the processor hides by starting on the next iterations
 _OVERLAP = 1.5  # costs are summed, though loads and arithmetic overlap; latencies are scaled to match
 _THROUGH_MEMORY = 5.0  # the latency from a store to a load
+_REGISTERS_TO_COOPERATE = 4
 
 
 @dataclass(frozen=True)
@@ -106,6 +120,11 @@ class LaneModel:
         if not (isinstance(loop, Fork) and self._may_vectorize(loop)):
             return best
         natural, uniformity = natural_lanes(loop, self._vector_bytes), Uniformity(loop)
+        if _is_nearest_to_cooperation(loop, lanes):
+            # The program has asked for lanes. The more there are, the more share what a group does once.
+            return Plan(best.cycles / natural, {loop: min(natural * _REGISTERS_TO_COOPERATE, 32)})
+        if any(map(holds_cooperation, lanes)):
+            return best
         for width in self._widths(loop, natural, trips):
             cost = _VectorCost(self, loop, outer, uniformity, width, max(width / natural, 1))
             rounds = math.ceil(trips / width) if value_of(loop.dim.extent) is not None else trips / width + 0.5
@@ -281,6 +300,10 @@ class _VectorCost:
             if isinstance(loop, Fork) and is_near and is_long and _reads_again(loop, fork, read, axis):
                 return Transposition(read.array, axis, loop if is_outer else None)
         return None
+
+
+def _is_nearest_to_cooperation(fork: Fork, inner_choices: Iterable[Fork]) -> bool:
+    return holds_cooperation(fork) and not any(map(holds_cooperation, inner_choices))
 
 
 def _is_triangle(loop: Loop, fork: Fork) -> bool:

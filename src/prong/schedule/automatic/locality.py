@@ -26,7 +26,7 @@ _MOST_STAGES = 16
 _CROSSED_TILE = 32, 64
 
 
-def _far_accesses(body: Block, fork: Fork) -> int:
+def far_accesses(body: Block, fork: Fork) -> int:
     accesses = [statement for statement in walk(body) if isinstance(statement, Read | Write)]
     return sum(is_far(access, fork.dim.index) * (1 + isinstance(access, Write)) for access in accesses)
 
@@ -45,7 +45,7 @@ def _is_better_inside(loop: Fork, inner: Fork) -> bool:
         return True
     if _is_few(inner) and loops_in(inner.body):
         return False
-    return _far_accesses(inner.body, loop) < _far_accesses(inner.body, inner)
+    return far_accesses(inner.body, loop) < far_accesses(inner.body, inner)
 
 
 def reorder(s: Scheduler, loop: Loop) -> None:

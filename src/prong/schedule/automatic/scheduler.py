@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from prong.analysis.lanes import obstacle_to_lanes
 from prong.construct.editor import name_of
 from prong.ir.statements import Block, Fork, Loop, is_marked, walk
+from prong.ir.types import HOST
 from prong.schedule.naming import is_remainder
 from prong.schedule.state import LoopHandle, State
 from prong.schedule.steps import Schedule
@@ -15,6 +16,7 @@ _MANY_LOOPS = 80
 class Scheduler(Schedule):
     def __init__(self, state: State) -> None:
         super().__init__(state)
+        self.device = HOST  # whose nests it is choosing for
         self.state, self.editor, self.verdict = state, state.editor, state.verdict
         self._touched, self._round_touched = set(state.touched), set(state.round_touched)
         # At most 1: how much of the usual growth of the code each nest may have, in a function of many.
@@ -31,9 +33,14 @@ class Scheduler(Schedule):
         for loop in loops_in(self.state.function.body if block is None else block):
             if name_of(loop) in self._touched or is_marked(loop) or is_remainder(name_of(loop)):
                 continue
-            inside = (inner for inner in walk(loop.body) if isinstance(inner, Loop))
+            inside = [inner for inner in walk(loop.body) if isinstance(inner, Loop)]
             holds_touched = any(name_of(inner) in self._touched or is_marked(inner) for inner in inside)
-            yield from self.own_loops(loop.body) if holds_touched or name_of(loop) in self._round_touched else [loop]
+            device = self.state.device_of(loop)
+            is_mixed = any(isinstance(inner, Fork) and inner.dims[0].device not in (None, device) for inner in inside)
+            if holds_touched or is_mixed or name_of(loop) in self._round_touched:
+                yield from self.own_loops(loop.body)
+            elif device == self.device:
+                yield loop
 
     def each(self, loops: Iterable[Loop]) -> Iterator[Loop]:
         """Each as it is when its turn comes: by name, because a step may rebuild the function."""

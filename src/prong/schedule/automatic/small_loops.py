@@ -10,6 +10,7 @@ from prong.construct.builder import depends_on
 from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
 from prong.ir.statements import Alloc, Call, Fork, Loop, Read, Write, defined_in, is_scalar
+from prong.ir.types import HOST
 from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
 from prong.schedule.automatic.strides import is_far, size_of, stride_of
 from prong.transforms import scalarization
@@ -56,7 +57,7 @@ def _shares_an_inner_loop(s: Scheduler, fork: Fork, is_nested: bool) -> bool:
 
 
 def _is_worth_unrolling(s: Scheduler, fork: Fork, is_nested: bool) -> bool:
-    if value_of(fork.dim.extent) is None or (not is_nested and _fills_a_register(s, fork)):
+    if value_of(fork.dim.extent) is None or (not is_nested and s.device == HOST and _fills_a_register(s, fork)):
         return False
     most = max(_UNROLLED_COST * s.thrift, _ALWAYS_UNROLLED_COST)
     return _unrolled_cost(fork, s.editor.facts_at(fork)) <= most or _shares_an_inner_loop(s, fork, is_nested)

@@ -1,0 +1,33 @@
+"""Whether a nest writes every element of an array and reads none, so that what the array held does not matter."""
+
+from prong.analysis.buffers import Buffers
+from prong.analysis.dependence import accesses_in
+from prong.analysis.ranges import Facts
+from prong.ir import fold, polynomial
+from prong.ir.function import byte_offset, c_strides
+from prong.ir.nodes import Node
+from prong.ir.statements import Dim, Fork, Statement, While, is_collection, used_in, walk
+
+
+def overwrites_all(nest: Statement, buffer: Node, buffers: Buffers, facts: Facts) -> bool:
+    family = buffers.family(buffer)
+    own = [access for access in accesses_in([nest]) if buffers.family(access.array) is family]
+    mentioned = {buffers.identity(a) for a in used_in([nest]) if is_collection(a) and buffers.family(a) is family}
+    is_plain = isinstance(nest, Fork) and mentioned == {buffer} and not any(isinstance(s, While) for s in walk([nest]))
+    if not is_plain or not all(access.is_write and access.index is not None for access in own):
+        return False
+    type_ = buffer.array
+    for access in own:
+        dims = [guard for guard in access.guards if isinstance(guard, Dim)]
+        if len(dims) != len(access.guards) or access.index is None:
+            continue
+        extents: dict[Node, Node] = {dim.index: dim.extent for dim in dims}
+        axes = zip(access.index, type_.shape, strict=True)
+        if extents.keys() == {*access.index} and len(dims) == len(access.index):
+            if all(facts.equal(extents[at], extent) for at, extent in axes):
+                return True
+        elif len(dims) == 1 and type_.strides == c_strides(type_.shape, type_.element.size):
+            rest = polynomial.of(byte_offset(buffer, access.index)) - polynomial.of(dims[0].index) * type_.element.size
+            if rest.value == 0 and facts.equal(dims[0].extent, fold.product(type_.shape)):
+                return True
+    return False

@@ -1,0 +1,18 @@
+"""Which checks the code after them may have been simplified by, so that it cannot run before them."""
+
+from prong.ir.nodes import FALSE, Node
+from prong.ir.statements import Check, If, Statement
+
+
+def bounds_an_integer(statement: Statement) -> bool:
+    """Whether passing it tells the range analysis something. A test of floats or for overflow does not."""
+    if isinstance(statement, If):
+        rejects = any(isinstance(s, Check) and s.condition == FALSE for arm in statement.blocks for s in arm)
+        return rejects and _compares_integers(statement.condition)
+    return isinstance(statement, Check) and _compares_integers(statement.condition)
+
+
+def _compares_integers(condition: Node) -> bool:
+    if condition.op in ("and", "or", "not"):
+        return any(map(_compares_integers, condition.args))
+    return condition.op in ("lt", "le", "eq", "ne") and condition.args[0].scalar.is_integer

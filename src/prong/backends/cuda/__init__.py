@@ -1,0 +1,1 @@
+"""Kernels as CUDA C++, and the LLVM code of the host that launches them."""

@@ -1,0 +1,339 @@
+"""Give every object a device, and put a transfer wherever one device needs what the other has written.
+
+    before                                   after
+    fork t < steps:                          fetch u to the GPU
+        kernel: write u[i], ...              fork t < steps:
+    return u                                     kernel: write u[i], ...
+                                             fetch u to the CPU
+
+An object lives on one device. A family of arrays that both devices touch has a *twin* on each, and the host passes the
+two pointers on together, so a swap of two arrays swaps their twins. This pass follows, for each buffer, which twins
+are up to date. A write leaves only its own, and a new array starts with both.
+
+Before a loop, each buffer goes to all that read it there; one that the loop writes goes to its last writer, which is
+how an iteration leaves it. So a transfer is in a loop only if the two devices take turns. A fork that overwrites a
+whole array needs none, nor does the host for one element. A transfer starts just after the statement that it waits for.
+
+An argument is brought home when its last name dies, or at the end. A view is only read, and its source is not written
+while it lives, so it can keep an account of its own.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from prong.analysis.buffers import Buffers
+from prong.analysis.coverage import overwrites_all
+from prong.analysis.dependence import array_name
+from prong.analysis.ranges import Facts
+from prong.errors import CompileError, Span
+from prong.ir.function import Function, Transfer
+from prong.ir.nodes import Node, variables_in
+from prong.ir.statements import (
+    Alloc,
+    Bind,
+    Block,
+    Call,
+    If,
+    Loop,
+    Read,
+    Statement,
+    Write,
+    defined_in,
+    is_on_gpu,
+    sizes_in,
+    used_in,
+    walk,
+)
+from prong.ir.types import CUDA, HOST, ArrayType
+
+Devices = frozenset[str]
+ON_HOST: Devices = frozenset([HOST])
+
+
+@dataclass
+class Colours:
+    buffers: Buffers
+    families: dict[Node, Devices] = field(default_factory=dict)
+    results: dict[Node, str] = field(default_factory=dict)  # where each returned family must end
+    far_reads: set[Read] = field(default_factory=set)  # by the host, of the GPU's memory
+
+    def of(self, array: Node) -> Devices:
+        return self.families.get(self.buffers.family(array), ON_HOST) if _is_array(array) else ON_HOST
+
+    def destination(self, array: Node) -> str:
+        return self.results.get(self.buffers.family(array), HOST) if _is_array(array) else HOST
+
+
+def colour(function: Function, uses_gpu: bool) -> Colours:
+    colours = Colours(Buffers(function.body))
+    if uses_gpu:
+        _Tracker(function, colours).run()
+    return colours
+
+
+def _is_array(value: Node) -> bool:
+    return isinstance(value.type, ArrayType)
+
+
+@dataclass(frozen=True)
+class _Touch:
+    array: Node
+    device: str
+    writes: bool
+
+
+def _touches(statement: Statement, device: str = HOST, in_loop: bool = False) -> Iterator[_Touch]:
+    """In program order. A read that the host makes once is left out, since it can reach either device."""
+    device = CUDA if is_on_gpu(statement) else device
+    if isinstance(statement, Read) and (in_loop or device == CUDA):
+        yield _Touch(statement.array, device, False)
+    elif isinstance(statement, Write) or (isinstance(statement, Call) and statement.callee not in ("view", "nothing")):
+        yield from (
+            _Touch(array, device, array in statement.consumes) for array in filter(_is_array, statement.operands)
+        )
+    repeats = in_loop or (isinstance(statement, Loop) and not _holds_kernel(statement))
+    for inner in (inner for block in statement.blocks for inner in block):
+        yield from _touches(inner, device, repeats)
+
+
+def _holds_kernel(statement: Statement) -> bool:
+    return any(map(is_on_gpu, walk([statement])))
+
+
+@dataclass
+class _State:
+    fresh: dict[Node, Devices] = field(default_factory=dict)  # by buffer
+    homes: dict[Node, Devices] = field(default_factory=dict)  # of the arguments that a live buffer may be
+
+    def copy(self) -> "_State":
+        return _State(dict(self.fresh), dict(self.homes))
+
+
+class _Tracker:
+    def __init__(self, function: Function, colours: Colours) -> None:
+        self._function, self._colours = function, colours
+        self._identity, self._family = colours.buffers.identity, colours.buffers.family
+        self._facts = Facts(function.assumptions)
+        self._state = _State()
+        self._out: Block = []
+        self._loops = 0
+        self._in_host_loop = False
+        self._ends: dict[Statement | Node, int] = {}  # when each statement ends, and each buffer is last used
+        self._clock = 0
+        self._number(function.body)
+        self._note_uses(function.returns)
+
+    def _number(self, block: Block) -> None:
+        for statement in block:
+            self._note_uses(statement.operands)
+            for inner in statement.blocks:
+                self._number(inner)
+            # A loop comes back to the arrays from outside it.
+            inside = defined_in([statement]) if isinstance(statement, Loop) else None
+            again = [] if inside is None else [a for a in used_in([statement]) if self._identity(a) not in inside]
+            self._note_uses([*statement.yields, *again])
+            self._ends[statement] = self._clock
+
+    def _note_uses(self, values: Sequence[Node]) -> None:
+        self._clock += 1
+        self._ends.update((self._identity(array), self._clock) for array in filter(_is_array, values))
+
+    def run(self) -> None:
+        function, state = self._function, self._state
+        for param in filter(_is_array, function.params):
+            state.fresh[param] = state.homes[param] = frozenset([CUDA if param in function.residents else HOST])
+        self._choose_devices()
+        self._block(function.body)
+        span = function.body[-1].span if function.body else Span("<ir>", 0)
+        for array in filter(_is_array, function.returns):
+            self._fetch(array, frozenset([self._colours.destination(array)]), span)
+        self._send_home(list(self._state.homes), span)
+        function.body = self._out
+
+    def _choose_devices(self) -> None:
+        function, colours = self._function, self._colours
+        homes: dict[Node, set[str]] = defaultdict(set)
+        for param, home in self._state.homes.items():
+            homes[self._family(param)] |= home
+        devices = defaultdict(set, {family: set(own) for family, own in homes.items()})
+        for touch in (touch for statement in function.body for touch in _touches(statement)):
+            devices[self._family(touch.array)].add(touch.device)
+        for statement in walk(function.body):
+            if isinstance(statement, Call) and statement.callee == "call":
+                for made in filter(_is_array, statement.results):
+                    devices[self._family(made)].add(HOST)
+            if (
+                isinstance(statement, Call)
+                and statement.callee == "adopt"
+                and CUDA in homes[self._family(statement.arguments[1])]
+            ):
+                raise CompileError(
+                    f"`{array_name(statement.arguments[1])}` is on the GPU, and may overlap an array that is written",
+                    at=statement.span,
+                    fix="pass a copy of it, or pass NumPy arrays",
+                )
+        for array in filter(_is_array, function.returns):
+            family = self._family(array)
+            if len(homes[family]) > 1:
+                raise CompileError(
+                    f"the result `{array_name(array)}` may be an argument in the CPU's memory or one in the GPU's",
+                    fix="return a `.copy()` of it",
+                )
+            colours.results[family] = next(iter(homes[family]), CUDA if function.residents else HOST)
+            devices[family].add(colours.results[family])
+        for kernel in filter(is_on_gpu, walk(function.body)):
+            for array in filter(_is_array, (*used_in([kernel]), *defined_in([kernel]))):
+                devices[self._family(array)].add(CUDA)
+        colours.families = {family: frozenset(own) for family, own in devices.items() if own}
+
+    def _fetch(self, array: Node, devices: Devices, span: Span) -> None:
+        buffer = self._identity(array)
+        for device in sorted(devices - self._state.fresh[buffer]):
+            self._state.fresh[buffer] |= {device}
+            self._out.insert(self._earliest(buffer), Call((), "fetch", (buffer,), {"to": device}, span=span))
+            self._function.transfers.append(Transfer(span, array_name(array), device, self._loops > 0))
+
+    def _earliest(self, buffer: Node) -> int:
+        """After the last statement that makes or changes an array of its family, or another transfer."""
+        family, sizes = self._family(buffer), set(variables_in(sizes_in(buffer)))
+        for position in reversed(range(len(self._out))):
+            statement = self._out[position]
+            changed = (array for inner in walk([statement]) for array in (*inner.consumes, *inner.results))
+            is_transfer = any(isinstance(inner, Call) and inner.callee == "fetch" for inner in walk([statement]))
+            if is_transfer or family in map(self._family, changed) or not sizes.isdisjoint(statement.results):
+                return position + 1
+        return 0
+
+    def _send_home(self, buffers: list[Node], span: Span) -> None:
+        for buffer in buffers:
+            self._fetch(buffer, self._state.homes.pop(buffer), span)
+
+    def _block(self, block: Block) -> None:
+        for statement in block:
+            if isinstance(statement, If):
+                self._branch(statement)
+            elif is_on_gpu(statement):
+                self._access(statement)
+            elif isinstance(statement, Loop):
+                self._loop(statement)
+            elif isinstance(statement, Read) and _is_array(statement.array):
+                if HOST not in self._state.fresh[self._identity(statement.array)]:
+                    self._colours.far_reads.add(statement)
+            elif not isinstance(statement, Bind):
+                self._access(statement)
+            self._out.append(statement)
+
+    def _access(self, statement: Statement) -> None:
+        fresh = self._state.fresh
+        touches = [t for t in _touches(statement) if _is_array(t.array) and self._identity(t.array) in fresh]
+        # A kernel may reach an array through a view or a choice that it makes.
+        lent = [array for array in self._mentioned(statement) if is_on_gpu(statement)]
+        for array, device in [*((t.array, t.device) for t in touches), *((array, CUDA) for array in lent)]:
+            self._supply(statement, array, frozenset([device]))
+        fresh.update((self._identity(touch.array), frozenset([touch.device])) for touch in touches if touch.writes)
+        for array in (result for result in statement.results if _is_array(result) and self._identity(result) is result):
+            callee = statement.callee if isinstance(statement, Call) else ""
+            is_empty = isinstance(statement, Alloc) or callee == "nothing"
+            source = self._identity(statement.operands[0]) if callee == "view" else None
+            fresh[array] = self._colours.of(array) if is_empty else ON_HOST if source is None else fresh[source]
+        if isinstance(statement, Call) and statement.effects.takes_all:
+            self._state.homes.pop(self._identity(statement.arguments[1]), None)
+
+    def _supply(self, user: Statement, array: Node, devices: Devices) -> None:
+        buffer = self._identity(array)
+        if not devices <= self._state.fresh[buffer] and overwrites_all(
+            user, buffer, self._colours.buffers, self._facts
+        ):
+            self._state.fresh[buffer] = devices
+        self._fetch(array, devices, user.span)
+
+    def _mentioned(self, statement: Statement) -> list[Node]:
+        """The buffers from outside that it uses in any way."""
+        buffers = (self._identity(array) for array in used_in([statement]) if _is_array(array))
+        return [buffer for buffer in dict.fromkeys(buffers) if buffer in self._state.fresh]
+
+    def _chooses(self, result: Node) -> bool:
+        return _is_array(result) and self._identity(result) is result
+
+    def _branch(self, branch: If) -> None:
+        outer, before = self._out, self._state
+        ends: list[tuple[Block, _State]] = []
+        for block in branch.blocks:
+            self._out, self._state = [], before.copy()
+            self._block(block)
+            ends.append((self._out, self._state))
+        after = _State()
+        chosen = [merge for merge in branch.merges if self._chooses(merge.result)]
+        for merge in chosen:
+            sides = (merge.if_true, merge.if_false)
+            homes = [state.homes.pop(self._identity(side), None) for (_, state), side in zip(ends, sides, strict=True)]
+            after.homes.update({merge.result: frozenset().union(*filter(None, homes))} if any(homes) else {})
+        alive = [buffer for buffer in before.homes if all(buffer in state.homes for _, state in ends)]
+        after.homes.update((buffer, before.homes[buffer]) for buffer in alive)
+        # A name that has died may have passed its buffer on, so nothing may be copied under it.
+        after.fresh = dict(before.fresh)
+        later = (buffer for buffer in before.fresh if buffer in alive or self._ends.get(buffer, 0) > self._ends[branch])
+        kept = [(buffer, (buffer, buffer)) for buffer in later]
+        for buffer, sides in [*kept, *((m.result, (m.if_true, m.if_false)) for m in chosen)]:
+            first, second = (state.fresh[self._identity(side)] for (_, state), side in zip(ends, sides, strict=True))
+            # Where they differ, the side that has moved the buffer brings it back: the other may be the usual one.
+            after.fresh[buffer] = first & second or _one(before.fresh.get(buffer, second))
+            for (self._out, self._state), side in zip(ends, sides, strict=True):
+                self._fetch(side, after.fresh[buffer], branch.span)
+        for self._out, self._state in ends:
+            self._send_home([buffer for buffer in self._state.homes if buffer not in alive], branch.span)
+        branch.then, branch.otherwise = (block for block, _ in ends)
+        self._out, self._state = outer, after
+
+    def _loop(self, loop: Loop) -> None:
+        state, is_plain = self._state, not _holds_kernel(loop)
+        touches = [touch for touch in _touches(loop, in_loop=self._in_host_loop) if _is_array(touch.array)]
+        users: dict[Node, Devices] = defaultdict(frozenset)
+        for touch in touches:
+            users[self._family(touch.array)] |= {touch.device}
+        writers = {self._identity(touch.array): frozenset([touch.device]) for touch in touches if touch.writes}
+        family_writers = {self._family(touch.array): frozenset([touch.device]) for touch in touches if touch.writes}
+        chosen = [carry for carry in loop.carries if self._chooses(carry.param)]
+        heads: dict[Node, Devices] = {}
+        for carry in chosen:
+            family = self._family(carry.param)
+            heads.setdefault(
+                family, family_writers.get(family) or users[family] or _one(state.fresh[self._identity(carry.init)])
+            )
+        mentioned = self._mentioned(loop)
+        moved = {self._identity(carry.init) for carry in chosen}
+        for buffer in mentioned:
+            family = self._family(buffer)
+            wanted = writers.get(buffer) or heads.get(family, frozenset()) | (
+                frozenset() if buffer in moved else users[family]
+            )
+            self._supply(loop, buffer, wanted)
+            state.fresh[buffer] = writers.get(buffer, state.fresh[buffer])
+        homes: dict[Node, Devices] = defaultdict(frozenset)
+        for carry in chosen:
+            homes[self._family(carry.param)] |= state.homes.pop(self._identity(carry.init), frozenset())
+
+        def enter(values: list[Node]) -> None:
+            self._state.fresh.update((value, heads[self._family(value)]) for value in values)
+            self._state.homes.update(
+                (value, homes[self._family(value)]) for value in values if homes[self._family(value)]
+            )
+
+        outer, was_in_host_loop = self._out, self._in_host_loop
+        self._out, self._state, self._loops, self._in_host_loop = [], state.copy(), self._loops + 1, is_plain
+        enter([carry.param for carry in chosen])
+        self._block(loop.body)
+        for buffer in mentioned:
+            self._fetch(buffer, state.fresh[buffer], loop.span)
+        for carry in chosen:
+            self._fetch(carry.next, heads[self._family(carry.param)], loop.span)
+            self._state.homes.pop(self._identity(carry.next), None)
+        self._send_home([buffer for buffer in self._state.homes if buffer not in state.homes], loop.span)
+        loop.body = self._out
+        self._out, self._state, self._loops, self._in_host_loop = outer, state, self._loops - 1, was_in_host_loop
+        enter([carry.result for carry in chosen])
+
+
+def _one(devices: Devices) -> Devices:
+    return frozenset([CUDA]) if CUDA in devices else ON_HOST

@@ -1,0 +1,63 @@
+"""`prong.cooperate`: both callbacks are inlined, as the two sides of one statement."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import prong.cooperation
+from prong.ir.nodes import Node
+from prong.library.registry import primitive
+from prong.staging import arrays, control
+from prong.staging.context import Context
+from prong.staging.values import Array, Either, Group, Mixed, Number, Value
+
+_CALLBACKS = ("together", "alone")
+
+
+@primitive(prong.cooperation.cooperate)
+def cooperate(context: Context, together: Value, alone: Value, shared: Value, own: Value) -> Value:
+    is_tuple = isinstance(shared, Group) and issubclass(shared.cls, tuple)
+    items = shared.items if isinstance(shared, Group) and is_tuple else (shared,)
+    numbers = [item for item in items if isinstance(item, Number) and item.dtype.kind in "iu"]
+    if odd := [item for item in items if not any(item is number for number in numbers)]:
+        context.refuse(
+            f"the key of `cooperate` must be an integer or a tuple of integers, and {'holds' if is_tuple else 'is'} "
+            f"{odd[0].noun}",
+            fix="pass its position in a table, and look it up in the callbacks",
+        )
+
+    def side(callback: Value) -> Callable[[Sequence[Node]], Value]:
+        def call(keys: Sequence[Node]) -> Value:
+            parts = tuple(replace(number, parts=(key,)) for number, key in zip(numbers, keys, strict=True))
+            key = replace(shared, items=parts) if isinstance(shared, Group) else parts[0]
+            return arrays.stored(context, context.call(callback, [key, own], {}))
+
+        return call
+
+    def check(results: Sequence[Value], writes: Sequence[bool]) -> None:
+        for name in (name for name, has_written in zip(_CALLBACKS, writes, strict=True) if has_written):
+            context.refuse(
+                f"the callback `{name}` of `cooperate` writes to an array that it did not make, and both must be pure",
+                fix="return the value, and store it after the call",
+            )
+        if _type_of(results[0]) != _type_of(results[1]):
+            context.refuse(
+                f"the callbacks of `cooperate` have different result types: `together` gives {_type_of(results[0])}, "
+                f"and `alone` gives {_type_of(results[1])}",
+                fix="convert one result to the type of the other",
+            )
+
+    keys = [number.node for number in numbers]
+    return control.cooperate(context, keys, [side(together), side(alone)], check)
+
+
+def _type_of(result: Value) -> str:
+    """Python's float is float64 here, since a sum that starts at `0.0` may be either."""
+    if isinstance(result, Number):
+        return str(result.dtype)
+    if isinstance(result, Mixed) and result.common is not None:
+        return str(result.common)
+    if isinstance(result, Group):
+        return f"{'' if result.cls is tuple else result.cls.__name__}({', '.join(map(_type_of, result.items))})"
+    if isinstance(result, Either):
+        return " or ".join(sorted({_type_of(case) for case in result.children()}))
+    return result.noun if isinstance(result, Array) else result.describe()

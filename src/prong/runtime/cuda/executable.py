@@ -1,0 +1,91 @@
+"""Link a function that uses the GPU, and call it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.typing import NDArray
+
+from prong.residents import StandIn
+from prong.results import Outcome, Place, Recipe, is_same_array
+from prong.runtime import formulas
+from prong.runtime.cuda import arrays, session
+from prong.runtime.cuda.arrays import DeviceArray
+from prong.runtime.cuda.kernels import Kernels
+from prong.runtime.executable import Executable, Image
+from prong.runtime.workspace import ArenaRefused, Workspace
+
+
+@dataclass(frozen=True)
+class GpuImage:
+    host: Image  # its last parameter is the session
+    source: str
+    kernels: tuple[str, ...]
+    arena_bytes: str  # a formula of the parameters
+
+    def load(self) -> "GpuExecutable":
+        return GpuExecutable(self)
+
+
+class GpuExecutable:
+    def __init__(self, image: GpuImage) -> None:
+        self._kernels = Kernels(image.source, image.kernels, wants_blas="prong_cuda_gemm" in image.host.imports)
+        self._host = Executable(image.host, session.symbols())
+        self._arena_bytes = formulas.defined(image.arena_bytes)
+
+    def run(
+        self, values: Sequence[Any], owners: list[NDArray[Any]], recipe: Recipe, workspace: Workspace, threads: int
+    ) -> Any:
+        residents = [owner for owner in owners if isinstance(owner, StandIn)]
+        on_host = [owner for owner in owners if not isinstance(owner, StandIn)]
+        has_started = False
+        try:
+            with session.running(self._kernels, *self._arena_bytes(*values)) as device:
+                has_started = True
+                for resident in residents:
+                    device.after(resident.borrowed)
+                recipe = _OnGpu(recipe, device, residents) if residents else recipe
+                try:
+                    return self._host.run([*values, device.address], on_host, recipe, workspace, threads)
+                finally:
+                    device.finish()  # the driver's own error says more than the frame can
+        except MemoryError as error:
+            if has_started:
+                raise
+            raise ArenaRefused(*error.args) from None
+
+
+class _OnGpu:
+    """Builds results as arrays of the library that the first argument on the GPU came from."""
+
+    def __init__(self, recipe: Recipe, device: session.Session, residents: Sequence[StandIn]) -> None:
+        self._recipe, self._device, self._residents = recipe, device, residents
+        self._moved: dict[int, DeviceArray] = {}  # by the start of a block of the heap
+
+    def build(self, outcome: Outcome) -> Any:
+        return self._recipe.build(replace(outcome, elsewhere=self._array_at))
+
+    def _array_at(self, place: Place, dtype: np.dtype[Any], may_be_owner: bool) -> Any:
+        for resident in self._residents if may_be_owner else ():
+            if is_same_array(resident, place, dtype):
+                return resident.original
+        address, shape, strides, writeable = place
+        base: object = [own.borrowed for own in self._residents if address in range(*byte_bounds(own))]
+        if 0 in shape:
+            return arrays.like(self._residents[0].original, DeviceArray.empty(shape, dtype))
+        if not base:
+            if (block := self._device.block_at(address)) is None:
+                return None
+            base = moved = self._moved.get(block[0]) or self._move(*block)
+            address += moved.address - block[0]
+        view = DeviceArray.view(address, shape, strides, dtype, base, writeable)
+        return arrays.like(self._residents[0].original, view)
+
+    def _move(self, start: int, size: int) -> DeviceArray:
+        """The next call reuses the heap. The whole block is moved, so that its views still share."""
+        self._moved[start] = moved = DeviceArray.empty(size, np.uint8)
+        self._device.call("copy", 0, moved.address, start, size)
+        self._device.finish()
+        return moved

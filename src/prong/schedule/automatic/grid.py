@@ -1,0 +1,106 @@
+"""Choose kernels for the GPU: which loops go to the grid, and which are shared out within a warp."""
+
+from contextlib import suppress
+
+from prong.analysis.gpu import WARP, holds_product, obstacle_to_gpu, only_multiplies
+from prong.construct.builder import depends_on
+from prong.construct.editor import name_of
+from prong.errors import ScheduleError
+from prong.ir.nodes import Node, value_of
+from prong.ir.statements import Fork, Loop, Read, defined_in, holds_cooperation, walk
+from prong.ir.types import HOST
+from prong.schedule.automatic.locality import far_accesses
+from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.schedule.naming import is_remainder
+from prong.transforms import fork_coalesce, fork_interchange
+
+
+def leave_on_host(s: Scheduler, loop: Loop) -> None:
+    """A free loop that the GPU cannot run is better on the CPU's threads than launching kernels one by one."""
+    if obstacle := obstacle_to_gpu(loop):
+        inner = loops_in(loop.body)
+        if s.is_free(loop) or not inner:
+            s.state.function.note_on_host(loop.span, obstacle)
+            s.place(handle(loop), HOST)
+        else:
+            for nested in s.each(inner):
+                leave_on_host(s, nested)
+
+
+def lift_free_loops(s: Scheduler, loop: Loop) -> None:
+    """A serial loop round a free one launches a kernel in each iteration. Inside it, it runs in one."""
+    for nested in s.each(loops_in(loop.body)):
+        lift_free_loops(s, nested)
+    loop = s.editor.loops.get(name_of(loop), loop)
+    inner = fork_coalesce.inner_fork(loop) if isinstance(loop, Fork) else None
+    if not isinstance(loop, Fork) or inner is None or s.is_free(loop) or not s.is_free(inner) or _is_few(inner):
+        return
+    is_rectangular = not depends_on(inner.dim.extent, defined_in([loop]))
+    if is_rectangular and not fork_interchange.obstacle_to_interchange(loop, inner, s.editor.facts_at(loop)):
+        s.interchange(handle(loop), handle(inner))
+        if sunk := s.editor.loops.get(name_of(loop)):
+            lift_free_loops(s, sunk)
+
+
+def map_to_grid(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
+    if is_remainder(name_of(loop)):
+        return
+    inner = loops_in(loop.body)
+    if isinstance(loop, Fork) and s.is_free(loop) and (only_multiplies(loop) or not holds_product(loop)):
+        # Launched from so deep a nest, a kernel of one short loop costs more than it saves.
+        is_buried = serial_depth >= 2 and not inner and not loop.independent
+        is_tiny = _is_few(loop) and not inner and not only_multiplies(loop)
+        is_nest = fork_coalesce.obstacle_to_coalescing(loop) is None and s.is_free(inner[0])
+        has_better = _is_few(loop) and not is_nest and any(s.is_free(n) and not _is_few(n) for n in inner)
+        if not (is_buried or is_tiny or has_better):
+            return _make_kernel(s, loop)
+    is_long = not isinstance(loop, Fork) or value_of(loop.dim.extent) is None
+    serial_depth += is_long and not s.is_free(loop)
+    for nested in s.each(inner):
+        map_to_grid(s, nested, serial_depth)
+    return None
+
+
+def _is_few(loop: Loop) -> bool:
+    return isinstance(loop, Fork) and (value_of(loop.dim.extent) or WARP) < WARP
+
+
+def _make_kernel(s: Scheduler, fork: Fork) -> None:
+    chain = [fork]
+    while (inner := fork_coalesce.inner_fork(chain[-1])) and _joins_the_grid(s, chain, inner):
+        chain.append(inner)
+    spread = [handle(inner) for inner in _for_lanes(s, chain[-1], chain[-1])]
+    whole = handle(chain[-1])
+    with suppress(ScheduleError):
+        for outer in chain[-2::-1]:
+            whole = s.collapse(handle(outer), whole)
+    s.parallel(handle(fork) if name_of(fork) in s.editor.loops else whole)
+    for own in spread:
+        with suppress(ScheduleError):
+            s.vectorize(own, WARP)
+
+
+def _joins_the_grid(s: Scheduler, chain: list[Fork], inner: Fork) -> bool:
+    is_fixed = not depends_on(inner.dim.extent, defined_in([chain[0]]))
+    has_same_carries = sorted(s.verdict(inner).reductions) == sorted(s.verdict(chain[0]).reductions)
+    return is_fixed and s.is_free(inner) and has_same_carries and not fork_coalesce.obstacle_to_coalescing(chain[-1])
+
+
+def _for_lanes(s: Scheduler, grid: Fork, outer: Loop) -> list[Fork]:
+    """The loops along which neighbouring threads would touch memory that is closer together than along the grid."""
+    chosen: list[Fork] = []
+    data: set[Node] = {read.result for read in walk(grid.body) if isinstance(read, Read)}
+    if holds_cooperation(outer):  # it needs the lanes, in the nearest loop that can have them
+        holders = [loop for loop in loops_in(outer.body) if holds_cooperation(loop)]
+        chosen = [own for loop in holders for own in _for_lanes(s, grid, loop)]
+        may_have_them = isinstance(outer, Fork) and outer is not grid and s.may_vectorize(outer)
+        return [outer] if isinstance(outer, Fork) and may_have_them and not chosen else chosen
+    for loop in loops_in(outer.body):
+        if inside := _for_lanes(s, grid, loop):
+            chosen += inside
+        elif isinstance(loop, Fork) and not _is_few(loop) and s.may_vectorize(loop):
+            is_closer = far_accesses(loop.body, loop) < far_accesses(loop.body, grid)
+            # The parts of a loop are too few to fill the GPU. A row of a sparse matrix is too short to fill a warp.
+            is_scarce = name_of(grid).endswith(".parts") and not name_of(loop).endswith(".part")
+            chosen += [loop] if (is_closer or is_scarce) and not depends_on(loop.dim.extent, data) else []
+    return chosen

@@ -1,0 +1,38 @@
+"""In a cooperation, mark the loops that depend on the key alone, so that all the lanes share their iterations.
+
+    before                                   after
+    cooperate on m:                          cooperate on m:
+        s = fork k < count[m]: s + w[m, k]       s = fork k < count[m], spread: s + w[m, k]
+        give s * own                             give s * own
+
+A loop is marked if its iterations are free and it only reduces. Whether the lanes agree on all its inputs depends on
+which loop is on lanes, so the back ends decide that, and run it as any other loop if they do not.
+"""
+
+from dataclasses import replace
+
+from prong.analysis.lanes import obstacle_to_lanes
+from prong.analysis.reductions import classify
+from prong.construct.editor import Editor
+from prong.ir.function import Function
+from prong.ir.nodes import value_of
+from prong.ir.statements import Cooperate, Fork, is_marked, is_scalar, walk
+
+_FEWEST_ITERATIONS = 8
+
+
+def spread_loops(function: Function) -> None:
+    regions = [statement for statement in walk(function.body) if isinstance(statement, Cooperate)]
+    forks = dict.fromkeys(fork for region in regions for fork in walk(region.then) if isinstance(fork, Fork))
+    editor = Editor(function) if forks else None
+    for fork in forks:
+        assert editor is not None
+        is_short = any((value_of(dim.extent) or _FEWEST_ITERATIONS) < _FEWEST_ITERATIONS for dim in fork.dims)
+        if is_short or len(fork.dims) > 1 or is_marked(fork) or not all(map(is_scalar, fork.results)):
+            continue
+        verdict = classify(fork, editor.facts_at(fork))
+        if not (verdict.obstacle or obstacle_to_lanes(fork, verdict.reductions)):
+            for carry, reduction in zip(fork.carries, verdict.reductions, strict=True):
+                carry.reduction = reduction
+            fork.dims = (replace(fork.dim, is_spread=True),)
+            function.rewrites["spread"] += 1

@@ -1,0 +1,46 @@
+"""The conformance cases and the benchmark programs give NumPy's answers on the GPU, and NVRTC takes their kernels."""
+
+import pytest
+
+import prong
+from benchmarks.catalog import load_program, program_names
+from conformance.oracle import judge
+from conformance.test_conformance import all_cases
+from support import agrees
+
+pytestmark = pytest.mark.usefixtures("through_nvrtc")
+
+SERIAL_BY_NATURE = {"bfs": {"node", "edge"}}  # which neighbour is written depends on the data
+
+
+@pytest.mark.parametrize("case", list(all_cases()))
+def test_conformance(case):
+    verdict, reason = judge(case, prong.jit(case.function, device="cuda"), prong.CompileError)
+    assert verdict == "ok", reason
+
+
+@pytest.mark.parametrize("name", program_names())
+def test_workload(name):
+    program = load_program(name)
+    args = program.inputs("small")
+    compiled = agrees(program.kernel, *args, rounding=True, device="cuda")
+    report = compiled.explain(*args)
+    loops = report.to_dict()["loops"]
+    assert any(loop["device"] == "cuda" and loop["parallel"] for loop in loops)
+    # A loop of the host only launches kernels.
+    for position, loop in enumerate(loops):
+        inside = _loops_inside(loops, position)
+        if loop["device"] == "cpu" and loop["name"] not in SERIAL_BY_NATURE.get(name, ()):
+            assert any(inner["device"] == "cuda" for inner in inside), loop
+    if name not in SERIAL_BY_NATURE:
+        assert not any(transfer["in_loop"] for transfer in report.to_dict()["transfers"])
+    exec(report.schedule, namespace := {})
+    replayed = prong.jit(program.kernel, schedule=namespace["schedule"], device="cuda")
+    assert replayed.source(*args, kind="cuda") == compiled.source(*args, kind="cuda")
+
+
+def _loops_inside(loops, position):
+    for loop in loops[position + 1 :]:
+        if loop["depth"] <= loops[position]["depth"]:
+            return
+        yield loop

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test fuzz bench
+.PHONY: demo test fuzz bench check-install
 
 demo: $(VENV)/.installed
 	$(BIN)/prong demo $(ARGS)
@@ -19,6 +19,10 @@ fuzz: $(VENV)/.installed-test
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m compileall -q src  # as an installed package has, or each first call would pay for it
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# ARGS names the Pythons to try, such as "python3.11 python3.13".
+check-install:
+	$(PYTHON) .ci/check_install.py $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -90,7 +90,7 @@ def check(user, url):
     user.run("python", "program.py", "cpu", prints="3000.0 loaded")
     user.run("python", "program.py", "cuda", prints="__global__")
     user.run("python", "program.py", "ptx", prints="pip install 'prong[cuda]'", status=1)
-    user.run("pip", "install", f"prong[cuda] @ {url}")
+    user.run("pip", "install", "prong[cuda]")  # as the error says; Prong itself is there, so only the extra comes
     user.run("python", "program.py", "ptx", prints=".entry")
 
 

@@ -2,12 +2,14 @@
 
 import dataclasses
 import functools
+import importlib
 import inspect
 import io
 import pickle
 import subprocess
 import sys
 import time
+import zipfile
 
 import numpy as np
 import pytest
@@ -153,6 +155,76 @@ def test_cloudpickle_ships_the_source_of_python_dash_c():
     script = "import cloudpickle, prong, sys\ndef g(x): return x + 1\nf = prong.jit(lambda x: 2 * g(x))\n"
     command = [sys.executable, "-c", script + "sys.stdout.buffer.write(cloudpickle.dumps(f))"]
     assert pickle.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=120).stdout)(1) == 4
+
+
+SEND = "import cloudpickle, sys; _ = sys.stdout.buffer.write(cloudpickle.dumps(f).hex().encode() + b'.')\n"
+DEFINE = "import prong\ndef g(x): return x + 1\n\nf = prong.jit(lambda x: 2 * g(x))\n"
+
+
+@pytest.mark.parametrize("origin", ["standard input", "exec"])
+def test_cloudpickle_ships_source_that_is_in_no_file(origin, tmp_path):
+    pytest.importorskip("cloudpickle")
+    (tmp_path / "typed").write_text(DEFINE + SEND)
+    options = ["-c", f"text = {DEFINE!r}; exec(text); {SEND}"] if origin == "exec" else []
+    with open(tmp_path / "typed") as typed:
+        sent = subprocess.check_output([sys.executable, *options], stdin=typed, timeout=120)
+    receive = "import pickle, sys; print(pickle.loads(bytes.fromhex(input()[:-1]))(1))"
+    assert subprocess.check_output([sys.executable, "-c", receive], input=sent, timeout=120) == b"4\n"
+
+
+def test_a_latin_1_function_in_a_zip_is_compiled_and_shipped(tmp_path, monkeypatch):
+    cloudpickle = pytest.importorskip("cloudpickle")
+    text = "# coding: latin-1\nimport prong\n@prong.jit\ndef f(caf\xe9):\n    return caf\xe9 + 1\n"
+    with zipfile.ZipFile(tmp_path / "code.zip", "w") as archive:
+        archive.writestr("zipped_latin.py", text.encode("latin-1"))
+    monkeypatch.syspath_prepend(tmp_path / "code.zip")
+    f = importlib.import_module("zipped_latin").f
+    del sys.modules["zipped_latin"]
+    with pytest.raises(prong.CompileError, match="argument `caf\xe9`"):
+        f({})
+    assert f(1) == pickle.loads(cloudpickle.dumps(f))(1) == 2
+
+
+def nested(depth, width):
+    return functools.reduce(lambda inner, _: (inner,) * width, range(depth), 1.0)
+
+
+def containing_itself():
+    items = [1.0]
+    items.append(items)
+    return items
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (containing_itself, "contains itself"),
+        (lambda: nested(101, 1), "more than 100 deep"),
+        (lambda: nested(40, 2), "more than 20,000 items"),
+    ],
+)
+def test_an_endless_or_vast_value_is_refused(make, cause):
+    held = 1.0
+    reads_it = prong.jit(lambda: held)
+    assert reads_it() == reads_it() == 1
+    held = make()
+    with pytest.raises(prong.CompileError, match=f"`held`: .*{cause}"):
+        reads_it()
+    with pytest.raises(prong.CompileError, match=f"argument `x`: .*{cause}"):
+        prong.jit(lambda x: 0)(held)
+
+
+def test_the_deepest_value_is_accepted():
+    same = prong.jit(lambda x: x)
+    assert same(nested(100, 1)) == same(nested(100, 1)) == nested(100, 1)
+
+
+def test_constants_that_print_alike_are_told_apart():
+    held = np.nan
+    compiled = prong.jit(lambda: np.copysign(1.0, held))
+    assert compiled() == compiled() == 1
+    held = -np.nan
+    assert compiled() == -1
 
 
 class Terminal(io.StringIO):

@@ -8,8 +8,8 @@ import pytest
 import prong
 
 LAYERS = [
-    "sources", "errors", "limits", "folders", "cache", "progress", "pickling", "places", "structures", "closures",
-    "cooperation", "residents", "signature", "shipping", "wrappers", "results", "runtime", "variant", "persistence",
+    "sources", "errors", "limits", "cache", "progress", "pickling", "places", "structures", "closures",
+    "cooperation", "residents", "signature", "results", "runtime", "variant", "persistence",
     "ir", "analysis", "construct", "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory",
     "backends", "pipeline", "standalone", "debug", "report", "entry", "translation", "dispatch", "cli", "commands",
     "opt", "demo", "__init__", "__main__",

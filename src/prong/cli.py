@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prong.commands import CommandError, version_of
+from prong.dispatch.settings import DEVICES, FP_MODES
 from prong.errors import CompileError, DeviceError
 
 _REFUSED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141  # the last two as a shell reports the signals
@@ -57,8 +58,8 @@ def _add_explain_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ARGUMENT",
         help="an array such as 'f64[512,512]', a typed number such as 'f32(0.5)', a Python literal, or NAME=any such",
     )
-    parser.add_argument("--device", choices=("cpu", "cuda"), help="default: as the function is decorated, or cpu")
-    parser.add_argument("--fp", choices=("exact", "reorder", "fast"), help="default: as it is decorated, or reorder")
+    parser.add_argument("--device", choices=DEVICES, help="default: as the function is decorated, or cpu")
+    parser.add_argument("--fp", choices=FP_MODES, help="default: as it is decorated, or reorder")
     parser.add_argument("--json", action="store_true", help="print the report's facts as JSON")
 
 

@@ -14,6 +14,7 @@ DEEPEST_SYNTAX = 1_000  # expressions and branches inside each other; the compil
 
 LARGEST_TUPLE = 20_000  # items, those of the tuples inside it included
 DEEPEST_TUPLE = 100
+LONGEST_SEQUENCE = 256  # items of one tuple or list in an argument or a global, which the two above bound as well
 MOST_AXES = 64  # as in NumPy
 LARGEST_CONSTANT = 1_000_000  # bits of an int, or characters of a string, that is computed while compiling
 MOST_RECURSIVE_FORMS = 32  # of the arguments of one recursive function

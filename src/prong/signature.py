@@ -6,14 +6,15 @@ at run time. The `entry` package makes the same tests in native code, so a chang
 
 import dataclasses
 import functools
+import struct
 import types
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from prong import closures
+from prong import closures, limits
 from prong.errors import CompileError
 from prong.residents import StandIn, stand_in_for
 from prong.structures import NUMBER_DTYPES, columns_of, flaw_of
@@ -21,7 +22,6 @@ from prong.structures import NUMBER_DTYPES, columns_of, flaw_of
 NARROW = 2**31  # ints and extents below this are known not to overflow in a product of two
 SMALL_EXTENT = 16
 LARGE_CALL = 512  # elements; below it, specializing on small extents is not worth another compilation
-_LONGEST_SEQUENCE = 256
 _LARGEST_TABLE = 64  # in elements, and in the size of one
 OVERLAP_EFFORT: Any = 1000  # candidates that NumPy tries; its stubs admit only the two extremes
 _INDEXED_TYPES = tuple(map(type, (np.mgrid, np.ogrid, np.r_, np.c_, np.s_)))
@@ -33,6 +33,7 @@ _STATIC_TYPES = (
 _ODD_METHODS = ("__getattribute__", "__index__")
 _ODD_FOR_A_TUPLE = ("__getitem__", "__len__", "__iter__", "__reversed__", "__contains__", "__array__")
 
+T = TypeVar("T")
 Key = tuple[Any, ...]  # its first item is one of the names below
 ARRAY, NUMBER, GROUP, CONSTANT = "array", "number", "group", "constant"
 
@@ -59,7 +60,7 @@ class Constant:
     def __init__(self, held: object) -> None:
         self.held = held
         self.is_by_value = isinstance(held, int | float | complex | str | np.generic | np.dtype | range)
-        self._key = (type(held), held if isinstance(held, int) else repr(held)) if self.is_by_value else id(held)
+        self._key = (type(held), _exact_form(held)) if self.is_by_value else id(held)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Constant) and self._key == other._key
@@ -68,7 +69,44 @@ class Constant:
         return hash(self._key)
 
 
-def describe(value: Any, leaves: list[Any], constant_numbers: bool = False, opens_closures: bool = False) -> Key:
+def _exact_form(held: object) -> object:
+    """`repr` would drop the sign of a NaN, and what NumPy's print options round away."""
+    if isinstance(held, float | complex):
+        return struct.pack("dd", held.real, held.imag)
+    if isinstance(held, np.generic):
+        return held.tobytes()
+    return held if isinstance(held, int) else repr(held)
+
+
+class Nesting:
+    """Holds a walk over one value to the limits. A part counts each time it is met, so a cycle is refused too."""
+
+    def __init__(self) -> None:
+        self._items = self._depth = 0
+
+    def walk(self, visit: Callable[[Any], T], items: Collection[Any]) -> list[T]:
+        self._items += len(items)
+        self._depth += 1
+        if self._depth > limits.DEEPEST_TUPLE:
+            raise CompileError(
+                f"it contains itself, or is nested more than {limits.DEEPEST_TUPLE} deep", fix="use an array"
+            )
+        if self._items > limits.LARGEST_TUPLE:
+            raise CompileError(
+                f"it has more than {limits.LARGEST_TUPLE:,} items, with those nested in it", fix="use an array"
+            )
+        visited = list(map(visit, items))
+        self._depth -= 1
+        return visited
+
+
+def describe(
+    value: Any,
+    leaves: list[Any],
+    constant_numbers: bool = False,
+    opens_closures: bool = False,
+    nesting: Nesting | None = None,
+) -> Key:
     cls = type(value)
     if cls is np.ndarray or cls is np.memmap:
         leaves.append(value)
@@ -92,7 +130,8 @@ def describe(value: Any, leaves: list[Any], constant_numbers: bool = False, open
         leaves.append(stand_in)
         return _describe_array(stand_in)
     if (items := items_of(value)) is not None:
-        return GROUP, cls, *[describe(item, leaves, constant_numbers, opens_closures) for item in items]
+        within = nesting or Nesting()
+        return GROUP, cls, *within.walk(lambda x: describe(x, leaves, constant_numbers, opens_closures, within), items)
     if (
         value is None
         or value is Ellipsis
@@ -141,9 +180,9 @@ def items_of(value: Any) -> Sequence[Any] | None:
     if is_record_class(cls) and (oddity := oddity_of(cls) or _shadowing_in(value)):
         raise CompileError(oddity)
     if cls is tuple or cls is list or cls is Named or (isinstance(value, tuple) and hasattr(cls, "_fields")):
-        if len(value) > _LONGEST_SEQUENCE:
+        if len(value) > limits.LONGEST_SEQUENCE:
             raise CompileError(
-                f"a {cls.__name__} of more than {_LONGEST_SEQUENCE} items is not supported", fix="use an array"
+                f"a {cls.__name__} of more than {limits.LONGEST_SEQUENCE} items is not supported", fix="use an array"
             )
         items: Sequence[Any] = value
         return items

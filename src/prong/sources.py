@@ -8,7 +8,7 @@ import linecache
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class _Found(NamedTuple):
@@ -31,13 +31,26 @@ def remember(file: str, text: str, functions: Iterable[tuple[str, range]]) -> No
 def line_of(file: str, number: int, function: str = "") -> str:
     """Without its ending; empty if it is not known."""
     found = _find(file, number, function)
-    return found.lines[number - 1] if found else linecache.getline(file, number).rstrip("\r\n")
+    lines = found.lines if found else _filed_lines(file)
+    return lines[number - 1].rstrip("\r\n") if 0 < number <= len(lines) else ""
 
 
 def text_of(file: str, number: int, function: str = "") -> str:
     """The whole file or cell that holds this line."""
     found = _find(file, number, function)
-    return found.text if found else "".join(linecache.getlines(file))
+    return found.text if found else filed_text(file)
+
+
+def filed_text(file: str, module_globals: dict[str, Any] | None = None) -> str:
+    """What `linecache` has under this name, unchecked; or nothing."""
+    return "".join(_filed_lines(file, module_globals))
+
+
+def _filed_lines(file: str, module_globals: dict[str, Any] | None = None) -> list[str]:
+    try:
+        return linecache.getlines(file, module_globals)
+    except (SyntaxError, ValueError):  # a loader has assumed the wrong encoding, as `zipimport` does
+        return []
 
 
 def _find(file: str, number: int, function: str) -> _Found | None:

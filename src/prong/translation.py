@@ -3,14 +3,17 @@
 from prong import progress
 from prong.backends.cpu.executable import image_of
 from prong.backends.cpu.module import Module
+from prong.cache import libraries
 from prong.entry.conditions import conditions_of
 from prong.frontend.stager import Attempt, Request, Staged
 from prong.ir import fold
 from prong.ir.evaluator import evaluator_text
 from prong.ir.function import Function
 from prong.persistence.shelf import Findings, Inquiry
-from prong.pipeline import FRONT_END, PIPELINE, Compilation, Options, compile_function, deep_stack
+from prong.pipeline import FRONT_END, PIPELINE, Compilation, Options, compile_function, deep_stack, text_after
 from prong.variant import Blueprint, Loadable
+
+_REGISTERED = libraries.bindings()  # as the imports above found them
 
 
 def translate(request: Request, options: Options) -> tuple[Compilation, Blueprint]:
@@ -18,6 +21,10 @@ def translate(request: Request, options: Options) -> tuple[Compilation, Blueprin
     with progress.showing(request.function.__qualname__, steps) as advance, deep_stack():
         compilation = compile_function(request, options, lambda *_: advance())
         return compilation, _blueprint(compilation)
+
+
+def ir_text(request: Request, options: Options, after: str | None) -> str:
+    return text_after(after, request, options)
 
 
 def _blueprint(compilation: Compilation) -> Blueprint:
@@ -45,7 +52,10 @@ def _image(function: Function, module: Module) -> Loadable:
     return gpu_image_of(function, module)
 
 
-def findings_of(staged: Staged) -> Findings:
+def findings_of(staged: Staged) -> Findings | None:
+    """None if the code may depend on how NumPy was patched earlier, which another process could not check."""
+    if not libraries.bindings() >= _REGISTERED:
+        return None
     return Findings(staged.watches, staged.unwatched, tuple(map(_inquiry, staged.attempts)))
 
 

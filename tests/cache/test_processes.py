@@ -5,6 +5,8 @@ import shutil
 import signal
 from pathlib import Path
 
+import pytest
+
 import prong
 
 SCRIPT = """
@@ -70,6 +72,30 @@ def test_a_process_that_is_killed_while_writing_leaves_nothing_that_is_read(star
     assert killed.returncode == -signal.SIGKILL
     assert list(folder.rglob("*.tmp"))
     assert [output(start(SCRIPT)) for _ in range(2)] == ["2000.0 compiled", "2000.0 loaded"]
+
+
+PATCHED = """
+    import os, sys
+    import numpy as np
+    import prong
+
+    def window(x):
+        return np.hanning(5) * x
+
+    cosine, patch = np.cos, os.environ.get("PATCH")
+    if patch:
+        np.cos = np.sin
+        prong.jit(window)(1.0)
+    if patch == "undone":
+        np.cos = cosine
+    print(np.allclose(prong.jit(window)(1), window(1)), "prong.frontend" in sys.modules)
+"""
+
+
+@pytest.mark.parametrize("patch", ["kept", "undone"])
+def test_code_that_was_compiled_with_numpy_patched_stays_in_its_process(patch, start):
+    start(PATCHED, PATCH=patch).communicate(timeout=200)
+    assert [output(start(PATCHED)) for _ in range(2)] == ["True True", "True False"]
 
 
 def test_an_edit_to_prong_itself_is_a_miss(start, tmp_path):

@@ -17,7 +17,7 @@ import prong
 from prong import translation
 from prong.runtime import machine
 
-PRELUDE = "import dataclasses, functools, math, typing\nimport numpy as np, prong\n"
+PRELUDE = "import collections, dataclasses, functools, math, typing\nimport numpy as np, prong\n"
 
 
 @pytest.fixture
@@ -58,6 +58,14 @@ CHANGES = {
     "default": ("def g(x, k=@): return x + k\ndef f(x): return g(x)", "1", "2"),
     "cell": ("def make(k): return lambda x: x + k\nf = make(@)", "1", "2"),
     "global": ("def f(x): return x * K\nK = @", "0.0", "-0.0"),
+    "sign of a NaN": ("def f(x): return math.copysign(x, K)\nK = @", "math.nan", "-math.nan"),
+    "own default": ("def f(x, k=@): return k(x)", "np.floor", "np.ceil"),
+    "order of fields": ("def f(x): return P(1, 2).a\nP = collections.namedtuple('P', @)", "'a b'", "'b a'"),
+    "classes of one name": (
+        PAIR + "Q = P\n" + PAIR + "def f(x): return isinstance(P(x), K)\nK = @", "P", "Q",
+    ),
+    "aliased globals": ("def f(x):\n    B[0] = 0\n    A[0] = x\n    return B[0]\nA = np.ones(3)\nB = @", "A", "+A"),
+    "cooperation": ("def f(x): return prong.cooperate(g, g, 1, x)\ndef g(k, x): return x + @", "k", "2"),
     "type of a global": ("def f(x): return K\nK = @", "1", "True"),
     "global tuple": ("def f(x): return K[1][0]\nK = 1, (@,)", "2", "np.float32(2)"),
     "shadowed builtin": ("def f(x): return abs(x)\n@", "", "abs = np.negative"),
@@ -195,6 +203,25 @@ def test_what_cannot_be_described_is_compiled_and_not_stored(load, compiles, fol
     assert [prong.jit(names["f"])(None) for _ in range(2)] == [False, False]
     assert len(compiles) == 2
     assert not list(folder.glob("variants/*/*"))
+
+
+@pytest.mark.parametrize("nest", ["T = T, T", "T = (T,) if k else (); T = ((((T,),),),)"])
+def test_what_is_too_large_to_describe_is_compiled_and_not_stored(nest, load, folder):
+    names = load(f"T = ()\nfor k in range(40): {nest}\nclass C: t, k = T, 1\ndef f(): return C.k\ndef schedule(s): T")
+    assert prong.jit(names["f"])() == 1
+    prong.jit(double, schedule=names["schedule"])(np.ones(3))
+    assert not list(folder.glob("variants/*/*"))
+
+
+def test_an_entry_for_small_calls_does_not_stand_in_for_one_that_takes_large_ones(compiles, monkeypatch):
+    monkeypatch.setattr("prong.dispatch.selection._MOST_SPECULATIONS", 0)
+    prong.jit(double)(np.ones(3))
+    compiled, large, ran = prong.jit(double), np.ones(1000), []
+    compiled(large)
+    sys.setprofile(lambda frame, event, _: event == "call" and ran.append(frame))
+    compiled(large)
+    sys.setprofile(None)
+    assert (large[0], ran, len(compiles)) == (4, [], 1)
 
 
 def test_cache_false_reads_and_writes_nothing(compiles, folder):

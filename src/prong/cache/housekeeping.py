@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from prong.folders import cache_folder
+from prong.cache.location import cache_folder
 
 UNFINISHED = ".tmp"  # ends the name of a file that is being written
 
 _SUBFOLDER = re.compile(r"variants|entries|runtime|cuda")
 _DIGEST = re.compile(r"[0-9a-f]{32}")
-_FILE = re.compile(rf"{_DIGEST.pattern}|^tmp\w{{8}}\.part$")  # the second is one that the CUDA runtime is writing
 _ABANDONED_SECONDS = 3600
 
 
@@ -37,7 +36,7 @@ def trim(most_bytes: int) -> None:
     """Remove what killed writers left behind, and then the least recently used files until the rest fit."""
     long_ago, kept, doomed = time.time() - _ABANDONED_SECONDS, 0, []
     for file in sorted(_files(), reverse=True):
-        is_abandoned = file.path.endswith((UNFINISHED, ".part")) and file.last_used < long_ago
+        is_abandoned = file.path.endswith(UNFINISHED) and file.last_used < long_ago
         kept += 0 if is_abandoned else file.size
         if is_abandoned or kept > most_bytes:
             doomed.append(file)
@@ -62,7 +61,7 @@ def files_under(folder: str) -> Iterator[File]:
         with suppress(OSError):
             if entry.is_dir(follow_symlinks=False):
                 yield from files_under(entry.path)
-            elif entry.is_file(follow_symlinks=False) and _FILE.search(entry.name):
+            elif entry.is_file(follow_symlinks=False) and _DIGEST.search(entry.name):
                 status = entry.stat(follow_symlinks=False)
                 yield File(max(status.st_mtime, status.st_atime), entry.path, status.st_size)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from prong.cache import libraries
 from prong.cache.policy import IMPORTED_AT
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
@@ -19,8 +20,9 @@ def description() -> tuple[object, ...] | None:
     """None if Prong's files may not be the ones that are running."""
     if not _first_listing():
         return None
-    switches = [name for name in os.environ if name.startswith("PRONG_") and name not in _WITHOUT_EFFECT_ON_CODE]
-    return sys.version, np.__version__, _first_listing(), sorted((name, os.environ[name]) for name in switches)
+    names = [name for name in os.environ if name.startswith("PRONG_") and name not in _WITHOUT_EFFECT_ON_CODE]
+    switches = sorted((name, os.environ[name]) for name in names)
+    return sys.version, np.__version__, sorted(libraries.bindings()), _first_listing(), switches
 
 
 def is_unchanged() -> bool:

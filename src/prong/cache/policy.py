@@ -1,7 +1,7 @@
 """Whether the work in progress may use the disk. The runtime is loaded for whichever function needs it first."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -23,3 +23,7 @@ def wanting(cache: bool) -> Iterator[None]:
 
 def is_in_use() -> bool:
     return _is_wanted.get() and store.size_limit() > 0
+
+
+def cached(name: str, build: Callable[[], bytes]) -> bytes:
+    return store.obtain(name, build) if is_in_use() else build()

@@ -9,12 +9,12 @@ import hashlib
 import os
 import stat
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from prong.cache import housekeeping
-from prong.folders import cache_folder
+from prong.cache.location import cache_folder
 
 _DEFAULT_MEGABYTES = 512
 _MOST_IN_A_GROUP = 64  # a look-up may read them all
@@ -40,6 +40,15 @@ def size_limit() -> int:
 def digest(description: object) -> str:
     """A name for a nest of tuples, strings, bytes and numbers."""
     return hashlib.sha256(ascii(description).encode()).hexdigest()[:40]
+
+
+def obtain(name: str, build: Callable[[], bytes]) -> bytes:
+    """What is stored under this name. If nothing is, `build` makes it."""
+    if (contents := read(name)) is not None:
+        mark_used(name)
+        return contents
+    write(name, contents := build())
+    return contents
 
 
 def read(name: str) -> bytes | None:
@@ -80,10 +89,15 @@ def write(name: str, contents: bytes) -> None:
             _replace(folder / last, _checksum(name, contents) + contents)
         if len(subfolders) > 1:
             housekeeping.remove(_members(folder)[_MOST_IN_A_GROUP:])
-        _allowances[root] = _allowances.get(root, 0) - len(contents) - _CHECKSUM_BYTES
-        if _allowances[root] < 0:
-            _allowances[root] = size_limit() * _WRITES_BETWEEN_TRIMS
-            housekeeping.trim(size_limit() - int(_allowances[root]))
+        _make_room(root, len(contents) + _CHECKSUM_BYTES)
+
+
+def _make_room(root: Path, written: int) -> None:
+    """A process that has turned the cache off leaves the files of others alone."""
+    _allowances[root] = _allowances.get(root, 0) - written
+    if _allowances[root] < 0 and (limit := size_limit()):
+        _allowances[root] = limit * _WRITES_BETWEEN_TRIMS
+        housekeeping.trim(limit - int(_allowances[root]))
 
 
 def _replace(path: Path, contents: bytes) -> None:

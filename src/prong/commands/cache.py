@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from prong import cache
+from prong.cache.location import cache_folder
 from prong.commands import CommandError
-from prong.folders import cache_folder
 
 
 def clear() -> int:

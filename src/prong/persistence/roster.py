@@ -145,7 +145,7 @@ class Roster:
         return self._identity(field), field.name, kind, bool(field.init), bool(field.compare), *lacks
 
 
-def plain(held: Any) -> Description:
+def plain(held: Any, nesting: signature.Nesting | None = None) -> Description:
     """The description of an immutable value, which needs no identity. None for anything else."""
     cls = type(held)
     if held is None or held is Ellipsis or held is NotImplemented or cls in (bool, str, bytes):
@@ -161,7 +161,8 @@ def plain(held: Any) -> Description:
     if isinstance(held, np.dtype) and not _has_metadata(held):
         return "dtype", held.char, repr(held)
     if cls is tuple or cls is frozenset:
-        items = [plain(item) for item in held]
+        within = nesting or signature.Nesting()
+        items = within.walk(lambda item: plain(item, within), held)
         return None if None in items else (cls.__name__, *(items if cls is tuple else sorted(items, key=repr)))
     return None
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from prong import places
 from prong.persistence.roster import Description, Indescribable, describe_code, plain
+from prong.signature import Nesting
 
 _PURE_BUILTINS = (
     "abs", "all", "any", "bool", "dict", "divmod", "enumerate", "filter", "float", "int", "len", "list", "map", "max",
@@ -17,27 +18,31 @@ _PURE_BUILTINS = (
 _IMPURE = ("IMPORT_NAME", "STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "LOAD_BUILD_CLASS")
 
 
-def describe_schedule(held: Any, within: tuple[FunctionType, ...] = ()) -> Description:
+def describe_schedule(schedule: object) -> Description:
     """It may read immutable values, a few builtins, and other such functions."""
+    return _describe(schedule, (), Nesting())
+
+
+def _describe(held: Any, callers: tuple[FunctionType, ...], nesting: Nesting) -> Description:
     if type(held) is tuple:
-        return "tuple", *(describe_schedule(item, within) for item in held)
+        return "tuple", *nesting.walk(lambda item: _describe(item, callers, nesting), held)
     if type(held) is not frozenset and (value := plain(held)):  # the order of a set differs between processes
         return value
     if type(held) is functools.partial and not vars(held):
-        return "partial", len(held.args), describe_schedule(places.PartsOf(held)(), within)
+        return "partial", len(held.args), _describe(places.PartsOf(held)(), callers, nesting)
     if name := next((name for name in _PURE_BUILTINS if getattr(builtins, name) is held), None):
         return "builtin", name
     if type(held) is not FunctionType or vars(held):
         raise Indescribable(f"a schedule that reads a {type(held).__name__}")
-    if held in within:
-        return "again", within.index(held)
+    if held in callers:
+        return "again", callers.index(held)
     code = held.__code__
     read = (
         *(places.Global(held.__globals__, name)() for name in _globals_in(code, code.co_freevars)),
         *(places.Cell(cell)() for cell in held.__closure__ or ()),
         *places.defaults_of(held).items(),
     )
-    return describe_code(code), describe_schedule(read, (*within, held))
+    return describe_code(code), _describe(read, (*callers, held), nesting)
 
 
 def _globals_in(code: CodeType, outer_cells: tuple[str, ...]) -> Iterator[str]:

@@ -63,10 +63,10 @@ class Stored:
     contents: str  # a digest: two compilations need not lay out their frames alike, so the name would not do
     roster: Roster
 
-    def entry(self, form: Form, build: Callable[[], EntryImage]) -> EntryImage:
+    def entry(self, form: Form, serves_large_calls: bool, build: Callable[[], EntryImage]) -> EntryImage:
         # Equal values, such as two floats, may be one object in one process and two in another.
         identities = [self.roster.number_of(held) for held in self.roster.objects]
-        call = form.positional, form.keywords, form.extents, form.has_any_extents
+        call = form.positional, form.keywords, form.extents, form.has_any_extents, serves_large_calls
         name = f"entries/{store.digest((self.contents, identities, call))}"
         if contents := store.read(name):
             store.mark_used(name)
@@ -93,7 +93,7 @@ class Shelf:
         self._roster, self._group = Roster(), None
         # Under `python -O`, code objects lack the assertions that their source has.
         if policy.is_in_use() and not sys.flags.optimize and (installed := installation.description()):
-            with suppress(Indescribable):
+            with suppress(Indescribable, CompileError):
                 call = [_describe(self._roster, *pair) for pair in zip(arguments, key, strict=True)]
                 request = self._roster.describe(function), call, describe_schedule(schedule), choices
                 self._group = f"variants/{store.digest((installed, _platform(), request))}"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from prong.errors import DeviceError
-from prong.runtime.cuda import binaries, nvrtc
+from prong.runtime.cuda import nvrtc
 from prong.runtime.cuda.kernels import Kernels
 from runtime.cuda.harness import BASICS, KERNEL, load, run
 
@@ -175,23 +175,3 @@ def test_kernels_are_unloaded_with_their_object(gpu, monkeypatch):
     assert ("cuModuleUnload", 0) not in calls
     del kernels
     assert ("cuModuleUnload", 0) in calls
-
-
-def test_the_cache_is_private_and_survives_damage(tmp_path, monkeypatch):
-    monkeypatch.setenv("PRONG_CACHE_DIR", str(tmp_path))
-    assert binaries.cached(["a"], lambda: b"first") == b"first"
-    assert binaries.cached(["a"], lambda: b"second") == b"first"
-    assert (tmp_path / "cuda").stat().st_mode & 0o777 == 0o700
-    (path,) = (tmp_path / "cuda").iterdir()
-    for damaged in (path.read_bytes()[:-1], b""):
-        path.write_bytes(damaged)
-        assert binaries.cached(["a"], lambda: b"third") == b"third"
-    assert binaries.cached(["a", ""], lambda: b"other") == b"other"
-    (tmp_path / "cuda").chmod(0o777)
-    assert binaries.cached(["a"], lambda: b"fourth") == b"fourth"
-
-
-def test_an_unwritable_cache_costs_only_a_compilation(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("PRONG_CACHE_DIR", str(tmp_path / "file"))
-    assert list(run(load(BASICS), "scale", np.zeros(1), np.ones(1), 2.0, 1)) == [2]

@@ -10,8 +10,6 @@ import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ctypes import c_int32, c_int64, c_uint64, c_void_p
-from pathlib import Path
-from string import Template
 from typing import Any, Protocol
 
 from prong.errors import DeviceError
@@ -256,8 +254,6 @@ def _entry_points() -> dict[str, Callable[..., Any]]:
 
 @machine.once
 def _module() -> machine.NativeModule:
-    template = Template(Path(__file__).with_name("session.ll").read_text(encoding="utf-8"))
-    text = template.substitute(event_flags=driver.EVENT_DISABLE_TIMING, out_of_memory=driver.OUT_OF_MEMORY)
-    module = machine.NativeModule(text, {}, optimize=False)
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))  # daemon threads may be in it during the teardown
-    return module
+    return machine.load_permanently(
+        "cuda/session.ll", event_flags=driver.EVENT_DISABLE_TIMING, out_of_memory=driver.OUT_OF_MEMORY
+    )

@@ -5,26 +5,27 @@ import io
 import linecache
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
-from prong import places, signature
+from prong import places, signature, sources
+from prong.errors import CompileError
 
 Texts = dict[tuple[object, ...], tuple[str, str]]  # by a function's fingerprint: its file's name and text
 
 
 def text_of(function: FunctionType) -> str:
-    """That of its whole file or cell, or nothing."""
-    return "".join(linecache.getlines(function.__code__.co_filename, function.__globals__))
+    """That of its whole file or cell, if it is at hand. Nothing is searched or checked, so no compiler is needed."""
+    return sources.filed_text(function.__code__.co_filename, function.__globals__)
 
 
-def to_send(function: FunctionType, find_text: Callable[[FunctionType], str]) -> Texts:
+def to_send(function: FunctionType, own_text: str) -> Texts:
     """The texts of a function, and of the helpers that it can reach and that another process could not import."""
     texts: Texts = {}
     shared: dict[str, str] = {}  # `pickle` writes an object once
     for found in _travelling_with(function):
-        if text := find_text(found):
+        if text := _best_text(found, own_text if found is function else text_of(found)):
             texts[_fingerprint(found.__code__)] = found.__code__.co_filename, shared.setdefault(text, text)
     return texts
 
@@ -32,12 +33,29 @@ def to_send(function: FunctionType, find_text: Callable[[FunctionType], str]) ->
 def receive(function: FunctionType, texts: Texts) -> None:
     """Give a file to each function that came without. The front end still checks the text against the code."""
     for found in _travelling_with(function):
-        if not text_of(found) and (sent := texts.get(_fingerprint(found.__code__))):
-            file, text = sent
-            if "".join(linecache.getlines(file)) != text:
+        file, text = texts.get(_fingerprint(found.__code__), ("", ""))
+        if text and (at_hand := text_of(found)) != text and _is_doubtful(found, at_hand):
+            if sources.filed_text(file) != text:
                 file = f"{file}#{zlib.crc32(text.encode(errors='replace')):08x}"  # the name may mean another text here
                 linecache.cache[file] = (len(text), None, io.StringIO(text).readlines(), file)
             found.__code__ = _in_file(found.__code__, file)
+
+
+def _is_doubtful(function: FunctionType, at_hand: str) -> bool:
+    """Many texts share a name such as `<string>` or `<stdin>`."""
+    return not at_hand or function.__code__.co_filename.startswith("<")
+
+
+def _best_text(function: FunctionType, at_hand: str) -> str:
+    if not _is_doubtful(function, at_hand):
+        return at_hand
+    from prong.frontend.source import definition_of
+
+    try:
+        definition = definition_of(function, at_hand)
+    except CompileError:
+        return at_hand
+    return sources.text_of(function.__code__.co_filename, definition.lineno, getattr(definition, "name", "lambda"))
 
 
 def _fingerprint(code: CodeType) -> tuple[object, ...]:

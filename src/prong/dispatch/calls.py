@@ -1,0 +1,45 @@
+"""The arguments of one call, bound to the parameters and described as variants are chosen by them."""
+
+import inspect
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from prong import places, signature
+from prong.errors import CompileError, Span
+from prong.runtime.threads import get_num_threads
+
+_HAS_STARS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+
+
+class Call(NamedTuple):
+    arguments: tuple[Any, ...]  # one for each parameter
+    key: signature.Key
+    leaves: list[Any]
+    extents: tuple[int, ...] | None
+    threads: int
+    opens_closures: bool
+
+
+def bind(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+    code = function.__code__
+    if not kwargs and len(args) == code.co_argcount and not code.co_kwonlyargcount and not code.co_flags & _HAS_STARS:
+        return args
+    bound = places.parameters_of(function).bind(*args, **kwargs)
+    bound.apply_defaults()
+    arguments = list(bound.arguments.values())
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        arguments[-1] = signature.Named(part for pair in arguments[-1].items() for part in pair)
+    return tuple(arguments)
+
+
+def describe(function: FunctionType, arguments: tuple[Any, ...], opens_closures: bool) -> Call:
+    keys: list[signature.Key] = []
+    leaves: list[Any] = []
+    try:
+        for argument in arguments:
+            keys.append(signature.describe(argument, leaves, False, opens_closures))
+    except CompileError as error:
+        code, name = function.__code__, list(places.parameters_of(function).parameters)[len(keys)]
+        at = Span(code.co_filename, code.co_firstlineno, code.co_name)
+        raise CompileError(f"argument `{name}`: {error.summary}", at=at, fix=error.fix) from None
+    return Call(arguments, tuple(keys), leaves, signature.small_extents(leaves), get_num_threads(), opens_closures)

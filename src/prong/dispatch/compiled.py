@@ -1,0 +1,183 @@
+"""What `prong.jit` gives: a function that runs compiled code, shows that code, and can be pickled."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from types import MethodType
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, SupportsIndex, TypeVar, cast, overload
+
+import numpy as np
+
+from prong import pickling, places
+from prong.cache import policy
+from prong.dispatch import locking, shipping, wrappers
+from prong.dispatch.calls import Call
+from prong.dispatch.selection import Match, Selector
+from prong.dispatch.settings import ScheduleOption, Settings, check_option
+from prong.dispatch.supply import Supplier
+from prong.errors import DeviceError
+from prong.variant import Form
+
+if TYPE_CHECKING:
+    from prong.entry.chain import Chain
+    from prong.report import Report
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Compiled(Generic[P, R]):
+    """A function that is compiled for each combination of argument types that it is called with."""
+
+    # Python finds `__call__` on the class. As a slot it gives each instance its own, with no Python frame on the way.
+    # The others are slots so that `functools.wraps` does not copy them to a wrapper.
+    __slots__ = (
+        "__call__", "__dict__", "__weakref__", "_chain", "_function", "_own_parcel", "_selector", "_settings",
+        "_supplier", "py_func",
+    )  # fmt: skip
+    __call__: Callable[P, R]
+
+    def __init__(self, target: Callable[P, R], settings: Settings) -> None:
+        self.py_func: Callable[P, R] = places.uncompiled(target)
+        self._function, self._settings = wrappers.function_for(self.py_func), settings
+        functools.update_wrapper(self, self._function)
+        self.__wrapped__, self.__doc__ = self.py_func, self.py_func.__doc__
+        self._supplier = Supplier(self._function, settings, shipping.text_of(self._function))
+        self._selector = Selector(self._supplier)
+        self._chain: Chain | None = None
+        self._own_parcel: pickling.Parcel | None = None
+        self.__call__ = self._call_in_python
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        """Only a plain function becomes a method."""
+        return self if instance is None or self.py_func is not self._function else MethodType(self, instance)
+
+    def __copy__(self) -> Compiled[P, R]:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Compiled[P, R]:
+        return self
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """Machine code is not pickled. A decorated function goes by its name wherever a plain one would."""
+        function, target = self._function, self.py_func
+        found = pickling.named(function.__module__, function.__qualname__)
+        if isinstance(found, Compiled) and found is not self and found.py_func is target:
+            target = found  # the plain function has lost its name to that one
+        state = target, self._settings, shipping.to_send(function, self._supplier.source_text)
+        if found is not self:
+            return pickling.owner_or_blank, (None, Compiled), state
+        if int(protocol) < 4:  # which brought dotted names
+            return function.__qualname__
+        self._parcel.pack(state)
+        return pickling.owner_or_blank, (self._parcel.label, Compiled), self._parcel.contents
+
+    def __setstate__(self, state: Any) -> None:
+        if not hasattr(self, "py_func"):  # else it was found by its name
+            target, settings, texts = state() if callable(state) else state
+            Compiled.__init__(self, target, settings)
+            shipping.receive(self._function, texts)
+            self._supplier.source_text = shipping.text_of(self._function)
+
+    @property
+    def _parcel(self) -> pickling.Parcel:
+        if self._own_parcel is None:
+            with locking.compiling:
+                name = self._function.__module__, self._function.__qualname__
+                self._own_parcel = self._own_parcel or pickling.Parcel(self, *name)
+        return self._own_parcel
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(self.py_func)
+
+    def _call_in_python(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        with policy.wanting(self._settings.cache):
+            return self._run(args, kwargs)
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> R:
+        call, match = self._selector.resolve(args, kwargs)
+        from prong.runtime import workspace
+
+        scratch = workspace.borrow()
+        try:
+            if scratch.grow(match.arena_bytes):
+                self._add_entry(call, match, len(args), tuple(kwargs))
+                with suppress(workspace.ArenaRefused):
+                    return cast(R, match.variant.run(match.leaves, match.values, scratch, call.threads))
+            # The arena covers arrays that this call may never make, so let each fail where it is made.
+            match = self._selector.find(call, uses_arena=False)
+            if not scratch.grow(match.arena_bytes):
+                raise MemoryError(f"Unable to allocate {match.arena_bytes} bytes for copies of the arrays on the GPU")
+            return cast(R, match.variant.run(match.leaves, match.values, scratch, call.threads))
+        finally:
+            workspace.give_back(scratch)
+
+    def _add_entry(self, call: Call, match: Match, positional: int, keywords: tuple[str, ...]) -> None:
+        from prong.entry.chain import Chain
+
+        variant = match.variant
+        has_any_extents = call.extents is not None and not variant.specializes
+        form = Form(call.key, positional, keywords, None if has_any_extents else call.extents, has_any_extents)
+        arrays = sum(isinstance(leaf, np.ndarray) for leaf in match.leaves)
+        chain = self._chain = self._chain or Chain(self._call_in_python)
+        if chain.lacks(variant, form, arrays):
+            with locking.compiling:
+                self.__call__ = chain.add(variant, form, lambda: self._supplier.entry(variant, form, arrays))
+
+    def explain(self, *args: P.args, **kwargs: P.kwargs) -> Report:
+        """A report on the code for these arguments. It compiles and does not run."""
+        from prong.report import Report
+
+        with policy.wanting(self._settings.cache):
+            call, match = self._selector.resolve(args, kwargs)
+            self._add_entry(call, match, len(args), tuple(kwargs))  # so that the call has nothing left to compile
+        return Report(self._supplier.compilation(call, match.variant), match.arena_bytes)
+
+    def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:
+        """The IR as text, after the pass named or at the end."""
+        call, match = self._selector.resolve(args, kwargs)
+        return self._supplier.ir(call, match.variant, after)
+
+    def source(self, *args: Any, kind: str = "llvm", **kwargs: Any) -> str:
+        """The host's code as `"llvm"`, before LLVM has optimized it, or `"asm"`; the kernels as `"cuda"` or `"ptx"`."""
+        from prong.runtime.cuda.nvrtc import ptx
+        from prong.runtime.machine import assembly
+
+        check_option("kind", kind, ("llvm", "asm", "cuda", "ptx"))
+        call, match = self._selector.resolve(args, kwargs)
+        module = self._supplier.compilation(call, match.variant).module
+        if kind in ("llvm", "asm"):
+            return module.text() if kind == "llvm" else assembly(module.text())
+        if module.cuda is None:
+            raise DeviceError(f'there is no {kind} source, since nothing runs on the GPU: compile with device="cuda"')
+        return module.cuda if kind == "cuda" else ptx(module.cuda)
+
+
+@overload
+def jit(
+    function: Callable[P, R], /, schedule: ScheduleOption = ..., device: str = ..., fp: str = ..., cache: bool = ...
+) -> Compiled[P, R]: ...
+@overload
+def jit(
+    *, schedule: ScheduleOption = ..., device: str = ..., fp: str = ..., cache: bool = ...
+) -> Callable[[Callable[P, R]], Compiled[P, R]]: ...
+def jit(
+    function: Any = None,
+    /,
+    schedule: ScheduleOption = None,
+    device: str = "cpu",
+    fp: str = "reorder",
+    cache: bool = True,
+) -> Any:
+    """Compile `function` as it is. See docs/api.md for the options."""
+    settings = Settings(schedule, device, fp, cache)
+    settings.check()
+    if function is None:
+        return functools.partial(jit, **settings._asdict())
+    if type(function) in (staticmethod, classmethod):
+        return type(function)(Compiled(function.__func__, settings))
+    return Compiled(function, settings)

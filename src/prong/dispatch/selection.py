@@ -1,0 +1,93 @@
+"""Which of a function's variants serves a call, and what kind of variant is added when none does."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from prong import signature
+from prong.cache import policy
+from prong.dispatch import calls, locking
+from prong.dispatch.calls import Call
+from prong.dispatch.supply import Supplied, Supplier
+from prong.errors import CompileError
+
+_MOST_SPECULATIONS = 4  # for one signature; then a general variant serves
+_MOST_SPECIALIZATIONS = 4  # sets of small extents, for one signature
+_MOST_VARIANTS = 64  # for one signature, and signatures for one function; the oldest is dropped
+
+
+class Match(NamedTuple):
+    variant: Supplied
+    leaves: list[Any]
+    values: list[Any]
+    arena_bytes: int
+
+
+@dataclass
+class _Family:
+    """The variants for one signature, by their small extents."""
+
+    variants: dict[tuple[int, ...] | None, list[Supplied]] = field(default_factory=dict)
+    without_arena: list[Supplied] = field(default_factory=list)
+    needs_whole_closures: bool = False  # so another family serves its calls
+
+    def bucket_for(self, extents: tuple[int, ...] | None) -> tuple[int, ...] | None:
+        """These extents, if they have or can get variants of their own."""
+        is_full = sum(key is not None for key in list(self.variants)) >= _MOST_SPECIALIZATIONS
+        return None if is_full and extents not in self.variants else extents
+
+
+class Selector:
+    def __init__(self, supplier: Supplier) -> None:
+        self._supplier, self._function = supplier, supplier.function
+        self._families: dict[signature.Key, _Family] = {}
+
+    def resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Call, Match]:
+        """Closures are taken apart, unless that leads to a refusal: the function may compare them, or return them."""
+        arguments = calls.bind(self._function, args, kwargs)
+        call = calls.describe(self._function, arguments, opens_closures=True)
+        family = self._family_of(call)
+        try:
+            if not family.needs_whole_closures:
+                return call, self.find(call)
+        except CompileError:
+            if calls.describe(self._function, arguments, opens_closures=False).key == call.key:
+                raise
+        call = calls.describe(self._function, arguments, opens_closures=False)
+        match = self.find(call)
+        family.needs_whole_closures = True
+        return call, match
+
+    def find(self, call: Call, uses_arena: bool = True) -> Match:
+        family = self._family_of(call)
+        bucket = family.bucket_for(call.extents) if uses_arena else None
+        variants = family.variants.setdefault(bucket, []) if uses_arena else family.without_arena
+        if match := _first_match(variants, call):
+            return match
+        with locking.compiling, policy.wanting(self._supplier.settings.cache):
+            return _first_match(variants, call) or self._add_variant(call, variants, bucket is not None, uses_arena)
+
+    def _family_of(self, call: Call) -> _Family:
+        return self._families.get(call.key) or self._families.setdefault(call.key, _Family())
+
+    def _add_variant(self, call: Call, variants: list[Supplied], specializes: bool, uses_arena: bool) -> Match:
+        # Small calls have their own allowance, so that edge cases cannot use up that of the calls where speed matters.
+        leaves, is_large = call.leaves, signature.is_large(call.leaves)
+        rivals = [v for v in variants if v.is_for_large_calls == is_large and v.leaves_if_current(leaves) is not None]
+        variant = self._supplier.variant(call, len(rivals) < _MOST_SPECULATIONS, specializes, uses_arena)
+        variants[:] = sorted([*variants[1 - _MOST_VARIANTS :], variant], key=lambda v: not v.speculates)
+        for stale in list(self._families)[:-_MOST_VARIANTS]:
+            del self._families[stale]
+        match = _first_match([variant], call)
+        if match is None:
+            raise CompileError(f"a global that `{self._function.__name__}` reads changed while it was being compiled")
+        return match
+
+
+def _first_match(variants: list[Supplied], call: Call) -> Match | None:
+    for variant in variants:
+        if not variant.serves_large_calls and signature.is_large(call.leaves):
+            continue
+        leaves = variant.leaves_if_current(call.leaves)
+        if leaves is not None and (admitted := variant.admit(leaves, call.threads)):
+            return Match(variant, leaves, *admitted)
+    return None

@@ -1,0 +1,93 @@
+"""Where new variants and their native entries come from: the disk cache if it has them, or else the compiler.
+
+Both are imported late, the cache for a quick `import prong` and the compiler so that a hit never loads it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from types import FunctionType
+from typing import TYPE_CHECKING
+
+from prong import places, signature
+from prong.dispatch import locking, wrappers
+from prong.dispatch.calls import Call
+from prong.dispatch.settings import Settings
+from prong.errors import CompileError
+from prong.variant import EntryImage, Form, Variant
+
+if TYPE_CHECKING:
+    from prong.frontend.stager import Request
+    from prong.persistence.shelf import Stored
+    from prong.pipeline import Compilation, Options
+
+
+@dataclass(eq=False)
+class Supplied(Variant):
+    stored: Stored | None  # where it is in the disk cache
+    compilation: Compilation | None  # None if it came from there
+
+
+@dataclass
+class Supplier:
+    function: FunctionType
+    settings: Settings
+    source_text: str  # of the function's file, when it was decorated
+
+    def variant(self, call: Call, speculates: bool, specializes: bool, uses_arena: bool) -> Supplied:
+        from prong.persistence.shelf import Shelf
+
+        schedule, device, fp, _ = self.settings
+        choices = device, fp, speculates, specializes and call.extents, uses_arena, call.opens_closures
+        shelf = Shelf(self.function, call.arguments, call.key, schedule, choices)
+        traits = speculates, specializes, signature.is_large(call.leaves)
+        if found := shelf.find(call.leaves):
+            return Supplied(found.blueprint, found.watches, *traits, found.stored, None)
+
+        from prong.translation import findings_of, translate
+
+        try:
+            compilation, blueprint = translate(self._request(call, speculates, specializes), self._options(uses_arena))
+        except CompileError as refusal:
+            if hint := wrappers.hint_for(self.function):
+                refusal.add_note(hint)
+            raise
+        findings = findings_of(compilation.staged) if shelf.is_usable else None
+        stored = shelf.keep(blueprint, findings, call.leaves) if findings else None
+        return Supplied(blueprint, compilation.staged.watches, *traits, stored, compilation)
+
+    def entry(self, variant: Supplied, form: Form, arrays: int) -> EntryImage:
+        def build() -> EntryImage:
+            from prong.entry.building import build_entry
+
+            return build_entry(self.function, variant, form, arrays)
+
+        return variant.stored.entry(form, variant.serves_large_calls, build) if variant.stored else build()
+
+    def compilation(self, call: Call, variant: Supplied) -> Compilation:
+        """The cache keeps only the outcome, so a variant that came from there is compiled again."""
+        from prong.translation import translate
+
+        with locking.compiling:
+            if variant.compilation is None:
+                request = self._request(call, variant.speculates, variant.specializes)
+                variant.compilation = translate(request, self._options())[0]
+            return variant.compilation
+
+    def ir(self, call: Call, variant: Supplied, after: str | None) -> str:
+        from prong.translation import ir_text
+
+        with locking.compiling:
+            return ir_text(self._request(call, variant.speculates, variant.specializes), self._options(), after)
+
+    def _request(self, call: Call, speculates: bool, specializes: bool) -> Request:
+        from prong.frontend.stager import Request
+
+        named = dict(zip(places.parameters_of(self.function).parameters, call.arguments, strict=True))
+        _, device, fp, _ = self.settings
+        return Request(self.function, named, fp, speculates, specializes, self.source_text, call.opens_closures, device)
+
+    def _options(self, uses_arena: bool = True) -> Options:
+        from prong.pipeline import Options
+
+        return Options(self.settings.schedule, uses_arena)

@@ -143,6 +143,12 @@ def test_a_refusal_shows_its_line(capsys):
     assert "return {1: a}" in capsys.readouterr().err
 
 
+def test_a_refusal_keeps_its_hint_about_a_decorator(capsys):
+    Path("wrapped.py").write_text("import functools\n@functools.wraps(abs)\ndef f(a): return {1: a}")
+    assert main(["explain", "wrapped.py:f", "1"]) == 1
+    assert "has a decorator" in capsys.readouterr().err
+
+
 def test_a_device_error_is_a_message(capsys, monkeypatch):
     def absent(function, device):
         raise prong.DeviceError(f"no {device} here")

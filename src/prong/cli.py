@@ -133,7 +133,7 @@ def _run(options: argparse.Namespace) -> int:
     try:
         return command.run(options)
     except (CompileError, DeviceError) as error:
-        message, status = str(error), _REFUSED
+        message, status = "\n".join([str(error), *getattr(error, "__notes__", ())]), _REFUSED
     except (CommandError, ValueError) as error:
         if isinstance(error, ValueError) and not str(error).startswith("PRONG_"):  # as for a bad environment value
             raise

@@ -25,11 +25,7 @@ from prong.standalone import PASSES, run_pass
 
 def run(options: argparse.Namespace) -> int:
     if options.list:
-        for name, entry in PASSES.items():
-            print(
-                f"{name + '[=N]' * bool(entry.parameter):24}{entry.summary}"
-                + f" (N: {entry.parameter})" * bool(entry.parameter)
-            )
+        _list_passes()
         return 0
     if options.file is None:
         raise CommandError("give a file of text IR, or --list")
@@ -45,6 +41,12 @@ def run(options: argparse.Namespace) -> int:
         if options.dot or options.run is None:
             print(draw(function) if options.dot else print_function(function), end="")
         return 0 if options.run is None else _interpret(original, function, options.run)
+
+
+def _list_passes() -> None:
+    for name, entry in PASSES.items():
+        usage, meaning = (f"{name}[=N]", f" (N: {entry.parameter})") if entry.parameter else (name, "")
+        print(f"{usage:24}{entry.summary}{meaning}")
 
 
 def _read(path: Path) -> Function:

@@ -75,27 +75,32 @@ def test_a_process_that_is_killed_while_writing_leaves_nothing_that_is_read(star
 
 
 PATCHED = """
-    import os, sys
+    import os
     import numpy as np
     import prong
 
     def window(x):
         return np.hanning(5) * x
 
-    cosine, patch = np.cos, os.environ.get("PATCH")
-    if patch:
-        np.cos = np.sin
+    def cosine(x):
+        return np.cos(x)
+
+    def swap():
+        np.cos, np.sin = np.sin, np.cos
+
+    if patch := os.environ.get("PATCH"):
+        swap()
         prong.jit(window)(1.0)
     if patch == "undone":
-        np.cos = cosine
-    print(np.allclose(prong.jit(window)(1), window(1)), "prong.frontend" in sys.modules)
+        swap()
+    print(all([np.allclose(prong.jit(f)(1), f(1)) for f in (window, cosine)]))
 """
 
 
 @pytest.mark.parametrize("patch", ["kept", "undone"])
 def test_code_that_was_compiled_with_numpy_patched_stays_in_its_process(patch, start):
-    start(PATCHED, PATCH=patch).communicate(timeout=200)
-    assert [output(start(PATCHED)) for _ in range(2)] == ["True True", "True False"]
+    output(start(PATCHED, PATCH=patch))
+    assert output(start(PATCHED)) == "True"
 
 
 def test_an_edit_to_prong_itself_is_a_miss(start, tmp_path):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from prong import sources
@@ -66,8 +66,8 @@ class Facts:
     passes: dict[str, dict[str, float]]
     remarks: list[str]
     schedule: str
-    transfers: list[Transfer] = field(default_factory=list)
-    cooperations: int = 0
+    transfers: list[Transfer]
+    cooperations: int
 
     @staticmethod
     def of(compilation: Compilation, arena_bytes: int) -> Facts:
@@ -76,7 +76,8 @@ class Facts:
         for function in functions:
             _collect_loops(function.body, (), loops)
             for fork in _spread_loops(function.body):
-                loops.get(fork.dim.name, LoopFacts("", fork.span)).is_spread = True
+                if fork.dim.name in loops:  # a remainder is not
+                    loops[fork.dim.name].is_spread = True
         rewrites = sum((function.rewrites for function in functions), Counter[str]())
         return Facts(
             sources=[

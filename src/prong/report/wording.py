@@ -106,17 +106,18 @@ def _add_remark(line: list[Note], text: str, helpers: Collection[str]) -> None:
     """A pass's note on one loop joins the note on that loop's nest."""
     about_a_loop = re.fullmatch(r"(?!fused:)([\w.#\[\]]+): (.*?)(, in \S+\.bands)?", text)
     if about_a_loop is None:
-        return _add(line, Note("plain", text))
+        _add(line, Note("plain", text))
+        return
     name, words, _ = about_a_loop.groups()
     subject = _subject(name, helpers)
     kin = [position for position, note in enumerate(line) if note.loops and note.subject == subject]
     if not kin:
-        return line.append(Note("plain", words, subject, (name,)))
+        line.append(Note("plain", words, subject, (name,)))
+        return
     position = next((position for position in kin if name in line[position].loops), kin[0])
     note = line[position].with_loops([name])
     addition = "a part is unrolled" if words == "unrolled" else words
     line[position] = note if words in note.text else replace(note, text=f"{note.text}; {addition}")
-    return None
 
 
 def _loop_notes(loops: Sequence[LoopFacts], helpers: Collection[str]) -> Iterator[tuple[Span, Note]]:
@@ -158,12 +159,7 @@ def _spread(nest: Sequence[LoopFacts]) -> Note | None:
     if any(loop.is_spread for loop in nest):
         return Note("fast", "depends only on the key, so all the lanes share it")
     if any(loop.device != HOST for loop in nest):
-        if has_threads:
-            return Note("fast", "runs on the GPU, whose threads share the work")
-        lanes = max(loop.lanes for loop in nest)
-        return (
-            Note("fast", f"shared among the threads of a {'warp' if lanes <= WARP else 'block'}") if lanes > 1 else None
-        )
+        return _spread_on_gpu(nest)
     widths = " or ".join(map(str, sorted({loop.lanes for loop in nest} - {1})))
     ways = [f"{widths} at a time in SIMD lanes"] * bool(widths)
     ways += ["by calls to BLAS"] * any(loop.calls_blas for loop in nest)
@@ -175,6 +171,13 @@ def _spread(nest: Sequence[LoopFacts]) -> Note | None:
     reason = next((loop.why_serial for loop in nest if loop.why_serial), None)
     text = ", ".join([*ways, f"within each {host}" if host else "on one thread"])
     return Note("fast", f"{text}; a part is serial, because {reason}" if reason else text)
+
+
+def _spread_on_gpu(nest: Sequence[LoopFacts]) -> Note | None:
+    if any(loop.parallel for loop in nest):
+        return Note("fast", "runs on the GPU, whose threads share the work")
+    lanes = max(loop.lanes for loop in nest)
+    return Note("fast", f"shared among the threads of a {'warp' if lanes <= WARP else 'block'}") if lanes > 1 else None
 
 
 def _serial(nest: Sequence[LoopFacts], holds_threads: bool) -> Note:

@@ -184,3 +184,32 @@ def test_globals_are_read_at_each_call(monkeypatch):
     for change in changes:
         change()
         np.testing.assert_array_equal(compiled(np.arange(4.0)), uses_globals(np.arange(4.0)))
+
+
+def total_of(items):
+    return sum(x for x in items)
+
+
+def test_an_iterator_can_be_passed_to_a_function_that_uses_it_once():
+    agrees(lambda a: total_of(reversed(a)) + total_of(a.flat), np.arange(5))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: (lambda items: sum(items) + sum(items))(reversed(a)),
+        lambda a: (lambda items: [total_of(items) for _ in range(2)])(a.flat),
+        lambda a: (lambda *items: sum(x * y for x, y in zip(items[0], items[0], strict=False)))(reversed(a)),
+        lambda a: (lambda items=reversed(a): sum(items))(),  # noqa: B008
+        lambda a: sum(items := reversed(a)) + sum(items),
+        lambda a: sum(x * y for x, y in zip(*[reversed(a)] * 2, strict=False)),
+    ],
+)
+def test_an_iterator_that_may_be_used_twice_is_refused(function):
+    with pytest.raises(prong.CompileError, match="iterator"):
+        prong.jit(function)(np.arange(6))
+
+
+def test_isinstance_with_nested_classes():
+    agrees(lambda x: (isinstance(x, (int, (float, complex))), isinstance(x, ((bool,), int | complex))), 0.5)
+    agrees(lambda x: isinstance(x, [float]), 0.5)

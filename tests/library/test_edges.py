@@ -1,4 +1,4 @@
-"""What the samples cannot express: the ends of a Python int, and structured arrays."""
+"""What the samples cannot express: the ends of a Python int, outputs of other dtypes, and structured arrays."""
 
 import itertools
 
@@ -67,3 +67,36 @@ def new_grid(n):
 
 def test_new_records_can_be_reshaped():
     agrees(new_grid, 20)
+
+
+def counted_up(start, stop, step):
+    return np.arange(start, stop, step)
+
+
+def test_the_length_of_an_arange_is_rounded_as_in_numpy():
+    day = 86_400 * 10**9
+    compiled = prong.jit(counted_up)
+    for bounds in [(0, 365 * day + 1, day), (0, LEAST, -(2**62)), (MOST - 3, MOST, 1), (0, 10, 3), (5, -(2**60), 7)]:
+        assert compiled(*bounds).tolist() == counted_up(*bounds).tolist()
+    for bounds in [(LEAST, MOST, 2**62), (MOST, LEAST, 1), (2**62, -(2**62) - 5, -(2**62))]:
+        with pytest.raises(OverflowError):
+            compiled(*bounds)
+
+
+def test_a_huge_number_of_pieces_is_not_written_out():
+    assert prong.jit(lambda a: np.array_split(a, 10**9)[2])(np.arange(5)).tolist() == [2]
+
+
+@pytest.mark.parametrize("out", [np.zeros((3, 3), "f4"), np.zeros((3, 3)).T, np.zeros((3, 3))])
+def test_dot_takes_only_an_exact_output(out):
+    agrees(lambda a, out: np.dot(a, a, out), np.eye(3), out)
+
+
+@pytest.mark.parametrize(("own", "wide"), [("f4", "f8"), ("u1", "u1"), ("u1", "f4"), ("?", "i2")])
+def test_a_running_total_is_kept_in_the_dtype_of_its_output(own, wide):
+    agrees(lambda a, out: np.cumsum(a, out=out), np.full(40, 100.1).astype(own), np.zeros(40, wide))
+
+
+def test_i0_is_accurate():
+    x = np.linspace(0, 700, 2001)
+    np.testing.assert_allclose(prong.jit(lambda x: np.i0(x))(x), np.i0(x), rtol=2e-15)

@@ -27,7 +27,7 @@ from prong.staging.arrays import stored
 from prong.staging.cases import each_case
 from prong.staging.context import literal
 from prong.staging.members import is_generated, method_of
-from prong.staging.values import UNBOUND, Closure, Frame, Group, Keywords, Method, Static, Value, lift
+from prong.staging.values import UNBOUND, Closure, Frame, Group, Keywords, Method, Static, Value, holds_iterator, lift
 
 if TYPE_CHECKING:
     from prong.frontend.stager import Stager
@@ -100,8 +100,6 @@ class Calls:
             if result := self._on_compound_values(target, positional, named):
                 return result
             self._check_arguments(target, positional, named, label)
-        if positional and (target is tuple or target is list):
-            sizes.check_unpacking(self.context, positional[0])
         if isinstance(entry, registry.Primitive):
             return self._primitive(entry, positional, named)
         if is_record_class(target):
@@ -207,6 +205,7 @@ class Calls:
     def inline(self, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
         context, stager = self.context, self.stager
         stager.recursion.budget.inline(context, code.name)
+        self._refuse_reused_iterators(code, arguments)
         name, path, callers = context.name, stager.call_path, context.callers
         if context.frames and not code.is_library and code.name != COMPREHENSION:
             context.callers = [*callers, context.builder.span]
@@ -221,6 +220,14 @@ class Calls:
         finally:
             context.frames.pop()
             context.name, stager.call_path, context.callers = name, path, callers
+
+    def _refuse_reused_iterators(self, code: Code, arguments: Mapping[str, Value]) -> None:
+        for name, value in () if code.is_library else arguments.items():
+            if holds_iterator(value) and code.may_read_twice(name):
+                self.context.refuse(
+                    f"an iterator is passed as `{name}`, which `{code.name}` may use more than once",
+                    fix="pass the array or the range itself",
+                )
 
     def _refuse_foreign_scopes(self, code: Code) -> None:
         """These change what the whole function means, even where they never run."""

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from prong.frontend.scopes import COMPREHENSION, assigned_in
-from prong.frontend.sizes import check_unpacking
 from prong.ir.nodes import value_of
 from prong.library import gathering
 from prong.library.iteration import as_counted, unpack
@@ -112,7 +111,7 @@ class Comprehensions:
 
     def _unrolled(self, element: ast.expr, clauses: Sequence[ast.comprehension], iterable: Value) -> list[Value]:
         clause, *rest = clauses
-        items = unpack(self.context, check_unpacking(self.context, iterable))
+        items = unpack(self.context, iterable)
         self.stager.recursion.budget.unroll(self.context, len(items))
         with self.context.holding(*items) as held:
             start = len(held)

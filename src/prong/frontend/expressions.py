@@ -27,7 +27,19 @@ from prong.staging.arrays import stored
 from prong.staging.cases import each_case, without_impossible_cases
 from prong.staging.control import choose
 from prong.staging.numbers import truth
-from prong.staging.values import NONE, UNBOUND, Closure, Frame, Group, MaybeBound, Static, Value, boolean, lift
+from prong.staging.values import (
+    NONE,
+    UNBOUND,
+    Closure,
+    Frame,
+    Group,
+    MaybeBound,
+    Static,
+    Value,
+    boolean,
+    holds_iterator,
+    lift,
+)
 
 if TYPE_CHECKING:
     from prong.frontend.stager import Stager
@@ -109,7 +121,7 @@ class Expressions:
     def to_unpack(self, node: ast.expr) -> Value:
         """An iterable that is about to be exhausted, and so may be a generator."""
         if not isinstance(node, ast.GeneratorExp):
-            return sizes.check_unpacking(self.context, self.value(node))
+            return self.value(node)
         with self.at(node):
             return Group(self.stager.comprehensions.items(node))
 
@@ -146,7 +158,7 @@ class Expressions:
             case ast.NamedExpr(target, inner):
                 if context.frame.code.name == COMPREHENSION:
                     context.refuse("`:=` in a generator or a comprehension is not supported", fix="write a loop")
-                context.frame.locals[target.id] = value = self.value(inner)
+                context.frame.locals[target.id] = value = self.check_keepable(self.value(inner))
                 return value
             case ast.Lambda():
                 return self.closure(node)
@@ -193,9 +205,14 @@ class Expressions:
             *zip(positional[len(positional) - len(arguments.defaults) :], arguments.defaults, strict=True),
             *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
         ]
-        return Closure(
-            node, self.context.frame, {name.arg: self.value(default) for name, default in pairs if default is not None}
-        )
+        defaults = {name.arg: self.check_keepable(self.value(default)) for name, default in pairs if default}
+        return Closure(node, self.context.frame, defaults)
+
+    def check_keepable(self, value: Value) -> Value:
+        """`value`, which is about to be given a name."""
+        if holds_iterator(value):
+            self.context.refuse("an iterator cannot be kept in a name", fix="write it in the `for` statement")
+        return value
 
     def _name(self, node: ast.Name) -> Value:
         context, name = self.context, node.id

@@ -41,6 +41,20 @@ def _loads(*roots: ast.AST | None) -> Names:
     return frozenset(node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store))
 
 
+def _unrepeated(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes under this one that run at most once when it does."""
+    yield node
+    children: Iterable[ast.AST] = ast.iter_child_nodes(node)
+    if isinstance(node, ast.For):
+        children = [node.iter, *node.orelse]
+    elif isinstance(node, _COMPREHENSIONS):
+        children = [node.generators[0].iter]
+    elif isinstance(node, (ast.While, *_FUNCTIONS)):
+        children = []
+    for child in children:
+        yield from _unrepeated(child)
+
+
 def parameters_of(arguments: ast.arguments) -> list[str]:
     every = (*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg)
     return [argument.arg for argument in every if argument is not None]
@@ -135,6 +149,12 @@ class Code:
     @property
     def lines(self) -> range:
         return range(self.definition.lineno, (self.definition.end_lineno or 0) + 1)
+
+    def may_read_twice(self, name: str) -> bool:
+        nodes = (node for statement in self.body for node in ast.walk(statement))
+        reads = [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
+        once = {node for statement in self.body for node in _unrepeated(statement)}
+        return len(reads) > 1 or not once.issuperset(reads)
 
     def _block(self, block: Sequence[ast.stmt], live: Names, targets: _Targets) -> Names:
         for statement in reversed(block):

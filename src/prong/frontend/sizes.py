@@ -9,9 +9,9 @@ import numpy as np
 from prong import limits
 from prong.errors import CompileError, Span
 from prong.frontend.scopes import always_leaves
-from prong.ir.nodes import value_of
+from prong.library.arguments import check_item_count, check_rank
 from prong.staging.context import Context
-from prong.staging.values import Array, Counted, Group, Lazy, Number, Static, Value
+from prong.staging.values import Array, Group, Lazy, Number, Static, Value
 
 _TOO_LARGE = f"more than {limits.MOST_OPERATIONS:,} expressions and statements"
 _SPLIT_IT = "write repeated code as a loop over a `range` or an array, or compile its parts as separate functions"
@@ -93,26 +93,17 @@ def check_loop(context: Context) -> None:
 
 def check_value(context: Context, value: Value) -> Value:
     """`value`, unless it is too large. A tuple that is held twice counts twice, as it does in the compiler's walks."""
-    if isinstance(value, Array | Lazy) and len(value.shape) > limits.MOST_AXES:
-        context.refuse(f"an array cannot have more than {limits.MOST_AXES} axes")
+    if isinstance(value, Array | Lazy):
+        check_rank(context, len(value.shape))
     count, level = 0, [value]
     for _ in range(limits.DEEPEST_TUPLE + 1):
         groups = [item for item in level if isinstance(item, Group)]
         if not groups:
             return value
         count += sum(len(group.items) for group in groups)
-        _check_items(context, count)
+        check_item_count(context, count)
         level = [item for group in groups for item in group.items]
     context.refuse(f"tuples are nested more than {limits.DEEPEST_TUPLE} deep", fix="use an array")
-
-
-def check_unpacking(context: Context, iterable: Value) -> Value:
-    """`iterable`, unless a tuple of its items would be too large."""
-    if isinstance(iterable, Counted):
-        _check_items(context, int(value_of(iterable.length) or 0))
-    elif isinstance(iterable, Array | Lazy) and iterable.shape:
-        _check_items(context, int(value_of(iterable.shape[0]) or 0))
-    return iterable
 
 
 def check_operator(context: Context, ufunc: np.ufunc, left: Value, right: Value) -> None:
@@ -123,7 +114,7 @@ def check_operator(context: Context, ufunc: np.ufunc, left: Value, right: Value)
     if not isinstance(b, int):
         return
     if ufunc is np.multiply and isinstance(a, tuple):
-        _check_items(context, len(a) * b)
+        check_item_count(context, len(a) * b)
     elif ufunc is np.multiply and isinstance(a, str | int):
         size = len(a) * b if isinstance(a, str) else a.bit_length() + b.bit_length()
     elif ufunc is np.power and isinstance(a, int):
@@ -139,10 +130,3 @@ def _known(value: Value) -> object:
     if isinstance(value, Number):
         return value.constant if value.kind.weak else None
     return value.items if isinstance(value, Group) else value.held if isinstance(value, Static) else None
-
-
-def _check_items(context: Context, count: int) -> None:
-    if count > limits.LARGEST_TUPLE:
-        context.refuse(
-            f"a tuple or list of more than {limits.LARGEST_TUPLE:,} items is not supported", fix="use an array"
-        )

@@ -202,8 +202,7 @@ class Statements:
     def assign(self, target: ast.expr, value: Value) -> None:
         context = self.context
         if isinstance(target, ast.Name):
-            if isinstance(value, Counted) and value.is_iterator:
-                context.refuse("an iterator cannot be kept in a name", fix="write it in the `for` statement")
+            self.expressions.check_keepable(value)
             if isinstance(value, Array) and not context.frame.code.is_library:
                 context.christen(value.root, self._qualified(target.id))
             context.frame.locals[target.id] = value

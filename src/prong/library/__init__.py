@@ -6,6 +6,7 @@ inlined like a user's helper. Importing this package fills `registry` with both.
 
 from prong.library import (
     algebra,
+    bits,
     builtins,
     calculus,
     closeness,
@@ -32,14 +33,17 @@ from prong.library import (
     shapes,
     signals,
     sorting,
+    splitting,
     statistics,
     taking,
     ufunc_methods,
     ufuncs,
+    windows,
 )
 
 __all__ = [
     "algebra",
+    "bits",
     "builtins",
     "calculus",
     "closeness",
@@ -66,8 +70,10 @@ __all__ = [
     "shapes",
     "signals",
     "sorting",
+    "splitting",
     "statistics",
     "taking",
     "ufunc_methods",
     "ufuncs",
+    "windows",
 ]

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from prong import limits
 from prong.ir.fold import any_of
 from prong.ir.nodes import FALSE, TRUE, Node, const, value_of
 from prong.ir.types import BOOL, F64, I64
 from prong.staging.arrays import check_fits, constant_array, elements_of, fill, read_element, stored, write_element
 from prong.staging.context import Context
-from prong.staging.numbers import as_element, as_index, is_huge_int, kinds_of
+from prong.staging.numbers import as_element, as_index, is_huge_int, kinds_of, static_int
 from prong.staging.values import (
     Array,
     Counted,
@@ -133,6 +134,24 @@ def as_stored_array(context: Context, value: Value, dtype: DType | None = None) 
     return array
 
 
+def check_item_count(context: Context, count: int) -> None:
+    if count > limits.LARGEST_TUPLE:
+        context.refuse(
+            f"a tuple or list of more than {limits.LARGEST_TUPLE:,} items is not supported", fix="use an array"
+        )
+
+
+def check_rank(context: Context, rank: int) -> None:
+    if rank > limits.MOST_AXES:
+        context.refuse(f"an array cannot have more than {limits.MOST_AXES} axes")
+
+
+def as_rank(context: Context, value: Value, what: str) -> int:
+    """A constant number of axes."""
+    check_rank(context, rank := static_int(context, value, what))
+    return rank
+
+
 def items_of(value: Value) -> tuple[Value, ...]:
     """The items of a tuple or list, or the value alone."""
     return value.items if isinstance(value, Group) and value.is_sequence else (value,)
@@ -148,6 +167,7 @@ def integers_of(context: Context, value: Value) -> tuple[Value, ...]:
         return items_of(value)
     if len(value.shape) > 1 or (length := value_of(value.shape[0])) is None:
         context.refuse("an array can be a shape or axes only if its length is a constant", fix="pass a tuple")
+    check_item_count(context, int(length))
     array = as_stored_array(context, value)
     return tuple(read_element(context, array, (const(k),)) for k in range(int(length)))
 

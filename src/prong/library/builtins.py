@@ -2,6 +2,7 @@
 
 import operator
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -200,11 +201,17 @@ def to_slice(context: Context, first: Value, second: Value | None = None, step: 
     return Group((NONE, first, NONE) if second is None else (first, second, step), slice)
 
 
+def _classes_in(context: Context, classes: Value) -> tuple[Any, ...]:
+    if isinstance(classes, Group) and issubclass(classes.cls, tuple):
+        return tuple(cls for item in classes.items for cls in _classes_in(context, item))
+    if not isinstance(classes, Static):
+        context.fail(TypeError, "isinstance() arg 2 must be a type, a tuple of types, or a union")
+    return (classes.held,)
+
+
 @primitive(isinstance)
 def is_instance(context: Context, value: Value, classes: Value, /) -> Value:
-    held = tuple(
-        item.held for item in (classes.items if isinstance(classes, Group) else [classes]) if isinstance(item, Static)
-    )
+    held = _classes_in(context, classes)
     match value:
         case Mixed():
             return boolean(

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from prong.ir import fold
-from prong.ir.nodes import Node, const
+from prong.ir.nodes import Node, const, value_of
 from prong.ir.statements import OUT_OF_MEMORY
 from prong.ir.types import F64, I64, MAX_EXTENT
 from prong.library.arguments import (
@@ -16,6 +16,7 @@ from prong.library.arguments import (
     as_indices,
     as_mask,
     as_option,
+    as_rank,
     as_stored_array,
     check_cast,
     dtype_of,
@@ -30,7 +31,7 @@ from prong.staging import arrays
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
 from prong.staging.control import choose
-from prong.staging.numbers import as_element, as_float, as_index, kinds_of, static_flag, static_int
+from prong.staging.numbers import as_element, as_float, as_index, kinds_of, static_flag
 from prong.staging.values import (
     NONE,
     Array,
@@ -53,6 +54,7 @@ _C, _K = Static("C"), Static("K")
 _UNSAFE, _SAME_KIND = Static("unsafe"), Static("same_kind")
 _TRUE, _ZERO = boolean(True), integer(0)
 _DOUBLE = F64.dtype
+_EXACT_IN_FLOAT = 2**53
 
 # An array that fusion removes is never allocated. One that no machine like this could hold must still fail.
 _HOPELESS_BYTES = min(4 * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), MAX_EXTENT)
@@ -218,7 +220,7 @@ def array(
     order: Value = _K,
     ndmin: Value = _ZERO,
 ) -> Value:
-    rank = static_int(context, ndmin, "`ndmin`")
+    rank = as_rank(context, ndmin, "`ndmin`")
     return with_rank(as_stored_array(context, asarray(context, object, dtype, order, copy=copy)), rank)
 
 
@@ -245,6 +247,30 @@ def copyto(context: Context, dst: Value, src: Value, casting: Value = _SAME_KIND
     return NONE
 
 
+def _integer_progression(context: Context, start: Value, stop: Value, step: Value) -> tuple[Node, Node, Node]:
+    """The first element, the step and the length. NumPy subtracts and divides the bounds as the program would."""
+    first, stride = as_index(context, start), as_index(context, step)
+    context.require(stride.ne(0), ZeroDivisionError, "division by zero")
+    span = as_index(context, context.call(Static(operator.sub), [stop, start], {}))
+    length = range_length(context, first, first + span, stride)
+    is_exact = (span >= -_EXACT_IN_FLOAT) & (span <= _EXACT_IN_FLOAT)
+    if value_of(stride) in (1, -1) or context.speculate(is_exact):
+        return first, stride, length
+    quotient = as_float(context, context.call(Static(operator.truediv), [integer(span), step], {}))
+    return first, stride, fold.apply("ceil", quotient).cast(I64)
+
+
+def _real_progression(context: Context, *bounds: Value) -> tuple[Node, Node, Node]:
+    numbers = (bound for bound in bounds if isinstance(bound, Number | Mixed))
+    if any(kind.dtype == np.float32 for number in numbers for kind in kinds_of(number)):
+        context.refuse("`np.arange` with float32 bounds is not supported", fix="convert them with `float(...)`")
+    first, last, stride = (as_float(context, bound) for bound in bounds)
+    context.require(stride.ne(0), ZeroDivisionError, "division by zero")
+    count = fold.apply("ceil", (last - first) / stride)
+    context.require(fold.apply("abs", count) < 2.0**63, ValueError, "arange: cannot compute length")
+    return first, stride, count.cast(I64)
+
+
 @primitive(np.arange)
 def arange(context: Context, start: Value, stop: Value = NONE, step: Value = NONE, dtype: Value = NONE) -> Value:
     start, stop = (integer(0), start) if is_none(stop) else (start, stop)
@@ -253,29 +279,8 @@ def arange(context: Context, start: Value, stop: Value = NONE, step: Value = NON
     element = as_dtype(context, dtype, natural)
     if natural.kind == "c" or element.kind in "bc":
         context.refuse("`np.arange` is supported for integers and real numbers only")
-    if natural.kind == "i":
-        first, last, stride = (as_index(context, bound) for bound in bounds)
-        context.require(stride.ne(0), ZeroDivisionError, "division by zero")
-        if any(
-            dtype_of(context, bound).kind in "iu" and dtype_of(context, bound) != I64.dtype for bound in (start, stop)
-        ):
-            last = first + as_index(
-                context, context.call(Static(operator.sub), [stop, start], {})
-            )  # NumPy lets it wrap
-        length = range_length(context, first, last, stride)
-    else:
-        if any(
-            kind.dtype == np.float32
-            for bound in bounds
-            if isinstance(bound, Number | Mixed)
-            for kind in kinds_of(bound)
-        ):
-            context.refuse("`np.arange` with float32 bounds is not supported", fix="convert them with `float(...)`")
-        first, last, stride = (as_float(context, bound) for bound in bounds)
-        context.require(stride.ne(0), ZeroDivisionError, "division by zero")
-        count = fold.apply("ceil", (last - first) / stride)
-        context.require(fold.apply("abs", count) < 2.0**63, ValueError, "arange: cannot compute length")
-        length = count.cast(I64)
+    progression = _integer_progression if natural.kind == "i" else _real_progression
+    first, stride, length = progression(context, *bounds)
     shape = checked_shape(context, (length if context.speculate(length >= 0) else length.max(0),), element)
     # NumPy stores the first two elements, and steps by their difference in the result's dtype.
     part = part_type(element)

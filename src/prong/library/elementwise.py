@@ -86,33 +86,3 @@ def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, ne
         if result.dtype.kind == "c":
             result.imag = _finite(result.imag, nan, posinf, neginf)
     return result[()] if result.ndim == 0 else result
-
-
-def _window_phases(M: int) -> Any:
-    """Numerators and a denominator that run from -1 to 1. A window of one point has only the middle."""
-    return np.arange(1 - M, M, 2), max(M - 1, 1)
-
-
-@composite(np.hanning)
-def hanning(M: int) -> Any:
-    steps, half = _window_phases(M)
-    return 0.5 + 0.5 * np.cos(np.pi * steps / half)
-
-
-@composite(np.hamming)
-def hamming(M: int) -> Any:
-    steps, half = _window_phases(M)
-    return 0.54 + 0.46 * np.cos(np.pi * steps / half)
-
-
-@composite(np.blackman)
-def blackman(M: int) -> Any:
-    steps, half = _window_phases(M)
-    window = 0.42 + 0.5 * np.cos(np.pi * steps / half) + 0.08 * np.cos(2.0 * np.pi * steps / half)
-    return np.where(M == 1, 1.0, window)
-
-
-@composite(np.bartlett)
-def bartlett(M: int) -> Any:
-    steps, half = _window_phases(M)
-    return 1 - np.abs(steps) / half

@@ -44,18 +44,16 @@ def linspace(
     return (points, step if gaps > 0 else math.nan) if retstep else points
 
 
-@composite(np.logspace, note="`base` is a number.")
+@composite(np.logspace)
 def logspace(
     start: Any, stop: Any, num: int = 50, endpoint: bool = True, base: Any = 10.0, dtype: Any = None, axis: int = 0
 ) -> Any:
-    powers = np.power(_number(base), np.linspace(start, stop, num, endpoint, axis=axis))
+    if np.ndim(base) > 0:
+        rank = max(np.ndim(start), np.ndim(stop), np.ndim(base))
+        start, stop = np.array(start, ndmin=rank), np.array(stop, ndmin=rank)
+        base = np.expand_dims(np.array(base, ndmin=rank), axis)
+    powers = np.power(base, np.linspace(start, stop, num, endpoint, axis=axis))
     return powers if dtype is None else powers.astype(dtype)
-
-
-def _number(value: Any) -> Any:
-    """`value`, which `complex` refuses if it is an array."""
-    complex(value)
-    return value
 
 
 @composite(np.geomspace)

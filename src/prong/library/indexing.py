@@ -17,7 +17,21 @@ from prong.staging.context import Context
 from prong.staging.control import choose
 from prong.staging.members import method_of
 from prong.staging.numbers import as_element, as_index, by_cases, is_huge_int, kinds_of, static_int
-from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Parts, Records, Static, Value, is_none
+from prong.staging.values import (
+    Array,
+    Counted,
+    Group,
+    Lazy,
+    Mixed,
+    Number,
+    Parts,
+    Pieces,
+    Records,
+    Static,
+    Value,
+    holds_iterator,
+    is_none,
+)
 
 
 def _is_ellipsis(item: Value) -> bool:
@@ -118,7 +132,7 @@ def get_item(context: Context, container: Value, key: Value) -> Value:
         return container.read(context, key)
     if isinstance(container, Static) and not callable(container.held) and registry.lookup(container.held):
         return context.call(container, [key], {})  # np.mgrid and its kin
-    if isinstance(container, Counted) and not container.is_iterator and not _is_slice(key):
+    if isinstance(container, Counted) and not holds_iterator(container) and not _is_slice(key):
         return container.item(wrapped(context, as_index(context, key), container.length.max(0), 0))
     if is_none(container) or (isinstance(container, Number) and container.kind.weak):
         context.fail(TypeError, f"'{container.describe()}' object is not subscriptable")
@@ -151,7 +165,7 @@ def set_item(context: Context, container: Value, key: Value, value: Value) -> No
         return None
     if isinstance(container, Flat):
         return container.write(context, key, value)
-    if isinstance(container, Group) and container.cls is list:
+    if isinstance(container, Pieces) or (isinstance(container, Group) and container.cls is list):
         context.refuse("a list cannot be changed", fix="use an array")
     if not isinstance(container, Array | Lazy):
         context.fail(TypeError, f"'{container.describe()}' object does not support item assignment")

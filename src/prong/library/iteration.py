@@ -6,7 +6,7 @@ from prong.ir.fold import apply, select
 from prong.ir.nodes import ONE, ZERO, Node, const, value_of
 from prong.ir.types import BOOL
 from prong.library import records
-from prong.library.arguments import as_stored_array
+from prong.library.arguments import as_stored_array, check_item_count
 from prong.library.indexing import get_item
 from prong.library.positions import range_length
 from prong.library.python_numbers import checked
@@ -14,7 +14,20 @@ from prong.library.registry import primitive
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.numbers import as_index, overflow_unless, static_flag
-from prong.staging.values import Array, Counted, Group, Lazy, Mixed, Number, Records, Value, boolean, integer, is_none
+from prong.staging.values import (
+    Array,
+    Counted,
+    Group,
+    Lazy,
+    Mixed,
+    Number,
+    Records,
+    Value,
+    boolean,
+    holds_iterator,
+    integer,
+    is_none,
+)
 
 _FALSE, _ZERO = boolean(False), integer(0)
 
@@ -53,6 +66,7 @@ def unpack(context: Context, value: Value, count: int | None = None) -> tuple[Va
     length = counted.length.max(0)
     if count is None and (count := _constant_length(counted)) is None:
         context.refuse("the number of items here must be a constant", fix="use a tuple, a loop or `np.array([...])`")
+    check_item_count(context, count)
     context.require(length <= count, ValueError, f"too many values to unpack (expected {count})")
     context.require(length >= count, ValueError, f"not enough values to unpack (expected {count}, got {{}})", length)
     return tuple(counted.item(const(k)) for k in range(count))
@@ -118,8 +132,6 @@ def zip_(context: Context, *iterables: Value, strict: Value = _FALSE) -> Value:
 @primitive(reversed)
 def reversed_(context: Context, sequence: Value, /) -> Value:
     inner = as_counted(context, sequence)
-    if inner.has_len:
-        context.refuse("this cannot be reversed here", fix="loop over a `range`")
-    if inner.is_iterator:
+    if holds_iterator(inner):
         context.fail(TypeError, "an iterator is not reversible")
     return Counted(inner.length, lambda k: inner.item(inner.length - 1 - k), (inner,), True, inner.must_unroll)

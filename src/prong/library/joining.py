@@ -1,14 +1,14 @@
-"""Putting arrays together and taking them apart. Each piece is copied by a fork of its own."""
+"""Putting arrays together, and inserting or deleting a part. Each piece is copied by a fork of its own."""
 
 import operator
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from prong.ir.nodes import ONE, ZERO, Node, const, value_of
+from prong.ir.nodes import ONE, ZERO, Node, value_of
 from prong.library.arguments import (
     as_array,
     as_axis,
@@ -22,7 +22,7 @@ from prong.library.creation import converted
 from prong.library.indexing import get_item
 from prong.library.iteration import unpack
 from prong.library.positions import from_front, wrapped
-from prong.library.registry import composite, primitive
+from prong.library.registry import primitive
 from prong.library.shapes import at_least, expand_dims, flattened, in_c_order, moveaxis, sliced, with_item, with_rank
 from prong.staging import arrays as staged
 from prong.staging.context import Context
@@ -31,7 +31,6 @@ from prong.staging.values import (
     EVERYTHING,
     NONE,
     Array,
-    Counted,
     DType,
     Group,
     Index,
@@ -44,6 +43,7 @@ from prong.staging.values import (
 )
 
 _ZERO, _SAME_KIND = integer(0), Static("same_kind")
+_MOST_ROWS_APART = 64  # that get a fork each
 _ROWS_OR_CONSTANT = "The pieces are the rows of an array, or their number is a constant."
 _CONSTANT_COUNT = "The number of pieces is a constant."
 
@@ -55,8 +55,11 @@ def _pieces(context: Context, sequence: Value) -> tuple[Value, ...]:
 
 
 def _is_open_ended(sequence: Value) -> bool:
-    """Whether the pieces are the rows of an array, and their number is not a constant."""
-    return isinstance(sequence, Array) and bool(sequence.shape) and value_of(sequence.shape[0]) is None
+    """Whether the pieces are the rows of an array, and their number is large or not a constant."""
+    if not (isinstance(sequence, Array) and sequence.shape):
+        return False
+    count = value_of(sequence.shape[0])
+    return count is None or count > _MOST_ROWS_APART
 
 
 def _rows_joined(context: Context, arrange: Any, rows: Value, axis: Value, *options: Value) -> Array:
@@ -299,55 +302,3 @@ def _all_but(length: int, key: Any) -> Any:
     keep = np.ones(length, bool)
     keep[key] = False
     return keep
-
-
-@primitive(*([np.unstack] if hasattr(np, "unstack") else []), note=_CONSTANT_COUNT)
-def unstack(context: Context, x: Value, /, *, axis: Value = _ZERO) -> Value:
-    return Group(unpack(context, moveaxis(context, x, axis, _ZERO)))
-
-
-def _register_split(function: object, is_even: bool) -> None:
-    @primitive(function, note="A number of sections that is not a constant can only be looped over or unpacked.")
-    def split(context: Context, ary: Value, indices_or_sections: Value, axis: Value = _ZERO) -> Value:
-        array = as_stored_array(context, ary)
-        along = as_axis(context, axis, len(array.shape))
-        if not isinstance(indices_or_sections, Number | Mixed):
-            cuts = unpack(context, indices_or_sections)
-            before = (EVERYTHING,) * along
-            keys = (Group((*before, Group((a, b, NONE), slice))) for a, b in pairwise([NONE, *cuts, NONE]))
-            return Group(tuple(get_item(context, array, key) for key in keys), list)
-        count = as_index(context, indices_or_sections)
-        context.require(count.ne(0), ZeroDivisionError if is_even else ValueError, "sections must be larger than 0.")
-        context.require(count > 0, ValueError, "sections must be larger than 0.")
-        each, extra = array.shape[along] // count, array.shape[along] % count
-        if is_even:
-            context.require(extra.eq(0), ValueError, "array split does not result in an equal division")
-
-        def piece(k: Node) -> Value:
-            start, stop = (each * j if is_even else each * j + extra.min(j) for j in (k, k + 1))
-            return sliced(array, along, start, stop - start)
-
-        if (known := value_of(count)) is None:
-            return Counted(count, piece, (array,), is_iterator=True, has_len=True)
-        return Group(tuple(piece(const(k)) for k in range(int(known))), list)
-
-
-_register_split(np.split, is_even=True)
-_register_split(np.array_split, is_even=False)
-
-
-@composite(np.hsplit, note=_CONSTANT_COUNT)
-def hsplit(ary: Any, indices_or_sections: Any) -> Any:
-    return np.split(ary, indices_or_sections, 1 if np.ndim(ary) > 1 else 0)
-
-
-@composite(np.vsplit, note=_CONSTANT_COUNT)
-def vsplit(ary: Any, indices_or_sections: Any) -> Any:
-    if np.ndim(ary) < 2:
-        raise ValueError("vsplit only works on arrays of 2 or more dimensions")
-    return np.split(ary, indices_or_sections, 0)
-
-
-@composite(np.dsplit, note=_CONSTANT_COUNT)
-def dsplit(ary: Any, indices_or_sections: Any) -> Any:
-    return np.split(ary, indices_or_sections, 2)

@@ -31,6 +31,7 @@ from prong.staging.values import (
     Static,
     Value,
     boolean,
+    holds_iterator,
     is_none,
     lift,
 )
@@ -128,6 +129,8 @@ def _on_sequences(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) 
         return boolean(_compare_sequences(context, ufunc, groups[0].items, groups[1].items))
     others = [value for value in values if not isinstance(value, Group)]
     if len(groups) == 1 and ufunc is np.multiply and isinstance(others[0], Number) and others[0].kind.weak:
+        if holds_iterator(groups[0]):
+            context.refuse("a sequence that holds an iterator cannot be repeated", fix="use slices with a step")
         return replace(groups[0], items=groups[0].items * static_int(context, others[0], "the count"), cls=plain[0])
     context.refuse(f"this operator is not supported between {' and '.join(value.describe() for value in values)}")
 

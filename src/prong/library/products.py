@@ -16,6 +16,7 @@ from prong.library.creation import converted
 from prong.library.native import Pointer, emit_native
 from prong.library.reductions import fold_over
 from prong.library.registry import primitive
+from prong.library.shapes import is_c_contiguous
 from prong.library.ufuncs import call_ufunc
 from prong.staging import arrays
 from prong.staging.casts import cast_parts
@@ -231,6 +232,12 @@ def dot(context: Context, a: Value, b: Value, out: Value = NONE) -> Value:
     left, right = as_array(context, a), as_array(context, b)
     if not left.shape or not right.shape:
         return call_ufunc(context, np.multiply, [left, right], out)
+    if isinstance(out, Array):
+        complaint = "output array is not acceptable (must have the right datatype, and be a C-Array)"
+        if out.dtype != np.result_type(left.dtype, right.dtype):
+            context.fail(ValueError, complaint)
+        if not out.has_unknown_layout:
+            context.require(is_c_contiguous(context, out), ValueError, complaint)
     if len(right.shape) <= 2:
         return matmul(context, left, right, out)
     result = as_array(context, context.call(Static(np.tensordot), [left, right, lift((-1, -2))], {}))

@@ -57,10 +57,8 @@ def _ask(context: Context, question: Callable[[], Any]) -> Any:
 
 
 def _working_dtype(context: Context, method: Any, source: Array | Lazy, axis: Any, dtype: Value, out: Value) -> DType:
-    example, wanted = (
-        np.ones((2,) * len(source.shape), source.dtype),
-        None if is_none(dtype) else as_dtype(context, dtype),
-    )
+    example = np.ones((2,) * len(source.shape), source.dtype)
+    wanted = None if is_none(dtype) else as_dtype(context, dtype)
     working = supported(context, _ask(context, lambda: method(example, axis, wanted)).dtype)
     if isinstance(out, Array) and out.dtype != working:
         context.refuse(f"`out` must have the dtype of the result, {working}", fix="assign the result instead")
@@ -133,6 +131,8 @@ def accumulate(
     context: Context, self: Value, array: Value, axis: Value = _ZERO, dtype: Value = NONE, out: Value = NONE
 ) -> Value:
     ufunc, source = _ufunc_of(context, self), as_stored_array(context, array)
+    if is_none(dtype) and isinstance(out, Array) and ufunc in _FUNCTIONS and np.can_cast(source.dtype, out.dtype):
+        dtype = Static(out.dtype)
     along = as_axis(context, axis, len(source.shape)) if source.shape and not is_none(axis) else None
     working = _working_dtype(context, ufunc.accumulate, source, along, dtype, out)
     return deliver(context, _scan(context, source, along or 0, working, kernel_for(context, ufunc, [working] * 2)), out)

@@ -380,6 +380,20 @@ class Counted(Value):
         return "iterator" if self.is_iterator else "range"
 
 
+class Pieces(Counted):
+    """A list of views whose number is not a constant. Unlike an iterator, it can be kept and indexed."""
+
+    def describe(self) -> str:
+        return "list of run-time length"
+
+
+def holds_iterator(value: Value) -> bool:
+    """Compiled code does not record how far an iterator has got, so it must not be reachable twice."""
+    if isinstance(value, Counted):
+        return value.is_iterator and not isinstance(value, Pieces)
+    return any(map(holds_iterator, value.children()))
+
+
 def integer(node: Node | int) -> Number:
     return Number(PY_INT, (const(node) if isinstance(node, int) else node,))
 

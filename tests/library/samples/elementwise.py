@@ -17,4 +17,14 @@ SAMPLES = [
     Calls("np.isposinf(a)\nnp.isneginf(a)\nnp.fix(a)", REAL, draws=2),
     Calls("np.angle(a)\nnp.angle(a, deg=True)", "c16 c8 f8 i4", rounding=True, draws=2),
     Calls("np.sinc(a)", "f8 f4 i4", rounding=True, draws=2),
+    Calls("np.i0(a)\nnp.i0(a * 12), np.i0(x)", "f8 f4 i4", rounding=True),
+    Calls(
+        """
+        np.unpackbits(a)
+        np.unpackbits(a, 0)  # timed
+        np.unpackbits(a, AXIS, 4 * n, "little"), np.unpackbits(a, count=-n), np.unpackbits(v, 0, 999)
+        """,
+        "u1",
+    ),
+    Calls("np.unpackbits(a)", "i8 ?", elements=0),
 ]

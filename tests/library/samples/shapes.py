@@ -90,7 +90,17 @@ SAMPLES = [
         """,
     ),
     Calls("np.insert(v, i, 0)", refused="`obj`"),
-    Calls("np.split(v, n)", refused="cannot be kept in a name"),
+    Calls("np.split(v, n)", refused="cannot be returned"),
+    Calls("t = np.array_split(v, n); t[0] = w; t[0]", refused="a list cannot be changed"),
+    Calls(
+        """
+        t = np.array_split(a, n, AXIS); t[0], t[-1], len(t), sum(p.size * k for k, p in enumerate(reversed(t)))
+        j = i.copy(); t = np.split(v, j); j[:] = 0; t[len(t) // 2], t[-1], sum(len(p) * k for k, p in enumerate(t))
+        np.split(v, np.flatnonzero(v == w))[0], np.split(v, i.astype(np.uint8))[0]
+        np.concatenate(np.zeros((3000, 2)) + n)
+        """,
+        elements=0,
+    ),
     Calls(
         """
         np.tile(a, 2)

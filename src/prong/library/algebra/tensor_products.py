@@ -15,7 +15,7 @@ from prong.ir.nodes import FALSE, ONE, ZERO, Node, const
 from prong.ir.types import F64
 from prong.library import shapes
 from prong.library.algebra.contraction import Factor, contract, require_equal
-from prong.library.arguments import as_array, as_axis, as_stored_array, integers_of, supported
+from prong.library.arguments import as_array, as_axis, as_rank, as_stored_array, integers_of, supported
 from prong.library.creation import converted
 from prong.library.iteration import unpack
 from prong.library.registry import composite, primitive
@@ -90,7 +90,7 @@ def tensordot(context: Context, a: Value, b: Value, axes: Value = _TWO) -> Value
         pair = [integers_of(context, side) for side in unpack(context, axes, 2)]
         sides = [[static_int(context, k, "an axis") for k in side] for side in pair]
     else:
-        count = static_int(context, axes, "`axes`")
+        count = as_rank(context, axes, "`axes`")
         sides = [list(range(-count, 0)), list(range(count))]
     if len(sides[0]) != len(sides[1]):
         context.fail(ValueError, "shape-mismatch for sum")

@@ -180,6 +180,21 @@ def test_the_interpreter_agrees():
     )
 
 
+def sorts(p, other):
+    other.sort(order="y")
+    return np.sort(p), np.sort(p, order=["y", "x"]), p.argsort(order="y", stable=True)
+
+
+def test_sorting():
+    p = np.zeros(60, [("x", "f8"), ("y", "i2"), ("z", "c8")])
+    for name in p.dtype.names:
+        p[name] = np.random.default_rng(ord(name)).integers(1, 4, len(p))
+    agrees(sorts, p, p.copy()[::-1])
+    agrees(lambda p: np.sort(p, order="nope"), p)
+    p["x"][::7] = np.nan
+    agrees(lambda p: np.argsort(p, kind="stable"), p)
+
+
 def writes_through_ravel(p):
     q = p.copy()
     q["x"].ravel()[0] = 5
@@ -199,6 +214,8 @@ def test_errors(function):
         (lambda p: p["name"], filled(NESTED, 1), "can only be copied with its record"),
         (lambda p: p == p, filled(POINT, 1), "operators are not supported"),
         (lambda p: np.sum(p), filled(POINT, 1), "use one of its fields"),
+        (lambda p: np.argsort(p), filled(POINT, 1), "must be stable"),
+        (lambda p: np.sort(p), filled(PACKED, 1), "each field is one number"),
         (lambda p: p.x, filled(POINT, 1), r'write `\["x"\]`'),
         (lambda p: 1 if p[0] else 2, filled(POINT, 1), "truth of a record"),
         (lambda p: ((q := p.copy()), q["x"]), filled(POINT, 1), "together with a view"),

@@ -15,12 +15,13 @@ from prong import places
 from prong.errors import CompileError
 from prong.frontend import sizes
 from prong.frontend.comprehensions import arguments_of
+from prong.frontend.flags import BREAK, RESULT, RETURN, SKIP
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.source import definition_of
-from prong.frontend.statements import BREAK, RESULT, RETURN, SKIP, refuse_statement
+from prong.frontend.statements import refuse_statement
 from prong.frontend.unsupported import refuse_arguments, refuse_function
 from prong.ir.nodes import FALSE
-from prong.library import instances, records, registry
+from prong.library import instances, record_functions, registry
 from prong.library.iteration import unpack
 from prong.signature import is_record_class
 from prong.staging.arrays import stored
@@ -115,7 +116,7 @@ class Calls:
     ) -> Value | None:
         """Structured arrays and instances have their own versions of some library functions."""
         result = None if named else instances.call_builtin(self.context, target, positional)
-        return result or records.call(self.context, target, positional, named)
+        return result or record_functions.call(self.context, target, positional, named)
 
     def _partial(
         self, target: partial[Any], positional: Sequence[Value], named: Mapping[str, Value], label: str

@@ -12,40 +12,35 @@ import numpy as np
 
 from prong.frontend import scopes, sizes
 from prong.frontend.expressions import UFUNCS
+from prong.frontend.flags import BREAK, RESULT, RETURN, SKIP
+from prong.frontend.loops import Loops
 from prong.frontend.messages import Message
-from prong.ir.nodes import FALSE, TRUE, Node, const, value_of
+from prong.ir.nodes import FALSE, TRUE, Node
 from prong.ir.statements import Check, Failure
 from prong.library.attributes import get_attribute
 from prong.library.flat import Flat, assign_shape
 from prong.library.indexing import get_item, set_item
-from prong.library.iteration import as_counted, unpack
+from prong.library.iteration import unpack
 from prong.library.operators import operate_in_place
 from prong.staging import control
 from prong.staging.arrays import stored
 from prong.staging.cases import each_case
 from prong.staging.context import Context, PathEnds
-from prong.staging.loans import lending
 from prong.staging.values import (
     EVERYTHING,
     NONE,
     UNBOUND,
     Array,
-    Counted,
     Either,
     Group,
     Number,
     Static,
     Value,
     boolean,
-    integer,
 )
 
 if TYPE_CHECKING:
     from prong.frontend.stager import Stager
-
-SKIP = "$skip"  # the rest of this iteration, or of the function, does not run
-BREAK = "$break"  # nor does the rest of the innermost loop
-RETURN, RESULT = "$return", "$result"
 
 _REFUSALS: list[tuple[tuple[type, ...], str, str | None]] = [
     ((ast.Try, ast.TryStar), "`try` is not supported", "test for the condition first, or catch the error outside"),
@@ -56,16 +51,12 @@ _REFUSALS: list[tuple[tuple[type, ...], str, str | None]] = [
 ]
 
 
-class _NeedsStatements(Exception):
-    """A `while` condition reads memory or may raise, so it must be tested inside the body."""
-
-
 class Statements:
     def __init__(self, stager: Stager) -> None:
         self.context, self.expressions = stager.context, stager.expressions
         self._stager, self._entry = stager, stager.request.function
 
-    def _flag(self, name: str) -> Node:
+    def flag(self, name: str) -> Node:
         flag = self.context.frame.locals[name]
         assert isinstance(flag, Number)
         return flag.node
@@ -73,7 +64,7 @@ class Statements:
     def set_flags(self, value: Node, *names: str) -> None:
         self.context.frame.locals.update(dict.fromkeys(names, boolean(value)))
 
-    def _keep_only(self, live: Collection[str]) -> None:
+    def keep_only(self, live: Collection[str]) -> None:
         frame = self.context.frame
         captured = frame.code.captured
         frame.locals = {
@@ -83,19 +74,19 @@ class Statements:
     def block(self, block: Sequence[ast.stmt], live_after: Collection[str]) -> None:
         code = self.context.frame.code
         for position, statement in enumerate(block):
-            self._keep_only(code.live_before[statement])
+            self.keep_only(code.live_before[statement])
             with self.expressions.at(statement):
                 if isinstance(statement, ast.If) and any(map(scopes.always_leaves, (statement.body, statement.orelse))):
                     return self._if(statement, block[position + 1 :], live_after)
                 self._statement(statement)
-                if (skip := self._flag(SKIP)) != FALSE:
+                if (skip := self.flag(SKIP)) != FALSE:
                     if rest := block[position + 1 :]:
-                        leave = partial(self._keep_only, code.live_on_leaving[statement])
-                        control.when(self.context, skip, leave, partial(self._resume, rest, live_after))
+                        leave = partial(self.keep_only, code.live_on_leaving[statement])
+                        control.when(self.context, skip, leave, partial(self.resume, rest, live_after))
                     return None
-        return self._keep_only(live_after)
+        return self.keep_only(live_after)
 
-    def _resume(self, block: Sequence[ast.stmt], live_after: Collection[str]) -> None:
+    def resume(self, block: Sequence[ast.stmt], live_after: Collection[str]) -> None:
         """Go on where nothing has left, whatever the flags' nodes are."""
         self.set_flags(FALSE, SKIP, BREAK, RETURN)
         self.context.frame.locals.pop(RESULT, None)
@@ -123,9 +114,9 @@ class Statements:
             if isinstance(target, ast.Name) and not isinstance(statement, ast.For)
             else f"line{statement.lineno}"
         )
-        self.context.name = self._qualified("return" if isinstance(statement, ast.Return) else name)
+        self.context.name = self.qualified("return" if isinstance(statement, ast.Return) else name)
 
-    def _qualified(self, name: str) -> str:
+    def qualified(self, name: str) -> str:
         frame = self.context.frame
         if frame.code.is_library:
             return f"{self.context.name}.{name}"
@@ -146,10 +137,10 @@ class Statements:
             case ast.If():
                 self._if(statement, [], code.live_after[statement])
             case ast.For() | ast.While():
-                self._loop(statement)
+                Loops(self._stager).run(statement)
             case ast.Return(source):
                 result = NONE if source is None else expressions.value(source)
-                self._keep_only(())
+                self.keep_only(())
                 context.frame.locals[RESULT] = result
                 self.set_flags(TRUE, SKIP, BREAK, RETURN)
             case ast.Break() | ast.Continue():
@@ -204,7 +195,7 @@ class Statements:
         if isinstance(target, ast.Name):
             self.expressions.check_keepable(value)
             if isinstance(value, Array) and not context.frame.code.is_library:
-                context.christen(value.root, self._qualified(target.id))
+                context.christen(value.root, self.qualified(target.id))
             context.frame.locals[target.id] = value
             return
         with self.expressions.at(target), context.holding(value):
@@ -280,98 +271,6 @@ class Statements:
         failure = Failure(error.held, template, verbatim=not self.context.frame.code.is_library)
         self.context.builder.emit(Check(FALSE, failure, tuple(message.values)))
         raise PathEnds
-
-    # Loops
-
-    def _loop(self, loop: ast.For | ast.While) -> None:
-        context, code = self.context, self.context.frame.code
-        breaks, returns = scopes.has_break(loop), scopes.has_return(loop)
-        own = [loop.target if isinstance(loop, ast.For) else loop.test, *loop.body]
-        assigned = scopes.assigned_in(own) + [BREAK] * (breaks or returns) + [RETURN, RESULT] * returns
-        swapped = scopes.swapped_in(loop.body)
-        if not code.is_library:
-            sizes.check_loop(context)
-
-        def iteration(start: Callable[[], None] = lambda: None) -> None:
-            start()
-            self._resume(loop.body, code.live_at_head[loop])
-            self.set_flags(FALSE, SKIP)
-            self._keep_only(code.live_at_head[loop])
-
-        if isinstance(loop, ast.For):
-            counted = as_counted(context, self.expressions.value(loop.iter))
-            self._keep_only(code.live_at_head[loop])
-            with context.holding(counted), lending(context, () if counted.must_unroll else swapped, assigned):
-                self._for(
-                    loop, counted, assigned, lambda k: iteration(lambda: self.assign(loop.target, counted.item(k)))
-                )
-        else:
-            with lending(context, swapped, assigned):
-                self._while(loop, assigned, iteration)
-            if isinstance(loop.test, ast.Constant) and loop.test.value and not breaks:
-                if RESULT not in context.frame.locals:
-                    raise PathEnds
-                self.set_flags(TRUE, BREAK, RETURN)
-        left = self._flag(BREAK)
-        self.set_flags(self._flag(RETURN), SKIP, BREAK)
-        if loop.orelse:
-            after = code.live_after[loop]
-            control.when(
-                context,
-                left,
-                lambda: self._keep_only(after | code.live_on_leaving[loop]),
-                lambda: self._resume(loop.orelse, after),
-            )
-
-    def _for(self, loop: ast.For, counted: Counted, assigned: list[str], iteration: Callable[[Node], None]) -> None:
-        context = self.context
-        names = [node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
-        name = self._qualified(names[0] if names else "for")
-        if counted.must_unroll:
-            count = int(value_of(counted.length) or 0)
-            self._stager.recursion.budget.unroll(context, count)
-            for k in range(count):
-                control.when(context, self._flag(BREAK), lambda: None, partial(iteration, const(k)))
-        elif BREAK not in assigned:
-            control.counted_loop(context, assigned, counted.length, name, iteration, counted.independent)
-        else:
-            counter = f"$count{context.loop_depth}"
-
-            def step() -> None:
-                context.facts.assume((k := self._flag(counter)) >= 0)
-                context.frame.locals[counter] = integer(k + 1)
-                iteration(k)
-
-            def goes_on() -> Node:
-                return (self._flag(counter) < counted.length) & ~self._flag(BREAK)
-
-            context.frame.locals[counter] = integer(0)
-            control.while_loop(context, [*assigned, counter], goes_on, name, step, "it may be left early")
-            del context.frame.locals[counter]
-
-    def _while(self, loop: ast.While, assigned: list[str], iteration: Callable[[], None]) -> None:
-        context, name, done = self.context, self._qualified("while"), f"$done{self.context.loop_depth}"
-
-        def pure_condition() -> Node:
-            try:
-                condition = self.expressions.condition(loop.test)
-            except PathEnds:
-                raise _NeedsStatements from None
-            if context.builder.block or any(isinstance(node, ast.NamedExpr) for node in ast.walk(loop.test)):
-                raise _NeedsStatements
-            return condition & ~self._flag(BREAK)
-
-        def test_then_iterate() -> None:
-            control.when(context, self.expressions.condition(loop.test), iteration, lambda: self.set_flags(TRUE, done))
-
-        try:
-            control.while_loop(context, assigned, pure_condition, name, iteration)
-        except _NeedsStatements:
-            self.set_flags(FALSE, done)
-            control.while_loop(
-                context, [*assigned, done], lambda: ~self._flag(done) & ~self._flag(BREAK), name, test_then_iterate
-            )
-            del context.frame.locals[done]
 
 
 def refuse_statement(context: Context, statement: ast.stmt) -> NoReturn:

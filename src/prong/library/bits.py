@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.library.composing import for_each_index
+from prong.library.composing import for_each_index, independent_indices
 from prong.library.registry import composite
 
 
@@ -28,7 +28,7 @@ def unpackbits(a: Any, /, axis: Any = None, count: Any = None, bitorder: str = "
 def _unpack(flags: Any, packed: Any, is_big: bool) -> None:
     """The flags for which there are no bits are zero."""
     given = min(len(flags), 8 * len(packed))
-    for k in range(given // 32):
+    for (k,) in independent_indices(given // 32):
         word = np.uint32(0)
         for byte in (0, 1, 2, 3):
             word |= np.uint32(packed[4 * k + byte]) << (24 - 8 * byte if is_big else 8 * byte)

@@ -141,3 +141,8 @@ KERNELS: dict[np.ufunc, Callable[..., Parts]] = {
     np.log2: lambda z: tuple(part * math.log2(math.e) for part in functions.log(z)),
     **{getattr(np, name): function for name, function in functions.BY_NAME.items()},
 }
+
+
+def on_parts(ufunc: np.ufunc, x: Parts, y: Parts) -> Parts:
+    """For two elements of one dtype, real or complex."""
+    return KERNELS[ufunc](x, y) if len(x) > 1 else (kernels.KERNELS[ufunc](x[0], y[0]),)

@@ -25,7 +25,8 @@ from prong.library.arguments import (
 )
 from prong.library.positions import range_length
 from prong.library.registry import primitive
-from prong.library.shapes import is_c_contiguous, reversed_axes, with_rank
+from prong.library.reshaping import is_c_contiguous, reversed_axes
+from prong.library.shapes import with_rank
 from prong.library.ufuncs import fill_where
 from prong.staging import arrays
 from prong.staging.casts import cast_parts

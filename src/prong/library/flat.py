@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from prong.ir.polynomial import differ_by_a_constant
-from prong.library.shapes import flattened, reshaped_in_place
+from prong.library.reshaping import flattened, reshaped_in_place
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.values import Array, Closure, Counted, Group, Mixed, Number, Static, Value, roots_under
@@ -26,10 +26,8 @@ class Flat(Counted):
 
     def write(self, context: Context, key: Value, value: Value) -> None:
         (root,) = roots_under([self])
-        if isinstance(value, Array) and value.root in {
-            root,
-            *root.aliases,
-        }:  # NumPy would read what it has just written
+        # NumPy would read what it has just written.
+        if isinstance(value, Array) and value.root in {root, *root.aliases}:
             context.refuse("what is assigned through `.flat` may overlap the array", fix="assign a `.copy()` of it")
         context.call(Static(_write), [*self.sources, _checked(context, key), value], {})
 

@@ -13,7 +13,7 @@ from prong.ir.types import I64
 from prong.library.arguments import as_dtype, as_indices, as_option, as_stored_array, promoted, require_default
 from prong.library.creation import checked_shape, converted
 from prong.library.registry import composite, primitive
-from prong.library.shapes import flattened
+from prong.library.reshaping import flattened
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.numbers import static_flag

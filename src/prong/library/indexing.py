@@ -30,12 +30,9 @@ from prong.staging.values import (
     Static,
     Value,
     holds_iterator,
+    is_ellipsis,
     is_none,
 )
-
-
-def _is_ellipsis(item: Value) -> bool:
-    return isinstance(item, Static) and item.held is Ellipsis
 
 
 def _is_slice(item: Value) -> bool:
@@ -55,7 +52,7 @@ def _parse(context: Context, array: Array, key: Value) -> list[Value]:
         if isinstance(item, Array | Lazy) and item.dtype.kind not in "biu":
             context.fail(IndexError, "arrays used as indices must be of integer (or boolean) type")
         items.append(item)
-    if sum(map(_is_ellipsis, items)) > 1:
+    if sum(map(is_ellipsis, items)) > 1:
         context.fail(IndexError, "an index can only have a single ellipsis ('...')")
     if (used := sum(map(_axes_taken, items))) > len(array.shape):
         context.fail(
@@ -73,7 +70,7 @@ def _as_bool_index(context: Context, item: Value) -> Array | Lazy:
 def _axes_taken(item: Value) -> int:
     if isinstance(item, Array | Lazy) and item.dtype.kind == "b":
         return len(item.shape)
-    return 0 if is_none(item) or _is_ellipsis(item) else 1
+    return 0 if is_none(item) or is_ellipsis(item) else 1
 
 
 def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, bool, bool]:
@@ -94,7 +91,7 @@ def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, b
         axis = len(starts)
         if is_none(item):
             axes.append((ONE, array.no_step))
-        elif _is_ellipsis(item):
+        elif is_ellipsis(item):
             keep(spare)
         elif isinstance(item, Group) and _is_slice(item):
             start, length, step = slice_bounds(context, item, array.shape[axis])
@@ -116,7 +113,7 @@ def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, b
         array, origin=array.position(tuple(starts)), shape=tuple(a[0] for a in axes), steps=tuple(a[1] for a in axes)
     )
     together = not advanced or advanced[-1] - advanced[0] == len(advanced) - 1
-    return view, picks, together, not axes and not any(map(_is_ellipsis, items))
+    return view, picks, together, not axes and not any(map(is_ellipsis, items))
 
 
 def get_item(context: Context, container: Value, key: Value) -> Value:

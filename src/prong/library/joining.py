@@ -23,7 +23,8 @@ from prong.library.indexing import get_item
 from prong.library.iteration import unpack
 from prong.library.positions import from_front, wrapped
 from prong.library.registry import primitive
-from prong.library.shapes import at_least, expand_dims, flattened, in_c_order, moveaxis, sliced, with_item, with_rank
+from prong.library.reshaping import flattened, in_c_order
+from prong.library.shapes import at_least, expand_dims, moveaxis, sliced, with_item, with_rank
 from prong.staging import arrays as staged
 from prong.staging.context import Context
 from prong.staging.numbers import as_index

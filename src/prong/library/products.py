@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,14 @@ import numpy as np
 from prong.construct.products import BLAS_LIMIT, product_tiles
 from prong.ir.nodes import ONE, ZERO, Node, Var, const, value_of
 from prong.ir.types import HOST
-from prong.library import complex_kernels, kernels
 from prong.library.arguments import as_array, as_output, as_stored_array, supported
+from prong.library.complex_kernels import on_parts
 from prong.library.composing import independent_indices
 from prong.library.creation import converted
+from prong.library.folding import fold_over
 from prong.library.native import Pointer, emit_native
-from prong.library.reductions import fold_over
 from prong.library.registry import primitive
-from prong.library.shapes import is_c_contiguous
+from prong.library.reshaping import is_c_contiguous
 from prong.library.ufuncs import call_ufunc
 from prong.staging import arrays
 from prong.staging.casts import cast_parts
@@ -99,20 +100,15 @@ def _inline(context: Context, a: Array, b: Array, dtype: DType) -> Value:
     rows, columns = a.shape[-2:-1], b.shape[-1:] if len(b.shape) > 1 else ()
     left, right = (converted(context, operand, dtype) for operand in (a, b))
 
-    def arithmetic(ufunc: np.ufunc, x: Parts, y: Parts) -> Parts:
-        return complex_kernels.KERNELS[ufunc](x, y) if dtype.kind == "c" else (kernels.KERNELS[ufunc](x[0], y[0]),)
-
     def element(index: Index) -> Parts:
         at, row, column = index[: len(batch)], index[len(batch) :][: len(rows)], index[len(batch) + len(rows) :]
 
         def term(k: Index) -> Parts:
             x = left.element(_batch_index(context, a, batch, at) + row + k)
-            return arithmetic(np.multiply, x, right.element(_batch_index(context, b, batch, at) + k + column))
+            return on_parts(np.multiply, x, right.element(_batch_index(context, b, batch, at) + k + column))
 
         zero = cast_parts((ZERO,), dtype)
-        return fold_over(
-            context, a.shape[-1:], [f"{context.name}.dot"], zero, lambda x, y: arithmetic(np.add, x, y), term
-        )
+        return fold_over(context, a.shape[-1:], [f"{context.name}.dot"], zero, partial(on_parts, np.add), term)
 
     return arrays.stored(context, arrays.result_of(context, Lazy(dtype, batch + rows + columns, element)))
 
@@ -172,19 +168,8 @@ def _with_gemm(context: Context, a: Array, b: Array, dtype: DType) -> Array:
             "gemm", [so_far, left.value, right.value, *offsets, *sizes, *layout], [init.type], context.name
         )
 
-    name = f"{context.name}.tiles"
-    context.update(
-        result.root,
-        product_tiles(
-            context.builder,
-            init,
-            batch,
-            (rows, columns, depth),
-            name,
-            tile,
-            context.device if dtype.kind == "f" else HOST,
-        ),
-    )
+    name, device = f"{context.name}.tiles", context.device if dtype.kind == "f" else HOST
+    context.update(result.root, product_tiles(context.builder, init, batch, (rows, columns, depth), name, tile, device))
     return _public(context, result)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from prong.library.composing import axes_of, for_each_index, refuse, usually
-from prong.library.reductions import deliver
+from prong.library.folding import deliver
 from prong.library.registry import composite
 from prong.library.sorting import middle_by_network
 

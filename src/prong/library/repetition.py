@@ -11,7 +11,8 @@ from prong.ir.types import I64
 from prong.library.arguments import as_axis, as_indices, as_stored_array, check_cast
 from prong.library.creation import checked_shape
 from prong.library.registry import composite, primitive
-from prong.library.shapes import flattened, with_item, with_rank
+from prong.library.reshaping import flattened
+from prong.library.shapes import with_item, with_rank
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.numbers import as_index

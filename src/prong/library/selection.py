@@ -12,10 +12,10 @@ from prong.ir.types import F64
 from prong.library import kernels
 from prong.library.arguments import as_array, as_axis, as_indices, as_stored_array, integers_of, supported
 from prong.library.composing import for_composites, refuse
+from prong.library.folding import deliver
 from prong.library.masking import nonzero
-from prong.library.reductions import deliver
 from prong.library.registry import composite, primitive
-from prong.library.shapes import in_c_order
+from prong.library.reshaping import in_c_order
 from prong.library.ufuncs import call_ufunc, elementwise
 from prong.staging import arrays
 from prong.staging.context import Context
@@ -187,10 +187,9 @@ def roll(context: Context, a: Value, shift: Value, axis: Value = NONE) -> Value:
         context.fail(ValueError, "'shift' and 'axis' should be scalars or 1D sequences")
     totals: dict[int, Node] = {}
     for k in range(count):
-        extent = array.shape[axes[k % len(axes)]].max(1)
-        totals[axes[k % len(axes)]] = (
-            totals.get(axes[k % len(axes)], ZERO) + shifts[k % len(shifts)] % extent
-        ) % extent
+        along = axes[k % len(axes)]
+        extent = array.shape[along].max(1)
+        totals[along] = (totals.get(along, ZERO) + shifts[k % len(shifts)] % extent) % extent
     elements = arrays.elements_of(context, array)
 
     def element(index: Index) -> Parts:

@@ -1,23 +1,18 @@
-"""Other views of the same elements: transposes, reshapes and new axes."""
+"""Other views of the same elements: transposes, flips, windows and new axes."""
 
-from collections import Counter
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from prong.ir import fold
-from prong.ir.fold import select
-from prong.ir.function import c_strides
-from prong.ir.nodes import FALSE, ONE, TRUE, ZERO, Node, const, value_of
+from prong.ir.nodes import FALSE, ONE, ZERO, Node
 from prong.library.arguments import (
     as_array,
     as_axes,
     as_axis,
     as_indices,
-    as_option,
     as_stored_array,
     integers_of,
     items_of,
@@ -25,14 +20,11 @@ from prong.library.arguments import (
 )
 from prong.library.registry import composite, primitive
 from prong.staging import arrays
-from prong.staging.cases import each_case
 from prong.staging.context import Context
-from prong.staging.control import choose
 from prong.staging.numbers import as_index
-from prong.staging.values import NONE, Array, Group, Index, Mixed, Number, Static, Value, boolean, integer, is_none
+from prong.staging.values import NONE, Array, Group, Index, Mixed, Number, Value, boolean, integer, is_none
 
-_C, _ZERO, _ONE, _FALSE = Static("C"), integer(0), integer(1), boolean(False)
-_ORDERS = "`order` is C or F."
+_ZERO, _ONE, _FALSE = integer(0), integer(1), boolean(False)
 
 
 @primitive(np.transpose, np.permute_dims)
@@ -225,140 +217,6 @@ def broadcast_arrays(context: Context, *args: Value) -> Value:
         return broadcast_to(context, source, Group(tuple(map(integer, shape))))
 
     return Group(tuple(map(stretch, sources)))
-
-
-def _breaks(context: Context, array: Array) -> tuple[list[tuple[Node, Node]], Node]:
-    """Where the elements, in C order, stop being evenly spaced (a condition, a run's length), and the first stride."""
-    _, strides = context.layout(array, context.scope.get(array.root))
-    breaks = []
-    run: Node = ONE
-    unit: Node = const(array.dtype.itemsize)
-    expected = unit
-    for extent, stride in zip(array.shape[::-1], strides[::-1], strict=True):
-        moves, is_first = extent.ne(1), run.eq(1)
-        if value_of(extent) != 1:
-            breaks.append((moves & ~is_first & stride.ne(expected), run))
-        unit = select(is_first & moves, stride, unit)
-        # For a dense axis both choices are one node, so this folds whether or not the extent is 1.
-        expected = stride * extent if stride == expected else select(moves, stride * extent, expected)
-        run = run * extent
-    return breaks, unit
-
-
-def is_c_contiguous(context: Context, array: Array) -> Node:
-    breaks, unit = _breaks(context, array)
-    return fold.product(array.shape).eq(0) | (
-        unit.eq(array.dtype.itemsize) & ~fold.any_of(broken for broken, _ in breaks)
-    )
-
-
-def has_view(context: Context, array: Array, shape: Index) -> Node:
-    """NumPy reshapes in place when each break in the old spacing falls between two of the new axes."""
-    runs = [fold.product(shape[axis:]) for axis in range(1, len(shape))]
-    fits = fold.all_of(~broken | fold.any_of(run.eq(new) for new in runs) for broken, run in _breaks(context, array)[0])
-    return fits | fold.product(array.shape).eq(0)
-
-
-def in_c_order(array: Array, shape: Index) -> Array:
-    """The elements of `array` under another shape. It is a view whatever the strides, at the cost of divisions."""
-    if len(array.shape) == 1 and array.base is None:
-        return array.with_axes(
-            shape, (tuple(stride * step for step in array.steps[0]) for stride in c_strides(shape, 1))
-        )
-    return Array(
-        array.root, array.dtype, shape, (ZERO,), tuple((s,) for s in c_strides(shape, 1)), array, array.writeable
-    )
-
-
-def flattened(array: Array) -> Array:
-    """To be read or written, but not handed to the program: its elements may not be evenly spaced."""
-    return array if len(array.shape) == 1 else in_c_order(array, (fold.product(array.shape),))
-
-
-def _in_order(context: Context, a: Value, order: Value) -> Array:
-    """A view whose C order is the order that was asked for."""
-    array = as_stored_array(context, a)
-    return reversed_axes(array) if as_option(context, "order", order, "C", "F") == "F" else array
-
-
-def reversed_axes(array: Array) -> Array:
-    return array.transposed(range(len(array.shape))[::-1])
-
-
-def _reshaped(context: Context, array: Array, shape: Index, is_view: Node) -> Value:
-    def copy() -> Array:
-        return in_c_order(arrays.store(context, replace(arrays.elements_of(context, array), keeps_c_order=True)), shape)
-
-    if array.has_unknown_layout:
-        return context.doubled(array, copy())
-    context.decide(is_view)
-    return choose(context, is_view, lambda: in_c_order(array, shape), copy)
-
-
-@primitive(np.reshape, note=_ORDERS)
-def reshape(context: Context, a: Value, shape: Value, order: Value = _C) -> Value:
-    array = _in_order(context, a, order)
-    if as_option(context, "order", order, "C", "F") == "F":
-        backwards = Group(integers_of(context, shape)[::-1])
-        return each_case(context, partial(transpose, context), reshape(context, array, backwards))
-    extents = new_extents(context, array.shape, as_indices(context, shape))
-    return _reshaped(context, array, extents, has_view(context, array, extents))
-
-
-def reshaped_in_place(context: Context, array: Array, shape: Value) -> Array:
-    """What `array` becomes after `array.shape = shape`."""
-    if array.has_unknown_layout:
-        context.refuse("whether `.shape` can be assigned depends on a layout that NumPy chooses", fix="use `reshape`")
-    extents = new_extents(context, array.shape, as_indices(context, shape))
-    context.require(has_view(context, array, extents), AttributeError, "Incompatible shape for in-place modification")
-    return in_c_order(array, extents)
-
-
-def new_extents(context: Context, old: Index, wanted: Index) -> Index:
-    size = fold.product(old)
-    unknown = [
-        const(not known, TRUE.scalar) if (known := context.decide(extent >= 0)) is not None else extent < 0
-        for extent in wanted
-    ]
-    context.require(
-        sum((flag.cast(ONE.scalar) for flag in unknown), ZERO) <= 1,
-        ValueError,
-        "can only specify one unknown dimension",
-    )
-    given = [select(flag, ONE, extent) for flag, extent in zip(unknown, wanted, strict=True)]
-    complaint = "cannot reshape array of size {} into shape (" + ",".join(["{}"] * len(wanted)) + ")"
-    known_size: Node = ONE
-    for extent in given:
-        context.require(~fold.apply("mul_overflows", known_size, extent), ValueError, complaint, size, *wanted)
-        known_size = known_size * extent
-    missing = _exact_quotient(old, given)
-    extents = tuple(select(flag, missing, extent) for flag, extent in zip(unknown, wanted, strict=True))
-    fits = fold.product(extents).eq(size) & (known_size.ne(0) | ~fold.any_of(unknown))
-    context.require(fits, ValueError, complaint, size, *wanted)
-    return extents
-
-
-def _exact_quotient(factors: Index, divisors: list[Node]) -> Node:
-    """Cancel what is common first, so that `a.reshape(len(a), -1)` has a size that analysis can read."""
-    above, below = Counter(factors), Counter(divisors)
-    return fold.product((above - below).elements()) // fold.product((below - above).elements())
-
-
-@primitive(np.ndarray.reshape, note=_ORDERS)
-def reshape_method(context: Context, a: Value, *shape: Value, order: Value = _C) -> Value:
-    return reshape(context, a, shape[0] if len(shape) == 1 else Group(shape), order)
-
-
-@primitive(np.ravel, np.ndarray.ravel, note=_ORDERS)
-def ravel(context: Context, a: Value, order: Value = _C) -> Value:
-    array = _in_order(context, a, order)
-    return _reshaped(context, array, (fold.product(array.shape),), is_c_contiguous(context, array))
-
-
-@primitive(np.ndarray.flatten, note=_ORDERS)
-def flatten(context: Context, a: Value, order: Value = _C) -> Value:
-    elements = replace(arrays.elements_of(context, _in_order(context, a, order)), keeps_c_order=True)
-    return in_c_order(arrays.store(context, elements), (fold.product(elements.shape),))
 
 
 @primitive(np.shape)

@@ -15,7 +15,8 @@ from prong.library.arguments import as_array, as_axis, as_option, as_stored_arra
 from prong.library.composing import for_composites, refuse
 from prong.library.native import call_native
 from prong.library.registry import composite, primitive
-from prong.library.shapes import flattened, is_c_contiguous, with_rank
+from prong.library.reshaping import flattened, is_c_contiguous
+from prong.library.shapes import with_rank
 from prong.runtime import numpy_sorts
 from prong.staging import arrays
 from prong.staging.context import Context
@@ -139,7 +140,7 @@ def _row(array: Array, index: Index) -> Array:
     return array
 
 
-def _kind_of(context: Context, kind: Value, order: Value, stable: Value) -> str:
+def kind_of_sort(context: Context, kind: Value, order: Value, stable: Value) -> str:
     require_default(context, order=(order, (None,)))
     if is_none(kind):
         return "stable" if static_flag(context, stable) else "quick"
@@ -160,7 +161,7 @@ def _check_in_place(context: Context, a: Value, axis: Value) -> None:
 def sort(
     context: Context, a: Value, axis: Value = _LAST, kind: Value = NONE, order: Value = NONE, *, stable: Value = NONE
 ) -> Value:
-    algorithm, rows = _kind_of(context, kind, order, stable), _Rows(context, a, axis, needs_copy=True)
+    algorithm, rows = kind_of_sort(context, kind, order, stable), _Rows(context, a, axis, needs_copy=True)
     rows.sort("sort", algorithm, rows.values)
     return rows.restored(rows.values, keeps_layout=True)
 
@@ -170,7 +171,7 @@ def sort_in_place(
     context: Context, a: Value, axis: Value = _LAST, kind: Value = NONE, order: Value = NONE, *, stable: Value = NONE
 ) -> Value:
     _check_in_place(context, a, axis)
-    algorithm, rows = _kind_of(context, kind, order, stable), _Rows(context, a, axis, needs_copy=False)
+    algorithm, rows = kind_of_sort(context, kind, order, stable), _Rows(context, a, axis, needs_copy=False)
     rows.sort("sort", algorithm, rows.values)
     return rows.put_back()
 
@@ -180,7 +181,7 @@ def argsort(
     context: Context, a: Value, axis: Value = _LAST, kind: Value = NONE, order: Value = NONE, *, stable: Value = NONE
 ) -> Value:
     source = with_rank(as_stored_array(context, a), 1)
-    algorithm, rows = _kind_of(context, kind, order, stable), _Rows(context, source, axis, needs_copy=False)
+    algorithm, rows = kind_of_sort(context, kind, order, stable), _Rows(context, source, axis, needs_copy=False)
     positions = rows.new_positions()
     arrays.fill(context, positions, Lazy(I64.dtype, positions.shape, lambda at: at[-1:]))
     rows.sort("argsort", algorithm, rows.values, positions)

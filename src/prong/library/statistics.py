@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from prong.library.composing import axes_of, laid_along, usually
+from prong.library.folding import deliver
 from prong.library.products import hermitian_product
-from prong.library.reductions import deliver
 from prong.library.registry import composite
 
 

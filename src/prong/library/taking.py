@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from prong.library.composing import along, axes_of, for_each_index, laid_along, refuse, usually
-from prong.library.reductions import deliver
+from prong.library.folding import deliver
 from prong.library.registry import composite
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from prong.ir.nodes import ZERO, Node
 from prong.library.arguments import as_array, as_axis, as_dtype, as_mask, as_stored_array, supported
+from prong.library.folding import Reduction, deliver
 from prong.library.indexing import update_items
-from prong.library.reductions import Reduction, deliver
 from prong.library.registry import composite, lookup, primitive
 from prong.library.ufuncs import kernel_for
 from prong.staging import arrays

@@ -427,6 +427,10 @@ def is_none(value: Value) -> bool:
     return isinstance(value, Static) and value.held is None
 
 
+def is_ellipsis(value: Value) -> bool:
+    return isinstance(value, Static) and value.held is Ellipsis
+
+
 def roots_under(values: Iterable[Value]) -> Iterator[Root]:
     stack = list(values)
     frames: set[Frame] = set()

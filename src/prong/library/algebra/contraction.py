@@ -12,10 +12,11 @@ import numpy as np
 
 from prong.ir import fold
 from prong.ir.nodes import ZERO, Node, value_of
-from prong.library import complex_kernels, kernels, shapes
+from prong.library import reshaping
 from prong.library.arguments import as_stored_array
+from prong.library.complex_kernels import on_parts
 from prong.library.creation import converted
-from prong.library.reductions import fold_over
+from prong.library.folding import fold_over
 from prong.staging import arrays
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
@@ -81,14 +82,14 @@ def contract(
         return _by_matmul(context, factors, output, dtype, keeps_c_order)
     summed = [label for label in extents if label not in output]
     sources = [converted(context, factor.array, dtype) for factor in factors]
-    zero, add = cast_parts((ZERO,), dtype), partial(_arithmetic, np.add)
+    zero, add = cast_parts((ZERO,), dtype), partial(on_parts, np.add)
 
     def element(outer: Index) -> Parts:
         def term(inner: Index) -> Parts:
             at = dict(zip((*output, *summed), outer + inner, strict=True))
             places = (tuple(at[label] for label in factor.labels) for factor in factors)
             elements = [source.element(place) for source, place in zip(sources, places, strict=True)]
-            return reduce(partial(_arithmetic, np.multiply), elements)
+            return reduce(partial(on_parts, np.multiply), elements)
 
         names = [f"{context.name}.sum[{k}]" for k in range(len(summed))]
         total = fold_over(context, tuple(extents[label] for label in summed), names, zero, add, term)
@@ -97,10 +98,6 @@ def contract(
     shape = tuple(extents[label] for label in output)
     result = Lazy(dtype, shape, element, tuple(factor.array for factor in factors), keeps_c_order)
     return arrays.store(context, result) if summed and shape else result
-
-
-def _arithmetic(ufunc: np.ufunc, x: Parts, y: Parts) -> Parts:
-    return complex_kernels.KERNELS[ufunc](x, y) if len(x) > 1 else (kernels.KERNELS[ufunc](x[0], y[0]),)
 
 
 def _roles(left: Factor, right: Factor, output: Labels) -> tuple[Labels, Labels, Labels, Labels]:
@@ -136,7 +133,7 @@ def _by_matmul(
     product = as_stored_array(context, context.call(Static(np.matmul), operands, {}))
     labels, extents = stack + rows + columns, left.extents | right.extents
     if len(labels) > len(product.shape):
-        product = shapes.in_c_order(product, tuple(extents[label] for label in labels))
+        product = reshaping.in_c_order(product, tuple(extents[label] for label in labels))
     if labels == output:
         product.root.keeps_c_order &= keeps_c_order
         return product
@@ -149,7 +146,7 @@ def _as_matrices(context: Context, factor: Factor, stack: Labels, rows: Labels, 
     def merged(array: Array, first: Labels) -> Array:
         kept, cut = len(stack), len(stack) + len(first)
         shape = array.shape
-        return shapes.in_c_order(array, (*shape[:kept], fold.product(shape[kept:cut]), fold.product(shape[cut:])))
+        return reshaping.in_c_order(array, (*shape[:kept], fold.product(shape[kept:cut]), fold.product(shape[cut:])))
 
     view = factor.view(stack + rows + columns)
     if len(view.shape) == 1:
@@ -157,8 +154,10 @@ def _as_matrices(context: Context, factor: Factor, stack: Labels, rows: Labels, 
     if view.dtype == dtype:
         if len(rows) == len(columns) == 1:
             return view
-        if factor.labels == stack + rows + columns and context.speculate(shapes.is_c_contiguous(context, view)):
+        if factor.labels == stack + rows + columns and context.speculate(reshaping.is_c_contiguous(context, view)):
             return merged(view, rows)
-        if factor.labels == stack + columns + rows and context.speculate(shapes.is_c_contiguous(context, factor.array)):
+        if factor.labels == stack + columns + rows and context.speculate(
+            reshaping.is_c_contiguous(context, factor.array)
+        ):
             return merged(factor.array, columns).transposed((*range(len(stack)), -1, -2))
     return merged(arrays.store(context, converted(context, view, dtype), private=True), rows)

@@ -62,20 +62,8 @@ def eliminate(work: Any) -> Any:
     def update(start: int, depth: int, first: int, width: int) -> None:
         top, end = work[start:, first:], start + depth
         native(routine("laswp", work), width, top, n, 1, depth, pivots[start:])
-        native(
-            routine("trsm", work),
-            _LEFT,
-            LOWER,
-            AS_IS,
-            _UNIT_DIAGONAL,
-            depth,
-            width,
-            1,
-            work[start:, start:],
-            n,
-            top,
-            n,
-        )
+        corner = work[start:, start:]
+        native(routine("trsm", work), _LEFT, LOWER, AS_IS, _UNIT_DIAGONAL, depth, width, 1, corner, n, top, n)
         if end < n:
             below, rest = work[end:, start:], work[end:, first:]
             native(routine("gemm", work), AS_IS, AS_IS, n - end, width, depth, -1, below, n, top, n, 1, rest, n)

@@ -13,7 +13,7 @@ import numpy as np
 from prong.ir import fold
 from prong.ir.nodes import FALSE, ONE, ZERO, Node, const
 from prong.ir.types import F64
-from prong.library import shapes
+from prong.library import reshaping
 from prong.library.algebra.contraction import Factor, contract, require_equal
 from prong.library.arguments import as_array, as_axis, as_rank, as_stored_array, integers_of, supported
 from prong.library.creation import converted
@@ -165,7 +165,9 @@ def kron(context: Context, a: Value, b: Value) -> Value:
         return array.with_axes((extent for extent, _ in axes), (step for _, step in axes))
 
     blocks = as_stored_array(context, call_ufunc(context, np.multiply, [spread(left, 0), spread(right, 1)]))
-    return shapes.in_c_order(blocks, tuple(x * y for x, y in zip(blocks.shape[::2], blocks.shape[1::2], strict=True)))
+    return reshaping.in_c_order(
+        blocks, tuple(x * y for x, y in zip(blocks.shape[::2], blocks.shape[1::2], strict=True))
+    )
 
 
 @primitive(np.cross)

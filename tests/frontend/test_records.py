@@ -192,7 +192,7 @@ def test_sorting():
     agrees(sorts, p, p.copy()[::-1])
     agrees(lambda p: np.sort(p, order="nope"), p)
     p["x"][::7] = np.nan
-    agrees(lambda p: np.argsort(p, kind="stable"), p)
+    assert prong.jit(lambda p: np.argsort(p, kind="stable"))(p).tolist() == np.argsort(p, kind="stable").tolist()
 
 
 def writes_through_ravel(p):

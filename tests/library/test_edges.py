@@ -1,5 +1,6 @@
 """What the samples cannot express: the ends of a Python int, outputs of other dtypes, and structured arrays."""
 
+import cmath
 import itertools
 
 import numpy as np
@@ -100,3 +101,23 @@ def test_a_running_total_is_kept_in_the_dtype_of_its_output(own, wide):
 def test_i0_is_accurate():
     x = np.linspace(0, 700, 2001)
     np.testing.assert_allclose(prong.jit(lambda x: np.i0(x))(x), np.i0(x), rtol=2e-15)
+
+
+def with_a_bare_array(a, x):
+    a.fill(x)
+    return a.sum(initial=x), cmath.sqrt(x), np.split(a, np.array(2))
+
+
+def test_an_array_with_no_axes_stands_for_a_number():
+    agrees(with_a_bare_array, np.zeros(4), np.array(2.25))
+
+
+def test_a_range_can_be_a_shape_or_axes():
+    agrees(lambda a: (a.transpose(range(a.ndim - 1, -1, -1)), np.zeros(range(2, 4))), np.ones((2, 3, 4)))
+    agrees(lambda a: (np.pad(a, range(1, 3)), np.unravel_index(3, range(2, 4)), np.bincount([])), np.ones(3))
+
+
+def test_a_range_is_an_array_only_beside_one():
+    agrees(lambda a: (a + range(3), range(3) == a, a[0] * range(2)), np.ones(3))
+    with pytest.raises(prong.CompileError, match="between range and range"):
+        prong.jit(lambda n: range(n) == range(3))(3)

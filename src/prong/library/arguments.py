@@ -163,6 +163,8 @@ def as_indices(context: Context, value: Value) -> Index:
 
 def integers_of(context: Context, value: Value) -> tuple[Value, ...]:
     """The items of a shape or of a list of axes. The length of an array decides a rank here."""
+    if isinstance(value, Counted):
+        value = _listed(context, value)
     if not (isinstance(value, Array | Lazy) and value.shape):
         return items_of(value)
     if len(value.shape) > 1 or (length := value_of(value.shape[0])) is None:
@@ -170,6 +172,13 @@ def integers_of(context: Context, value: Value) -> tuple[Value, ...]:
     check_item_count(context, int(length))
     array = as_stored_array(context, value)
     return tuple(read_element(context, array, (const(k),)) for k in range(int(length)))
+
+
+def _listed(context: Context, values: Counted) -> Group:
+    if values.is_iterator or (length := value_of(values.length)) is None:
+        context.refuse(f"{values.noun} can be a shape or axes only if it is a constant range", fix="pass a tuple")
+    check_item_count(context, int(length))
+    return Group(tuple(values.item(const(k)) for k in range(int(length))))
 
 
 def as_axis(context: Context, value: Value, rank: int) -> int:
@@ -182,8 +191,8 @@ def as_axis(context: Context, value: Value, rank: int) -> int:
 def as_axes(context: Context, value: Value, rank: int) -> list[int]:
     if is_none(value):
         return list(range(rank))
-    if isinstance(value, Array | Lazy) and value.shape:
-        context.refuse("an array cannot list the axes here", fix="pass a tuple")
+    if isinstance(value, Counted) or (isinstance(value, Array | Lazy) and value.shape):
+        context.refuse(f"{value.noun} cannot list the axes here", fix="pass a tuple")
     axes = [as_axis(context, item, rank) for item in items_of(value)]
     if len(set(axes)) < len(axes):
         context.fail(ValueError, "duplicate value in 'axis'")

@@ -16,14 +16,23 @@ from prong.library.registry import primitive
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.control import choose
-from prong.staging.numbers import as_element, as_float, as_index, by_cases, float_to_int, is_huge_int, static_int, truth
+from prong.staging.numbers import (
+    as_element,
+    as_float,
+    as_index,
+    as_number,
+    by_cases,
+    float_to_int,
+    is_huge_int,
+    static_int,
+    truth,
+)
 from prong.staging.values import (
     NONE,
     PY_COMPLEX,
     Array,
     Counted,
     Group,
-    Lazy,
     Mixed,
     Number,
     Records,
@@ -38,17 +47,6 @@ from prong.staging.values import (
 
 _ZERO, _EMPTY = integer(0), Group(())
 _EXACT_POWERS_OF_TEN = 22
-
-
-def _scalar(context: Context, value: Value) -> Value:
-    """The number in a zero-dimensional array."""
-    if isinstance(value, Array | Lazy):
-        if value.shape:
-            context.refuse(
-                "only a zero-dimensional array converts to a Python number", fix="index it, or use `.item()`"
-            )
-        return arrays.read_element(context, value, ())
-    return value
 
 
 @primitive(len)
@@ -88,7 +86,7 @@ def to_int(context: Context, value: Value = _ZERO, /) -> Value:
             return integer(float_to_int(context, number.node if letter == "f" else as_float(context, number)))
         return integer(number.node.cast(I64) if letter == "b" else as_index(context, number))
 
-    return by_cases(context, [_scalar(context, value)], convert)
+    return by_cases(context, [as_number(context, value)], convert)
 
 
 @primitive(float)
@@ -98,13 +96,13 @@ def to_float(context: Context, value: Value = _ZERO, /) -> Value:
             return real(float(value.held))
         except ValueError as error:
             context.fail_like(error)
-    return real(as_float(context, _scalar(context, value)))
+    return real(as_float(context, as_number(context, value)))
 
 
 @primitive(complex)
 def to_complex(context: Context, real: Value = _ZERO, imag: Value = NONE) -> Value:
     if is_none(imag):
-        return Number(PY_COMPLEX, as_element(context, _scalar(context, real), PY_COMPLEX.dtype))
+        return Number(PY_COMPLEX, as_element(context, as_number(context, real), PY_COMPLEX.dtype))
     if any(isinstance(part, Number) and part.kind.letter == "c" for part in (real, imag)):
         context.refuse("both arguments of `complex` must be real", fix="write `a + 1j * b`")
     return Number(PY_COMPLEX, (as_float(context, real), as_float(context, imag)))

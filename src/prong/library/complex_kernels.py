@@ -101,6 +101,16 @@ def _precedes(op: str, z: Parts, w: Parts) -> Node:
     return (z[0] < w[0]) & ~is_nan(z[1]) & ~is_nan(w[1]) | z[0].eq(w[0]) & apply(op, z[1], w[1])
 
 
+def clip(z: Parts, low: Parts, high: Parts) -> Parts:
+    """Unlike `maximum` and `minimum`, it orders by the real parts even where a limit's imaginary part is NaN."""
+
+    def is_below(a: Parts, b: Parts) -> Node:
+        return (a[0] < b[0]) | a[0].eq(b[0]) & (a[1] < b[1])
+
+    raised = pick(_is_nan(z) | is_below(low, z), z, low)
+    return pick(_is_nan(raised) | is_below(raised, high), raised, high)
+
+
 def _on_truths(ufunc: np.ufunc) -> Callable[..., Parts]:
     return lambda *operands: (kernels.KERNELS[ufunc](*map(is_nonzero, operands)),)
 

@@ -13,7 +13,7 @@ from prong.library.registry import composite
 
 @composite(np.bincount)
 def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Any:
-    bins = np.asarray(x)
+    bins = np.asarray(x, np.int64 if isinstance(x, (list, tuple)) and len(x) == 0 else None)
     if bins.dtype.kind not in "biu":
         raise TypeError("Cannot cast array data to int64 according to the rule 'safe'")
     if bins.ndim != 1:

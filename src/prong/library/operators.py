@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from inspect import isfunction
+from typing import NoReturn
 
 import numpy as np
 
@@ -54,6 +55,8 @@ def operate(context: Context, ufunc: np.ufunc, *values: Value) -> Value:
         return _on_static(context, ufunc, values)
     if any(isinstance(value, Group) for value in values) and not any(isinstance(v, Array | Lazy) for v in values):
         return _on_sequences(context, ufunc, values)
+    if any(isinstance(value, Counted) for value in values) and not any(map(_is_numpys, values)):
+        _refuse_operands(context, values)
     if not all(map(_may_be_weak, values)):
         if ufunc is np.power and _is_bool_array(values[0]) and values[1] == lift(2):
             return call_ufunc(context, np.square, values[:1])
@@ -63,6 +66,15 @@ def operate(context: Context, ufunc: np.ufunc, *values: Value) -> Value:
     if any(isinstance(value, Mixed) for value in values):
         return by_cases(context, values, lambda *cases: operate(context, ufunc, *cases))
     return python_operation(context, ufunc, *(value for value in values if isinstance(value, Number | Static)))
+
+
+def _refuse_operands(context: Context, values: tuple[Value, ...]) -> NoReturn:
+    context.refuse(f"this operator is not supported between {' and '.join(value.describe() for value in values)}")
+
+
+def _is_numpys(value: Value) -> bool:
+    """Whether it would take the other operand for an array."""
+    return isinstance(value, Array | Lazy) or (isinstance(value, Number | Mixed) and not _may_be_weak(value))
 
 
 def _is_passed_function(value: Value) -> bool:
@@ -117,7 +129,7 @@ def _on_static(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) -> 
         return boolean(ufunc is np.not_equal)
     if ufunc not in (np.equal, np.not_equal) and any(map(is_none, values)):
         context.fail(TypeError, f"unsupported operands for {ufunc.__name__}: {' and '.join(v.noun for v in values)}")
-    context.refuse(f"this operator is not supported between {' and '.join(value.describe() for value in values)}")
+    _refuse_operands(context, values)
 
 
 def _on_sequences(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) -> Value:
@@ -132,7 +144,7 @@ def _on_sequences(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) 
         if holds_iterator(groups[0]):
             context.refuse("a sequence that holds an iterator cannot be repeated", fix="use slices with a step")
         return replace(groups[0], items=groups[0].items * static_int(context, others[0], "the count"), cls=plain[0])
-    context.refuse(f"this operator is not supported between {' and '.join(value.describe() for value in values)}")
+    _refuse_operands(context, values)
 
 
 def _compare_sequences(context: Context, ufunc: np.ufunc, a: tuple[Value, ...], b: tuple[Value, ...]) -> Node:

@@ -17,7 +17,7 @@ from prong.library.shapes import moveaxis, sliced
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.numbers import as_element, as_index
-from prong.staging.values import NONE, Array, Group, Index, Kind, Number, Parts, Static, Value, integer
+from prong.staging.values import NONE, Array, Counted, Group, Index, Kind, Number, Parts, Static, Value, integer
 
 Widths = list[tuple[Node, Node]]
 
@@ -49,7 +49,7 @@ def _as_pairs(context: Context, value: Value, rank: int) -> list[tuple[Value, Va
     """A number, a pair, or one of those for each axis, as a pair for each axis."""
 
     def is_nested(item: Value) -> bool:
-        return isinstance(item, Group) or (isinstance(item, Array) and bool(item.shape))
+        return isinstance(item, Group | Counted) or (isinstance(item, Array) and bool(item.shape))
 
     def spread(item: Value, count: int) -> tuple[Value, ...]:
         if isinstance(item, Array) and not item.shape:

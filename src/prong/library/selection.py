@@ -9,7 +9,7 @@ import numpy as np
 from prong.ir import fold
 from prong.ir.nodes import ZERO, Node, const
 from prong.ir.types import F64
-from prong.library import kernels
+from prong.library import complex_kernels, kernels
 from prong.library.arguments import as_array, as_axis, as_indices, as_stored_array, integers_of, supported
 from prong.library.composing import for_composites, refuse
 from prong.library.folding import deliver
@@ -115,10 +115,10 @@ def clip_method(context: Context, a: Value, min: Value = NONE, max: Value = NONE
         return by_cases(
             context, operands, lambda x, lo, hi: arrays.stored(context, clip_method(context, x, lo, hi, out))
         )
-    if dtype.kind == "c":
-        context.refuse("`clip` is not supported for complex numbers")
 
     def limit(x: Parts, low: Parts, high: Parts) -> Parts:
+        if dtype.kind == "c":
+            return complex_kernels.clip(x, low, high)
         return (kernels.minimum(high[0], kernels.maximum(low[0], x[0])),)
 
     expression = elementwise(context, operands, [dtype] * 3, dtype, limit)

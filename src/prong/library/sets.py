@@ -79,7 +79,7 @@ def _distinct_slices(a: Any, axis: int) -> Any:
     return np.take(a, order[is_first], axis), order, is_first
 
 
-@composite(np.isin, note="Not for complex numbers.")
+@composite(np.isin)
 def isin(element: Any, test_elements: Any, assume_unique: Any = False, invert: Any = False) -> Any:
     """The answer is the same whether or not the elements are unique."""
     keys, members = np.asarray(element), np.ravel(test_elements)

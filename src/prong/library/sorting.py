@@ -19,9 +19,10 @@ from prong.library.reshaping import flattened, is_c_contiguous
 from prong.library.shapes import with_rank
 from prong.runtime import numpy_sorts
 from prong.staging import arrays
+from prong.staging.casts import cast_parts
 from prong.staging.context import Context
 from prong.staging.numbers import static_flag
-from prong.staging.values import NONE, Array, Group, Index, Lazy, Parts, Static, Value, integer, is_none, part_type
+from prong.staging.values import NONE, Array, Group, Index, Lazy, Parts, Static, Value, integer, is_none
 
 NETWORK_SIZE = 32  # the most elements that are sorted in registers
 _LAST, _LEFT, _INTROSELECT = integer(-1), Static("left"), Static("introselect")
@@ -241,8 +242,12 @@ def argpartition(context: Context, a: Value, kth: Value, axis: Value = _LAST, ki
     return rows.restored(positions, keeps_layout=False)
 
 
-def _sorts_before(a: Node, b: Node) -> Node:
-    return (a < b) | (kernels.is_nan(b) & ~kernels.is_nan(a))
+def _sorts_before(a: Parts, b: Parts) -> Node:
+    """NaN comes last. Complex numbers go first by which of their parts are NaN."""
+    if len(a) == 1:
+        return (a[0] < b[0]) | (kernels.is_nan(b[0]) & ~kernels.is_nan(a[0]))
+    own, other = (kernels.is_nan(z[0]).cast(I64) * 2 + kernels.is_nan(z[1]).cast(I64) for z in (a, b))
+    return fold.select(own.eq(other), (a[0] < b[0]) | (~(b[0] < a[0]) & (a[1] < b[1])), own < other)
 
 
 def _bit_length(n: Node) -> Node:
@@ -252,7 +257,7 @@ def _bit_length(n: Node) -> Node:
     return fold.apply("popcount", smeared).cast(I64)
 
 
-@primitive(np.searchsorted, np.ndarray.searchsorted, takes_lazy=True, note="Not for complex numbers.")
+@primitive(np.searchsorted, np.ndarray.searchsorted, takes_lazy=True)
 def searchsorted(context: Context, a: Value, v: Value, side: Value = _LEFT, sorter: Value = NONE) -> Value:
     """Every search takes the same number of steps, and none of them branches, so searches can share SIMD lanes."""
     if not (isinstance(side, Static) and side.held in ("left", "right")):
@@ -262,14 +267,12 @@ def searchsorted(context: Context, a: Value, v: Value, side: Value = _LEFT, sort
         context.fail(ValueError, "the array to be searched must be one-dimensional")
     table, keys = arrays.elements_of(context, ordered), arrays.elements_of(context, as_array(context, v))
     common, (length,), builder = np.promote_types(table.dtype, keys.dtype), table.shape, context.builder
-    if common.kind == "c":
-        context.refuse("`searchsorted` is not supported for complex numbers")
 
     def place_of(parts: Parts) -> Parts:
-        key = parts[0].cast(part_type(common))
+        key = cast_parts(parts, common)
 
         def comes_first(at: Node) -> Node:
-            entry = table.element((at,))[0].cast(key.scalar)
+            entry = cast_parts(table.element((at,)), common)
             return _sorts_before(entry, key) if side.held == "left" else ~_sorts_before(key, entry)
 
         def halve(_: Index, state: list[Node]) -> list[Node]:

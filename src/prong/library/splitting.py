@@ -48,7 +48,10 @@ def _listed(array: Array, count: Node, piece: Callable[[Node], Value]) -> Value:
     return Group(tuple(piece(const(k)) for k in range(int(known))), list)
 
 
-def _sections(context: Context, array: Array, axis: int, count: Node, is_even: bool) -> Value:
+def _sections(context: Context, array: Array, axis: int, sections: Value, is_even: bool) -> Value:
+    if isinstance(sections, Number) and sections.kind.letter == "f":
+        context.refuse("the number of sections must be an integer", fix="use `//` or `int(...)`")
+    count = as_index(context, sections)
     context.require(count.ne(0), ZeroDivisionError if is_even else ValueError, "sections must be larger than 0.")
     context.require(count > 0, ValueError, "sections must be larger than 0.")
     each, extra = array.shape[axis] // count, array.shape[axis] % count
@@ -92,8 +95,9 @@ def _register_split(function: object, is_even: bool) -> None:
     def split(context: Context, ary: Value, indices_or_sections: Value, axis: Value = _ZERO) -> Value:
         array = as_stored_array(context, ary)
         along = as_axis(context, axis, len(array.shape))
-        if isinstance(indices_or_sections, Number | Mixed):
-            return _sections(context, array, along, as_index(context, indices_or_sections), is_even)
+        is_count = isinstance(indices_or_sections, Array) and not indices_or_sections.shape
+        if is_count or isinstance(indices_or_sections, Number | Mixed):
+            return _sections(context, array, along, indices_or_sections, is_even)
         return _between_cuts(context, array, along, indices_or_sections)
 
 

@@ -168,7 +168,7 @@ def _extents(shape: Any, order: str) -> Any:
         raise ValueError("only 'C' or 'F' order is permitted")
     if isinstance(shape, np.ndarray):
         refuse("an array cannot be a shape: its length is a rank", "pass a tuple")
-    extents = tuple(int(extent) for extent in shape) if isinstance(shape, (tuple, list)) else (int(shape),)
+    extents = tuple(int(extent) for extent in shape) if isinstance(shape, (tuple, list, range)) else (int(shape),)
     if any(extent < 0 for extent in extents):
         raise ValueError("dimensions must be non-negative")
     return extents if order == "C" else extents[::-1]

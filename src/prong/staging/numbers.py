@@ -8,7 +8,7 @@ from prong.ir import fold
 from prong.ir.nodes import Node, const
 from prong.ir.statements import OVERFLOW
 from prong.ir.types import BOOL, F64, I64, U64, Scalar
-from prong.staging.arrays import elements_of
+from prong.staging.arrays import elements_of, read_element
 from prong.staging.casts import cast_parts, cast_weak, is_nonzero
 from prong.staging.context import Context
 from prong.staging.control import choose
@@ -130,8 +130,18 @@ def is_huge_int(value: Value) -> bool:
     return isinstance(value, Static) and type(value.held) is int
 
 
+def as_number(context: Context, value: Value) -> Value:
+    """The number in a zero-dimensional array. What NumPy does with a longer one depends on its version."""
+    if not isinstance(value, Array | Lazy):
+        return value
+    if value.shape:
+        context.refuse("only a zero-dimensional array converts to a number", fix="index it, or use `.item()`")
+    return read_element(context, value, ())
+
+
 def as_element(context: Context, value: Value, dtype: DType, checks_numpy_scalars: bool = True) -> Parts:
     """A number as `a[i] = value` stores it. NumPy sends it through a Python int if it is weak or `a` is signed."""
+    value = as_number(context, value)
     if is_huge_int(value):
         return as_operand(context, value, dtype)
     if isinstance(value, Static) and (value.held is None or isinstance(value.held, str)):
@@ -166,7 +176,7 @@ def as_element(context: Context, value: Value, dtype: DType, checks_numpy_scalar
 def as_index(context: Context, value: Value, error: type[Exception] = TypeError) -> Node:
     """`operator.index(value)`, as an i64."""
     if isinstance(value, Array | Lazy) and not value.shape and value.dtype.kind in "iu":
-        value = Number(Kind(value.dtype), elements_of(context, value).element(()))
+        value = as_number(context, value)
     if is_huge_int(value):
         overflow_unless(context, const(False, BOOL))
     complaint = f"'{value.describe()}' object cannot be interpreted as an integer"
@@ -191,8 +201,7 @@ def as_float(context: Context, value: Value) -> Node:
     """The argument of a function of `math`."""
     if method := method_of(context, value, "__float__"):
         value = context.call(method, [], {})
-    if isinstance(value, Array | Lazy) and not value.shape:
-        value = Number(Kind(value.dtype), elements_of(context, value).element(()))
+    value = as_number(context, value)
     if not isinstance(value, Number | Mixed) and not is_huge_int(value):
         context.fail(TypeError, f"must be real number, not {value.describe()}")
     return as_element(context, value, F64.dtype)[0]

@@ -1,6 +1,6 @@
 """Searching, sorting and selecting."""
 
-from ..table import FLOAT, REAL, Calls
+from ..table import COMPLEX, FLOAT, REAL, Calls
 
 SAMPLES = [
     Calls(
@@ -54,6 +54,15 @@ SAMPLES = [
         """,
         dtypes=f"{FLOAT} i8 i1 u4",
         given="table = np.sort(v)",
+    ),
+    Calls(
+        """
+        np.searchsorted(table, a)  # timed
+        np.searchsorted(table, table, "right"), np.isin(a, b[0])
+        np.clip(a, b, 1 + 1j)  # timed
+        """,
+        dtypes=COMPLEX,
+        given="table = np.sort(a, None)[::7]",
     ),
     Calls(
         """

@@ -10,16 +10,16 @@ interval fits in 64 bits; otherwise it is one opaque atom. "Not proved" is alway
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 
+from prong.analysis.intervals import Interval, clipped, fits, sum_of_products, transfer
 from prong.ir import fold, polynomial
 from prong.ir.nodes import FALSE, TRUE, Const, Node, Var, operands_first, order, value_of
 from prong.ir.polynomial import Polynomial
 from prong.ir.statements import Fork, Loop, While
-from prong.ir.types import BOOL, F64, I64, Scalar
+from prong.ir.types import BOOL, F64, I64
 
-Interval = tuple[int, int]
 Bound = tuple[int, Polynomial]  # (c, rest): c * atom + rest >= 0
 Oracle = Callable[[Polynomial], bool]
 
@@ -30,7 +30,7 @@ _USEFUL = 4096  # a constant bound beyond this is a limit of the type, not a siz
 
 class Facts:
     def __init__(self, assumptions: Iterable[Node] = ()) -> None:
-        self._bounds: dict[Node, list[Bound]] = {}
+        self._bounds: dict[Node, dict[Hashable, Bound]] = {}  # by atom, then by all but the constant term
         self._truths: dict[Node, bool] = {}
         self._undo: list[Callable[[], object]] = []
         self._intervals: dict[Node, Interval] = {}
@@ -42,7 +42,7 @@ class Facts:
 
     def copy(self) -> Facts:
         twin = Facts()
-        twin._bounds = {atom: list(bounds) for atom, bounds in self._bounds.items()}
+        twin._bounds = {atom: dict(bounds) for atom, bounds in self._bounds.items()}
         twin._truths = dict(self._truths)
         return twin
 
@@ -87,16 +87,24 @@ class Facts:
         factor, rest = fact.split(atom)
         if factor.value is None:
             return
-        bound, filed = (factor.value, rest), self._bounds.setdefault(atom, [])
-        filed.append(bound)
-        self._intervals = {}
-        if not lasting:
-            self._undo.append(lambda: filed.remove(bound))
+        self._file(atom, factor.value, rest, lasting)
         if factor.value < 0 and static_interval(atom)[0] == 0:
             self.assume_nonnegative(rest, lasting)  # an upper bound on something that is never negative
         if atom.op == ("min" if factor.value > 0 else "max") and atom.type is I64:
             for arg in atom.args:
                 self.assume_nonnegative(self.exact(arg) * factor + rest, lasting)
+
+    def _file(self, atom: Node, factor: int, rest: Polynomial, lasting: bool) -> None:
+        """Of bounds that differ by a constant only the tightest is kept, or each of `a[0]`, `a[1]`... would add one."""
+        filed = self._bounds.setdefault(atom, {})
+        form = factor, lasting, frozenset(term for term in rest.terms.items() if term[0])
+        old = filed.get(form)
+        if old is not None and old[1].terms.get((), 0) <= rest.terms.get((), 0):
+            return
+        filed[form] = factor, rest
+        self._intervals = {}
+        if not lasting:
+            self._undo.append(lambda: filed.pop(form) if old is None else filed.update({form: old}))
 
     def assume_index(self, index: Node, extent: Node) -> None:
         while extent.op == "max" and value_of(extent.args[1]) == 0:  # the loop runs, so the clamp does not bite
@@ -119,14 +127,14 @@ class Facts:
         if node.op not in ("add", "sub", "mul"):
             return polynomial.of(node)
         expanded = polynomial.of(node)
-        fits = _fits(static_interval(node), strictly=True) or _fits(self.span(expanded))
-        return expanded if fits else Polynomial.atom(node)
+        is_exact = fits(static_interval(node), strictly=True) or fits(self.span(expanded))
+        return expanded if is_exact else Polynomial.atom(node)
 
     def interval(self, node: Node) -> Interval:
         return self.span(self.exact(node)) if node.type is I64 else static_interval(node)
 
     def span(self, p: Polynomial, depth: int = _INTERVAL_DEPTH) -> Interval:
-        return _sum_of_products(p, lambda atom: self._atom_interval(atom, depth))
+        return sum_of_products(p, lambda atom: self._atom_interval(atom, depth))
 
     def is_moderate(self, p: Polynomial) -> bool:
         """Whether a sum or difference of a few such values cannot wrap."""
@@ -139,9 +147,9 @@ class Facts:
         if depth == 0:
             return low, high
         if atom.op in ("min", "max", "select", "floordiv", "mod", "abs"):
-            inner = _clipped(_transfer(atom, lambda arg: _clipped(self.span(polynomial.of(arg), depth - 1))))
+            inner = clipped(transfer(atom, lambda arg: clipped(self.span(polynomial.of(arg), depth - 1))))
             low, high = max(low, inner[0]), min(high, inner[1])
-        for factor, rest in self._bounds.get(atom, ()):
+        for factor, rest in self._bounds.get(atom, {}).values():
             most = self.span(rest, depth - 1)[1]
             if factor > 0:
                 low = max(low, -(most // factor))
@@ -218,7 +226,7 @@ class Facts:
         return True
 
     def _bounds_of(self, atom: Node) -> Iterator[Bound]:
-        yield from self._bounds.get(atom, [])[::-1]
+        yield from [*self._bounds.get(atom, {}).values()][::-1]
         if atom.op in ("min", "max"):
             sign = 1 if atom.op == "max" else -1
             yield from ((sign, self.exact(arg) * -sign) for arg in atom.args)
@@ -246,7 +254,7 @@ class Facts:
             return any(self.proves(arg, truth) for arg in args if arg.op != op)
         if op.endswith("_overflows"):
             a, b = (self.exact(arg) for arg in args)
-            return not truth and _fits(self.span({"add": a + b, "sub": a - b}.get(op[:3]) or a * b))
+            return not truth and fits(self.span({"add": a + b, "sub": a - b}.get(op[:3]) or a * b))
         if op not in ("lt", "le", "eq", "ne") or args[0].type is not I64:
             return False
         comparison = condition if truth else ~condition
@@ -309,7 +317,7 @@ class Facts:
             return min(found, key=lambda c: (c.value is None, c.terms.keys() - {()} != rest.terms.keys() - {()}))
         if atom.op in ("min", "max", "select"):
             arms = [self.bound(self.exact(arm) * factor + rest, upper, is_allowed) for arm in atom.args[-2:]]
-            if arms[0] and arms[1] and all(_fits(self.span(arm)) for arm in arms if arm):
+            if arms[0] and arms[1] and all(fits(self.span(arm)) for arm in arms if arm):
                 return polynomial.of(fold.apply("max" if upper else "min", arms[0].node(), arms[1].node()))
         limit = self._atom_interval(atom, _INTERVAL_DEPTH)[wanted < 0]
         return self.bound(rest + factor * limit, upper, is_allowed) if abs(limit) <= _USEFUL else None
@@ -324,65 +332,13 @@ def static_interval(node: Node) -> Interval:
     if node.bounds is None:
         node.bounds = node.scalar.limits
         if node.type is I64 and node.op in ("add", "sub", "mul"):
-            node.bounds = _clipped(_sum_of_products(polynomial.of(node), static_interval))
+            node.bounds = clipped(sum_of_products(polynomial.of(node), static_interval))
         elif node.scalar.is_integer:
-            node.bounds = _clipped(_transfer(node, static_interval), node.scalar)
+            node.bounds = clipped(transfer(node, static_interval), node.scalar)
     return node.bounds
 
 
 def never_wraps(root: Node) -> bool:
     """Whether unbounded integers give the same value for `root` as 64-bit ones."""
     arithmetic = (node for node in operands_first([root]) if node.op in ("add", "sub", "mul", "floordiv", "abs"))
-    return all(node.scalar.is_float or _fits(static_interval(node), strictly=True) for node in arithmetic)
-
-
-def _transfer(node: Node, of: Callable[[Node], Interval]) -> Interval:
-    op, args = node.op, node.args
-    if op == "cast" and not args[0].scalar.is_float:
-        return of(args[0])
-    if op == "select":
-        (a, b), (c, d) = of(args[1]), of(args[2])
-        return min(a, c), max(b, d)
-    if op == "abs":
-        a, b = of(args[0])
-        return max(a, -b, 0), max(-a, b)
-    if op in ("min", "max", "floordiv", "mod", "and", "or", "xor", "shr", "shl"):
-        (a, b), (c, d) = of(args[0]), of(args[1])
-        if op in ("min", "max"):
-            pick = min if op == "min" else max
-            return pick(a, c), pick(b, d)
-        if op == "floordiv":
-            return (min(a // c, a // d), max(b // c, b // d)) if c >= 1 else (-max(-a, b), max(-a, b))
-        if op == "mod":
-            return min(c + 1, 0), max(d - 1, 0)
-        if op == "and" and max(a, c) >= 0:
-            return 0, min(high for low, high in ((a, b), (c, d)) if low >= 0)
-        if op in ("or", "xor") and min(a, c) >= 0:
-            return 0, (1 << max(b, d).bit_length()) - 1
-        if op == "shr":
-            shift = c if 0 <= c < 64 else 0
-            return min(a >> shift, 0), max(b >> shift, 0)
-        if op == "shl" and value_of(args[1]) is not None and 0 <= c < 64:
-            return a << c, b << c
-    return node.scalar.limits
-
-
-def _sum_of_products(p: Polynomial, of: Callable[[Node], Interval]) -> Interval:
-    low = high = 0
-    for monomial, factor in p.terms.items():
-        least = most = factor
-        for atom in monomial:
-            a, b = of(atom)
-            corners = least * a, least * b, most * a, most * b
-            least, most = min(corners), max(corners)
-        low, high = low + least, high + most
-    return low, high
-
-
-def _fits(interval: Interval, strictly: bool = False) -> bool:
-    return I64.limits[0] + strictly <= interval[0] and interval[1] <= I64.limits[1]
-
-
-def _clipped(interval: Interval, type_: Scalar = I64) -> Interval:
-    """The interval, or the whole type if it wraps."""
-    return interval if type_.limits[0] <= interval[0] and interval[1] <= type_.limits[1] else type_.limits
+    return all(node.scalar.is_float or fits(static_interval(node), strictly=True) for node in arithmetic)

@@ -62,11 +62,11 @@ def classify(fork: Fork, facts: Facts) -> Verdict:
 
 def monoid_of(fork: Fork, carry: Carry) -> tuple[str, str | None]:
     name = f"`{carry.param.name}`" if carry.param.name else "a value"
-    flow = _Flow(carry.param)
-    flow.block(fork.body)
+    flow = _flow_through(fork, carry)
     flow.forbid([other.next for other in fork.carries if other is not carry])
     monoid = flow.of(carry.next)
-    if flow.is_read or monoid not in (*COMMUTATIVE, FIRST_MAX, FIRST_MIN):
+    is_folded = not flow.is_read and monoid in (*COMMUTATIVE, FIRST_MAX, FIRST_MIN)
+    if not (is_folded and all(_builds_on_itself(*inner) for inner in flow.inner_carries)):
         return SEQUENTIAL, f"each iteration needs {name} from the one before"
     if carry.param.scalar.is_float and monoid in COMMUTATIVE and not fork.reorders:
         return SEQUENTIAL, f'fp="exact" keeps the order in which {name} is accumulated'
@@ -113,8 +113,7 @@ def accumulation_of(fork: Fork, carry: Carry) -> list[Node]:
     """The values through which a sum goes round the fork; none if `carry` is not a sum that may be reordered."""
     if monoid_of(fork, carry)[0] != "add":
         return []
-    flow = _Flow(carry.param)
-    flow.block(fork.body)
+    flow = _flow_through(fork, carry)
     flow.of(carry.next)
     return flow.dependents
 
@@ -126,6 +125,7 @@ class _Flow:
         self._status: dict[Node, str] = {accumulator: _UNCHANGED}
         self._seen = {accumulator}
         self.is_read = self.is_checked = False
+        self.inner_carries: list[tuple[Loop, Carry]] = []  # those that start from it
 
     def of(self, root: Node) -> str | None:
         for node in () if root in self._seen else operands_first([root], self._seen):
@@ -197,18 +197,25 @@ class _Flow:
             self._define(carry.param, init)
         self.forbid([loop.condition] if isinstance(loop, While) else [dim.extent for dim in getattr(loop, "dims", ())])
         self.block(loop.body)
+        self.is_read |= sum(init is not None for init in inits) > 1  # it would be counted twice
         for carry, init in zip(loop.carries, inits, strict=True):
             status = self.of(carry.next)
-            # The next value must come from this carry's own param, or the accumulator would be counted twice.
-            if init is None or not _reaches_only_through(loop, carry, self._status):
-                self.is_read |= status is not None or init is not None
+            if init is None:
+                self.is_read |= status is not None
+            else:
+                self.inner_carries.append((loop, carry))
             self._define(carry.result, init and _joined(init, status))
 
 
-def _reaches_only_through(loop: Loop, carry: Carry, status: dict[Node, str]) -> bool:
+def _flow_through(loop: Loop, carry: Carry) -> _Flow:
     flow = _Flow(carry.param)
     flow.block(loop.body)
-    return flow.of(carry.next) is not None and sum(other.init in status for other in loop.carries) == 1
+    return flow
+
+
+def _builds_on_itself(loop: Loop, carry: Carry) -> bool:
+    """Whether the next value comes from the carry's own param, and not only from outside the loop."""
+    return _flow_through(loop, carry).of(carry.next) is not None
 
 
 def _joined(a: str | None, b: str | None) -> str:

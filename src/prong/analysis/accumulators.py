@@ -5,26 +5,21 @@ look at the array. Then the order of the updates does not matter, whichever elem
 """
 
 from prong.analysis.buffers import Buffers
-from prong.analysis.dependence import accesses_in
+from prong.analysis.dependence import accesses_in, accesses_to
 from prong.ir import polynomial
 from prong.ir.monoids import COMMUTATIVE
 from prong.ir.nodes import Node, operands_first
 from prong.ir.statements import Carry, Fork, Read, Write, is_scalar, sizes_in, walk
-from prong.ir.types import ArrayType
 
 _SUMS = {"sub": 0, "fma": 2}  # the other operations that add, with the operand that they add to
 
 
 def accumulation_in(fork: Fork, carry: Carry, buffers: Buffers) -> str | None:
     """The monoid by which the fork accumulates in this array, if that is all that it does with it."""
-    own = [a for a in accesses_in(fork.body) if buffers.family(a.array) is buffers.family(carry.param)]
-    values = (carry.next, *(access.array for access in own))
-    if (
-        not isinstance(carry.param.type, ArrayType)
-        or any(buffers.identity(value) is not buffers.identity(carry.param) for value in values)
-        or any(access.index is None or access.array is carry.init for access in own)
-        or sizes_in(carry.param) != sizes_in(carry.init)
-    ):
+    own = accesses_to(carry, accesses_in(fork.body), buffers)
+    if own is None or any(access.index is None or access.array is carry.init for access in own):
+        return None
+    if sizes_in(carry.param) != sizes_in(carry.init):
         return None
     reads = [access.statement for access in own if isinstance(access.statement, Read)]
     writes = [access.statement for access in own if isinstance(access.statement, Write)]
@@ -39,7 +34,7 @@ def accumulation_in(fork: Fork, carry: Carry, buffers: Buffers) -> str | None:
     monoids = {_update_of(write, _current_values(write, reads, writes), tainted) for write in writes}
     if len(monoids) != 1 or not tainted.isdisjoint(uses):
         return None
-    return monoids.pop() if fork.reorders or not carry.param.type.element.is_float else None
+    return monoids.pop() if fork.reorders or not carry.param.array.element.is_float else None
 
 
 def _current_values(write: Write, reads: list[Read], writes: list[Write]) -> set[Node]:

@@ -5,13 +5,13 @@ when every path hands back what it was given. `family` is *may*: everything that
 branches, views and regions. Two live values of one family are still different buffers, unless the family has a view.
 """
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Generic, TypeVar
 
 from prong.ir import callees
 from prong.ir.function import Function
 from prong.ir.nodes import Node
-from prong.ir.statements import Alloc, Bind, Block, Call, If, Loop, Write, is_collection
+from prong.ir.statements import Alloc, Bind, Block, Call, Carry, If, Loop, Statement, Write, is_collection, walk
 from prong.ir.types import REGION
 
 T = TypeVar("T", bound=Hashable)
@@ -63,9 +63,22 @@ class Buffers:
         """Whether it is certainly an array that the block allocates."""
         return self.identity(array) in self._made
 
+    def may_overwrite(self, statement: Statement, arrays: Collection[Node]) -> bool:
+        """If so, it cannot move above a use of them."""
+        given_up = (a for inner in walk([statement]) for a in (*inner.consumes, *filter(is_collection, inner.yields)))
+        return any(array in arrays or self.is_shared(array) for array in given_up)
+
     def may_be_absent(self, array: Node) -> bool:
         """Whether on some path it is a placeholder, which has a shape and no memory: only a guarded read is safe."""
         return self.family(array) in self._unbound
+
+    def keeps_its_buffer(self, carry: Carry) -> bool:
+        """Whether a carried array comes round as the same array."""
+        return self.identity(carry.next) is self.identity(carry.param)
+
+    def holder(self, carry: Carry) -> Hashable:
+        """The same for the carries of several loops just if they become one when the loops do."""
+        return self.identity(carry.init) if is_collection(carry.init) else carry
 
     def families_of_arguments(self, function: Function) -> set[Node]:
         return {self.family(param) for param in function.params if is_collection(param)}

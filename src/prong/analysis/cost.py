@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from prong.analysis.ranges import Facts
 from prong.ir import fold, native
+from prong.ir.callees import is_call
 from prong.ir.nodes import Node, const, operands_first, value_of, variables_in
 from prong.ir.ops import OPS
 from prong.ir.statements import Block, Call, Fork, If, Loop, Read, Statement, Write, defined_in, is_scalar, walk
@@ -47,6 +48,11 @@ def work_per_iteration(fork: Fork, facts: Facts) -> Node:
         most = facts.bound(facts.exact(node), True, lambda atom: inside.isdisjoint(variables_in([atom])))
         return const(UNKNOWN_TRIPS, F64) if most is None else most.node().max(0).cast(F64)
 
+    def trips(loop: Loop) -> Node:
+        if not isinstance(loop, Fork):
+            return const(UNKNOWN_TRIPS, F64)
+        return fold.product([outside(dim.extent) for dim in loop.dims], F64)
+
     def of_loop(loop: Loop) -> Node:
         with facts.scope():
             facts.enter(loop)
@@ -59,28 +65,24 @@ def work_per_iteration(fork: Fork, facts: Facts) -> Node:
         for statement in block:
             fixed += own_cost(statement, seen)
             if isinstance(statement, Loop):
-                trips = (
-                    [outside(dim.extent) for dim in statement.dims]
-                    if isinstance(statement, Fork)
-                    else [const(UNKNOWN_TRIPS, F64)]
-                )
-                total = total + fold.product(trips, F64) * of_loop(statement)
+                total = total + trips(statement) * of_loop(statement)
             elif isinstance(statement, If):
                 total = total + of_block(statement.then) + of_block(statement.otherwise)
-            elif isinstance(statement, Call) and statement.callee == "call":
+            elif is_call(statement):
                 fixed += _CYCLES_FOR_A_RECURSION
-            elif isinstance(statement, Call) and statement.callee == "native":
-                work = fold.product(map(outside, native.work_factors(statement)), F64)
-                total = total + work * native.routine_of(statement).cycles
-            elif isinstance(statement, Call) and statement.callee in _BLAS_SIZES:
-                total = (
-                    total
-                    + fold.product(map(outside, statement.arguments[_BLAS_SIZES[statement.callee]]), F64)
-                    * _CYCLES_FOR_A_BLAS_TERM
-                )
+            elif isinstance(statement, Call) and (terms := _terms_of(statement)):
+                sizes, cycles = terms
+                total = total + fold.product(map(outside, sizes), F64) * cycles
         return total + fixed
 
     return of_loop(fork)
+
+
+def _terms_of(call: Call) -> tuple[Iterable[Node], float] | None:
+    """For a library's routine: the sizes whose product counts its terms, and the cycles for each term."""
+    if call.callee == "native":
+        return native.work_factors(call), native.routine_of(call).cycles
+    return (call.arguments[_BLAS_SIZES[call.callee]], _CYCLES_FOR_A_BLAS_TERM) if call.callee in _BLAS_SIZES else None
 
 
 def bytes_in(shape: Iterable[Node], element: Scalar) -> Node:

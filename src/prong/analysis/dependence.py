@@ -20,8 +20,8 @@ from prong.ir import fold, polynomial
 from prong.ir.function import byte_offset
 from prong.ir.nodes import Node, Var, order, variables_in
 from prong.ir.polynomial import Polynomial
-from prong.ir.statements import Call, Dim, Fork, If, Read, Statement, While, Write, defined_in, is_collection
-from prong.ir.types import I64, REGION
+from prong.ir.statements import Call, Carry, Dim, Fork, If, Read, Statement, While, Write, defined_in, is_collection
+from prong.ir.types import I64, REGION, ArrayType
 
 Guard = Dim | Node  # a loop round an access, or a condition that holds there
 
@@ -94,6 +94,13 @@ def by_buffer(accesses: Iterator[Access], buffers: Buffers) -> dict[Node, list[A
         buffer = buffers.identity(access.array)
         groups[buffer].setdefault((access.index, access.is_write, access.guards, access.array is buffer), access)
     return defaultdict(list, {buffer: list(group.values()) for buffer, group in groups.items()})
+
+
+def accesses_to(carry: Carry, accesses: Iterable[Access], buffers: Buffers) -> list[Access] | None:
+    """Those that touch the carried array. None if it may become another, or if some of them only may touch it."""
+    own = [access for access in accesses if buffers.family(access.array) is buffers.family(carry.param)]
+    is_certain = all(buffers.identity(access.array) is buffers.identity(carry.param) for access in own)
+    return own if is_certain and isinstance(carry.param.type, ArrayType) and buffers.keeps_its_buffer(carry) else None
 
 
 def assume_guards(facts: Facts, guards: Sequence[Guard]) -> None:

@@ -4,7 +4,20 @@ from prong.analysis.buffers import Buffers
 from prong.analysis.reductions import key_of
 from prong.ir.monoids import PAYLOAD
 from prong.ir.nodes import Node
-from prong.ir.statements import Alloc, Call, Fork, Load, Loop, Read, Store, Write, is_collection, is_scalar, walk
+from prong.ir.statements import (
+    Alloc,
+    Call,
+    Fork,
+    Load,
+    Loop,
+    Read,
+    Store,
+    Write,
+    is_collection,
+    is_marked,
+    is_scalar,
+    walk,
+)
 
 
 def obstacle_to_lanes(fork: Fork, reductions: list[str]) -> str | None:
@@ -16,7 +29,7 @@ def obstacle_to_lanes(fork: Fork, reductions: list[str]) -> str | None:
     for statement in walk(fork.body):
         if isinstance(statement, Alloc) or (isinstance(statement, Call) and statement.callee != "view"):
             return f"line {statement.span.line} makes an array or calls a library in each iteration"
-        if isinstance(statement, Fork) and any(dim.parallel or dim.lanes > 1 for dim in statement.dims):
+        if isinstance(statement, Fork) and is_marked(statement):
             return f"the loop `{statement.dims[0].name}` inside it is already on threads or lanes"
         # Lanes may read from different arrays, which a branch or a view gives them, but they write to the same ones.
         if any(buffers.identity(array) not in carried for array in statement.consumes):

@@ -48,7 +48,7 @@ def classify(fork: Fork, facts: Facts) -> Verdict:
         kind, obstacle = PARALLEL, None
         if not is_collection(carry.param):
             kind, obstacle = (searches[carry], None) if carry in searches else monoid_of(fork, carry)
-        elif buffers.identity(carry.next) is not buffers.identity(carry.param):
+        elif not buffers.keeps_its_buffer(carry):
             obstacle = f"`{array_name(carry.param)}` becomes another array from one iteration to the next"
         elif dependences is not None:
             own = [a for a in groups[buffers.identity(carry.param)] if a.array is not carry.init]

@@ -7,7 +7,7 @@ carries only the chains that something inside it touches, so code that touches n
 from collections.abc import Callable, Mapping, Sequence
 
 from prong.ir.nodes import Var
-from prong.ir.statements import PARALLEL, SEQUENTIAL, Block, Carry, Fork, If, Loop, Merge, Statement
+from prong.ir.statements import PARALLEL, SEQUENTIAL, Block, Carry, If, Loop, Merge, Statement, is_marked
 from prong.ir.types import MemType
 
 Tokens = dict[MemType, Var]
@@ -46,8 +46,7 @@ class Threader:
             elif isinstance(statement, Loop):
                 params = {chain: Var(chain) for chain in chains}
                 ends = self.thread(statement.body, dict(params))
-                is_free = isinstance(statement, Fork) and (statement.dim.parallel or statement.dim.lanes > 1)
-                kind = PARALLEL if is_free else SEQUENTIAL
+                kind = PARALLEL if is_marked(statement) else SEQUENTIAL
                 statement.carries += [Carry(before[c], params[c], ends[source[c]], after[c], kind) for c in chains]
             else:
                 statement.mem_in, statement.mem_out = tuple(before.values()), tuple(after.values())

@@ -132,7 +132,9 @@ def accumulate(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         state.rewrite(
             "private-copies", fork, lambda r: private_copies.give_private_copies(r, fork, found, state.editor, device)
         )
-    return state.succeed([loop], f"{loop.name}.parts", f"{loop.name}.part", f"{loop.name}.whole")
+    handles = state.succeed([loop], f"{loop.name}.parts", f"{loop.name}.part", f"{loop.name}.whole")
+    state.parts.add(handles[0].name)
+    return handles
 
 
 def privatize(state: State, loop: LoopHandle, array: str) -> None:

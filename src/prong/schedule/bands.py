@@ -38,10 +38,9 @@ class Neighbours:
 
     def can_precede(self, statement: Statement, forks: Sequence[Fork]) -> bool:
         """Whether it can move above these loops."""
-        consumed = [a for inner in walk([statement]) for a in (*inner.consumes, *filter(is_collection, inner.yields))]
-        return not any(map(self.buffers.is_shared, consumed)) and all(
-            self._needs[statement].isdisjoint(fork.results) and self._needs[fork].isdisjoint(consumed) for fork in forks
-        )
+        needs_results = any(not self._needs[statement].isdisjoint(fork.results) for fork in forks)
+        used = {value for fork in forks for value in self._needs[fork]}
+        return not (needs_results or self.buffers.may_overwrite(statement, used))
 
     def plan(self, forks: Sequence[Fork]) -> Plan:
         def is_used_outside(value: Node) -> bool:

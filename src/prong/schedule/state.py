@@ -16,7 +16,7 @@ from prong.construct.rewriter import Rewriter
 from prong.errors import ScheduleError
 from prong.ir.function import Function
 from prong.ir.nodes import Node
-from prong.ir.statements import Block, Fork, Loop, Statement, While, walk
+from prong.ir.statements import Block, Fork, Loop, Statement, While, is_marked, walk
 from prong.ir.types import HOST
 from prong.schedule.naming import Source, is_generated, is_in_source, is_remainder
 from prong.transforms.fork_split import split_forks
@@ -60,15 +60,13 @@ class State:
     ) -> None:
         """`names` are those of the loops that the function had before it was simplified."""
         self.function, self.vector_bytes, self._sources = function, vector_bytes, sources
-        self.known = {
-            *names,
-            *name_loops(function.body),
-        }  # the names that are valid, though their loops may have folded away
+        self.known = {*names, *name_loops(function.body)}  # valid names, though their loops may have folded away
         self.editor = Editor(function)
         self.lines: list[str] = []
         self.touched: set[str] = set()  # loops that steps have named or made
         self.round_touched: set[str] = set()  # the loops round those
         self.stored: set[str] = set()  # the loops of the array statements that must not be fused away
+        self.parts: set[str] = set()  # the loops over parts that have private copies
         self.outdated: list[str] = []  # loops that a recorded schedule names, and that are no longer made
         self.is_complete = False
         self.is_aligned = False  # whether the arguments are known to be, as BLAS needs
@@ -226,7 +224,7 @@ class State:
     def check_marks(self) -> None:
         """After an edit that reorders iterations, the loops that were on threads or lanes must still be free."""
         for fork in (statement for statement in walk(self.editor.latest) if isinstance(statement, Fork)):
-            if fork.dims[0].parallel or fork.dims[0].lanes > 1:
+            if is_marked(fork):
                 self.mark(fork, fork.dim.parallel, fork.dim.lanes)
 
     def finish(self, promotes: bool = True) -> None:

@@ -25,7 +25,7 @@ from prong.construct.builder import Builder, Index
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
 from prong.ir.nodes import ONE, TRUE, ZERO, Node, Var, const, value_of
-from prong.ir.statements import Carry, Dim, Fork, Loop, Read, Statement, Write, is_collection, is_scalar, walk
+from prong.ir.statements import Dim, Fork, Loop, Read, Statement, Write, is_scalar, walk
 from prong.ir.types import I64, ArrayType
 from prong.runtime.machine import host
 from prong.transforms.band_plan import Flow, Part, Plan, Rows, Stage
@@ -150,16 +150,13 @@ class Bander:
         rounded = ceil_div(fitting, _ROWS_FOR_LANES) * _ROWS_FOR_LANES
         return fold.select(fitting < _ROWS_FOR_LANES // 4, fitting, rounded).max(1 + 8 * plan.overlap)
 
-    def _key(self, carry: Carry) -> Hashable:
-        return self._buffers.identity(carry.init) if is_collection(carry.init) else carry
-
     def emit(self) -> None:
         """Binds the stages' results in the outer rewriter."""
         plan, builder = self._plan, self._builder
         carries = [carry for stage in plan.stages for carry in stage.fork.carries]
         starts: _State = {}
         for carry in carries:
-            starts.setdefault(self._key(carry), self._outer.node(carry.init))
+            starts.setdefault(self._buffers.holder(carry), self._outer.node(carry.init))
         internal = [buffer for buffer, flow in plan.flows.items() if flow.is_internal]
         shared = {key: value for key, value in starts.items() if key not in internal}
         count = ceil_div(self._total, self._height)
@@ -167,7 +164,9 @@ class Bander:
         self._saved = {part: self._save_edges(part, flow, count) for part, flow in plan.copies.items()}
         is_independent = all(stage.verdict.is_independent for stage in plan.stages)
         finals = {**starts, **self._loop(count, f"{self._name}.bands", shared, self._band, is_independent)}
-        self._outer.bind((carry.result for carry in carries), (finals[self._key(carry)] for carry in carries))
+        self._outer.bind(
+            (carry.result for carry in carries), (finals[self._buffers.holder(carry)] for carry in carries)
+        )
 
     def _loop(
         self, extent: Node, name: str, state: _State, body: Callable[[Node, _State], _State], independent: bool = False
@@ -257,7 +256,7 @@ class Bander:
         rewriter = _Relocator(self._builder, self._buffers, own_places)
         rewriter.copies = {flow.first: (state[flow], place) for flow, place in places.items() if flow.source}
         rewriter.bind(stage.inputs, [state.get(identity(value), self._outer.node(value)) for value in stage.inputs])
-        fork, keys = stage.fork, [self._key(carry) for carry in stage.fork.carries]
+        fork, keys = stage.fork, [self._buffers.holder(carry) for carry in stage.fork.carries]
         inits = [state[key] for key in keys]
         if isinstance(rows, tuple):
             dim = replace(fork.dim, extent=rows[1] - rows[0])

@@ -43,9 +43,8 @@ class Cut:
                 (second if carry.param in late else first)[carry] = carry.param, carry.next
             else:
                 own = self._buffers.identity(carry.param)
-                middle = [carry.param, *(r for s in blocks[0] for r in s.results if self._buffers.identity(r) is own)][
-                    -1
-                ]
+                versions = [r for s in blocks[0] for r in s.results if self._buffers.identity(r) is own]
+                middle = versions[-1] if versions else carry.param
                 first[carry], second[carry] = (carry.param, middle), (middle, carry.next)
         self.first, self.second = _Half(blocks[0], first), _Half(blocks[1], second)
         early = (defined_in(blocks[0]) | {carry.param for carry in first}) - {start for start, _ in second.values()}
@@ -69,7 +68,7 @@ class Cut:
         for carry in fork.carries:
             if is_scalar(carry.param) and carry in self.second.carries and carry.param in early_uses:
                 return f"the first part needs `{carry.param.name}` from the second part of the iteration before"
-            if is_collection(carry.param) and buffers.identity(carry.next) is not buffers.identity(carry.param):
+            if is_collection(carry.param) and not buffers.keeps_its_buffer(carry):
                 return f"`{array_name(carry.param)}` becomes another array from one iteration to the next"
         for value in filter(is_collection, self.crossing):
             is_local = (

@@ -11,6 +11,7 @@ the two divisions cancel, and the access is contiguous along the merged loop.
 from prong.construct.builder import Index
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
+from prong.ir.function import unravel
 from prong.ir.nodes import ONE, Node
 from prong.ir.statements import OVERFLOW, Dim, Fork
 
@@ -24,11 +25,7 @@ def merge_dims(rewriter: Rewriter, fork: Fork, name: str) -> list[Node]:
         total = total * extent
 
     def body(at: Index, values: list[Node]) -> list[Node]:
-        position, index = at[0], []
-        for extent in extents[:0:-1]:
-            index.append(position - position // extent * extent)
-            position //= extent
-        return rewriter.iteration(fork, [position, *index[::-1]], values)
+        return rewriter.iteration(fork, unravel(at[0], tuple(extents)), values)
 
     dim = Dim(fork.dims[0].index, total, name, fork.dims[0].parallel, fork.dims[-1].lanes)
     return builder.fork_like(fork, dim, rewriter.nodes(carry.init for carry in fork.carries), body)

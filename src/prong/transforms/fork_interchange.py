@@ -35,7 +35,7 @@ def obstacle_to_interchange(outer: Fork, inner: Fork, facts: Facts) -> Conflict 
             monoid, why = monoid_of(inner, carry)
             if monoid not in COMMUTATIVE or (carry.param.scalar.is_float and not outer.reorders):
                 return why or f"the order in which `{carry.param.name}` is accumulated matters"
-        elif buffers.identity(carry.next) is not buffers.identity(carry.param):
+        elif not buffers.keeps_its_buffer(carry):
             return f"`{array_name(carry.param)}` becomes another array from one iteration to the next"
         elif not outer.independent:
             own = [access for access in groups[buffers.identity(carry.param)] if access.array not in outer.consumes]

@@ -36,7 +36,7 @@ def slope_for(outer: Fork, inner: Fork, facts: Facts) -> int | Conflict | str:
     ):
         return "the nest is not a rectangle of moderate size"
     for carry in inner.carries:
-        if not is_collection(carry.param) or buffers.identity(carry.next) is not buffers.identity(carry.param):
+        if not is_collection(carry.param) or not buffers.keeps_its_buffer(carry):
             return f"each iteration needs `{array_name(carry.param)}` from the one before"
     groups = by_buffer(accesses_in(inner.body), buffers)
     own = [[a for a in groups[buffers.identity(c.param)] if a.array not in outer.consumes] for c in inner.carries]

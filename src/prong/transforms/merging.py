@@ -28,7 +28,6 @@ from prong.ir.function import Function
 from prong.ir.nodes import Node, variables_in
 from prong.ir.statements import (
     Block,
-    Carry,
     Dim,
     Fork,
     Loop,
@@ -110,11 +109,8 @@ class Group:
 
     def can_follow(self, statement: Statement) -> bool:
         """Whether the members can be moved below a statement that is after them."""
-        consumed = (
-            array for inner in walk([statement]) for array in (*inner.consumes, *filter(is_collection, inner.yields))
-        )
-        overwrites = any(array in self.used or self._buffers.is_shared(array) for array in consumed)
-        return not overwrites and self.results.isdisjoint(variables_in(used_in([statement])))
+        needs_results = not self.results.isdisjoint(variables_in(used_in([statement])))
+        return not (needs_results or self._buffers.may_overwrite(statement, self.used))
 
     def has_room_for(self, fork: Fork) -> bool:
         carries = [carry for member in (*self.members, fork) for carry in member.carries]
@@ -146,10 +142,7 @@ class Group:
 
     def emit(self, rewriter: Rewriter, dims: Sequence[Dim], independent: bool) -> None:
         """Emit the merged fork, and bind the members' results."""
-
-        def key(carry: Carry) -> object:
-            return self._buffers.identity(carry.init) if is_collection(carry.init) else carry
-
+        key = self._buffers.holder
         firsts: dict[object, Node] = {}
         for carry in (carry for member in self.members for carry in member.carries):
             firsts.setdefault(key(carry), carry.init)

@@ -13,23 +13,19 @@ overwrite every element that it goes on to read.
 from dataclasses import replace
 
 from prong.analysis.buffers import Buffers
-from prong.analysis.dependence import accesses_in, array_name, assume_guards
+from prong.analysis.dependence import accesses_in, accesses_to, array_name, assume_guards
 from prong.analysis.ranges import Facts
 from prong.construct.builder import Index, depends_on
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Function
 from prong.ir.nodes import Node
 from prong.ir.statements import Carry, Dim, Fork, defined_in, is_collection
-from prong.ir.types import ArrayType
 
 
 def obstacle_to_privatizing(fork: Fork, carry: Carry, facts: Facts) -> str | None:
     """What can be seen from the loop alone. `is_needed_outside` is the rest."""
-    buffers, name = Buffers([fork]), array_name(carry.param)
-    own = [a for a in accesses_in(fork.body) if buffers.family(a.array) is buffers.family(carry.param)]
-    if not isinstance(carry.param.type, ArrayType) or any(
-        buffers.identity(a.array) is not buffers.identity(carry.param) for a in own
-    ):
+    own, name = accesses_to(carry, accesses_in(fork.body), Buffers([fork])), array_name(carry.param)
+    if own is None:
         return f"`{name}` may become another array"
     if not own or any(access.index is None or access.array is carry.init for access in own):
         return f"`{name}` is not used element by element"
@@ -38,7 +34,7 @@ def obstacle_to_privatizing(fork: Fork, carry: Carry, facts: Facts) -> str | Non
     covers = first.is_write and len(dims) == len(first.guards) and {d.index for d in dims} == {*(first.index or ())}
     if (
         not covers
-        or len(dims) != len(carry.param.type.shape)
+        or len(dims) != len(carry.param.array.shape)
         or any(depends_on(d.extent, defined_in([fork])) for d in dims)
     ):
         return f"an iteration does not start by overwriting `{name}`"
@@ -46,7 +42,7 @@ def obstacle_to_privatizing(fork: Fork, carry: Carry, facts: Facts) -> str | Non
     for access in (access for access in rest if not access.is_write):
         with facts.scope():
             assume_guards(facts, (*fork.dims, *access.guards))
-            limits = zip(access.index or (), first.index or (), carry.param.type.shape, strict=True)
+            limits = zip(access.index or (), first.index or (), carry.param.array.shape, strict=True)
             is_covered = all(
                 facts.proves(extent <= written[axis]) or facts.proves(at < written[axis]) for at, axis, extent in limits
             )

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from prong.analysis.buffers import Buffers
-from prong.analysis.dependence import Access, Dependences, accesses_in
+from prong.analysis.dependence import Access, Dependences, accesses_in, accesses_to
 from prong.analysis.ranges import Facts
 from prong.construct.builder import Index, depends_on
 from prong.construct.editor import Editor
@@ -67,9 +67,7 @@ def cells_of(fork: Fork, editor: Editor) -> list[Cell]:
     at_once = {dim for s in walk(fork.body) if isinstance(s, Fork) and runs_at_once(s) for dim in s.dims}
     cells = []
     for carry in carries:
-        own = [a for a in accesses if buffers.family(a.array) is buffers.family(carry.param)]
-        values = (carry.next, *(a.array for a in own))
-        if any(buffers.identity(value) is not buffers.identity(carry.param) for value in values):
+        if (own := accesses_to(carry, accesses, buffers)) is None:
             continue
         indices = dict.fromkeys(a.index for a in own if a in fixed and a.index is not None)
         for index in indices if len(indices) <= _MOST_ELEMENTS else ():
@@ -77,7 +75,7 @@ def cells_of(fork: Fork, editor: Editor) -> list[Cell]:
             is_there = facts.proves(is_within(carry.init, index)) and not editor.buffers.may_be_absent(carry.init)
             is_reached = not has_checks and any(not a.guards for a in uses)
             guards = frozenset(a.guards for a in uses if a.is_write)
-            is_shared_out = any(guard in at_once for own in guards for guard in own if isinstance(guard, Dim))
+            is_shared_out = any(guard in at_once for path in guards for guard in path if isinstance(guard, Dim))
             if (is_there or is_reached) and not is_shared_out and _stands_apart(fork, uses[0], own, facts):
                 is_own = editor.has_to_itself(fork, carry.init)
                 flag = None if is_own or () in guards else guards

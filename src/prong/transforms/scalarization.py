@@ -30,6 +30,7 @@ from prong.ir.statements import (
     Statement,
     Write,
     is_collection,
+    is_marked,
     walk,
 )
 from prong.ir.types import ArrayType
@@ -49,9 +50,8 @@ def small_arrays(function: Function) -> list[Var]:
             extents = [value_of(extent) for extent in statement.result.type.shape]
             candidates += [statement.result] * (math.prod(extent or math.inf for extent in extents) <= _MOST_ELEMENTS)
         for array in filter(is_collection, (*statement.operands, *statement.results)):
-            is_fit[buffers.family(array)] &= buffers.identity(array) is buffers.family(array) and _is_by_position(
-                statement
-            )
+            family = buffers.family(array)
+            is_fit[family] &= buffers.identity(array) is family and _is_by_position(statement)
     for array in filter(is_collection, function.returns):
         is_fit[buffers.family(array)] = False
     return [array for array in candidates if buffers.family(array) is array and is_fit[array]]
@@ -64,8 +64,7 @@ def _is_by_position(statement: Statement) -> bool:
             0 <= (k if (k := value_of(at)) is not None else -1) < (value_of(n) or 0)
             for at, n in zip(statement.index, shape, strict=False)
         )
-    is_marked = any(dim.parallel or dim.lanes > 1 for dim in getattr(statement, "dims", ()))
-    return isinstance(statement, Alloc | If | Loop) and not is_marked
+    return isinstance(statement, Alloc | If | Loop) and not is_marked(statement)
 
 
 def scalarize(function: Function, arrays: list[Var]) -> None:

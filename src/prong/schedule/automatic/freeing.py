@@ -77,25 +77,25 @@ def skew(s: Scheduler, loop: Loop) -> None:
 
 def extract(s: Scheduler, loop: Loop) -> None:
     """Cut a serial loop in two where most of its work comes before the first statement that keeps it serial."""
-    if s.is_free(loop) and not name_of(loop).endswith(".parts"):
-        return None
-    if isinstance(loop, Fork) and (cut := fork_bufferize.free_prefix(loop, s.verdict(loop).reductions)):
-        is_heavier = _nesting(cut.first.block) > _nesting(cut.second.block)
-        is_heavier |= any(map(holds_cooperation, cut.first.block))
-        facts = s.editor.facts_at(loop)
-        # The buffers must not be larger than something that the program already holds.
-        sizes = (
-            size for read in walk(loop.body) if isinstance(read, Read) for size in getattr(read.array.type, "shape", ())
-        )
-        is_worthwhile = is_heavier and any(
-            size.is_known_at_entry and facts.proves(loop.dim.extent <= size) for size in sizes
-        )
-        if is_worthwhile and all(map(is_scalar, cut.crossing)) and not cut.obstacle(facts):
-            s.extract(handle(loop))
-            return None
+    if s.is_free(loop) and not s.is_over_parts(loop):
+        return
+    if isinstance(loop, Fork) and _is_worth_cutting(s, loop):
+        s.extract(handle(loop))
+        return
     for nested in loops_in(loop.body):
         extract(s, nested)
-    return None
+
+
+def _is_worth_cutting(s: Scheduler, fork: Fork) -> bool:
+    cut = fork_bufferize.free_prefix(fork, s.verdict(fork).reductions)
+    if cut is None or not all(map(is_scalar, cut.crossing)):
+        return False
+    if _nesting(cut.first.block) <= _nesting(cut.second.block) and not any(map(holds_cooperation, cut.first.block)):
+        return False
+    # The buffers must not be larger than something that the program already holds.
+    facts, arrays = s.editor.facts_at(fork), (read.array for read in walk(fork.body) if isinstance(read, Read))
+    sizes = (size for array in arrays for size in getattr(array.type, "shape", ()) if size.is_known_at_entry)
+    return any(facts.proves(fork.dim.extent <= size) for size in sizes) and not cut.obstacle(facts)
 
 
 def _nesting(block: Block) -> int:

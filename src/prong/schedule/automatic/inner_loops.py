@@ -11,24 +11,18 @@ _VERSIONED_COST = 200
 
 
 def peel(s: Scheduler, loop: Loop) -> None:
-    inner = loops_in(loop.body)
-    is_innermost = all(isinstance(nested, Fork) and value_of(nested.dim.extent) is not None for nested in inner)
-    is_candidate = (
-        isinstance(loop, Fork)
-        and is_innermost
-        and loop.dim.extent.is_known_at_entry
-        and flat_cost([loop]) < _PEELED_COST
-    )
-    if (
-        isinstance(loop, Fork)
-        and is_candidate
-        and s.may_vectorize(loop)
-        and fork_peel.find_cuts(loop, s.editor.facts_at(loop))
-    ):
-        return s.peel(handle(loop))
-    for nested in inner:
+    if isinstance(loop, Fork) and _is_worth_peeling(s, loop):
+        s.peel(handle(loop))
+        return
+    for nested in loops_in(loop.body):
         peel(s, nested)
-    return None
+
+
+def _is_worth_peeling(s: Scheduler, fork: Fork) -> bool:
+    is_innermost = all(isinstance(n, Fork) and value_of(n.dim.extent) is not None for n in loops_in(fork.body))
+    if not (is_innermost and fork.dim.extent.is_known_at_entry and flat_cost([fork]) < _PEELED_COST):
+        return False
+    return s.may_vectorize(fork) and fork_peel.find_cuts(fork, s.editor.facts_at(fork)) is not None
 
 
 def version(s: Scheduler, loop: Loop) -> None:

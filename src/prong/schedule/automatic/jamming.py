@@ -16,7 +16,7 @@ from prong.construct.builder import depends_on
 from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
 from prong.ir.statements import Fork, If, Loop, Read, Write, defined_in, is_scalar, walk
-from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in, perfect_nest
 from prong.schedule.automatic.strides import axis_along, size_of, stride_of
 from prong.schedule.state import LoopHandle
 from prong.transforms.fork_coalesce import inner_fork
@@ -35,11 +35,7 @@ class _Pairs:
 
 
 def jam(s: Scheduler, loop: Loop) -> None:
-    chain: list[Fork] = []
-    inner = loop if isinstance(loop, Fork) else None
-    while inner is not None and s.is_free(inner) and not any(map(is_scalar, inner.results)):
-        chain.append(inner)
-        inner = inner_fork(inner)
+    chain = perfect_nest(loop, lambda fork: s.is_free(fork) and not any(map(is_scalar, fork.results)))
     candidates = (_pairs_in(s, chain[start:]) for start in reversed(range(len(chain) - 1)))
     if pairs := next(filter(None, candidates), None):
         if len(pairs.chain) == 2 and len(pairs.depth) == 1 and value_of(pairs.depth[0].dim.extent) is None:

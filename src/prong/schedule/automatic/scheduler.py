@@ -1,6 +1,6 @@
 """The steps, with the questions that choosing among them needs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from prong.analysis.lanes import obstacle_to_lanes
 from prong.construct.editor import name_of
@@ -9,6 +9,7 @@ from prong.ir.types import HOST
 from prong.schedule.naming import is_remainder
 from prong.schedule.state import LoopHandle, State
 from prong.schedule.steps import Schedule
+from prong.transforms.fork_coalesce import inner_fork
 
 _MANY_LOOPS = 80
 
@@ -51,6 +52,10 @@ class Scheduler(Schedule):
     def is_free(self, loop: Loop) -> bool:
         return isinstance(loop, Fork) and self.verdict(loop).obstacle is None
 
+    def is_over_parts(self, loop: Loop) -> bool:
+        """Whether it runs over the parts that have private copies. They are few, however long the loop was."""
+        return name_of(loop) in self.state.parts
+
     def may_vectorize(self, fork: Fork) -> bool:
         is_candidate = not is_remainder(name_of(fork)) and self.is_free(fork)
         return is_candidate and not obstacle_to_lanes(fork, self.verdict(fork).reductions)
@@ -60,12 +65,21 @@ def loops_in(block: Block) -> list[Loop]:
     """The outermost ones."""
     found: list[Loop] = []
     for statement in block:
-        found += (
-            [statement]
-            if isinstance(statement, Loop)
-            else [loop for inner in statement.blocks for loop in loops_in(inner)]
-        )
+        if isinstance(statement, Loop):
+            found.append(statement)
+        else:
+            found += [loop for inner in statement.blocks for loop in loops_in(inner)]
     return found
+
+
+def perfect_nest(loop: Loop, belongs: Callable[[Fork], bool]) -> list[Fork]:
+    """From `loop` inwards, the forks that are each all of the one before, up to the first that does not belong."""
+    nest: list[Fork] = []
+    fork = loop if isinstance(loop, Fork) else None
+    while fork is not None and belongs(fork):
+        nest.append(fork)
+        fork = inner_fork(fork)
+    return nest
 
 
 def handle(loop: Loop) -> LoopHandle:

@@ -11,10 +11,9 @@ from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
 from prong.ir.statements import Alloc, Call, Fork, Loop, Read, Write, defined_in, is_scalar
 from prong.ir.types import HOST
-from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in, perfect_nest
 from prong.schedule.automatic.strides import is_far, size_of, stride_of
 from prong.transforms import scalarization
-from prong.transforms.fork_coalesce import inner_fork
 
 _TINY_EXTENT, _MOST_PLANES = 9, 16
 _UNROLLED_COST, _ALWAYS_UNROLLED_COST = 900, 100
@@ -77,11 +76,7 @@ def unroll(s: Scheduler, loop: Loop, is_nested: bool = False) -> None:
 
 def unroll_planes(s: Scheduler, loop: Loop) -> None:
     """A few planes that are all computed from the same cells are best done cell by cell, from registers."""
-    chain: list[Fork] = []
-    inner = loop if isinstance(loop, Fork) else None
-    while inner is not None and inner.independent:
-        chain.append(inner)
-        inner = inner_fork(inner)
+    chain = perfect_nest(loop, lambda fork: fork.independent)
     if len(chain) < 2 or loops_in(chain[-1].body):
         for nested in s.each(loops_in(loop.body)):
             unroll_planes(s, nested)

@@ -10,7 +10,8 @@ import numpy as np
 
 from prong import signature
 from prong.frontend.stager import Request, Staged
-from prong.ir.interpreter import ArrayValue, Machine
+from prong.ir.interpreter import Machine
+from prong.ir.interpreter_memory import ArrayValue
 from prong.ir.statements import is_scalar
 from prong.ir.verifier import verify
 from prong.pipeline import Compilation, Options, Pass, compile_function
@@ -40,19 +41,16 @@ def run_interpreted(staged: Staged, arguments: Sequence[Any]) -> Any:
     ]
     machine = Machine(_FUEL)
     words = [
-        machine.address_of(word) if isinstance(word, ArrayValue) else word
+        machine.memory.address_of(word) if isinstance(word, ArrayValue) else word
         for word in machine.run(staged.function, values)
     ]
-    return staged.recipe.build(Outcome(words, owners + machine.blocks[len(owners) :], lambda _: None))
+    return staged.recipe.build(Outcome(words, owners + machine.memory.blocks[len(owners) :], lambda _: None))
 
 
 def _arrays_by_slot(leaf: Any) -> list[Any]:
     """For each raw value of the leaf, the array that it is the address of, if it is one."""
-    columns = (
-        [column.of(leaf) for column in columns_of(leaf.dtype)]
-        if isinstance(leaf, np.ndarray) and leaf.dtype.names
-        else []
-    )
+    is_structured = isinstance(leaf, np.ndarray) and leaf.dtype.names
+    columns = [column.of(leaf) for column in columns_of(leaf.dtype)] if is_structured else []
     return [leaf] * (len(signature.raw_values([leaf])) - len(columns)) + columns
 
 

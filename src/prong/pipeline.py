@@ -120,12 +120,10 @@ def _take_steps(compilation: Compilation) -> None:
 
 PIPELINE = [
     Pass("simplify", _each(simplify)),
-    Pass("forkify", _each(forkify)),  # counters become indices before dependences are asked for
+    Pass("forkify", _each(forkify)),
     Pass("fuse-cooperation", _each(partial(fuse_cooperation, explains=False)), reorders=True),
     Pass("schedule", _schedule, includes=SCHEDULE_TRANSFORMS),
-    Pass(
-        "fuse-cooperation", _each(fuse_cooperation), reorders=True
-    ),  # again: fused and unrolled loops bring calls together
+    Pass("fuse-cooperation", _each(fuse_cooperation), reorders=True),
     Pass("spread", _each(spread_loops), reorders=True),
     Pass("speculate", _each(speculate)),
     Pass("split-reductions", _each(split_reductions), includes=("clean-monoid-reduces",)),
@@ -134,6 +132,22 @@ PIPELINE = [
     Pass("gcm", lambda c: c.function.apply_to_all(lambda f: gcm(f, c.options.uses_arena))),
     Pass("add-mem", _each(add_mem)),
     Pass("mem-sep", _each(mem_sep)),
+]
+# (earlier, later, why): some run of the first comes before some run of the second. A test holds the list to this.
+ORDER = [
+    ("simplify", "forkify", "a counter is recognized in its folded form"),
+    ("forkify", "schedule", "counters must be indices before dependences are asked for"),
+    ("fuse-cooperation", "schedule", "a step that cuts a loop would part its calls"),
+    ("schedule", "fuse-cooperation", "fused and unrolled loops bring more calls together"),
+    ("schedule", "spread", "the steps do not look after its marks"),
+    ("schedule", "speculate", "it acts on lanes, and must know which loops are on threads"),
+    ("schedule", "split-reductions", "it cuts the forks that are on threads, in whole vectors"),
+    ("spread", "split-reductions", "a spread sum has longer blocks"),
+    ("split-reductions", "simplify", "the pieces leave clamps that the ranges decide"),
+    ("simplify", "contract", "a dead use of an accumulator would hide that it is only a sum"),
+    ("contract", "gcm", "passes before it rewrite array values, and it leaves none"),
+    ("gcm", "add-mem", "tokens order loads and stores"),
+    ("add-mem", "mem-sep", "it splits those tokens"),
 ]
 PASS_NAMES = list(dict.fromkeys(name for step in PIPELINE for name in (*step.includes, step.name)))
 

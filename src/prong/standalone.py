@@ -13,7 +13,7 @@ from prong.construct.rewriter import Rewriter
 from prong.errors import CompileError, ScheduleError
 from prong.ir.function import Function, Stage
 from prong.ir.nodes import Node, const, value_of
-from prong.ir.statements import Fork, Loop, Read, walk
+from prong.ir.statements import Fork, Loop, Read, is_marked, walk
 from prong.ir.verifier import verify
 from prong.legalize.gcm import gcm
 from prong.memory.add_mem import add_mem
@@ -85,8 +85,9 @@ def _everywhere(
 def _drop_unproved_marks(function: Function) -> None:
     editor = Editor(function)
     for fork in (statement for statement in walk(function.body) if isinstance(statement, Fork)):
-        if any(dim.parallel or dim.lanes > 1 for dim in fork.dims) and classify(fork, editor.facts_at(fork)).obstacle:
-            fork.dims = tuple(replace(dim, parallel=False, lanes=1) for dim in fork.dims)
+        has_marks = is_marked(fork) or any(dim.is_spread for dim in fork.dims)
+        if has_marks and classify(fork, editor.facts_at(fork)).obstacle:
+            fork.dims = tuple(replace(dim, parallel=False, lanes=1, is_spread=False) for dim in fork.dims)
 
 
 def _fission(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
@@ -173,6 +174,7 @@ def _as_step(take: StepRule) -> Callable[[Function, int | None], None]:
 
     def run(function: Function, number: int | None) -> None:
         s = Scheduler(State(function, host().vector_bytes))
+        s.state.is_aligned = True  # as the text's arrays are taken to be
         s.state.settle()
 
         def visit(loops: Sequence[Loop]) -> None:
@@ -205,6 +207,12 @@ def _skew(s: Scheduler, fork: Fork, size: int | None) -> None:
 def _stream(s: Scheduler, fork: Fork, _: int | None) -> None:
     for inner in loops_in(fork.body)[:1]:
         s.stream(handle(fork), handle(inner))
+
+
+def _blas(s: Scheduler, fork: Fork, _: int | None) -> None:
+    for columns in loops_in(fork.body)[:1]:
+        for depth in loops_in(columns.body)[:1]:
+            s.blas(handle(fork), handle(columns), handle(depth))
 
 
 def _transpose(s: Scheduler, fork: Fork, _: int | None) -> None:
@@ -242,6 +250,7 @@ PASSES = {
         "Give parts of a fork copies of what it accumulates in", _as_step(lambda s, fork, _: s.accumulate(handle(fork)))
     ),
     "stream": Standalone("Reduce down columns by going along rows", _as_step(_stream)),
+    "blas": Standalone("Give a matrix product that is written as three forks to BLAS", _as_step(_blas)),
     "transpose": Standalone("Copy the first matrix that a nest reads, with its first axis last", _as_step(_transpose)),
     "forward": Standalone(
         "Carry the element that the next iteration reads", _as_step(lambda s, fork, _: s.forward(handle(fork)))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from prong.ir.callees import is_call
 from prong.ir.nodes import variables_in
-from prong.ir.statements import Check, Fork, Load, Read, Statement, While, walk
+from prong.ir.statements import Check, Fork, Statement, While, defined_in, walk
 
 MAY_NOT_END = "one loop rejects values on which a later one might never end"
 
@@ -19,8 +19,9 @@ def _may_reject(statement: Statement) -> bool:
 
 
 def may_not_end(statement: Statement) -> bool:
+    """An extent that it finds for itself may be any size, whether it is read, merged, reduced or a shared key."""
     statements = list(walk([statement]))
-    extents = set(variables_in(dim.extent for s in statements if isinstance(s, Fork) for dim in s.dims))
-    return any(
-        isinstance(s, While) or is_call(s) or (isinstance(s, Read | Load) and s.result in extents) for s in statements
-    )
+    dims = [dim for fork in statements if isinstance(fork, Fork) for dim in fork.dims]
+    found = defined_in([statement]) - {dim.index for dim in dims}
+    is_open_ended = any(isinstance(inner, While) or is_call(inner) for inner in statements)
+    return is_open_ended or not found.isdisjoint(variables_in(dim.extent for dim in dims))

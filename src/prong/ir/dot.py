@@ -63,7 +63,7 @@ class _Drawing:
                 self.lines.append(f"  subgraph cluster{len(self.lines)} {{")
             head = tail = self.vertex(_title(statement), "shape=box")
             self.edges([*statement.operands, *statement.mem_in], head)
-            self.sources.update(dict.fromkeys(statement.params if isinstance(statement, Loop) else (), head))
+            self.sources.update(dict.fromkeys(statement.params, head))
             for inner in statement.blocks:
                 self.block(inner)
             if statement.blocks:

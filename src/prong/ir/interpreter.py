@@ -5,23 +5,31 @@ successor. After it, memory is real. Any access outside live memory raises `Inte
 whatever their marks. A cooperation runs its first side in a fork on lanes, as a group of one, and else its second.
 """
 
-import ctypes
 import operator
-import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
 from prong.ir import callees, native, ops
 from prong.ir.function import Function
-from prong.ir.nodes import Const, Node
+from prong.ir.interpreter_memory import (
+    ArrayValue,
+    Bytes,
+    InterpreterError,
+    Memory,
+    get,
+    poisoned,
+    put,
+    shifted,
+    updated,
+)
+from prong.ir.nodes import Const, Node, Var
 from prong.ir.statements import (
     Alloc,
     Bind,
@@ -41,21 +49,9 @@ from prong.ir.statements import (
 )
 from prong.ir.types import CUDA, HOST, I64, SCALARS, ArrayType, Scalar
 
-Bytes = NDArray[np.uint8]
-_POISON = 0xCD
-_MOST_BYTES = 2**32
+__all__ = ["InterpreterError", "Machine", "interpret"]
+
 _ON_INTEGERS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "lt": operator.lt, "le": operator.le}
-
-
-class InterpreterError(Exception):
-    """The program did something that has no meaning, or ran too long."""
-
-
-@dataclass(frozen=True)
-class ArrayValue:
-    data: Bytes
-    start: int = 0  # where its element 0 is in `data`
-    home: Bytes | None = None  # the caller's memory that `data` stands for
 
 
 def interpret(function: Function, values: Sequence[Any], fuel: int = 10**7) -> list[Any]:
@@ -69,8 +65,7 @@ def interpret(function: Function, values: Sequence[Any], fuel: int = 10**7) -> l
 
 class Machine:
     def __init__(self, fuel: int) -> None:
-        self.blocks: list[Bytes] = []  # what has an address
-        self._heaps: dict[str, list[tuple[int, Bytes]]] = {HOST: [], CUDA: []}
+        self.memory = Memory()
         self._arenas: dict[str, int] = {}
         self._known: dict[Node, Any] = {}
         self._fuel = fuel
@@ -88,24 +83,19 @@ class Machine:
         if function.threads is not None:
             self._known[function.threads] = 1
             sizes = {HOST: function.arena_bytes, CUDA: function.gpu_arena_bytes}
-            self._arenas = {device: self._allocate(self.value(size)) for device, size in sizes.items()}
+            self._arenas = {device: self.memory.allocate(self.value(size)) for device, size in sizes.items()}
         if not all(self.value(assumption) for assumption in function.assumptions):
             raise InterpreterError("the arguments do not meet the function's assumptions")
         self._statements(function.body)
         return [self.value(node) for node in function.returns]
 
-    def _imported(self, param: Node, value: Any) -> Any:
+    def _imported(self, param: Var, value: Any) -> Any:
         if isinstance(param.type, Scalar):
             return np.asarray(value).astype(param.type.dtype).item()
-        low, high = byte_bounds(value)
-        self.blocks.append(
-            home := np.frombuffer(memoryview((ctypes.c_uint8 * (high - low)).from_address(low)), np.uint8)
-        )
-        return (
-            ArrayValue(home.copy(), value.ctypes.data - low, home)
-            if isinstance(param.type, ArrayType)
-            else value.ctypes.data
-        )
+        if param.contents is not None and not np.array_equal(value, param.contents):
+            raise InterpreterError(f"the argument `{param.name}` is not the table that the function assumes")
+        array = self.memory.admit(value)
+        return array if isinstance(param.type, ArrayType) else value.ctypes.data
 
     def exported(self, node: Node, value: Any) -> Any:
         """A pointer has no shape, so it comes out as the bytes from there on."""
@@ -114,13 +104,8 @@ class Machine:
             return np.ndarray(shape, node.type.element.dtype, value.data, value.start * (0 not in shape), strides)
         if isinstance(node.type, Scalar) or not value:
             return value
-        block, offset = self._find(value, 0)
+        block, offset = self.memory.find(value, 0)
         return block[offset:]
-
-    def address_of(self, array: ArrayValue) -> int:
-        memory = array.data if array.home is None else array.home
-        self.blocks += [] if any(block is memory for block in self.blocks) else [memory]
-        return memory.ctypes.data + array.start
 
     def value(self, root: Node) -> Any:
         if isinstance(root, Const):
@@ -154,34 +139,26 @@ class Machine:
         value = self.value
         match statement:
             case Alloc(result):
-                return [ArrayValue(_poisoned(self._bytes_of(result.type))) if isinstance(result.type, ArrayType) else 0]
+                return [ArrayValue(poisoned(self._bytes_of(result.type))) if isinstance(result.type, ArrayType) else 0]
             case Read(result, array, index):
-                return [_get(*self._place(array, index, result.scalar), result.scalar)]
+                return [get(*self._place(array, index, result.scalar), result.scalar)]
             case Write(_, array, index, element):
                 data, offset = self._place(array, index, element.scalar)
-                return [
-                    self._updated(
-                        value(array), data, lambda target: _put(target, offset, element.scalar, value(element))
-                    )
-                ]
+                return [updated(value(array), data, lambda into: put(into, offset, element.scalar, value(element)))]
             case Load(result, pointer, offset_):
-                return [_get(*self._find(value(pointer) + value(offset_), result.scalar.size), result.scalar)]
+                return [get(*self.memory.find(value(pointer) + value(offset_), result.scalar.size), result.scalar)]
             case Store(pointer, offset_, element):
-                _put(*self._find(value(pointer) + value(offset_), element.scalar.size), element.scalar, value(element))
+                put(
+                    *self.memory.find(value(pointer) + value(offset_), element.scalar.size),
+                    element.scalar,
+                    value(element),
+                )
             case Bind(_, source):
                 return [value(source)]
             case Check(condition, failure, values) if not value(condition):
                 raise failure.error(*([] if failure.message is None else [failure.message.format(*map(value, values))]))
-            case Cooperate(shared=shared, keys=keys) if self._has_lanes:
-                _, block, yields = statement.arms[0]
-                with self._scope(shared, [value(key) for key in keys]):
-                    self._statements(block)
-                    return [value(node) for node in yields]
             case If():
-                _, block, yields = statement.arms[isinstance(statement, Cooperate) or not value(statement.condition)]
-                with self._scope():
-                    self._statements(block)
-                    return [value(node) for node in yields]
+                return self._branch(statement)
             case Loop():
                 outer = self._has_lanes
                 self._has_lanes |= isinstance(statement, Fork) and any(dim.lanes > 1 for dim in statement.dims)
@@ -190,6 +167,14 @@ class Machine:
             case Call():
                 return self._call(statement, [value(argument) for argument in statement.arguments])
         return []
+
+    def _branch(self, branch: If) -> list[Any]:
+        is_first = self._has_lanes if isinstance(branch, Cooperate) else self.value(branch.condition)
+        shared, keys = (branch.shared, branch.keys) if isinstance(branch, Cooperate) else ((), ())
+        _, block, yields = branch.arms[not is_first]
+        with self._scope(shared, [self.value(key) for key in keys]):
+            self._statements(block)
+            return [self.value(node) for node in yields]
 
     def _loop(self, loop: Loop) -> list[Any]:
         state = [self.value(carry.init) for carry in loop.carries]
@@ -206,70 +191,46 @@ class Machine:
                 state = [self.value(carry.next) for carry in loop.carries]
         return state
 
-    # Memory
-
     def _bytes_of(self, type_: ArrayType) -> int:
         return prod((self.value(extent) for extent in type_.shape), start=type_.element.size)
-
-    def _allocate(self, size: int) -> int:
-        self.blocks.append(_poisoned(size))
-        return self.blocks[-1].ctypes.data
-
-    def _find(self, address: int, size: int) -> tuple[Bytes, int]:
-        for block in reversed(self.blocks):
-            if 0 <= (offset := address - block.ctypes.data) <= len(block) - size:
-                return block, offset
-        raise InterpreterError("an access is outside all live memory")
 
     def _place(self, array: Node, index: Sequence[Node], type_: Scalar) -> tuple[Bytes, int]:
         at = [self.value(position) for position in index]
         if not isinstance(array.type, ArrayType):
-            return self._find(at[0], type_.size)
+            return self.memory.find(at[0], type_.size)
         held, shape = self.value(array), [self.value(extent) for extent in array.type.shape]
         offset = held.start + sum(k * self.value(stride) for k, stride in zip(at, array.type.strides, strict=True))
         if not (all(0 <= k < n for k, n in zip(at, shape, strict=True)) and 0 <= offset <= len(held.data) - type_.size):
             raise InterpreterError(f"an unchecked index {at} is outside an array of shape {shape}")
         return held.data, offset
 
-    def _updated(self, old: Any, data: Bytes, change: Callable[[Bytes], object]) -> Any:
-        if not isinstance(old, ArrayValue):
-            change(data)
-            return old
-        new = replace(old, data=data.copy())
-        for target in (new.data, *([] if old.home is None else [old.home])):
-            change(target)
-        return new
-
     def _call(self, call: Call, args: list[Any]) -> Sequence[Any]:
         match call.callee:
             case "view":
-                return [_shifted(*args)]
+                return [shifted(*args)]
             case "adopt":
-                return [0, self.address_of(replace(args[1], data=args[1].data.copy()))]
+                return [0, self.memory.address_of(replace(args[1], data=args[1].data.copy()))]
             case "address":
                 return [args[1]]
             case "nothing" | "absolute":
-                return [ArrayValue(_poisoned(0)) if isinstance(call.outputs[0].type, ArrayType) else 0]
+                return [ArrayValue(poisoned(0)) if isinstance(call.outputs[0].type, ArrayType) else 0]
             case "reserve":
                 return [self._arenas[call.device] + args[0]]
             case "allocate_result" | "allocate_zeros":
-                address = self._allocate(prod(args, start=SCALARS[call.attributes["element"]].size))
+                address = self.memory.allocate(prod(args, start=SCALARS[call.attributes["element"]].size))
                 if call.callee == "allocate_zeros":
-                    self.blocks[-1].fill(0)
+                    self.memory.blocks[-1].fill(0)
                 return [address]
             case "allocate":
-                address = self._allocate(args[0])
-                self._heaps[call.device].append((self._fuel, self.blocks[-1]))
-                return [address]
+                return [self.memory.allocate_on_heap(call.device, args[0])]
             case "mark":
-                self._fuel -= 1
-                return [self._fuel]
+                return [self.memory.mark()]
             case "release":
-                self._release(self._heaps[call.device], args[0], args[1:])
+                self.memory.release(call.device, args[0], args[1:])
             case "distance":
                 return [args[0] - args[1]]
             case "transfer" if (size := args[3]) > 0:
-                (target, to), (source, start) = (self._find(address + args[2], size) for address in args[:2])
+                (target, to), (source, start) = (self.memory.find(address + args[2], size) for address in args[:2])
                 target[to : to + size] = source[start : start + size]
             case "gemm" | "gemv":
                 return self._blas(call, args)
@@ -279,22 +240,13 @@ class Machine:
                 return self._enter(call, args)
         return []
 
-    def _release(self, heap: list[tuple[int, Bytes]], mark: int, survivors: list[int]) -> None:
-        """Fuel only goes down, so it serves as the clock."""
-        newer = (block for time, block in heap if time <= mark)
-        freed = {id(b) for b in newer if not any(0 <= address - b.ctypes.data <= len(b) for address in survivors)}
-        heap[:] = [entry for entry in heap if id(entry[1]) not in freed]
-        self.blocks = [block for block in self.blocks if id(block) not in freed]
-
     def _enter(self, call: Call, args: list[Any]) -> Sequence[Any]:
         """To the callee an updated array is an argument, whose home becomes its successor. Python limits the depth."""
-        callee, (arrays, offsets, scalars) = (
-            self._callees[call.attributes["function"]],
-            callees.split_operands(call, args),
-        )
+        callee = self._callees[call.attributes["function"]]
+        arrays, offsets, scalars = callees.split_operands(call, args)
         olds = arrays[: len(call.consumes)]
         lent: list[Any] = [replace(old, home=old.data.copy()) if isinstance(old, ArrayValue) else old for old in olds]
-        passed = [_shifted(array, offset) for array, offset in zip([*lent, *arrays[len(lent) :]], offsets, strict=True)]
+        passed = [shifted(array, offset) for array, offset in zip([*lent, *arrays[len(lent) :]], offsets, strict=True)]
         outer = self._known, self._arenas
         self._known = dict(zip(callee.params, callees.in_parameter_order(callee, passed, scalars), strict=True))
         results = self._activate(callee)
@@ -332,7 +284,7 @@ class Machine:
         if not m * n:
             return args[: len(call.outputs)]
         places = [
-            (a.data, a.start + at) if isinstance(a, ArrayValue) else self._find(a + at, 0)
+            (a.data, a.start + at) if isinstance(a, ArrayValue) else self.memory.find(a + at, 0)
             for a, at in zip(args[: 1 + 2 * bool(k)], args[3:6], strict=False)
         ]
 
@@ -342,24 +294,5 @@ class Machine:
 
         result = matrix(places[1][0], 1, (m, k), a_flipped) @ matrix(places[2][0], 2, (k, n), b_flipped) if k else 0
         result = result + (matrix(places[0][0], 0, (m, n)) if call.callee == "gemv" else 0)
-        return [self._updated(args[0], places[0][0], lambda data: np.copyto(matrix(data, 0, (m, n)), result))][
-            : len(call.outputs)
-        ]
-
-
-def _shifted(array: Any, offset: int) -> Any:
-    return replace(array, start=array.start + offset) if isinstance(array, ArrayValue) else array + offset
-
-
-def _poisoned(size: int) -> Bytes:
-    if not 0 <= size <= _MOST_BYTES:
-        raise MemoryError(f"Unable to allocate {size} bytes for an array")
-    return np.full(size + 1, _POISON, np.uint8)[:size]
-
-
-def _get(data: Bytes, offset: int, type_: Scalar) -> Any:
-    return struct.unpack_from(type_.dtype.char, data.data, offset)[0]
-
-
-def _put(data: Bytes, offset: int, type_: Scalar, value: Any) -> None:
-    struct.pack_into(type_.dtype.char, data.data, offset, value)
+        successor = updated(args[0], places[0][0], lambda data: np.copyto(matrix(data, 0, (m, n)), result))
+        return [successor] if call.outputs else []

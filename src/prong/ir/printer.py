@@ -35,16 +35,12 @@ from prong.ir.statements import (
 from prong.ir.types import BOOL, F64, I64, POINTER, REGION, SCALARS, ArrayType, MemType, PointerType, Type
 
 FORMAT_VERSION = 1
-INFIX = {"add": ("+", 2), "sub": ("-", 2), "mul": ("*", 3), "div": ("/", 3), "floordiv": ("//", 3), "mod": ("%", 3)}
-INFIX |= {
-    "lt": ("<", 0),
-    "le": ("<=", 0),
-    "eq": ("==", 0),
-    "ne": ("!=", 0),
-    "and": ("&", 1),
-    "or": ("|", 1),
-    "xor": ("^", 1),
-}
+INFIX = {
+    "lt": ("<", 0), "le": ("<=", 0), "eq": ("==", 0), "ne": ("!=", 0),
+    "and": ("&", 1), "or": ("|", 1), "xor": ("^", 1),
+    "add": ("+", 2), "sub": ("-", 2),
+    "mul": ("*", 3), "div": ("/", 3), "floordiv": ("//", 3), "mod": ("%", 3),
+}  # fmt: skip
 _STATEMENT_WORDS = "alloc read write bind check fork dim carry merge load store assume arena inf nan region ptr mem"
 _RESERVED = frozenset((*OPS, *INTRINSICS, *SCALARS, *_STATEMENT_WORDS.split(), "undefined", "strided", "invert"))
 
@@ -70,17 +66,24 @@ class _Printer:
             self._shared = set()
             self._line(f"@stage({function.stage!r})")
         params = ", ".join(self._declare(function.inputs))
-        self._line(f"def {_identifier(function.name)}({params}):")
+        name = _identifier(function.name)
+        self._line(f"def {name}{'_' * keyword.iskeyword(name)}({params}):")  # `lambda` is a keyword
         with self._indented():
-            for assumption in function.assumptions:
-                self._line(f"assume({self._expression(assumption, inline=True)})")
-            if function.threads is not None:
-                on_gpu = f", {self._expression(function.gpu_arena_bytes)}" * (function.gpu_arena_bytes != ZERO)
-                self._line(f"arena({self._expression(function.arena_bytes)}, {self._names[function.threads]}{on_gpu})")
-            if function.residents:
-                self._line(f"resident({self._list(function.residents)})")
+            self._header(function)
             self._block(function.body)
             self._line(f"return [{self._list([*function.returns, *function.mem_out])}]")
+
+    def _header(self, function: Function) -> None:
+        for assumption in function.assumptions:
+            self._line(f"assume({self._expression(assumption, inline=True)})")
+        for param in function.params:
+            if param.contents is not None:
+                self._line(f"table({self._names[param]}, {param.contents.tolist()})")
+        if function.threads is not None:
+            on_gpu = f", {self._expression(function.gpu_arena_bytes)}" * (function.gpu_arena_bytes != ZERO)
+            self._line(f"arena({self._expression(function.arena_bytes)}, {self._names[function.threads]}{on_gpu})")
+        if function.residents:
+            self._line(f"resident({self._list(function.residents)})")
 
     def _line(self, text: str) -> None:
         self.lines.append("    " * self._depth + text)
@@ -187,21 +190,11 @@ class _Printer:
             case Store():
                 self._define(statement, "store", [self._list(statement.operands)])
             case Check(condition, failure, values):
-                error = failure.error
-                name = (
-                    error.__name__
-                    if error.__module__ == "builtins"
-                    else repr(f"{error.__module__}:{error.__qualname__}")
-                )
-                parts = [self._expression(condition), name, repr(failure.message), self._list(values)]
+                parts = [self._expression(condition), _class(failure.error), repr(failure.message), self._list(values)]
                 self._define(statement, "check", [*parts, "verbatim=True" * failure.verbatim])
             case Call(_, callee, arguments, attributes):
-                self._define(
-                    statement,
-                    callee,
-                    [self._list(arguments), *(f"{k}={v!r}" for k, v in attributes.items())],
-                    typed=True,
-                )
+                options = (f"{name}={value!r}" for name, value in attributes.items())
+                self._define(statement, callee, [self._list(arguments), *options], typed=True)
             case If():
                 self._branch(statement)
             case Loop():
@@ -276,6 +269,10 @@ def _every_tenth(roots: Sequence[Node]) -> set[Node]:
 def _identifier(text: str) -> str:
     name = re.sub(r"\W+", "_", text, flags=re.ASCII).strip("_") or "v"
     return f"v{name}" if name[0].isdigit() else name
+
+
+def _class(error: type[BaseException]) -> str:
+    return error.__name__ if error.__module__ == "builtins" else repr(f"{error.__module__}:{error.__qualname__}")
 
 
 def _constant(node: Const) -> str:

@@ -54,7 +54,8 @@ def verify(function: Function) -> None:
     for member in function.with_callees:
         verifier = _Verifier(member, by_name)
         verifier.expect(member.stage == function.stage, "all the functions must be at one stage")
-        verifier.expect(not (member.is_callee and member.assumptions), "only the first function can assume anything")
+        assumes = member.assumptions or any(param.contents is not None for param in member.params)
+        verifier.expect(not (member.is_callee and assumes), "only the first function can assume anything")
         _verify_one(member, verifier)
 
 
@@ -80,6 +81,19 @@ def _kind(type_: Type) -> object:
 def _letter(value: Node) -> str:
     letters: dict[object, str] = {ArrayType: "a", RegionType: "r", PointerType: "p"}
     return "i" if value.type is I64 else "f" if value.type is F64 else letters.get(type(value.type), "?")
+
+
+def _writes_outside(statement: Statement) -> bool:
+    """Whether it updates an array that it did not make, by that name or by one that a loop or a `bind` gives it."""
+    own = defined_in([statement])
+    for inner in walk([statement]):
+        if isinstance(inner, Write | Call) and not own.issuperset(inner.consumes):
+            return True
+        if isinstance(inner, Loop):
+            own -= {value for carry in inner.carries if carry.init not in own for value in (carry.param, carry.result)}
+        elif isinstance(inner, Bind) and inner.value not in own:
+            own.remove(inner.result)
+    return False
 
 
 class _Verifier:
@@ -192,9 +206,7 @@ class _Verifier:
     def _cooperation(self, region: Cooperate) -> None:
         self.expect(all(key.scalar.is_integer for key in region.keys), "a key must be an integer")
         self.expect([k.type for k in region.keys] == [v.type for v in region.shared], "a shared key has another type")
-        inside, updates = defined_in([region]), (s for s in walk([region]) if isinstance(s, Write | Call))
-        is_pure = all(array in inside for update in updates for array in update.consumes)
-        self.expect(is_pure, "a cooperation cannot write to an array from outside it")
+        self.expect(not _writes_outside(region), "a cooperation cannot write to an array from outside it")
         (_, together, firsts), (_, alone, seconds) = region.arms
         with self._scope():
             self.define(region.shared)

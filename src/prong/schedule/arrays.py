@@ -20,11 +20,11 @@ from prong.transforms.simplify import builder_for
 def _fillers(state: State, array: str) -> list[Fork]:
     """The loops that first write the arrays of this name."""
     statements = list(walk(state.function.body))
-    made = {statement.result: statement.result.name for statement in statements if isinstance(statement, Alloc)}
+    made: dict[Node, str] = {s.result: s.result.name for s in statements if isinstance(s, Alloc)}
     if array not in made.values() and not state.may_have_folded(f"{array}[0]"):
         names = ", ".join(filter(None, dict.fromkeys(made.values()))) or "none"
         state.refuse(f"the function makes no array named `{array}`; it makes {names}")
-    return [s for s in statements if isinstance(s, Fork) and any(made.get(init) == array for init in s.consumes)]  # type: ignore[call-overload]
+    return [s for s in statements if isinstance(s, Fork) and any(made.get(init) == array for init in s.consumes)]
 
 
 def _producers(state: State, array: str) -> list[Producer]:

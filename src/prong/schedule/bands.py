@@ -10,7 +10,7 @@ from prong.ir.nodes import Node, variables_in
 from prong.ir.statements import Alloc, Block, Fork, Loop, Statement, is_collection, is_marked, used_in, walk
 from prong.schedule.state import LoopHandle, State
 from prong.transforms.band_plan import Plan, Stage, Unbandable, plan_bands
-from prong.transforms.banding import Bander, slides
+from prong.transforms.banding import Bander
 
 
 class Neighbours:
@@ -101,6 +101,6 @@ def band(state: State, loops: Sequence[LoopHandle], rows: int | None) -> LoopHan
     for flow in plan.copies.values():
         why = f"a few rows of `{array_name(flow.first)}` at a time are copied: they are read after they are overwritten"
         state.function.copies.append(Copy(forks[-1].span, why, in_loop))
-    how = "row by row, through line buffers" if slides(plan) else "band by band"
+    how = "row by row, through line buffers" if plan.slides else "band by band"
     state.function.notes += [(fork.span, f"{fork.dim.name}: runs {how}, in {name}.bands") for fork in forks]
-    return state.succeed(loops if slides(plan) else [], f"{name}.bands")[0]
+    return state.succeed(loops if plan.slides else [], f"{name}.bands")[0]

@@ -105,8 +105,8 @@ def fuse(state: State, a: LoopHandle, b: LoopHandle) -> LoopHandle:
 
     def emit(rewriter: Rewriter) -> list[Node]:
         rewriter.block(between)
-        marks = {"parallel": first.dim.parallel or second.dim.parallel, "lanes": max(first.dim.lanes, second.dim.lanes)}
-        group.emit(rewriter, [replace(second.dim, name=name, **marks)], independent=False)  # type: ignore[arg-type]
+        parallel, lanes = first.dim.parallel or second.dim.parallel, max(first.dim.lanes, second.dim.lanes)
+        group.emit(rewriter, [replace(second.dim, name=name, parallel=parallel, lanes=lanes)], independent=False)
         return rewriter.nodes(result for statement in (first, *between, second) for result in statement.results)
 
     state.rewrite("fork-fusion", [first, *between, second], emit)

@@ -31,7 +31,7 @@ from prong.analysis.reductions import Verdict
 from prong.analysis.termination import MAY_NOT_END, must_wait_for
 from prong.ir.nodes import Node, order, variables_in
 from prong.ir.polynomial import Polynomial
-from prong.ir.statements import PARALLEL, Fork, defined_in, is_collection, is_scalar, sizes_in, used_in
+from prong.ir.statements import PARALLEL, Fork, Loop, defined_in, is_collection, is_scalar, sizes_in, used_in, walk
 from prong.ir.types import ArrayType
 
 FURTHEST = 16  # rows between an iteration and what it touches
@@ -157,6 +157,12 @@ class Plan:
     @property
     def overlap(self) -> int:
         return max(part.reach.high - part.reach.low for part in self.parts)
+
+    @property
+    def slides(self) -> bool:
+        """Whether the stages go down a band together, row by row, and not each over the whole band in turn."""
+        have_loops = (any(isinstance(s, Loop) for s in walk(stage.fork.body)) for stage in self.stages)
+        return self.period is not None or (self.overlap > 0 and all(have_loops))
 
 
 class Unbandable(Exception):

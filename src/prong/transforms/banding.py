@@ -19,15 +19,14 @@ from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from prong.analysis.buffers import Buffers
-from prong.analysis.cost import bytes_in
 from prong.analysis.dependence import array_name
 from prong.construct.builder import Builder, Index
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
-from prong.ir.nodes import ONE, TRUE, ZERO, Node, Var, const, value_of
-from prong.ir.statements import Dim, Fork, Loop, Read, Statement, Write, is_scalar, walk
+from prong.ir.nodes import TRUE, ZERO, Node, Var, const, value_of
+from prong.ir.statements import Dim, Read, Statement, Write
 from prong.ir.types import I64, ArrayType
-from prong.runtime.machine import host
+from prong.transforms.band_height import usual_height
 from prong.transforms.band_plan import Flow, Part, Plan, Rows, Stage
 from prong.transforms.fork_chunk import ceil_div, emit_range
 from prong.transforms.relocation import Place, Relocator
@@ -37,19 +36,7 @@ _State = dict[Hashable, Node]  # arrays by their buffer or their flow, and scala
 # iteration's row, and the distance from that in the stage's own terms.
 _Unwrapped = dict[Statement, tuple[int, Node, Node]]
 
-_FEWEST_BANDS = 32  # where there are rows enough, so that threads can share them evenly
-_FEWEST_BYTES = 2**15
-_TALLEST_SLIDE, _TALLEST_TILE = 96, 2048
-_ROWS_FOR_LANES = 16
 _LINE = 64  # bytes
-
-
-def slides(plan: Plan) -> bool:
-    return plan.period is not None or (plan.overlap > 0 and all(_has_loops(stage.fork) for stage in plan.stages))
-
-
-def _has_loops(fork: Fork) -> bool:
-    return any(isinstance(statement, Loop) for statement in walk(fork.body))
 
 
 def _with(index: Index, axis: int, value: Node) -> Index:
@@ -108,7 +95,7 @@ class Bander:
     def __init__(self, outer: Rewriter, plan: Plan, buffers: Buffers, name: str, height: int | None) -> None:
         """`outer` has copied whatever stood between the stages."""
         self._outer, self._builder, self._plan, self._buffers, self._name = outer, outer.builder, plan, buffers, name
-        self._slides = slides(plan)
+        self._slides = plan.slides
         self._period = None if plan.period is None else outer.node(plan.period)
         forks = [stage.fork for stage in plan.stages]
         # A free stage has no sum whose order matters, and must not cost another's sum its accuracy.
@@ -118,7 +105,7 @@ class Bander:
             "pairwise": any(f.pairwise for f in forks),
         }
         self._total = reduce(lambda a, b: self._refined(a.max(b)), [ZERO, *(self._ends(p)[1] for p in plan.parts)])
-        self._height = self._usual_height() if height is None else const(height)
+        self._height = usual_height(plan, outer, self._total) if height is None else const(height)
         self._saved: dict[Part, Node] = {}
 
     def _refined(self, node: Node) -> Node:
@@ -130,25 +117,6 @@ class Bander:
             flow = self._plan.copies[part]
             return ZERO, self._outer.node(flow.first).array.shape[flow.axis]
         return const(part.shift), self._outer.node(part.stage.fork.dim.extent) + part.shift
-
-    def _usual_height(self) -> Node:
-        plan = self._plan
-        arrays = {key: value for stage in plan.stages for key, value in stage.arrays_by_rows().items()}
-        types = [(self._outer.node(array).array, axis) for array, axis in arrays.values()]
-        row_bytes = sum((bytes_in(_with(t.shape, axis, ONE), t.element) for t, axis in types), ZERO) + 1
-        even = self._total // _FEWEST_BANDS
-        inner = (loop for stage in plan.stages for loop in walk(stage.fork.body) if isinstance(loop, Loop))
-        if all(isinstance(loop, Fork) and not any(map(is_scalar, loop.results)) for loop in inner):
-            # The work is then in proportion to the data, and a band of little data is not worth its edges.
-            even = even.max(const(_FEWEST_BYTES) // row_bytes)
-        if self._slides:
-            # Neighbouring bands repeat each other's edges, which is worth some of the evenness.
-            thrifty = ceil_div(self._total, _FEWEST_BANDS // 4).min(16 * plan.overlap)
-            return even.min(_TALLEST_SLIDE).max(thrifty).max(max(4 * plan.overlap, 1))
-        fitting = (const(host().cache_bytes // 4) // row_bytes).min(even).min(_TALLEST_TILE).max(1)
-        # A few more rows than fit are better than empty lanes, but not many more.
-        rounded = ceil_div(fitting, _ROWS_FOR_LANES) * _ROWS_FOR_LANES
-        return fold.select(fitting < _ROWS_FOR_LANES // 4, fitting, rounded).max(1 + 8 * plan.overlap)
 
     def emit(self) -> None:
         """Binds the stages' results in the outer rewriter."""

@@ -39,7 +39,7 @@ def emit_tile(rewriter: Rewriter, fork: Fork, dim: Dim, tile: Node, size: Node, 
 def chunk(rewriter: Rewriter, fork: Fork, count: Node, size: Node) -> list[Node]:
     """`count` tiles of `size` must cover the extent. Threads go with the outer loop and lanes with the inner one."""
     dim = fork.dim
-    outer = replace(dim, extent=count, name=f"{dim.name}.outer", lanes=1)
+    outer = replace(dim, extent=count, name=f"{dim.name}.outer", lanes=1, is_spread=False)
     inner = replace(dim, name=f"{dim.name}.inner", parallel=False)
     inits = [carry.init for carry in fork.carries]
     return rewriter.builder.fork_like(

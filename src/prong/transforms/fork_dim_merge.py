@@ -27,5 +27,6 @@ def merge_dims(rewriter: Rewriter, fork: Fork, name: str) -> list[Node]:
     def body(at: Index, values: list[Node]) -> list[Node]:
         return rewriter.iteration(fork, unravel(at[0], tuple(extents)), values)
 
-    dim = Dim(fork.dims[0].index, total, name, fork.dims[0].parallel, fork.dims[-1].lanes)
+    device = next((dim.device for dim in fork.dims if dim.device), None)
+    dim = Dim(fork.dims[0].index, total, name, fork.dims[0].parallel, fork.dims[-1].lanes, device=device)
     return builder.fork_like(fork, dim, rewriter.nodes(carry.init for carry in fork.carries), body)

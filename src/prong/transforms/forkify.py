@@ -10,6 +10,9 @@ a counter with something fixed, and the counter cannot wrap on its way there. Af
 can read the indices, and the counter no longer ties one iteration to the next.
 """
 
+from dataclasses import replace
+from typing import Any
+
 from prong.construct.builder import Index, depends_on
 from prong.construct.rewriter import Rewriter
 from prong.ir import polynomial
@@ -46,11 +49,9 @@ class _Forkifier(Rewriter):
         counters = _counters(statement) if isinstance(statement, Loop) else {}
         if isinstance(statement, Fork) and counters:
             dim = statement.dim
-            self._count(
-                statement, counters, Dim(dim.index.fresh(), self.node(dim.extent), dim.name), statement.reorders
-            )
+            self._count(statement, counters, replace(dim, index=dim.index.fresh(), extent=self.node(dim.extent)))
         elif isinstance(statement, While) and (trips := self._trips(statement, counters)) is not None:
-            self._count(statement, counters, Dim(Var(I64, "trip"), trips, statement.name), statement.reorders)
+            self._count(statement, counters, Dim(Var(I64, "trip"), trips, statement.name))
         else:
             super().statement(statement)
 
@@ -61,10 +62,8 @@ class _Forkifier(Rewriter):
         for side, sign in ((0, 1), (1, -1)):
             moving, fixed = loop.condition.args[side], loop.condition.args[1 - side]
             for carry, step in counters.items():
-                stride, offset = (
-                    (value_of(step) or 0) * sign,
-                    (polynomial.of(moving) - polynomial.of(carry.param)).value,
-                )
+                stride = (value_of(step) or 0) * sign
+                offset = (polynomial.of(moving) - polynomial.of(carry.param)).value
                 if not 0 < stride < 2**31 or offset is None or depends_on(fixed, inside):
                     continue
                 start, limit = self.node(carry.init) + offset, self.node(fixed)
@@ -73,7 +72,7 @@ class _Forkifier(Rewriter):
                     return distance if stride == 1 else (distance + (int(stride) - 1)) // int(stride)
         return None
 
-    def _count(self, loop: Loop, counters: dict[Carry, Node], dim: Dim, reorders: bool) -> None:
+    def _count(self, loop: Loop, counters: dict[Carry, Node], dim: Dim) -> None:
         self._function.rewrites["forkify"] += 1
         others = [carry for carry in loop.carries if carry not in counters]
         starts = {carry: (self.node(carry.init), self.node(step)) for carry, step in counters.items()}
@@ -89,8 +88,9 @@ class _Forkifier(Rewriter):
             nexts = self.iteration(loop, index if isinstance(loop, Fork) else (), state(index[0], values))
             return [value for carry, value in zip(loop.carries, nexts, strict=True) if carry not in counters]
 
-        independent = isinstance(loop, Fork) and loop.independent
-        results = self.builder.fork(
-            [dim], self.nodes(c.init for c in others), body, reorders=reorders, independent=independent
-        )
+        flags: dict[str, Any] = {"reorders": loop.reorders}
+        if isinstance(loop, Fork):
+            flags.update(independent=loop.independent, pairwise=loop.pairwise)
+        inits, reductions = self.nodes(carry.init for carry in others), [carry.reduction for carry in others]
+        results = self.builder.fork([dim], inits, body, reductions, **flags)
         self.bind(loop.results, state(self.builder.facts.refine(dim.extent.max(0)), results))

@@ -203,11 +203,7 @@ class Rewriter:
                 return self.bind(loop.results, self.iteration(loop, [ZERO] * len(extents), inits))
         moving = []
         for carry, init in zip(loop.carries, inits, strict=True):
-            if (
-                carry.next is carry.param
-                or carry.next.op == "undefined"
-                or (is_scalar(init) and carry.next == carry.init)
-            ):
+            if _is_constant(carry):
                 self.builder.folded += 1
                 self.bind([carry.result], [init])
             else:
@@ -258,3 +254,9 @@ class Rewriter:
             if not depends_on(last, varying):
                 last = fold.substitute(last, {fork.dim.index: fork.dim.extent - 1})
                 self._copies[old] = fold.select(self.builder.facts.refine(fork.dim.extent > 0), last, carry.init)
+
+
+def _is_constant(carry: Carry) -> bool:
+    """Whether its first value will do for every iteration and for the result."""
+    is_set_again = is_scalar(carry.init) and carry.next == carry.init
+    return is_set_again or carry.next is carry.param or carry.next.op == "undefined"

@@ -154,34 +154,10 @@ class _Verifier:
         match statement:
             case Let(node):
                 self.use([node], may_compute=True)
-            case Read(_, array, index) | Write(_, array, index):
-                rank = len(array.type.shape) if isinstance(array.type, ArrayType) else 1
-                self.expect(is_collection(array) and len(index) == rank, "the index does not match the array's rank")
-                self.expect(all(at.type is I64 for at in index), "an index must be an i64")
-                self.expect(
-                    isinstance(statement, Read) or _kind(statement.result.type) == _kind(array.type),
-                    "a write cannot change a type",
-                )
-                element = statement.value if isinstance(statement, Write) else statement.results[0]
-                self.expect(
-                    is_scalar(element) and element.type is getattr(array.type, "element", element.type),
-                    "the element has another type than the array",
-                )
+            case Read() | Write():
+                self._element(statement)
             case Load() | Store():
-                self.expect(all(map(is_scalar, statement.results)), "a load gives a number")
-                self.expect(
-                    isinstance(statement.pointer.type, PointerType) and statement.offset.type is I64,
-                    "an address is a pointer and an i64",
-                )
-                self.expect(
-                    len(statement.mem_in) == len(statement.mem_out) == self._is_threaded,
-                    "an access has one token, from add-mem on",
-                )
-                is_far = (statement.pointer.type == PointerType(CUDA)) != self._is_in_kernel
-                self.expect(
-                    not is_far or (isinstance(statement, Load) and not self._is_in_kernel),
-                    "the only access to another device's memory is a load by the host",
-                )
+                self._address(statement)
             case Check(condition, failure, values):
                 self.expect(condition.type is BOOL and all(map(is_scalar, values)), "a check takes a bool and scalars")
                 self.expect(issubclass(failure.error, BaseException), "a check must raise an exception")
@@ -202,6 +178,26 @@ class _Verifier:
                     self._inner(statement, block, values_)
             case Loop():
                 self._loop(statement)
+
+    def _element(self, access: Read | Write) -> None:
+        array, element = access.array, access.value if isinstance(access, Write) else access.result
+        rank = len(array.type.shape) if isinstance(array.type, ArrayType) else 1
+        self.expect(is_collection(array) and len(access.index) == rank, "the index does not match the array's rank")
+        self.expect(all(at.type is I64 for at in access.index), "an index must be an i64")
+        if isinstance(access, Write):
+            self.expect(_kind(access.result.type) == _kind(array.type), "a write cannot change a type")
+        is_alike = is_scalar(element) and element.type is getattr(array.type, "element", element.type)
+        self.expect(is_alike, "the element has another type than the array")
+
+    def _address(self, access: Load | Store) -> None:
+        self.expect(all(map(is_scalar, access.results)), "a load gives a number")
+        is_address = isinstance(access.pointer.type, PointerType) and access.offset.type is I64
+        self.expect(is_address, "an address is a pointer and an i64")
+        has_its_token = len(access.mem_in) == len(access.mem_out) == self._is_threaded
+        self.expect(has_its_token, "an access has one token, from add-mem on")
+        if (access.pointer.type == PointerType(CUDA)) != self._is_in_kernel:
+            is_host_load = isinstance(access, Load) and not self._is_in_kernel
+            self.expect(is_host_load, "the only access to another device's memory is a load by the host")
 
     def _cooperation(self, region: Cooperate) -> None:
         self.expect(all(key.scalar.is_integer for key in region.keys), "a key must be an integer")

@@ -71,8 +71,7 @@ def cut_position(fork: Fork, variable: str) -> int | None:
         for part in (body[:first], body[first:])
     )
     for position, statement in enumerate(fork.body):
-        if (
-            statement.span.file == span.file and statement.span.line in lines
-        ) or statement.span.function in later - earlier:
+        is_late = statement.span.file == span.file and statement.span.line in lines
+        if is_late or statement.span.function in later - earlier:
             return position
     return len(fork.body)

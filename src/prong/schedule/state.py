@@ -193,11 +193,12 @@ class State:
     def rewrite(
         self, transform: str, old: Statement | Sequence[Statement], emit: Callable[[Rewriter], Sequence[Node]]
     ) -> None:
-        for ancestor in self.editor.ancestors(old if isinstance(old, Statement) else old[0]):
+        olds = [old] if isinstance(old, Statement) else old
+        for ancestor in self.editor.ancestors(olds[0]):
             if isinstance(ancestor, Fork):
                 self._verdicts.pop(ancestor, None)
-        placed = self.placement_of(old if isinstance(old, Statement) else old[0])
-        self.editor.replace(old, emit)
+        placed = next(filter(None, map(self.placement_of, olds)), None)  # new loops go where the old ones were
+        self.editor.replace(olds, emit)
         for fork in (new for new in walk(self.editor.latest) if placed and isinstance(new, Fork)):
             fork.dims = tuple(replace(dim, device=dim.device or placed) for dim in fork.dims)
         self.function.rewrites[transform] += 1

@@ -9,18 +9,16 @@ Now every first half runs before any second half. That is legal unless a first h
 an earlier iteration's second half: a carried scalar, or an element, which dependence analysis rules out.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import EARLIER, Conflict, Dependences, accesses_in, array_name, by_buffer
 from prong.analysis.ranges import Facts
-from prong.construct.builder import Builder, Index, depends_on
+from prong.construct.builder import Body, Builder, Index, depends_on
 from prong.construct.rewriter import Rewriter
-from prong.ir.nodes import Node, variables_in
+from prong.ir.nodes import Node, Var, variables_in
 from prong.ir.statements import SEQUENTIAL, Block, Carry, Fork, defined_in, is_collection, is_scalar, used_in
-
-_Hook = Callable[[Index, list[Node]], list[Node]]  # from the index and the buffers to their next values
 
 
 @dataclass(frozen=True)
@@ -95,57 +93,61 @@ def free_prefix(fork: Fork, reductions: list[str]) -> Cut | None:
 
 def bufferize(rewriter: Rewriter, cut: Cut) -> list[Node]:
     """The two forks are named after the old one, with `.1` and `.2`."""
-    builder, fork = rewriter.builder, cut.fork
-    extents = tuple(builder.facts.refine(rewriter.node(dim.extent).max(0)) for dim in fork.dims)
-    current = dict(zip(fork.carries, rewriter.nodes(carry.init for carry in fork.carries), strict=True))
+    return _Bufferizer(rewriter, cut).emit()
 
-    def run(half: _Half, suffix: str, extra: list[Node], start: _Hook, end: _Hook) -> list[Node]:
-        def body(index: Index, values: list[Node]) -> list[Node]:
-            with rewriter.scope():
-                rewriter.bind(
-                    [*(dim.index for dim in fork.dims), *(value for value, _ in half.carries.values())],
-                    [*index, *values[: len(half.carries)]],
-                )
-                start(index, [])
-                rewriter.block(half.block)
-                return [
-                    *rewriter.nodes(value for _, value in half.carries.values()),
-                    *end(index, values[len(half.carries) :]),
-                ]
 
-        builder.span = fork.span
-        dims = [
-            replace(d, index=d.index.fresh(), extent=e, name=d.name + suffix)
-            for d, e in zip(fork.dims, extents, strict=True)
-        ]
-        inits = [*(current[carry] for carry in half.carries), *extra]
-        results = builder.fork(
+class _Bufferizer:
+    def __init__(self, rewriter: Rewriter, cut: Cut) -> None:
+        self._rewriter, self._builder, self._cut = rewriter, rewriter.builder, cut
+        self._extents = tuple(self._builder.facts.refine(rewriter.node(dim.extent).max(0)) for dim in cut.fork.dims)
+        self._current = {carry: rewriter.node(carry.init) for carry in cut.fork.carries}
+
+    def emit(self) -> list[Node]:
+        rewriter, builder, cut = self._rewriter, self._builder, self._cut
+
+        def first(index: Index, buffers: list[Node]) -> list[Node]:
+            ends = self._copy(cut.first)
+            pairs = zip(buffers, rewriter.nodes(cut.crossing), strict=True)
+            return ends + [_saved(builder, buffer, index, value) for buffer, value in pairs]
+
+        def second(index: Index, _: list[Node]) -> list[Node]:
+            pairs = zip(filled, cut.crossing, strict=True)
+            rewriter.bind(cut.crossing, [_restored(builder, buffer, index, value) for buffer, value in pairs])
+            return self._copy(cut.second)
+
+        filled = self._fork(cut.first, ".1", [self._buffer_for(value) for value in cut.crossing], first)
+        self._fork(cut.second, ".2", [], second)
+        return list(self._current.values())
+
+    def _buffer_for(self, value: Var) -> Node:
+        if is_scalar(value):
+            return self._builder.alloc(value.scalar, self._extents, value.name)
+        shape = self._extents + tuple(self._rewriter.nodes(value.array.shape))
+        return self._builder.alloc(value.array.element, shape, value.name)
+
+    def _copy(self, half: _Half) -> list[Node]:
+        self._rewriter.block(half.block)
+        return self._rewriter.nodes(end for _, end in half.carries.values())
+
+    def _fork(self, half: _Half, suffix: str, buffers: list[Node], run: Body) -> list[Node]:
+        """It carries the half's own values, then the buffers. `run` is given the buffers, and so is the caller."""
+        fork, count = self._cut.fork, len(half.carries)
+        params = [*(dim.index for dim in fork.dims), *(start for start, _ in half.carries.values())]
+
+        def body(index: Index, values: list[Node]) -> Sequence[Node]:
+            with self._rewriter.scope():
+                self._rewriter.bind(params, [*index, *values[:count]])
+                return run(index, values[count:])
+
+        self._builder.span = fork.span
+        pairs = zip(fork.dims, self._extents, strict=True)
+        dims = [replace(dim, index=dim.index.fresh(), extent=extent, name=dim.name + suffix) for dim, extent in pairs]
+        inits = [*(self._current[carry] for carry in half.carries), *buffers]
+        results = self._builder.fork(
             dims, inits, body, independent=fork.independent, reorders=fork.reorders, pairwise=fork.pairwise
         )
-        current.update(zip(half.carries, results, strict=False))
-        return results[len(half.carries) :]
-
-    def save(index: Index, buffers: list[Node]) -> list[Node]:
-        return [
-            _saved(builder, buffer, index, value)
-            for buffer, value in zip(buffers, rewriter.nodes(cut.crossing), strict=True)
-        ]
-
-    def restore(index: Index, _: list[Node]) -> list[Node]:
-        rewriter.bind(
-            cut.crossing, [_restored(builder, buffer, index, v) for buffer, v in zip(filled, cut.crossing, strict=True)]
-        )
-        return []
-
-    empty: list[Node] = [
-        builder.alloc(v.scalar, extents, v.name)
-        if is_scalar(v)
-        else builder.alloc(v.array.element, extents + tuple(rewriter.nodes(v.array.shape)), v.name)
-        for v in cut.crossing
-    ]
-    filled = run(cut.first, ".1", empty, lambda *_: [], save)
-    run(cut.second, ".2", [], restore, lambda *_: [])
-    return list(current.values())
+        self._current.update(zip(half.carries, results, strict=False))
+        return results[count:]
 
 
 def _copied(builder: Builder, target: Node, at: Index, source: Node, start: Index, shape: Index) -> Node:

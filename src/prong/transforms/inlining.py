@@ -123,14 +123,7 @@ class Planner:
         }
         if not producers:
             return []
-        uses: dict[Node, list[_Use]] = defaultdict(list)
-        overwritten: dict[Node, list[int]] = defaultdict(list)
-        for position, top in enumerate(block):
-            for statement, loops in _with_loops([top], ()):
-                if isinstance(statement, Read):
-                    uses[statement.array].append(_Use(statement, position, loops))
-                for array in (*statement.consumes, *filter(is_collection, statement.yields)):
-                    overwritten[self._storage(array)].append(position)
+        uses, overwritten = self._survey(block)
         # Where each array must have been computed by, if it is to be computed from its inputs' inputs.
         deadlines: dict[Node, float] = {}
         for position, producer in producers.items():
@@ -159,6 +152,18 @@ class Planner:
                 destination[position], repeats[position] = last, times
                 sizes[last] += cost * len(readers)
         return [producers[position] for position in destination]
+
+    def _survey(self, block: Block) -> tuple[dict[Node, list[_Use]], dict[Node, list[int]]]:
+        """The reads of each array, and the positions at which each storage may be overwritten."""
+        uses: dict[Node, list[_Use]] = defaultdict(list)
+        overwritten: dict[Node, list[int]] = defaultdict(list)
+        for position, top in enumerate(block):
+            for statement, loops in _with_loops([top], ()):
+                if isinstance(statement, Read):
+                    uses[statement.array].append(_Use(statement, position, loops))
+                for array in (*statement.consumes, *filter(is_collection, statement.yields)):
+                    overwritten[self._storage(array)].append(position)
+        return uses, overwritten
 
     def _storage(self, array: Node) -> Node:
         return self._buffers.family(array) if self._buffers.is_shared(array) else array

@@ -67,9 +67,8 @@ class Group:
             self._facts.equal(a.extent, b.extent) for a, b in zip(fork.dims, self.dims, strict=True)
         ):
             return "their extents may differ"
-        if any(member.pairwise for member in (*self.members, fork)) and not all(
-            m.reorders for m in (*self.members, fork)
-        ):
+        forks = (*self.members, fork)
+        if any(each.pairwise for each in forks) and not all(each.reorders for each in forks):
             return "one is a sum that needs its own order for accuracy, and the other must keep the written order"
         if must_wait_for(fork, self.members):
             return MAY_NOT_END
@@ -81,11 +80,7 @@ class Group:
             buffer = self._buffers.identity(array)
             if versions.setdefault(buffer, array) is not array or self._buffers.is_shared(array):
                 return f"`{array_name(array)}` may share memory with another array, or is needed as it was earlier"
-        if any(
-            self._buffers.identity(c.init) is not self._buffers.identity(c.result)
-            for c in fork.carries
-            if is_collection(c.init)
-        ):
+        if not all(self._buffers.keeps_its_buffer(carry) for carry in fork.carries if is_collection(carry.init)):
             return "an array becomes another from one iteration to the next"
         dependences = Dependences(self._facts, self.dims, self._inside | defined_in([fork]))
         for buffer, own in self._aligned(fork).items():
@@ -217,17 +212,9 @@ class _Merger(Rewriter):
                     self._plan(inner, statement.yields, facts)
             if isinstance(statement, Fork) and statement.independent and self._may_change(statement):
                 is_last_use = all(last_use[array] == position for array in statement.consumes)
-                if not (
-                    group
-                    and is_last_use
-                    and group.has_room_for(statement)
-                    and not group.must_wait(statement)
-                    and not group.obstacle(statement, (LATER, EARLIER))
-                ):
-                    group = Group(statement, self._buffers, facts)
-                    if not is_last_use or group.obstacle(statement, ()):
-                        group = None
-                        continue
+                group = self._group_for(statement, group, facts) if is_last_use else None
+                if group is None:
+                    continue
                 group.add(statement)
                 self._plans.update(dict.fromkeys([*group.members, *group.sunk]))
                 self._plans[statement] = group
@@ -236,3 +223,10 @@ class _Merger(Rewriter):
                     group.sink(statement)
                 else:
                     group = None
+
+    def _group_for(self, fork: Fork, group: Group | None, facts: Facts) -> Group | None:
+        """The open group if it can join that, or else a new one if it can be a member at all."""
+        if group and group.has_room_for(fork) and not (group.must_wait(fork) or group.obstacle(fork, (LATER, EARLIER))):
+            return group
+        group = Group(fork, self._buffers, facts)
+        return None if group.obstacle(fork, ()) else group

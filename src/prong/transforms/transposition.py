@@ -29,12 +29,8 @@ class _Reader(Rewriter):
         return self.builder.read(self._copy, tuple(index[axis] - self._corner[axis] for axis in self._order))
 
 
-def transposed_name(array: Node) -> str:
-    return f"{array_name(array)}.T"
-
-
 def transpose(rewriter: Rewriter, fork: Fork, array: Node, axis: int) -> list[Node]:
-    builder, name = rewriter.builder, transposed_name(array)
+    builder, name = rewriter.builder, f"{array_name(array)}.T"
     reads = [a for a in accesses_in([fork]) if a.array is array and isinstance(a.statement, Read)]
     box = box_of(reads, array.array.shape, builder.facts, defined_in([fork]))
     order = [*(other for other in range(len(box)) if other != axis), axis]

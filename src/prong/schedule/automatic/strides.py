@@ -9,7 +9,7 @@ from prong.ir.statements import Read, Write
 
 LINE = 64  # bytes
 
-
+# Only a memo: the lane model asks again for each loop and width, and an entry goes with its statement.
 _offsets: WeakKeyDictionary[Read | Write, Node] = WeakKeyDictionary()
 
 

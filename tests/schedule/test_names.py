@@ -1,0 +1,35 @@
+"""What a user calls a loop makes no difference to how it is scheduled."""
+
+import numpy as np
+
+import prong
+
+
+def smooth_by_parts(a, out):
+    for parts in range(a.shape[0]):
+        level = 0.0
+        for j in range(a.shape[1]):
+            total = 0.0
+            for k in range(a.shape[2]):
+                total += a[parts, j, k]
+            level = level * 0.5 + total
+        out[parts] = level
+
+
+def smooth_by_rows(a, out):
+    for rows in range(a.shape[0]):
+        level = 0.0
+        for j in range(a.shape[1]):
+            total = 0.0
+            for k in range(a.shape[2]):
+                total += a[rows, j, k]
+            level = level * 0.5 + total
+        out[rows] = level
+
+
+def schedule_of(helper):
+    return prong.jit(lambda a, out: helper(a, out)).explain(np.ones((40, 50, 60)), np.zeros(40)).schedule
+
+
+def test_a_helpers_loop_over_parts_is_not_taken_for_one_over_private_copies():
+    assert schedule_of(smooth_by_parts).replace("parts", "rows") == schedule_of(smooth_by_rows)

@@ -11,9 +11,13 @@ from prong.runtime import threads
 
 
 @pytest.fixture(autouse=True)
-def unset(monkeypatch):
+def unset(monkeypatch, tmp_path):
     before, threads.COUNT.value = threads.get_num_threads(), 0
     monkeypatch.delenv("PRONG_NUM_THREADS", raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(16)), raising=False)
+    monkeypatch.setattr(threads, "_OWN_GROUPS", str(tmp_path / "own"))
+    monkeypatch.setattr(threads, "_GROUPS", str(tmp_path))
     yield
     threads.set_num_threads(before)
 
@@ -24,7 +28,33 @@ def test_default_is_the_usable_cores(monkeypatch, cores, expected):
     assert threads.get_num_threads() == expected
 
 
+@pytest.mark.parametrize(("text", "expected"), [("1", 1), ("4,2", 4), ("64", 16), ("0", 16), ("many", 16), ("", 16)])
+def test_openmp_variable_lowers_the_default(monkeypatch, text, expected):
+    monkeypatch.setenv("OMP_NUM_THREADS", text)
+    assert threads.get_num_threads() == expected
+
+
+@pytest.mark.parametrize(
+    ("own", "files", "expected"),
+    [
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("0::/", {"cpu.max": "max 100000"}, 16),
+        ("0::/a/b", {"a/cpu.max": "200000 100000", "a/b/cpu.max": "800000 100000"}, 2),
+        ("0::/not/mounted/here", {"cpu.max": "50000 100000"}, 1),
+        ("5:memory:/\n4:cpu,x:/a", {"cpu,x/a/cpu.cfs_quota_us": "400", "cpu,x/a/cpu.cfs_period_us": "100"}, 4),
+        ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
+        ("nonsense", {"cpu.max": "1 0"}, 16),
+    ],
+)
+def test_a_containers_quota_lowers_the_default(tmp_path, own, files, expected):
+    for name, text in {"own": own, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert threads.get_num_threads() == expected
+
+
 def test_environment_sets_the_default(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setenv("PRONG_NUM_THREADS", " 7 ")
     assert threads.get_num_threads() == 7
 

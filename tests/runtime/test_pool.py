@@ -20,6 +20,7 @@ from prong.runtime import pool
 from prong.runtime.machine import NativeModule
 
 Body = CFUNCTYPE(c_int32, c_void_p, c_int64, c_int64, c_int64)
+Parallel = CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64, c_int64, c_int64, c_void_p)
 PATIENCE = 60
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -50,8 +51,8 @@ done:
 
 @functools.cache
 def native():
-    parallel = CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64, c_int64, c_int64)(pool.symbols()["prong_parallel"])
-    return parallel, NativeModule(COUNT_VISITS, {})
+    parallel = Parallel(pool.symbols()["prong_parallel"])
+    return lambda *arguments: parallel(*arguments, ctypes.byref(c_int64())), NativeModule(COUNT_VISITS, {})
 
 
 def run(body, count, grain, threads):
@@ -94,8 +95,6 @@ def on_every_thread(threads, probe=threading.get_ident):
         seen[worker] = probe()
         barrier.wait(PATIENCE)
 
-    # A worker may miss one job if it loses its core as it falls asleep, so let all of them settle first.
-    time.sleep(0.05)
     assert run(body, threads, 1, threads) == 0
     return [seen[worker] for worker in range(threads)]
 
@@ -146,7 +145,6 @@ def test_workers_start_on_their_own_share_and_steal_from_a_stuck_one():
         elif len(seen[0]) == 14:
             rest_done.set()
 
-    time.sleep(0.05)
     assert run(body, 16, 1, 2) == 0
     # From one job to the next, the ends swap. The owner keeps its last piece.
     assert seen in (([*range(8), *range(15, 9, -1)], [8, 9]), ([*range(7, -1, -1), *range(8, 14)], [15, 14]))
@@ -239,15 +237,17 @@ def fork_after_use():
 
 
 def fork_during_a_job():
-    inside, forked = threading.Event(), threading.Event()
+    inside, forked = threading.Semaphore(0), threading.Event()
 
     def body(begin, end, worker):
-        inside.set()
+        inside.release()
         assert forked.wait(PATIENCE)
 
     with ThreadPoolExecutor(1) as executor:
         job = executor.submit(run, body, 100, 1, 4)
-        assert inside.wait(PATIENCE)
+        # Wait for all four. One that is entering Python holds CPython's lock on its list of threads, and under
+        # Python 3.11 a child that is forked at that moment waits for the lock for ever.
+        assert all(inside.acquire(timeout=PATIENCE) for _ in range(4))
         fork_and_use()
         forked.set()
         assert job.result() == 0

@@ -13,27 +13,26 @@ from numpy.typing import NDArray
 
 from prong.errors import Span
 from prong.results import Outcome, Recipe
-from prong.runtime import blas, heap, libmvec, pool, recycling, routines
-from prong.runtime.machine import NativeModule, ObjectCode
+from prong.runtime import blas, heap, libmvec, pool, recycling, routines, signals
+from prong.runtime.machine import NativeModule, ObjectCode, once
 from prong.runtime.workspace import Workspace
 
 Elements = tuple[tuple[np.dtype[Any], int], ...]  # the dtype and rank of each result array
 
-_HEADER = "qQQqQq"  # of the frame; its first word is 0, or a failure's position, counted from 1
+# The frame's first word is 0, or a failure's position, counted from 1, or negative for an exception of Python's.
+_HEADER = "qQQqQq"
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
-_NewResult = ctypes.CFUNCTYPE(
-    None, ctypes.c_void_p, ctypes.c_int64, ctypes.POINTER(ctypes.c_int64), ctypes.c_int64, ctypes.c_int64
-)
 
 # The calls in progress, by the address of their frame: the layouts of their results, and the arrays that they own.
 _RUNNING: dict[int, tuple[Elements, list[NDArray[Any]]]] = {}
 
 
-@_NewResult  # type: ignore[untyped-decorator]
-def _new_result(frame: int, site: int, words: Any, size: int, zeroed: int) -> None:
-    """`words` has room for the address, then the shape."""
+def _new_result(arguments: int) -> None:
+    """The words have room for the address, then the shape."""
+    frame, site, words_at, size, zeroed = (ctypes.c_int64 * 5).from_address(arguments)
     elements, owners = _RUNNING[frame]
     dtype, rank = elements[site]
+    words = ctypes.cast(words_at, ctypes.POINTER(ctypes.c_int64))
     shape = words[1 : 1 + rank]
     try:
         owners.append(np.zeros(shape, dtype) if zeroed else recycling.new_array(shape, dtype, size))
@@ -42,7 +41,9 @@ def _new_result(frame: int, site: int, words: Any, size: int, zeroed: int) -> No
         words[0] = 0
 
 
-_NEW_RESULT_ADDRESS = ctypes.cast(_new_result, ctypes.c_void_p).value
+@once
+def _new_result_address() -> int:
+    return signals.new_result_callback(_new_result)
 
 
 class Failure(NamedTuple):
@@ -86,6 +87,7 @@ def _symbols(imports: Sequence[str]) -> dict[str, int]:
     symbols = {name: address for name in imports if (address := libmvec.address_of(name))}
     for prefixes, library in (
         (("prong_parallel",), pool),
+        (signals.NAMES, signals),
         (("prong_heap",), heap),
         (("prong_sgem", "prong_dgem"), blas),
     ):
@@ -110,7 +112,7 @@ class Executable:
         frame = self._frame_type()
         address = ctypes.addressof(frame)
         heaps = workspace.heaps_for(threads) if self.uses_heap else None
-        header = 0, workspace.arena, heaps.address if heaps else 0, threads, _NEW_RESULT_ADDRESS
+        header = 0, workspace.arena, heaps.address if heaps else 0, threads, _new_result_address()
         self._inputs.pack_into(frame, 0, *header, sys.getrecursionlimit(), *values)
         _RUNNING[address] = self.image.result_elements, owners
         try:
@@ -124,6 +126,8 @@ class Executable:
     def finish(self, address: int, owners: list[NDArray[Any]], recipe: Recipe, heaps: heap.Heaps | None) -> Any:
         """Raise the failure that the frame at `address` records, or else build its result."""
         frame = self._frame_type.from_address(address)
+        if frame[0] < 0:
+            signals.raise_kept(address)
         if frame[0]:
             failure = self.image.failures[frame[0] - 1]
             raise failure.exception(struct.unpack_from(failure.values, frame, 8 * self.image.values_word))

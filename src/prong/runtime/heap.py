@@ -14,7 +14,7 @@ from ctypes import c_int64, c_void_p
 
 from prong.runtime import machine
 
-HEAP_BYTES = 128  # a pair of cache lines, so that neighbouring threads share none
+HEAP_BYTES = 2 * machine.CACHE_LINE  # lines are fetched in pairs, and so that neighbouring threads share none
 CACHED_BLOCKS = 64  # the most freed blocks that one heap keeps
 CACHED_BYTES = 64 << 20  # the most that all the heaps of a `Heaps` keep after `reset`
 

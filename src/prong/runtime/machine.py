@@ -6,7 +6,7 @@ Each module is compiled in an LLVM context of its own and linked by a linker of 
 global context, options or symbol table, so Numba can share the process. Linking an object file also sees the calls
 that code generation adds (`memcpy`, `pow`), so every unresolved symbol is an exception.
 
-One lock covers all use of LLVM. `fork` waits for it, so a child never inherits a half-finished compilation.
+One lock covers all use of LLVM.
 """
 
 from __future__ import annotations
@@ -14,8 +14,6 @@ from __future__ import annotations
 import ctypes
 import functools
 import marshal
-import os
-import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -28,19 +26,12 @@ import llvmlite
 import llvmlite.binding as llvm
 
 from prong.cache import policy, store
+from prong.runtime import locks
 
 T = TypeVar("T")
+CACHE_LINE = 64  # bytes
 
-_lock = threading.RLock()
 _unused: list[Any] = []  # LLVM objects of collected modules, to be closed in this order
-
-
-def _renew_lock() -> None:
-    global _lock
-    _lock = threading.RLock()
-
-
-os.register_at_fork(before=lambda: _lock.acquire(), after_in_parent=lambda: _lock.release(), after_in_child=_renew_lock)
 
 
 def once(make: Callable[[], T]) -> Callable[[], T]:
@@ -50,7 +41,7 @@ def once(make: Callable[[], T]) -> Callable[[], T]:
     @functools.wraps(make)
     def get() -> T:
         if not made:
-            with _lock:
+            with locks.LLVM:
                 if not made:
                     made.append(make())
         return made[0]
@@ -132,7 +123,7 @@ class NativeModule:
     def __init__(self, source: ObjectCode | str, symbols: Mapping[str, int], optimize: bool = True) -> None:
         contents, declared, defined, exported = object_code(source, optimize) if isinstance(source, str) else source
         here = host()
-        with _lock, closing(_target_machine(here.triple, here.cpu, here.features)) as machine:
+        with locks.LLVM, closing(_target_machine(here.triple, here.cpu, here.features)) as machine:
             _close_unused()
             library = llvm.JITLibraryBuilder().add_object_img(contents).add_current_process()
             for name, address in symbols.items():
@@ -195,7 +186,7 @@ def _prepared(text: str, optimize: bool, quickly: bool = False) -> Iterator[tupl
     """Hold the lock and give a module that is ready for code generation, with its target machine."""
     here = host()
     with (
-        _lock,
+        locks.LLVM,
         closing(llvm.create_context()) as context,
         closing(_target_machine(here.triple, here.cpu, here.features, 0 if quickly else 2)) as machine,
         closing(llvm.parse_assembly(text, context)) as module,
@@ -237,12 +228,11 @@ def _is_provided(name: str) -> bool:
 def _discard(code: Any, linker: Any) -> None:
     """Unmap a module now, or at the next compilation: the collector can run anywhere, so it must not wait."""
     _unused.extend((code, linker))
-    lock = _lock
-    if lock.acquire(blocking=False):
+    if locks.LLVM.acquire(blocking=False):
         try:
             _close_unused()
         finally:
-            lock.release()
+            locks.LLVM.release()
 
 
 def _close_unused() -> None:

@@ -24,21 +24,16 @@ def address_of(job: str, kind: str, dtype: np.dtype[Any]) -> int:
     return int(functions_of(dtype)[_FIRST_SLOT[job] + KINDS.index(kind)] or 0)
 
 
-@ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 4)  # type: ignore[untyped-decorator]
-def _partition(data: int, order: int | None, kth: int, count: int, rows: int, length: int, dtype: int) -> int:
-    """NumPy exports its selection only for array objects, so this takes the GIL. It gives 1 if it got to the end."""
+def partition(arguments: int) -> None:
+    """NumPy exports its selection only for array objects, so compiled code takes the GIL and calls this."""
+    data, order, kth, count, rows, length, dtype = (ctypes.c_int64 * 7).from_address(arguments)
 
     def array(address: int, element: np.dtype[Any], *shape: int) -> Any:
         memory: Any = (ctypes.c_char * (math.prod(shape) * element.itemsize)).from_address(address)
         return np.ndarray(shape, element, memory)
 
     values, positions = array(data, DTYPES[dtype], rows, length), array(kth, np.dtype(np.int64), count)
-    if order is None:
+    if not order:
         values.partition(positions)
     else:
         array(order, np.dtype(np.int64), rows, length)[...] = values.argpartition(positions)
-    return 1
-
-
-def partition_address() -> int:
-    return ctypes.cast(_partition, ctypes.c_void_p).value or 0

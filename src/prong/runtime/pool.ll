@@ -40,6 +40,7 @@
 
 declare i32 @clock_gettime(i32, ptr)
 declare i32 @fesetenv(ptr)
+declare preserve_mostcc i32 @prong_attend(ptr)
 declare i32 @pthread_attr_destroy(ptr)
 declare i32 @pthread_attr_init(ptr)
 declare i32 @pthread_attr_setstacksize(ptr, i64)
@@ -49,7 +50,6 @@ declare i32 @pthread_cond_wait(ptr, ptr)
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_mutex_init(ptr, ptr)
 declare i32 @pthread_mutex_lock(ptr)
-declare i32 @pthread_mutex_trylock(ptr)
 declare i32 @pthread_mutex_unlock(ptr)
 declare i32 @pthread_sigmask(i32, ptr, ptr)
 declare i32 @sched_yield()
@@ -64,7 +64,8 @@ declare void @llvm.x86.sse2.pause()
 ; Run `i32 body(env, begin, end, worker)` over disjoint ranges that cover [0, count), none shorter than `grain` unless
 ; it is the only one. `worker` is below `threads`, is 0 on the caller, and names one thread for the whole call.
 ; Returns the first nonzero result, after which no more ranges begin. If the pool is busy, the caller runs alone.
-define i32 @prong_parallel(ptr %body, ptr %env, i64 %count, i64 %grain, i64 %threads) nounwind {
+; `frame` is that of the call, for `prong_attend`, which also gives a nonzero result.
+define i32 @prong_parallel(ptr %body, ptr %env, i64 %count, i64 %grain, i64 %threads, ptr %frame) nounwind {
 entry:
   %empty = icmp sle i64 %count, 0
   br i1 %empty, label %nothing, label %size
@@ -90,7 +91,7 @@ together:
   %pieces_each = call i64 @llvm.smin.i64(i64 %grains_each, i64 16)
   call void @publish(ptr %body, ptr %env, i64 %count, i64 %team, i64 %pieces_each)
   call void @take_part(i64 0, i64 %team)
-  call void @await_pieces()
+  call void @await_pieces(ptr %frame)
   %status = load atomic i32, ptr getelementptr (%Job, ptr @job, i64 0, i32 4) monotonic, align 4
   store atomic i32 0, ptr @busy release, align 4
   ret i32 %status
@@ -101,6 +102,7 @@ define void @prong_pool_forget() nounwind {
   %bytes = ptrtoint ptr getelementptr (%Share, ptr null, i64 $max_threads) to i64
   call void @llvm.memset.p0.i64(ptr @shares, i8 0, i64 %bytes, i1 false)
   store i64 0, ptr @notice
+  store i64 0, ptr @unfinished  ; if a signal handler forked, this thread may be in the job
   store i64 0, ptr @workers
   store i1 false, ptr @exhausted
   store i32 0, ptr @busy
@@ -301,13 +303,13 @@ done:
 }
 
 ; The caller's wait for pieces that others took. After 2 ms a nap adds little to it, and frees the core.
-define internal void @await_pieces() nounwind {
+define internal void @await_pieces(ptr %frame) nounwind {
 entry:
   %since = call i64 @nanoseconds()
   br label %look
 look:
   %unfinished = load atomic i64, ptr @unfinished acquire, align 8
-  %all_done = icmp eq i64 %unfinished, 0
+  %all_done = icmp sle i64 %unfinished, 0
   br i1 %all_done, label %done, label %spin
 spin:
   %waited = call i64 @spin(i64 %since)
@@ -315,6 +317,8 @@ spin:
   br i1 %long, label %nap, label %look
 nap:
   call i32 @usleep(i32 50)
+  %status = call preserve_mostcc i32 @prong_attend(ptr %frame)
+  cmpxchg ptr getelementptr (%Job, ptr @job, i64 0, i32 4), i32 0, i32 %status monotonic monotonic
   br label %look
 done:
   ret void
@@ -372,7 +376,7 @@ rise:
   ret void
 }
 
-; Wake a worker if it sleeps. One that lost its core while holding its mutex is left for the next job after 50 us.
+; Wake a worker if it sleeps. It holds its mutex only for a moment, and to give up on it would lose it for the whole job.
 define internal void @wake(i64 %worker) nounwind {
 entry:
   %mutex = getelementptr %Bed, ptr @beds, i64 %worker, i32 0
@@ -380,22 +384,9 @@ entry:
   %asleep = getelementptr %Bed, ptr @beds, i64 %worker, i32 2
   %state = load atomic i64, ptr %asleep seq_cst, align 8
   %awake = icmp eq i64 %state, 0
-  br i1 %awake, label %done, label %begin
-begin:
-  %since = call i64 @nanoseconds()
-  br label %try
-try:
-  %waited = phi i64 [ 0, %begin ], [ %so_far, %spin ]
-  %error = call i32 @pthread_mutex_trylock(ptr %mutex)
-  %locked = icmp eq i32 %error, 0
-  br i1 %locked, label %signal, label %held
-held:
-  %long = icmp sgt i64 %waited, 50000
-  br i1 %long, label %done, label %spin
-spin:
-  %so_far = call i64 @spin(i64 %since)
-  br label %try
+  br i1 %awake, label %done, label %signal
 signal:
+  call i32 @pthread_mutex_lock(ptr %mutex)
   store atomic i64 0, ptr %asleep monotonic, align 8
   call i32 @pthread_mutex_unlock(ptr %mutex)
   call i32 @pthread_cond_signal(ptr %condition)

@@ -12,7 +12,7 @@ import signal
 import sys
 import time
 
-from prong.runtime import machine
+from prong.runtime import machine, signals
 from prong.runtime.threads import MAX_THREADS
 
 _SPIN_HINTS = {"x86_64": "call void @llvm.x86.sse2.pause()", "aarch64": "call void @llvm.aarch64.hint(i32 1)"}
@@ -28,6 +28,7 @@ def _pool() -> machine.NativeModule:
     architecture = machine.host().triple.partition("-")[0].replace("arm64", "aarch64")
     pool = machine.load_permanently(
         "pool.ll",
+        signals.symbols(),
         max_threads=MAX_THREADS,
         spin_hint=_SPIN_HINTS.get(architecture, ""),
         clock_monotonic=time.CLOCK_MONOTONIC,

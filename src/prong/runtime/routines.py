@@ -63,6 +63,7 @@ class Routine:
     returns: str | None = None  # an integer type
     work: str = ""  # the parameters whose product, times `cycles`, is about what a call costs
     cycles: float = 1.0
+    is_python: bool = False  # then the address is that of an object for `prong_call_python`, which gives the result
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -76,10 +77,13 @@ class Routine:
     def run(self, operands: Sequence[int | float]) -> int | None:
         """Call it from Python, with addresses for its pointers."""
         supplied = iter(operands)
+        values = [_passed(p, next(supplied)) if p.fixed is None else p.fixed for p in self.parameters]
+        if self.is_python:
+            words = (ctypes.c_int64 * len(values))(*values)
+            ctypes.cast(self.locate(), ctypes.py_object).value(ctypes.addressof(words))
+            return 1
         prototype = ctypes.CFUNCTYPE(_C_TYPES.get(self.returns or ""), *(_C_TYPES[p.kind] for p in self.parameters))
-        result: int | None = prototype(self.locate())(
-            *(_passed(p, next(supplied)) if p.fixed is None else p.fixed for p in self.parameters)
-        )
+        result: int | None = prototype(self.locate())(*values)
         return result
 
 
@@ -159,7 +163,7 @@ for _job, _pointers in (("sort", "out data"), ("argsort", "in data, out order"))
         ROUTINES[f"{_job}_{_kind}_{_dtype}"] = Routine(_locate, f"{_pointers}, i64 n, i64 0", "i32", "n", 20)
 for _job, _pointers in (("partition", "out data, i64 0"), ("argpartition", "in data, out order")):
     _signature = f"{_pointers}, in kth, i64 count, i64 rows, i64 length, i64 dtype"
-    ROUTINES[_job] = Routine(numpy_sorts.partition_address, _signature, "i32", "rows length", 5)
+    ROUTINES[_job] = Routine(partial(id, numpy_sorts.partition), _signature, "i32", "rows length", 5, is_python=True)
 
 
 def symbols(declared: Iterable[str]) -> dict[str, int]:

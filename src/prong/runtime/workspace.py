@@ -5,8 +5,8 @@ import ctypes
 import numpy as np
 
 from prong.runtime.heap import Heaps
+from prong.runtime.machine import CACHE_LINE
 
-_ALIGNMENT = 64
 _MOST_KEPT = 2**30
 
 
@@ -35,10 +35,10 @@ class Workspace(ctypes.Structure):
         if size > self.size:
             self._memory, self.size = None, 0
             try:
-                self._memory = memory = np.empty(size + _ALIGNMENT, np.uint8)
+                self._memory = memory = np.empty(size + CACHE_LINE, np.uint8)
             except (MemoryError, ValueError, OverflowError):
                 return False
-            self.arena, self.size = memory.ctypes.data + -memory.ctypes.data % _ALIGNMENT, size
+            self.arena, self.size = memory.ctypes.data + -memory.ctypes.data % CACHE_LINE, size
         return True
 
 

@@ -4,44 +4,47 @@ It gives the same status as a worker, so a failure unwinds through both. `depth`
 
 Nothing is known of a thread's native stack, so recursion takes only a few pages of it. A callee that finds itself below
 the *floor* starts again on a segment from `malloc`. So depth is bounded by Python's limit and by memory, as it is in
-CPython. `stack` points to three words: the floor, the number of segments in use, and the number of the thread.
+CPython. `stack` points to four words: the floor, the number of segments in use, the number of the thread, and the
+address that it polls.
 """
 
 from collections.abc import Sequence
 
-from prong.backends.cpu.emitter import FRAME, Emitter
-from prong.backends.cpu.module import RECURSION_LIMIT, THREADS
+from prong.backends.cpu.emitter import Emitter
+from prong.backends.cpu.module import FRAME, RECURSION_LIMIT, THREADS
 from prong.backends.cpu.text import Code, Value, constant, type_text
 from prong.errors import NOWHERE, Span
 from prong.ir.callees import split_operands
 from prong.ir.function import Function
 from prong.ir.nodes import Node, Var
 from prong.ir.statements import Call, Failure, is_scalar
-from prong.ir.types import I32, I64, POINTER, MemType
+from prong.ir.types import BOOL, I32, I64, POINTER, MemType
 
 _NATIVE_BYTES = 8 << 10
 _SEGMENT_BYTES = 4 << 20
 _RESERVE_BYTES = 512 << 10  # under a segment's floor, for the last activation and the libraries that it calls
 _MOST_SEGMENTS = 128
 _MOST_LINES_INLINED = 500
-_FLOOR, _SEGMENTS, _THREAD = range(3)
+_FLOOR, _SEGMENTS, _THREAD, _WATCHED = range(4)
 _TOO_DEEP = Failure(RecursionError, "maximum recursion depth exceeded")
 
 # An emitter holds these like values of the IR, so that its workers can capture them.
 _STACK, _DEPTH = Var(POINTER, "stack"), Var(I64, "depth")
 _FIXED = FRAME, Value("%stack", None), Value("%depth", I64), Value("%results", None)
+_IS_LOW = Value("%is_low", BOOL)
+_HAS_OWN_FRAME = Value("%has_own_frame", BOOL)  # `_unrolled` writes a constant for it
 
 
 def enter_from_python(emitter: Emitter) -> None:
     code = emitter.code
     limit = code.word(FRAME, RECURSION_LIMIT)
-    emitter.bind([_STACK, _DEPTH], [_native_stack(code, constant(0)), limit])
+    emitter.bind([_STACK, _DEPTH], [_native_stack(emitter, constant(0)), limit])
 
 
 def enter_worker(worker: Emitter) -> None:
     """The pool's thread 0 is whichever one started the loop, so there the stack and the heap stay the caller's."""
     code, thread = worker.code, worker.target.worker
-    stack = code.select(code.binary("icmp eq", thread, 0), worker.value(_STACK), _native_stack(code, thread))
+    stack = code.select(code.binary("icmp eq", thread, 0), worker.value(_STACK), _native_stack(worker, thread))
     worker.bind([_STACK], [stack])
     worker.target.worker = code.word(stack, _THREAD)
 
@@ -59,39 +62,44 @@ def emit_real_call(emitter: Emitter, call: Call, arguments: Sequence[Value]) -> 
 
 
 def emit_callee(emitter: Emitter, spare: Emitter, callee: Function) -> None:
-    """`spare` is a second emitter, for the function that moves the call to a new segment."""
+    """`spare` is a second emitter, for the function that attends to signals, or moves the call to a new segment."""
     code, name, (_, stack, depth, results) = emitter.code, _symbol(callee.name), _FIXED
     params = sorted(callee.params, key=is_scalar)
     passed = [*_FIXED, *(_held(param, f"%parameter{number}") for number, param in enumerate(params))]
-    header = f"({', '.join(map(str, passed))}) nounwind"
+    parameters = ", ".join(map(str, passed))
 
-    def move() -> list[Value]:
-        code.do(f"ret {_call(code, f'{name}.deeper', passed)}")
-        code.begin(code.name("unreached"))
-        return []
+    def look_around() -> list[Value]:
+        is_low = code.binary("icmp ult", _stack_pointer(code), code.word(stack, _FLOOR))
+        must_move = code.binary("or", is_low, emitter.target.poller.is_due())
+        return code.branch(must_move, lambda: _hand_over(code, f"{name}.deeper", [*passed, is_low]), list, is_rare=True)
 
-    is_low = code.binary("icmp ult", _stack_pointer(code), code.word(stack, _FLOOR))
-    code.branch(code.call("llvm.expect.i1", [is_low, constant(0, is_low.scalar or I64)], is_low.scalar), move, list)
+    emitter.target.poller.watched = code.word(stack, _WATCHED, None)
+    code.branch(_HAS_OWN_FRAME, look_around, list)
     assert callee.threads is not None
     emitter.target.worker = code.word(stack, _THREAD)
     emitter.bind([_STACK, _DEPTH, callee.threads], [stack, depth, code.word(FRAME, THREADS)])
     emitter.bind(params, passed[len(_FIXED) :])
     returns = [(node, node) for node in callee.returns if not isinstance(node.type, MemType)]
     code.set_words(results, emitter.run(callee.body, returns))
+    spare.target.poller.attend()
+    spare.code.branch(_IS_LOW, list, lambda: _hand_over(spare.code, name, passed))
     _call_on_new_segment(spare, name, passed, next((s.span for s in callee.body if s.span.line), NOWHERE))
     emitter.target.module.functions += [
-        *_unrolled(code, name, header),
-        spare.code.function(f"internal i32 @{name}.deeper{header} cold noinline optnone"),
+        *_unrolled(code, name, f"({parameters}) nounwind"),
+        spare.code.function(f"internal i32 @{name}.deeper({parameters}, {_IS_LOW}) nounwind cold noinline optnone"),
     ]
 
 
 def _unrolled(code: Code, name: str, header: str) -> list[str]:
     """A short callee has itself inlined once, which halves its calls. LLVM inlines no recursion on its own."""
-    whole, step = code.function(f"internal i32 @{name}{header}"), f"call i32 @{name}("
+
+    def function(symbol: str, attributes: str, has_own_frame: str) -> str:
+        return code.function(f"internal i32 @{symbol}{header}{attributes}").replace(_HAS_OWN_FRAME.text, has_own_frame)
+
+    whole, step = function(name, "", "true"), f"call i32 @{name}("
     if len(code.lines) * whole.count(step) > _MOST_LINES_INLINED:
         return [whole]
-    copy = code.function(f"internal i32 @{name}.inlined{header} alwaysinline")
-    return [whole.replace(step, f"call i32 @{name}.inlined("), copy]
+    return [whole.replace(step, f"call i32 @{name}.inlined("), function(f"{name}.inlined", " alwaysinline", "false")]
 
 
 def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], span: Span) -> None:
@@ -104,8 +112,9 @@ def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], s
     start = code.convert("ptrtoint", segment, I64)
     with code.leaving_if(code.binary("icmp eq", start, 0)):
         emitter.report(_TOO_DEEP, span, [])
-    record = code.let(f"alloca i64, {code.binary('add', segments, 3)}", None)
-    code.set_words(record, [code.binary("add", start, _RESERVE_BYTES), segments, code.word(stack, _THREAD)])
+    record = code.let(f"alloca i64, {code.binary('add', segments, 4)}", None)
+    inherited = code.word(stack, _THREAD), code.word(stack, _WATCHED, None)
+    code.set_words(record, [code.binary("add", start, _RESERVE_BYTES), segments, *inherited])
     saved = code.call("llvm.stacksave.p0", [], None)
     code.do(code.call_text("llvm.stackrestore.p0", [code.offset(segment, _SEGMENT_BYTES - 4096)], "void"))
     status = _call(code, name, [frame, record, *others])
@@ -114,8 +123,10 @@ def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], s
     code.pass_on_failure(status)
 
 
-def _native_stack(code: Code, thread: Value) -> Value:
-    return code.record([code.binary("sub", _stack_pointer(code), _NATIVE_BYTES), constant(0), thread])
+def _native_stack(emitter: Emitter, thread: Value) -> Value:
+    code = emitter.code
+    floor = code.binary("sub", _stack_pointer(code), _NATIVE_BYTES)
+    return code.record([floor, constant(0), thread, emitter.target.poller.watched])
 
 
 def _stack_pointer(code: Code) -> Value:
@@ -125,6 +136,13 @@ def _stack_pointer(code: Code) -> Value:
 def _call(code: Code, name: str, arguments: Sequence[Value]) -> Value:
     """Never as a jump: alias scopes hold for one activation, and the next may swap its arrays."""
     return code.let(f"notail call {type_text(I32)} @{name}({', '.join(map(str, arguments))})", I32)
+
+
+def _hand_over(code: Code, name: str, arguments: Sequence[Value]) -> list[Value]:
+    """Return whatever this call does."""
+    code.do(f"ret {_call(code, name, arguments)}")
+    code.begin(code.name("unreached"))
+    return []
 
 
 def _symbol(name: str) -> str:

@@ -2,11 +2,11 @@
 
 from prong.backends.cpu.arithmetic import resize
 from prong.backends.cpu.callees import emit_real_call
-from prong.backends.cpu.emitter import ABSOLUTE, FRAME, Emitter
-from prong.backends.cpu.module import ARENA, HEAPS, NEW_RESULT
+from prong.backends.cpu.emitter import ABSOLUTE, Emitter
+from prong.backends.cpu.module import ARENA, FRAME, HEAPS, NEW_RESULT
 from prong.backends.cpu.text import Value, constant
 from prong.ir import native
-from prong.ir.statements import OUT_OF_MEMORY, Call, Failure
+from prong.ir.statements import OUT_OF_MEMORY, Call
 from prong.ir.types import F32, I32, I64, SCALARS
 from prong.runtime.heap import HEAP_BYTES
 from prong.runtime.routines import SYMBOL_PREFIX
@@ -73,14 +73,11 @@ def _new_result(emitter: Emitter, call: Call, shape: list[Value]) -> Value:
     size = constant(elements[-1][0].size)
     for extent in shape:
         size = code.binary("mul", size, extent)
-    # The callback leaves the address, or null, in the first word. If Ctrl-C stops it, the word is unchanged.
-    site, words = constant(len(elements) - 1), code.record([constant(-1), *shape])
+    # The callback leaves the address, or null, in the first word.
+    site, words = constant(len(elements) - 1), code.record([constant(0), *shape])
     zeroed = constant(call.callee == "allocate_zeros")
     code.do(f"call void {_header(emitter, NEW_RESULT).text}({FRAME}, {site}, {words}, {size}, {zeroed})")
-    with code.leaving_if(code.binary("icmp eq", code.load(words, I64), -1)):
-        emitter.report(Failure(KeyboardInterrupt, None), call.span, [])
-    pointer = code.load(words, None)
-    return _checked(emitter, call, pointer, size)
+    return _checked(emitter, call, code.load(words, None), size)
 
 
 def _native(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
@@ -98,7 +95,11 @@ def _native(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
     supplied = map(passed, native.operands_of(call))
     values = [next(supplied) if p.fixed is None else constant(p.fixed, SCALARS[p.kind]) for p in routine.parameters]
     symbol = SYMBOL_PREFIX + call.attributes["routine"]
-    if routine.returns is None:
+    if routine.is_python:
+        emitter.target.module.declarations[symbol] = f"@{symbol} = external global i8"
+        status = code.call("prong_call_python", [FRAME, Value(f"@{symbol}", None), code.record(values)], I32)
+        emitter.bind(call.outputs, [resize(code, status, I64)])
+    elif routine.returns is None:
         code.do(code.call_text(symbol, values, "void"))
     else:
         emitter.bind(call.outputs, [resize(code, code.call(symbol, values, SCALARS[routine.returns]), I64)])

@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.launching import Launch, launch
 from prong.backends.cpu.module import FAILURE, FailureSite, Module, to_word
+from prong.backends.cpu.module import FRAME as FRAME
+from prong.backends.cpu.pace import Pace, pace_of
+from prong.backends.cpu.polling import Poller
 from prong.backends.cpu.text import Code, Value, constant, type_text
 from prong.errors import Span
 from prong.ir import fold
@@ -33,7 +36,6 @@ from prong.ir.statements import (
 from prong.ir.types import BOOL, I64, U8, MemType, Scalar
 from prong.memory.barriers import may_precede_barrier
 
-FRAME = Value("%frame", None)
 ABSOLUTE = Value("null", None)  # the pointer of a region
 
 
@@ -43,6 +45,7 @@ class Target:
 
     module: Module
     code: Code
+    poller: Poller
     scopes: dict[MemType, str]
     worker: Value  # which thread runs it
     known: dict[Node, Value]
@@ -186,7 +189,7 @@ class Emitter:
     def flush(self) -> None:
         """Do what has been put off."""
         if self.target.launches:
-            launch(self.code, self.target.module, FRAME, self.target.launches)
+            launch(self.code, self.target.module, self.target.launches)
             self.target.launches = []
 
     def report(self, failure: Failure, span: Span, values: Sequence[Value]) -> None:
@@ -224,17 +227,18 @@ class Emitter:
     def iteration(self, loop: Loop) -> list[Value]:
         return self.run(loop.body, [(carry.param, carry.next) for carry in data_of(loop)])
 
-    def fork(self, fork: Fork, begin: Value, end: Value, inits: list[Value] | None = None) -> None:
+    def fork(
+        self, fork: Fork, begin: Value, end: Value, inits: list[Value] | None = None, pace: Pace | None = None
+    ) -> None:
         carries = data_of(fork)
 
         def body(state: list[Value]) -> list[Value]:
             with self.scope():
                 self.bind([fork.dim.index, *(carry.param for carry in carries)], state)
-                return [self.code.binary("add nsw", state[0], 1), *self.iteration(fork)]
+                return self.iteration(fork)
 
-        finals = self.code.loop(
-            [begin, *(inits or self.inits(fork))], lambda state: self.code.binary("icmp slt", state[0], end), body
-        )
+        start = [begin, *(inits or self.inits(fork))]
+        finals = self.target.poller.counted_loop(pace or pace_of(fork), start, end, 1, body)
         self.bind([carry.result for carry in carries], finals[1:])
 
     def while_loop(self, loop: While) -> None:
@@ -246,7 +250,7 @@ class Emitter:
 
         inits = self.inits(loop)
         with self.scope():
-            finals = self.code.loop(inits, test, lambda _: self.iteration(loop))
+            finals = self.target.poller.loop(pace_of(loop), inits, test, lambda _: self.iteration(loop))
         self.bind([carry.result for carry in carries], finals)
 
 

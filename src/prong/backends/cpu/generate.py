@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from prong.backends.cpu import arithmetic, callees
 from prong.backends.cpu.calls import emit_call
-from prong.backends.cpu.emitter import ABSOLUTE, FRAME, Emitter, Target, scalar_of
+from prong.backends.cpu.emitter import ABSOLUTE, Emitter, Target, scalar_of
 from prong.backends.cpu.launching import BEGIN, END, THREAD, WORKER, Launch
-from prong.backends.cpu.module import ENTRY, HEADER_WORDS, THREADS, Module, from_word, to_word, word_type
+from prong.backends.cpu.module import ENTRY, FRAME, HEADER_WORDS, THREADS, Module, from_word, to_word, word_type
+from prong.backends.cpu.polling import Poller
 from prong.backends.cpu.text import Code, Value, constant, type_text
 from prong.backends.cpu.vectorizer import Vectorizer
 from prong.ir.function import Function
@@ -55,7 +56,8 @@ def emit_function(emitter: Emitter, function: Function, header: str) -> None:
 def target_for(
     module: Module, body: Block, worker: Value = _CALLER, capture: Callable[[Node], Value | None] = lambda _: None
 ) -> Target:
-    return Target(module, Code(module.declarations), module.alias_scopes(body), worker, {}, capture, _special)
+    code = Code(module.declarations)
+    return Target(module, code, Poller(code, module), module.alias_scopes(body), worker, {}, capture, _special)
 
 
 def _special(emitter: Emitter, statement: Statement) -> bool:

@@ -5,7 +5,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from prong.backends.cpu import arithmetic
-from prong.backends.cpu.module import THREADS, Module
+from prong.backends.cpu.module import FRAME, THREADS, Module
 from prong.backends.cpu.text import Code, Value, constant
 from prong.ir.statements import Fork
 from prong.ir.types import I32, I64
@@ -23,10 +23,10 @@ class Launch(NamedTuple):
     grain: Value
 
 
-def launch(code: Code, module: Module, frame: Value, launches: Sequence[Launch]) -> None:
+def launch(code: Code, module: Module, launches: Sequence[Launch]) -> None:
     _, worker, words, count, grain = launches[0] if len(launches) == 1 else _together(code, module, launches)
-    threads = code.word(frame, THREADS)
-    status = code.call("prong_parallel", [Value(f"@{worker}", None), words, count, grain, threads], I32)
+    threads = code.word(FRAME, THREADS)
+    status = code.call("prong_parallel", [Value(f"@{worker}", None), words, count, grain, threads, FRAME], I32)
     code.pass_on_failure(status)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from prong.ir.ops import Value as Constant
 from prong.ir.types import BOOL, F32, I32, I64, Scalar
+from prong.runtime.machine import CACHE_LINE
 
 SPARE_BYTES = 128
 
@@ -28,14 +29,10 @@ class Value(NamedTuple):
 def type_text(scalar: Scalar | None, lanes: int = 1) -> str:
     if scalar is None:
         element = "ptr"
+    elif scalar.is_float:
+        element = "float" if scalar is F32 else "double"
     else:
-        element = (
-            "i1"
-            if scalar is BOOL
-            else ("float" if scalar is F32 else "double")
-            if scalar.is_float
-            else f"i{scalar.bits}"
-        )
+        element = "i1" if scalar is BOOL else f"i{scalar.bits}"
     return element if lanes == 1 else f"<{lanes} x {element}>"
 
 
@@ -83,7 +80,7 @@ class Code:
     def spare(self) -> Value:
         """A few bytes that may be read and written to no effect."""
         if self._spare is None:
-            self._spare = self.at_entry(f"alloca [{SPARE_BYTES} x i8], align 64", None)
+            self._spare = self.at_entry(f"alloca [{SPARE_BYTES} x i8], align {CACHE_LINE}", None)
             self.prologue.append(f"  store [{SPARE_BYTES // 8} x i64] zeroinitializer, {self._spare}")
         return self._spare
 

@@ -1,28 +1,14 @@
 """`log`, `sin` and the rest: a register at a time from glibc's libmvec if it is there, else one by one."""
 
-import ctypes
-import functools
 import math
 
 from prong.backends.cpu import exponential
 from prong.backends.cpu.text import Code, Value, constant, overload
 from prong.ir.types import F32
+from prong.runtime import libmvec
 from prong.runtime.machine import host
 
 _LOGARITHMS = ("log", "log2", "log10")
-
-
-@functools.cache
-def _library() -> ctypes.CDLL | None:
-    try:
-        return ctypes.CDLL("libmvec.so.1") if host().triple.startswith("x86_64") else None
-    except OSError:
-        return None
-
-
-def address_of(symbol: str) -> int | None:
-    function = getattr(_library(), symbol, None) if symbol.startswith("_ZGV") else None
-    return ctypes.cast(function, ctypes.c_void_p).value if function else None
 
 
 def call(code: Code, op: str, args: list[Value]) -> Value:
@@ -33,7 +19,7 @@ def call(code: Code, op: str, args: list[Value]) -> Value:
     name = op + "f" * (type_ is F32)
     isa, width = ("d", 32 // type_.size) if "+avx2" in host().features else ("b", 16 // type_.size)
     symbol = f"_ZGV{isa}N{width}{'v' * len(args)}_{name}"
-    if lanes == 1 or address_of(symbol) is None:
+    if lanes == 1 or libmvec.address_of(symbol) is None:
         return code.from_lanes(lanes, lambda k: code.call(name, [code.lane(arg, k) for arg in args], type_, pure=True))
     if op in _LOGARITHMS:
         return _logarithm(code, symbol, width, args[0])

@@ -12,22 +12,22 @@ only if some lane is active, so uniform accesses and checks keep their guards. A
 never fails.
 
 A cooperation that all lanes reach is a loop over its distinct keys, each under the mask of the lanes that have it.
+
+This file has the control flow. It builds on `vector_values.py` and `vector_memory.py`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
-from prong.analysis.lanes import natural_lanes
-from prong.analysis.uniformity import Uniformity, is_spread
+from prong.analysis.uniformity import is_spread
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.across_lanes import Partials
-from prong.backends.cpu.emitter import Emitter, Target, data_of, merges_of, scalar_of, stored_type
-from prong.backends.cpu.masks import Masks
-from prong.backends.cpu.text import SPARE_BYTES, Value, constant, overload, vector
-from prong.ir import polynomial
-from prong.ir.nodes import ZERO, Node, value_of, variables_in
+from prong.backends.cpu.emitter import Emitter, Target, data_of, merges_of, scalar_of
+from prong.backends.cpu.pace import Pace, pace_of
+from prong.backends.cpu.text import Value, constant, vector
+from prong.backends.cpu.vector_memory import VectorMemory
+from prong.ir.nodes import Node, value_of, variables_in
 from prong.ir.statements import (
     Block,
     Call,
@@ -44,32 +44,15 @@ from prong.ir.statements import (
     used_in,
     walk,
 )
-from prong.ir.types import I32, I64
-
-_WIDEST_SHUFFLED_STRIDE = 4
-_DEEPEST_LOGIC = 5
-_LINE, _FAR, _ROWS_AHEAD = 64, 512, 12
 
 
-class Vectorizer(Emitter):
+class Vectorizer(VectorMemory):
     def __init__(self, target: Target, fork: Fork) -> None:
-        super().__init__(target)
-        self._fork, self._lanes = fork, fork.dim.lanes
-        self._uniformity = Uniformity(fork)
-        self._mask: Value | None = None  # None when all lanes are active
+        super().__init__(target, fork)
         self._is_partial = False  # in the last iteration, where they surely are not
         self._is_together = False  # in the first side of a cooperation
-        self._word = I64 if natural_lanes(fork, 8) == 1 else I32
-        self._masks = Masks(self.code, self._lanes, self._word)
         self._used = set(variables_in(used_in([fork])))
         self._pending: list[tuple[Check, Value]] = []  # each with its failing lanes
-        # The reads that are alone in a loop: where there are several, they mostly share their lines.
-        self._inner_loops = {
-            loads[0]: inner
-            for inner in walk(fork.body)
-            if isinstance(inner, Fork) and len(loads := self._varying_loads(inner)) == 1
-        }
-        self._iota = vector([constant(lane) for lane in range(self._lanes)])
 
     def emit(self, begin: Value, end: Value) -> None:
         code, fork, lanes = self.code, self._fork, self._lanes
@@ -89,20 +72,15 @@ class Vectorizer(Emitter):
             with self._masked(mask):
                 return [self._masks.select(mask, *pair) for pair in zip(iteration(index, state), state, strict=True)]
 
-        index, *state = code.loop(
-            [begin, *partials.starts()],
-            lambda state: code.binary("icmp sle", code.binary("add nsw", state[0], lanes), end),
-            lambda state: [code.binary("add nsw", state[0], lanes), *iteration(state[0], state[1:])],
+        index, *state = self.target.poller.counted_loop(
+            pace_of(fork), [begin, *partials.starts()], end, lanes, lambda state: iteration(state[0], state[1:])
         )
         if self._masks_remainder():
             # Called rare so that its masks, and not the main loop's accumulators, are what leaves the registers.
             state = code.branch(code.binary("icmp slt", index, end), remainder, lambda: state, is_rare=True)
             self.bind([carry.result for carry in partials.carries], partials.totals(state))
         else:
-            Emitter(self.target).fork(fork, index, end, partials.totals(state))
-
-    def _varying_loads(self, loop: Loop) -> list[Load]:
-        return [s for s in loop.body if isinstance(s, Load) and self._uniformity.is_varying(s.offset)]
+            Emitter(self.target).fork(fork, index, end, partials.totals(state), Pace.SHORT)
 
     def _masks_remainder(self) -> bool:
         """Under a mask, any access but a run of whole words goes lane by lane, which a scalar loop does better."""
@@ -115,155 +93,6 @@ class Vectorizer(Emitter):
                 if size < 4 or step is None or abs(value_of(step) or 0) != size:
                     return False
         return True
-
-    @contextmanager
-    def _masked(self, mask: Value) -> Iterator[None]:
-        outer, self._mask = self._mask, mask
-        yield
-        self._mask = outer
-
-    def _active(self, condition: Value) -> Value:
-        return condition if self._mask is None else self.code.binary("and", self._mask, condition)
-
-    def _mask_of(self, condition: Node) -> Value:
-        if not self._uniformity.is_varying(condition):
-            return self._masks.of(self.value(condition))
-        if condition.op in ("and", "or") and self._is_small_logic(condition):
-            return self.code.binary(condition.op, *map(self._mask_of, condition.args))
-        if condition.op == "not":
-            return self._masks.inverse(self._mask_of(condition.args[0]))
-        return self._masks.of(self._vector(condition))
-
-    def _is_small_logic(self, node: Node, depth: int = _DEEPEST_LOGIC) -> bool:
-        """Masks are not shared between the users of a condition, so a deep one could be emitted many times over."""
-        is_logic = node.op in ("and", "or", "not")
-        return not is_logic or (depth > 0 and all(self._is_small_logic(arg, depth - 1) for arg in node.args))
-
-    # Values
-
-    def compute(self, node: Node) -> Value:
-        if not self._uniformity.is_varying(node):
-            return super().compute(node)
-        args = [self.value(arg) for arg in node.args]
-        if self._uniformity.step(node) is not None and all(arg.lanes == 1 for arg in args):
-            return super().compute(node)
-        if node.op == "select" and not self._uniformity.is_varying(node.args[0]):
-            return self.code.select(args[0], *map(self._vector, node.args[1:]))
-        args = list(map(self._vector, node.args))
-        if node.op == "select" and node.args[0].op in ("and", "or") and node.scalar.size == self._word.size:
-            args[0] = self._masks.bits(self._mask_of(node.args[0]))
-        return arithmetic.operation(self.code, node, args, self.target.module.float_flags)
-
-    def _vector(self, node: Node) -> Value:
-        value = self.value(node)
-        every = self.code.splat(value, self._lanes)
-        if value.lanes > 1 or not self._uniformity.is_varying(node):
-            return every
-        step = self._uniformity.step(node)
-        assert step is not None
-        return self.code.binary(
-            "add", every, self.code.binary("mul", self.code.splat(self.value(step), self._lanes), self._iota)
-        )
-
-    def value_for(self, variable: Node, node: Node) -> Value:
-        return self._vector(node) if self._uniformity.is_varying(variable) else self.value(node)
-
-    # Memory
-
-    def _stride(self, access: Load | Store, size: int) -> int | None:
-        """In elements, if it is a constant."""
-        step = None if self._uniformity.is_varying(access.pointer) else self._uniformity.step(access.offset)
-        stride = None if step is None or self.value(access.offset).lanes > 1 else value_of(step)
-        return None if stride is None or stride % size else int(stride) // size
-
-    def _lane_addresses(self, access: Load | Store) -> Callable[[int], Value]:
-        """An inactive lane gets a harmless address, which is cheaper than a branch for each lane."""
-        code, pointer = self.code, self.value(access.pointer)
-        # Neighbouring fields differ by a constant, which is added last so that they share the rest.
-        field = polynomial.of(access.offset).terms.get((), 0)
-        field = field if 0 <= field <= SPARE_BYTES - 8 else 0
-        rest = access.offset - field
-        if self._mask is not None:
-            starts = code.splat(code.convert("ptrtoint", pointer, I64), self._lanes)
-            bases = code.binary("add", starts, self._vector(rest))
-            harmless = code.splat(code.convert("ptrtoint", code.spare(), I64), self._lanes)
-            chosen = self._masks.select(self._mask, bases, harmless)
-            return lambda lane: code.offset(code.convert("inttoptr", code.lane(chosen, lane), None), field)
-        offset = self.value(rest)
-        step = self._uniformity.step(rest) if offset.lanes == 1 else None
-
-        def address(lane: int) -> Value:
-            at = code.lane(offset, lane)
-            at = at if step is None else code.binary("add", at, code.binary("mul", self.value(step), lane))
-            real = code.offset(code.lane(pointer, lane), at) if pointer.lanes > 1 else self.address(access.pointer, at)
-            return code.offset(real, field)
-
-        return address
-
-    def _view(self, view: Call) -> None:
-        pointer, offset = map(self._vector, view.arguments)
-        self.bind(view.outputs, [self.code.let(f"getelementptr i8, {pointer}, {offset}", None, self._lanes)])
-
-    def _contiguous(self, access: Load | Store, stride: int, size: int) -> tuple[Value, Callable[[Value], Value]]:
-        """The lowest address, and the map between the order of lanes and that of memory."""
-        first = self.code.binary("add", self.value(access.offset), min(stride, 0) * size * (self._lanes - 1))
-        return self.address(
-            access.pointer, first
-        ), lambda v: v if stride > 0 else self.code.shuffle(v, range(self._lanes)[::-1])
-
-    def load(self, load: Load) -> Value:
-        if not any(map(self._uniformity.is_varying, load.operands)):
-            return super().load(load)
-        code, lanes, type_ = self.code, self._lanes, stored_type(load.result.scalar)
-        stride = self._stride(load, type_.size)
-        if stride in (1, -1) and self._mask is not None and type_.size >= 4:
-            address, ordered = self._contiguous(load, stride, type_.size)
-            zeros = constant(0, type_, lanes)
-            arguments = [address, constant(1, I32), self._masks.bits(ordered(self._mask)), zeros]
-            call = code.call_text(f"llvm.masked.load.{overload(zeros)}.p0", arguments, zeros.type)
-            loaded = ordered(code.let(call + self.scopes_of(load), type_, lanes))
-        elif stride in (1, -1) and self._mask is None:
-            address, ordered = self._contiguous(load, stride, type_.size)
-            self._prefetch(load, address, lanes * type_.size)
-            loaded = ordered(self.read(address, type_, load, lanes))
-        elif stride is not None and 1 < stride <= _WIDEST_SHUFFLED_STRIDE and self._mask is None:
-            # From the first element to the last and no further, so it stays inside the array.
-            span = self.read(self.address(load.pointer, self.value(load.offset)), type_, load, (lanes - 1) * stride + 1)
-            loaded = code.shuffle(span, range(0, lanes * stride, stride))
-        else:
-            addresses = self._lane_addresses(load)
-            loaded = code.from_lanes(lanes, lambda lane: self.read(addresses(lane), type_, load))
-        return self.from_memory(loaded, load.result.scalar)
-
-    def _prefetch(self, load: Load, address: Value, size: int) -> None:
-        """The processor does not foresee a walk down a column. A prefetch cannot fault, wherever it points."""
-        loop = self._inner_loops.get(load)
-        step = ZERO if loop is None else polynomial.of(load.offset).split(loop.dim.index)[0].node()
-        if step.is_known_at_entry and (value_of(step) is None or abs(value_of(step) or 0) >= _FAR):
-            ahead = self.code.offset(address, self.value(step * _ROWS_AHEAD))
-            for line in range(0, size + 1, _LINE):
-                hints = [constant(hint, I32) for hint in (0, 3, 1)]  # to read, to keep, and data
-                self.code.do(self.code.call_text("llvm.prefetch.p0", [self.code.offset(ahead, line), *hints], "void"))
-
-    def store(self, store: Store) -> None:
-        code, value = self.code, self.to_memory(self._vector(store.value))
-        size = store.value.scalar.size
-        stride = self._stride(store, size)
-        if stride in (1, -1) and self._mask is None:
-            address, ordered = self._contiguous(store, stride, size)
-            self.write(address, ordered(value), store)
-        elif stride in (1, -1) and self._mask is not None and size >= 4:
-            address, ordered = self._contiguous(store, stride, size)
-            arguments = [ordered(value), address, constant(1, I32), self._masks.bits(ordered(self._mask))]
-            code.do(
-                code.call_text(f"llvm.masked.store.{overload(value)}.p0", arguments, "void") + self.scopes_of(store)
-            )
-        else:
-            addresses = self._lane_addresses(store)
-            for lane in range(self._lanes):
-                self.write(addresses(lane), code.lane(value, lane), store)
-
-    # Control
 
     def check(self, check: Check) -> None:
         if not any(map(self._uniformity.is_varying, check.operands)):
@@ -400,12 +229,16 @@ class Vectorizer(Emitter):
             kept = [self._masks.select(mask, new, old) for new, old in zip(news, results, strict=True)]
             for k, value in zip(needed, kept, strict=True):
                 nexts[k] = value if nexts[k].lanes > 1 else nexts[k]
-            return [masks[0], *nexts, *kept]
+            return [mask, *nexts, *kept]
 
         inits = self.inits(loop) + [constant(0) for _ in counter]
         entering = self._active(self._masks.full)
+        start = [entering, *inits, *(code.splat(inits[k], lanes) for k in needed)]
+        pace = pace_of(loop)
         with self.scope():
-            finals = code.loop([entering, *inits, *(code.splat(inits[k], lanes) for k in needed)], test, body)
+            finals = self.target.poller.loop(
+                Pace.EACH_ITERATION if pace is Pace.EACH_STRIP else pace, start, test, body
+            )
         self.bind([carries[k].result for k in needed], finals[1 + len(variables) :])
 
 

@@ -1,0 +1,25 @@
+"""The process's two locks, in the order in which they are taken.
+
+`fork` waits for both. A child would otherwise inherit half a compilation, or a module of the compiler that is half
+imported and locked by a thread that no longer exists.
+"""
+
+import os
+import threading
+
+COMPILING = threading.RLock()  # for a whole compilation or load, with the imports that it causes
+LLVM = threading.RLock()
+
+
+def _acquire() -> None:
+    COMPILING.acquire()
+    LLVM.acquire()
+
+
+def _release() -> None:
+    LLVM.release()
+    COMPILING.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_acquire, after_in_parent=_release, after_in_child=_release)

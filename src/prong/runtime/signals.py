@@ -1,0 +1,37 @@
+"""Load `signals.ll`, which lets Ctrl-C and Python's other signal handlers into a running call."""
+
+import ctypes
+import os
+import signal
+import threading
+from collections.abc import Callable
+
+from prong.runtime import machine
+
+NAMES = ("prong_watched", "prong_attend", "prong_call_python")
+
+
+def symbols() -> dict[str, int]:
+    """The addresses of the functions that compiled code calls, which `signals.ll` documents."""
+    return {name: _module().address(name) for name in NAMES}
+
+
+def raise_kept(frame: int) -> None:
+    """Raise the exception of Python's that the frame at this address keeps."""
+    ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(_module().address("prong_raise_kept"))(frame)
+
+
+def new_result_callback(new_result: Callable[[int], None]) -> int:
+    """The address of a callback that runs this function, for good, and makes what it raises the call's failure."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(new_result))
+    ctypes.c_void_p.from_address(_module().address("prong_new_result_in_python")).value = id(new_result)
+    return _module().address("prong_new_result")
+
+
+@machine.once
+def _module() -> machine.NativeModule:
+    module = machine.load_permanently("signals.ll", sig_setmask=int(signal.SIG_SETMASK))
+    reset = ctypes.PYFUNCTYPE(None, ctypes.c_ulong)(module.address("prong_signals_reset"))
+    reset(threading.main_thread().ident)
+    os.register_at_fork(after_in_child=lambda: reset(threading.get_ident()))
+    return module

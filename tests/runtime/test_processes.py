@@ -131,6 +131,7 @@ def a_million_calls():
             with pytest.raises(IndexError):
                 call(a, 99)
         gc.collect()
+        sys._clear_type_cache()  # it keeps up to 4,096 names that C code has looked up
         with open("/proc/self/statm") as statm:
             resident = int(statm.read().split()[1]) * resource.getpagesize()
         return resident, sys.getallocatedblocks(), sys.getrefcount(a), sys.getrefcount(a.dtype)

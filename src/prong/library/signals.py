@@ -203,15 +203,19 @@ def polyder(p: Any, m: int = 1) -> Any:
 
 
 @composite(np.polyint, note=_POLYNOMIAL)
-def polyint(p: Any, m: int = 1) -> Any:
-    def integral(terms: Any) -> Any:
-        return np.append(terms / np.arange(len(terms), 0, -1), 0.0)
+def polyint(p: Any, m: int = 1, k: Any = None) -> Any:
+    constants = _coefficients(np.atleast_1d(0.0 if k is None else k))
+    if len(constants) != 1 and len(constants) < _order(m):
+        raise ValueError("k must be a scalar or a rank-1 array of length 1 or >m.")
+
+    def integral(terms: Any, step: int) -> Any:
+        return np.append(terms / np.arange(len(terms), 0, -1), constants[min(step, len(constants) - 1)])
 
     if not usually(_order(m) > 0):
         return _coefficients(p)
-    result = integral(_coefficients(p))
-    for _ in range(m - 1):
-        result = integral(result)
+    result = integral(_coefficients(p), 0)
+    for step in range(1, m):
+        result = integral(result, step)
     return result
 
 

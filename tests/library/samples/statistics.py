@@ -280,6 +280,7 @@ SAMPLES = [
         np.polysub(a[:n], b)
         np.polymul(a, [0, 1, -2])
         np.polyder(a, n), np.polyder(a, 0), np.polyint(a, 2), np.polymul(a * 0, x)
+        np.polyint(a, n, [1, 2, 3, 4]), np.polyint(a, 2, x)
         """,
         dtypes=f"{INEXACT} i8 u1",
         ranks=(1,),

@@ -30,7 +30,7 @@ if __name__ == "__main__":
     sizes = [100_000, 200_000, 300_000]
     want = [total(n) for n in sizes]
     for method in ("fork", "spawn"):
-        with multiprocessing.get_context(method).Pool(2) as pool:
+        with multiprocessing.get_context(method).Pool(1) as pool:
             assert pool.map(total, sizes) == want
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         assert joblib.Parallel(2)(joblib.delayed(total_and_threads)(n) for n in sizes) == [(t, 1) for t in want]

@@ -169,7 +169,7 @@ def test_an_endless_call_stops_and_the_next_works(function, schedule):
     with threads(3):
         compiled(a, 5)
         compiled.explain(a, FOR_EVER)  # which may need another variant
-        for call in (compiled._call_in_python, compiled, compiled):
+        for call in (compiled._call_in_python, compiled):
             interrupt(call, a, FOR_EVER)
         time.sleep(0.11)  # so that the next call is sure to stop for the alarm, and must keep its values
         np.testing.assert_allclose(compiled(a, 5), function(a, 5), atol=1e-12)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from textwrap import indent
 
-IMPORTS = "import numpy as np\nfrom numpy.random import default_rng as rng\nfrom fuzz.inputs import sprinkled\n"
+IMPORTS = "import numpy as np\nfrom numpy.random import default_rng as rng\nfrom fuzz.inputs import sprinkled\nfrom prong import cooperate\n"
 
 
 def words(text):

@@ -20,10 +20,10 @@ FOLDS = {"{0} += {1}": 10, "{0} -= {1}": 2, "{0} = max({0}, {1})": 2, "{0} = np.
 MISSES = {"{0} = {1} - {0}": 1, "{0} = {1}": 1, "if {1} > {0}:\n    {0} = {1}": 1}
 
 
-def kernel(choices):
-    """Give the source, the bindings of its arguments, and the names of the steps that suit it."""
+def kernel(choices, only=None):
+    """Give the source, the bindings of its arguments, and the names of the steps that suit it. `only` names one shape."""
     writer = _Writer(choices)
-    return writer.function(), writer.inputs.bindings, writer.steps
+    return writer.function(only), writer.inputs.bindings, writer.steps
 
 
 def _block(header, *lines):
@@ -44,11 +44,13 @@ class _Writer:
         self.steps, self._results, self._names = [], [], 0
         self._wraps = False  # whether stencils go round the ends
 
-    def function(self):
+    def function(self, only):
         shapes = {self._pipeline: 12, self._scatter: 5, self._wavefront: 3, self._columns: 3, self._pairs: 4}
         shapes |= {self._ragged: 2, self._recurrence: 2, self._search: 3, self._divergent: 2, self._chosen: 2}
         shapes |= {self._cells: 3, self._siblings: 2, self._array_statements: 12, self._branches: 3}
-        text = "\n".join([*self.choose.weighted(shapes)(), f"return {', '.join(self._results)}"])
+        shapes |= {self._cooperation: 8, self._time_steps: 6}
+        shape = getattr(self, f"_{only}") if only else self.choose.weighted(shapes)
+        text = "\n".join([*shape(), f"return {', '.join(self._results)}"])
         parameters = list(self.inputs.parameters)
         for dim in sorted(words(text) & set(self.inputs.sizes)):
             if holders := [array for array in self.inputs.arrays if dim in array.dims]:
@@ -411,4 +413,71 @@ class _Writer:
             between = [f"v = {to}[-1]", f"{first}[0] = 3", f"{second}[1] += v", f"{to}[2] = {first}[1]"]
             lines += [self.choose.pick(between) for _ in range(self.choose.below(3))]
         self._results.append("v")
+        return lines
+
+    # Cooperation
+
+    def _callback(self, name, table):
+        """A pure function of a key, which is a row of the table, and a number."""
+        fold, choose = self._fold, self.choose
+        parts = [
+            _block(f"for j in range({choose.pick(['m', 'key % 12', 'm - key % 2'])}):", fold("s", f"{table}[key, j]")),
+            _block("for j in range(m):", self._sometimes("x", fold("s", f"({table}[key, j] * x) % 5"))),
+            _block("if key % 2:", f"s += {table}[key, 0]") + "\n" + _block("else:", "s -= x"),
+            _block("if x > 1:", f"s += {table}[key - 1].{choose.pick(['sum', 'max', 'argmin'])}()"),
+            "w = 0\n" + _block(f"while w < m and {table}[key, w] < x:", "w += 1") + "\ns += w",
+            f"s += {table}[key, int(x) % {choose.pick(['m', 'm', 'm', '(m + 1)'])}]",
+            _block(f"if {table}[key, -1] > 3:", "return x + s"),
+        ]
+        body = [choose.pick(parts) for _ in range(choose.pick([1, 2, 2, 3]))]
+        return _block(f"def {name}(key, x):", f"s = {self.zero}", *body, "return s + x")
+
+    def _cooperation(self):
+        self.steps, lines, choose = ["vectorize"], [], self.choose
+        table, values, target = self._argument("pm", 0), self._argument("n", 0), self._output("n", lines)
+        keys = [f"{self.inputs.table('n', 'p')}[i]" for _ in range(2)]
+        keys += [keys[0], keys[0], f"{keys[0]} // 2", "i // 9 % p", f"{self.inputs.table('p', 'p')}[{keys[0]}]"]
+        names = ["g", "h"][: choose.pick([1, 2])]
+        lines += [self._callback(name, table) for name in names]
+        body = [f"u = v = {values}[i]"]
+        for _ in range(choose.pick([1, 2, 2, 3, 4])):
+            name, own = choose.pick(names), choose.pick([f"{values}[i]"] * 3 + ["u % 7", "v % 7"])
+            call = f"{choose.pick('uv')} += cooperate({name}, {name}, {choose.pick(keys)}, {own})"
+            call = _block("for k in range(i % 3):", call) if choose.chance(12) else call
+            between = [f"{target}[i] += u", f"{values}[i] += 1", f"v -= {values}[i]", f"v += {table}[0, i % m]"]
+            body += [self._sometimes(f"{values}[i]", call, 15), *[choose.pick(between)] * choose.chance(50)]
+        self._results.append("total")
+        body.append(choose.pick([f"{target}[i] += u - v"] * 3 + ["total += u + v", f"{target}[i % 3] += u + v"]))
+        return [*lines, f"total = {self.zero}", _block("for i in range(n):", *body)]
+
+    # Arrays and numbers that pass between loops, and so between devices
+
+    def _time_steps(self):
+        self.steps, lines = ["fuse_loops"], [f"v = s = {self.zero}"]
+        for name in "xyz":
+            argument = self._argument("n", 0)
+            lines.append(f"{name} = {self.choose.pick([argument, argument, f'{argument} + 1'])}")
+        self._results += ["v", "s", *self.choose.pick(["", "x", "xz", "y"])]
+        return lines + self._sequence(depth=2)
+
+    def _sequence(self, depth):
+        choose, lines = self.choose, []
+        for _ in range(choose.pick([2, 3, 4])):
+            a, b, c = choose.pick(["xyz", "yzx", "zxy", "xzy", "yxz"])
+            simple = [
+                *(f"{a}[:] = ({b} + {c} + v) % 7", f"{a}[1:] = {b}[:-1]", f"{a} += 1", f"{a}[::2] -= {a}[::-2] % 2"),
+                *(f"{a}, {b} = {b}, {a}", f"{a} = ({b} - {a}) % 5", f"{a} = {b}.copy()", f"{a}[:] = np.sort({b})"),
+                *(f"v = {a}.sum() % 5", f"s += {a}[-1]", f"{a}[0] = v", f"v, s = s % 3, v + {b}.max()"),
+                _block("for i in range(1, n):", f"{a}[i] = ({a}[i - 1] + {b}[i]) % 9"),
+                f"s += ({a} if v > 1 else {b}[::-1])[1:].sum()",
+            ]
+            test = choose.pick(["v > 1", "n % 2", f"{a}[0] > 2", "s < 4"])
+            kind = choose.weighted({"simple": 6, "loop": 2 * bool(depth), "branch": 2 * bool(depth)})
+            if kind == "simple":
+                lines.append(choose.pick(simple))
+            elif kind == "loop":
+                lines.append(_block(f"for step in range({choose.pick(['3', 'n % 3'])}):", *self._sequence(depth - 1)))
+            else:
+                lines.append(_block(f"if {test}:", *self._sequence(depth - 1)))
+                lines += [_block("else:", choose.pick(simple))] * choose.chance(40)
         return lines

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test fuzz bench check-install
+.PHONY: demo test fuzz bench bench-cuda check-install
 
 demo: $(VENV)/.installed
 	$(BIN)/prong demo $(ARGS)
@@ -19,6 +19,9 @@ fuzz: $(VENV)/.installed-test
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m compileall -q src  # as an installed package has, or each first call would pay for it
 	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-cuda: $(VENV)/.installed-bench-cuda
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 # ARGS names the Pythons to try, such as "python3.11 python3.13".
 check-install:

@@ -173,9 +173,13 @@ def main(argv=None):
         print(f"\n{figures(title, rows, columns, markdown=False)}")
         speeds = [speed for speed in map(_speed, rows.values()) if speed]
         if speeds:
-            print(f"{statistics.geometric_mean(speeds):.2f} times the faster peer over {len(speeds)}; the target is {TARGET}")
+            print(
+                f"{statistics.geometric_mean(speeds):.2f} times the faster peer over {len(speeds)}; the target is {TARGET}"
+            )
         for name, row in rows.items():
-            print(*(f"{name} under {label}: {run['failed']}\n" for label, run in row.items() if "failed" in run), end="")
+            print(
+                *(f"{name} under {label}: {run['failed']}\n" for label, run in row.items() if "failed" in run), end=""
+            )
             has_failed |= "failed" in row["Prong"]
     return has_failed
 

@@ -148,6 +148,18 @@ def test_a_key_that_follows_from_the_other_is_dropped():
         assert count == 1 and "for key in cooperate(" in text
 
 
+def test_a_key_that_is_fixed_only_in_an_inner_loop_is_kept():
+    def inner(keys, x, rounds):
+        for i in range(len(x)):
+            key, total = keys[i], 0.0
+            for k in range(rounds):
+                total += cooperate(scale, scale, key, x[i] + k) + cooperate(shift, shift, key, total)
+            x[i] = total
+
+    count, _, text = fused(inner, KEYS, X, 3)
+    assert count == 1 and "for key in cooperate(" in text
+
+
 def test_unrelated_keys_are_paired_only_where_common_work_pays_for_it():
     def little(keys, others, x):
         for i in range(len(x)):

@@ -195,14 +195,15 @@ def test_a_failure_in_a_spread_loop_is_raised(target):
         compiled(KEYS[:192])
 
 
-def test_a_tally_by_key_leaves_the_call_on_lanes():
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_tally_by_key_leaves_the_call_on_lanes(gpu, device):
     def tally(keys):
         counts = np.zeros(5, np.int64)
         for i in range(len(keys)):
             counts[keys[i]] += prong.cooperate(one, zero, keys[i], i)
         return counts
 
-    assert prong.jit(tally)(KEYS).sum() >= len(KEYS) - 32
+    assert prong.jit(tally, device=device)(KEYS).sum() >= len(KEYS) - 32
 
 
 def test_a_callback_may_make_and_return_an_array(gpu):
@@ -217,3 +218,21 @@ def test_a_callback_may_make_and_return_an_array(gpu):
 
     for device in ("cpu", "cuda"):
         agrees(run, KEYS, device=device)
+    assert "runs `alone`, because no loop round it is on lanes" in str(prong.jit(run).explain(KEYS))
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.int16])
+def test_a_key_of_two_integer_types(target, dtype):
+    def entry(key, x):
+        return TABLE[key, 1] + x
+
+    def run(keys):
+        out = np.empty(len(keys))
+        for i in range(len(keys)):
+            key = 0
+            if i % 3:
+                key = keys[i]
+            out[i] = prong.cooperate(entry, entry, key, i)
+        return out
+
+    agrees(run, KEYS.astype(dtype), **target[0])

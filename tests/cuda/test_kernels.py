@@ -151,3 +151,32 @@ def test_unaligned_arrays():
         records["x"] *= 2
 
     agrees(double, packed, device="cuda")
+
+
+def test_a_check_stops_a_later_loop_that_would_not_end():
+    def in_a_kernel(a, b, c):
+        c += 1
+        for i in range(len(a)):
+            if a[i] < 0:
+                raise ValueError
+        for j in range(len(b) - 1):
+            while b[j] > 0:
+                b[j] += 0.0
+
+    def on_the_host(a, b, dt):
+        if a.min() * dt >= 0:
+            raise ValueError
+        t = 0.0
+        while t < 1:
+            if len(b) > 5 * len(a):
+                b += 1
+            t += dt
+
+    for function, last in ((in_a_kernel, np.ones(77)), (on_the_host, -1.0)):
+        with pytest.raises(ValueError):
+            prong.jit(function, device="cuda")(-np.ones(99), np.ones(88), last)
+
+
+@pytest.mark.parametrize("shape", [(20, 40_000), (40_000, 20), (700, 300)])
+def test_a_warp_or_a_thread_for_each_sum_as_the_sizes_suit(shape):
+    agrees(lambda a: (a.sum(axis=0), a.argmax(axis=1)), RNG.integers(0, 9, shape).astype(float), device="cuda")

@@ -44,13 +44,26 @@ def relax(x, steps):
     return scale
 
 
-@pytest.mark.parametrize(("function", "args"), [(diffuse, (ramp(900), ramp(900))), (relax, (ramp(900),))])
-def test_a_time_loop_neither_copies_nor_waits(emulated, function, args):
+def rebind(u, steps):
+    for _ in range(steps):
+        u = u * 0.5 + 1
+    return u
+
+
+def write_then_rebind(u, steps):
+    for _ in range(steps):
+        u[0] = 3
+        u = u[::-1] * 0.5 + 1
+    return u
+
+
+@pytest.mark.parametrize("function", [diffuse, relax, rebind, write_then_rebind])
+def test_a_time_loop_neither_copies_nor_waits(emulated, function):
+    args = [ramp(900) for _ in range(function.__code__.co_argcount - 1)]
     few, many = (traffic(function, *args, steps) for steps in (3, 9))
+    waits = ("uploads", "downloads", "synchronizations")
     assert many["launches"] > few["launches"]
-    assert {name: many[name] - few[name] for name in few if name != "launches"} == dict.fromkeys(
-        few.keys() - {"launches"}, 0
-    )
+    assert {name: many[name] - few[name] for name in waits} == dict.fromkeys(waits, 0)
 
 
 @pytest.mark.parametrize("steps", [0, 1, 2, 5])
@@ -201,3 +214,29 @@ def test_a_missing_wait_would_be_noticed(emulated, monkeypatch):
     monkeypatch.setattr("prong.backends.cuda.streams.Streams._follow", lambda *_: None)
     with pytest.raises(AssertionError):
         agrees(diffuse, ramp(900), ramp(900), 3, device="cuda")
+
+
+def test_a_branch_leaves_its_arrays_where_they_are_next_used(emulated):
+    def twice(a, b, n):
+        if n > 0:
+            b += a
+        b *= a
+
+    for n in (0, 1):
+        counts = traffic(twice, ramp(900), ramp(900), n)
+        assert (counts["uploads"], counts["downloads"]) == (2, 1)
+
+
+def test_a_placement_inside_the_cpus_threads_is_reported():
+    def rows(a):
+        for i in range(len(a)):
+            for j in range(a.shape[1]):
+                a[i, j] += 1
+
+    def schedule(s):
+        s.parallel(s.loop("i"))
+        s.place(s.loop("j"), "cuda")
+
+    assert "runs on the CPU, because `i` round it" in str(
+        agrees(rows, ramp(40, 30), schedule=schedule).explain(ramp(40, 30))
+    )

@@ -1,4 +1,4 @@
-"""Whether a nest writes every element of an array and reads none, so that what the array held does not matter."""
+"""Which arrays are written: at all, and wholly. A transfer can be left out in either extreme."""
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import accesses_in
@@ -6,10 +6,11 @@ from prong.analysis.ranges import Facts
 from prong.ir import fold, polynomial
 from prong.ir.function import byte_offset, c_strides
 from prong.ir.nodes import Node
-from prong.ir.statements import Dim, Fork, Statement, While, is_collection, used_in, walk
+from prong.ir.statements import Block, Call, Dim, Fork, If, Loop, Statement, While, Write, is_collection, used_in, walk
 
 
 def overwrites_all(nest: Statement, buffer: Node, buffers: Buffers, facts: Facts) -> bool:
+    """Whether it writes every element and reads none, so that what the array held does not matter."""
     family = buffers.family(buffer)
     own = [access for access in accesses_in([nest]) if buffers.family(access.array) is family]
     mentioned = {buffers.identity(a) for a in used_in([nest]) if is_collection(a) and buffers.family(a) is family}
@@ -31,3 +32,26 @@ def overwrites_all(nest: Statement, buffer: Node, buffers: Buffers, facts: Facts
             if rest.value == 0 and facts.equal(dims[0].extent, fold.product(type_.shape)):
                 return True
     return False
+
+
+def may_be_written(block: Block, buffers: Buffers) -> set[Node]:
+    """The buffers that are written, under their own name or one to which they are passed on."""
+    sources: dict[Node, list[Node]] = {}
+    pending: list[Node] = []
+    for statement in walk(block):
+        if isinstance(statement, If):
+            pairs = [(merge.result, side) for merge in statement.merges for side in (merge.if_true, merge.if_false)]
+        elif isinstance(statement, Loop):
+            pairs = [(c.param, side) for c in statement.carries for side in (c.init, c.next)]
+            pairs += [(carry.result, carry.param) for carry in statement.carries]
+        else:
+            pairs = []
+            pending += statement.consumes if isinstance(statement, Write | Call) else ()
+        for result, side in pairs:
+            sources.setdefault(buffers.identity(result), []).append(side)
+    written: set[Node] = set()
+    while pending:
+        if (buffer := buffers.identity(pending.pop())) not in written:
+            written.add(buffer)
+            pending += sources.get(buffer, ())
+    return written

@@ -6,6 +6,7 @@ block if a loop inside is on lanes. All the threads of a group run what lies out
 
 from collections.abc import Iterator
 
+from prong.ir.monoids import CHECKED_ADD
 from prong.ir.nodes import Node, const, operands_first
 from prong.ir.statements import Block, Call, Check, Fork, Let, Statement, is_on_gpu, is_scalar, used_in, walk
 from prong.ir.types import F64, REGION
@@ -68,3 +69,10 @@ def group_size(kernel: Fork) -> int:
 def most_groups(scratch_bytes: Node) -> Node:
     """How many run at once, in a kernel where each needs an array of this size."""
     return (const(_MOST_SCRATCH_BYTES) // scratch_bytes.max(1)).min(_MOST_GROUPS_WITH_SCRATCH).max(1)
+
+
+def may_fail_on_gpu(block: Block) -> bool:
+    inside = (statement for kernel in kernels_in(block) for statement in walk([kernel]))
+    return any(
+        isinstance(s, Check) or any(c.reduction == CHECKED_ADD for c in getattr(s, "carries", ())) for s in inside
+    )

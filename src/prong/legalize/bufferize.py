@@ -71,7 +71,7 @@ class _Lowering:
     def __init__(self, function: Function, allocation: Allocation, colours: Colours) -> None:
         self._buffers, self._allocation, self._colours = colours.buffers, allocation, colours
         self._pointers: dict[tuple[Node, str], Var] = {}
-        self._transfers = Transfers(function, colours.buffers, self.pointer)
+        self._transfers = Transfers(function, colours, self.pointer)
         self._device = HOST  # that runs the statement at hand
 
     def pointer(self, array: Node, device: str = HOST) -> Var:
@@ -142,7 +142,7 @@ class _Lowering:
 
         callee = "address" if call.callee == "adopt" else call.callee
         if callee == "fetch":
-            return self._transfers.lower(call.arguments[0], call.attributes["to"])
+            return self._transfers.lower(call.arguments[0], **call.attributes)
         if callee in ("view", "nothing"):
             return [on(device, call.outputs) for device in self._copies(call.outputs[0])]
         kept = [output for output in call.outputs if self._copies(output)]

@@ -14,19 +14,19 @@ Before a loop, each buffer goes to all that read it there; one that the loop wri
 how an iteration leaves it. So a transfer is in a loop only if the two devices take turns. A fork that overwrites a
 whole array needs none, nor does the host for one element. A transfer starts just after the statement that it waits for.
 
-An argument is brought home when its last name dies, or at the end. A view is only read, and its source is not written
+A written argument is brought home when its last name dies, or at the end. A view is only read, and its source is not written
 while it lives, so it can keep an account of its own.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from prong.analysis.buffers import Buffers
-from prong.analysis.coverage import overwrites_all
+from prong.analysis.coverage import may_be_written, overwrites_all
 from prong.analysis.dependence import array_name
 from prong.analysis.ranges import Facts
-from prong.errors import CompileError, Span
+from prong.errors import NOWHERE, CompileError, Span
 from prong.ir.function import Function, Transfer
 from prong.ir.nodes import Node, variables_in
 from prong.ir.statements import (
@@ -34,6 +34,7 @@ from prong.ir.statements import (
     Bind,
     Block,
     Call,
+    Carry,
     If,
     Loop,
     Read,
@@ -56,6 +57,7 @@ class Colours:
     buffers: Buffers
     families: dict[Node, Devices] = field(default_factory=dict)
     results: dict[Node, str] = field(default_factory=dict)  # where each returned family must end
+    written: set[Node] = field(default_factory=set)  # buffers
     far_reads: set[Read] = field(default_factory=set)  # by the host, of the GPU's memory
 
     def of(self, array: Node) -> Devices:
@@ -68,6 +70,7 @@ class Colours:
 def colour(function: Function, uses_gpu: bool) -> Colours:
     colours = Colours(Buffers(function.body))
     if uses_gpu:
+        colours.written = may_be_written(function.body, colours.buffers)
         _Tracker(function, colours).run()
     return colours
 
@@ -118,6 +121,8 @@ class _Tracker:
         self._state = _State()
         self._out: Block = []
         self._loops = 0
+        self._ahead: list[Block] = []  # what follows each branch that is open, back to the nearest loop
+        self._writers: dict[Node, Span] = {}  # by family
         self._in_host_loop = False
         self._ends: dict[Statement | Node, int] = {}  # when each statement ends, and each buffer is last used
         self._clock = 0
@@ -144,11 +149,11 @@ class _Tracker:
         for param in filter(_is_array, function.params):
             state.fresh[param] = state.homes[param] = frozenset([CUDA if param in function.residents else HOST])
         self._choose_devices()
+        state.homes = {param: home for param, home in state.homes.items() if param in self._colours.written}
         self._block(function.body)
-        span = function.body[-1].span if function.body else Span("<ir>", 0)
         for array in filter(_is_array, function.returns):
-            self._fetch(array, frozenset([self._colours.destination(array)]), span)
-        self._send_home(list(self._state.homes), span)
+            self._fetch(array, frozenset([self._colours.destination(array)]), self._last_write(array))
+        self._send_home(list(self._state.homes))
         function.body = self._out
 
     def _choose_devices(self) -> None:
@@ -187,12 +192,16 @@ class _Tracker:
                 devices[self._family(array)].add(CUDA)
         colours.families = {family: frozenset(own) for family, own in devices.items() if own}
 
-    def _fetch(self, array: Node, devices: Devices, span: Span) -> None:
+    def _fetch(self, array: Node, devices: Devices, span: Span, if_argument: bool = False) -> None:
         buffer = self._identity(array)
         for device in sorted(devices - self._state.fresh[buffer]):
-            self._state.fresh[buffer] |= {device}
-            self._out.insert(self._earliest(buffer), Call((), "fetch", (buffer,), {"to": device}, span=span))
+            self._state.fresh[buffer] |= set() if if_argument else {device}
+            fetch = Call((), "fetch", (buffer,), {"to": device, "if_argument": if_argument}, span=span)
+            self._out.insert(self._earliest(buffer), fetch)
             self._function.transfers.append(Transfer(span, array_name(array), device, self._loops > 0))
+
+    def _last_write(self, array: Node) -> Span:
+        return self._writers.get(self._family(array), NOWHERE)
 
     def _earliest(self, buffer: Node) -> int:
         """After the last statement that makes or changes an array of its family, or another transfer."""
@@ -205,14 +214,23 @@ class _Tracker:
                 return position + 1
         return 0
 
-    def _send_home(self, buffers: list[Node], span: Span) -> None:
+    def _send_home(self, buffers: list[Node]) -> None:
         for buffer in buffers:
-            self._fetch(buffer, self._state.homes.pop(buffer), span)
+            is_argument = buffer in self._function.params
+            self._fetch(buffer, self._state.homes.pop(buffer), self._last_write(buffer), if_argument=not is_argument)
+
+    def _next_user(self, array: Node) -> Devices:
+        """Within the loop at hand. Empty if nothing more touches it there."""
+        later = (touch for rest in self._ahead[::-1] for statement in rest for touch in _touches(statement))
+        return next((frozenset([t.device]) for t in later if self._family(t.array) is self._family(array)), frozenset())
 
     def _block(self, block: Block) -> None:
-        for statement in block:
+        for position, statement in enumerate(block):
+            self._writers.update(dict.fromkeys(map(self._family, statement.consumes), statement.span))
             if isinstance(statement, If):
+                self._ahead.append(block[position + 1 :])
                 self._branch(statement)
+                self._ahead.pop()
             elif is_on_gpu(statement):
                 self._access(statement)
             elif isinstance(statement, Loop):
@@ -265,7 +283,7 @@ class _Tracker:
             ends.append((self._out, self._state))
         after = _State()
         chosen = [merge for merge in branch.merges if self._chooses(merge.result)]
-        for merge in chosen:
+        for merge in (merge for merge in chosen if merge.result in self._colours.written):
             sides = (merge.if_true, merge.if_false)
             homes = [state.homes.pop(self._identity(side), None) for (_, state), side in zip(ends, sides, strict=True)]
             after.homes.update({merge.result: frozenset().union(*filter(None, homes))} if any(homes) else {})
@@ -277,12 +295,13 @@ class _Tracker:
         kept = [(buffer, (buffer, buffer)) for buffer in later]
         for buffer, sides in [*kept, *((m.result, (m.if_true, m.if_false)) for m in chosen)]:
             first, second = (state.fresh[self._identity(side)] for (_, state), side in zip(ends, sides, strict=True))
-            # Where they differ, the side that has moved the buffer brings it back: the other may be the usual one.
-            after.fresh[buffer] = first & second or _one(before.fresh.get(buffer, second))
+            # Where they differ, both suit the next user. Failing that, the side that has moved it brings it back.
+            wanted = first & second | (first | second) & (self._next_user(buffer) if first != second else first)
+            after.fresh[buffer] = wanted or _one(before.fresh.get(buffer, second))
             for (self._out, self._state), side in zip(ends, sides, strict=True):
                 self._fetch(side, after.fresh[buffer], branch.span)
         for self._out, self._state in ends:
-            self._send_home([buffer for buffer in self._state.homes if buffer not in alive], branch.span)
+            self._send_home([buffer for buffer in self._state.homes if buffer not in alive])
         branch.then, branch.otherwise = (block for block, _ in ends)
         self._out, self._state = outer, after
 
@@ -311,28 +330,32 @@ class _Tracker:
             self._supply(loop, buffer, wanted)
             state.fresh[buffer] = writers.get(buffer, state.fresh[buffer])
         homes: dict[Node, Devices] = defaultdict(frozenset)
-        for carry in chosen:
+        # An argument that is passed on and not written again can go home under its old name.
+        written = [carry for carry in chosen if carry.param in self._colours.written]
+        for carry in written:
             homes[self._family(carry.param)] |= state.homes.pop(self._identity(carry.init), frozenset())
 
-        def enter(values: list[Node]) -> None:
-            self._state.fresh.update((value, heads[self._family(value)]) for value in values)
-            self._state.homes.update(
-                (value, homes[self._family(value)]) for value in values if homes[self._family(value)]
-            )
+        def enter(name: Callable[[Carry], Node]) -> None:
+            for carry in chosen:
+                self._state.fresh[name(carry)] = heads[family := self._family(carry.param)]
+                self._state.homes.update({name(carry): homes[family]} if carry in written and homes[family] else {})
 
         outer, was_in_host_loop = self._out, self._in_host_loop
         self._out, self._state, self._loops, self._in_host_loop = [], state.copy(), self._loops + 1, is_plain
-        enter([carry.param for carry in chosen])
+        enter(lambda carry: carry.param)
+        ahead, self._ahead = self._ahead, []
         self._block(loop.body)
+        self._ahead = ahead
         for buffer in mentioned:
             self._fetch(buffer, state.fresh[buffer], loop.span)
         for carry in chosen:
             self._fetch(carry.next, heads[self._family(carry.param)], loop.span)
-            self._state.homes.pop(self._identity(carry.next), None)
-        self._send_home([buffer for buffer in self._state.homes if buffer not in state.homes], loop.span)
+            if carry in written:
+                self._state.homes.pop(self._identity(carry.next), None)
+        self._send_home([buffer for buffer in self._state.homes if buffer not in state.homes])
         loop.body = self._out
         self._out, self._state, self._loops, self._in_host_loop = outer, state, self._loops - 1, was_in_host_loop
-        enter([carry.result for carry in chosen])
+        enter(lambda carry: carry.result)
 
 
 def _one(devices: Devices) -> Devices:

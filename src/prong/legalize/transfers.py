@@ -11,12 +11,12 @@ one from a buffer. And an argument that the function never writes may be in memo
 from collections.abc import Callable
 from typing import NamedTuple
 
-from prong.analysis.buffers import Buffers
 from prong.ir import fold
 from prong.ir.function import Function, byte_offset, c_strides
-from prong.ir.nodes import TRUE, ZERO, Node, Var, const, value_of
-from prong.ir.statements import Block, Call, Dim, Fork, If, Load, Loop, Store, Write, walk
+from prong.ir.nodes import ZERO, Node, Var, const, value_of
+from prong.ir.statements import Block, Call, Dim, Fork, If, Load, Store
 from prong.ir.types import CUDA, HOST, I64, ArrayType, PointerType
+from prong.legalize.colouring import Colours
 
 Pointer = Callable[[Node, str], Node]  # to an array's twin on a device
 
@@ -49,13 +49,12 @@ def other(device: str) -> str:
 
 
 class Transfers:
-    def __init__(self, function: Function, buffers: Buffers, pointer: Pointer) -> None:
-        self._buffers, self._pointer = buffers, pointer
+    def __init__(self, function: Function, colours: Colours, pointer: Pointer) -> None:
+        self._buffers, self._written, self._pointer = colours.buffers, colours.written, pointer
         arguments = [param for param in function.params if isinstance(param.type, ArrayType)]
         self._homes = {param: CUDA if param in function.residents else HOST for param in arguments}
-        self._written = _may_be_written(function.body, buffers) if function.transfers else set()
 
-    def lower(self, array: Node, to: str) -> Block:
+    def lower(self, array: Node, to: str, if_argument: bool = False) -> Block:
         family, extent = self._buffers.family(array), extent_of(array.array)
         target, source = self._pointer(array, to), self._pointer(array, other(to))
         arguments = [p for p, home in self._homes.items() if home == to and self._buffers.family(p) is family]
@@ -69,37 +68,18 @@ class Transfers:
             tests.append(Call((distance := Var(I64, "distance"),), "distance", (source, origin)))
             return distance
 
-        is_due: Node = TRUE
+        def is_in(argument: Node) -> Node:
+            at, (start, size) = distance_from(self._pointer(argument, other(to))), extent_of(argument.array)
+            return (at >= start) & (at < start + size)
+
+        if if_argument:
+            is_due = fold.any_of([is_in(param) for param in arguments if param in self._written])
+        else:
+            is_due = ~fold.any_of([is_in(param) for param in arguments if param not in self._written])
         if self._buffers.may_be_absent(array):
             tests.append(Call((null := Var(source.type),), "nothing", ()))
-            is_due = distance_from(null).ne(0)
-        for constant in (param for param in arguments if param not in self._written):
-            at, (start, size) = distance_from(self._pointer(constant, other(to))), extent_of(constant.array)
-            is_due &= (at < start) | (at >= start + size)
+            is_due &= distance_from(null).ne(0)
         return [*tests, If(is_due, copy, [], [])] if tests else copy
-
-
-def _may_be_written(block: Block, buffers: Buffers) -> set[Node]:
-    """The buffers that are written, under their own name or one to which they are passed on."""
-    sources: dict[Node, list[Node]] = {}
-    pending: list[Node] = []
-    for statement in walk(block):
-        if isinstance(statement, If):
-            pairs = [(merge.result, side) for merge in statement.merges for side in (merge.if_true, merge.if_false)]
-        elif isinstance(statement, Loop):
-            pairs = [(c.param, side) for c in statement.carries for side in (c.init, c.next)]
-            pairs += [(carry.result, carry.param) for carry in statement.carries]
-        else:
-            pairs = []
-            pending += statement.consumes if isinstance(statement, Write | Call) else ()
-        for result, side in pairs:
-            sources.setdefault(buffers.identity(result), []).append(side)
-    written: set[Node] = set()
-    while pending:
-        if (buffer := buffers.identity(pending.pop())) not in written:
-            written.add(buffer)
-            pending += sources.get(buffer, ())
-    return written
 
 
 def _by_elements(array: Node, to: str, target: Node, source: Node) -> Block:

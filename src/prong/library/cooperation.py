@@ -1,6 +1,6 @@
 """`prong.cooperate`: both callbacks are inlined, as the two sides of one statement."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import prong.cooperation
@@ -17,8 +17,7 @@ _CALLBACKS = ("together", "alone")
 def cooperate(context: Context, together: Value, alone: Value, shared: Value, own: Value) -> Value:
     is_tuple = isinstance(shared, Group) and issubclass(shared.cls, tuple)
     items = shared.items if isinstance(shared, Group) and is_tuple else (shared,)
-    numbers = [item for item in items if isinstance(item, Number) and item.dtype.kind in "iu"]
-    if odd := [item for item in items if not any(item is number for number in numbers)]:
+    if odd := [item for item in items if not _nodes_of(item)]:
         context.refuse(
             f"the key of `cooperate` must be an integer or a tuple of integers, and {'holds' if is_tuple else 'is'} "
             f"{odd[0].noun}",
@@ -27,7 +26,8 @@ def cooperate(context: Context, together: Value, alone: Value, shared: Value, ow
 
     def side(callback: Value) -> Callable[[Sequence[Node]], Value]:
         def call(keys: Sequence[Node]) -> Value:
-            parts = tuple(replace(number, parts=(key,)) for number, key in zip(numbers, keys, strict=True))
+            given = iter(keys)
+            parts = tuple(_with_nodes(item, given) for item in items)
             key = replace(shared, items=parts) if isinstance(shared, Group) else parts[0]
             return arrays.stored(context, context.call(callback, [key, own], {}))
 
@@ -46,8 +46,23 @@ def cooperate(context: Context, together: Value, alone: Value, shared: Value, ow
                 fix="convert one result to the type of the other",
             )
 
-    keys = [number.node for number in numbers]
+    keys = [node for item in items for node in _nodes_of(item)]
     return control.cooperate(context, keys, [side(together), side(alone)], check)
+
+
+def _nodes_of(key: Value) -> list[Node]:
+    """Empty if it is not an integer. One that may be of several types has a node for each."""
+    if isinstance(key, Number):
+        return [key.node] * (key.dtype.kind in "iu")
+    is_integer = isinstance(key, Mixed) and all(dtype.kind in "iu" for dtype in key.payloads)
+    return [parts[0] for parts in key.payloads.values()] if isinstance(key, Mixed) and is_integer else []
+
+
+def _with_nodes(key: Value, nodes: Iterator[Node]) -> Value:
+    if isinstance(key, Mixed):
+        return replace(key, payloads={dtype: (next(nodes),) for dtype in key.payloads})
+    assert isinstance(key, Number)
+    return replace(key, parts=(next(nodes),))
 
 
 def _type_of(result: Value) -> str:

@@ -50,6 +50,8 @@ def _decide(fork: Fork, device: str, function: Function) -> bool:
     """Whether it runs on one device with all that is inside it."""
     dim, inner = fork.dim, [nested.dim for nested in walk(fork.body) if isinstance(nested, Fork)]
     if device == HOST:
+        for nested in filter(is_on_gpu, walk(fork.body) if is_marked(fork) else ()):
+            function.note_on_host(nested.span, f"`{dim.name}` round it is on the CPU's threads or lanes")
         return is_marked(fork)
     obstacle = obstacle_to_gpu(fork)
     if holds_product(fork) and not (obstacle or (dim.parallel and only_multiplies(fork))):

@@ -108,8 +108,8 @@ class _Pair:
         self._block = block = editor.block_of(first)
         self._between = block[block.index(first) + 1 : block.index(second)]
         loops = [outer for outer in editor.ancestors(first) if isinstance(outer, Loop)]
-        self._varying = defined_in(loops[-1:])
-        self._reads: dict[Node, Read] = {s.result: s for s in walk(loops[-1:]) if isinstance(s, Read)}
+        self._varying = defined_in(loops[:1])
+        self._reads: dict[Node, Read] = {s.result: s for s in walk(loops[:1]) if isinstance(s, Read)}
 
     def fuse(self) -> Cooperate | str:
         """The one that has taken their place, or why none has."""

@@ -16,17 +16,23 @@ from prong.analysis.reductions import classify
 from prong.construct.editor import Editor
 from prong.ir.function import Function
 from prong.ir.nodes import value_of
-from prong.ir.statements import Cooperate, Fork, is_marked, is_scalar, walk
+from prong.ir.statements import Cooperate, Fork, is_marked, is_on_gpu, is_scalar, walk
 
 _FEWEST_ITERATIONS = 8
 
 
 def spread_loops(function: Function) -> None:
     regions = [statement for statement in walk(function.body) if isinstance(statement, Cooperate)]
-    forks = dict.fromkeys(fork for region in regions for fork in walk(region.then) if isinstance(fork, Fork))
-    editor = Editor(function) if forks else None
-    for fork in forks:
-        assert editor is not None
+    if not regions:
+        return
+    editor, with_lanes = Editor(function), set()
+    for region in regions:
+        outer = (fork for fork in editor.ancestors(region) if isinstance(fork, Fork))
+        if any(fork.dims[-1].lanes > 1 or is_on_gpu(fork) for fork in outer):
+            with_lanes.add(region.name)
+    for region in (region for region in regions if region.name not in with_lanes):
+        function.notes.append((region.span, "runs `alone`, because no loop round it is on lanes"))
+    for fork in dict.fromkeys(fork for region in regions for fork in walk(region.then) if isinstance(fork, Fork)):
         is_short = any((value_of(dim.extent) or _FEWEST_ITERATIONS) < _FEWEST_ITERATIONS for dim in fork.dims)
         if is_short or len(fork.dims) > 1 or is_marked(fork) or not all(map(is_scalar, fork.results)):
             continue

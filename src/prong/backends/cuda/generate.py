@@ -6,7 +6,7 @@ function ends, the entry waits for the GPU, and a check that failed there replac
 
 from importlib import resources
 
-from prong.analysis.gpu import MOST_FAILURE_VALUES
+from prong.analysis.gpu import MOST_FAILURE_VALUES, may_fail_on_gpu
 from prong.backends.cpu.emitter import FRAME
 from prong.backends.cpu.generate import emit_function, module_for, target_for
 from prong.backends.cpu.module import ENTRY, FAILURE, HEADER_WORDS, FailureSite, Module
@@ -27,7 +27,7 @@ def generate(function: Function, fp: str, is_aligned: bool) -> Module:
     target = target_for(module, function.body)
     host = Host(target, function.body, target.code.word(FRAME, session_word, None), is_aligned)
     emit_function(host, function, f"internal i32 @{_BODY}")
-    may_fail = any("prong::fail(" in kernel.text for kernel in host.kernels)
+    may_fail = may_fail_on_gpu(function.body)
     prelude = resources.files(__package__).joinpath("prelude.cuh").read_text("utf-8")
     texts = [prelude, f"constexpr bool MAY_FAIL = {str(may_fail).lower()};", *(kernel.text for kernel in host.kernels)]
     module.cuda, module.kernel_names = "\n\n".join(texts) + "\n", [kernel.name for kernel in host.kernels]

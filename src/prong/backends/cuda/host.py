@@ -2,18 +2,18 @@
 
 from functools import partial, reduce
 
-from prong.analysis.gpu import BLOCK, WARP, most_groups, only_multiplies
+from prong.analysis.gpu import BLOCK, WARP, group_size, may_fail_on_gpu, most_groups, only_multiplies
 from prong.analysis.termination import may_not_end
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.emitter import Emitter, Target, stored_type
 from prong.backends.cpu.module import to_word
 from prong.backends.cpu.text import Value, constant
 from prong.backends.cuda.cooperation import WarpPrinter
+from prong.backends.cuda.grouping import suits_single_threads
 from prong.backends.cuda.kernel import Kernel, Printer
 from prong.backends.cuda.streams import DOWNLOADS, MAIN, SIDE, UPLOADS, Streams
 from prong.ir import fold
-from prong.ir.callees import is_call
-from prong.ir.nodes import Node, Var, const
+from prong.ir.nodes import FALSE, Node, Var, const
 from prong.ir.statements import (
     OUT_OF_MEMORY,
     Block,
@@ -57,6 +57,7 @@ class Host(Emitter):
         self._session, self._is_aligned = session, is_aligned
         self._streams = Streams(self.code, body, self._runtime)
         self._on_the_side = _independent_kernels(body)
+        self._may_fail = may_fail_on_gpu(body)
         self._is_plain = False  # whether the statement at hand is inside one that has nothing to do with the GPU
 
     def _runtime(self, name: str, *arguments: Value | int) -> None:
@@ -69,10 +70,11 @@ class Host(Emitter):
         if _needs_gpu(statement):
             self.flush()
             return self._on_gpu(statement)
-        if any(map(_needs_gpu, walk([statement]))):
-            return super().statement(statement)
-        if any(isinstance(inner, While) or is_call(inner) for inner in walk([statement])):
+        is_driver = any(map(_needs_gpu, walk([statement])))
+        if self._may_fail and (isinstance(statement, While) if is_driver else may_not_end(statement)):
             self._runtime("synchronize", -1)  # a kernel's check may be all that keeps this from running for ever
+        if is_driver:
+            return super().statement(statement)
         if not (isinstance(statement, Call) and statement.callee in ("reserve", "split", "join")):
             self._streams.settle(_tokens(statement, HOST))
         self._is_plain = True
@@ -83,7 +85,7 @@ class Host(Emitter):
     def _on_gpu(self, statement: Statement) -> None:
         if isinstance(statement, Fork):
             stream = SIDE if statement in self._on_the_side else MAIN
-            start = self._multiply if only_multiplies(statement) else self._launch
+            start = self._multiply if only_multiplies(statement) else self._start
             self._streams.submit(stream, _tokens(statement, CUDA), partial(start, statement, stream))
         elif isinstance(statement, Load):
             self._load_from_gpu(statement)
@@ -122,10 +124,26 @@ class Host(Emitter):
                 self.report(OUT_OF_MEMORY, call.span, [size])
             self.bind(call.outputs, [pointer])
 
-    def _launch(self, fork: Fork, stream: int, blocks_for_each: Value | None = None) -> None:
+    def _start(self, fork: Fork, stream: int) -> None:
+        """Where it depends on the sizes whether a warp or a thread should take each iteration, there is a kernel for each."""
+        is_for_threads = suits_single_threads(fork)
+        if is_for_threads == FALSE:
+            return self._launch(fork, stream, group_size(fork))
+
+        def launch(group: int) -> list[Value]:
+            with self.scope():
+                self._launch(fork, stream, group)
+            return []
+
+        self.code.branch(self.value(is_for_threads), partial(launch, 1), partial(launch, WARP))
+        return None
+
+    def _launch(self, fork: Fork, stream: int, group: int, blocks_for_each: Value | None = None) -> None:
         code, number = self.code, len(self.kernels)
         printer = WarpPrinter if holds_cooperation(fork) else Printer
-        kernel = printer(fork, self.target.module, self.known.__contains__, self._is_aligned).kernel(f"kernel{number}")
+        kernel = printer(fork, self.target.module, self.known.__contains__, self._is_aligned, group).kernel(
+            f"kernel{number}"
+        )
         self.kernels.append(kernel)
         scratch = (call.arguments[1] for call in walk(fork.body) if isinstance(call, Call) and call.callee == "reserve")
         groups = reduce(Node.min, map(most_groups, scratch), fork.dim.extent.max(0).min(_MOST_THREADS // kernel.group))
@@ -167,20 +185,27 @@ class Host(Emitter):
 
         def by_kernel() -> list[Value]:
             with self.scope():
-                self._launch(fork, stream, tiles)
+                self._launch(fork, stream, BLOCK, tiles)
             return []
 
         code.branch(code.binary("and", is_large, has_blas), by_cublas, by_kernel)
 
 
 def _independent_kernels(block: Block) -> set[Statement]:
-    """Those that may run beside the kernel before them. In a loop, the events would cost more than that gains."""
+    """Those that may run beside the kernel before them. In a loop, the events would cost more than that gains.
+
+    Checks stay on the main stream, so that whatever follows a failed one sees the flag.
+    """
     found: set[Statement] = set()
     previous: Statement | None = None
     for statement in block:
         if is_on_gpu(statement):
             chains = [{token.type for token in _tokens(kernel, CUDA)} for kernel in (statement, previous or statement)]
-            if chains[0].isdisjoint(chains[1]) and previous not in found and not may_not_end(statement):
+            if (
+                chains[0].isdisjoint(chains[1])
+                and previous not in found
+                and not (may_not_end(statement) or may_fail_on_gpu([statement]))
+            ):
                 found.add(statement)
             previous = statement
         elif not isinstance(statement, Loop):

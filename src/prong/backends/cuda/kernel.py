@@ -3,7 +3,7 @@
     before                                   after
     fork i < n, on the GPU:                  for (i = this group; i < n; i += groups)
         s = fork j < m, on lanes: ...            for (j = this lane; j < m; j += 32) ...; s = all the lanes' s
-        store p + 8 * i, s                       barrier; if (threadIdx.x % {self._group} == 0) store; barrier
+        store p + 8 * i, s                       barrier; if (lane == 0) store; barrier
 
 Outside its loops on lanes, the threads of a group agree on every value and branch, so barriers are safe there, and a
 failed check ends them all. Inside one, a thread that fails leaves the loop, and the group ends at the barrier after it.
@@ -12,7 +12,7 @@ failed check ends them all. Inside one, a thread that fails leaves the loop, and
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from prong.analysis.gpu import BLOCK, group_size, only_multiplies
+from prong.analysis.gpu import BLOCK, only_multiplies
 from prong.backends.cpu.emitter import data_of, merges_of, stored_type
 from prong.backends.cpu.module import FailureSite, Module
 from prong.backends.cuda.reductions import Partials
@@ -53,10 +53,13 @@ class Kernel:
 
 
 class Printer:
-    def __init__(self, fork: Fork, module: Module, host_has: Callable[[Node], bool], is_aligned: bool) -> None:
+    def __init__(
+        self, fork: Fork, module: Module, host_has: Callable[[Node], bool], is_aligned: bool, group: int
+    ) -> None:
+        """With a `group` of 1, loops on lanes run in order."""
         self._fork, self._module, self._host_has = fork, module, host_has
         self._alignment = "true" if is_aligned else "false"
-        self._group = BLOCK if only_multiplies(fork) else group_size(fork)
+        self._group = group
         self._captured: dict[Node, str] = {}
         self.source = Source(self._capture)
         self.escape: str | None = None  # where a thread goes if it fails and others are not sure to
@@ -128,7 +131,7 @@ class Printer:
                     source.bind(merge.result, source.value(merge.if_false))
             case If():
                 self._branch(statement)
-            case Fork() if statement.dim.lanes > 1:
+            case Fork() if statement.dim.lanes > 1 and self._group > 1:
                 self._on_lanes(statement)
             case Loop():
                 self._loop(statement)

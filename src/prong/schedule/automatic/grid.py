@@ -7,8 +7,9 @@ from prong.construct.builder import depends_on
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
 from prong.ir.nodes import Node, value_of
-from prong.ir.statements import Fork, Loop, Read, defined_in, holds_cooperation, walk
+from prong.ir.statements import Fork, Loop, Read, defined_in, holds_cooperation, is_scalar, walk
 from prong.ir.types import HOST
+from prong.schedule.automatic.freeing import extract
 from prong.schedule.automatic.locality import far_accesses
 from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
 from prong.schedule.naming import is_remainder
@@ -25,6 +26,12 @@ def leave_on_host(s: Scheduler, loop: Loop) -> None:
         else:
             for nested in s.each(inner):
                 leave_on_host(s, nested)
+
+
+def extract_cooperation(s: Scheduler, loop: Loop) -> None:
+    """Before private copies cut the loop into parts that are too short for a warp."""
+    if holds_cooperation(loop):
+        extract(s, loop)
 
 
 def lift_free_loops(s: Scheduler, loop: Loop) -> None:
@@ -69,7 +76,7 @@ def _make_kernel(s: Scheduler, fork: Fork) -> None:
     chain = [fork]
     while (inner := fork_coalesce.inner_fork(chain[-1])) and _joins_the_grid(s, chain, inner):
         chain.append(inner)
-    spread = [handle(inner) for inner in _for_lanes(s, chain[-1], chain[-1])]
+    spread = [handle(inner) for inner in _for_lanes(s, chain[-1], chain[-1], is_alone=len(chain) == 1)]
     whole = handle(chain[-1])
     with suppress(ScheduleError):
         for outer in chain[-2::-1]:
@@ -86,7 +93,7 @@ def _joins_the_grid(s: Scheduler, chain: list[Fork], inner: Fork) -> bool:
     return is_fixed and s.is_free(inner) and has_same_carries and not fork_coalesce.obstacle_to_coalescing(chain[-1])
 
 
-def _for_lanes(s: Scheduler, grid: Fork, outer: Loop) -> list[Fork]:
+def _for_lanes(s: Scheduler, grid: Fork, outer: Loop, is_alone: bool = False) -> list[Fork]:
     """The loops along which neighbouring threads would touch memory that is closer together than along the grid."""
     chosen: list[Fork] = []
     data: set[Node] = {read.result for read in walk(grid.body) if isinstance(read, Read)}
@@ -102,5 +109,7 @@ def _for_lanes(s: Scheduler, grid: Fork, outer: Loop) -> list[Fork]:
             is_closer = far_accesses(loop.body, loop) < far_accesses(loop.body, grid)
             # The parts of a loop are too few to fill the GPU. A row of a sparse matrix is too short to fill a warp.
             is_scarce = name_of(grid).endswith(".parts") and not name_of(loop).endswith(".part")
+            # So may the columns of a matrix be, which the launch will know.
+            is_scarce |= is_alone and outer is grid and all(map(is_scalar, loop.results))
             chosen += [loop] if (is_closer or is_scarce) and not depends_on(loop.dim.extent, data) else []
     return chosen

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from prong import signature
 from prong.errors import CompileError
-from prong.runtime import formulas
+from prong.runtime import formulas, locks
 
 if TYPE_CHECKING:
     from prong.results import Recipe
@@ -88,10 +87,15 @@ class Variant:
     def __post_init__(self) -> None:
         self._test = formulas.defined(self.blueprint.test)
         self.entries: dict[Form, tuple[object, ...]] = {}  # native ones
+        self._executable: Runnable | None = None
 
-    @cached_property
+    @property
     def executable(self) -> Runnable:
-        return self.blueprint.image.load()
+        """Under Python 3.11, `cached_property` has a lock of its own, which a forked child could inherit held."""
+        if self._executable is None:
+            with locks.COMPILING:
+                self._executable = self._executable or self.blueprint.image.load()
+        return self._executable
 
     @property
     def serves_large_calls(self) -> bool:

@@ -79,6 +79,13 @@ def fork_after_use_and_during_a_call():
         assert succeeds(executor.submit(fork_and_interrupt).result())
 
 
+def fork_during_the_first_compilation():
+    in_background(is_right)
+    while "prong.ir.nodes" not in sys.modules:  # so the other thread is among the compiler's imports
+        time.sleep(0.001)
+    assert succeeds(fork_and_use())
+
+
 def fork_and_interrupt():
     if (child := os.fork()) == 0:
         resource.setrlimit(resource.RLIMIT_CPU, (PATIENCE, PATIENCE))
@@ -145,6 +152,7 @@ def a_million_calls():
     [
         first_calls_from_many_threads,
         fork_after_use_and_during_a_call,
+        fork_during_the_first_compilation,
         exit_while_daemons_run,
         exit_while_a_daemon_compiles,
         pytest.param(a_million_calls, marks=pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")),

@@ -13,12 +13,13 @@ import numpy as np
 
 from prong import pickling, places
 from prong.cache import policy
-from prong.dispatch import locking, shipping, wrappers
+from prong.dispatch import shipping, wrappers
 from prong.dispatch.calls import Call
 from prong.dispatch.selection import Match, Selector
 from prong.dispatch.settings import ScheduleOption, Settings, check_option
 from prong.dispatch.supply import Supplier
 from prong.errors import DeviceError
+from prong.runtime import locks
 from prong.variant import Form
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class Compiled(Generic[P, R]):
     @property
     def _parcel(self) -> pickling.Parcel:
         if self._own_parcel is None:
-            with locking.compiling:
+            with locks.COMPILING:
                 name = self._function.__module__, self._function.__qualname__
                 self._own_parcel = self._own_parcel or pickling.Parcel(self, *name)
         return self._own_parcel
@@ -117,16 +118,21 @@ class Compiled(Generic[P, R]):
             workspace.give_back(scratch)
 
     def _add_entry(self, call: Call, match: Match, positional: int, keywords: tuple[str, ...]) -> None:
-        from prong.entry.chain import Chain
-
         variant = match.variant
         has_any_extents = call.extents is not None and not variant.specializes
         form = Form(call.key, positional, keywords, None if has_any_extents else call.extents, has_any_extents)
         arrays = sum(isinstance(leaf, np.ndarray) for leaf in match.leaves)
-        chain = self._chain = self._chain or Chain(self._call_in_python)
+        chain = self._chain or self._new_chain()
         if chain.lacks(variant, form, arrays):
-            with locking.compiling:
+            with locks.COMPILING:
                 self.__call__ = chain.add(variant, form, lambda: self._supplier.entry(variant, form, arrays))
+
+    def _new_chain(self) -> Chain:
+        with locks.COMPILING:  # so that no fork lands in the middle of the import
+            from prong.entry.chain import Chain
+
+            self._chain = self._chain or Chain(self._call_in_python)
+            return self._chain
 
     def explain(self, *args: P.args, **kwargs: P.kwargs) -> Report:
         """A report on the code for these arguments. It compiles and does not run."""

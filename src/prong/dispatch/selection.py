@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from prong import signature
 from prong.cache import policy
-from prong.dispatch import calls, locking
+from prong.dispatch import calls
 from prong.dispatch.calls import Call
 from prong.dispatch.supply import Supplied, Supplier
 from prong.errors import CompileError
+from prong.runtime import locks
 
 _MOST_SPECULATIONS = 4  # for one signature; then a general variant serves
 _MOST_SPECIALIZATIONS = 4  # sets of small extents, for one signature
@@ -63,7 +64,7 @@ class Selector:
         variants = family.variants.setdefault(bucket, []) if uses_arena else family.without_arena
         if match := _first_match(variants, call):
             return match
-        with locking.compiling, policy.wanting(self._supplier.settings.cache):
+        with locks.COMPILING, policy.wanting(self._supplier.settings.cache):
             return _first_match(variants, call) or self._add_variant(call, variants, bucket is not None, uses_arena)
 
     def _family_of(self, call: Call) -> _Family:

@@ -10,10 +10,11 @@ from types import FunctionType
 from typing import TYPE_CHECKING
 
 from prong import places, signature
-from prong.dispatch import locking, wrappers
+from prong.dispatch import wrappers
 from prong.dispatch.calls import Call
 from prong.dispatch.settings import Settings
 from prong.errors import CompileError
+from prong.runtime import locks
 from prong.variant import EntryImage, Form, Variant
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class Supplier:
         """The cache keeps only the outcome, so a variant that came from there is compiled again."""
         from prong.translation import translate
 
-        with locking.compiling:
+        with locks.COMPILING:
             if variant.compilation is None:
                 request = self._request(call, variant.speculates, variant.specializes)
                 variant.compilation = translate(request, self._options())[0]
@@ -77,7 +78,7 @@ class Supplier:
     def ir(self, call: Call, variant: Supplied, after: str | None) -> str:
         from prong.translation import ir_text
 
-        with locking.compiling:
+        with locks.COMPILING:
             return ir_text(self._request(call, variant.speculates, variant.specializes), self._options(), after)
 
     def _request(self, call: Call, speculates: bool, specializes: bool) -> Request:

@@ -174,7 +174,7 @@ def main(argv=None):
         speeds = [speed for speed in map(_speed, rows.values()) if speed]
         if speeds:
             print(
-                f"{statistics.geometric_mean(speeds):.2f} times the faster peer over {len(speeds)}; the target is {TARGET}"
+                f"{statistics.geometric_mean(speeds):.2f}x the faster peer over {len(speeds)}; the target is {TARGET}x"
             )
         for name, row in rows.items():
             print(

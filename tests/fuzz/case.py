@@ -5,7 +5,11 @@ import re
 from dataclasses import dataclass
 from textwrap import indent
 
-IMPORTS = "import numpy as np\nfrom numpy.random import default_rng as rng\nfrom fuzz.inputs import sprinkled\nfrom prong import cooperate\n"
+IMPORTS = """import numpy as np
+from numpy.random import default_rng as rng
+from fuzz.inputs import sprinkled
+from prong import cooperate
+"""
 
 
 def words(text):

@@ -21,7 +21,7 @@ MISSES = {"{0} = {1} - {0}": 1, "{0} = {1}": 1, "if {1} > {0}:\n    {0} = {1}": 
 
 
 def kernel(choices, only=None):
-    """Give the source, the bindings of its arguments, and the names of the steps that suit it. `only` names one shape."""
+    """Give the source, the bindings of its arguments, and the steps that suit it. `only` names one shape."""
     writer = _Writer(choices)
     return writer.function(only), writer.inputs.bindings, writer.steps
 

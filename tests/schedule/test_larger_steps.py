@@ -368,3 +368,17 @@ def test_private_copies_keep_the_sign_of_a_zero():
         agrees(
             add, np.full(20, -0.0), keys, np.where(keys % 2, 0.0, -0.0), schedule=lambda s: s.accumulate(s.loop("i"))
         )
+
+
+def sparse_rows(starts, values):
+    out = np.zeros(len(starts) - 1)
+    for row in range(len(out)):
+        for k in range(starts[row], starts[row + 1]):
+            out[row] += values[k]
+    return out
+
+
+@pytest.mark.parametrize("starts", [[0, 3, 3, 40], [-5, 2, 40], [0, 41], [2**62, -(2**62)], [2**63 - 2, 2**63 - 1]])
+def test_rows_with_bounds_of_64_bits_are_versioned(starts):
+    args = np.array(starts), np.arange(40.0)
+    assert "s.version(" in agrees(sparse_rows, *args).explain(*args).schedule

@@ -9,10 +9,10 @@ from typing import Any
 
 from prong.errors import Span
 from prong.ir import callees
+from prong.ir.intrinsics import INTRINSICS
 from prong.ir.nodes import Node, Var
 from prong.ir.parser_values import Values, fail
 from prong.ir.statements import (
-    INTRINSICS,
     Alloc,
     Bind,
     Block,

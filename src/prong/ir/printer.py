@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from prong.ir.function import Function, c_strides
+from prong.ir.intrinsics import INTRINSICS
 from prong.ir.nodes import ZERO, Const, Node, Var, operands_first
 from prong.ir.ops import OPS
 from prong.ir.statements import (
-    INTRINSICS,
     SEQUENTIAL,
     Alloc,
     Bind,

@@ -32,8 +32,9 @@ from prong.ir.types import CUDA, HOST, I64, ArrayType
 from prong.legalize.colouring import Colours
 from prong.legalize.transfers import extent_of
 from prong.legalize.zero_pages import needless_fills
+from prong.runtime.machine import CACHE_LINE
 
-ALIGNMENTS = {HOST: 64, CUDA: 256}
+ALIGNMENTS = {HOST: CACHE_LINE, CUDA: 256}
 
 
 @dataclass(eq=False)

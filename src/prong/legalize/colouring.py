@@ -14,8 +14,8 @@ Before a loop, each buffer goes to all that read it there; one that the loop wri
 how an iteration leaves it. So a transfer is in a loop only if the two devices take turns. A fork that overwrites a
 whole array needs none, nor does the host for one element. A transfer starts just after the statement that it waits for.
 
-A written argument is brought home when its last name dies, or at the end. A view is only read, and its source is not written
-while it lives, so it can keep an account of its own.
+A written argument is brought home when its last name dies, or at the end. A view is only read, and its source is not
+written while it lives, so it can keep an account of its own.
 """
 
 from collections import defaultdict

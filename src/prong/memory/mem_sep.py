@@ -24,8 +24,6 @@ from prong.ir.statements import Call, If, Loop, Statement, walk
 from prong.ir.types import HOST, MemType, PointerType
 from prong.memory.threading import Threader
 
-_ORIGINS = ("reserve", "allocate", "allocate_result", "allocate_zeros")
-
 
 def _is_pointer(value: Node) -> bool:
     return isinstance(value.type, PointerType)
@@ -80,7 +78,9 @@ class _Chains:
         elif isinstance(statement, Call) and statement.callee in ("view", "address"):
             self._views.append(statement.arguments[0])
             self._join(*filter(_is_pointer, (*statement.arguments, *statement.outputs)))
-        elif isinstance(statement, Call) and statement.callee in (*_ORIGINS, "absolute", "nothing"):
+        elif isinstance(statement, Call) and (
+            statement.effects.allocates or statement.callee in ("absolute", "nothing")
+        ):
             self.origins.append(pointer := statement.outputs[0])
             self._on_heap += [pointer] if statement.callee == "allocate" else []
             if statement.callee == "reserve":
@@ -109,7 +109,9 @@ class _Chains:
         chains = {self._heaps[device]} if takes_from_heap or callee in ("allocate", "mark", "release") else set()
         freed = [pointer for pointer in self._on_heap if callee == "release" and self.of(pointer).space == device]
         for pointer in pointers + freed:
-            may_reuse = takes_from_heap or callee in (*_ORIGINS, "release")
+            may_reuse = (
+                takes_from_heap or callee == "release" or (isinstance(statement, Call) and statement.effects.allocates)
+            )
             chains |= self._related[self._flows.find(pointer)] if may_reuse else {self.of(pointer)}
         return list(chains)
 

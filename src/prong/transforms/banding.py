@@ -26,6 +26,7 @@ from prong.ir import fold
 from prong.ir.nodes import TRUE, ZERO, Node, Var, const, value_of
 from prong.ir.statements import Dim, Read, Statement, Write
 from prong.ir.types import I64, ArrayType
+from prong.runtime.machine import CACHE_LINE
 from prong.transforms.band_height import usual_height
 from prong.transforms.band_plan import Flow, Part, Plan, Rows, Stage
 from prong.transforms.fork_chunk import ceil_div, emit_range
@@ -35,8 +36,6 @@ _State = dict[Hashable, Node]  # arrays by their buffer or their flow, and scala
 # Where rows wrap round, a line buffer counts them as if they did not. For each access to one: its axis of rows, the
 # iteration's row, and the distance from that in the stage's own terms.
 _Unwrapped = dict[Statement, tuple[int, Node, Node]]
-
-_LINE = 64  # bytes
 
 
 def _with(index: Index, axis: int, value: Node) -> Index:
@@ -58,7 +57,7 @@ def _is_still_there(copy: Flow) -> bool:
 def _padded(type_: ArrayType) -> Index:
     """Rows of an odd number of cache lines start aligned, and do not all fall in the same sets of the cache."""
     *outer, last = type_.shape
-    per_line = _LINE // type_.element.size
+    per_line = CACHE_LINE // type_.element.size
     return type_.shape if value_of(last) is not None else (*outer, (last // (2 * per_line) * 2 + 3) * per_line)
 
 

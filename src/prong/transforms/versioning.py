@@ -13,15 +13,32 @@ from dataclasses import replace
 from prong.analysis.ranges import Facts
 from prong.construct.builder import depends_on
 from prong.construct.rewriter import Rewriter
-from prong.ir import fold
-from prong.ir.nodes import TRUE, ZERO, Node
+from prong.ir import fold, polynomial
+from prong.ir.nodes import TRUE, ZERO, Node, Var, order
 from prong.ir.statements import Check, Fork, defined_in
 from prong.ir.types import I64
 from prong.transforms.fork_chunk import emit_range
 
+_MODERATE = 2**48
+
 
 def usual_case(fork: Fork, facts: Facts) -> Node | None:
     """What makes the index checks of the loop's own body needless."""
+    with facts.scope():
+        is_moderate = _are_moderate(fork, facts)
+        facts.assume(is_moderate)
+        usual = _ends_in_range(fork, facts)
+    return is_moderate & usual if usual.args else None
+
+
+def _are_moderate(fork: Fork, facts: Facts) -> Node:
+    """Bounds from 64-bit data, as a sparse row's may be, must be small before their sums can be trusted."""
+    atoms = polynomial.of(fork.dim.extent).atoms()
+    wide = (atom for atom in atoms if isinstance(atom, Var) and not facts.is_moderate(polynomial.of(atom)))
+    return fold.all_of((atom >= -_MODERATE) & (atom <= _MODERATE) for atom in sorted(wide, key=order))
+
+
+def _ends_in_range(fork: Fork, facts: Facts) -> Node:
     inside, index = defined_in([fork]), fork.dim.index
     usual: Node = TRUE
     for check in fork.body:
@@ -36,8 +53,8 @@ def usual_case(fork: Fork, facts: Facts) -> Node | None:
         last = start + step * (facts.exact(fork.dim.extent) - 1)
         if step.value and not depends_on(start.node(), inside) and facts.is_moderate(start) and facts.is_moderate(last):
             low, high = (start, last) if step.value > 0 else (last, start)
-            usual = usual & fold.all_of(map(facts.refine, (low.node() >= 0, high.node() < extent)))
-    return usual if usual.args else None
+            usual = usual & fold.all_of(map(facts.refine, (low.node() >= 0, (high + 1).node() <= extent)))
+    return usual
 
 
 def version(rewriter: Rewriter, fork: Fork, usual: Node) -> list[Node]:

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.launching import Launch, launch
-from prong.backends.cpu.module import FAILURE, FailureSite, Module, to_word
-from prong.backends.cpu.module import FRAME as FRAME
+from prong.backends.cpu.module import FAILURE, FRAME, FailureSite, Module, to_word
 from prong.backends.cpu.pace import Pace, pace_of
 from prong.backends.cpu.polling import Poller
 from prong.backends.cpu.text import Code, Value, constant, type_text

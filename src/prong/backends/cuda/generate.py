@@ -7,9 +7,8 @@ function ends, the entry waits for the GPU, and a check that failed there replac
 from importlib import resources
 
 from prong.analysis.gpu import MOST_FAILURE_VALUES, may_fail_on_gpu
-from prong.backends.cpu.emitter import FRAME
 from prong.backends.cpu.generate import emit_function, module_for, target_for
-from prong.backends.cpu.module import ENTRY, FAILURE, HEADER_WORDS, FailureSite, Module
+from prong.backends.cpu.module import ENTRY, FAILURE, FRAME, HEADER_WORDS, FailureSite, Module
 from prong.backends.cpu.text import Code, Value, constant
 from prong.backends.cuda.host import Host
 from prong.errors import NOWHERE, DeviceError

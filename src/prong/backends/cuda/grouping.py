@@ -10,7 +10,7 @@ _ENOUGH_THREADS = 2**15  # to hide the latency of memory
 
 
 def suits_single_threads(kernel: Fork) -> Node:
-    """A condition that the host can test: the grid is large, and the lanes would idle or would scatter their accesses."""
+    """A condition that the host can test: the grid is large, and lanes would idle or scatter their accesses."""
     if group_size(kernel) != WARP or holds_cooperation(kernel):
         return FALSE
     inside = defined_in([kernel])

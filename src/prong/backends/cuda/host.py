@@ -125,7 +125,7 @@ class Host(Emitter):
             self.bind(call.outputs, [pointer])
 
     def _start(self, fork: Fork, stream: int) -> None:
-        """Where it depends on the sizes whether a warp or a thread should take each iteration, there is a kernel for each."""
+        """Where the sizes decide whether a warp or a thread takes an iteration, there is a kernel for each."""
         is_for_threads = suits_single_threads(fork)
         if is_for_threads == FALSE:
             return self._launch(fork, stream, group_size(fork))

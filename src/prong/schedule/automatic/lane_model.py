@@ -31,7 +31,8 @@ from prong.ir.statements import (
     walk,
 )
 from prong.ir.types import I64, ArrayType
-from prong.schedule.automatic.strides import LINE, axis_along, is_far, offset_of, size_of, stride_of
+from prong.runtime.machine import CACHE_LINE
+from prong.schedule.automatic.strides import axis_along, is_far, offset_of, size_of, stride_of
 from prong.schedule.naming import is_remainder
 
 # The trips assumed of a loop whose extent follows from sizes; of a reduction, such as over features, inside a free
@@ -253,13 +254,13 @@ class _VectorCost:
         if loop is not self._fork and isinstance(access, Read) and self._is_invariant(access, loop):
             return _ACCESS  # it will be lifted out of this loop
         if stride is not None and abs(stride) == size:
-            return _ACCESS * self._registers + miss * max(1, self._width * size / LINE)
+            return _ACCESS * self._registers + miss * max(1, self._width * size / CACHE_LINE)
         if step is not None and isinstance(access, Read) and (copy := self._transposition(access, around)):
             self.transpositions[access.array] = copy
             return _ACCESS * self._registers
         self.lane_accesses += self._width
         if isinstance(access, Read) and stride is not None and 0 < stride <= 4 * size:
-            return self._width * (_SHUFFLE + miss * stride / LINE)
+            return self._width * (_SHUFFLE + miss * stride / CACHE_LINE)
         each = _GATHER if isinstance(access, Read) else _SCATTER
         is_masked = access not in loop.body or self._uniformity.is_divergent(loop)
         # Lanes that each work in their own part of memory need as many parts in the cache.

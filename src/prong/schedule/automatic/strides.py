@@ -6,8 +6,7 @@ from prong.ir import polynomial
 from prong.ir.function import byte_offset
 from prong.ir.nodes import Node, variables_in
 from prong.ir.statements import Read, Write
-
-LINE = 64  # bytes
+from prong.runtime.machine import CACHE_LINE
 
 # Only a memo: the lane model asks again for each loop and width, and an entry goes with its statement.
 _offsets: WeakKeyDictionary[Read | Write, Node] = WeakKeyDictionary()
@@ -31,7 +30,7 @@ def stride_of(access: Read | Write, index: Node) -> int | None:
 
 def is_far(access: Read | Write, index: Node) -> bool:
     factor, _ = polynomial.of(offset_of(access)).split(index)
-    return factor.value is None or abs(factor.value) >= LINE
+    return factor.value is None or abs(factor.value) >= CACHE_LINE
 
 
 def axis_along(access: Read | Write, index: Node) -> int | None:

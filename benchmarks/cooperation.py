@@ -9,6 +9,7 @@ from unittest.mock import patch
 import numpy as np
 
 import prong
+from benchmarks.contender import TURN_SECONDS
 from benchmarks.measure import take_turns
 from benchmarks.process import Apart, Failure
 from benchmarks.table import Column, figures
@@ -72,7 +73,10 @@ class Contender:
             raise Failure(reason)
 
     def turn(self):
-        return statistics.median(timeit.repeat(lambda: self.function(*self.args), number=1, repeat=5))
+        times = []
+        while sum(times) < TURN_SECONDS:
+            times.append(timeit.timeit(lambda: self.function(*self.args), number=1))
+        return statistics.median(times)
 
 
 KINDS = ("fused", "unfused", "without", "Numba")

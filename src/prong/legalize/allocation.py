@@ -29,8 +29,8 @@ from prong.ir.function import Function
 from prong.ir.nodes import TRUE, ZERO, Node, Var, const
 from prong.ir.statements import Alloc, Block, Call, Check, Fork, If, Loop, is_collection, is_on_gpu
 from prong.ir.types import CUDA, HOST, I64, ArrayType
-from prong.legalize.colouring import Colours
-from prong.legalize.transfers import extent_of
+from prong.legalize.colouring import Colours, home_of
+from prong.legalize.transfers import extent_of, other
 from prong.legalize.zero_pages import needless_fills
 from prong.runtime.machine import CACHE_LINE
 
@@ -84,7 +84,7 @@ def plan_allocation(function: Function, uses_arena: bool, colours: Colours) -> A
         for device in {HOST, *(device for result in call.results for device in colours.of(result))}:
             plan.put_on_heap(device, loops)
     for param in (param for param in function.params if len(colours.of(param)) > 1):
-        device = HOST if param in function.residents else CUDA
+        device = other(home_of(param, function))
         slots.append(slot := Slot(device, extent_of(param.array).size, False, math.inf))
         plan.slots[param, device] = slot
     for item, device in [(own, device) for own in survey.objects for device in sorted(colours.of(own.alloc.result))]:

@@ -35,7 +35,7 @@ from prong.ir.statements import (
 )
 from prong.ir.types import CUDA, F64, HOST, I64, POINTER, REGION, ArrayType, PointerType
 from prong.legalize.allocation import Allocation
-from prong.legalize.colouring import Colours
+from prong.legalize.colouring import Colours, home_of
 from prong.legalize.transfers import Transfers, extent_of
 
 
@@ -43,7 +43,7 @@ def bufferize(function: Function, allocation: Allocation, colours: Colours) -> N
     lowering = _Lowering(function, allocation, colours)
     regions = [lowering.pointer(param) for param in function.params if function.is_callee and param.type == REGION]
     twins = [lowering.twin_of_argument(*key) for key in allocation.slots if key[0] in function.params]
-    function.params = [lowering.variable(p, CUDA if p in function.residents else HOST) for p in function.params]
+    function.params = [lowering.variable(p, home_of(p, function)) for p in function.params]
     function.body = [*twins, *lowering.block(function.body)]
     function.returns = [lowering.value(value, colours.destination(value)) for value in function.returns]
     function.stage, function.residents = "buffers", []

@@ -1,48 +1,35 @@
-"""Give every object a device, and put a transfer wherever one device needs what the other has written.
+"""Give every array its devices, after Hercules.
 
     before                                   after
-    fork t < steps:                          fetch u to the GPU
-        kernel: write u[i], ...              fork t < steps:
-    return u                                     kernel: write u[i], ...
-                                             fetch u to the CPU
+    kernel: write t[i], a[i]                 a: the CPU, where it is given, and the GPU
+    kernel: write r[i], t[i]                 t: the GPU
+    return r                                 r: the GPU, and the CPU, where it is returned
 
-An object lives on one device. A family of arrays that both devices touch has a *twin* on each, and the host passes the
-two pointers on together, so a swap of two arrays swaps their twins. This pass follows, for each buffer, which twins
-are up to date. A write leaves only its own, and a new array starts with both.
-
-Before a loop, each buffer goes to all that read it there; one that the loop writes goes to its last writer, which is
-how an iteration leaves it. So a transfer is in a loop only if the two devices take turns. A fork that overwrites a
-whole array needs none, nor does the host for one element. A transfer starts just after the statement that it waits for.
-
-A written argument is brought home when its last name dies, or at the end. A view is only read, and its source is not
-written while it lives, so it can keep an account of its own.
+Arrays that may flow together are coloured together, so that a pointer never has two possible devices. An object lives
+on one device: a family that both touch has a *twin* on each, and the host passes the two pointers on together, so a
+swap of two arrays swaps their twins. `freshness` then keeps the twins up to date.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from prong.analysis.buffers import Buffers
-from prong.analysis.coverage import may_be_written, overwrites_all
+from prong.analysis.coverage import may_be_written
 from prong.analysis.dependence import array_name
-from prong.analysis.ranges import Facts
-from prong.errors import NOWHERE, CompileError, Span
-from prong.ir.function import Function, Transfer
-from prong.ir.nodes import Node, variables_in
+from prong.analysis.gpu import kernels_in
+from prong.errors import CompileError
+from prong.ir.callees import is_call
+from prong.ir.function import Function
+from prong.ir.nodes import Node
 from prong.ir.statements import (
-    Alloc,
-    Bind,
-    Block,
     Call,
-    Carry,
-    If,
     Loop,
     Read,
     Statement,
     Write,
     defined_in,
     is_on_gpu,
-    sizes_in,
     used_in,
     walk,
 )
@@ -61,302 +48,80 @@ class Colours:
     far_reads: set[Read] = field(default_factory=set)  # by the host, of the GPU's memory
 
     def of(self, array: Node) -> Devices:
-        return self.families.get(self.buffers.family(array), ON_HOST) if _is_array(array) else ON_HOST
+        return self.families.get(self.buffers.family(array), ON_HOST) if is_array(array) else ON_HOST
 
     def destination(self, array: Node) -> str:
-        return self.results.get(self.buffers.family(array), HOST) if _is_array(array) else HOST
+        return self.results.get(self.buffers.family(array), HOST) if is_array(array) else HOST
 
 
-def colour(function: Function, uses_gpu: bool) -> Colours:
-    colours = Colours(Buffers(function.body))
-    if uses_gpu:
-        colours.written = may_be_written(function.body, colours.buffers)
-        _Tracker(function, colours).run()
-    return colours
-
-
-def _is_array(value: Node) -> bool:
+def is_array(value: Node) -> bool:
     return isinstance(value.type, ArrayType)
 
 
 @dataclass(frozen=True)
-class _Touch:
+class Touch:
     array: Node
     device: str
     writes: bool
 
 
-def _touches(statement: Statement, device: str = HOST, in_loop: bool = False) -> Iterator[_Touch]:
+def touches_of(statement: Statement, device: str = HOST, in_loop: bool = False) -> Iterator[Touch]:
     """In program order. A read that the host makes once is left out, since it can reach either device."""
     device = CUDA if is_on_gpu(statement) else device
     if isinstance(statement, Read) and (in_loop or device == CUDA):
-        yield _Touch(statement.array, device, False)
+        yield Touch(statement.array, device, False)
     elif isinstance(statement, Write) or (isinstance(statement, Call) and statement.callee not in ("view", "nothing")):
-        yield from (
-            _Touch(array, device, array in statement.consumes) for array in filter(_is_array, statement.operands)
-        )
-    repeats = in_loop or (isinstance(statement, Loop) and not _holds_kernel(statement))
+        yield from (Touch(array, device, array in statement.consumes) for array in filter(is_array, statement.operands))
+    repeats = in_loop or (isinstance(statement, Loop) and not holds_kernel(statement))
     for inner in (inner for block in statement.blocks for inner in block):
-        yield from _touches(inner, device, repeats)
+        yield from touches_of(inner, device, repeats)
 
 
-def _holds_kernel(statement: Statement) -> bool:
+def holds_kernel(statement: Statement) -> bool:
     return any(map(is_on_gpu, walk([statement])))
 
 
-@dataclass
-class _State:
-    fresh: dict[Node, Devices] = field(default_factory=dict)  # by buffer
-    homes: dict[Node, Devices] = field(default_factory=dict)  # of the arguments that a live buffer may be
-
-    def copy(self) -> "_State":
-        return _State(dict(self.fresh), dict(self.homes))
+def home_of(argument: Node, function: Function) -> str:
+    return CUDA if argument in function.residents else HOST
 
 
-class _Tracker:
-    def __init__(self, function: Function, colours: Colours) -> None:
-        self._function, self._colours = function, colours
-        self._identity, self._family = colours.buffers.identity, colours.buffers.family
-        self._facts = Facts(function.assumptions)
-        self._state = _State()
-        self._out: Block = []
-        self._loops = 0
-        self._ahead: list[Block] = []  # what follows each branch that is open, back to the nearest loop
-        self._writers: dict[Node, Span] = {}  # by family
-        self._in_host_loop = False
-        self._ends: dict[Statement | Node, int] = {}  # when each statement ends, and each buffer is last used
-        self._clock = 0
-        self._number(function.body)
-        self._note_uses(function.returns)
-
-    def _number(self, block: Block) -> None:
-        for statement in block:
-            self._note_uses(statement.operands)
-            for inner in statement.blocks:
-                self._number(inner)
-            # A loop comes back to the arrays from outside it.
-            inside = defined_in([statement]) if isinstance(statement, Loop) else None
-            again = [] if inside is None else [a for a in used_in([statement]) if self._identity(a) not in inside]
-            self._note_uses([*statement.yields, *again])
-            self._ends[statement] = self._clock
-
-    def _note_uses(self, values: Sequence[Node]) -> None:
-        self._clock += 1
-        self._ends.update((self._identity(array), self._clock) for array in filter(_is_array, values))
-
-    def run(self) -> None:
-        function, state = self._function, self._state
-        for param in filter(_is_array, function.params):
-            state.fresh[param] = state.homes[param] = frozenset([CUDA if param in function.residents else HOST])
-        self._choose_devices()
-        state.homes = {param: home for param, home in state.homes.items() if param in self._colours.written}
-        self._block(function.body)
-        for array in filter(_is_array, function.returns):
-            self._fetch(array, frozenset([self._colours.destination(array)]), self._last_write(array))
-        self._send_home(list(self._state.homes))
-        function.body = self._out
-
-    def _choose_devices(self) -> None:
-        function, colours = self._function, self._colours
-        homes: dict[Node, set[str]] = defaultdict(set)
-        for param, home in self._state.homes.items():
-            homes[self._family(param)] |= home
-        devices = defaultdict(set, {family: set(own) for family, own in homes.items()})
-        for touch in (touch for statement in function.body for touch in _touches(statement)):
-            devices[self._family(touch.array)].add(touch.device)
-        for statement in walk(function.body):
-            if isinstance(statement, Call) and statement.callee == "call":
-                for made in filter(_is_array, statement.results):
-                    devices[self._family(made)].add(HOST)
-            if (
-                isinstance(statement, Call)
-                and statement.callee == "adopt"
-                and CUDA in homes[self._family(statement.arguments[1])]
-            ):
-                raise CompileError(
-                    f"`{array_name(statement.arguments[1])}` is on the GPU, and may overlap an array that is written",
-                    at=statement.span,
-                    fix="pass a copy of it, or pass NumPy arrays",
-                )
-        for array in filter(_is_array, function.returns):
-            family = self._family(array)
-            if len(homes[family]) > 1:
-                raise CompileError(
-                    f"the result `{array_name(array)}` may be an argument in the CPU's memory or one in the GPU's",
-                    fix="return a `.copy()` of it",
-                )
-            colours.results[family] = next(iter(homes[family]), CUDA if function.residents else HOST)
-            devices[family].add(colours.results[family])
-        for kernel in filter(is_on_gpu, walk(function.body)):
-            for array in filter(_is_array, (*used_in([kernel]), *defined_in([kernel]))):
-                devices[self._family(array)].add(CUDA)
-        colours.families = {family: frozenset(own) for family, own in devices.items() if own}
-
-    def _fetch(self, array: Node, devices: Devices, span: Span, if_argument: bool = False) -> None:
-        buffer = self._identity(array)
-        for device in sorted(devices - self._state.fresh[buffer]):
-            self._state.fresh[buffer] |= set() if if_argument else {device}
-            fetch = Call((), "fetch", (buffer,), {"to": device, "if_argument": if_argument}, span=span)
-            self._out.insert(self._earliest(buffer), fetch)
-            self._function.transfers.append(Transfer(span, array_name(array), device, self._loops > 0))
-
-    def _last_write(self, array: Node) -> Span:
-        return self._writers.get(self._family(array), NOWHERE)
-
-    def _earliest(self, buffer: Node) -> int:
-        """After the last statement that makes or changes an array of its family, or another transfer."""
-        family, sizes = self._family(buffer), set(variables_in(sizes_in(buffer)))
-        for position in reversed(range(len(self._out))):
-            statement = self._out[position]
-            changed = (array for inner in walk([statement]) for array in (*inner.consumes, *inner.results))
-            is_transfer = any(isinstance(inner, Call) and inner.callee == "fetch" for inner in walk([statement]))
-            if is_transfer or family in map(self._family, changed) or not sizes.isdisjoint(statement.results):
-                return position + 1
-        return 0
-
-    def _send_home(self, buffers: list[Node]) -> None:
-        for buffer in buffers:
-            is_argument = buffer in self._function.params
-            self._fetch(buffer, self._state.homes.pop(buffer), self._last_write(buffer), if_argument=not is_argument)
-
-    def _next_user(self, array: Node) -> Devices:
-        """Within the loop at hand. Empty if nothing more touches it there."""
-        later = (touch for rest in self._ahead[::-1] for statement in rest for touch in _touches(statement))
-        return next((frozenset([t.device]) for t in later if self._family(t.array) is self._family(array)), frozenset())
-
-    def _block(self, block: Block) -> None:
-        for position, statement in enumerate(block):
-            self._writers.update(dict.fromkeys(map(self._family, statement.consumes), statement.span))
-            if isinstance(statement, If):
-                self._ahead.append(block[position + 1 :])
-                self._branch(statement)
-                self._ahead.pop()
-            elif is_on_gpu(statement):
-                self._access(statement)
-            elif isinstance(statement, Loop):
-                self._loop(statement)
-            elif isinstance(statement, Read) and _is_array(statement.array):
-                if HOST not in self._state.fresh[self._identity(statement.array)]:
-                    self._colours.far_reads.add(statement)
-            elif not isinstance(statement, Bind):
-                self._access(statement)
-            self._out.append(statement)
-
-    def _access(self, statement: Statement) -> None:
-        fresh = self._state.fresh
-        touches = [t for t in _touches(statement) if _is_array(t.array) and self._identity(t.array) in fresh]
-        # A kernel may reach an array through a view or a choice that it makes.
-        lent = [array for array in self._mentioned(statement) if is_on_gpu(statement)]
-        for array, device in [*((t.array, t.device) for t in touches), *((array, CUDA) for array in lent)]:
-            self._supply(statement, array, frozenset([device]))
-        fresh.update((self._identity(touch.array), frozenset([touch.device])) for touch in touches if touch.writes)
-        for array in (result for result in statement.results if _is_array(result) and self._identity(result) is result):
-            callee = statement.callee if isinstance(statement, Call) else ""
-            is_empty = isinstance(statement, Alloc) or callee == "nothing"
-            source = self._identity(statement.operands[0]) if callee == "view" else None
-            fresh[array] = self._colours.of(array) if is_empty else ON_HOST if source is None else fresh[source]
-        if isinstance(statement, Call) and statement.effects.takes_all:
-            self._state.homes.pop(self._identity(statement.arguments[1]), None)
-
-    def _supply(self, user: Statement, array: Node, devices: Devices) -> None:
-        buffer = self._identity(array)
-        if not devices <= self._state.fresh[buffer] and overwrites_all(
-            user, buffer, self._colours.buffers, self._facts
-        ):
-            self._state.fresh[buffer] = devices
-        self._fetch(array, devices, user.span)
-
-    def _mentioned(self, statement: Statement) -> list[Node]:
-        """The buffers from outside that it uses in any way."""
-        buffers = (self._identity(array) for array in used_in([statement]) if _is_array(array))
-        return [buffer for buffer in dict.fromkeys(buffers) if buffer in self._state.fresh]
-
-    def _chooses(self, result: Node) -> bool:
-        return _is_array(result) and self._identity(result) is result
-
-    def _branch(self, branch: If) -> None:
-        outer, before = self._out, self._state
-        ends: list[tuple[Block, _State]] = []
-        for block in branch.blocks:
-            self._out, self._state = [], before.copy()
-            self._block(block)
-            ends.append((self._out, self._state))
-        after = _State()
-        chosen = [merge for merge in branch.merges if self._chooses(merge.result)]
-        for merge in (merge for merge in chosen if merge.result in self._colours.written):
-            sides = (merge.if_true, merge.if_false)
-            homes = [state.homes.pop(self._identity(side), None) for (_, state), side in zip(ends, sides, strict=True)]
-            after.homes.update({merge.result: frozenset().union(*filter(None, homes))} if any(homes) else {})
-        alive = [buffer for buffer in before.homes if all(buffer in state.homes for _, state in ends)]
-        after.homes.update((buffer, before.homes[buffer]) for buffer in alive)
-        # A name that has died may have passed its buffer on, so nothing may be copied under it.
-        after.fresh = dict(before.fresh)
-        later = (buffer for buffer in before.fresh if buffer in alive or self._ends.get(buffer, 0) > self._ends[branch])
-        kept = [(buffer, (buffer, buffer)) for buffer in later]
-        for buffer, sides in [*kept, *((m.result, (m.if_true, m.if_false)) for m in chosen)]:
-            first, second = (state.fresh[self._identity(side)] for (_, state), side in zip(ends, sides, strict=True))
-            # Where they differ, both suit the next user. Failing that, the side that has moved it brings it back.
-            wanted = first & second | (first | second) & (self._next_user(buffer) if first != second else first)
-            after.fresh[buffer] = wanted or _one(before.fresh.get(buffer, second))
-            for (self._out, self._state), side in zip(ends, sides, strict=True):
-                self._fetch(side, after.fresh[buffer], branch.span)
-        for self._out, self._state in ends:
-            self._send_home([buffer for buffer in self._state.homes if buffer not in alive])
-        branch.then, branch.otherwise = (block for block, _ in ends)
-        self._out, self._state = outer, after
-
-    def _loop(self, loop: Loop) -> None:
-        state, is_plain = self._state, not _holds_kernel(loop)
-        touches = [touch for touch in _touches(loop, in_loop=self._in_host_loop) if _is_array(touch.array)]
-        users: dict[Node, Devices] = defaultdict(frozenset)
-        for touch in touches:
-            users[self._family(touch.array)] |= {touch.device}
-        writers = {self._identity(touch.array): frozenset([touch.device]) for touch in touches if touch.writes}
-        family_writers = {self._family(touch.array): frozenset([touch.device]) for touch in touches if touch.writes}
-        chosen = [carry for carry in loop.carries if self._chooses(carry.param)]
-        heads: dict[Node, Devices] = {}
-        for carry in chosen:
-            family = self._family(carry.param)
-            heads.setdefault(
-                family, family_writers.get(family) or users[family] or _one(state.fresh[self._identity(carry.init)])
+def colour(function: Function, uses_gpu: bool) -> Colours:
+    colours = Colours(buffers := Buffers(function.body))
+    if not uses_gpu:
+        return colours
+    homes: dict[Node, set[str]] = defaultdict(set)
+    for argument in filter(is_array, function.params):
+        homes[buffers.family(argument)].add(home_of(argument, function))
+    _refuse_regions_on_gpu(function, buffers, homes)
+    for array in filter(is_array, function.returns):
+        if len(own := homes[buffers.family(array)]) > 1:
+            raise CompileError(
+                f"the result `{array_name(array)}` may be an argument in the CPU's memory or one in the GPU's",
+                fix="return a `.copy()` of it",
             )
-        mentioned = self._mentioned(loop)
-        moved = {self._identity(carry.init) for carry in chosen}
-        for buffer in mentioned:
-            family = self._family(buffer)
-            wanted = writers.get(buffer) or heads.get(family, frozenset()) | (
-                frozenset() if buffer in moved else users[family]
+        colours.results[buffers.family(array)] = next(iter(own), CUDA if function.residents else HOST)
+    for array, device in [*_uses(function), *colours.results.items()]:
+        family = buffers.family(array)
+        colours.families[family] = colours.families.get(family, frozenset()) | {device}
+    colours.written = may_be_written(function.body, buffers)
+    return colours
+
+
+def _uses(function: Function) -> Iterator[tuple[Node, str]]:
+    yield from ((argument, home_of(argument, function)) for argument in filter(is_array, function.params))
+    yield from ((touch.array, touch.device) for statement in function.body for touch in touches_of(statement))
+    for call in filter(is_call, walk(function.body)):
+        yield from ((array, HOST) for array in call.results if is_array(array))
+    for kernel in kernels_in(function.body):
+        yield from ((array, CUDA) for array in filter(is_array, (*used_in([kernel]), *defined_in([kernel]))))
+
+
+def _refuse_regions_on_gpu(function: Function, buffers: Buffers, homes: dict[Node, set[str]]) -> None:
+    """A region is memory by address, and only the host's."""
+    for call in (statement for statement in walk(function.body) if isinstance(statement, Call)):
+        if call.effects.takes_all and CUDA in homes[buffers.family(array := call.arguments[1])]:
+            raise CompileError(
+                f"`{array_name(array)}` is on the GPU, and may overlap an array that is written",
+                at=call.span,
+                fix="pass a copy of it, or pass NumPy arrays",
             )
-            self._supply(loop, buffer, wanted)
-            state.fresh[buffer] = writers.get(buffer, state.fresh[buffer])
-        homes: dict[Node, Devices] = defaultdict(frozenset)
-        # An argument that is passed on and not written again can go home under its old name.
-        written = [carry for carry in chosen if carry.param in self._colours.written]
-        for carry in written:
-            homes[self._family(carry.param)] |= state.homes.pop(self._identity(carry.init), frozenset())
-
-        def enter(name: Callable[[Carry], Node]) -> None:
-            for carry in chosen:
-                self._state.fresh[name(carry)] = heads[family := self._family(carry.param)]
-                self._state.homes.update({name(carry): homes[family]} if carry in written and homes[family] else {})
-
-        outer, was_in_host_loop = self._out, self._in_host_loop
-        self._out, self._state, self._loops, self._in_host_loop = [], state.copy(), self._loops + 1, is_plain
-        enter(lambda carry: carry.param)
-        ahead, self._ahead = self._ahead, []
-        self._block(loop.body)
-        self._ahead = ahead
-        for buffer in mentioned:
-            self._fetch(buffer, state.fresh[buffer], loop.span)
-        for carry in chosen:
-            self._fetch(carry.next, heads[self._family(carry.param)], loop.span)
-            if carry in written:
-                self._state.homes.pop(self._identity(carry.next), None)
-        self._send_home([buffer for buffer in self._state.homes if buffer not in state.homes])
-        loop.body = self._out
-        self._out, self._state, self._loops, self._in_host_loop = outer, state, self._loops - 1, was_in_host_loop
-        enter(lambda carry: carry.result)
-
-
-def _one(devices: Devices) -> Devices:
-    return frozenset([CUDA]) if CUDA in devices else ON_HOST

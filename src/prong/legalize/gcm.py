@@ -5,7 +5,8 @@
         write b[i + 1], read a[i]            fork i < n - 1: store t + 8 * i, load a + 8 * i
                                              fork i < n - 1: store a + 8 * i + 8, load t + 8 * i
 
-Each step runs once: fix-ups, clones, kernels for the steps between kernels, devices, allocation and placement.
+Each step runs once: fix-ups, clones, kernels for the steps between kernels, devices, transfers, allocation and
+placement.
 """
 
 from dataclasses import replace
@@ -20,6 +21,7 @@ from prong.legalize.bufferize import bufferize
 from prong.legalize.clones import insert_clones
 from prong.legalize.colouring import colour
 from prong.legalize.fix_ups import fix_up
+from prong.legalize.freshness import place_transfers
 from prong.legalize.outlining import outline_steps
 from prong.legalize.placement import place_nodes
 from prong.legalize.read_motion import lift_reads
@@ -38,6 +40,8 @@ def gcm(function: Function, uses_arena: bool = True) -> None:
         _recall_kernels(function)
     rewrites += fix_up(function) + (outline_steps(function) if uses_gpu else 0)
     colours = colour(function, uses_gpu)
+    if uses_gpu:
+        place_transfers(function, colours)
     bufferize(function, plan_allocation(function, uses_arena, colours), colours)
     function.rewrites["gcm"] += rewrites + len(function.transfers) + place_nodes(function)
 

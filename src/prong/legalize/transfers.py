@@ -16,7 +16,7 @@ from prong.ir.function import Function, byte_offset, c_strides
 from prong.ir.nodes import ZERO, Node, Var, const, value_of
 from prong.ir.statements import Block, Call, Dim, Fork, If, Load, Store
 from prong.ir.types import CUDA, HOST, I64, ArrayType, PointerType
-from prong.legalize.colouring import Colours
+from prong.legalize.colouring import Colours, home_of
 
 Pointer = Callable[[Node, str], Node]  # to an array's twin on a device
 
@@ -52,7 +52,7 @@ class Transfers:
     def __init__(self, function: Function, colours: Colours, pointer: Pointer) -> None:
         self._buffers, self._written, self._pointer = colours.buffers, colours.written, pointer
         arguments = [param for param in function.params if isinstance(param.type, ArrayType)]
-        self._homes = {param: CUDA if param in function.residents else HOST for param in arguments}
+        self._homes = {param: home_of(param, function) for param in arguments}
 
     def lower(self, array: Node, to: str, if_argument: bool = False) -> Block:
         family, extent = self._buffers.family(array), extent_of(array.array)

@@ -12,7 +12,9 @@ from __future__ import annotations
 import ctypes
 import importlib
 import importlib.util
+import mmap
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +22,7 @@ from pathlib import Path
 from prong.runtime import machine
 
 _ROUTINES = ("sgemm", "dgemm", "sgemv", "dgemv")
+_RTLD_DI_LINKMAP, _DT_FINI_ARRAYSZ = 2, 28  # from dlfcn.h and elf.h
 
 
 def symbols() -> dict[str, int]:
@@ -40,7 +43,25 @@ def _library() -> ctypes.CDLL:
         library = ctypes.CDLL(str(path), mode=os.RTLD_LOCAL)
     library.scipy_openblas_set_num_threads(1)  # in case something else loaded it first
     library.scipy_LAPACKE_set_nancheck(0)  # a NaN is LAPACK's to deal with, as under NumPy
+    _cancel_finalizers(library)
     return library
+
+
+def _cancel_finalizers(library: ctypes.CDLL) -> None:
+    """At exit OpenBLAS would unmap its buffers, though daemon threads may be multiplying in them. It does nothing else
+    there that matters, and offers no way to opt out, so the loader is told that it has no finalizers."""
+    if sys.platform != "linux":
+        return
+    libc, link_map = ctypes.CDLL(None), ctypes.POINTER(ctypes.c_size_t)()
+    if libc.dlinfo(ctypes.c_void_p(library._handle), _RTLD_DI_LINKMAP, ctypes.byref(link_map)):
+        return
+    entry_type = ctypes.c_size_t * 2  # a tag and its value
+    address = link_map[2]  # `l_ld`, the dynamic section, which ends with the tag 0
+    while (entry := entry_type.from_address(address))[0] not in (0, _DT_FINI_ARRAYSZ):
+        address += ctypes.sizeof(entry)
+    page = ctypes.c_void_p(address - address % mmap.PAGESIZE)
+    if entry[0] and not libc.mprotect(page, ctypes.c_size_t(mmap.PAGESIZE), mmap.PROT_READ | mmap.PROT_WRITE):
+        entry[1] = 0
 
 
 def _library_path() -> Path:

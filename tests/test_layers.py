@@ -12,10 +12,10 @@ LAYERS = [
     "cooperation", "residents", "signature", "results", "runtime", "variant", "persistence",
     "ir", "analysis", "construct", "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory",
     "backends", "pipeline", "standalone", "debug", "report", "entry", "translation", "dispatch", "cli", "commands",
-    "opt", "demo", "__init__", "__main__",
+    "demo", "__init__", "__main__",
 ]  # fmt: skip
 # A sub-command is loaded when it runs, and the CUDA runtime when an argument is on the GPU.
-UPWARDS = {("residents", "runtime"), ("cli", "commands"), ("cli", "opt"), ("cli", "demo")}
+UPWARDS = {("residents", "runtime"), ("cli", "commands"), ("cli", "demo")}
 ROOT = Path(prong.__file__).parent
 
 

@@ -44,7 +44,7 @@ def _add_opt_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_opt(options: argparse.Namespace) -> int:
-    from prong.opt import run
+    from prong.commands.opt import run
 
     return run(options)
 

@@ -43,7 +43,7 @@ SCHEDULE_TRANSFORMS = (
     "fork-fusion", "fork-split", "fork-coalesce", "fork-dim-merge", "fork-chunk", "fork-extend",
     "fork-interchange", "fork-unroll", "fork-peel", "fork-fission", "fork-bufferize", "privatize",
     "scalarize", "pack", "promote", "band", "private-copies", "fork-skew", "transpose", "stream", "blas",
-    "forward", "version",
+    "forward", "version", "arbitrate",
 )  # fmt: skip
 _PACKAGE = os.path.dirname(__file__)  # an error from elsewhere comes from the user's schedule
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -61,6 +61,7 @@ class Compilation:
     staged: Staged
     options: Options
     asked_device: str
+    fp: str
     schedule: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
@@ -102,6 +103,7 @@ def _take_steps(compilation: Compilation) -> None:
     staged, schedule = compilation.staged, compilation.options.schedule
     state = State(staged.function, host().vector_bytes, staged.sources, compilation.loop_names)
     state.is_aligned, state.device = staged.is_aligned, compilation.device
+    state.rounds_freely = compilation.fp == "fast"
     if callable(schedule) and staged.has_overlap:
         compilation.remarks.append("the schedule was not applied, because the arguments overlap")
     elif callable(schedule):
@@ -157,7 +159,7 @@ def compile_function(request: Request, options: Options, observe: Observer = lam
     seconds: dict[str, float] = {}
     with deep_stack():
         with _running(FRONT_END, request, seconds):
-            compilation = Compilation(stage(request), options, request.device, seconds=seconds)
+            compilation = Compilation(stage(request), options, request.device, request.fp, seconds=seconds)
             compilation.loop_names = name_loops([s for f in compilation.function.with_callees for s in f.body])
         for step in (Pass(FRONT_END, lambda _: None), *PIPELINE):
             with _running(step.name, request, seconds):
@@ -167,12 +169,12 @@ def compile_function(request: Request, options: Options, observe: Observer = lam
                     verify(compilation.function)
             observe(step, compilation)
         with _running("codegen", request, seconds):
-            compilation.module = _generate(compilation, request.fp)
+            compilation.module = _generate(compilation)
     return compilation
 
 
-def _generate(compilation: Compilation, fp: str) -> Module:
-    function = compilation.function
+def _generate(compilation: Compilation) -> Module:
+    function, fp = compilation.function, compilation.fp
     if compilation.asked_device == HOST and MemType(CUDA) not in (token.type for token in function.mem_in):
         return generate(function, fp)
     from prong.backends.cuda.generate import generate as generate_for_cuda

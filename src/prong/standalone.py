@@ -249,6 +249,9 @@ PASSES = {
     "private-copies": Standalone(
         "Give parts of a fork copies of what it accumulates in", _as_step(lambda s, fork, _: s.accumulate(handle(fork)))
     ),
+    "arbitrate": Standalone(
+        "Free a scatter by finding each element's last writer", _as_step(lambda s, fork, _: s.arbitrate(handle(fork)))
+    ),
     "stream": Standalone("Reduce down columns by going along rows", _as_step(_stream)),
     "blas": Standalone("Give a matrix product that is written as three forks to BLAS", _as_step(_blas)),
     "transpose": Standalone("Copy the first matrix that a nest reads, with its first axis last", _as_step(_transpose)),

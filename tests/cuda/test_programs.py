@@ -10,7 +10,7 @@ from support import agrees
 
 pytestmark = pytest.mark.usefixtures("through_nvrtc")
 
-SERIAL_BY_NATURE = {"bfs": {"node", "edge"}}  # which neighbour is written depends on the data
+FALLS_BACK_ON_A_CLASH = {"bfs"}  # its arrays are transferred in the loop only then: see test_scatters.py
 
 
 @pytest.mark.parametrize("case", list(all_cases()))
@@ -30,9 +30,9 @@ def test_workload(name):
     # A loop of the host only launches kernels.
     for position, loop in enumerate(loops):
         inside = _loops_inside(loops, position)
-        if loop["device"] == "cpu" and loop["name"] not in SERIAL_BY_NATURE.get(name, ()):
+        if loop["device"] == "cpu":
             assert any(inner["device"] == "cuda" for inner in inside), loop
-    if name not in SERIAL_BY_NATURE:
+    if name not in FALLS_BACK_ON_A_CLASH:
         assert not any(transfer["in_loop"] for transfer in report.to_dict()["transfers"])
     exec(report.schedule, namespace := {})
     replayed = prong.jit(program.kernel, schedule=namespace["schedule"], device="cuda")

@@ -48,7 +48,7 @@ class _Writer:
         shapes = {self._pipeline: 12, self._scatter: 5, self._wavefront: 3, self._columns: 3, self._pairs: 4}
         shapes |= {self._ragged: 2, self._recurrence: 2, self._search: 3, self._divergent: 2, self._chosen: 2}
         shapes |= {self._cells: 3, self._siblings: 2, self._array_statements: 12, self._branches: 3}
-        shapes |= {self._cooperation: 8, self._time_steps: 6}
+        shapes |= {self._cooperation: 8, self._time_steps: 6, self._overwrites: 5}
         shape = getattr(self, f"_{only}") if only else self.choose.weighted(shapes)
         text = "\n".join([*shape(), f"return {', '.join(self._results)}"])
         parameters = list(self.inputs.parameters)
@@ -241,6 +241,38 @@ class _Writer:
         return lines + self._repeated(
             [_block(f"for i in range({rows}):", _block(f"for j in range({columns}):", *body))]
         )
+
+    def _overwrites(self):
+        """Stores to places that the data choose. Some loops read the same array, where it is written or elsewhere."""
+        self.steps, lines, choose = ["arbitrate"], [], self.choose
+        values, flags, bins = self._argument("nm", 0), self._argument("n", 0), choose.pick(["n", "n", "nm"])
+        targets, keys = [self._output(bins, lines) for _ in range(choose.pick([1, 1, 2]))], self.inputs.table("n", "n")
+        lines.append(f"order = np.argsort({keys}, kind='stable')")
+        places = {f"{keys}[i]": 4, "order[i]": 4, f"{keys}[i] // 2": 3, f"({keys}[i] + j) % n": 2, "0": 1}
+        places |= {f"int({values}[i, j]) % n": 2, f"{keys}[i] - n": 1, f"{keys}[i] + 1": 1, "w": 1}
+        first = choose.weighted(places)
+
+        def element(place):
+            return f"{choose.pick(targets)}[{place}{choose.pick([', j', ', j', ', 0']) * (len(bins) > 1)}]"
+
+        body = ["w = 0", _block(f"while w < n - 1 and {flags}[w] < {values}[i, j]:", "w += 1")] * choose.chance(15)
+        body = body or ["w = i // 3"]
+        for _ in range(choose.pick([1, 1, 2, 3])):
+            place = first if choose.chance(70) else choose.weighted(places)
+            terms = {f"{values}[i, j]": 5, "i": 2, "1": 1, f"{element(place)} * 2 % 7 + j": 3}
+            terms |= {f"{element('-1')} % 5 + i": 2, f"{element('i')} % 3": 1}
+            guard = choose.weighted({f"{values}[i, j]": 6, f"{flags}[i]": 3, element(place): 1})
+            body.append(self._sometimes(guard, f"{element(place)} = {choose.weighted(terms)}"))
+        if choose.chance(30):
+            self._results.append("s")
+            lines.append(f"s = {choose.pick(['0', self.zero])}")
+            body.append(self._fold("s", choose.pick(["1", f"{element(first)} % 3"])))
+        nest = [_block(f"for j in range({choose.pick(['m', 'min(i, m)', f'{keys}[i] % 3 % (m + 1)'])}):", *body)]
+        nest = nest if choose.chance(60) else ["j = 0", *body]
+        if choose.chance(30):
+            nest.insert(choose.pick([0, len(nest)]), f"{flags}[i] -= 1")
+        rows = choose.weighted({"n": 6, "2, n - 3": 1, "n - 1, -1, -1": 1})
+        return lines + self._repeated([_block(f"for i in range({rows}):", *nest)])
 
     def _cells(self):
         self.steps, lines = ["promote"], []

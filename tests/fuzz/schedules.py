@@ -29,6 +29,7 @@ STEPS = {
     "fuse_arrays": 1,
     "band": 4,
     "accumulate": 2,
+    "arbitrate": 2,
     "skew": 2,
     "stream": 2,
     "blas": 1,

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pytest
 
+from prong.commands.opt import arguments_for, results_of
 from prong.ir.function import Function
 from prong.ir.interpreter import InterpreterError
 from prong.ir.parser import parse_function
 from prong.ir.printer import print_function
-from prong.opt import arguments_for, results_of
 from prong.standalone import PASSES, run_pass
 
 FILES = sorted(Path(__file__).parent.glob("*.ir"))

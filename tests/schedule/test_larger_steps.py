@@ -50,6 +50,12 @@ def histogram(a, b):
                 b[a[i, j] % len(a), j] += a[i, j]
 
 
+def scatter(a, b):
+    for i in range(len(a)):
+        for j in range(1, a.shape[1]):
+            b[a[i, j] % len(a), j] = b[i, 0] + j
+
+
 def sweep(a, b):
     for i in range(1, len(a) - 1):
         for j in range(1, a.shape[1] - 1):
@@ -152,6 +158,7 @@ STEPS = {
     "band-in-place": (smoothed_in_place, banded(2), "band"),
     "band-with-a-sum": (row_sums, banded(5), "band"),
     "accumulate": (histogram, lambda s: s.parallel(s.accumulate(s.loop("i"))[0]), "private-copies"),
+    "arbitrate": (scatter, lambda s: [*map(s.parallel, (*s.arbitrate(s.loop("i")), s.loop("i")))], "arbitrate"),
     "skew": (sweep, lambda s: s.parallel(s.skew(*loops(s, "ij"), 3, 4)), "fork-skew"),
     "stream": (columns, streamed, "stream"),
     "transpose": (pairs, lambda s: s.vectorize(s.transpose("b", 0, s.loop("i"))), "transpose"),
@@ -226,6 +233,17 @@ def ranked(a, b):
         a[i, 1] = b[a[i, 0] % 5, 0]
 
 
+def improved(a, b):
+    for i in range(len(a)):
+        if b[a[i, 0] % 5, 0] < a[i, 1]:
+            b[a[i, 0] % 5, 0] = i
+
+
+def by_logarithm(a, b):
+    for i in range(len(a)):
+        b[int(np.log(abs(a[i, 0]) + 1.0)), 0] = i
+
+
 def far_right(a, b):
     for i in range(1, len(a)):
         for j in range(1, a.shape[1] - 3):
@@ -256,6 +274,9 @@ REFUSALS = {
     "band-rows": (row_sums, banded(0), "number of rows must be"),
     "accumulate-read": (ranked, lambda s: s.accumulate(s.loop("i")), "more with `b` than accumulate"),
     "accumulate-free": (siblings, lambda s: s.accumulate(s.loop("i")), "free already"),
+    "arbitrate-guard": (improved, lambda s: s.arbitrate(s.loop("i")), "depends on what the loop writes"),
+    "arbitrate-rounding": (by_logarithm, lambda s: s.arbitrate(s.loop("i")), "how a float is rounded"),
+    "arbitrate-scalar": (horner, lambda s: s.arbitrate(s.loop("i")), "needs `x` from the one before"),
     "skew-steep": (far_right, lambda s: s.skew(*loops(s, "ij")), "writes `b`"),
     "skew-imperfect": (siblings, lambda s: s.skew(*loops(s, "ij")), "does more than run"),
     "stream": (horner, lambda s: s.stream(*loops(s, "ji")), "needs `x` from the one before"),

@@ -27,6 +27,8 @@ def obstacle_to_lanes(fork: Fork, reductions: list[str]) -> str | None:
     buffers = Buffers([fork])
     carried = {buffers.identity(carry.param) for carry in fork.carries}
     for statement in walk(fork.body):
+        if isinstance(statement, Call) and statement.callee == "claim":
+            return f"line {statement.span.line} claims elements, which lanes cannot do together"
         if isinstance(statement, Alloc) or (isinstance(statement, Call) and statement.callee != "view"):
             return f"line {statement.span.line} makes an array or calls a library in each iteration"
         if isinstance(statement, Fork) and is_marked(statement):

@@ -33,6 +33,7 @@ class Transfer:
     array: str
     to: str
     in_loop: bool
+    in_branch: bool  # of the nearest loop, so perhaps not in every iteration
 
 
 @dataclass(eq=False)

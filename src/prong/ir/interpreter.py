@@ -234,11 +234,21 @@ class Machine:
                 target[to : to + size] = source[start : start + size]
             case "gemm" | "gemv":
                 return self._blas(call, args)
+            case "claim":
+                return self._claim(call, *args)
             case "native":
                 return self._native(call, args)
             case "call":
                 return self._enter(call, args)
         return []
+
+    def _claim(self, call: Call, table: Any, offset: int, number: int) -> Sequence[Any]:
+        type_, is_value = call.arguments[2].scalar, isinstance(table, ArrayValue)
+        data, at = (table.data, table.start + offset) if is_value else self.memory.find(table + offset, type_.size)
+        if not 0 <= at <= len(data) - type_.size:
+            raise InterpreterError(f"a claim at byte {offset} is outside its table")
+        successor = updated(table, data, lambda into: put(into, at, type_, max(get(into, at, type_), number)))
+        return [successor] if call.outputs else []
 
     def _enter(self, call: Call, args: list[Any]) -> Sequence[Any]:
         """To the callee an updated array is an argument, whose home becomes its successor. Python limits the depth."""

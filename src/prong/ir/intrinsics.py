@@ -27,6 +27,8 @@ INTRINSICS = {
     "gemm": Effects("MMMi{11}->U", updates=1),
     # y += a @ x: (y, a, x, their byte offsets, m, n, a's leading dimension, x's step, whether a is transposed) -> y
     "gemv": Effects("MMMi{8}->U", updates=1),
+    # (table, byte offset, number) -> table, whose element becomes the number if that is greater. It is atomic.
+    "claim": Effects("Mi.->U", updates=1),
     # A routine of `runtime/routines.py`. Its attributes decide its signature and its updates: see `ir/native.py`.
     "native": Effects(""),
     # A function of the program. Its attributes say which, and what it updates: see `ir/callees.py`.

@@ -35,7 +35,7 @@ from prong.ir.statements import (
     sizes_in,
     walk,
 )
-from prong.ir.types import BOOL, CUDA, F64, HOST, I64, SCALARS, ArrayType, MemType, PointerType, RegionType, Type
+from prong.ir.types import BOOL, CUDA, F64, HOST, I32, I64, SCALARS, ArrayType, MemType, PointerType, RegionType, Type
 
 _LANES = [2**k for k in range(9)]
 
@@ -220,6 +220,10 @@ class _Verifier:
         self.expect(
             re.fullmatch(pattern, "->".join(letters)) is not None, f"these are not the types of `{call.callee}`"
         )
+        if call.callee == "claim":
+            table, _, number = call.arguments
+            fits = self._is_placed or table.array.element is number.type
+            self.expect(fits and number.type in (I32, I64), "a claim is an i32 or an i64, as its table's elements are")
         self.expect(call.callee != "fetch", "`fetch` exists only inside gcm")
         self.expect(call.attributes.get("device", HOST) in (HOST, CUDA), "there is no such device")
         if self._is_placed and call.callee in ("gemm", "gemv", "allocate_result", "allocate_zeros"):

@@ -108,7 +108,8 @@ class _Tracker:
             self._state.fresh[buffer] |= set() if if_argument else {device}
             fetch = Call((), "fetch", (buffer,), {"to": device, "if_argument": if_argument}, span=span)
             self._out.insert(self._earliest(buffer), fetch)
-            self._function.transfers.append(Transfer(span, array_name(array), device, self._loops > 0))
+            transfer = Transfer(span, array_name(array), device, self._loops > 0, bool(self._ahead))
+            self._function.transfers.append(transfer)
 
     def _last_write(self, array: Node) -> Span:
         return self._writers.get(self._family(array), NOWHERE)

@@ -24,6 +24,8 @@ Place = tuple[str, int, str]  # a file, a line and a function: at the REPL, ever
 # Steps name the loops that they make after their jobs.
 _CHORES = {
     ".merge": "to combine the threads' copies",
+    ".claims": "to find each element's last writer",
+    ".clashes": "to see whether one iteration reads what another writes",
     ".edges": "to save the rows where bands meet",
     ".packed": "to make a dense copy",
     ".T[": "to make a transposed copy",
@@ -207,4 +209,5 @@ def _host_of(loop: LoopFacts) -> str | None:
 
 def _transfer(move: Transfer) -> str:
     where = "back from the GPU" if move.to == HOST else "to the GPU"
-    return f"`{move.array}` is copied {where}" + " in each iteration" * move.in_loop
+    when = " in those iterations that need it" if move.in_branch else " in each iteration"
+    return f"`{move.array}` is copied {where}" + when * move.in_loop

@@ -9,7 +9,7 @@ from prong.ir.nodes import Node
 from prong.ir.statements import Alloc, Fork, Loop, Read, defined_in, is_collection, is_marked, walk
 from prong.ir.types import REGION
 from prong.schedule.state import LoopHandle, State
-from prong.transforms import private_copies, privatization, scalarization, transposition
+from prong.transforms import arbitration, private_copies, privatization, scalarization, transposition
 from prong.transforms.fork_coalesce import coalesce_forks, coalesced, obstacle_to_coalescing
 from prong.transforms.fork_fusion import fuse_forks
 from prong.transforms.inlining import Inliner, Planner, Producer
@@ -135,6 +135,19 @@ def accumulate(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
     handles = state.succeed([loop], f"{loop.name}.parts", f"{loop.name}.part", f"{loop.name}.whole")
     state.parts.add(handles[0].name)
     return handles
+
+
+def arbitrate(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
+    if fork := state.fork(loop):
+        if state.is_on_lanes(fork):
+            state.refuse("a loop on lanes cannot make an array in each iteration", fork)
+        if isinstance(scatter := state.scatter(fork), str):
+            state.refuse(scatter, fork)
+        state.rewrite("arbitrate", fork, lambda rewriter: arbitration.arbitrate(rewriter, fork, scatter))
+        if scatter.is_read:
+            note = f"{loop.name}: if one iteration reads what another writes, all run in order on the CPU instead"
+            state.function.notes.append((fork.span, note))
+    return state.succeed([], f"{loop.name}.claims", f"{loop.name}.clashes")
 
 
 def privatize(state: State, loop: LoopHandle, array: str) -> None:

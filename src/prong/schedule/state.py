@@ -11,6 +11,7 @@ import numpy as np
 from prong.analysis.dependence import Conflict
 from prong.analysis.lanes import obstacle_to_lanes
 from prong.analysis.reductions import Verdict, classify
+from prong.analysis.scatters import Scatter, scatter_in
 from prong.construct.editor import Editor, name_loops, name_of
 from prong.construct.rewriter import Rewriter
 from prong.errors import ScheduleError
@@ -70,6 +71,7 @@ class State:
         self.outdated: list[str] = []  # loops that a recorded schedule names, and that are no longer made
         self.is_complete = False
         self.is_aligned = False  # whether the arguments are known to be, as BLAS needs
+        self.rounds_freely = False  # whether the back end may rearrange any float arithmetic
         self.device = HOST  # of the loops that no step has placed
         self._verdicts: dict[Fork, Verdict] = {}
         self._is_dirty, self._is_split = False, False
@@ -189,6 +191,9 @@ class State:
         if fork not in self._verdicts:
             self._verdicts[fork] = classify(fork, self.editor.facts_at(fork))
         return self._verdicts[fork]
+
+    def scatter(self, fork: Fork) -> Scatter | str:
+        return scatter_in(fork, self.verdict(fork), self.editor.buffers, self.rounds_freely)
 
     def rewrite(
         self, transform: str, old: Statement | Sequence[Statement], emit: Callable[[Rewriter], Sequence[Node]]

@@ -171,6 +171,11 @@ class Schedule:
         with self._state.step("accumulate", loop):
             return arrays.accumulate(self._state, loop)
 
+    def arbitrate(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
+        """Find the last writer of each element first, which frees the loop. Returns the two loops that do so."""
+        with self._state.step("arbitrate", loop):
+            return arrays.arbitrate(self._state, loop)
+
     def forward(self, loop: LoopHandle) -> None:
         """Keep in a register the element that one iteration writes and the next one reads."""
         state = self._state

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 from prong.analysis.reductions import key_of
 from prong.backends.cpu import arithmetic
-from prong.backends.cpu.emitter import Emitter, data_of
+from prong.backends.cpu.emitter import Emitter
 from prong.backends.cpu.text import Value, constant, vector
+from prong.backends.tokens import data_of
 from prong.ir import monoids
 from prong.ir.statements import OVERFLOW, Carry, Fork
 from prong.ir.types import I32, I64

@@ -43,6 +43,8 @@ def emit_call(emitter: Emitter, call: Call) -> None:
             return code.do(code.call_text("prong_heap_release", [_heap(emitter), arguments[0], *survivors], "void"))
         case "gemm" | "gemv":
             return _blas(emitter, call, arguments)
+        case "claim":
+            return code.do(f"atomicrmw max {code.offset(*arguments[:2])}, {arguments[2]} monotonic")
         case "call":
             return emit_real_call(emitter, call, arguments)
         case "native":

@@ -12,13 +12,13 @@ from prong.backends.cpu.module import FAILURE, FRAME, FailureSite, Module, to_wo
 from prong.backends.cpu.pace import Pace, pace_of
 from prong.backends.cpu.polling import Poller
 from prong.backends.cpu.text import Code, Value, constant, type_text
+from prong.backends.tokens import data_of, merges_of
 from prong.errors import Span
 from prong.ir import fold
 from prong.ir.nodes import Const, Node
 from prong.ir.statements import (
     Block,
     Call,
-    Carry,
     Check,
     Cooperate,
     Failure,
@@ -27,7 +27,6 @@ from prong.ir.statements import (
     Let,
     Load,
     Loop,
-    Merge,
     Statement,
     Store,
     While,
@@ -56,15 +55,6 @@ class Target:
 def scalar_of(node: Node) -> Scalar | None:
     """None for a pointer."""
     return node.type if isinstance(node.type, Scalar) else None
-
-
-def data_of(loop: Loop) -> list[Carry]:
-    """Tokens only order things, and have no machine value."""
-    return [carry for carry in loop.carries if not isinstance(carry.param.type, MemType)]
-
-
-def merges_of(branch: If) -> list[Merge]:
-    return [merge for merge in branch.merges if not isinstance(merge.result.type, MemType)]
 
 
 class Emitter:

@@ -23,10 +23,11 @@ from functools import partial, reduce
 from prong.analysis.uniformity import is_spread
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.across_lanes import Partials
-from prong.backends.cpu.emitter import Emitter, Target, data_of, merges_of, scalar_of
+from prong.backends.cpu.emitter import Emitter, Target, scalar_of
 from prong.backends.cpu.pace import Pace, pace_of
 from prong.backends.cpu.text import Value, constant, vector
 from prong.backends.cpu.vector_memory import VectorMemory
+from prong.backends.tokens import data_of, merges_of
 from prong.ir.nodes import Node, value_of, variables_in
 from prong.ir.statements import (
     Block,

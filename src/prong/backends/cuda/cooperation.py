@@ -18,8 +18,8 @@ from itertools import groupby
 
 from prong.analysis.gpu import WARP
 from prong.analysis.uniformity import Uniformity, is_spread
-from prong.backends.cpu.emitter import data_of, merges_of
 from prong.backends.cuda.kernel import Kernel, Printer
+from prong.backends.tokens import data_of, merges_of
 from prong.ir.nodes import Node, operands_first
 from prong.ir.statements import Block, Cooperate, Fork, If, Loop, Statement, While, holds_cooperation, used_in, walk
 

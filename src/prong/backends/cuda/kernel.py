@@ -13,10 +13,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from prong.analysis.gpu import BLOCK, only_multiplies
-from prong.backends.cpu.emitter import data_of, merges_of, stored_type
+from prong.backends.cpu.emitter import stored_type
 from prong.backends.cpu.module import FailureSite, Module
 from prong.backends.cuda.reductions import Partials
 from prong.backends.cuda.source import Source
+from prong.backends.tokens import data_of, merges_of
 from prong.errors import Span
 from prong.ir.monoids import CHECKED_ADD
 from prong.ir.nodes import Node, Var
@@ -218,6 +219,8 @@ class Printer:
                 source.define(call.outputs[0], "nullptr")
             case "reserve":
                 source.define(call.outputs[0], "arena + {} + {} * group".format(*arguments))
+            case "claim":
+                source.line("atomicMax(({0}*)({1} + {2}), {0}({3}));".format(call.arguments[2].scalar, *arguments))
             case "gemm":
                 element = call.attributes["element"]
                 matrices = [f"({element}*)({a} + {at})" for a, at in zip(arguments[:3], arguments[3:6], strict=True)]

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 
 from prong.analysis.gpu import WARP
 from prong.analysis.reductions import key_of
-from prong.backends.cpu.emitter import data_of
 from prong.backends.cuda.source import Source
+from prong.backends.tokens import data_of
 from prong.ir import fold, monoids
 from prong.ir.nodes import Node, Var
 from prong.ir.statements import Carry, Fork

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from prong.analysis.gpu import WARP, holds_product, obstacle_to_gpu, only_multiplies
+from prong.analysis.scatters import is_steered_by_data
 from prong.construct.builder import depends_on
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
@@ -47,6 +48,30 @@ def lift_free_loops(s: Scheduler, loop: Loop) -> None:
         s.interchange(handle(loop), handle(inner))
         if sunk := s.editor.loops.get(name_of(loop)):
             lift_free_loops(s, sunk)
+
+
+def arbitrate(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
+    """The outermost scatter, which would otherwise draw its arrays to the host."""
+    if s.is_free(loop) or is_remainder(name_of(loop)) or serial_depth >= 2:
+        return
+    if isinstance(loop, Fork) and _is_worth_arbitrating(s, loop):
+        s.arbitrate(handle(loop))
+        return
+    inner = loops_in(loop.body)
+    launches_anyway = any(s.is_free(nested) and not _is_few(nested) for nested in inner)
+    for nested in s.each(inner):
+        arbitrate(s, nested, 0 if launches_anyway else serial_depth + (not _is_few(loop)))
+
+
+def _is_worth_arbitrating(s: Scheduler, fork: Fork) -> bool:
+    if _is_few(fork) or obstacle_to_gpu(fork) or isinstance(scatter := s.state.scatter(fork), str):
+        return False
+    outer = [loop for loop in s.editor.ancestors(fork) if isinstance(loop, Fork)]
+    data: set[Node] = {read.result for read in walk(outer[-1:]) if isinstance(read, Read)}
+    is_sparse_row = depends_on(fork.dim.extent, data)
+    # After a clash, the loops inside would run on the host too.
+    has_kernels = any(isinstance(inner, Fork) and s.is_free(inner) and not _is_few(inner) for inner in walk(fork.body))
+    return is_steered_by_data(fork, scatter) and not is_sparse_row and not (scatter.is_read and has_kernels)
 
 
 def map_to_grid(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:

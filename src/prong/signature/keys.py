@@ -1,11 +1,5 @@
-"""What selects compiled code: the types of the arguments, and of the globals that were read.
+"""Describe a value by a *key*, a plain tuple, and collect its *leaves*: the arrays and numbers that are passed."""
 
-Keys are plain tuples. Alongside a key, `describe` collects the *leaves* (arrays and numbers) whose contents are passed
-at run time. The `entry` package makes the same tests in native code, so a change here needs one there.
-"""
-
-import dataclasses
-import functools
 import struct
 import types
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -17,21 +11,23 @@ from numpy.typing import NDArray
 from prong import closures, limits
 from prong.errors import CompileError
 from prong.residents import StandIn, stand_in_for
-from prong.structures import NUMBER_DTYPES, columns_of, flaw_of
+from prong.signature.records import (
+    extra_attributes,
+    field_names,
+    is_frozen_dataclass,
+    is_record_class,
+    oddity_of,
+    shadowing_in,
+)
+from prong.structures import NUMBER_DTYPES, flaw_of
 
 NARROW = 2**31  # ints and extents below this are known not to overflow in a product of two
-SMALL_EXTENT = 16
-LARGE_CALL = 512  # elements; below it, specializing on small extents is not worth another compilation
-_LARGEST_TABLE = 64  # in elements, and in the size of one
-OVERLAP_EFFORT: Any = 1000  # candidates that NumPy tries; its stubs admit only the two extremes
 _INDEXED_TYPES = tuple(map(type, (np.mgrid, np.ogrid, np.r_, np.c_, np.s_)))
 _STATIC_TYPES = (
     type, types.ModuleType, types.CodeType, types.NotImplementedType, property, np.dtype, np.finfo, np.iinfo,
     closures.Template, *_INDEXED_TYPES,
 )  # fmt: skip
-# Special methods that compiled code would not call where Python does.
-_ODD_METHODS = ("__getattribute__", "__index__")
-_ODD_FOR_A_TUPLE = ("__getitem__", "__len__", "__iter__", "__reversed__", "__contains__", "__array__")
+
 
 T = TypeVar("T")
 Key = tuple[Any, ...]  # its first item is one of the names below
@@ -177,7 +173,7 @@ def items_of(value: Any) -> Sequence[Any] | None:
         return (value.__self__, value.__func__) if is_describable else None
     if cls is np.void and value.dtype.names is not None:
         return (np.asarray(value),)  # a view, as the record itself is
-    if is_record_class(cls) and (oddity := oddity_of(cls) or _shadowing_in(value)):
+    if is_record_class(cls) and (oddity := oddity_of(cls) or shadowing_in(value)):
         raise CompileError(oddity)
     if cls is tuple or cls is list or cls is Named or (isinstance(value, tuple) and hasattr(cls, "_fields")):
         if len(value) > limits.LONGEST_SEQUENCE:
@@ -193,31 +189,6 @@ def items_of(value: Any) -> Sequence[Any] | None:
     return None
 
 
-def field_names(cls: type) -> tuple[str, ...]:
-    if dataclasses.is_dataclass(cls):
-        return tuple(field.name for field in dataclasses.fields(cls))
-    return ("start", "stop", "step") if cls is slice else getattr(cls, "_fields", ())
-
-
-def is_record_class(cls: Any) -> bool:
-    """Whether it is a named tuple or a frozen dataclass."""
-    return is_frozen_dataclass(cls) or (isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields"))
-
-
-def oddity_of(cls: type) -> str | None:
-    """Why instances of this named tuple or frozen dataclass are not supported, if they are not."""
-    base, names = (tuple, _ODD_METHODS + _ODD_FOR_A_TUPLE) if issubclass(cls, tuple) else (object, _ODD_METHODS)
-    odd = [name for name in names if getattr(cls, name, base) is not getattr(base, name, base)]
-    return f"`{cls.__name__}` defines `{odd[0]}`, which is not supported" if odd else None
-
-
-def extra_attributes(value: object) -> list[str]:
-    """What an instance holds beside its fields and its cached properties."""
-    cls = type(value)
-    others = [name for name in getattr(value, "__dict__", ()) if name not in field_names(cls)]
-    return [name for name in others if not isinstance(getattr(cls, name, None), functools.cached_property)]
-
-
 def extras_in(value: Any, key: Key) -> Iterator[tuple[type, str]]:
     """The extra attributes of every instance in a value with this key."""
     if key[0] == GROUP:
@@ -225,15 +196,6 @@ def extras_in(value: Any, key: Key) -> Iterator[tuple[type, str]]:
             yield from ((key[1], name) for name in extra_attributes(value))
         for item, item_key in zip(items_of(value) or (), key[2:], strict=False):
             yield from extras_in(item, item_key)
-
-
-def _shadowing_in(value: object) -> str | None:
-    hidden = [name for name in extra_attributes(value) if hasattr(type(value), name)]
-    return f"`{hidden[0]}` of a {type(value).__name__} is set on the instance, but is no field" if hidden else None
-
-
-def is_frozen_dataclass(cls: Any) -> bool:
-    return isinstance(cls, type) and dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen  # type: ignore[attr-defined]
 
 
 def _describe_array(array: NDArray[Any]) -> Key:
@@ -255,84 +217,3 @@ def _describe_array(array: NDArray[Any]) -> Key:
         flags.forc or max(map(abs, array.strides)) < NARROW
     )
     return ARRAY, dtype, array.ndim, layout, unit_axis, flags.writeable, flags.aligned, narrow, type(array) is StandIn
-
-
-def raw_values(leaves: Sequence[Any]) -> list[Any]:
-    """The leaves' machine values: an array's address, shape, strides and columns; a complex number's two parts."""
-    raw: list[Any] = []
-    for leaf in leaves:
-        if isinstance(leaf, np.ndarray):
-            raw += (address := leaf.ctypes.data, *leaf.shape, *leaf.strides)
-            raw += [address + column.offset for column in columns_of(leaf.dtype)] if leaf.dtype.names else ()
-        else:
-            number = leaf.item() if isinstance(leaf, np.generic) else leaf
-            raw += (number.real, number.imag) if type(number) is complex else (number,)
-    return raw
-
-
-def is_large(leaves: Sequence[Any]) -> bool:
-    return any(isinstance(leaf, np.ndarray) and leaf.size >= LARGE_CALL for leaf in leaves)
-
-
-def is_table(array: NDArray[Any]) -> bool:
-    """Whether it is a few small integers, so that code may be compiled for its contents."""
-    is_small = (
-        type(array) is not StandIn and array.dtype.kind in "iu" and 0 < array.size <= _LARGEST_TABLE and array.ndim > 0
-    )
-    return is_small and array.flags.c_contiguous and max(-int(array.min()), int(array.max())) <= _LARGEST_TABLE
-
-
-def small_extents(leaves: Sequence[Any]) -> tuple[int, ...] | None:
-    """For a large call, each extent of each array if it is small and -1 if not. None where none is worth knowing."""
-    if not is_large(leaves):
-        return None
-    arrays = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
-    extents = tuple(extent if 0 < extent <= SMALL_EXTENT else -1 for array in arrays for extent in array.shape)
-    return extents if max(extents) > 0 else None
-
-
-def pairs_at_risk(arrays: Collection[int], written: Sequence[int]) -> list[tuple[int, int]]:
-    """The pairs of leaves, the first of them written, whose overlap would matter. An array can overlap itself."""
-    return [(first, second) for first in written for second in arrays if second >= first or second not in written]
-
-
-def overlaps(leaves: Sequence[Any], written: Sequence[int]) -> list[tuple[int, int]]:
-    """The pairs at risk that may share memory."""
-    arrays = [number for number, leaf in enumerate(leaves) if isinstance(leaf, np.ndarray)]
-    return [
-        (a, b)
-        for a, b in pairs_at_risk(arrays, written)
-        if (_overlaps_itself(leaves[a]) if a == b else np.may_share_memory(leaves[a], leaves[b], OVERLAP_EFFORT))
-    ]
-
-
-def _overlaps_itself(array: NDArray[Any]) -> bool:
-    if array.flags.forc:
-        return False
-    reach = array.itemsize
-    for stride, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
-        if extent > 1 and stride < reach:
-            return True
-        reach += stride * (extent - 1)
-    return False
-
-
-CHANGEABLE = object()
-
-
-def is_fixed(key: Key) -> bool:
-    """Whether an object with this key holds nothing that can change."""
-    return key[0] == CONSTANT or (key[0] == GROUP and issubclass(key[1], tuple) and all(map(is_fixed, key[2:])))
-
-
-class Watch(NamedTuple):
-    """Something outside the function that compilation read, and that must be the same when the code runs."""
-
-    name: str
-    read: Callable[[], Any]  # best one of the `places`
-    key: Key
-    fixed: object  # what was read, if that same object needs no second look; else CHANGEABLE
-
-    @classmethod
-    def of(cls, name: str, read: Callable[[], Any], key: Key, value: object) -> "Watch":
-        return cls(name, read, key, value if is_fixed(key) else CHANGEABLE)

@@ -1,0 +1,55 @@
+"""What selects compiled code: the types of the arguments, and of the globals that were read.
+
+The `entry` package makes the same tests in native code, so a change here needs one there.
+"""
+
+from prong.signature.keys import (
+    ARRAY,
+    CONSTANT,
+    GROUP,
+    NARROW,
+    ArrayKey,
+    Constant,
+    Key,
+    Named,
+    Nesting,
+    describe,
+    extras_in,
+    has_key,
+    items_of,
+)
+from prong.signature.leaves import LARGE_CALL, SMALL_EXTENT, is_large, is_table, raw_values, small_extents
+from prong.signature.overlap import OVERLAP_EFFORT, overlaps, pairs_at_risk
+from prong.signature.records import field_names, is_frozen_dataclass, is_record_class, oddity_of
+from prong.signature.watches import CHANGEABLE, Watch
+
+__all__ = [
+    "ARRAY",
+    "CHANGEABLE",
+    "CONSTANT",
+    "GROUP",
+    "LARGE_CALL",
+    "NARROW",
+    "OVERLAP_EFFORT",
+    "SMALL_EXTENT",
+    "ArrayKey",
+    "Constant",
+    "Key",
+    "Named",
+    "Nesting",
+    "Watch",
+    "describe",
+    "extras_in",
+    "field_names",
+    "has_key",
+    "is_frozen_dataclass",
+    "is_large",
+    "is_record_class",
+    "is_table",
+    "items_of",
+    "oddity_of",
+    "overlaps",
+    "pairs_at_risk",
+    "raw_values",
+    "small_extents",
+]

@@ -112,7 +112,7 @@ def test_the_step_that_is_advised_for_a_free_loop_frees_it():
 def test_shows_loops_on_the_gpu_and_transfers(report):
     loops = [replace(loop, device="cuda") if loop.name.startswith("b[") else loop for loop in report._facts.loops]
     span = next(loop.span for loop in loops if loop.device == "cuda")
-    transfers = [Transfer(NOWHERE, "a", "cuda", False), Transfer(span, "b", "cpu", True)]
+    transfers = [Transfer(NOWHERE, "a", "cuda", False, False), Transfer(span, "b", "cpu", True, False)]
     shown = retold(report, loops=loops, transfers=transfers, cooperations=2)
     assert "b: runs on the GPU" in under(shown, "b = b[::-1]") and "SIMD" not in shown
     assert "`b` is copied back from the GPU in each iteration" in under(shown, "b = b[::-1]")

@@ -461,6 +461,9 @@ class _Writer:
             f"s += {table}[key, int(x) % {choose.pick(['m', 'm', 'm', '(m + 1)'])}]",
             _block(f"if {table}[key, -1] > 3:", "return x + s"),
         ]
+        if self.kind == "f":
+            root = f"np.sqrt({table}[key, {choose.pick(['j', 'j * j % m', 'j + 1'])}] ** 2)"
+            parts += [_block(f"for j in range({choose.pick(['m', 'key % 12'])}):", fold("s", f"{root} * x"))] * 2
         body = [choose.pick(parts) for _ in range(choose.pick([1, 2, 2, 3]))]
         return _block(f"def {name}(key, x):", f"s = {self.zero}", *body, "return s + x")
 

@@ -16,7 +16,7 @@ A cooperation that all lanes reach is a loop over its distinct keys, each under 
 This file has the control flow. It builds on `vector_values.py` and `vector_memory.py`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -25,7 +25,8 @@ from prong.backends.cpu import arithmetic
 from prong.backends.cpu.across_lanes import Partials
 from prong.backends.cpu.emitter import Emitter, Target, scalar_of
 from prong.backends.cpu.pace import Pace, pace_of
-from prong.backends.cpu.text import Value, constant, vector
+from prong.backends.cpu.precomputing import STRIP, Precomputation, precomputation_for
+from prong.backends.cpu.text import Value, constant, type_text, vector
 from prong.backends.cpu.vector_memory import VectorMemory
 from prong.backends.tokens import data_of, merges_of
 from prong.ir.nodes import Node, value_of, variables_in
@@ -200,8 +201,40 @@ class Vectorizer(VectorMemory):
         elif self._is_together and is_spread(statement, self._uniformity):
             own = replace(statement, dims=(replace(statement.dim, lanes=self._lanes),))
             Vectorizer(self.target, own).emit(constant(0), self.value(statement.dim.extent))
+        elif self._is_together and (plan := precomputation_for(statement, self._uniformity)):
+            self._in_two_parts(plan)
         else:
             super().statement(statement)
+
+    def _in_two_parts(self, plan: Precomputation) -> None:
+        code, fork, carries = self.code, plan.second, data_of(plan.second)
+        end = self.value(fork.dim.extent)
+        buffers = {node: code.at_entry(f"alloca [{STRIP} x {type_text(node.scalar)}]", None) for node in plan.held}
+
+        def strip(state: list[Value]) -> list[Value]:
+            def place(node: Node, index: Value) -> Value:
+                return code.offset(
+                    buffers[node], code.binary("mul", code.binary("sub", index, begin), node.scalar.size)
+                )
+
+            def iteration(state: list[Value]) -> list[Value]:
+                with self.scope():
+                    self.bind([fork.dim.index, *(carry.param for carry in carries)], state)
+                    self.bind(plan.held, [code.load(place(node, state[0]), node.scalar) for node in plan.held])
+                    return self.iteration(fork)
+
+            begin = state[0]
+            is_last = code.binary("icmp slt", code.binary("sub nsw", end, begin), STRIP)
+            limit = code.select(is_last, end, code.binary("add", begin, STRIP))
+            with self.scope():
+                _Precomputer(self.target, plan, place).emit(begin, limit)
+            return self.target.poller.counted_loop(Pace.SHORT, state, limit, 1, iteration)
+
+        start = [constant(0), *self.inits(fork)]
+        finals = self.target.poller.loop(
+            Pace.EACH_ITERATION, start, lambda s: code.binary("icmp slt", s[0], end), strip
+        )
+        self.bind([carry.result for carry in carries], finals[1:])
 
     def _divergent_loop(self, loop: Loop) -> None:
         """A lane that has left stays masked. Of its values, only those that are used afterwards are kept."""
@@ -241,6 +274,23 @@ class Vectorizer(VectorMemory):
                 Pace.EACH_ITERATION if pace is Pace.EACH_STRIP else pace, start, test, body
             )
         self.bind([carries[k].result for k in needed], finals[1 + len(variables) :])
+
+
+class _Precomputer(Vectorizer):
+    """Stores whole vectors, for which a strip always has room."""
+
+    def __init__(self, target: Target, plan: Precomputation, place: Callable[[Node, Value], Value]) -> None:
+        super().__init__(target, plan.first)
+        self._held, self._place = plan.held, place
+
+    def _masks_remainder(self) -> bool:
+        return True
+
+    def iteration(self, loop: Loop) -> list[Value]:
+        for node, value in zip(self._held, self.run(loop.body, [(node, node) for node in self._held]), strict=True):
+            address = self._place(node, self.value(self._fork.dim.index))
+            self.code.do(f"store {self.code.splat(value, self._lanes)}, {address}, align {node.scalar.size}")
+        return []
 
 
 def _compares_floats(condition: Node) -> bool:

@@ -150,3 +150,12 @@ def test_the_manual_states_every_limit():
     for name in filter(str.isupper, dir(limits)):
         assert getattr(limits, name) in stated, name
         stated.remove(getattr(limits, name))
+
+
+def test_a_long_run_of_index_checks_is_tested_at_entry(define):
+    function = define("t = 0.0", *(f"t += a[{k}]" for k in range(300)), "return t")
+    compiled = agrees(function, np.arange(300.0))
+    assert compiled.ir(np.arange(300.0)).count("check(") <= 100
+    for length in (50, 299):
+        with pytest.raises(IndexError, match=f"index {length} is out of bounds"):
+            compiled(np.zeros(length))

@@ -130,8 +130,21 @@ class Dependences:
     def find(
         self, firsts: Sequence[Access], seconds: Sequence[Access], directions: Sequence[int] = (LATER, EARLIER)
     ) -> Conflict | None:
+        if self._keep_to_their_iterations([*firsts, *seconds]):
+            return None
         pairs = ((a, b) for a in firsts for b in seconds if a.is_write or b.is_write)
         return next((Conflict(a, b) for a, b in pairs if self.across_iterations(a, b, directions)), None)
+
+    def _keep_to_their_iterations(self, accesses: Sequence[Access]) -> bool:
+        """The common case, decided for all the pairs at once: a long body has millions."""
+        indices = [access.index for access in accesses if access.index is not None and access.array.type != REGION]
+        if len(indices) < len(accesses):
+            return False
+        common = [axis[0] for axis in zip(*indices, strict=False) if len(set(axis)) == 1]
+        return all(
+            any(self._follows(at, dim.index, {outer.index for outer in self._dims[:level]}) for at in common)
+            for level, dim in enumerate(self._dims)
+        )
 
     def may_meet(self, a: Access, b: Access, vector: Sequence[int | None]) -> bool:
         """`vector` has a direction for each of the first loops; None, and the loops after them, are unconstrained."""

@@ -28,6 +28,8 @@ from prong.ir.types import I64, REGION
 from prong.staging.masks import Mask
 from prong.staging.values import Array, DType, Frame, Index, Lazy, Root, Site, Value, part_type, roots_under, whole
 
+_MANY_CHECKS = 100  # the time that LLVM takes over a run of them grows with its square
+
 
 class PathEnds(Exception):
     """The path that is being compiled always raises, so the rest of it is not compiled."""
@@ -92,6 +94,7 @@ class Context:
         self.site: Site = ()
         self.name = ""  # of the array that the current statement assigns
         self.loop_depth = 0
+        self._checks = 0  # that could have been assumptions
         self.cooperations = itertools.count(1)
         self.written_sites: set[Site] = set()
         self.hints: dict[Node, Constant] | None = {} if speculates else None
@@ -122,11 +125,14 @@ class Context:
         self.fail(public, literal(str(error)))
 
     def require(self, condition: Node, error: type[BaseException], message: str | None, *values: Node) -> None:
-        """A check. In a loop, where it would cost, it becomes an assumption if it can."""
+        """A check. In a loop, or after many, it would cost, so it becomes an assumption if it can."""
         if condition == FALSE:
             self.fail(error, message, *values)
-        if not (self.loop_depth and self.speculate(condition)):
-            self.builder.check(condition, Failure(error, message), *values)
+        if (self.loop_depth or self._checks >= _MANY_CHECKS) and self.speculate(condition):
+            return
+        length = len(self.builder.block)
+        self.builder.check(condition, Failure(error, message), *values)
+        self._checks += condition.is_known_at_entry and len(self.builder.block) > length
 
     def require_equal(self, a: Node, b: Node, error: type[BaseException], message: str, *values: Node) -> None:
         """Of two extents. It becomes an assumption if it can, even outside a loop, so that they are known as one."""

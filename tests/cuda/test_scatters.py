@@ -100,3 +100,49 @@ def test_a_recurrence_stays_on_the_host():
             a[i] = a[to[i]] + 1
 
     assert devices(chase, ramp(SIZE), REPEATS) == {"cpu"}
+
+
+def independent_set(neighbours):
+    is_taken = np.ones(len(neighbours), np.bool_)
+    for node in range(len(neighbours)):
+        if is_taken[node]:
+            for k in range(neighbours.shape[1]):
+                is_taken[neighbours[node, k]] = False
+    return is_taken
+
+
+def colouring(neighbours):
+    colours, seen_by = np.zeros(len(neighbours), np.int64), np.full(len(neighbours), -1)
+    for node in range(len(neighbours)):
+        for k in range(neighbours.shape[1]):
+            seen_by[colours[neighbours[node, k]]] = node
+        colour = 1
+        while seen_by[colour] == node:
+            colour += 1
+        colours[node] = colour
+    return colours
+
+
+def ragged_walk(neighbours):
+    seen_by, node = np.zeros(len(neighbours), np.int64), 0
+    while node < len(neighbours):
+        for k in range(neighbours[node, 0] % 40):
+            seen_by[neighbours[node, k]] = node
+        node += 1 + seen_by[node] % 2
+    return seen_by
+
+
+@pytest.mark.parametrize("function", [independent_set, colouring, ragged_walk])
+def test_a_serial_walk_launches_nothing_for_each_node(function):
+    neighbours = np.random.default_rng(2).integers(0, SIZE, (SIZE, 40))
+    assert traffic(function, neighbours)["launches"] <= 2
+
+
+def test_a_row_for_each_time_step_is_scattered_where_the_array_is():
+    def drive(u, to):
+        for step in range(len(to)):
+            u[:] = u * 0.5 + 1
+            for k in range(to.shape[1]):
+                u[to[step, k]] = k
+
+    assert not any(in_loop for *_, in_loop in transfers(drive, ramp(SIZE), REPEATS.reshape(14, 50)))

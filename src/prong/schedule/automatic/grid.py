@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 
+from prong.analysis.dependence import accesses_in
 from prong.analysis.gpu import WARP, holds_product, obstacle_to_gpu, only_multiplies
-from prong.analysis.scatters import is_steered_by_data
+from prong.analysis.scatters import Scatter, is_steered_by_data
 from prong.construct.builder import depends_on
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
@@ -66,12 +67,22 @@ def arbitrate(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
 def _is_worth_arbitrating(s: Scheduler, fork: Fork) -> bool:
     if _is_few(fork) or obstacle_to_gpu(fork) or isinstance(scatter := s.state.scatter(fork), str):
         return False
-    outer = [loop for loop in s.editor.ancestors(fork) if isinstance(loop, Fork)]
-    data: set[Node] = {read.result for read in walk(outer[-1:]) if isinstance(read, Read)}
-    is_sparse_row = depends_on(fork.dim.extent, data)
+    outer = [loop for loop in s.editor.ancestors(fork) if isinstance(loop, Loop) and not _is_few(loop)]
+    is_row = bool(outer) and _is_a_row_of(s, outer[-1], fork, scatter)
     # After a clash, the loops inside would run on the host too.
     has_kernels = any(isinstance(inner, Fork) and s.is_free(inner) and not _is_few(inner) for inner in walk(fork.body))
-    return is_steered_by_data(fork, scatter) and not is_sparse_row and not (scatter.is_read and has_kernels)
+    return is_steered_by_data(fork, scatter) and not is_row and not (scatter.is_read and has_kernels)
+
+
+def _is_a_row_of(s: Scheduler, outer: Loop, fork: Fork, scatter: Scatter) -> bool:
+    """Whether each pass gives it a few of the data, such as one node's neighbours, which would not pay for a table."""
+    if depends_on(fork.dim.extent, {read.result for read in walk([outer]) if isinstance(read, Read)}):
+        return True
+    moving, family = defined_in([outer]) - defined_in([fork]), s.editor.buffers.family
+    takes_a_part = any(depends_on(at, moving) for access in accesses_in(fork.body) for at in access.index or ())
+    kernels = [loop for loop in loops_in(outer.body) if s.is_free(loop) and not _is_few(loop)]
+    on_the_gpu = {family(access.array) for access in accesses_in(kernels)}
+    return takes_a_part and on_the_gpu.isdisjoint(family(carry.init) for carry in scatter.contested)
 
 
 def map_to_grid(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:

@@ -94,7 +94,7 @@ def scatter_in(fork: Fork, verdict: Verdict, buffers: Buffers, rounds_freely: bo
     if not contested:
         return "its iterations are free already"
     scatter = Scatter(contested, _unforeseen_in(fork, contested, rounds_freely))
-    hidden = _first_hidden(fork.body, scatter, {a.statement for own in contested.values() for a in own})
+    hidden = _first_hidden(fork.body, scatter.unforeseen, {a.statement for own in contested.values() for a in own})
     if hidden is None:
         return scatter
     return f"what line {hidden.span.line} does depends on what the loop writes, or on how a float is rounded"
@@ -111,20 +111,32 @@ def _unforeseen_in(fork: Fork, contested: Iterable[Carry], rounds_freely: bool) 
     return Dependents(fork, seeds, may_round_otherwise)
 
 
-def _first_hidden(block: Iterable[Statement], scatter: Scatter, accesses: set[Statement]) -> Statement | None:
+def _first_hidden(block: Iterable[Statement], unforeseen: Dependents, accesses: set[Statement]) -> Statement | None:
     """An access or a check that a rehearsal would miss. No index rests on the overflow test of an unforeseen sum."""
     found: Statement | None
     for statement in block:
         if isinstance(statement, Read | Write):
-            found = statement if statement in accesses and scatter.unforeseen.reach(statement.index) else None
-        elif scatter.unforeseen.reach(steering_of(statement)):
+            found = statement if statement in accesses and unforeseen.reach(statement.index) else None
+        elif unforeseen.reach(steering_of(statement)):
             missed = (s for s in walk([statement]) if s in accesses or (isinstance(s, Check) and s.failure != OVERFLOW))
             found = next(missed, None)
         else:
-            found = _first_hidden((s for inner in statement.blocks for s in inner), scatter, accesses)
+            found = _first_hidden((s for inner in statement.blocks for s in inner), unforeseen, accesses)
         if found:
             return found
     return None
+
+
+def steering_arrays(fork: Fork, scatter: Scatter) -> list[Node]:
+    """Those in which a rehearsal must find the very bits that the loop will."""
+    accesses = {access.statement for own in scatter.contested.values() for access in own}
+    reads = [statement for statement in walk(fork.body) if isinstance(statement, Read)]
+
+    def steers(array: Node) -> bool:
+        dependents = Dependents(fork, {read.result for read in reads if read.array is array})
+        return _first_hidden(fork.body, dependents, accesses) is not None
+
+    return list(filter(steers, dict.fromkeys(read.array for read in reads)))
 
 
 def is_steered_by_data(fork: Fork, scatter: Scatter) -> bool:

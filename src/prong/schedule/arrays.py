@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import accesses_in, array_name
+from prong.analysis.scatters import steering_arrays
 from prong.construct.editor import name_of
 from prong.ir.nodes import Node
 from prong.ir.statements import Alloc, Fork, Loop, Read, defined_in, is_collection, is_marked, walk
@@ -35,10 +36,18 @@ def _producers(state: State, array: str) -> list[Producer]:
             state.refuse(f"`{array}` is not made element by element, by a statement that cannot raise", fork)
         if producer.array in planner.escaping:
             state.refuse(f"`{array}` is written again, returned, or passed to a library, so it must be stored", fork)
+        if _fills_a_steering_array(state, fork):
+            cause = f"`{array}` decides where an arbitrated loop writes, so it must be computed only once"
+            state.refuse(cause, fork, "take this step before `s.arbitrate`")
         if any(map(buffers.is_shared, producer.inputs)):
             state.refuse(f"`{array}` is computed from an array that may share memory with another", fork)
         producers.append(producer)
     return producers
+
+
+def _fills_a_steering_array(state: State, fork: Loop) -> bool:
+    """Inlined, it might round one way for the claims and another for the writes, and some would be lost."""
+    return any(array_name(array) in state.steering for array in fork.consumes)
 
 
 def _as_one_fork(fork: Fork) -> Fork:
@@ -143,6 +152,8 @@ def arbitrate(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
             state.refuse("a loop on lanes cannot make an array in each iteration", fork)
         if isinstance(scatter := state.scatter(fork), str):
             state.refuse(scatter, fork)
+        made = filter(state.editor.buffers.is_made_here, steering_arrays(fork, scatter))
+        state.steering.update(array_name(state.editor.buffers.identity(array)) for array in made)
         state.rewrite("arbitrate", fork, lambda rewriter: arbitration.arbitrate(rewriter, fork, scatter))
         if scatter.is_read:
             note = f"{loop.name}: if one iteration reads what another writes, all run in order on the CPU instead"
@@ -181,7 +192,7 @@ def fuse_untouched(state: State) -> None:
         return not any(name in state.touched or name in state.stored for name in names)
 
     coalesce_forks(state.function, lambda fork: fork.independent and is_untouched(fork))
-    fuse_forks(state.function, is_untouched)
+    fuse_forks(state.function, lambda fork: is_untouched(fork) and not _fills_a_steering_array(state, fork))
     state.rebuilt()
 
 
@@ -192,6 +203,6 @@ def fuse_loops(state: State, loops: Sequence[LoopHandle]) -> None:
             state.refuse(f"the loop `{fork.dim.name}` cannot be merged freely: {obstacle}", fork)
     for fork in forks:
         fork.independent = True
-    names = {fork.dim.name for fork in forks}
+    names = {fork.dim.name for fork in forks if not _fills_a_steering_array(state, fork)}
     fuse_forks(state.function, lambda fork: name_of(fork) in names)
     state.rebuilt()

@@ -67,6 +67,7 @@ class State:
         self.touched: set[str] = set()  # loops that steps have named or made
         self.round_touched: set[str] = set()  # the loops round those
         self.stored: set[str] = set()  # the loops of the array statements that must not be fused away
+        self.steering: set[str] = set()  # the arrays that say where an arbitrated loop writes
         self.parts: set[str] = set()  # the loops over parts that have private copies
         self.outdated: list[str] = []  # loops that a recorded schedule names, and that are no longer made
         self.is_complete = False

@@ -166,7 +166,10 @@ class _Rehearsal:
         body, nexts = self._block(loop.body, [*params])
         kept = [carry for carry in loop.carries if not self._is_unforeseen([carry.param])]
         copy = replace(loop, body=body, carries=[*kept, *map(Carry, held, params, nexts, _variables_like(held))])
-        return replace(copy, independent=True) if isinstance(copy, Fork) else copy
+        if not isinstance(copy, Fork):
+            return copy
+        # It carries other things now, so any threads and lanes must be asked for afresh.
+        return replace(copy, independent=True, dims=tuple(replace(dim, parallel=False, lanes=1) for dim in copy.dims))
 
 
 def _variables_like(values: Sequence[Node]) -> list[Var]:

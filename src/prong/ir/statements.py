@@ -317,7 +317,7 @@ class Fork(Loop):
     """A counted loop over the product of its dimensions, the last one innermost."""
 
     dims: tuple[Dim, ...]
-    independent: bool = False  # its maker promises that iterations touch disjoint elements of what it carries
+    independent: bool = False  # its maker promises that no iteration touches what another writes, but to `claim` it
     pairwise: bool = False  # its float sums must be as accurate as pairwise summation
     grain: Node | None = None  # on threads: the fewest iterations that are worth a thread
 

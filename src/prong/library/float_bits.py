@@ -50,10 +50,11 @@ def split(x: Node) -> tuple[Node, Node]:
 
 
 def scaled(x: Node, count: Node) -> Node:
-    """`ldexp`. The power of two comes in two halves, of which only the second can round."""
-    (width, bias), (fraction, exponent) = _format(x), split(x)
-    total = (count.min(4 * bias).max(-4 * bias).cast(I32) + exponent).min(bias + 2).max(-bias - width - 2)
-    half = _shifted("shr", total, 1)
-    for part in (half, total - half):
-        fraction *= apply("reinterpret", _shifted("shl", (part + bias).cast(I64 if x.scalar.size == 8 else I32), width))
-    return fraction
+    """`ldexp`, by three powers of two. If one of the first two rounds, the last is so small that it leaves zero."""
+    width, bias = _format(x)
+    total = count.min(3 * (bias - 1)).max(-3 * (bias - 1)).cast(I32)
+    last = total.min(bias).max(1 - bias)
+    half = _shifted("shr", total - last, 1)
+    for part in (half, total - last - half, last):
+        x *= apply("reinterpret", _shifted("shl", (part + bias).cast(I64 if x.scalar.size == 8 else I32), width))
+    return x

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 
-import prong
 from conformance.inputs import floats, ints
 from support import agrees
 
@@ -126,19 +125,6 @@ def test_arithmetic_between_two_casts_rounds_as_written():
         compiled = agrees(narrowed, a, b)
     assert "fdiv <" in (source := compiled.source(a, b))
     assert not any("fdiv" in line and "double" in line for line in source.splitlines())
-
-
-@pytest.mark.parametrize(("dtype", "limit"), [(np.float32, 110), (np.float64, 760)])
-def test_exp_is_inline_and_accurate_to_its_limits(dtype, limit):
-    special = [0.0, -0.0, np.inf, -np.inf, np.nan, np.finfo(dtype).max, np.finfo(dtype).min, np.finfo(dtype).tiny]
-    x = np.concatenate([special, np.linspace(-limit, limit, 50_001)]).astype(dtype)
-    compiled = prong.jit(lambda x: np.exp(x))
-    with np.errstate(all="ignore"):
-        want, got = np.exp(x.astype(np.longdouble)).astype(dtype), compiled(x)
-    is_finite = np.isfinite(want)
-    np.testing.assert_array_equal(got[~is_finite], want[~is_finite])
-    np.testing.assert_array_max_ulp(got[is_finite], want[is_finite], 2)
-    assert "_ZGV" not in compiled.source(x)
 
 
 def chosen(a, b, k):

@@ -1,4 +1,4 @@
-"""Find glibc's vector forms of `log`, `sin` and the rest."""
+"""Find glibc's vector forms of `sin`, `pow` and the rest."""
 
 import ctypes
 import functools

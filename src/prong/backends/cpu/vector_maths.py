@@ -1,23 +1,25 @@
-"""`log`, `sin` and the rest: a register at a time from glibc's libmvec if it is there, else one by one."""
+"""`sin`, `pow` and the rest: a register at a time from glibc's libmvec if it is there, else one by one."""
 
 import math
 
-from prong.backends.cpu import exponential
+from prong.backends.cpu import exponential, logarithm
 from prong.backends.cpu.text import Code, Value, constant, overload
 from prong.ir.types import F32
 from prong.runtime import libmvec
 from prong.runtime.machine import host
 
-_LOGARITHMS = ("log", "log2", "log10")
+_INLINE = {"exp": exponential.exp, "log": logarithm.log}
+_LOGARITHMS = ("log2", "log10")
+_ISA_LETTERS = {16: "b", 32: "d", 64: "e"}  # of the x86 vector ABI, by a register's bytes: SSE, AVX2, AVX-512
 
 
 def call(code: Code, op: str, args: list[Value]) -> Value:
     type_, lanes = args[0].scalar, args[0].lanes
     assert type_ is not None
-    if op == "exp" and lanes > 1:
-        return exponential.exp(code, args[0])
+    if op in _INLINE and lanes > 1:
+        return _INLINE[op](code, args[0])
     name = op + "f" * (type_ is F32)
-    isa, width = ("d", 32 // type_.size) if "+avx2" in host().features else ("b", 16 // type_.size)
+    isa, width = _ISA_LETTERS[host().vector_bytes], host().vector_bytes // type_.size
     symbol = f"_ZGV{isa}N{width}{'v' * len(args)}_{name}"
     if lanes == 1 or libmvec.address_of(symbol) is None:
         return code.from_lanes(lanes, lambda k: code.call(name, [code.lane(arg, k) for arg in args], type_, pure=True))
@@ -29,7 +31,7 @@ def call(code: Code, op: str, args: list[Value]) -> Value:
 
 
 # libmvec does a lane by itself, many times slower, if its result is not an ordinary number. Programs make many,
-# as in `np.where(x > 0, np.log(x), 0)`, so those lanes get a harmless input and are set here.
+# as in `np.where(x > 0, np.log2(x), 0)`, so those lanes get a harmless input and are set here.
 
 
 def _logarithm(code: Code, symbol: str, width: int, x: Value) -> Value:

@@ -146,3 +146,16 @@ def test_a_row_for_each_time_step_is_scattered_where_the_array_is():
                 u[to[step, k]] = k
 
     assert not any(in_loop for *_, in_loop in transfers(drive, ramp(SIZE), REPEATS.reshape(14, 50)))
+
+
+def test_a_scatter_is_judged_beside_the_table_of_another():
+    def scatters(a, b, to, steps):
+        while steps[0] < 2:
+            for i in range(len(to)):
+                for j in range(i):
+                    a[to[j]] = i
+            for _ in range(1, len(to), 3):
+                b[1] = b[to[0]] + 1
+            steps[0] += 1
+
+    agrees(scatters, np.zeros((5, 5)), np.ones((5, 5)), np.array([3, 1, 3, 0, 4]), np.zeros(1, int), device="cuda")

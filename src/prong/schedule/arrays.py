@@ -113,7 +113,7 @@ def transpose(state: State, array: str, axis: object, before: LoopHandle) -> Loo
     if state.is_on_lanes(loop):
         state.refuse("a loop on lanes cannot make an array in each iteration", loop)
     state.rewrite("transpose", loop, lambda rewriter: transposition.transpose(rewriter, loop, source, axis))
-    made = (dim.name for inner in walk(state.editor.latest) if isinstance(inner, Fork) for dim in inner.dims)
+    made = (inner.dim.name for inner in walk(state.editor.latest) if isinstance(inner, Fork))
     own = [name for name in made if name.startswith(f"{array}.T[{rank - 1}]")]
     return state.succeed([], *own[:1] or [f"{array}.T[]"])[0]
 

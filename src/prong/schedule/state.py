@@ -204,9 +204,16 @@ class State:
             if isinstance(ancestor, Fork):
                 self._verdicts.pop(ancestor, None)
         placed = next(filter(None, map(self.placement_of, olds)), None)  # new loops go where the old ones were
-        self.editor.replace(olds, emit)
+
+        def emit_nests(rewriter: Rewriter) -> Sequence[Node]:
+            """The next step, or the choice of it, may look at the new loops before the function is settled."""
+            values = emit(rewriter)
+            split_forks(self.function, rewriter.builder.block)
+            return values
+
+        self.editor.replace(olds, emit_nests)
         for fork in (new for new in walk(self.editor.latest) if placed and isinstance(new, Fork)):
-            fork.dims = tuple(replace(dim, device=dim.device or placed) for dim in fork.dims)
+            fork.dims = (replace(fork.dim, device=fork.dim.device or placed),)
         self.function.rewrites[transform] += 1
         self.known.update(_names_in(self.editor.latest))
         self._is_dirty = True

@@ -11,11 +11,12 @@ Always legal: the iterations keep their order. Schedules and back ends see only 
 from dataclasses import replace
 
 from prong.ir.function import Function
-from prong.ir.statements import Carry, Fork, walk
+from prong.ir.statements import Block, Carry, Fork, walk
 
 
-def split_forks(function: Function) -> None:
-    for statement in list(walk(function.body)):
+def split_forks(function: Function, block: Block | None = None) -> None:
+    """All of them, or those in a block that is about to join the function."""
+    for statement in list(walk(function.body if block is None else block)):
         if isinstance(statement, Fork) and len(statement.dims) > 1:
             function.rewrites["fork-split"] += 1
             split(statement)

@@ -19,6 +19,7 @@ from prong.errors import CompileError
 from prong.frontend.stager import Request, Staged, stage
 from prong.ir.function import Function
 from prong.ir.printer import print_function
+from prong.ir.statements import is_on_gpu, walk
 from prong.ir.types import CUDA, HOST, MemType
 from prong.ir.verifier import verify
 from prong.legalize.gcm import gcm
@@ -175,7 +176,8 @@ def compile_function(request: Request, options: Options, observe: Observer = lam
 
 def _generate(compilation: Compilation) -> Module:
     function, fp = compilation.function, compilation.fp
-    if compilation.asked_device == HOST and MemType(CUDA) not in (token.type for token in function.mem_in):
+    has_gpu_memory = MemType(CUDA) in (token.type for token in function.mem_in)
+    if compilation.asked_device == HOST and not has_gpu_memory and not any(map(is_on_gpu, walk(function.body))):
         return generate(function, fp)
     from prong.backends.cuda.generate import generate as generate_for_cuda
 

@@ -124,3 +124,39 @@ def test_min_and_max_keep_the_sign_of_zero_through_a_conversion(dtypes, schedule
 
     a, b = np.array([[-1, 1, -1, 1, np.nan] * 7, [0, 0, -0.0, -0.0, 1] * 7], dtypes[0])
     agrees(extremes, a, b, np.ones((8, 35), dtypes[1]), schedule=schedule)
+
+
+def last_of_a_scratch_loop(a, steps):
+    scratch = np.zeros_like(a)
+    for step in range(steps):
+        scratch[:] = a + step
+        last = scratch[::-1] * scratch
+    return last * 2
+
+
+def last_of_a_while(a, steps):
+    step = 0
+    while step < steps:
+        last = a + step
+        step += 1
+    return last * 2
+
+
+def last_beside_a_counter(a, steps):
+    count = 0
+    for step in range(steps):
+        count += 2
+        last = a * step
+    return last[::-1] + count
+
+
+@pytest.mark.parametrize("function", [last_of_a_scratch_loop, last_of_a_while, last_beside_a_counter])
+def test_an_array_that_a_loop_binds_first_keeps_its_sizes(function):
+    compiled = agrees(function, floats(30, 4), 3)
+    with pytest.raises(UnboundLocalError):
+        compiled(floats(30, 4), 0)
+
+
+@pytest.mark.parametrize("step", ["tile", "chunk", "unroll", "extend"])
+def test_it_keeps_them_through_a_step(step):
+    agrees(last_of_a_scratch_loop, floats(30, 4), 5, schedule=lambda s: getattr(s, step)(s.loop("step"), 2))

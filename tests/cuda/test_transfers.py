@@ -240,3 +240,24 @@ def test_a_placement_inside_the_cpus_threads_is_reported():
     assert "runs on the CPU, because `i` round it" in str(
         agrees(rows, ramp(40, 30), schedule=schedule).explain(ramp(40, 30))
     )
+
+
+def test_a_placed_loop_need_not_touch_any_array():
+    def checked(start, n):
+        for k in range(n):
+            start += k
+
+    compiled = agrees(checked, 0, 1000, schedule=lambda s: s.place(s.loop("k"), "cuda"))
+    with pytest.raises(OverflowError):
+        compiled(2**63 - 100, 1000)
+
+
+def test_an_array_that_a_loop_binds_first_comes_home_whole():
+    def last_step(a, steps):
+        count = 0
+        for step in range(steps):
+            count += 2
+            last = a * step + count
+        return last
+
+    agrees(last_step, np.arange(120.0).reshape(30, 4), 3, device="cuda")

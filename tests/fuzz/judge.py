@@ -13,7 +13,7 @@ from fuzz.latitude import Latitude
 from fuzz.schedules import Step
 from support import small_grains, threads
 
-PROGRAM_ERRORS = (IndexError, ValueError, ZeroDivisionError, OverflowError, TypeError)
+PROGRAM_ERRORS = (IndexError, ValueError, ZeroDivisionError, OverflowError, TypeError, UnboundLocalError)
 PYTHON_SECONDS = 2  # shrinking can make a `while` loop endless
 
 

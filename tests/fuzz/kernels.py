@@ -48,7 +48,7 @@ class _Writer:
         shapes = {self._pipeline: 12, self._scatter: 5, self._wavefront: 3, self._columns: 3, self._pairs: 4}
         shapes |= {self._ragged: 2, self._recurrence: 2, self._search: 3, self._divergent: 2, self._chosen: 2}
         shapes |= {self._cells: 3, self._siblings: 2, self._array_statements: 12, self._branches: 3}
-        shapes |= {self._cooperation: 8, self._time_steps: 6, self._overwrites: 5}
+        shapes |= {self._cooperation: 8, self._time_steps: 6, self._overwrites: 5, self._rebindings: 7}
         shape = getattr(self, f"_{only}") if only else self.choose.weighted(shapes)
         text = "\n".join([*shape(), f"return {', '.join(self._results)}"])
         parameters = list(self.inputs.parameters)
@@ -515,4 +515,39 @@ class _Writer:
             else:
                 lines.append(_block(f"if {test}:", *self._sequence(depth - 1)))
                 lines += [_block("else:", choose.pick(simple))] * choose.chance(40)
+        return lines
+
+    # Arrays that a loop binds first, or gives another size
+
+    def _rebindings(self):
+        choose, source = self.choose, self._argument("nm", 0)
+        self.steps = [choose.pick(["tile", "unroll", "privatize", "fission", "fuse_loops", "interchange", "peel"])]
+        starts = {"": 4, f"x = {source}[:2] + 1": 3, f"if n % 2:\n    x = {source} * 2": 1}
+        start = choose.weighted(starts)
+        fresh = [f"{source} + k", f"{source}[k % 3:] * 2", f"{source}[:, k % 2:] - 1", f"{source}[k % 2:, ::-1]"]
+        fresh += [f"{source}[{source}[:, 0] > k - 3]", f"{source}.T + k", f"np.ones((k + 1, m), {self.dtype!r})"]
+        from_itself = ["(x + 1) % 7", "x[1:] - x[:-1]", "np.concatenate((x, x[:1] + 1))", "x[::2]", "x.T % 5"]
+        uses = ["s += x.sum()", "count += 2", "x[:1] += 1", "y = x * 2", "if k % 2:\n    x = x[1:] + 1"]
+        uses += [f"t[:] = {source} - k\nx = t[::-1] + t", "for i in range(len(x)):\n    x[i] += i"]
+        others = [f"s += {source}[k % n, 0]", "count += 3", f"r[k % n] += {source}[k % n, -1]", "s = max(s, r[0])"]
+
+        def body():
+            value = choose.pick(from_itself if start.startswith("x") and choose.chance(70) else fresh)
+            binding = self._sometimes("k + 1", f"x = {value}", 15)
+            before, after = ([choose.pick(forms) for _ in range(choose.below(3))] for forms in (others, uses + others))
+            return [*before, binding, *after]
+
+        def loop():
+            trips = choose.pick(["2", "3", "n % 4 + 1", "m % 5"])
+            match choose.weighted({"for": 5, "while": 2, "nest": 2}):
+                case "while":
+                    return ["k = 0", _block(f"while k < {trips}:", *body(), "k += 1")]
+                case "nest":
+                    return [_block("for step in range(n % 3 + 1):", _block(f"for k in range({trips}):", *body()))]
+            return [_block(f"for k in range({trips}):", *body())]
+
+        lines = [f"s, count, r, t = {self.zero}, 0, np.zeros(n, {self.dtype!r}), np.zeros_like({source})"]
+        lines += [*filter(None, [start]), *loop(), *(loop() if choose.chance(30) else [])]
+        self._results += ["s", "count", "r", choose.pick(["x", "x * 2", "x[::-1] + 1", "x.sum(axis=0)"])]
+        self._results += ["y + 1"] * ("y" in words("\n".join(lines)))
         return lines

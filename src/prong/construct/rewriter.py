@@ -34,6 +34,7 @@ from prong.ir.statements import (
     defined_in,
     is_collection,
     is_scalar,
+    sizes_in,
 )
 from prong.ir.types import BOOL, ArrayType
 
@@ -193,7 +194,7 @@ class Rewriter:
 
     def _loop(self, loop: Loop) -> None:
         facts = self.builder.facts
-        inits = self.nodes(carry.init for carry in loop.carries)
+        inits = [self._first_value(loop, carry) for carry in loop.carries]
         if isinstance(loop, Fork):
             extents = [value_of(self.node(dim.extent)) for dim in loop.dims]
             changed = [dim.extent for dim in loop.dims if not (dim.extent.args and self._is_unchanged(dim.extent))]
@@ -216,6 +217,18 @@ class Rewriter:
         if isinstance(copy, Fork):
             self._close_forms(copy, [carry.result for carry, _ in moving])
         return None
+
+    def _first_value(self, loop: Loop, carry: Carry) -> Node:
+        """Whatever rebuilds a loop takes the sizes that it does not carry from the first value. So an array that is
+        unbound until the loop makes it, and has no sizes of its own, is given those that it will have."""
+        init = self.node(carry.init)
+        if all(size.op != "undefined" for size in sizes_in(init)):
+            return init
+        sizes = tuple(
+            self.node(later) if first.op == "undefined" and not depends_on(later, {*loop.params}) else first
+            for first, later in zip(sizes_in(init), sizes_in(carry.param), strict=True)
+        )
+        return init if sizes == sizes_in(init) else self.builder.call("nothing", [], [init.array.with_sizes(sizes)])[0]
 
     def _copy_loop(self, loop: Loop, inits: list[Node], moving: list[tuple[Carry, Node]]) -> Loop:
         with self.scope(), self.builder.nested() as body:

@@ -99,3 +99,17 @@ def test_new_records_are_refused():
 
     with pytest.raises(prong.CompileError, match="structured array"):
         on_gpu(records)(Foreign(X))
+
+
+@pytest.mark.parametrize("k", [0, 1])
+def test_the_host_writes_through_a_view_of_either(k):
+    def sort_one(x, y, k):
+        x *= -1
+        chosen = x[1:, ::2] if k else y[:-1, 1::2]
+        chosen.sort()
+        chosen += 1
+
+    x, y, want = DeviceArray.from_numpy(X), X + 5, (X.copy(), X + 5)
+    on_gpu(sort_one)(x, y, k)
+    sort_one(*want, k)
+    np.testing.assert_array_equal((x.to_numpy(), y), want)

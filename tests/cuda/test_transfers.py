@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import prong
+from prong.ir.parser import parse_function
+from prong.ir.printer import print_function
 from prong.runtime.cuda import emulator
 from support import agrees, clone
 
@@ -261,3 +263,69 @@ def test_an_array_that_a_loop_binds_first_comes_home_whole():
         return last
 
     agrees(last_step, np.arange(120.0).reshape(30, 4), 3, device="cuda")
+
+
+def chosen_on_the_gpu(x, y, k):
+    chosen = x if k else y
+    chosen *= 2
+
+
+def chosen_on_the_host(x, y, k):
+    x *= -1
+    chosen = x if k else y
+    chosen.sort()
+
+
+def a_row_unless_replaced(x, y, k):
+    best = x[0]
+    for i in range(k):
+        best = np.maximum(best, y[i])
+    best *= 2
+    return best
+
+
+def either_name(x, y, k):
+    row = x[1] if k else y[2, ::-1]
+    if x[0, 0] + k > 1:
+        for i in range(1, len(row)):
+            row[i] += row[i - 1]
+        row *= 3
+    else:
+        x += 1
+
+
+@pytest.mark.parametrize("function", [chosen_on_the_gpu, chosen_on_the_host, a_row_unless_replaced, either_name])
+def test_a_write_through_a_view_reaches_the_argument(function):
+    for k in range(3):
+        agrees(function, np.arange(200.0).reshape(5, 40), np.arange(200.0, 0, -1).reshape(5, 40), k, device="cuda")
+
+
+def test_the_argument_that_is_not_chosen_may_be_in_read_only_memory(tmp_path):
+    def scale(x, y, k, n):
+        chosen = x if k else y
+        for i in range(n):
+            chosen[i] *= 2
+
+    ramp(900).tofile(tmp_path / "x")
+    mapped, compiled = np.memmap(tmp_path / "x", mode="r", dtype=float), prong.jit(scale, device="cuda")
+    compiled(mapped, y := ramp(900), 0, 900)
+    np.testing.assert_array_equal(y, ramp(900) * 2)
+    compiled(mapped, y, 1, 0)
+    with pytest.raises(ValueError, match="read-only"):
+        compiled(mapped, y, 1, 900)
+
+
+def test_a_swapped_argument_may_be_in_read_only_memory(tmp_path):
+    def scale(u, v, swaps, n):
+        for _ in range(swaps):
+            u, v = v, u
+        for i in range(n):
+            u[i] *= 2
+
+    ramp(900).tofile(tmp_path / "x")
+    mapped, compiled = np.memmap(tmp_path / "x", mode="r", dtype=float), prong.jit(scale, device="cuda")
+    compiled(mapped, v := ramp(900), 1, 900)
+    compiled(mapped, v, 2, 0)
+    np.testing.assert_array_equal(v, ramp(900) * 2)
+    text = compiled.ir(mapped, v, 2, 0, after="frontend")
+    assert "read_only(u)" in text and print_function(parse_function(text)) == text

@@ -48,7 +48,7 @@ class _Writer:
         shapes = {self._pipeline: 12, self._scatter: 5, self._wavefront: 3, self._columns: 3, self._pairs: 4}
         shapes |= {self._ragged: 2, self._recurrence: 2, self._search: 3, self._divergent: 2, self._chosen: 2}
         shapes |= {self._cells: 3, self._siblings: 2, self._array_statements: 12, self._branches: 3}
-        shapes |= {self._cooperation: 8, self._time_steps: 6, self._overwrites: 5, self._rebindings: 7}
+        shapes |= {self._cooperation: 8, self._time_steps: 6, self._overwrites: 5, self._rebindings: 7, self._heirs: 4}
         shape = getattr(self, f"_{only}") if only else self.choose.weighted(shapes)
         text = "\n".join([*shape(), f"return {', '.join(self._results)}"])
         parameters = list(self.inputs.parameters)
@@ -551,3 +551,22 @@ class _Writer:
         self._results += ["s", "count", "r", choose.pick(["x", "x * 2", "x[::-1] + 1", "x.sum(axis=0)"])]
         self._results += ["y + 1"] * ("y" in words("\n".join(lines)))
         return lines
+
+    def _heirs(self):
+        """Writes through a name that may be one of several arrays, whose own names may be used no more."""
+        self.steps, choose, lines = ["fuse_loops"], self.choose, [f"v = s = {self.zero}"]
+        first, second, third = (self._argument("n", 0) for _ in range(3))
+        matrix = self._argument("mn", 0)
+        touches = [f"{first} *= -1", f"{second}.sort()", f"{matrix} += 1", f"s += {first}.sum()", f"{second}[0] = 2"]
+        sources = [first, second, f"{first}[::-1]", f"{matrix}[0]", f"{matrix}[-1, ::-1]", f"{second} + 1"]
+        one, another = choose.pick(sources), choose.pick(sources)
+        test = choose.pick(["n % 2", "m % 2", f"{third}[0] > 0"])
+        bindings = [f"x = {one} if {test} else {another}"] * 2
+        for step in (f"x = np.maximum(x, {matrix}[k])", f"x = {matrix}[k]", "x = x[::-1]"):
+            bindings.append(f"x = {one}\n" + _block("for k in range(m % 3):", step))
+        lines += [*(choose.pick(touches) for _ in range(choose.below(3))), choose.pick(bindings)]
+        lines += [f"y, z = {third}, {third} + 1", choose.pick(["x *= 2", "x.sort()", "x[1:] += y[1:]", "x[0] = 7"])]
+        if choose.chance(25):
+            lines[-1] = _block("if n % 3:", lines[-1]) + "\n" + _block("else:", choose.pick(touches), "x = z + 1")
+        self._results += ["v", "s", *choose.pick(["", "x", "xz"])]
+        return lines + (self._sequence(depth=1) if choose.chance(60) else [])

@@ -41,12 +41,12 @@ class Buffers:
     def __init__(self, block: Block) -> None:
         self._identities: UnionFind[Node] = UnionFind()
         self._families: UnionFind[Node] = UnionFind()
-        self._views: list[Node] = []
+        self.lenders: dict[Node, list[Node]] = {}  # for each view, the arrays that it may be a view of
         self._placeholders: list[Node] = []
         self._made: set[Node] = set()
         self._scan(block)
         self._unbound = {self.family(placeholder) for placeholder in self._placeholders}
-        self._viewed = {self.family(view) for view in self._views}
+        self._viewed = {self.family(view) for view in self.lenders}
 
     def identity(self, array: Node) -> Node:
         """The oldest value that is certainly the same buffer."""
@@ -120,7 +120,7 @@ class Buffers:
             self._families.union(*call.consumes)
         if call.effects.borrows:
             self._families.union(call.arguments[0], call.outputs[0])
-            self._views.append(call.outputs[0])
+            self.lenders[call.outputs[0]] = [call.arguments[0]]
         if (lenders := callees.borrowed_operands(call)) is not None and (views := callees.returned_arrays(call)):
             self._families.union(*lenders, *views)
-            self._views += views
+            self.lenders |= {view: list(lenders) for view in views}

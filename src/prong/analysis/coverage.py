@@ -35,8 +35,8 @@ def overwrites_all(nest: Statement, buffer: Node, buffers: Buffers, facts: Facts
 
 
 def may_be_written(block: Block, buffers: Buffers) -> set[Node]:
-    """The buffers that are written, under their own name or one to which they are passed on."""
-    sources: dict[Node, list[Node]] = {}
+    """The buffers that are written, under their own name, one to which they are passed on, or a view's."""
+    sources = {buffers.identity(view): list(lenders) for view, lenders in buffers.lenders.items()}
     pending: list[Node] = []
     for statement in walk(block):
         if isinstance(statement, If):

@@ -181,6 +181,7 @@ class Boundary:
         sites = frozenset([leaf_site(len(self.leaves) - 1)])
         self._array_parameters[len(self.leaves) - 1] = value
         context.function.residents += [value] * key.on_gpu
+        context.function.read_only += [value] * (not key.writeable)
         root = Root(sites, keeps_c_order=key.layout in ("C", "descending"), is_aligned=key.aligned, is_argument=True)
         array = context.own(value, key.dtype, root, context.outermost)
         array = replace(array, writeable=TRUE if key.writeable else FALSE)

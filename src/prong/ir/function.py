@@ -48,6 +48,7 @@ class Function:
     arena_bytes: Node = ZERO
     gpu_arena_bytes: Node = ZERO
     residents: list[Var] = field(default_factory=list)  # until `gcm`, the arguments that are in the GPU's memory
+    read_only: list[Var] = field(default_factory=list)  # until `gcm`, the arguments that no transfer may write
     mem_in: tuple[Var, ...] = ()
     mem_out: tuple[Var, ...] = ()
     callees: list["Function"] = field(default_factory=list)  # of the entry alone: all that any `call` names

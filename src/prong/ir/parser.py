@@ -17,10 +17,11 @@ from prong.ir.verifier import InvalidIRError, verify
 __all__ = ["ParseError", "parse_function"]
 
 _STAGES = ("values", "buffers", "threaded")
-_HEADERS = ("assume", "table", "arena", "resident")
+_HEADERS = ("assume", "table", "arena", "resident", "read_only")
 _EXPECTED = f"expected `version({FORMAT_VERSION})`, then one `def` and any that it calls"
 _EXPECTED_HEADER = (
-    "expected `assume(condition)`, `table(array, list)`, `resident(arrays)` or one `arena(bytes, threads)`"
+    "expected `assume(condition)`, `table(array, list)`, `resident(arrays)`, `read_only(arrays)` "
+    "or one `arena(bytes, threads)`"
 )
 
 
@@ -109,11 +110,12 @@ class _Parser:
                 function.gpu_arena_bytes = self._values.integer(on_gpu[0]) if on_gpu else ZERO
             case ast.Expr(ast.Call(ast.Name("table"), [name, elements], [])):
                 self._table(function, name, elements)
-            case ast.Expr(ast.Call(ast.Name("resident"), [*names], [])):
+            case ast.Expr(ast.Call(ast.Name("resident" | "read_only" as header), [*names], [])):
                 arrays = self._values.all(names)
-                function.residents = [p for p in function.params if p in arrays and isinstance(p.type, ArrayType)]
-                if len(function.residents) != len(arrays):
-                    fail(line, "`resident` takes parameters that are arrays")
+                params = [p for p in function.params if p in arrays and isinstance(p.type, ArrayType)]
+                if len(params) != len(arrays):
+                    fail(line, f"`{header}` takes parameters that are arrays")
+                (function.residents if header == "resident" else function.read_only)[:] = params
             case _:
                 fail(line, _EXPECTED_HEADER)
 

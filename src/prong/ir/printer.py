@@ -82,8 +82,9 @@ class _Printer:
         if function.threads is not None:
             on_gpu = f", {self._expression(function.gpu_arena_bytes)}" * (function.gpu_arena_bytes != ZERO)
             self._line(f"arena({self._expression(function.arena_bytes)}, {self._names[function.threads]}{on_gpu})")
-        if function.residents:
-            self._line(f"resident({self._list(function.residents)})")
+        for header, arrays in (("resident", function.residents), ("read_only", function.read_only)):
+            if arrays:
+                self._line(f"{header}({self._list(arrays)})")
 
     def _line(self, text: str) -> None:
         self.lines.append("    " * self._depth + text)

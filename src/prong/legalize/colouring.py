@@ -45,6 +45,7 @@ class Colours:
     families: dict[Node, Devices] = field(default_factory=dict)
     results: dict[Node, str] = field(default_factory=dict)  # where each returned family must end
     written: set[Node] = field(default_factory=set)  # buffers
+    mirrored: set[Node] = field(default_factory=set)  # families whose twins must always be equal
     far_reads: set[Read] = field(default_factory=set)  # by the host, of the GPU's memory
 
     def of(self, array: Node) -> Devices:
@@ -103,7 +104,10 @@ def colour(function: Function, uses_gpu: bool) -> Colours:
     for array, device in [*_uses(function), *colours.results.items()]:
         family = buffers.family(array)
         colours.families[family] = colours.families.get(family, frozenset()) | {device}
-    colours.written = may_be_written(function.body, buffers)
+    # A check stops each write to a read-only argument, but the copy back would run even if nothing was written.
+    colours.written = may_be_written(function.body, buffers) - {*function.read_only}
+    written_views = (view for view in buffers.lenders if buffers.identity(view) in colours.written)
+    colours.mirrored = {buffers.family(view) for view in written_views if len(colours.of(view)) > 1}
     return colours
 
 

@@ -13,8 +13,9 @@ Before a loop, each buffer goes to all that read it there; one that the loop wri
 how an iteration leaves it. So a transfer is in a loop only if the two devices take turns. A fork that overwrites a
 whole array needs none, nor does the host for one element. A transfer starts just after the statement that it waits for.
 
-A written argument is brought home when its last name dies, or at the end. A view is only read, and its source is not
-written while it lives, so it can keep an account of its own.
+A written argument is brought home when its last name dies, or at the end. A view's source is not written while it
+lives, so a view that is only read can keep an account of its own. One that is written changes its source behind that
+one's account. Its family is *mirrored* instead: every write is followed by a copy to the other twin.
 """
 
 from collections import defaultdict
@@ -45,6 +46,7 @@ from prong.ir.statements import (
 )
 from prong.ir.types import CUDA, HOST
 from prong.legalize.colouring import ON_HOST, Colours, Devices, holds_kernel, home_of, is_array, touches_of
+from prong.legalize.transfers import other
 
 
 def place_transfers(function: Function, colours: Colours) -> None:
@@ -94,7 +96,9 @@ class _Tracker:
     def run(self) -> None:
         function, state = self._function, self._state
         for param in filter(is_array, function.params):
-            state.fresh[param] = frozenset([home_of(param, function)])
+            state.fresh[param] = frozenset([home := home_of(param, function)])
+            if self._is_mirrored(param):
+                self._copy(param, other(home), NOWHERE, len(self._out))
         state.homes = {param: home for param, home in state.fresh.items() if param in self._colours.written}
         self._block(function.body)
         for array in filter(is_array, function.returns):
@@ -106,10 +110,29 @@ class _Tracker:
         buffer = self._identity(array)
         for device in sorted(devices - self._state.fresh[buffer]):
             self._state.fresh[buffer] |= set() if if_argument else {device}
-            fetch = Call((), "fetch", (buffer,), {"to": device, "if_argument": if_argument}, span=span)
-            self._out.insert(self._earliest(buffer), fetch)
-            transfer = Transfer(span, array_name(array), device, self._loops > 0, bool(self._ahead))
-            self._function.transfers.append(transfer)
+            if not self._is_mirrored(array):
+                self._copy(array, device, span, self._earliest(buffer), if_argument)
+
+    def _copy(self, array: Node, device: str, span: Span, position: int, if_argument: bool = False) -> None:
+        fetch = Call((), "fetch", (self._identity(array),), {"to": device, "if_argument": if_argument}, span=span)
+        self._out.insert(position, fetch)
+        self._function.transfers.append(Transfer(span, array_name(array), device, self._loops > 0, bool(self._ahead)))
+
+    def _is_mirrored(self, array: Node) -> bool:
+        return is_array(array) and self._family(array) in self._colours.mirrored
+
+    def _mirror(self, statement: Statement) -> None:
+        """After a statement that ran on one device. A loop of the host alone counts as one."""
+        is_driver = isinstance(statement, If) or (holds_kernel(statement) and not is_on_gpu(statement))
+        is_empty = isinstance(statement, Alloc | Bind) or getattr(statement, "callee", "") in ("view", "nothing")
+        if is_driver or is_empty or self._in_host_loop:
+            return
+        changed = list(filter(self._is_mirrored, statement.results))
+        if isinstance(statement, Loop) and not is_on_gpu(statement):  # it may drop an argument that it has written
+            families = set(map(self._family, changed))
+            changed += [param for param in self._function.params if self._family(param) in families]
+        for array in {self._identity(array): array for array in changed}.values():
+            self._copy(array, HOST if is_on_gpu(statement) else CUDA, statement.span, len(self._out))
 
     def _last_write(self, array: Node) -> Span:
         return self._writers.get(self._family(array), NOWHERE)
@@ -152,6 +175,8 @@ class _Tracker:
             elif not isinstance(statement, Bind):
                 self._access(statement)
             self._out.append(statement)
+            if self._colours.mirrored:
+                self._mirror(statement)
 
     def _access(self, statement: Statement) -> None:
         fresh = self._state.fresh

@@ -25,6 +25,7 @@ def numbers(dtype, seed=0, count=4096):
             1 + rng.standard_normal(count) * 10 ** rng.uniform(-9, 0, count),
             rng.standard_normal(count),
             rng.uniform(-0.76, 0.76, count) * (limits.maxexp + limits.nmant),
+            np.linspace(-1, 1, 50_001) * {32: 110, 64: 760}[limits.bits],
             rng.random(count) * limits.tiny,
             np.frombuffer(rng.bytes(count * limits.bits // 8), dtype) * 1,  # the product quiets a signalling NaN
         ],

@@ -124,8 +124,8 @@ class _Tracker:
     def _mirror(self, statement: Statement) -> None:
         """After a statement that ran on one device. A loop of the host alone counts as one."""
         is_driver = isinstance(statement, If) or (holds_kernel(statement) and not is_on_gpu(statement))
-        is_empty = isinstance(statement, Alloc | Bind) or getattr(statement, "callee", "") in ("view", "nothing")
-        if is_driver or is_empty or self._in_host_loop:
+        only_names = isinstance(statement, Alloc | Bind) or getattr(statement, "callee", "") in ("view", "nothing")
+        if is_driver or only_names or self._in_host_loop:
             return
         changed = list(filter(self._is_mirrored, statement.results))
         if isinstance(statement, Loop) and not is_on_gpu(statement):  # it may drop an argument that it has written

@@ -1,4 +1,4 @@
-"""`log` on lanes, inline: libmvec's looks up a table by a gather, and in float32 is off by almost 4 ulp.
+"""`log` on lanes, inline: libmvec's is slower, and in float32 is off by almost 4 ulp.
 
     log(x) = n * log(2) + log(m), with x = 2**n * m and m between sqrt(1/2) and sqrt(2)
     log(m) = 2 * atanh(s) = 2 * s + s * t, with f = m - 1, s = f / (2 + f) and t = 2/3 * s**2 + 2/5 * s**4 + ...

@@ -59,7 +59,7 @@ def _add_explain_arguments(parser: argparse.ArgumentParser) -> None:
         help="an array such as 'f64[512,512]', a typed number such as 'f32(0.5)', a Python literal, or NAME=any such",
     )
     parser.add_argument("--device", choices=DEVICES, help="default: as the function is decorated, or cpu")
-    parser.add_argument("--fp", choices=FP_MODES, help="default: as it is decorated, or reorder")
+    parser.add_argument("--fp", choices=FP_MODES, help="default: as it is decorated")
     parser.add_argument("--json", action="store_true", help="print the report's facts as JSON")
 
 

@@ -59,7 +59,7 @@ def first_broken_pass(
     make_arguments: Callable[[], Sequence[Any]],
     is_right: Callable[[Any, Exception | None, Sequence[Any]], bool],
     schedule: Any = None,
-    fp: str = "reorder",
+    fp: str | None = None,
     device: str = "cpu",
 ) -> str | None:
     """`is_right` judges a result or an error, and the arguments afterwards. None blames the back end or the marks."""

@@ -62,7 +62,7 @@ class Compilation:
     staged: Staged
     options: Options
     asked_device: str
-    fp: str
+    fp: str | None
     schedule: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)

@@ -165,18 +165,23 @@ class Compiled(Generic[P, R]):
 
 @overload
 def jit(
-    function: Callable[P, R], /, schedule: ScheduleOption = ..., device: str = ..., fp: str = ..., cache: bool = ...
+    function: Callable[P, R],
+    /,
+    schedule: ScheduleOption = ...,
+    device: str = ...,
+    fp: str | None = ...,
+    cache: bool = ...,
 ) -> Compiled[P, R]: ...
 @overload
 def jit(
-    *, schedule: ScheduleOption = ..., device: str = ..., fp: str = ..., cache: bool = ...
+    *, schedule: ScheduleOption = ..., device: str = ..., fp: str | None = ..., cache: bool = ...
 ) -> Callable[[Callable[P, R]], Compiled[P, R]]: ...
 def jit(
     function: Any = None,
     /,
     schedule: ScheduleOption = None,
     device: str = "cpu",
-    fp: str = "reorder",
+    fp: str | None = None,
     cache: bool = True,
 ) -> Any:
     """Compile `function` as it is. See docs/api.md for the options."""

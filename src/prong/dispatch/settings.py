@@ -12,11 +12,11 @@ FP_MODES = ("exact", "reorder", "fast")
 class Settings(NamedTuple):
     schedule: ScheduleOption
     device: str
-    fp: str
+    fp: str | None
     cache: bool
 
     def check(self) -> None:
-        check_option("fp", self.fp, FP_MODES)
+        check_option("fp", self.fp, (None, *FP_MODES))
         check_option("device", self.device, DEVICES)
         check_option("cache", self.cache, (True, False))
         if not callable(self.schedule):

@@ -31,7 +31,7 @@ from prong.staging.values import NONE, Site, Value, leaf_site, lift
 class Request:
     function: FunctionType
     arguments: Mapping[str, Any]  # every parameter, defaults included
-    fp: str = "reorder"
+    fp: str | None = None
     speculates: bool = True
     specializes: bool = False
     source_text: str | None = None

@@ -77,7 +77,9 @@ class Scope:
 
 
 class Context:
-    def __init__(self, name: str, regions: Sequence[frozenset[Site]], fp: str, speculates: bool, device: str) -> None:
+    def __init__(
+        self, name: str, regions: Sequence[frozenset[Site]], fp: str | None, speculates: bool, device: str
+    ) -> None:
         self.builder = Builder()
         self.facts = self.builder.facts
         self.function = Function(name, [], self.builder.block, [])

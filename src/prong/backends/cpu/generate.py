@@ -22,13 +22,13 @@ _FAST_FLAGS = " contract arcp"
 _CALLER = constant(0)  # the number of its thread
 
 
-def generate(function: Function, fp: str) -> Module:
+def generate(function: Function, fp: str | None) -> Module:
     module = module_for(function, fp)
     emit_function(Emitter(target_for(module, function.body)), function, f"i32 @{ENTRY}")
     return module
 
 
-def module_for(function: Function, fp: str, extra_parameters: int = 0) -> Module:
+def module_for(function: Function, fp: str | None, extra_parameters: int = 0) -> Module:
     """With the function's callees in it."""
     values_word = HEADER_WORDS + len(function.params) + extra_parameters + len(function.returns)
     module = Module(_FAST_FLAGS if fp == "fast" else "", values_word, bool(function.callees))

@@ -21,7 +21,7 @@ _HOST_RECORD = 3  # a word of the session
 _DRIVER_FAILED = FailureSite(Failure(DeviceError, "a call of the CUDA driver failed"), NOWHERE, ())
 
 
-def generate(function: Function, fp: str, is_aligned: bool) -> Module:
+def generate(function: Function, fp: str | None, is_aligned: bool) -> Module:
     module, session_word = module_for(function, fp, extra_parameters=1), HEADER_WORDS + len(function.params)
     target = target_for(module, function.body)
     host = Host(target, function.body, target.code.word(FRAME, session_word, None), is_aligned)

@@ -8,7 +8,7 @@ import pytest
 import prong
 
 LAYERS = [
-    "sources", "errors", "limits", "cache", "progress", "pickling", "places", "structures", "closures",
+    "sources", "errors", "advice", "limits", "cache", "progress", "pickling", "places", "structures", "closures",
     "cooperation", "residents", "signature", "results", "runtime", "variant", "persistence",
     "ir", "analysis", "construct", "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory",
     "backends", "pipeline", "standalone", "debug", "report", "entry", "translation", "dispatch", "cli", "commands",

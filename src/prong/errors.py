@@ -33,10 +33,11 @@ class CompileError(Exception):
         at: Span | None = None,
         fix: str | None = None,
         callers: Sequence[Span] = (),
+        cause: str | None = None,
         quotes_line: bool = True,
     ) -> None:
         super().__init__(summary)
-        self.summary, self.at, self.fix, self.callers = summary, at, fix, tuple(callers)
+        self.summary, self.at, self.fix, self.callers, self.cause = summary, at, fix, tuple(callers), cause
         # Read now, because the file may change, and another process may print the error.
         self._quoted = _underlined(at) if at and quotes_line else []
 
@@ -45,6 +46,8 @@ class CompileError(Exception):
         if self.at is not None:
             lines += [f"  {self.at}", *self._quoted]
         lines += [f"  called from {caller}" for caller in self.callers]
+        if self.cause is not None:
+            lines.append(f"  cause: {self.cause}")
         if self.fix is not None:
             lines.append(f"  fix: {self.fix}")
         return "\n".join(lines)

@@ -6,7 +6,7 @@ import ast
 import inspect
 from collections.abc import Mapping, Sequence
 from functools import partial
-from types import FunctionType
+from types import BuiltinMethodType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from prong.frontend.flags import BREAK, RESULT, RETURN, SKIP
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.source import definition_of
 from prong.frontend.statements import refuse_statement
-from prong.frontend.unsupported import refuse_arguments, refuse_function
+from prong.frontend.unsupported import blaming_the_call, refuse_arguments, refuse_function
 from prong.ir.nodes import FALSE
 from prong.library import instances, record_functions, registry
 from prong.library.iteration import unpack
@@ -27,7 +27,7 @@ from prong.signature import is_record_class
 from prong.staging.arrays import stored
 from prong.staging.cases import each_case
 from prong.staging.context import literal
-from prong.staging.members import is_generated, method_of
+from prong.staging.members import is_generated, method_of, refuse_special_methods
 from prong.staging.values import UNBOUND, Closure, Frame, Group, Keywords, Method, Static, Value, holds_iterator, lift
 
 if TYPE_CHECKING:
@@ -82,12 +82,14 @@ class Calls:
         if isinstance(function, Closure):
             code = self.stager.code_for(function.definition, function.frame.code.function)
             arguments = self._bind(code, positional, named, function.defaults)
-            return self.stager.recursion.call(self.stager, code, arguments, function.frame)
+            with blaming_the_call(self.context, code.function, label):
+                return self.stager.recursion.call(self.stager, code, arguments, function.frame)
         if method := method_of(self.context, function, "__call__"):
             return self.call(method, positional, named, label)
         if not isinstance(function, Static):
             self.context.fail(TypeError, f"'{function.describe()}' object is not callable")
-        if isinstance(owner := getattr(function.held, "__self__", None), np.ufunc):  # `add.reduce`, kept in a name
+        if type(function.held) is BuiltinMethodType and type(owner := function.held.__self__) is np.ufunc:
+            # Such as `add.reduce`, kept in a name.
             return self.call(
                 Static(getattr(np.ufunc, function.held.__name__)), [Static(owner), *positional], named, label
             )
@@ -98,6 +100,8 @@ class Calls:
             return self._partial(target, positional, named, label)
         entry = registry.lookup(target)
         if entry is not None:
+            for value in (*positional, *named.values()):
+                refuse_special_methods(self.context, value, "reading the attributes of", "getattr")
             if result := self._on_compound_values(target, positional, named):
                 return result
             self._check_arguments(target, positional, named, label)
@@ -108,8 +112,9 @@ class Calls:
         target = entry or target
         if not isinstance(target, FunctionType) or (entry is None and not _is_users(target)):
             refuse_function(self.context, target, label)
-        code, defaults = self.prepare(target)
-        return self.stager.recursion.call(self.stager, code, self._bind(code, positional, named, defaults, label))
+        with blaming_the_call(self.context, target, label):
+            code, defaults = self.prepare(target)
+            return self.stager.recursion.call(self.stager, code, self._bind(code, positional, named, defaults, label))
 
     def _on_compound_values(
         self, target: object, positional: Sequence[Value], named: Mapping[str, Value]

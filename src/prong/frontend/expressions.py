@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import difflib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, NoReturn
 import numpy as np
 
 from prong import places
+from prong.advice import advice_for_misspelling
 from prong.errors import Span
 from prong.frontend import sizes
 from prong.frontend.scopes import COMPREHENSION, Code
@@ -252,9 +252,7 @@ class Expressions:
             return get_attribute(self.context, owner, name)
         held = owner.held
         if not hasattr(held, name):
-            near = difflib.get_close_matches(name, dir(held), 1)
-            fix = f"did you mean `{near[0]}`?" if near else None
-            self.context.refuse(f"`{held.__name__}` has no attribute `{name}`", fix)
+            self.context.refuse(f"`{held.__name__}` has no attribute `{name}`", advice_for_misspelling(name, dir(held)))
         if held.__name__.partition(".")[0] in _FIXED_MODULES:
             return self.stager.read_unwatched(held, name)
         return self._watched((id(held), name), f"{held.__name__}.{name}", places.Attribute(held, name))

@@ -64,6 +64,8 @@ class Loops:
                 if RESULT not in context.frame.locals:
                     raise PathEnds
                 self._statements.set_flags(TRUE, BREAK, RETURN)
+        if returns and RESULT not in context.frame.locals:  # no `return` in it can be reached
+            self._statements.set_flags(FALSE, RETURN)
         left = self._statements.flag(BREAK)
         self._statements.set_flags(self._statements.flag(RETURN), SKIP, BREAK)
         if loop.orelse:

@@ -15,6 +15,7 @@ from prong.ir.nodes import Node
 from prong.staging.cases import without_impossible_cases
 from prong.staging.context import literal
 from prong.staging.join import payload_as
+from prong.staging.members import refuse_special_methods
 from prong.staging.numbers import is_huge_int
 from prong.staging.values import Group, Mixed, Number, Static, Value
 
@@ -85,6 +86,7 @@ class Message:
         if isinstance(value, Static) and is_huge_int(value):
             return literal(format(value.held, spec))
         if isinstance(value, Static):
+            refuse_special_methods(self._context, value, "a message with", "str", "format")
             return literal(format(repr(value.held) if as_repr else str(value.held), spec))
         if isinstance(value, Group) and value.cls is tuple:
             items = [self._field(item, as_repr=True) for item in value.items]

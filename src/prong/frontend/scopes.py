@@ -15,6 +15,7 @@ COMPREHENSION = "<genexpr>"  # the name of the function that stands for one
 _NONE: Names = frozenset()
 _FUNCTIONS = (ast.FunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
+_SCOPES = (*_FUNCTIONS, *_COMPREHENSIONS, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -23,17 +24,28 @@ def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
     while stack:
         node = stack.pop()
         yield node
-        if not isinstance(node, _FUNCTIONS + _COMPREHENSIONS):
+        if not isinstance(node, _SCOPES):
             stack += ast.iter_child_nodes(node)
 
 
 def assigned_in(roots: Iterable[ast.AST]) -> list[str]:
-    names = (
-        node.name if isinstance(node, ast.FunctionDef) else node.id
-        for node in own_nodes(roots)
-        if isinstance(node, ast.FunctionDef) or (isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load))
-    )
-    return sorted(set(names))
+    """A statement makes a name local even if it is not supported, and never runs."""
+    return sorted(set(filter(None, map(_name_bound_by, own_nodes(roots)))))
+
+
+def _name_bound_by(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(name, ast.Store() | ast.Del()):
+            return name
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return node.name
+        case ast.ExceptHandler() | ast.MatchAs() | ast.MatchStar():
+            return node.name
+        case ast.MatchMapping():
+            return node.rest
+        case ast.alias(name, alias):
+            return alias or name.partition(".")[0]
+    return None
 
 
 def _loads(*roots: ast.AST | None) -> Names:
@@ -134,7 +146,7 @@ class Code:
         self.last_uses: set[ast.Name] = set()
         self._exposed: dict[ast.stmt, Names] = {}
         self.live_at_entry = self._block(self.body, _NONE, _Targets()) | self.captured
-        for statement in own_nodes(self.body):
+        for statement in self.live_after:
             if isinstance(statement, ast.Assign | ast.Return | ast.Expr):
                 self._find_last_uses(statement)
 
@@ -164,6 +176,7 @@ class Code:
         return live
 
     def _statement(self, statement: ast.stmt, live: Names, targets: _Targets) -> Names:
+        """The blocks of a statement such as `try` are not entered, since it is refused where it is reached."""
         match statement:
             case ast.If(test, body, orelse):
                 return _loads(test) | self._block(body, live, targets) | self._block(orelse, live, targets)

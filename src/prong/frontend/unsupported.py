@@ -1,53 +1,54 @@
-"""What to tell a user whose call the library cannot compile: the name of what is missing, and the nearest thing."""
+"""What to tell a user whose call cannot be compiled."""
 
-import difflib
 import inspect
-from collections.abc import Collection
+import sysconfig
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import PurePath
+from types import FunctionType
 from typing import Any, NoReturn
 
+from prong.advice import advice_for_function, advice_for_misspelling
+from prong.errors import CompileError
 from prong.library import registry
 from prong.staging.context import Context
 
-# Where the nearest function is not the one with the nearest name.
-_ADVICE: dict[str | None, str] = {
-    "np.lib.stride_tricks.as_strided": "use `np.lib.stride_tricks.sliding_window_view`, `np.broadcast_to` or a slice",
-    "np.fromiter": "pass a list comprehension to `np.array`",
-    "np.frompyfunc": "use `np.vectorize`, or a loop",
-    "np.nditer": "loop over `.flat`, `np.ndenumerate` or `np.ndindex`",
-    **dict.fromkeys(("np.matrix", "np.asmatrix"), "use a 2-D array, and `@` for products"),
-    **dict.fromkeys(("np.float16", "np.longdouble"), "use `np.float32` or `np.float64`"),
-    **dict.fromkeys(
-        ("print", "open", "input", "np.load", "np.save"), "do input and output outside the compiled function"
-    ),
-    "np.row_stack": "use `np.vstack`",
-    "np.unique_values": "use `np.unique`",
-    "np.packbits": "sum the flags times powers of two, along a last axis of 8",
-    "np.sort_complex": "use `np.sort`",
-    "np.roots": "use `np.linalg.eigvals` of the companion matrix",
-    "sorted": "use `np.sort`",
-    "map": "write a loop, or a generator expression",
-}
+_INSTALLED = ("site-packages", "dist-packages")
 
 
-def refuse_function(context: Context, target: Any, label: str) -> NoReturn:
-    name, module = getattr(target, "__name__", label), getattr(target, "__module__", None) or ""
-    spelled = registry.spelling(target)
-    if "random" in module or "random" in label:
-        fix: str | None = "draw the numbers outside and pass them in"
-    elif spelled in _ADVICE:
-        fix = _ADVICE[spelled]
-    elif near := _nearest_function(name, (spelled or "np.").removesuffix(name)):
-        fix = f"the nearest function that is supported is `{near}`"
-    else:
-        fix = "call it outside the compiled function, and pass the result in"
-    context.refuse(f"`{label or name}` is not supported in compiled code", fix)
+def refuse_function(context: Context, target: object, label: str) -> NoReturn:
+    name = label or registry.spelling(target) or type(target).__name__
+    context.refuse(f"`{name}` is not supported in compiled code", advice_for_function(target))
 
 
-def _nearest_function(name: str, prefix: str) -> str | None:
-    """Of several with one name, the one from the same module."""
-    spellings = sorted(filter(None, map(registry.spelling, registry.FUNCTIONS)), key=lambda s: s.startswith(prefix))
-    by_name = {spelled.rpartition(".")[2]: spelled for spelled in spellings if not spelled.startswith("operator.")}
-    return next((by_name[near] for near in difflib.get_close_matches(name, by_name, 1, cutoff=0.7)), None)
+@contextmanager
+def blaming_the_call(context: Context, function: FunctionType, label: str) -> Iterator[None]:
+    """The user cannot edit another package, so a refusal in one of its functions is only the cause of the call's."""
+    call, callers = context.builder.span, context.callers[::-1]
+    try:
+        yield
+    except CompileError as error:
+        home, place = _package_of(call.file), error.at or call
+        is_in_callback = place != call and _package_of(place.file) == home
+        if is_in_callback or _package_of(function.__code__.co_filename) in (None, home, "prong"):
+            raise
+        raise CompileError(
+            f"`{label or function.__name__}` is not supported in compiled code",
+            at=call,
+            callers=callers,
+            cause=error.cause or error.summary + ("" if place == call else f" ({place})"),
+            fix=advice_for_function(function),
+        ) from None
+
+
+@lru_cache(maxsize=256)
+def _package_of(file: str) -> str | None:
+    """None for a file that is not installed."""
+    path = PurePath(file)
+    packages = [name for folder, name in zip(path.parts, path.parts[1:], strict=False) if folder in _INSTALLED]
+    is_standard = file.startswith("<frozen ") or path.is_relative_to(sysconfig.get_path("stdlib"))
+    return packages[-1] if packages else "the standard library" if is_standard else None
 
 
 def refuse_arguments(
@@ -66,8 +67,7 @@ def refuse_arguments(
         context.refuse(f"this call of `{label}` is not supported: {error}", fix)
     if unknown[0] in by_name:
         context.refuse(f"`{unknown[0]}` of `{label}` is not supported by position", f"write `{unknown[0]}=`")
-    if near := difflib.get_close_matches(unknown[0], by_name, 1):
-        fix = f"did you mean `{near[0]}`?"
+    fix = advice_for_misspelling(unknown[0], by_name) or fix
     context.refuse(f"the argument `{unknown[0]}` of `{label}` is not supported", fix)
 
 

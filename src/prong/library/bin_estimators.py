@@ -14,7 +14,7 @@ _KEEPS_INTEGERS_WHOLE = len(np.histogram_bin_edges([0, 1] * 8, "sqrt")) == 2
 def estimated_count(values: Any, rule: str, span: Any) -> int:
     """How many bins cover `span`, for the values that lie in it."""
     if rule == "stone":
-        refuse("`bins='stone'` is not supported", "use 'auto', or give the number of bins")
+        refuse("`bins='stone'` is not supported", "call `np.histogram_bin_edges` outside, and pass the edges in")
     if rule not in ("auto", "fd", "doane", "scott", "rice", "sturges", "sqrt"):
         raise ValueError(f"'{rule}' is not a valid estimator for `bins`")
     if len(values) == 0:

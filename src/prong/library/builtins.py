@@ -132,7 +132,7 @@ def round_(context: Context, number: Value, ndigits: Value = NONE) -> Value:
         if x.kind.letter != "f" and digits >= 0:
             return to_int(context, x)
         if not 0 <= digits <= _EXACT_POWERS_OF_TEN:
-            context.refuse(f"`round` takes 0 to {_EXACT_POWERS_OF_TEN} digits", fix="use `np.round(x, digits)`")
+            context.refuse(f"`round` takes 0 to {_EXACT_POWERS_OF_TEN} digits", fix="round the result outside")
         return real(kernels.round_decimal(x.node, digits))
 
     return by_cases(context, [number], rounded)

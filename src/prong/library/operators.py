@@ -15,7 +15,7 @@ from prong.library.python_numbers import OPERATORS, python_operation
 from prong.library.ufuncs import call_ufunc
 from prong.staging.arrays import stored
 from prong.staging.context import Context
-from prong.staging.members import method_of
+from prong.staging.members import method_of, refuse_special_methods
 from prong.staging.numbers import by_cases, is_huge_int, kinds_of, settled, static_int, truth
 from prong.staging.values import (
     PY_FLOAT,
@@ -116,6 +116,10 @@ def operate_in_place(context: Context, ufunc: np.ufunc, target: Value, value: Va
 
 
 def _on_static(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) -> Value:
+    name = OPERATORS[ufunc].__name__.rstrip("_")
+    specials = ("eq", "ne", "lt", "le", "gt", "ge") if ufunc in COMPARISONS else (name, f"r{name}")
+    for value in values:
+        refuse_special_methods(context, value, "this operator on", *specials)
     held = [
         value.held if isinstance(value, Static) else value.constant if isinstance(value, Number) else None
         for value in values
@@ -173,7 +177,7 @@ def is_identical(context: Context, a: Value, b: Value) -> Node:
         may_share = a.root is b.root or b.root in a.root.aliases | a.root.doubles
         if not may_share and not (a.root.may_be_from_outside and b.root.may_be_from_outside):
             return FALSE
-    context.refuse("`is` can only compare with None, True and False here", fix="use `==`")
+    context.refuse("`is` can only compare with None, True and False here", fix="compare outside, and pass a bool")
 
 
 def _is_the_bool(value: Value, constant: bool) -> Node:
@@ -196,4 +200,4 @@ def contains(context: Context, container: Value, item: Value) -> Node:
         return truth(context, context.call(Static(integer_routines.is_among), [item, container], {}))
     if isinstance(container, Static) and isinstance(item, Static) and isinstance(container.held, str):
         return TRUE if item.held in container.held else FALSE
-    context.refuse(f"`in` is not supported for {container.noun}", fix="compare with its bounds")
+    context.refuse(f"`in` is not supported for {container.noun}", fix="write a loop that compares each item")

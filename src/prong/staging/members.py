@@ -1,9 +1,12 @@
 """The methods and properties of a user's named tuples and frozen dataclasses."""
 
 import inspect
+from types import MethodDescriptorType, WrapperDescriptorType
 
 from prong.staging.context import Context
 from prong.staging.values import Group, Method, Static, Value
+
+_BUILT_IN = (WrapperDescriptorType, MethodDescriptorType)
 
 
 def is_generated(function: object) -> bool:
@@ -14,6 +17,14 @@ def is_generated(function: object) -> bool:
     module = str(getattr(function, "__module__", ""))
     is_named_tuples = module == "collections" or module.startswith("namedtuple_")
     return code is not None and (is_named_tuples or code.co_qualname.startswith("__create_fn__."))
+
+
+def refuse_special_methods(context: Context, value: Value, use: str, *names: str) -> None:
+    """Of a callable object only the identity is known. Its methods would run now, and not when the program does."""
+    if isinstance(value, Static) and callable(value.held):
+        methods = (inspect.getattr_static(type(value.held), f"__{name}__", None) for name in names)
+        if any(method is not None and type(method) not in _BUILT_IN for method in methods):
+            context.refuse(f"{use} {value.noun} is not supported, because its class defines what that means")
 
 
 def is_overridden(cls: type, field: str) -> bool:

@@ -13,7 +13,7 @@ from prong.staging.casts import cast_parts, cast_weak, is_nonzero
 from prong.staging.context import Context
 from prong.staging.control import choose
 from prong.staging.join import payload_as
-from prong.staging.members import method_of
+from prong.staging.members import method_of, refuse_special_methods
 from prong.staging.values import (
     Array,
     Counted,
@@ -79,6 +79,7 @@ def truth(context: Context, value: Value) -> Node:
         case Counted() if not value.is_iterator:
             return value.length > 0
         case Static():
+            refuse_special_methods(context, value, "the truth of", "bool", "len")
             return const(bool(value.held), BOOL)
     return const(True, BOOL)
 

@@ -1,11 +1,11 @@
-"""A refusal names what is not supported, and the nearest thing that is."""
+"""A refusal names what is not supported, and what to do instead."""
 
 from ..table import Calls
 
 SAMPLES = [
     Calls("np.fft.fft(a)", refused="`np.fft.fft` is not supported in compiled code call it outside"),
     Calls("np.lib.stride_tricks.as_strided(a)", refused="sliding_window_view"),
-    Calls("np.array_equiv(a, a)", refused="the nearest function that is supported is `np."),
+    Calls("np.array_equiv(a, a)", refused="`np.array_equiv` is not supported in compiled code call it outside"),
     Calls(
         "np.zeros(3, like=a)", refused="the argument `like` of `np.zeros` is not supported it takes `shape`, `dtype`"
     ),

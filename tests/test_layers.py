@@ -11,8 +11,8 @@ LAYERS = [
     "sources", "errors", "advice", "limits", "cache", "progress", "pickling", "places", "structures", "closures",
     "cooperation", "residents", "signature", "results", "runtime", "variant", "persistence",
     "ir", "analysis", "construct", "staging", "library", "frontend", "transforms", "schedule", "legalize", "memory",
-    "backends", "pipeline", "standalone", "debug", "report", "entry", "translation", "dispatch", "cli", "commands",
-    "demo", "__init__", "__main__",
+    "backends", "pipeline", "fallback", "standalone", "debug", "report", "entry", "translation", "dispatch", "cli",
+    "commands", "demo", "__init__", "__main__",
 ]  # fmt: skip
 # A sub-command is loaded when it runs, and the CUDA runtime when an argument is on the GPU.
 UPWARDS = {("residents", "runtime"), ("cli", "commands"), ("cli", "demo")}

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from prong import signature
+from prong.fallback import compile_with_fallback
+from prong.frontend.specialization import NO_EXTENTS, SMALL_EXTENTS, Specialization
 from prong.frontend.stager import Request, Staged
 from prong.ir.interpreter import Machine
 from prong.ir.interpreter_memory import ArrayValue
@@ -31,7 +33,7 @@ def run_interpreted(staged: Staged, arguments: Sequence[Any]) -> Any:
     for argument in arguments:
         signature.describe(argument, leaves)
     for watch in staged.watches:
-        signature.describe(watch.read(), leaves, constant_numbers=True)
+        watch.holds(leaves)
     raw = signature.raw_values(leaves)
     owners = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
     arrays = [array for leaf in leaves for array in _arrays_by_slot(leaf)]
@@ -83,8 +85,7 @@ def first_broken_pass(
 
     broken: list[str] = []
     with suppress(_Broken):
-        request = Request(
-            function, bound.arguments, fp, specializes=signature.small_extents(leaves) is not None, device=device
-        )
-        compile_function(request, Options(schedule), judge)
+        extents = NO_EXTENTS if signature.small_extents(leaves) is None else SMALL_EXTENTS
+        request = Request(function, bound.arguments, fp, Specialization(extents=extents), device=device)
+        compile_with_fallback(request, lambda chosen: compile_function(chosen, Options(schedule), judge))
     return broken[0] if broken else None

@@ -5,12 +5,13 @@ from prong.backends.cpu.executable import image_of
 from prong.backends.cpu.module import Module
 from prong.cache import libraries
 from prong.entry.conditions import conditions_of
+from prong.fallback import compile_with_fallback
 from prong.frontend.stager import Attempt, Request, Staged
 from prong.ir import fold
 from prong.ir.evaluator import evaluator_text
 from prong.ir.function import Function
 from prong.persistence.shelf import Findings, Inquiry
-from prong.pipeline import FRONT_END, PIPELINE, Compilation, Options, compile_function, deep_stack, text_after
+from prong.pipeline import FRONT_END, PIPELINE, Compilation, Options, compile_function, text_after
 from prong.variant import Blueprint, Loadable
 
 _REGISTERED = libraries.bindings()  # as the imports above found them
@@ -18,13 +19,17 @@ _REGISTERED = libraries.bindings()  # as the imports above found them
 
 def translate(request: Request, options: Options) -> tuple[Compilation, Blueprint]:
     steps = [FRONT_END, *(step.name for step in PIPELINE), "machine code"]
-    with progress.showing(request.function.__qualname__, steps) as advance, deep_stack():
-        compilation = compile_function(request, options, lambda *_: advance())
-        return compilation, _blueprint(compilation)
+
+    def attempt(chosen: Request) -> tuple[Compilation, Blueprint]:
+        with progress.showing(request.function.__qualname__, steps) as advance:
+            compilation = compile_function(chosen, options, lambda *_: advance())
+            return compilation, _blueprint(compilation)
+
+    return compile_with_fallback(request, attempt)
 
 
 def ir_text(request: Request, options: Options, after: str | None) -> str:
-    return text_after(after, request, options)
+    return compile_with_fallback(request, lambda chosen: text_after(after, chosen, options))
 
 
 def _blueprint(compilation: Compilation) -> Blueprint:

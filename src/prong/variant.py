@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prong import signature
-from prong.errors import CompileError
 from prong.runtime import formulas, locks
 
 if TYPE_CHECKING:
@@ -80,7 +79,7 @@ class EntryImage(NamedTuple):
 class Variant:
     blueprint: Blueprint
     watches: Sequence[signature.Watch]  # their leaves follow the arguments'
-    speculates: bool
+    speculates: bool  # this and the next are what was asked for; see `fallback`
     specializes: bool
     is_for_large_calls: bool
 
@@ -105,14 +104,7 @@ class Variant:
     def leaves_if_current(self, argument_leaves: list[Any]) -> list[Any] | None:
         """The leaves with those of the globals after them; None if a global is no longer what was compiled."""
         leaves = list(argument_leaves)
-        for _, read, key, fixed in self.watches:
-            value = read()
-            try:
-                if value is not fixed and signature.describe(value, leaves, constant_numbers=True) != key:
-                    return None
-            except CompileError:
-                return None
-        return leaves
+        return leaves if all(watch.holds(leaves) for watch in self.watches) else None
 
     def admit(self, leaves: list[Any], threads: int) -> tuple[list[Any], int] | None:
         """The parameters' values and the size of the arena, if all that this variant assumes is true."""

@@ -61,7 +61,8 @@ def test_unrolling(define):
 
 def test_a_schedule_cannot_unroll_without_end(define):
     function = define(*nest(1, "range(len(a))"))
-    refuses(function, "too many to compile", schedule=lambda s: s.unroll(s.loop("i"), 10**6))
+    with pytest.raises(prong.CompileError, match="too many to compile"):
+        prong.jit(function, schedule=lambda s: s.unroll(s.loop("i"), 10**6))(np.ones(100))
 
 
 def test_size(define, monkeypatch):

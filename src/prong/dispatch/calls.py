@@ -37,7 +37,7 @@ def describe(function: FunctionType, arguments: tuple[Any, ...], opens_closures:
     leaves: list[Any] = []
     try:
         for argument in arguments:
-            keys.append(signature.describe(argument, leaves, False, opens_closures))
+            keys.append(signature.describe(argument, leaves, opens_closures=opens_closures))
     except CompileError as error:
         code, name = function.__code__, list(places.parameters_of(function).parameters)[len(keys)]
         at = Span(code.co_filename, code.co_firstlineno, code.co_name)

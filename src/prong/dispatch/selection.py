@@ -74,6 +74,7 @@ class Selector:
         # Small calls have their own allowance, so that edge cases cannot use up that of the calls where speed matters.
         leaves, is_large = call.leaves, signature.is_large(call.leaves)
         rivals = [v for v in variants if v.is_for_large_calls == is_large and v.leaves_if_current(leaves) is not None]
+        self._note_changed_floats(self._family_of(call))
         variant = self._supplier.variant(call, len(rivals) < _MOST_SPECULATIONS, specializes, uses_arena)
         variants[:] = sorted([*variants[1 - _MOST_VARIANTS :], variant], key=lambda v: not v.speculates)
         for stale in list(self._families)[:-_MOST_VARIANTS]:
@@ -82,6 +83,11 @@ class Selector:
         if match is None:
             raise CompileError(f"a global that `{self._function.__name__}` reads changed while it was being compiled")
         return match
+
+    def _note_changed_floats(self, family: _Family) -> None:
+        """A float is a constant until it is seen to change. From then on it is passed, which gives the same bits."""
+        variants = [variant for bucket in list(family.variants.values()) for variant in bucket]
+        self._supplier.changing_floats |= {w.name for v in variants for w in v.watches if w.has_new_floats()}
 
 
 def _first_match(variants: list[Supplied], call: Call) -> Match | None:

@@ -5,7 +5,8 @@ Both are imported late, the cache for a quick `import prong` and the compiler so
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from types import FunctionType
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,7 @@ class Supplier:
     function: FunctionType
     settings: Settings
     source_text: str  # of the function's file, when it was decorated
+    changing_floats: set[str] = field(default_factory=set)  # names of globals, whose floats new variants pass
 
     def variant(self, call: Call, speculates: bool, specializes: bool, uses_arena: bool) -> Supplied:
         from prong.persistence.shelf import Shelf
@@ -47,8 +49,10 @@ class Supplier:
 
         from prong.translation import findings_of, translate
 
+        self.changing_floats |= shelf.changed_floats
+        request = self._request(call, speculates, specializes, self.changing_floats)
         try:
-            compilation, blueprint = translate(self._request(call, speculates, specializes), self._options(uses_arena))
+            compilation, blueprint = translate(request, self._options(uses_arena))
         except CompileError as refusal:
             if hint := wrappers.hint_for(self.function):
                 refusal.add_note(hint)
@@ -71,22 +75,28 @@ class Supplier:
 
         with locks.COMPILING:
             if variant.compilation is None:
-                request = self._request(call, variant.speculates, variant.specializes)
-                variant.compilation = translate(request, self._options())[0]
+                variant.compilation = translate(self._request_like(call, variant), self._options())[0]
             return variant.compilation
 
     def ir(self, call: Call, variant: Supplied, after: str | None) -> str:
         from prong.translation import ir_text
 
         with locks.COMPILING:
-            return ir_text(self._request(call, variant.speculates, variant.specializes), self._options(), after)
+            return ir_text(self._request_like(call, variant), self._options(), after)
 
-    def _request(self, call: Call, speculates: bool, specializes: bool) -> Request:
+    def _request_like(self, call: Call, variant: Variant) -> Request:
+        passed = (watch.name for watch in variant.watches if watch.passes_floats)
+        return self._request(call, variant.speculates, variant.specializes, passed)
+
+    def _request(self, call: Call, speculates: bool, specializes: bool, variables: Iterable[str]) -> Request:
+        from prong.frontend.specialization import NO_EXTENTS, SMALL_EXTENTS, Specialization
         from prong.frontend.stager import Request
 
         named = dict(zip(places.parameters_of(self.function).parameters, call.arguments, strict=True))
         _, device, fp, _ = self.settings
-        return Request(self.function, named, fp, speculates, specializes, self.source_text, call.opens_closures, device)
+        extents = SMALL_EXTENTS if specializes and speculates else NO_EXTENTS
+        specialization = Specialization(speculates, extents, fixes_tables=speculates, variables=frozenset(variables))
+        return Request(self.function, named, fp, specialization, self.source_text, call.opens_closures, device)
 
     def _options(self, uses_arena: bool = True) -> Options:
         from prong.pipeline import Options

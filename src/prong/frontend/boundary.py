@@ -1,6 +1,7 @@
 """What crosses into and out of compiled code: arguments and globals become parameters, and results are flattened."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from types import FunctionType, MethodType
@@ -14,10 +15,11 @@ from prong.closures import Template
 from prong.errors import CompileError
 from prong.frontend.scopes import Code
 from prong.frontend.source import definition_of
+from prong.frontend.specialization import Specialization
 from prong.ir.function import c_strides
 from prong.ir.nodes import FALSE, TRUE, Node, Var, const
 from prong.ir.types import I64, MAX_EXTENT, ArrayType
-from prong.signature import NARROW, SMALL_EXTENT, ArrayKey, Key, Watch, field_names
+from prong.signature import NARROW, ArrayKey, Key, Watch, field_names
 from prong.staging.context import Context
 from prong.staging.values import (
     Array,
@@ -48,35 +50,35 @@ from prong.structures import columns_of
 @dataclass
 class Boundary:
     context: Context
-    specializes: bool  # on small extents
+    specialization: Specialization
     source_text: Callable[[FunctionType], str | None]
     leaves: list[Any] = field(default_factory=list)
     slots: list[int] = field(default_factory=list)  # for each parameter, its place among the raw values
     watches: dict[Hashable, tuple[Watch, Value]] = field(default_factory=dict)
+    constant_extents: dict[str, int] = field(default_factory=dict)  # by name
     _arrays: list[Array] = field(default_factory=list)
     _array_parameters: dict[int, Var] = field(default_factory=dict)  # by leaf
     _globals: set[int] = field(default_factory=set)  # leaves
     _raw_count: int = 0
     _extras: dict[type, str] = field(default_factory=dict)  # an attribute, beside the fields, that an instance had
 
-    def declare(
-        self, name: str, example: Any, constant_numbers: bool = False, opens_closures: bool = False
-    ) -> tuple[Key, Value]:
+    def argument(self, name: str, example: Any, opens_closures: bool) -> Value:
         leaves: list[Any] = []
-        try:
-            key = signature.describe(example, leaves, constant_numbers, opens_closures)
-        except CompileError as error:
-            self.context.refuse(f"`{name}`: {error.summary}", error.fix)
-        self._extras.update(signature.extras_in(example, key))
-        return key, self._value(name, key, leaves)
+        with self._describing(name):
+            key = signature.describe(example, leaves, opens_closures=opens_closures)
+        return self._declare(name, example, key, leaves)
 
     def watch(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
-        """Something outside the function, as it is now. Its numbers are constants and its arrays are parameters."""
+        """Something outside the function, as it is now. Its integers are constants and its arrays are parameters."""
         if identity not in self.watches:
-            first = len(self.leaves)
-            key, value = self.declare(name, example := read(), constant_numbers=True)
+            first, example = len(self.leaves), read()
+            leaves: list[Any] = []
+            passes_floats = not self.specialization.fixes_floats or name in self.specialization.variables
+            with self._describing(name):
+                watch = Watch.of(name, read, example, leaves, passes_floats)
+            value = self._declare(name, example, watch.key, leaves)
             self._globals.update(range(first, len(self.leaves)))
-            self.watches[identity] = Watch.of(name, read, key, example), value
+            self.watches[identity] = watch, value
             self.context.pinned.append(value)
         return self.watches[identity][1]
 
@@ -87,6 +89,17 @@ class Boundary:
             if leaf in self._globals and leaf not in changing and signature.is_table(array := self.leaves[leaf]):
                 tables[leaf] = parameter.contents = np.array(array)
         return tables
+
+    @contextmanager
+    def _describing(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as error:
+            self.context.refuse(f"`{name}`: {error.summary}", error.fix)
+
+    def _declare(self, name: str, example: Any, key: Key, leaves: list[Any]) -> Value:
+        self._extras.update(signature.extras_in(example, key))
+        return self._value(name, key, leaves)
 
     def _value(self, name: str, key: Key, leaves: list[Any]) -> Value:
         if key[0] == signature.CONSTANT:
@@ -140,13 +153,12 @@ class Boundary:
         return Counted(const(len(held)), lambda k: integer(k * held.step + held.start))
 
     def _array(self, name: str, key: ArrayKey, extents: tuple[int, ...], parameter: Callable[[int, Var], Var]) -> Value:
-        context, size = self.context, key.dtype.itemsize
+        size = key.dtype.itemsize
         limit = NARROW - 1 if key.narrow else MAX_EXTENT
         shape: list[Node] = []
         for axis, extent in enumerate(extents):
             var = parameter(1 + axis, Var(I64, f"{name}_{axis}", (0, limit), entry=True))
-            is_fixed = self.specializes and 0 < extent <= SMALL_EXTENT and context.speculate(var.eq(extent))
-            shape.append(const(extent) if is_fixed else var)
+            shape.append(self._extent(f"{name}.shape[{axis}]", var, extent))
         if key.layout in ("C", "F"):
             order = 1 if key.layout == "C" else -1
             strides = c_strides(tuple(shape[::order]), size)[::order]
@@ -170,6 +182,13 @@ class Boundary:
             for at, column in enumerate(columns_of(key.dtype), 1 + 2 * key.rank)
         )
         return Records(key.dtype, key.rank, tuple(columns))
+
+    def _extent(self, name: str, var: Var, example: int) -> Node:
+        may_fix = example in self.specialization.extents and name not in self.specialization.variables
+        if not (may_fix and self.context.speculate(var.eq(example))):
+            return var
+        self.constant_extents[name] = example
+        return const(example)
 
     def _own(
         self, name: str, key: ArrayKey, shape: list[Node], strides: Index, parameter: Callable[[Var], Var]

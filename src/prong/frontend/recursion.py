@@ -26,7 +26,7 @@ from prong.ir.function import Function
 from prong.ir.statements import walk
 from prong.staging.context import Overlap, Scope, joined_regions
 from prong.staging.pairing import form_of
-from prong.staging.values import Closure, Frame, Value, roots_under
+from prong.staging.values import Closure, Frame, Value
 
 if TYPE_CHECKING:
     from prong.frontend.stager import Stager
@@ -35,11 +35,11 @@ _MOST_LEVELS, _MOST_INLINED = 6, 32  # for a recursion that constants decide to 
 _MOST_EXACT_FORMS = 2  # later ones say less about their arrays, so that more calls share them
 _MOST_ROUNDS = 24  # for one callee
 
-Recursive = dict[Code, list[Hashable]]  # with each, the global arrays that it needs
+Recursive = dict[Code, list[Hashable]]  # with each, the globals that it needs as arguments
 
 
 class Restart(Exception):
-    """A function has turned out to be recursive, or to need a global array."""
+    """A function has turned out to be recursive, or to need a global as an argument."""
 
 
 class _Inlined(NamedTuple):
@@ -50,7 +50,7 @@ class _Inlined(NamedTuple):
 
 @dataclass
 class _Outside(Boundary):
-    """A callee's globals are watched by the entry. Their arrays reach it as arguments."""
+    """A callee's globals are watched by the entry. What of them is not constant reaches it as arguments."""
 
     entry: Boundary = field(kw_only=True)
     needed: list[Hashable] = field(kw_only=True)
@@ -60,7 +60,7 @@ class _Outside(Boundary):
         if identity in self.passed:
             return self.passed[identity]
         value = self.entry.watch(identity, name, read)
-        if any(roots_under([value])):
+        if not self.entry.watches[identity][0].is_constant:
             self.needed.append(identity)
             raise Restart
         return value
@@ -163,7 +163,7 @@ class Recursion:
                 stager = self._entry.for_callee(callee.regions)
                 outside = _Outside(
                     stager.context,
-                    False,
+                    stager.request.specialization,
                     stager.source_text,
                     entry=self._entry.boundary,
                     needed=self._recursive[callee.code],

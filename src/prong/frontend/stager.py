@@ -18,6 +18,7 @@ from prong.frontend.comprehensions import Comprehensions
 from prong.frontend.expressions import Expressions
 from prong.frontend.recursion import Recursion, Recursive, Restart
 from prong.frontend.scopes import COMPREHENSION, Code
+from prong.frontend.specialization import GENERAL, Specialization
 from prong.frontend.statements import Statements
 from prong.ir.function import Function
 from prong.ir.nodes import Node
@@ -32,8 +33,7 @@ class Request:
     function: FunctionType
     arguments: Mapping[str, Any]  # every parameter, defaults included
     fp: str | None = None
-    speculates: bool = True
-    specializes: bool = False
+    specialization: Specialization = field(default_factory=Specialization)
     source_text: str | None = None
     opens_closures: bool = False  # among the arguments, as `closures` does
     device: str = HOST  # for which the library shapes its loops
@@ -62,6 +62,7 @@ class Staged:
     sources: list[tuple[str, str, range]]  # the user's functions: name, file and lines
     is_aligned: bool  # whether every element of the example's arrays is
     tables: dict[int, NDArray[Any]]  # by leaf, the contents that the code is compiled for
+    constant_extents: dict[str, int]  # by name
     attempts: list[Attempt]
     unwatched: list[places.Attribute]  # such as `np.sin`, which is taken not to change while the process lives
 
@@ -81,8 +82,9 @@ class Stager:
 
     def __init__(self, request: Request, regions: Sequence[frozenset[Site]], syntax: _Syntax) -> None:
         self.request, self._syntax = request, syntax
-        self.context = Context(request.function.__name__, regions, request.fp, request.speculates, request.device)
-        self.boundary = Boundary(self.context, request.specializes, self.source_text)
+        speculates = request.specialization.speculates
+        self.context = Context(request.function.__name__, regions, request.fp, speculates, request.device)
+        self.boundary = Boundary(self.context, request.specialization, self.source_text)
         self.call_path: Site = ()
         self.expressions = Expressions(self)
         self.statements = Statements(self)
@@ -105,7 +107,7 @@ class Stager:
 
     def for_callee(self, regions: Sequence[frozenset[Site]]) -> "Stager":
         """Nobody tests a callee's assumptions, so it makes none."""
-        stager = Stager(replace(self.request, speculates=False), regions, self._syntax)
+        stager = Stager(replace(self.request, specialization=GENERAL), regions, self._syntax)
         stager.recursion = self.recursion
         return stager
 
@@ -130,7 +132,7 @@ class Stager:
             function.__code__.co_filename, function.__code__.co_firstlineno, function.__name__
         )
         arguments = {
-            name: self.boundary.declare(name, value, opens_closures=self.request.opens_closures)[1]
+            name: self.boundary.argument(name, value, self.request.opens_closures)
             for name, value in self.request.arguments.items()
         }
         for identity, watch in known.items():
@@ -172,7 +174,7 @@ def stage(request: Request) -> Staged:
         if not code.is_library and code.name != COMPREHENSION
     ]
     is_aligned = all(leaf.flags.aligned and not leaf.dtype.names for leaf in leaves if isinstance(leaf, np.ndarray))
-    tables = stager.boundary.fix_tables({*written, *numbers}) if request.speculates else {}
+    tables = stager.boundary.fix_tables({*written, *numbers}) if request.specialization.fixes_tables else {}
     return Staged(
         context.function,
         recipe,
@@ -184,6 +186,7 @@ def stage(request: Request) -> Staged:
         sources,
         is_aligned,
         tables,
+        stager.boundary.constant_extents,
         attempts,
         list(syntax.unwatched.values()),
     )

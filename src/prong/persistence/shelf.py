@@ -91,6 +91,7 @@ class Shelf:
         self, function: FunctionType, arguments: tuple[Any, ...], key: Key, schedule: object, choices: Description
     ) -> None:
         self._roster, self._group = Roster(), None
+        self.changed_floats: set[str] = set()  # names that `find` saw compiled for other floats than they now hold
         # Under `python -O`, code objects lack the assertions that their source has.
         if policy.is_in_use() and not sys.flags.optimize and (installed := installation.description()):
             with suppress(Indescribable, CompileError):
@@ -114,13 +115,16 @@ class Shelf:
     def _replay(self, contents: bytes, leaves: list[Any]) -> Found | None:
         observations, watch_count, inquiries, blueprint = marshal.loads(contents)
         observer = _Observer(self._roster.copy(), list(leaves))
-        watches = []
-        for label, place, outcome in observations:
-            watch, found = observer.observe(label, decode(place, observer.roster))
-            if found != outcome:
+        watches, changed = [], set()
+        for label, place, passes_floats, (form, floats) in observations:
+            watch, found = observer.observe(label, decode(place, observer.roster), passes_floats)
+            if found[0] != form:
                 return None
+            if found[1] != floats:
+                changed.add(label)
             watches.append(watch)
-        if not all(inquiry.agrees_with(observer.leaves) for inquiry in decode(inquiries, observer.roster)):
+        self.changed_floats |= changed
+        if changed or not all(inquiry.agrees_with(observer.leaves) for inquiry in decode(inquiries, observer.roster)):
             return None
         stored = Stored(store.digest((self._group, contents)), observer.roster)
         return Found(decode(blueprint, observer.roster), watches[:watch_count], stored)
@@ -131,10 +135,11 @@ class Shelf:
         try:
             for label, read, compiled_for in reads:
                 place = encode(read, observer.roster)
-                watch, outcome = observer.observe(label, read)
+                passes_floats = compiled_for is not None and compiled_for.passes_floats
+                watch, outcome = observer.observe(label, read, passes_floats)
                 if compiled_for and watch.key != compiled_for.key:
                     return None  # another thread has changed it
-                observations.append((label, place, outcome))
+                observations.append((label, place, passes_floats, outcome))
             inquiries, body = (encode(part, observer.roster) for part in (findings.inquiries, blueprint))
         except (Indescribable, CompileError):
             return None
@@ -148,14 +153,15 @@ class _Observer:
     roster: Roster
     leaves: list[Any]
 
-    def observe(self, name: str, read: Place) -> tuple[Watch, str]:
-        """A watch on the place, and a digest of what is there now."""
-        first = len(self.leaves)
-        key = signature.describe(value := read(), self.leaves, constant_numbers=True)
-        description = _describe(self.roster, value, key), list(map(_specializable, self.leaves[first:]))
-        watch = Watch.of(name, read, key, value)
+    def observe(self, name: str, read: Place, passes_floats: bool) -> tuple[Watch, tuple[str, str]]:
+        """A watch on the place, and digests of what is there now: of all but its floats, and of those if constant."""
+        first, value = len(self.leaves), read()
+        watch = Watch.of(name, read, value, self.leaves, passes_floats)
+        arrays = [_specializable(leaf) for leaf in self.leaves[first:] if isinstance(leaf, np.ndarray)]
+        form = _describe(self.roster, value, signature.describe(value, [], signature.INTEGERS)), arrays
+        floats = [self.roster.describe(number.held) for number in signature.constant_floats(watch.key)]
         self.roster.add(watch.fixed)
-        return watch, store.digest(description)
+        return watch, (store.digest(form), store.digest(floats))
 
 
 def _describe(roster: Roster, value: object, key: Key) -> Description:

@@ -7,6 +7,7 @@ from prong.signature.keys import (
     ARRAY,
     CONSTANT,
     GROUP,
+    INTEGERS,
     NARROW,
     ArrayKey,
     Constant,
@@ -21,13 +22,14 @@ from prong.signature.keys import (
 from prong.signature.leaves import LARGE_CALL, SMALL_EXTENT, is_large, is_table, raw_values, small_extents
 from prong.signature.overlap import OVERLAP_EFFORT, overlaps, pairs_at_risk
 from prong.signature.records import field_names, is_frozen_dataclass, is_record_class, oddity_of
-from prong.signature.watches import CHANGEABLE, Watch
+from prong.signature.watches import CHANGEABLE, Watch, constant_floats
 
 __all__ = [
     "ARRAY",
     "CHANGEABLE",
     "CONSTANT",
     "GROUP",
+    "INTEGERS",
     "LARGE_CALL",
     "NARROW",
     "OVERLAP_EFFORT",
@@ -38,6 +40,7 @@ __all__ = [
     "Named",
     "Nesting",
     "Watch",
+    "constant_floats",
     "describe",
     "extras_in",
     "field_names",

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prong import closures, limits
+from prong.advice import advice_for_subclass
 from prong.errors import CompileError
 from prong.residents import StandIn, stand_in_for
 from prong.signature.records import (
@@ -32,6 +33,8 @@ _STATIC_TYPES = (
 T = TypeVar("T")
 Key = tuple[Any, ...]  # its first item is one of the names below
 ARRAY, NUMBER, GROUP, CONSTANT = "array", "number", "group", "constant"
+INTEGERS, FLOATS = (int, np.integer, np.bool_), (float, complex, np.inexact)
+NUMBERS = (*INTEGERS, *FLOATS)
 
 
 class ArrayKey(NamedTuple):
@@ -99,10 +102,11 @@ class Nesting:
 def describe(
     value: Any,
     leaves: list[Any],
-    constant_numbers: bool = False,
+    constants: tuple[type, ...] = (),
     opens_closures: bool = False,
     nesting: Nesting | None = None,
 ) -> Key:
+    """Numbers of the types in `constants` go into the key, and any others among the leaves."""
     cls = type(value)
     if cls is np.ndarray or cls is np.memmap:
         leaves.append(value)
@@ -113,11 +117,11 @@ def describe(
         or cls is complex
         or (isinstance(value, np.generic) and value.dtype in NUMBER_DTYPES)
     ):
-        if constant_numbers:
+        if isinstance(value, constants):
             return CONSTANT, Constant(value)
         leaves.append(value)
         return NUMBER, cls, cls is np.int64 and -NARROW < value < NARROW
-    if cls is int and not constant_numbers and -(2**63) <= value < 2**63:
+    if cls is int and not isinstance(value, constants) and -(2**63) <= value < 2**63:
         leaves.append(value)
         return NUMBER, cls, -NARROW < value < NARROW
     if cls is types.FunctionType:
@@ -127,7 +131,7 @@ def describe(
         return _describe_array(stand_in)
     if (items := items_of(value)) is not None:
         within = nesting or Nesting()
-        return GROUP, cls, *within.walk(lambda x: describe(x, leaves, constant_numbers, opens_closures, within), items)
+        return GROUP, cls, *within.walk(lambda x: describe(x, leaves, constants, opens_closures, within), items)
     if (
         value is None
         or value is Ellipsis
@@ -138,7 +142,7 @@ def describe(
         return CONSTANT, Constant(value)
     if isinstance(value, np.ndarray):
         raise CompileError(
-            f"`{cls.__name__}` is an array subclass, which may change arithmetic", fix="pass `np.asarray(...)` of it"
+            f"`{cls.__name__}` is an array subclass, which may change arithmetic", fix=advice_for_subclass(cls)
         )
     raise CompileError(
         f"values of type `{cls.__name__}` are not supported", fix="use numbers, arrays, tuples or a frozen dataclass"
@@ -146,7 +150,7 @@ def describe(
 
 
 def has_key(key: Key, value: object) -> bool:
-    return describe(value, [], constant_numbers=True) == key
+    return describe(value, [], NUMBERS) == key
 
 
 def _describe_closure(function: types.FunctionType, leaves: list[Any]) -> Key | None:
@@ -156,7 +160,7 @@ def _describe_closure(function: types.FunctionType, leaves: list[Any]) -> Key | 
     own: list[Any] = []
     try:
         parts = closures.parts_of(function)
-        keys = [describe(part, own, not isinstance(part, float | complex | np.inexact)) for part in parts]
+        keys = [describe(part, own, INTEGERS) for part in parts]
     except (ValueError, CompileError):  # it holds something that it may never use
         return None
     leaves += own

@@ -33,7 +33,7 @@ SAMPLES = [
         elements=0,
     ),
     Calls("np.array([np.add(v, 1, out=v) for _ in range(n)])", "f8", refused="the next item may change"),
-    Calls("np.array([0 if e > 1 else e for e in v])", "f8", refused="may differ in type"),
+    Calls("np.array([0 if k else v[0] for k in range(n)])", "f8", refused="may differ in type"),
     Calls(
         """
         np.concatenate(a, -1), np.stack(a, AXIS), np.hstack(a), np.vstack(a), np.column_stack(a)

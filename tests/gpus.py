@@ -1,5 +1,10 @@
-"""Fixtures for tests that need a GPU. They use one if there is one, and otherwise the emulator."""
+"""Fixtures for tests that need a GPU. They use the emulator on request, or where no driver is installed.
 
+A driver that is installed and fails is an error in each of these tests, so that a run cannot pass without the GPU that
+it was meant to try. The run's header says which is used.
+"""
+
+import ctypes
 import os
 
 import pytest
@@ -7,10 +12,35 @@ import pytest
 from prong.runtime.cuda import driver, kernels, nvrtc
 
 
+def has_driver():
+    """Whether one is installed, working or not. This does not start CUDA, which a forked process could not use."""
+    try:
+        ctypes.CDLL(driver._LIBRARY)
+    except OSError as error:
+        is_absent = str(error).startswith(f"{driver._LIBRARY}: cannot open shared object file: No such file")
+        return not is_absent or os.path.exists("/dev/nvidiactl")
+    return True
+
+
+def reason_to_emulate():
+    if driver.is_emulated():
+        return "PRONG_CUDA=emulate is set"
+    return None if has_driver() else "no NVIDIA driver is installed"
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionstart(session):
+    """`-q` would hide a line from `pytest_report_header`."""
+    if reporter := session.config.pluginmanager.get_plugin("terminalreporter"):
+        reason = reason_to_emulate()
+        real = "run through the NVIDIA driver; set PRONG_CUDA=emulate to do without it"
+        reporter.write_line(f"GPU tests: {f'EMULATED on the CPU, because {reason}' if reason else real}")
+
+
 @pytest.fixture(scope="session")
 def gpu():
     with pytest.MonkeyPatch.context() as patch:
-        if not os.environ.get("PRONG_CUDA") and driver.describe().startswith("none"):
+        if reason_to_emulate():
             patch.setenv("PRONG_CUDA", "emulate")
         yield driver.load()
 

@@ -1,7 +1,5 @@
 """What the samples of linear algebra do not reach: large and tiny matrices, threads, bad values and errors."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from numpy import linalg
@@ -9,8 +7,14 @@ from numpy import linalg
 import prong
 from conformance.oracle import difference, outcome
 from library.table import function_of
+from prong.analysis.cost import grain_of
+from prong.analysis.ranges import Facts
+from prong.ir import fold
+from prong.ir.nodes import const, value_of
+from prong.ir.parser import parse_function
+from prong.ir.statements import Fork
+from prong.ir.types import I64
 from prong.library.algebra.panels import STRIP
-from prong.library.native import native
 from support import agrees, threads
 
 LARGE = 2 * STRIP + 11
@@ -34,18 +38,17 @@ def check_each(function, cases, **options):
             assert not difference(want, compiled(*arguments), rounding=True)
 
 
-def by_panels(a, b, wide):
+def by_panels(a, b):
     return (
         linalg.solve(a, b),
         linalg.slogdet(a),
         linalg.cholesky(a + 4 * len(a) * np.eye(len(a))),
-        linalg.qr(wide) if a.dtype.kind == "c" else linalg.qr(wide.T, "complete"),
     )
 
 
 @pytest.mark.parametrize("dtype", [float, complex])
 def test_panels_agree_with_lapack_on_any_number_of_threads(dtype):
-    arguments = [random(*shape, dtype=dtype) for shape in ((LARGE, LARGE), (LARGE, STRIP + 1), (STRIP + 30, LARGE))]
+    arguments = [random(*shape, dtype=dtype) for shape in ((LARGE, LARGE), (LARGE, STRIP + 1))]
     with threads(1):
         compiled = agrees(by_panels, *arguments, rounding=True)
         alone = compiled(*arguments)
@@ -53,47 +56,68 @@ def test_panels_agree_with_lapack_on_any_number_of_threads(dtype):
         np.testing.assert_equal(compiled(*arguments), alone)
 
 
-def symmetric_spectra(a):
-    return linalg.eigh(a), linalg.eigh(a, "U"), linalg.eigvalsh(a)
+def eigenproblems(a):
+    return linalg.eig(a), linalg.eigvals(a), linalg.eigh(a), linalg.eigh(a, "U"), linalg.eigvalsh(a, "U")
 
 
-def full_svd(a):
-    return *linalg.svd(a), linalg.svdvals(a)
+def singular_values(a):
+    return linalg.svd(a), linalg.svd(a, full_matrices=False), linalg.svdvals(a)
 
 
-def thin_svd(a):
-    return *linalg.svd(a, full_matrices=False), linalg.svdvals(a)
-
-
-def by_gesdd(job, a):
-    """Prong's own copy of LAPACK gives the vectors, since the signs of a few differ between its releases."""
-    (m, n), size = a.shape, min(a.shape)
-    u, vh = (np.empty(shape, order="F") for shape in ([(m, m), (n, n)] if job == "A" else [(m, size), (size, n)]))
-    assert native("dgesdd", job, m, n, a.copy("F"), m, np.empty(size), u, m, vh, len(vh)) == 0
-    return u, linalg.svdvals(a), vh, linalg.svdvals(a)
+def orthogonal_factors(a):
+    return linalg.qr(a), linalg.qr(a, "complete"), linalg.qr(a, "r"), linalg.qr(a, "raw")
 
 
 def fitted(a):
-    return linalg.lstsq(a, np.cos(a[:, : STRIP + 1]))
+    return linalg.lstsq(a, a[:, :3] + 1)
 
 
 @pytest.mark.parametrize(
-    ("function", "reference", "rows", "columns"),
+    ("function", "dtype", "shapes"),
     [
-        (symmetric_spectra, symmetric_spectra, 0, 0),
-        (full_svd, partial(by_gesdd, "A"), 40, 0),
-        (thin_svd, partial(by_gesdd, "S"), 0, 40),
-        (fitted, fitted, 40, 0),
+        (eigenproblems, float, [(2, 150, 150), (40, 20, 20)]),
+        (eigenproblems, np.complex64, [(50, 50)]),
+        (singular_values, float, [(2, 130, 100), (40, 17, 30)]),
+        (singular_values, complex, [(30, 50)]),
+        (orthogonal_factors, float, [(130, 100), (17, 30)]),
+        (orthogonal_factors, complex, [(40, 30, 17)]),
+        (fitted, float, [(130, 100), (17, 30)]),
+        (fitted, np.complex64, [(30, 17)]),
     ],
 )
-def test_condensed_forms_agree_with_lapack_on_any_number_of_threads(function, reference, rows, columns):
-    a, compiled = random(LARGE + rows, LARGE + columns), prong.jit(function)
-    for case in (a, a * 1e200, a * 1e-200, np.eye(*a.shape)):
-        with threads(1):
-            alone = compiled(case)
-        assert not difference(reference(case), alone, rounding=True)
-        with threads(3):
-            np.testing.assert_equal(compiled(case), alone)
+def test_where_lapack_may_choose_the_bits_are_numpys(function, dtype, shapes):
+    """In a deficient matrix, rounding alone decides most of the vectors."""
+    compiled = prong.jit(function)
+    for shape in shapes:
+        a = random(*shape, dtype=dtype)
+        for case in (a, a[..., :5] @ a[..., :5, :]):
+            with threads(3):
+                np.testing.assert_equal(compiled(case), function(case))
+
+
+def traces(a):
+    result = np.empty(len(a))
+    for k in range(len(a)):
+        result[k] = linalg.eigvalsh(a[k]).sum()
+    return result
+
+
+@pytest.mark.parametrize(("n", "is_shared"), [(20, True), (100, False)])
+def test_the_pool_leaves_large_matrices_to_numpys_threads(n, is_shared):
+    function = parse_function(prong.jit(traces).ir(np.ones((100, n, n)), after="simplify"))
+    fork = next(statement for statement in function.body if isinstance(statement, Fork))
+    grain = fold.substitute(grain_of(fork, Facts()), {p: const(n) for p in function.params if p.type is I64})
+    assert (value_of(grain) < 100) == is_shared
+
+
+def after_an_invalid_operation(a, x):
+    nan = np.sqrt(x)
+    return nan, linalg.eigvalsh(a * (nan != nan))
+
+
+def test_only_lapack_itself_can_make_a_decomposition_fail():
+    a = random(20, 20)
+    check_each(after_an_invalid_operation, [(a, -1.0), (np.full_like(a, np.nan), -1.0), (a, -1.0)])
 
 
 def test_strips_run_on_threads():

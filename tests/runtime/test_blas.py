@@ -3,13 +3,16 @@
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from ctypes import CFUNCTYPE, c_double, c_float, c_int, c_void_p
+from concurrent.futures import ThreadPoolExecutor, wait
+from ctypes import CFUNCTYPE, c_double, c_float, c_int, c_int64, c_void_p
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
+import prong
 from prong.runtime import blas
+from support import threads
 
 ROW_MAJOR, AS_IS = 101, 111
 KINDS = {"float32": ("s", c_float), "float64": ("d", c_double)}
@@ -69,6 +72,48 @@ assert "scipy_openblas32" not in sys.modules
 assert not hasattr(process, "scipy_cblas_dgemm")
 """
     run_python(code, **variables)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is the thread count frozen")
+def test_threadpoolctl_changes_no_bits():
+    a = np.random.default_rng(0).normal(size=(400, 400))
+    compiled = prong.jit(solved)
+    want = compiled(a)
+    for limit in (1, 2, 5):
+        with threadpool_limits(limit):
+            assert blas._library().scipy_openblas_get_num_threads() == 1
+            np.testing.assert_equal(compiled(a), want)
+
+
+def solved(a):
+    return np.linalg.solve(a, a @ a)
+
+
+def test_a_call_waits_while_every_slot_is_taken():
+    a = np.random.default_rng(0).normal(size=(100, 100))
+    compiled = prong.jit(solved)
+    want = compiled(a)
+    acquire = CFUNCTYPE(c_void_p)(blas.wrappers()["prong_blas_acquire"])
+    slots = [acquire() for _ in range(blas.MOST_CALLERS)]
+    with ThreadPoolExecutor(1) as executor:
+        try:
+            call = executor.submit(compiled, a)
+            assert len(set(slots)) == len(slots)
+            assert wait([call], timeout=0.2).not_done
+        finally:
+            for slot in slots:
+                c_int64.from_address(slot).value = 0
+        np.testing.assert_equal(call.result(), want)
+
+
+def test_more_threads_than_openblas_has_buffers(capfd):
+    stack = np.random.default_rng(0).normal(size=(200, 120, 120))
+    compiled = prong.jit(solved)
+    with threads(1):
+        want = compiled(stack)
+    with threads(200):
+        np.testing.assert_equal(compiled(stack), want)
+    assert capfd.readouterr() == ("", "")
 
 
 def test_missing_package_names_the_fix(monkeypatch):

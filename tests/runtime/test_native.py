@@ -9,6 +9,7 @@ from prong.ir.parser import parse_function
 from prong.ir.parser_values import ParseError
 from prong.ir.printer import print_function
 from prong.library.native import native
+from prong.runtime.routines import ROUTINES, Convention
 from support import agrees, threads
 
 
@@ -55,6 +56,30 @@ def test_text_round_trips_and_is_interpreted(text):
     ]
     assert tuple(interpret(function, values)) == factor_in_place(*want)
     np.testing.assert_equal(got, want)
+
+
+def eigenvalues_by_prongs_lapack(a):
+    values = np.empty(len(a))
+    return native("dsyevd", "N", "L", len(a), a.copy(), len(a), values), values
+
+
+def test_a_driver_that_only_text_ir_names():
+    agrees(eigenvalues_by_prongs_lapack, np.eye(20) + 1)
+
+
+def test_every_routine_of_algebra_is_found():
+    assert all(routine.locate() for routine in ROUTINES.values() if routine.convention is not Convention.C)
+
+
+def eigenvalues(a):
+    return np.linalg.eigvalsh(a)
+
+
+def test_a_loop_of_numpys_is_interpreted():
+    a = np.eye(20) + 1
+    function = parse_function(prong.jit(eigenvalues).ir(a, after="simplify"))
+    values, *_ = interpret(function, [a if p.name == "a" else len(a) for p in function.params])
+    np.testing.assert_equal(values, eigenvalues(a))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Rough costs, in cycles. They steer choices and never decide what is legal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 from prong.analysis.ranges import Facts
 from prong.ir import fold, native
@@ -12,6 +12,7 @@ from prong.ir.types import F64, I64, Scalar
 
 UNKNOWN_TRIPS = 16  # of a loop whose length depends on the data
 WORK_FOR_A_THREAD = 20_000  # less is done sooner than another core can be told
+_ALL_ITERATIONS = 2**40
 _BLAS_SIZES = {"gemm": slice(6, 9), "gemv": slice(6, 8)}  # among a call's arguments
 _CYCLES_FOR_A_BLAS_TERM = 0.2
 _CYCLES_FOR_A_RECURSION = 2000  # a guess, and a high one: threads cost little where it is wrong
@@ -39,14 +40,19 @@ def flat_cost(block: Block, yields: Iterable[Node] = ()) -> int:
     return total + arithmetic_cost(yields, seen)
 
 
+def _upper_bound(size: Node, inside: Set[Node], facts: Facts) -> Node:
+    """A float that uses nothing in `inside`, or else a guess."""
+    most = facts.bound(facts.exact(size), True, lambda atom: inside.isdisjoint(variables_in([atom])))
+    return const(UNKNOWN_TRIPS, F64) if most is None else most.node().max(0).cast(F64)
+
+
 def work_per_iteration(fork: Fork, facts: Facts) -> Node:
     """A float, in terms of what is known before the fork starts."""
     inside = defined_in([fork])
     seen: set[Node] = set()
 
     def outside(node: Node) -> Node:
-        most = facts.bound(facts.exact(node), True, lambda atom: inside.isdisjoint(variables_in([atom])))
-        return const(UNKNOWN_TRIPS, F64) if most is None else most.node().max(0).cast(F64)
+        return _upper_bound(node, inside, facts)
 
     def trips(loop: Loop) -> Node:
         if not isinstance(loop, Fork):
@@ -95,7 +101,16 @@ def bytes_in(shape: Iterable[Node], element: Scalar) -> Node:
 
 def grain_of(fork: Fork, facts: Facts) -> Node:
     """The fewest iterations that are worth a thread."""
-    return fold.apply("ceil", WORK_FOR_A_THREAD / work_per_iteration(fork, facts)).cast(I64).max(1)
+    grain = fold.apply("ceil", WORK_FOR_A_THREAD / work_per_iteration(fork, facts)).cast(I64).max(1)
+    return fold.select(fold.any_of(_uses_other_threads(fork, facts)), const(_ALL_ITERATIONS), grain)
+
+
+def _uses_other_threads(fork: Fork, facts: Facts) -> Iterator[Node]:
+    """Whether each routine that has threads of its own will use them. They spin, and would fight with the pool."""
+    for call in walk(fork.body):
+        if isinstance(call, Call) and call.callee == "native" and (limit := native.routine_of(call).serial_work):
+            inside = defined_in([fork])
+            yield fold.product((_upper_bound(size, inside, facts) for size in native.work_factors(call)), F64) > limit
 
 
 def is_surely_small(fork: Fork, facts: Facts) -> bool:

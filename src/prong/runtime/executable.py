@@ -85,14 +85,15 @@ class Image:
 
 def _symbols(imports: Sequence[str]) -> dict[str, int]:
     symbols = {name: address for name in imports if (address := libmvec.address_of(name))}
-    for prefixes, library in (
-        (("prong_parallel",), pool),
-        (signals.NAMES, signals),
-        (("prong_heap",), heap),
-        (("prong_sgem", "prong_dgem"), blas),
+    for prefixes, addresses in (
+        (("prong_parallel",), pool.symbols),
+        (signals.NAMES, signals.symbols),
+        (("prong_heap",), heap.symbols),
+        (("prong_sgem", "prong_dgem"), blas.symbols),
+        (blas.WRAPPERS, blas.wrappers),
     ):
         if any(name.startswith(prefixes) for name in imports):
-            symbols.update(library.symbols())
+            symbols.update(addresses())
     return symbols | routines.symbols(imports)
 
 

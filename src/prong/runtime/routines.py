@@ -8,11 +8,12 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property, partial
 from itertools import product
 from typing import Any, NamedTuple
 
-from prong.runtime import blas, numpy_sorts
+from prong.runtime import blas, numpy_linalg, numpy_sorts
 
 SYMBOL_PREFIX = "prong_native_"
 
@@ -56,6 +57,15 @@ class Parameter(NamedTuple):
         return int(self.name) if self.name.isdigit() else None
 
 
+class Convention(Enum):
+    """How a routine is called."""
+
+    C = auto()
+    OPENBLAS = auto()  # as C, while a slot of `blas.ll` is held
+    GUFUNC = auto()  # by `prong_call_gufunc`, with a word for each parameter
+    PYTHON = auto()  # likewise by `prong_call_python`; the address is that of an object
+
+
 @dataclass(frozen=True)
 class Routine:
     locate: Callable[[], int]  # gives its address; called only when code that needs it is linked
@@ -63,7 +73,8 @@ class Routine:
     returns: str | None = None  # an integer type
     work: str = ""  # the parameters whose product, times `cycles`, is about what a call costs
     cycles: float = 1.0
-    is_python: bool = False  # then the address is that of an object for `prong_call_python`, which gives the result
+    convention: Convention = Convention.C
+    serial_work: int | None = None  # if it has threads of its own, the most `work` that it does without them
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -78,10 +89,14 @@ class Routine:
         """Call it from Python, with addresses for its pointers."""
         supplied = iter(operands)
         values = [_passed(p, next(supplied)) if p.fixed is None else p.fixed for p in self.parameters]
-        if self.is_python:
+        if self.convention is Convention.PYTHON:
             words = (ctypes.c_int64 * len(values))(*values)
             ctypes.cast(self.locate(), ctypes.py_object).value(ctypes.addressof(words))
             return 1
+        if self.convention is Convention.GUFUNC:
+            call = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
+            words = (ctypes.c_int64 * len(values))(*values)
+            return int(call(blas.wrappers()["prong_call_gufunc"])(self.locate(), words))
         prototype = ctypes.CFUNCTYPE(_C_TYPES.get(self.returns or ""), *(_C_TYPES[p.kind] for p in self.parameters))
         result: int | None = prototype(self.locate())(*values)
         return result
@@ -97,6 +112,7 @@ _LAPACK = [
     ("dgetrf_work zgetrf_work", "i32 m, i32 n, out a, i32 lda, out pivots", "m n n"),
     ("dlaswp_work zlaswp_work", "i32 n, out a, i32 lda, i32 first, i32 last, in pivots, i32 1", "n last"),
     ("dpotrf_work zpotrf_work", "i8 triangle, i32 n, out a, i32 lda", "n n n"),
+    # The library calls none of the rest, but text IR may.
     ("dgeqrf zgeqrf", "i32 m, i32 n, out a, i32 lda, out tau", "m n n"),
     ("dorgqr zungqr", "i32 m, i32 n, i32 k, out a, i32 lda, in tau", "m n k"),
     ("dgeqrt3_work zgeqrt3_work", "i32 m, i32 n, out a, i32 lda, out t, i32 ldt", "m n n"),
@@ -134,26 +150,46 @@ _FACTORS = {"d": "f64", "c": "&c64", "z": "&c128"}
 _LAPACK_CYCLES, _BLAS_CYCLES = 10, 0.5  # as for a small matrix: a large one is worth a thread by any estimate
 
 
+def _of_openblas(symbol: str, signature: str, returns: str | None, work: str = "", cycles: float = 1.0) -> Routine:
+    return Routine(partial(blas.address_of, f"scipy_{symbol}"), signature, returns, work, cycles, Convention.OPENBLAS)
+
+
 def _algebra() -> Iterator[tuple[str, Routine]]:
     for names, signature, work in _LAPACK:
         for name in names.split():
-            locate = partial(blas.address_of, f"scipy_LAPACKE_{name}")
-            yield name.removesuffix("_work"), Routine(locate, f"i32 102, {signature}", "i32", work, _LAPACK_CYCLES)
+            routine = _of_openblas(f"LAPACKE_{name}", f"i32 102, {signature}", "i32", work, _LAPACK_CYCLES)
+            yield name.removesuffix("_work"), routine
     for names, signature, work in _BLAS:
         for name in names.split():
-            locate = partial(blas.address_of, f"scipy_cblas_{name}")
-            yield name, Routine(locate, f"i32 102, {signature.format(_FACTORS[name[0]])}", None, work, _BLAS_CYCLES)
+            parameters = f"i32 102, {signature.format(_FACTORS[name[0]])}"
+            yield name, _of_openblas(f"cblas_{name}", parameters, None, work, _BLAS_CYCLES)
+
+
+def _gufuncs() -> Iterator[tuple[str, Routine]]:
+    """Each runs on one matrix. Its operands are the arrays, the dimensions, and the strides of each array in turn."""
+    for name, gufunc in numpy_linalg.GUFUNCS.items():
+        inputs, count = gufunc.real.index("->"), len(gufunc.operands)
+        arrays = ["out array" if k >= inputs or gufunc.writes_input else "in array" for k in range(count)]
+        dimensions = ["i64 1", *(f"i64 {dimension}" for dimension in gufunc.dimensions)]
+        steps = ["i64 0"] * count + ["i64 stride"] * sum(map(len, gufunc.operands))
+        positions = [f"i64 {3 + words}" for words in (inputs, count, count + len(dimensions))]
+        signature = ", ".join(positions + arrays + dimensions + steps)
+        serial_work = gufunc.largest_serial**3
+        for letter, types in (("d", gufunc.real), ("z", gufunc.complex)):
+            locate = partial(numpy_linalg.address_of, name, types)
+            routine = Routine(locate, signature, "i32", gufunc.work, _LAPACK_CYCLES, Convention.GUFUNC, serial_work)
+            yield f"numpy_{letter}{name}", routine
 
 
 ROUTINES: dict[str, Routine] = {
     **dict(_algebra()),
-    "dlarfg": Routine(
-        partial(blas.address_of, "scipy_LAPACKE_dlarfg_work"), "i32 n, out alpha, out x, i32 1, out tau", "i32", "n"
-    ),
-    "dlalsd": Routine(  # Fortran's own, whose last argument is the length of its string
-        partial(blas.address_of, "scipy_dlalsd_"),
+    **dict(_gufuncs()),
+    "dlarfg": _of_openblas("LAPACKE_dlarfg_work", "i32 n, out alpha, out x, i32 1, out tau", "i32", "n"),
+    "dlalsd": _of_openblas(  # Fortran's own, whose last argument is the length of its string
+        "dlalsd_",
         "in triangle, in leaf, in n, in count, out d, out e, out b, in ldb, in rcond, out rank, out work, out iwork, "
         "out info, i64 1",
+        None,
     ),
 }
 
@@ -163,7 +199,7 @@ for _job, _pointers in (("sort", "out data"), ("argsort", "in data, out order"))
         ROUTINES[f"{_job}_{_kind}_{_dtype}"] = Routine(_locate, f"{_pointers}, i64 n, i64 0", "i32", "n", 20)
 for _job, _pointers in (("partition", "out data, i64 0"), ("argpartition", "in data, out order")):
     _signature = f"{_pointers}, in kth, i64 count, i64 rows, i64 length, i64 dtype"
-    ROUTINES[_job] = Routine(partial(id, numpy_sorts.partition), _signature, "i32", "rows length", 5, is_python=True)
+    ROUTINES[_job] = Routine(partial(id, numpy_sorts.partition), _signature, "i32", "rows length", 5, Convention.PYTHON)
 
 
 def symbols(declared: Iterable[str]) -> dict[str, int]:

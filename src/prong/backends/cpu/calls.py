@@ -1,5 +1,8 @@
 """The IR's intrinsics: allocation, BLAS and native routines."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
 from prong.backends.cpu.arithmetic import resize
 from prong.backends.cpu.callees import emit_real_call
 from prong.backends.cpu.emitter import ABSOLUTE, Emitter
@@ -9,7 +12,7 @@ from prong.ir import native
 from prong.ir.statements import OUT_OF_MEMORY, Call
 from prong.ir.types import F32, I32, I64, SCALARS
 from prong.runtime.heap import HEAP_BYTES
-from prong.runtime.routines import SYMBOL_PREFIX
+from prong.runtime.routines import SYMBOL_PREFIX, Convention
 
 _ROW_MAJOR, _NOT_TRANSPOSED = 101, 111  # CBLAS; transposed is one more
 
@@ -97,14 +100,27 @@ def _native(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
     supplied = map(passed, native.operands_of(call))
     values = [next(supplied) if p.fixed is None else constant(p.fixed, SCALARS[p.kind]) for p in routine.parameters]
     symbol = SYMBOL_PREFIX + call.attributes["routine"]
-    if routine.is_python:
+    if routine.convention in (Convention.PYTHON, Convention.GUFUNC):
         emitter.target.module.declarations[symbol] = f"@{symbol} = external global i8"
-        status = code.call("prong_call_python", [FRAME, Value(f"@{symbol}", None), code.record(values)], I32)
-        emitter.bind(call.outputs, [resize(code, status, I64)])
-    elif routine.returns is None:
-        code.do(code.call_text(symbol, values, "void"))
-    else:
-        emitter.bind(call.outputs, [resize(code, code.call(symbol, values, SCALARS[routine.returns]), I64)])
+        callee_and_words = [Value(f"@{symbol}", None), code.record(values)]
+        if routine.convention is Convention.PYTHON:
+            status = code.call("prong_call_python", [FRAME, *callee_and_words], I32)
+        else:
+            status = code.call("prong_call_gufunc", callee_and_words, I32)
+        return emitter.bind(call.outputs, [resize(code, status, I64)])
+    with _in_openblas(emitter) if routine.convention is Convention.OPENBLAS else nullcontext():
+        if routine.returns is None:
+            code.do(code.call_text(symbol, values, "void"))
+        else:
+            emitter.bind(call.outputs, [resize(code, code.call(symbol, values, SCALARS[routine.returns]), I64)])
+
+
+@contextmanager
+def _in_openblas(emitter: Emitter) -> Iterator[None]:
+    """Hold one of the slots that limit how many threads are in it at once."""
+    slot = emitter.code.call("prong_blas_acquire", [], None)
+    yield
+    emitter.code.do(f"store atomic i64 0, {slot} release, align 8")
 
 
 def _complex_on_stack(emitter: Emitter, real: Value) -> Value:
@@ -143,4 +159,5 @@ def _blas(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
             out,
             constant(1, I32),
         ]
-    code.do(code.call_text(f"prong_{'s' if element is F32 else 'd'}{call.callee}", passed, "void"))
+    with _in_openblas(emitter):
+        code.do(code.call_text(f"prong_{'s' if element is F32 else 'd'}{call.callee}", passed, "void"))

@@ -5,18 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from prong.library.algebra import spectral
 from prong.library.algebra.decompositions import svd
-from prong.library.algebra.scaffolding import (
-    column_major,
-    leading,
-    matrices,
-    precisions,
-    require_success,
-    routine,
-)
+from prong.library.algebra.scaffolding import call_numpy, matrices, precisions
 from prong.library.composing import usually
-from prong.library.native import native
 from prong.library.registry import composite
 
 _NOT_GIVEN = object()
@@ -33,24 +24,21 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     working, dtype, real = precisions(a, b)
     columns = b[:, None] if b.ndim == 1 else b
     (m, n), count = a.shape, columns.shape[1]
-    # LAPACK wants at least one right-hand side, and room in it for the solution.
-    work, sides = column_major(m, n, working), column_major(max(m, n), max(count, 1), working)
-    work[...], sides[...] = a, 0
-    sides[:m, :count] = columns
+    room = max(count, 1)  # LAPACK wants at least one right-hand side
+    work, sides = np.empty((m, n), working), np.zeros((m, room), working)
+    work[...], sides[:, :count] = a, columns
     if not np.isfinite(work).all():  # LAPACK would print complaints, or never return
         raise LinAlgError(_NO_CONVERGENCE)
-    values, rank = np.zeros(min(m, n)), np.zeros(1, np.int32)
-    cutoff = float(np.finfo(working).eps * max(m, n) if rcond is None else rcond)
-    if spectral.suits_threads(work) and m >= n and spectral.is_moderate(sides):
-        info = spectral.fit(work, sides, values, cutoff, rank)
+    cutoff = np.full((), float(np.finfo(working).eps * max(m, n) if rcond is None else rcond))
+    solutions, residuals = np.zeros((n, room), working), np.empty(room)
+    rank, values = np.zeros((), np.int32), np.empty(min(m, n))
+    if len(values) > 0:
+        call_numpy("lstsq", _NO_CONVERGENCE, work, sides, cutoff, solutions, residuals, rank, values)
     else:
-        driver = routine("gelsd", work)
-        info = native(driver, m, n, sides.shape[1], work, leading(work), sides, leading(sides), values, cutoff, rank)
-    require_success(info, _NO_CONVERGENCE)
-    misfit = sides[n:m, : count if rank[0] == n and m > n else 0]
-    solution = sides[:n, 0] if b.ndim == 1 else sides[:n, :count]
-    residuals = np.sum((misfit * misfit.conj()).real, 0).astype(real)
-    return solution.astype(dtype).copy(), residuals, rank[0], values.astype(real)
+        residuals[...] = np.sum((sides * sides.conj()).real, 0)
+    solution = solutions[:, 0] if b.ndim == 1 else solutions[:, :count]
+    residuals = residuals[: count if rank[()] == n and m > n else 0]
+    return solution.astype(dtype).copy(), residuals.astype(real), rank[()], values.astype(real)
 
 
 @composite(np.linalg.pinv)

@@ -1,4 +1,4 @@
-"""LU, Cholesky and QR of a column-major matrix, in place, on Prong's threads.
+"""LU and Cholesky of a column-major matrix, in place, on Prong's threads.
 
 The columns are cut into strips of a fixed width. Each step has a factored strip, the *panel*, and updates the strips to
 its right, each by single-threaded calls and independently of the others. The first of them is then factored at once, as
@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from prong.library.algebra.scaffolding import column_major, identity_like, leading, routine
+from prong.library.algebra.scaffolding import leading, routine
 from prong.library.composing import independent_indices
 from prong.library.native import native
 
 STRIP = 96
 
 # CBLAS
-AS_IS, ADJOINT = 111, 113
-UPPER, LOWER = 121, 122
+_AS_IS, _ADJOINT = 111, 113
+_UPPER, _LOWER = 121, 122
 _OWN_DIAGONAL, _UNIT_DIAGONAL = 131, 132
 _LEFT, _RIGHT = 141, 142
 
@@ -63,10 +63,10 @@ def eliminate(work: Any) -> Any:
         top, end = work[start:, first:], start + depth
         native(routine("laswp", work), width, top, n, 1, depth, pivots[start:])
         corner = work[start:, start:]
-        native(routine("trsm", work), _LEFT, LOWER, AS_IS, _UNIT_DIAGONAL, depth, width, 1, corner, n, top, n)
+        native(routine("trsm", work), _LEFT, _LOWER, _AS_IS, _UNIT_DIAGONAL, depth, width, 1, corner, n, top, n)
         if end < n:
             below, rest = work[end:, start:], work[end:, first:]
-            native(routine("gemm", work), AS_IS, AS_IS, n - end, width, depth, -1, below, n, top, n, 1, rest, n)
+            native(routine("gemm", work), _AS_IS, _AS_IS, n - end, width, depth, -1, below, n, top, n, 1, rest, n)
 
     _sweep(n, columns, factor, update)
     return np.sum(pivots != np.arange(n) % STRIP + 1) % 2 == 1
@@ -79,7 +79,7 @@ def substitute(work: Any) -> None:
     for (k,) in independent_indices(_strips(columns - n)):
         first = n + k * STRIP
         width, strip = min(STRIP, columns - first), work[:, first:]
-        native(routine("trsm", work), _LEFT, UPPER, AS_IS, _OWN_DIAGONAL, n, width, 1, work, rows, strip, rows)
+        native(routine("trsm", work), _LEFT, _UPPER, _AS_IS, _OWN_DIAGONAL, n, width, 1, work, rows, strip, rows)
 
 
 def factor_hermitian(work: Any) -> Any:
@@ -92,67 +92,13 @@ def factor_hermitian(work: Any) -> Any:
         infos[first // STRIP] = native(routine("potrf", work), "L", width, corner, n)
         if end < n:
             below = work[end:, first:]
-            native(routine("trsm", work), _RIGHT, LOWER, ADJOINT, _OWN_DIAGONAL, n - end, width, 1, corner, n, below, n)
+            native(
+                routine("trsm", work), _RIGHT, _LOWER, _ADJOINT, _OWN_DIAGONAL, n - end, width, 1, corner, n, below, n
+            )
 
     def update(start: int, depth: int, first: int, width: int) -> None:
         panel, strip = work[first:, start:], work[first:, first:]
-        native(routine("gemm", work), AS_IS, ADJOINT, n - first, width, depth, -1, panel, n, panel, n, 1, strip, n)
+        native(routine("gemm", work), _AS_IS, _ADJOINT, n - first, width, depth, -1, panel, n, panel, n, 1, strip, n)
 
     _sweep(n, n, factor, update)
     return not infos.any()
-
-
-def _reflect(work: Any, blocks: Any, start: int, depth: int, how: str, strip: Any, width: int) -> None:
-    """Apply a panel's reflections, or their adjoint, to the rows of a strip from `start` on."""
-    m, scratch = len(work), np.empty((STRIP, STRIP), work.dtype)
-    panel, block, rows = work[start:, start:], blocks[:, start:], strip[start:]
-    native(
-        routine("larfb", work), "L", how, "F", "C", m - start, width, depth,
-        panel, m, block, STRIP, rows, len(strip), scratch, STRIP,
-    )  # fmt: skip
-
-
-def triangularize(work: Any, scales: Any) -> Any:
-    """Householder QR, as `geqrf` leaves it. Gives the triangular blocks that join each panel's reflections into one."""
-    m, n = work.shape
-    size = min(m, n)
-    blocks = column_major(STRIP, size, work.dtype)
-
-    def factor(first: int, width: int) -> None:
-        native(routine("geqrt3", work), m - first, width, work[first:, first:], m, blocks[:, first:], STRIP)
-
-    def update(start: int, depth: int, first: int, width: int) -> None:
-        _reflect(work, blocks, start, depth, "C" if work.dtype.kind == "c" else "T", work[:, first:], width)
-
-    _sweep(size, n, factor, update)
-    for k in range(size):
-        scales[k] = blocks[k % STRIP, k]
-    return blocks
-
-
-def form_orthogonal(q: Any, work: Any, blocks: Any) -> None:
-    """After `triangularize`, fill `q` with the first columns of the product of the reflections."""
-    size, columns = blocks.shape[1], q.shape[1]
-    q[...] = identity_like(q)
-    for (k,) in independent_indices(_strips(columns)):
-        first = k * STRIP
-        for step in range(min(k + 1, _strips(size)) - 1, -1, -1):  # later panels meet only zeros here
-            start = step * STRIP
-            _reflect(work, blocks, start, min(STRIP, size - start), "N", q[:, first:], min(STRIP, columns - first))
-
-
-def apply_reflections(target: Any, reflections: Any, how: str) -> None:
-    """Multiply the first rows of a real matrix by the product of the reflections ("N"), or by its transpose ("T")."""
-    vectors, scales = reflections
-    (m, size), columns = vectors.shape, target.shape[1]
-    blocks, panels = column_major(STRIP, size, float), _strips(size)
-    for (k,) in independent_indices(panels):
-        first = k * STRIP
-        depth, panel = min(STRIP, size - first), vectors[first:, first:]
-        native("dlarft", "F", "C", m - first, depth, panel, m, scales[first:], blocks[:, first:], STRIP)
-    for (k,) in independent_indices(_strips(columns)):
-        first = k * STRIP
-        strip, width = target[:, first:], min(STRIP, columns - first)
-        for step in range(panels):
-            start = (step if how == "T" else panels - 1 - step) * STRIP
-            _reflect(vectors, blocks, start, min(STRIP, size - start), how, strip, width)

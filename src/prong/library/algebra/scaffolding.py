@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from prong.ir.nodes import Node
 from prong.library.arguments import as_array, as_indices
 from prong.library.composing import for_composites
+from prong.library.native import call_native
+from prong.runtime.blas import NO_MEMORY
+from prong.runtime.numpy_linalg import GUFUNCS
 from prong.staging import arrays
 from prong.staging.context import Context
-from prong.staging.values import Group, Value, integer, lift
+from prong.staging.values import Array, Group, Static, Value, integer, lift
 
 LARGEST_INT = 2**31 - 1  # of LAPACK
-_NO_WORKSPACE = -1010  # LAPACKE's `info` when it cannot allocate
 
 
 @for_composites
@@ -65,21 +68,28 @@ def leading(work: Any) -> Any:
 
 def routine(name: str, work: Any) -> str:
     """The real routine of this name, or its complex counterpart."""
-    if work.dtype.kind != "c":
-        return "d" + name
-    return "zheevd" if name == "syevd" else "zungqr" if name == "orgqr" else "z" + name
+    return ("z" if work.dtype.kind == "c" else "d") + name
 
 
-def require_workspace(elements: float) -> None:
-    if elements > LARGEST_INT:
-        raise ValueError("the workspace for this matrix exceeds the 32 bits of LAPACK")
-
-
-def require_success(info: int, complaint: str) -> None:
-    if info == _NO_WORKSPACE:
+def call_numpy(name: str, complaint: str, *operands: Any) -> None:
+    """Run a loop of `runtime/numpy_linalg.py` on one matrix that is not empty. The operands end with its outputs."""
+    status = _call_gufunc(routine(name, operands[0]), *operands)
+    if status == NO_MEMORY:
         raise MemoryError("Unable to allocate LAPACK's workspace")
-    if info != 0:
+    if status != 0:
         raise LinAlgError(complaint)
+
+
+@for_composites
+def _call_gufunc(context: Context, name: Static, *operands: Array) -> Value:
+    extents: dict[str, Node] = {}
+    for dimensions, operand in zip(GUFUNCS[name.held[1:]].operands, operands, strict=True):
+        for dimension, extent in zip(dimensions, operand.shape, strict=True):
+            extents.setdefault(dimension, extent)
+    strides = [stride for array in operands for stride in context.layout(array, context.scope.get(array.root))[1]]
+    status = call_native(context, f"numpy_{name.held}", [*operands, *extents.values(), *strides])
+    assert status is not None
+    return integer(status)
 
 
 def identity_like(matrix: Any) -> Any:

@@ -180,25 +180,16 @@ def test_an_array_that_one_path_never_makes():
 
 
 def test_the_report_says_what_runs_on_the_cpu():
-    def gammas(a):
-        out = np.empty_like(a)
-        for i in range(len(a)):
-            out[i] = math.gamma(a[i] + 1)
-        return out + 1
-
     def ragged(counts):
         out = np.empty(len(counts))
         for i in range(len(counts)):
             out[i] = np.cumsum(np.ones(counts[i]))[-1]
         return out
 
-    for function, argument, why in (
-        (gammas, ramp(99), "less accurate"),
-        (ragged, np.arange(1, 99), "not known before"),
-    ):
-        report = agrees(function, argument, rounding=True, device="cuda").explain(argument)
-        assert next(loop for loop in report.to_dict()["loops"] if loop["name"] == "i")["device"] == "cpu"
-        assert "runs on the CPU, because" in str(report) and why in str(report)
+    counts = np.arange(1, 99)
+    report = agrees(ragged, counts, rounding=True, device="cuda").explain(counts)
+    assert next(loop for loop in report.to_dict()["loops"] if loop["name"] == "i")["device"] == "cpu"
+    assert "runs on the CPU, because" in str(report) and "not known before" in str(report)
 
 
 @pytest.mark.parametrize("seed", range(6))

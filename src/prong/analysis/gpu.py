@@ -7,15 +7,13 @@ block if a loop inside is on lanes. All the threads of a group run what lies out
 from collections.abc import Iterator
 
 from prong.ir.monoids import CHECKED_ADD
-from prong.ir.nodes import Node, const, operands_first
-from prong.ir.statements import Block, Call, Check, Fork, Let, Statement, is_on_gpu, is_scalar, used_in, walk
-from prong.ir.types import F64, REGION
+from prong.ir.nodes import Node, const
+from prong.ir.statements import Block, Call, Check, Fork, Let, Statement, is_on_gpu, walk
+from prong.ir.types import REGION
 
 WARP, BLOCK = 32, 256
 MOST_FAILURE_VALUES = 15
 _MOST_GROUPS_WITH_SCRATCH, _MOST_SCRATCH_BYTES = 2**17, 2**28
-# CUDA documents errors above the 4 ulp that Prong promises. For float32 they are computed in float64.
-_INACCURATE = ("tgamma", "lgamma", "erfc")
 _ONLY_ON_THE_HOST = {
     "native": "it calls a routine of LAPACK or NumPy",
     "gemv": "it calls a routine of BLAS",
@@ -32,9 +30,6 @@ def obstacle_to_gpu(statement: Statement) -> str | None:
             return "its arrays may overlap"
         if isinstance(inner, Check) and len(inner.values) > MOST_FAILURE_VALUES:
             return f"the message of an error has more than {MOST_FAILURE_VALUES} numbers"
-    for node in operands_first(filter(is_scalar, used_in([statement]))):
-        if node.op in _INACCURATE and node.type is F64:
-            return f"the GPU's `{node.op}` is less accurate than NumPy's"
     return None
 
 

@@ -13,7 +13,6 @@ from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import Access, accesses_in, accesses_to, array_name
 from prong.analysis.reductions import Verdict
 from prong.ir.nodes import Node, operands_first
-from prong.ir.ops import LIBRARY_MATHS
 from prong.ir.statements import (
     OVERFLOW,
     SEQUENTIAL,
@@ -102,7 +101,7 @@ def scatter_in(fork: Fork, verdict: Verdict, buffers: Buffers, rounds_freely: bo
 
 def _unforeseen_in(fork: Fork, contested: Iterable[Carry], rounds_freely: bool) -> Dependents:
     def may_round_otherwise(node: Node) -> bool:
-        return node.op in (*LIBRARY_MATHS, "fma") or (rounds_freely and bool(node.args) and node.scalar.is_float)
+        return node.op == "fma" or (rounds_freely and bool(node.args) and node.scalar.is_float)
 
     seeds = {value for value in defined_in(fork.body) if is_collection(value)}
     seeds.update(carry.param for carry in fork.carries if carry in contested or is_scalar(carry.param))

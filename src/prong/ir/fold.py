@@ -146,6 +146,27 @@ def _divide_by_power_of_two(op: str, a: nodes.Node, b: nodes.Node) -> nodes.Node
     return None
 
 
+@_rule("pow")
+def _simple_power(op: str, x: nodes.Node, y: nodes.Node) -> nodes.Node | None:
+    """x ** 2 -> x * x, and the like. `elementary/power.py` gives the same bits for such an exponent at run time."""
+    match nodes.value_of(y):
+        case -1:
+            return 1 / x
+        case 0:
+            return nodes.const(1, x.scalar)
+        case 0.5:
+            return select(x.eq(-math.inf), nodes.const(math.inf, x.scalar), apply("sqrt", x) + 0.0)
+        case 1:
+            return x
+        case 2:
+            return x * x
+        case 3:
+            return apply("cube", x)
+        case 4:
+            return apply("fourth_power", x)
+    return None
+
+
 @_rule("floordiv", "mod")
 def _divide_exact_multiple(op: str, a: nodes.Node, b: nodes.Node) -> nodes.Node | None:
     """0 // y -> 0, 0 % y -> 0 and x % 1 -> 0."""
@@ -219,7 +240,7 @@ def _square_below_zero(op: str, a: nodes.Node, b: nodes.Node) -> nodes.Node | No
 def _is_never_negative(node: nodes.Node, depth: int = 8) -> bool:
     if isinstance(node, nodes.Const):
         return node.value >= 0
-    if node.op in ("abs", "sqrt", "exp") or (node.op == "mul" and node.args[0] is node.args[1]):
+    if node.op in ("abs", "sqrt", "exp", "fourth_power") or (node.op == "mul" and node.args[0] is node.args[1]):
         return True
     keeps_sign = node.op in ("add", "mul") or (node.op == "cast" and node.args[0].scalar.is_float)
     return keeps_sign and depth > 0 and all(_is_never_negative(arg, depth - 1) for arg in node.args)

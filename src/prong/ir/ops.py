@@ -1,17 +1,21 @@
 """The pure scalar operations and their meaning.
 
 Each means what the NumPy function beside it means, and each is total: integers wrap, `x // 0` and `x % 0` are 0, and a
-shift by too many bits shifts them all out. Python's errors are separate `Check` statements.
+shift by too many bits shifts them all out. Python's errors are separate `Check` statements. `exp` and its kin mean what
+`elementary` computes.
 """
 
-import math
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from prong.ir import elementary
+from prong.ir.elementary import evaluation
 from prong.ir.types import BOOL, F32, F64, I32, I64, SCALAR_OF_DTYPE, Scalar
+from prong.runtime.machine import host
 
 Value = bool | int | float
 
@@ -30,16 +34,14 @@ def _overflows(exact: Callable[[int, int], int]) -> Callable[[Any, Any], bool]:
     return lambda a, b: not I64.limits[0] <= exact(int(a), int(b)) <= I64.limits[1]
 
 
-def _from_math(function: Callable[[float], float]) -> Callable[[Any], float]:
-    """Where Python raises, at a pole or on overflow, only a check that follows looks at the value."""
+def _multiply_add(a: Any, b: Any, c: Any) -> Any:
+    return evaluation.fused_multiply_add(a, b, c) if has_fma() else a * b + c
 
-    def total(x: Any) -> float:
-        try:
-            return function(float(x))
-        except (ValueError, OverflowError):
-            return math.inf
 
-    return total
+@functools.cache
+def has_fma() -> bool:
+    """Whether the operation `fma` rounds once. It does wherever the processor has the instruction."""
+    return not host().triple.startswith("x86") or "+fma" in host().features.split(",")
 
 
 _SAME_WIDTH = {F64: I64, I64: F64, F32: I32, I32: F32}
@@ -49,18 +51,8 @@ def _reinterpret(x: Any) -> Any:
     return x.view(_SAME_WIDTH[SCALAR_OF_DTYPE[x.dtype]].dtype)
 
 
-_UNARY_MATHS: dict[str, Callable[..., Any]] = {
-    "exp": np.exp, "exp2": np.exp2, "expm1": np.expm1, "cbrt": np.cbrt,
-    "log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p,
-    "sin": np.sin, "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
-    "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh,
-    "erf": _from_math(math.erf), "erfc": _from_math(math.erfc),
-    "tgamma": _from_math(math.gamma), "lgamma": _from_math(math.lgamma),
-}  # fmt: skip
-_BINARY_MATHS = {"pow": np.power, "atan2": np.arctan2, "hypot": np.hypot, "fmod": np.fmod}
-
-# The operations that a back end takes from its maths library, under their C names.
-LIBRARY_MATHS = frozenset(_UNARY_MATHS) | frozenset(_BINARY_MATHS)
+_QUICK = {"cube": 4, "fourth_power": 4}  # the costs of the elementary functions that are a few products
+LIBRARY_MATHS = frozenset(elementary.FUNCTIONS.keys() - _QUICK.keys())
 
 OPS: dict[str, Op] = {
     "add": Op(2, "iuf", np.add, commutes=True),
@@ -89,7 +81,7 @@ OPS: dict[str, Op] = {
     "mul_overflows": Op(2, "i", _overflows(lambda a, b: a * b), cost=3, is_predicate=True, commutes=True),
     "ratio": Op(2, "i", lambda a, b: int(a) / int(b) if b else 0.0, cost=40),  # Python's int / int: one rounding
     "select": Op(3, "biuf", lambda condition, a, b: a if condition else b),
-    "fma": Op(3, "f", lambda a, b, c: a * b + c),  # with one rounding or two, as the processor likes
+    "fma": Op(3, "f", _multiply_add),
     "cast": Op(1, "biuf", lambda x: x),
     "reinterpret": Op(1, "if", _reinterpret),  # a float's bits as a signed integer, or the reverse
     "sqrt": Op(1, "f", np.sqrt, cost=6),
@@ -98,8 +90,8 @@ OPS: dict[str, Op] = {
     "trunc": Op(1, "f", np.trunc),
     "rint": Op(1, "f", np.rint),
     "copysign": Op(2, "f", np.copysign),
-    **{name: Op(1, "f", meaning, cost=20) for name, meaning in _UNARY_MATHS.items()},
-    **{name: Op(2, "f", meaning, cost=40) for name, meaning in _BINARY_MATHS.items()},
+    **{op: Op(1, "f", functools.partial(evaluation.evaluate, op), _QUICK.get(op, 20)) for op in elementary.UNARY},
+    **{op: Op(2, "f", functools.partial(evaluation.evaluate, op), cost=40) for op in elementary.BINARY},
 }
 
 

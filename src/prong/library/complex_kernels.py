@@ -38,13 +38,7 @@ def equal(z: Parts, w: Parts) -> Node:
 
 
 def whole_power(z: Parts, exponent: int, by_reciprocal: bool = True) -> Parts:
-    one = const(1, z[0].scalar), const(0, z[0].scalar)
-    if exponent <= 0:
-        return divide(one, whole_power(z, -exponent), by_reciprocal) if exponent else one
-    if exponent == 1:
-        return z
-    half = whole_power(multiply(z, z), exponent // 2)
-    return multiply(z, half) if exponent % 2 else half
+    return small_power(z, const(exponent, I32), by_reciprocal)
 
 
 def power(builder: Builder, z: Parts, w: Parts) -> Parts:

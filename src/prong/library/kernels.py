@@ -31,11 +31,11 @@ def is_never_negative(x: Node, depth: int = 6) -> bool:
     op, args = x.op, x.args
     if (known := value_of(x)) is not None:
         return not known < 0
-    if op in ("abs", "sqrt", "exp", "hypot") or (op == "mul" and args[0] is args[1]):
+    if op in ("abs", "sqrt", "exp", "hypot", "fourth_power") or (op == "mul" and args[0] is args[1]):
         return True
     if op == "cast" and not args[0].scalar.is_float:
         return not args[0].scalar.is_signed
-    operands = {"add": args, "mul": args, "cast": args, "select": args[1:], "pow": args[:1]}.get(op)
+    operands = {"add": args, "mul": args, "cast": args, "select": args[1:], "pow": args[:1], "cube": args}.get(op)
     return depth > 0 and operands is not None and all(is_never_negative(arg, depth - 1) for arg in operands)
 
 
@@ -65,26 +65,6 @@ def _fmod(a: Node, b: Node) -> Node:
         return apply("fmod", a, b)
     floored = a % b
     return select(floored.ne(0) & ((a < 0) ^ (b < 0)), floored - b, floored)
-
-
-def float_power(base: Node, exponent: Node) -> Node:
-    """Small whole exponents are products, which stay within two units in the last place."""
-    match value_of(exponent):
-        case 0:
-            return const(1, base.scalar)
-        case 1:
-            return base
-        case 2:
-            return base * base
-        case 3:
-            return base * base * base
-        case 4:
-            return (base * base) * (base * base)
-        case -1:
-            return 1 / base
-        case 0.5:
-            return select(base.eq(-math.inf), const(math.inf, base.scalar), apply("sqrt", base) + 0.0)
-    return apply("pow", base, exponent)
 
 
 def round_decimal(x: Node, digits: int) -> Node:
@@ -159,6 +139,7 @@ _SAME_NAME = {
     np.subtract: "sub", np.divide: "div", np.negative: "neg", np.invert: "not", np.fabs: "abs",
     np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor", np.left_shift: "shl", np.right_shift: "shr",
     np.sqrt: "sqrt", np.cbrt: "cbrt", np.rint: "rint", np.copysign: "copysign", np.hypot: "hypot",
+    np.power: "pow", np.float_power: "pow",
     np.exp: "exp", np.exp2: "exp2", np.expm1: "expm1", np.log: "log", np.log2: "log2", np.log10: "log10",
     np.log1p: "log1p", np.sin: "sin", np.cos: "cos", np.tan: "tan", np.sinh: "sinh", np.cosh: "cosh", np.tanh: "tanh",
     np.arcsin: "asin", np.arccos: "acos", np.arctan: "atan", np.arctan2: "atan2",
@@ -182,8 +163,6 @@ KERNELS: dict[np.ufunc, Kernel] = {
     np.floor_divide: floor_divide,
     np.remainder: remainder,
     np.fmod: _fmod,
-    np.power: float_power,
-    np.float_power: float_power,
     np.square: lambda x: x * x,
     np.reciprocal: lambda x: 1 / x if x.scalar.is_float else (1 / x.cast(F64)).cast(x.scalar),
     np.positive: lambda x: x,

@@ -109,7 +109,7 @@ def power(context: Context, x: Value, y: Value, /) -> Value:
     base, exponent = as_float(context, x), as_float(context, y)
     finite = kernels.is_finite(base) & kernels.is_finite(exponent)
     in_domain(context, finite & ((base < 0) & apply("floor", exponent).ne(exponent) | base.eq(0) & (exponent < 0)))
-    return real(in_range(context, kernels.float_power(base, exponent), base, exponent))
+    return real(in_range(context, apply("pow", base, exponent), base, exponent))
 
 
 @primitive(math.fmod)

@@ -49,7 +49,11 @@ def python_operation(context: Context, ufunc: np.ufunc, *values: Number | Static
     constants = [value.held if isinstance(value, Static) else value.constant for value in values]
     if None not in constants:
         try:
-            return lift(OPERATORS[ufunc](*constants))
+            result = OPERATORS[ufunc](*constants)
+            # Python's `pow` and `hypot` may differ in the last place from those that the same numbers get at run time.
+            is_elementary = ufunc in (np.power, np.absolute) and not isinstance(result, int)
+            if not is_elementary or any(isinstance(value, Static) for value in values):
+                return lift(result)
         except (ArithmeticError, TypeError, ValueError) as error:
             context.fail_like(error)
     letters = {value.kind.letter if isinstance(value, Number) else "i" for value in values}
@@ -143,7 +147,7 @@ def _float_power(context: Context, base: Node, exponent: Node) -> Value:
     context.require(~(to_negative & base.eq(0)), ZeroDivisionError, "0.0 cannot be raised to a negative power")
 
     def power_of(x: Node) -> Node:
-        result = kernels.float_power(x, exponent)
+        result = apply("pow", x, exponent)
         context.require(~kernels.is_infinite(result) | ~finite, OverflowError, "Numerical result out of range")
         return result
 

@@ -272,7 +272,7 @@ def _power_of_array(base: Any, exponent: Any) -> Any:
     if value_of(exponent) is None:
         special = base.eq(0) | base.eq(-np.inf)
         return select(exponent.eq(0.5) & special, select(base.eq(0), base, base - base), apply("pow", base, exponent))
-    return apply("sqrt", base) if value_of(exponent) == 0.5 else kernels.float_power(base, exponent)
+    return apply("sqrt", base) if value_of(exponent) == 0.5 else apply("pow", base, exponent)
 
 
 def _integer_power(context: Context, dtype: DType, base: Parts, exponent: Parts) -> Parts:

@@ -21,7 +21,7 @@ from prong.errors import CompileError
 from prong.persistence.encoding import decode, encode
 from prong.persistence.roster import Description, Indescribable, Roster
 from prong.persistence.schedules import describe_schedule
-from prong.runtime import formulas, libmvec, machine
+from prong.runtime import formulas, machine
 from prong.signature import Key, Watch
 from prong.variant import Blueprint, EntryImage, Form
 
@@ -175,9 +175,9 @@ def _specializable(array: np.ndarray[Any, Any]) -> Description:
 
 
 def _platform() -> Description:
-    """The C library decides which vector routines there are."""
+    """A folded constant may hold what the C library gave."""
     has_glibc = "CS_GNU_LIBC_VERSION" in os.confstr_names
-    return machine.toolchain(), libmvec.library() is not None and has_glibc and os.confstr("CS_GNU_LIBC_VERSION")
+    return machine.toolchain(), has_glibc and os.confstr("CS_GNU_LIBC_VERSION")
 
 
 def _write(name: str, contents: bytes) -> None:

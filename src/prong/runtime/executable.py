@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from prong.errors import Span
 from prong.results import Outcome, Recipe
-from prong.runtime import blas, heap, libmvec, pool, recycling, routines, signals
+from prong.runtime import blas, heap, pool, recycling, routines, signals
 from prong.runtime.machine import NativeModule, ObjectCode, once
 from prong.runtime.workspace import Workspace
 
@@ -84,7 +84,7 @@ class Image:
 
 
 def _symbols(imports: Sequence[str]) -> dict[str, int]:
-    symbols = {name: address for name in imports if (address := libmvec.address_of(name))}
+    symbols: dict[str, int] = {}
     for prefixes, addresses in (
         (("prong_parallel",), pool.symbols),
         (signals.NAMES, signals.symbols),

@@ -1,10 +1,10 @@
 """The IR's operations as LLVM instructions, for scalars and vectors alike. None of them can trap or give poison."""
 
 from prong.analysis.ranges import static_interval
-from prong.backends.cpu import vector_maths
 from prong.backends.cpu.text import Code, Value, constant, overload, type_text
+from prong.ir import elementary
 from prong.ir.nodes import Node, value_of
-from prong.ir.ops import LIBRARY_MATHS
+from prong.ir.ops import has_fma
 from prong.ir.types import BOOL, F64, I32, I64, U32, U64, Scalar
 from prong.runtime.machine import host
 
@@ -13,8 +13,7 @@ _FLOAT_COMPARISONS = {"eq": "oeq", "ne": "une", "lt": "olt", "le": "ole"}
 _FLOAT_INTRINSICS = {
     "abs": "fabs",
     "rint": "roundeven",
-    "fma": "fmuladd",
-    **{op: op for op in ("sqrt", "floor", "ceil", "trunc", "copysign")},
+    **{op: op for op in ("sqrt", "floor", "ceil", "trunc", "copysign", "fma")},
 }
 
 
@@ -35,10 +34,15 @@ def operation(code: Code, node: Node, args: list[Value], float_flags: str = "") 
         return code.from_lanes(
             args[0].lanes, lambda k: code.call("prong_ratio", [code.lane(arg, k) for arg in args], F64)
         )
-    if op in LIBRARY_MATHS:
-        return vector_maths.call(code, op, args)
+    if op in elementary.FUNCTIONS:
+        return elementary_call(code, op, args)
     # The dispatcher computes what is known at entry too, to size the arena, and must get the same bits.
     return simple(code, op, type_, args, "" if node.is_known_at_entry else float_flags)
+
+
+def elementary_call(code: Code, op: str, args: list[Value]) -> Value:
+    """Of a function that `elementary.py` defines."""
+    return code.call(f"prong.{op}.{overload(args[0])}", args, args[0].scalar, args[0].lanes, pure=True)
 
 
 def _select_floats(code: Code, node: Node, args: list[Value]) -> Value:
@@ -67,6 +71,8 @@ def _on_floats(code: Code, op: str, args: list[Value], flags: str) -> Value:
         return code.binary(_FLOAT_INSTRUCTIONS[op] + flags, *args)
     if op in _FLOAT_COMPARISONS:
         return code.binary(f"fcmp {_FLOAT_COMPARISONS[op]}", *args)
+    if op == "fma" and not has_fma():
+        return code.binary("fadd", code.binary("fmul", a, args[1]), args[2])
     if op == "neg":
         return code.let(f"fneg {a}", a.scalar, a.lanes)
     if op in ("min", "max"):

@@ -8,7 +8,7 @@ import itertools
 from dataclasses import dataclass, field
 
 from prong.analysis.buffers import UnionFind
-from prong.backends.cpu import ratio
+from prong.backends.cpu import elementary, ratio
 from prong.backends.cpu.arithmetic import resize
 from prong.backends.cpu.text import Code, Value
 from prong.errors import Span
@@ -76,6 +76,7 @@ class Module:
         if declarations.pop("prong_ratio", None):
             declarations.update(ratio.DECLARATIONS)
             functions.append(ratio.DEFINITION)
+        functions += elementary.definitions(declarations, "".join(functions))
         metadata = [f"!{number} = {text}" for number, text in enumerate(self._metadata)]
         return "\n\n".join([*functions, "\n".join(declarations.values()), "\n".join(metadata)]) + "\n"
 

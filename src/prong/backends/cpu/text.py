@@ -52,6 +52,9 @@ def overload(value: Value) -> str:
     return element if value.lanes == 1 else f"v{value.lanes}{element}"
 
 
+_SUCCESS = constant(0, I32)
+
+
 class Code:
     """The body of one function."""
 
@@ -229,7 +232,7 @@ class Code:
         with self.leaving_if(self.binary("icmp ne", status, 0)):
             pass
 
-    def function(self, header: str) -> str:
+    def function(self, header: str, result: Value = _SUCCESS) -> str:
         return "\n".join(
             [
                 f"define {header} {{",
@@ -238,7 +241,7 @@ class Code:
                 "  br label %start",
                 "start:",
                 *self.lines,
-                "  ret i32 0",
+                f"  ret {result}",
                 "}",
             ]
         )

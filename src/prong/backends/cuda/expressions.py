@@ -5,6 +5,7 @@ import struct
 from collections.abc import Sequence
 
 from prong.analysis.ranges import static_interval
+from prong.ir import elementary
 from prong.ir.nodes import Const, Node, value_of
 from prong.ir.types import BOOL, F32, F64, I64, U32, U64, Scalar
 
@@ -13,13 +14,12 @@ _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<="}
 _IN_THE_PRELUDE = {"min": "least", "max": "greatest"} | {
     name: name for name in ("floordiv", "mod", "shl", "shr", "add_overflows", "sub_overflows", "mul_overflows", "ratio")
 }
-_REINTERPRETED = {
-    "f64": "__double_as_longlong",
-    "f32": "__float_as_int",
-    "i64": "__longlong_as_double",
-    "i32": "__int_as_float",
+_REINTERPRETED = {  # by the size, and whether the operand is the float
+    (8, True): "__double_as_longlong",
+    (4, True): "__float_as_int",
+    (8, False): "__longlong_as_double",
+    (4, False): "__int_as_float",
 }
-_WIDENED = ("tgamma", "lgamma", "erfc")  # CUDA's float32 forms may be off by more than 4 ulp
 
 
 def type_name(node: Node) -> str:
@@ -38,17 +38,23 @@ def literal(constant: Const) -> str:
 
 
 def operation(node: Node, args: Sequence[str]) -> str:
-    op, type_, listed = node.op, node.args[-1].scalar, ", ".join(args)
+    op, type_ = node.op, node.args[-1].scalar
+    if op == "floordiv" and type_ is I64 and value_of(node.args[1]) is None and _are_never_negative(node.args):
+        return f"prong::quotient({', '.join(args)})"
+    return simple(op, type_, node.scalar, args)
+
+
+def simple(op: str, type_: Scalar, result: Scalar, args: Sequence[str]) -> str:
+    """An operation that needs nothing but its operands, the last of which has `type_`."""
+    listed = ", ".join(args)
     if op == "cast":
-        return _cast(args[0], type_, node.scalar)
+        return _cast(args[0], type_, result)
     if op == "select":
         return "{} ? {} : {}".format(*args)
     if op == "reinterpret":
-        return f"{_REINTERPRETED[type_.name]}({listed})"
+        return f"{_REINTERPRETED[type_.size, type_.is_float]}({listed})"
     if op in _COMPARISONS:
         return f"{args[0]} {_COMPARISONS[op]} {args[1]}"
-    if op == "floordiv" and type_ is I64 and value_of(node.args[1]) is None and _are_never_negative(node.args):
-        return f"prong::quotient({listed})"
     if op in _IN_THE_PRELUDE:
         return f"prong::{_IN_THE_PRELUDE[op]}({listed})"
     return _on_floats(op, type_, args) if type_.is_float else _on_integers(op, type_, args)
@@ -63,8 +69,8 @@ def _on_floats(op: str, type_: Scalar, args: Sequence[str]) -> str:
         return f"{args[0]} {_OPERATORS[op]} {args[1]}"
     if op == "neg":
         return f"-{args[0]}"
-    if op in _WIDENED:
-        return f"{type_}({op}(f64({args[0]})))"
+    if op in elementary.FUNCTIONS:
+        return f"elementary_{op}_{type_}({', '.join(args)})"  # `elementary.py` defines it
     return f"{'fabs' if op == 'abs' else op}{'f' * (type_ is F32)}({', '.join(args)})"
 
 

@@ -10,6 +10,7 @@ from prong.analysis.gpu import MOST_FAILURE_VALUES, may_fail_on_gpu
 from prong.backends.cpu.generate import emit_function, module_for, target_for
 from prong.backends.cpu.module import ENTRY, FAILURE, FRAME, HEADER_WORDS, FailureSite, Module
 from prong.backends.cpu.text import Code, Value, constant
+from prong.backends.cuda import elementary
 from prong.backends.cuda.host import Host
 from prong.errors import NOWHERE, DeviceError
 from prong.ir.function import Function
@@ -28,7 +29,9 @@ def generate(function: Function, fp: str | None, is_aligned: bool) -> Module:
     emit_function(host, function, f"internal i32 @{_BODY}")
     may_fail = may_fail_on_gpu(function.body)
     prelude = resources.files(__package__).joinpath("prelude.cuh").read_text("utf-8")
-    texts = [prelude, f"constexpr bool MAY_FAIL = {str(may_fail).lower()};", *(kernel.text for kernel in host.kernels)]
+    kernels = [kernel.text for kernel in host.kernels]
+    functions = elementary.definitions("".join(kernels))
+    texts = [prelude, f"constexpr bool MAY_FAIL = {str(may_fail).lower()};", *functions, *kernels]
     module.cuda, module.kernel_names = "\n\n".join(texts) + "\n", [kernel.name for kernel in host.kernels]
     _emit_entry(module, session_word)
     return module

@@ -1,0 +1,47 @@
+"""The functions of `ir/elementary` in CUDA C++: one device function for each operation and type."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from prong.backends.cuda import expressions
+from prong.backends.cuda.source import Source
+from prong.ir import elementary
+from prong.ir.elementary.operands import Operand
+from prong.ir.nodes import const
+from prong.ir.types import F64, SCALARS, Scalar
+
+_CALL = re.compile(r"\belementary_(\w+)_(f32|f64)\(")
+
+
+def definitions(callers: str) -> list[str]:
+    """Of those that the text calls, each after those that it calls itself."""
+    texts: dict[str, None] = {}
+    for op, type_name in dict.fromkeys(_CALL.findall(callers)):
+        source, params = Source(lambda _: None), ["x", "y"][: 1 + (op in elementary.BINARY)]
+        source.line(f"return {elementary.expand(op, _Statements(source), SCALARS[type_name], params)};")
+        body, listed = "\n".join(source.lines), ", ".join(f"{type_name} {param}" for param in params)
+        own = f"static __device__ inline {type_name} elementary_{op}_{type_name}({listed}) {{\n{body}\n}}"
+        texts |= dict.fromkeys([*definitions(body), own])
+    return list(texts)
+
+
+class _Statements:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def constant(self, value: float, type_: Scalar) -> str:
+        return expressions.literal(const(value, type_))
+
+    def apply(self, op: str, result: Scalar, operands: Sequence[Operand]) -> str:
+        text = expressions.simple(op, operands[-1].type, result, [operand.held for operand in operands])
+        return self._source.variable(result.name, text)
+
+    def call_libm(self, name: str, operands: Sequence[Operand]) -> str:
+        return self._source.variable(F64.name, f"{name}({', '.join(operand.held for operand in operands)})")
+
+    def rarely(self, condition: Operand, rare: Callable[[], Sequence[Operand]], usual: Sequence[Operand]) -> list[str]:
+        names = [self._source.variable(operand.type.name, operand.held) for operand in usual]
+        with self._source.braces(f"if ({condition.held})"):
+            for name, operand in zip(names, rare(), strict=True):
+                self._source.line(f"{name} = {operand.held};")
+        return names

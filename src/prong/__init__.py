@@ -4,6 +4,7 @@ from prong import cache
 from prong.cooperation import cooperate
 from prong.dispatch import jit
 from prong.errors import CompileError, DeviceError, ScheduleError
+from prong.runtime import threadpoolctl_hook as _threadpoolctl_hook
 from prong.runtime.threads import get_num_threads, set_num_threads
 
 __all__ = [
@@ -16,3 +17,5 @@ __all__ = [
     "jit",
     "set_num_threads",
 ]
+
+_threadpoolctl_hook.install()

@@ -88,3 +88,23 @@ def test_bad_count_is_named_and_changes_nothing(n, error):
 def test_import_is_light():
     code = "import sys, prong.runtime.threads; assert not {'llvmlite', 'prong.pipeline'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
+
+
+@pytest.mark.parametrize("first", ["prong", "threadpoolctl"])
+def test_threadpoolctl_sets_the_count_for_a_while(first):
+    code = f"""
+import sys, {first}
+assert ("threadpoolctl" in sys.modules) != ("prong" in sys.modules)
+import prong, threadpoolctl
+from prong.runtime.threads import COUNT  # what native entries read
+
+with threadpoolctl.threadpool_limits(2):
+    assert COUNT.value == 2
+    with threadpoolctl.threadpool_limits(1000, "prong"):
+        assert COUNT.value == 256
+    with threadpoolctl.threadpool_limits(1, "blas"):
+        assert COUNT.value == 2
+assert COUNT.value == prong.get_num_threads() == 5
+assert [pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "prong"] == [5]
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=120, env=os.environ | {"PRONG_NUM_THREADS": "5"})

@@ -56,6 +56,7 @@ declare i32 @Py_GetRecursionLimit()
 declare void @Py_IncRef(ptr)
 declare ptr @memset(ptr, i32, i64)
 declare ptr @prong_new_array(ptr, i32, ptr, i64)
+declare void @prong_start_sweeper_if_due()
 
 define ptr @prong_enter(ptr %state, ptr %args, i64 %count, ptr %keywords) nounwind {
 entry:
@@ -149,6 +150,7 @@ without_gil:
   store ptr %thread, ptr %thread_at
   %long_status = call i32 %kernel(ptr %frame)
   call void @PyEval_RestoreThread(ptr %thread)
+  call void @prong_start_sweeper_if_due()
   br label %ran
 ran:
   %status = phi i32 [ %brief_status, %with_gil ], [ %long_status, %without_gil ]

@@ -46,6 +46,7 @@ def _module() -> machine.NativeModule:
     imported = {
         "prong_threads": ctypes.addressof(threads.COUNT),
         "prong_new_array": recycling.address("prong_new_array"),
+        "prong_start_sweeper_if_due": recycling.address("prong_start_sweeper_if_due"),
     }
     return machine.load_permanently(
         "entry.ll",

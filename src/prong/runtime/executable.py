@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from prong.errors import Span
 from prong.results import Outcome, Recipe
-from prong.runtime import blas, heap, pool, recycling, routines, signals
+from prong.runtime import blas, heap, pool, recycling, routines, signals, sweeper
 from prong.runtime.machine import NativeModule, ObjectCode, once
 from prong.runtime.workspace import Workspace
 
@@ -90,6 +90,7 @@ def _symbols(imports: Sequence[str]) -> dict[str, int]:
         (signals.NAMES, signals.symbols),
         (("prong_heap",), heap.symbols),
         (("prong_sgem", "prong_dgem"), blas.symbols),
+        ((sweeper.SYMBOL,), sweeper.symbols),
         (blas.WRAPPERS, blas.wrappers),
     ):
         if any(name.startswith(prefixes) for name in imports):

@@ -24,6 +24,8 @@
   i64   ; 3 serial number
 }
 
+@prong_sweeper = external global i64  ; the bytes taken lately: see sweeper.py
+
 declare void @free(ptr)
 declare i32 @madvise(ptr, i64, i32)
 declare i32 @posix_memalign(ptr, i64, i64)
@@ -262,6 +264,7 @@ record:
   %block = load ptr, ptr %out
   %capacity_at = getelementptr %Block, ptr %block, i64 0, i32 1
   store i64 %capacity, ptr %capacity_at
+  atomicrmw add ptr @prong_sweeper, i64 %capacity monotonic
   %large = icmp uge i64 %capacity, 4194304
   br i1 %large, label %advise, label %done
 advise:

@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Callable
 from ctypes import c_int64, c_void_p
 
-from prong.runtime import machine
+from prong.runtime import machine, sweeper
 
 HEAP_BYTES = 2 * machine.CACHE_LINE  # lines are fetched in pairs, and so that neighbouring threads share none
 CACHED_BLOCKS = 64  # the most freed blocks that one heap keeps
@@ -62,6 +62,7 @@ def _free(reset: Callable[[int, int, int], object], address: int, count: int, _s
 def _module() -> machine.NativeModule:
     return machine.load_permanently(
         "heap.ll",
+        sweeper.symbols(),
         heap_bytes=HEAP_BYTES,
         cached_blocks=CACHED_BLOCKS,
         page_bytes=mmap.PAGESIZE,

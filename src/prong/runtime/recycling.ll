@@ -10,6 +10,7 @@
 
 %Allocator = type { ptr, ptr, ptr, ptr, ptr }  ; context, malloc, calloc, realloc, free
 %Handler = type { [127 x i8], i8, %Allocator }  ; name, version
+%Sweeper = type { i64, i64, ptr }  ; bytes, is_running, start: see sweeper.py
 
 ; A block's header, just before its data, which starts a page.
 %Block = type {
@@ -29,6 +30,7 @@
 @misses = internal global [$most_blocks x i64] zeroinitializer  ; the sizes of the latest, in a ring
 @miss_count = internal global i64 0
 
+@prong_sweeper = external global %Sweeper
 @PyArray_Type = external global i8
 @PyDataMem_DefaultHandler = external global ptr
 
@@ -39,6 +41,7 @@ declare ptr @PyDataMem_GetHandler()
 declare ptr @PyDataMem_SetHandler(ptr)
 declare void @PyErr_Fetch(ptr, ptr, ptr)
 declare void @PyErr_Restore(ptr, ptr, ptr)
+declare ptr @PyObject_CallNoArgs(ptr)
 declare void @Py_DecRef(ptr)
 declare void @Py_IncRef(ptr)
 declare ptr @memset(ptr, i32, i64)
@@ -99,6 +102,36 @@ define internal void @reinstate(ptr %handler) nounwind {
   %error = load ptr, ptr %error_at
   %traceback = load ptr, ptr %traceback_at
   call void @PyErr_Restore(ptr %type, ptr %error, ptr %traceback)
+  ret void
+}
+
+; As `start_if_due` in sweeper.py. An exception that is set stays set.
+define void @prong_start_sweeper_if_due() nounwind {
+entry:
+  %type_at = alloca ptr
+  %error_at = alloca ptr
+  %traceback_at = alloca ptr
+  %running_at = getelementptr %Sweeper, ptr @prong_sweeper, i64 0, i32 1
+  %bytes = load atomic i64, ptr @prong_sweeper monotonic, align 8
+  %running = load i64, ptr %running_at
+  %is_much = icmp sge i64 %bytes, $least_swept
+  %is_stopped = icmp eq i64 %running, 0
+  %is_due = and i1 %is_much, %is_stopped
+  br i1 %is_due, label %start, label %done
+start:
+  call void @PyErr_Fetch(ptr %type_at, ptr %error_at, ptr %traceback_at)
+  %starter = load ptr, ptr getelementptr (%Sweeper, ptr @prong_sweeper, i64 0, i32 2)
+  %thread = call ptr @PyObject_CallNoArgs(ptr %starter)
+  %started = icmp ne ptr %thread, null
+  %now_running = zext i1 %started to i64
+  store i64 %now_running, ptr %running_at
+  call void @Py_DecRef(ptr %thread)
+  %type = load ptr, ptr %type_at
+  %error = load ptr, ptr %error_at
+  %traceback = load ptr, ptr %traceback_at
+  call void @PyErr_Restore(ptr %type, ptr %error, ptr %traceback)
+  br label %done
+done:
   ret void
 }
 
@@ -253,6 +286,8 @@ keep:
   store ptr %block, ptr @kept
   call void @offer_pages(ptr %data, i64 %capacity)
   call void @prong_recycling_trim(i64 $most_blocks, i64 %now)
+  atomicrmw add ptr @prong_sweeper, i64 %capacity monotonic
+  call void @prong_start_sweeper_if_due()
   br label %done
 drop:
   call void @give_back(ptr %block)

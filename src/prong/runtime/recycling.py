@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import time
 from collections.abc import Callable, Sequence
 from ctypes import c_int, c_int64, c_void_p, py_object
 from typing import Any
@@ -9,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.runtime import cpython, machine
+from prong.runtime import cpython, machine, sweeper
 
 HANDLER_NAME = "prong_recycling"
 LEAST_BYTES = 1 << 20  # of a result whose block is kept
 MOST_BYTES, MOST_BLOCKS = 256 << 20, 8  # of all that are kept
-MOST_SECONDS = 2
+MOST_SECONDS = 1  # by a clock that ticks once a second
 
 # Below this, malloc may hand out small pages, and to write an offered one again costs twice what it does to fill it.
 _OFFERED_BYTES = 32 << 20
@@ -43,12 +44,13 @@ def _new_array() -> Callable[..., Any]:
 def _module() -> machine.NativeModule:
     module = machine.load_permanently(
         "recycling.ll",
-        cpython.numpy_symbols(),
+        cpython.numpy_symbols() | sweeper.symbols(),
         quickly=True,
         name=HANDLER_NAME + r"\00" * (127 - len(HANDLER_NAME)),
         least_bytes=LEAST_BYTES,
         most_bytes=MOST_BYTES,
         most_blocks=MOST_BLOCKS,
+        least_swept=sweeper.LEAST_BYTES,
         most_seconds=MOST_SECONDS,
         offered_bytes=_OFFERED_BYTES,
         alignment=_ALIGNMENT,
@@ -57,4 +59,10 @@ def _module() -> machine.NativeModule:
         lazy_free_advice=getattr(mmap, "MADV_FREE", mmap.MADV_NORMAL),
     )
     ctypes.PYFUNCTYPE(None)(module.address("prong_recycling_start"))()
+    sweeper.SWEEPS.append(_sweep)
     return module
+
+
+def _sweep() -> bool:
+    ctypes.PYFUNCTYPE(None, c_int64, c_int64)(address("prong_recycling_trim"))(MOST_BLOCKS, int(time.time()))
+    return bool(ctypes.PYFUNCTYPE(c_int64)(address("prong_recycling_kept"))() >= sweeper.LEAST_BYTES)

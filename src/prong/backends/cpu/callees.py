@@ -19,10 +19,11 @@ from prong.ir.function import Function
 from prong.ir.nodes import Node, Var
 from prong.ir.statements import Call, Failure, is_scalar
 from prong.ir.types import BOOL, I32, I64, POINTER, MemType
+from prong.runtime import sweeper
 
 _NATIVE_BYTES = 8 << 10
-_SEGMENT_BYTES = 4 << 20
-_RESERVE_BYTES = 512 << 10  # under a segment's floor, for the last activation and the libraries that it calls
+_SEGMENT_BYTES = 5 << 20
+_RESERVE_BYTES = 3 << 19  # under a segment's floor, for the last activation and the libraries that it calls
 _MOST_SEGMENTS = 128
 _MOST_LINES_INLINED = 500
 _FLOOR, _SEGMENTS, _THREAD, _WATCHED = range(4)
@@ -120,6 +121,14 @@ def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], s
     status = _call(code, name, [frame, record, *others])
     code.do(code.call_text("llvm.stackrestore.p0", [saved], "void"))
     code.do(code.call_text("free", [segment], "void"))
+
+    def count_for_sweeper() -> list[Value]:
+        """`malloc` may keep the pages."""
+        emitter.target.module.declarations[sweeper.SYMBOL] = f"@{sweeper.SYMBOL} = external global i64"
+        code.do(f"atomicrmw add ptr @{sweeper.SYMBOL}, i64 {_SEGMENT_BYTES} monotonic")
+        return []
+
+    code.branch(code.binary("icmp ugt", segments, 1), count_for_sweeper, list)
     code.pass_on_failure(status)
 
 

@@ -4,6 +4,7 @@ Places are data rather than closures, so that the native entry can read them wit
 """
 
 import builtins
+import ctypes
 import functools
 import inspect
 from dataclasses import dataclass
@@ -13,6 +14,10 @@ from typing import Any
 import numpy as np
 
 MISSING = type("MISSING", (), {})  # what is read where a name is not bound
+
+ERROR_KINDS = ("divide", "over", "under", "invalid")  # of NumPy's error state, in its order of priority
+SILENT_MODES = ("ignore", "warn")
+_UNDER_ERRSTATE = np.errstate()(lambda: None).__code__
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +75,46 @@ class PartsOf:
         if isinstance(held, np.vectorize):
             return held.pyfunc, held.otypes
         return held.func, *held.args, *held.keywords, *held.keywords.values()
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorModes:
+    """NumPy's mode for each kind of error, in one string. Unless it is `exact`, the silent modes all read alike."""
+
+    exact: bool
+
+    def __call__(self) -> object:
+        state: Any = np.geterr()
+        modes = (state[kind] for kind in ERROR_KINDS)
+        return " ".join(modes if self.exact else ("ignore" if mode in SILENT_MODES else mode for mode in modes))
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorHandler:
+    """An array that holds a handler's address, and keeps it alive. MISSING stands for that of `np.seterrcall`."""
+
+    handler: object
+
+    def __call__(self) -> object:
+        reference: Any = ctypes.py_object(np.geterrcall() if self.handler is MISSING else self.handler)
+        return np.frombuffer(reference, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class ErrstateOf:
+    """The function that `np.errstate` has decorated, the mode for all errors and for each kind, and any handler."""
+
+    wrapper: FunctionType
+
+    def __call__(self) -> object:
+        cells = dict(zip(_UNDER_ERRSTATE.co_freevars, self.wrapper.__closure__ or (), strict=True))
+        function, state = cells["func"].cell_contents, cells["self"].cell_contents
+        handler = () if state._call is np.errstate()._call else (state._call,)  # type: ignore[attr-defined]
+        return function, *(getattr(state, f"_{kind}") for kind in ("all", *ERROR_KINDS)), *handler
+
+
+def is_under_errstate(target: object) -> bool:
+    return isinstance(target, FunctionType) and target.__code__ is _UNDER_ERRSTATE
 
 
 def uncompiled(target: Any) -> Any:

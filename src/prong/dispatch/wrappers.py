@@ -12,7 +12,7 @@ from prong import places, signature
 
 def function_for(target: Callable[..., Any]) -> FunctionType:
     """A decorator's wrapper is a function in its own right, and is compiled as one."""
-    if isinstance(target, FunctionType):
+    if isinstance(target, FunctionType) and not places.is_under_errstate(target):
         return target
     inner = _inner(target)
     function_for(places.uncompiled(inner))  # so that a refusal comes now, and names what is at fault
@@ -38,6 +38,8 @@ def hint_for(function: FunctionType) -> str | None:
 def _inner(target: Any) -> Any:
     """What it calls, for the wrappers that the front end sees through."""
     cls = type(target)
+    if places.is_under_errstate(target):
+        return target.__wrapped__
     if cls is functools.partial:
         return target.func
     if cls is np.vectorize:

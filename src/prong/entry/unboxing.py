@@ -12,7 +12,7 @@ from prong.backends.cpu.text import Value
 from prong.entry.arrays import ArrayLeaf
 from prong.entry.writer import NULL, TRUE, Writer
 from prong.ir.types import BOOL, F64, I32, I64, U8
-from prong.runtime import cpython
+from prong.runtime import cpython, float_errors
 from prong.signature import NARROW, ArrayKey, Key, Watch
 from prong.staging.values import part_type
 
@@ -27,11 +27,23 @@ class Unboxer:
         self._leaf_count, self._first_slot = 0, first_slot
 
     def watched(self, watch: Watch) -> None:
+        if isinstance(watch.read, places.ErrorModes):
+            return self._error_modes(str(watch.fixed).split(), watch.read.exact)
         value = self.read(watch.read)
         if watch.fixed is not signature.CHANGEABLE:
             self._constant(value, watch.fixed, watch.key)
         else:
             self.unbox(self.code.keep(value), watch.key)
+
+    def _error_modes(self, modes: list[str], exact: bool) -> None:
+        """Straight from NumPy's codes for them, of which the silent ones differ in their last bit."""
+        code, state = self.code, self.code.at_entry("alloca ptr", None)
+        code.tables.declarations[cpython.ERROR_STATE] = f"@{cpython.ERROR_STATE} = external global i8"
+        status = code.call("PyContextVar_Get", [Value(f"@{cpython.ERROR_STATE}", None), NULL, state], I32)
+        code.require(code.test("eq", status, 0))
+        codes = code.field(code.field(code.own(code.load(state, None)), cpython.PAYLOAD), cpython.ERROR_MODES, I32)
+        loose = float_errors.packed("warn" if mode == "ignore" and not exact else "ignore" for mode in modes)
+        code.require(code.test("eq", code.binary("or", codes, loose), float_errors.packed(modes) | loose))
 
     def read(self, place: Callable[[], object]) -> Value:
         """A borrowed reference to what is there."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from prong import places
 from prong.errors import CompileError
-from prong.frontend import sizes
+from prong.frontend import errstate, sizes
 from prong.frontend.comprehensions import arguments_of
 from prong.frontend.flags import BREAK, RESULT, RETURN, SKIP
 from prong.frontend.scopes import COMPREHENSION, Code
@@ -22,11 +22,13 @@ from prong.frontend.statements import refuse_statement
 from prong.frontend.unsupported import blaming_the_call, refuse_arguments, refuse_function
 from prong.ir.nodes import FALSE
 from prong.library import instances, record_functions, registry
+from prong.library.float_errors.observers import observed
 from prong.library.iteration import unpack
 from prong.signature import is_record_class
 from prong.staging.arrays import stored
 from prong.staging.cases import each_case
 from prong.staging.context import literal
+from prong.staging.error_state import entered
 from prong.staging.members import is_generated, method_of, refuse_special_methods
 from prong.staging.values import UNBOUND, Closure, Frame, Group, Keywords, Method, Static, Value, holds_iterator, lift
 
@@ -49,7 +51,7 @@ class Calls:
         with context.holding(function, *values):
             values += expressions.all(arguments_of(node)[len(values) :])
         split = len(values) - len(node.keywords)
-        named = self._keywords(node, values[split:])
+        named = self.keywords(node, values[split:])
 
         def call(callee: Value, *arguments: Value) -> Value:
             keywords = dict(zip(named, arguments[split:], strict=True))
@@ -62,7 +64,7 @@ class Calls:
             result = each_case(context, call, function, *arguments)
         return sizes.check_value(context, result)
 
-    def _keywords(self, node: ast.Call, values: Sequence[Value]) -> dict[str, Value]:
+    def keywords(self, node: ast.Call, values: Sequence[Value]) -> dict[str, Value]:
         named: dict[str, Value] = {}
         for keyword, value in zip(node.keywords, values, strict=True):
             if keyword.arg is not None:
@@ -98,13 +100,19 @@ class Calls:
             return self.call(self._vectorized(target, label), positional, named, label)
         if type(target) is partial:
             return self._partial(target, positional, named, label)
-        entry = registry.lookup(target)
-        if entry is not None:
+        if errstate.is_handled(target):
+            return errstate.call(self.context, target, positional, named)
+        if registry.lookup(target) is not None:
             for value in (*positional, *named.values()):
                 refuse_special_methods(self.context, value, "reading the attributes of", "getattr")
             if result := self._on_compound_values(target, positional, named):
                 return result
             self._check_arguments(target, positional, named, label)
+            return observed(self.context, target, partial(self._invoke, target, label), positional, named)
+        return self._invoke(target, label, positional, named)
+
+    def _invoke(self, target: Any, label: str, positional: Sequence[Value], named: Mapping[str, Value]) -> Value:
+        entry = registry.lookup(target)
         if isinstance(entry, registry.Primitive):
             return self._primitive(entry, positional, named)
         if is_record_class(target):
@@ -217,14 +225,13 @@ class Calls:
             context.callers = [*callers, context.builder.span]
         stager.call_path = context.site
         frame = Frame({**dict.fromkeys(code.live_at_entry & code.locals, UNBOUND), **arguments}, code, parent)
-        context.frames.append(frame)
         try:
-            self._refuse_foreign_scopes(code)
-            stager.statements.set_flags(FALSE, SKIP, BREAK, RETURN)
-            stager.statements.block(code.body, ())
-            return frame.locals.pop(RESULT)
+            with entered(context, frame):
+                self._refuse_foreign_scopes(code)
+                stager.statements.set_flags(FALSE, SKIP, BREAK, RETURN)
+                stager.statements.block(code.body, ())
+                return frame.locals.pop(RESULT)
         finally:
-            context.frames.pop()
             context.name, stager.call_path, context.callers = name, path, callers
 
     def _refuse_reused_iterators(self, code: Code, arguments: Mapping[str, Value]) -> None:

@@ -17,6 +17,7 @@ from prong.ir.nodes import value_of
 from prong.library import gathering
 from prong.library.iteration import as_counted, unpack
 from prong.staging.arrays import stored
+from prong.staging.error_state import entered
 from prong.staging.values import NONE, Closure, Frame, Group, Static, Value, integer
 
 if TYPE_CHECKING:
@@ -103,11 +104,8 @@ class Comprehensions:
         context = self.context
         definition = self.stager.synthesized(node, lambda: _scope_of(node))
         code = self.stager.code_for(definition, context.frame.code.function)
-        context.frames.append(Frame({}, code, context.frame))
-        try:
+        with entered(context, Frame({}, code, context.frame)):
             return tuple(self._unrolled(node.elt, node.generators, iterable))
-        finally:
-            context.frames.pop()
 
     def _unrolled(self, element: ast.expr, clauses: Sequence[ast.comprehension], iterable: Value) -> list[Value]:
         clause, *rest = clauses

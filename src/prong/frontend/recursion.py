@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from prong import limits
+from prong.frontend import errstate
 from prong.frontend.boundary import Boundary
 from prong.frontend.callee import CLOSURE, REGION_SITE, Callee, emit_call, packer_for, region_for, stage_body
 from prong.frontend.passing import Filling, Form
@@ -24,6 +25,7 @@ from prong.frontend.sizes import Budget
 from prong.ir.callees import is_call
 from prong.ir.function import Function
 from prong.ir.statements import walk
+from prong.staging import error_state
 from prong.staging.context import Overlap, Scope, joined_regions
 from prong.staging.pairing import form_of
 from prong.staging.values import Closure, Frame, Value
@@ -36,6 +38,7 @@ _MOST_EXACT_FORMS = 2  # later ones say less about their arrays, so that more ca
 _MOST_ROUNDS = 24  # for one callee
 
 Recursive = dict[Code, list[Hashable]]  # with each, the globals that it needs as arguments
+_Key = tuple[Code, Form, bool, Hashable]  # with whether a region is passed, and the error state
 
 
 class Restart(Exception):
@@ -71,7 +74,8 @@ class Recursion:
 
     def __init__(self, entry: Stager, recursive: Recursive) -> None:
         self._entry, self._recursive = entry, recursive
-        self._callees: dict[tuple[Code, Form, bool], Callee] = {}
+        self._callees: dict[_Key, Callee] = {}
+        self._error_states: dict[Callee, Value] = {}
         self._staging: list[Callee] = []
         self._inlined: list[_Inlined] = []
         self._reentries: Counter[Code] = Counter()  # under its outermost call
@@ -114,7 +118,7 @@ class Recursion:
             named[name], watched[name] = stager.boundary.watch(identity, watch.name, watch.read), identity
         for is_loose in (False, True):
             packer = packer_for(stager, is_loose=is_loose)
-            key = code, packer.form(named), region_for(context, packer.arrays) is not None
+            key = code, packer.form(named), region_for(context, packer.arrays) is not None, errstate.key(context)
             if key in self._callees or self._count_of(code) < _MOST_EXACT_FORMS:
                 break
         callee = self._callees.get(key) or self._new_callee(stager, key, watched)
@@ -130,8 +134,8 @@ class Recursion:
     def _count_of(self, code: Code) -> int:
         return sum(callee.code is code for callee in self._callees.values())
 
-    def _new_callee(self, stager: Stager, key: tuple[Code, Form, bool], watched: dict[str, Hashable]) -> Callee:
-        context, (code, _, has_region) = stager.context, key
+    def _new_callee(self, stager: Stager, key: _Key, watched: dict[str, Hashable]) -> Callee:
+        context, (code, form, has_region, _) = stager.context, key
         if self._count_of(code) >= limits.MOST_RECURSIVE_FORMS:
             context.refuse(
                 f"`{code.name}` calls itself with arguments whose types keep changing",
@@ -141,7 +145,9 @@ class Recursion:
         name = f"{stem[0] if stem else 'callee'}_{len(self._callees) + 1}"
         name += "x" * (name == self._entry.context.function.name.strip("_"))
         callers = list(dict.fromkeys([*context.callers, context.builder.span])) if context.frames else []
-        callee = self._callees[key] = Callee(name, *key, watched, callers, [frozenset([REGION_SITE])] * has_region)
+        regions = [frozenset([REGION_SITE])] * has_region
+        callee = self._callees[key] = Callee(name, code, form, has_region, watched, callers, regions)
+        self._error_states[callee] = error_state.as_local(context)
         self._stage(callee)
         return callee
 
@@ -170,7 +176,8 @@ class Recursion:
                 )
                 stager.boundary, callee.relied_on = outside, {}
                 try:
-                    return stage_body(stager, callee, outside.passed.__setitem__)
+                    with errstate.of_callee(stager.context, self._error_states[callee]):
+                        return stage_body(stager, callee, outside.passed.__setitem__)
                 except Overlap as overlap:
                     callee.regions = joined_regions(callee.regions, overlap.sites)
         finally:

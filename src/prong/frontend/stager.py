@@ -92,6 +92,7 @@ class Stager:
         self.comprehensions = Comprehensions(self)
         self.recursion = Recursion(self, syntax.recursive)
         self.context.call = self.calls.call
+        self.context.watch = lambda *place: self.boundary.watch(*place)  # a callee gets another boundary
         self.context.read_attribute, self.context.read_default = self._read_attribute, self._read_default
 
     def _read_attribute(self, owner: object, name: str) -> Value:

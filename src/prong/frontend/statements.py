@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
-from prong.frontend import scopes, sizes
+from prong.frontend import errstate, scopes, sizes
 from prong.frontend.expressions import UFUNCS
 from prong.frontend.flags import BREAK, RESULT, RETURN, SKIP
 from prong.frontend.loops import Loops
@@ -19,6 +20,7 @@ from prong.ir.nodes import FALSE, TRUE, Node
 from prong.ir.statements import Check, Failure
 from prong.library.attributes import get_attribute
 from prong.library.flat import Flat, assign_shape
+from prong.library.float_errors.handling import assigning
 from prong.library.indexing import get_item, set_item
 from prong.library.iteration import unpack
 from prong.library.operators import operate_in_place
@@ -163,20 +165,24 @@ class Statements:
                 expressions.all(targets)
                 context.frame.locals.update(dict.fromkeys(scopes.assigned_in(targets), UNBOUND))
             case ast.With(items, body):
-                for item in items:
-                    self._enter(item)
-                self.block(body, code.live_after[statement])
+                with ExitStack() as blocks:
+                    for item in items:
+                        blocks.enter_context(errstate.block(context, self._error_settings(item)))
+                    self.block(body, code.live_after[statement])
             case ast.Pass() | ast.AnnAssign() | ast.Assert() | ast.Global() | ast.Nonlocal():
                 pass
             case _:
                 refuse_statement(context, statement)
 
-    def _enter(self, item: ast.withitem) -> None:
-        """Floating-point warnings are never issued, so `np.errstate` has nothing to do."""
+    def _error_settings(self, item: ast.withitem) -> dict[str, Value]:
         call = item.context_expr
         manager = self.expressions.value(call.func) if isinstance(call, ast.Call) else None
         if not (isinstance(manager, Static) and manager.held is np.errstate) or item.optional_vars:
             self.context.refuse("`with` is supported only for `np.errstate`", fix="open the context outside")
+        assert isinstance(call, ast.Call)
+        if call.args:
+            self.context.fail(TypeError, "errstate() takes no positional arguments")
+        return self._stager.calls.keywords(call, self.expressions.all([keyword.value for keyword in call.keywords]))
 
     def _assign_all(self, targets: Sequence[ast.expr], source: ast.expr) -> None:
         match targets:
@@ -206,9 +212,13 @@ class Statements:
                     else:
                         self._unpack(parts, value)
                 case ast.Subscript(container, key):
-                    self._effect(partial(set_item, context), *self.expressions.all([container, key]), value)
+                    self._effect(self._set_item, *self.expressions.all([container, key]), value)
                 case ast.Attribute(owner):
                     self._set_attribute(target, self.expressions.value(owner), value)
+
+    def _set_item(self, container: Value, key: Value, value: Value) -> None:
+        with assigning(self.context, value, container.dtype) if isinstance(container, Array) else nullcontext():
+            set_item(self.context, container, key, value)
 
     def _effect(self, act: Callable[..., object], *values: Value) -> None:
         each_case(self.context, lambda *cases: (act(*cases), NONE)[1], *values)
@@ -236,7 +246,7 @@ class Statements:
             return Flat.of(self.context, owner).write(self.context, EVERYTHING, value)
         if not (isinstance(owner, Array) and (name == "real" or (name == "imag" and owner.dtype.kind == "c"))):
             self.context.refuse(f"`.{name}` of {owner.noun} cannot be assigned")
-        return set_item(self.context, get_attribute(self.context, owner, name), Static(Ellipsis), value)
+        return self._set_item(get_attribute(self.context, owner, name), Static(Ellipsis), value)
 
     def _augment(self, statement: ast.AugAssign) -> None:
         context, target = self.context, statement.target
@@ -256,7 +266,7 @@ class Statements:
             container, key = (stored(context, part) for part in self.expressions.all([target.value, target.slice]))
             with context.holding(container, key):
                 value = updated(each_case(context, partial(get_item, context), container, key))
-            self._effect(partial(set_item, context), container, key, value)
+            self._effect(self._set_item, container, key, value)
         else:
             owner = self.expressions.value(target.value)
             self._set_attribute(target, owner, updated(get_attribute(context, owner, target.attr)))

@@ -15,6 +15,7 @@ from prong.errors import NOWHERE, Span
 from prong.ir.intrinsics import INTRINSICS, Effects
 from prong.ir.nodes import Node, Var
 from prong.ir.types import CUDA, HOST, ArrayType, PointerType, RegionType, Scalar
+from prong.runtime.routines import ROUTINES
 
 
 @dataclass(eq=False, kw_only=True)
@@ -159,6 +160,8 @@ class Call(Statement):
         effects = INTRINSICS[self.callee]
         if self.callee == "call":
             effects = replace(effects, accesses_memory=not all(map(is_scalar, (*self.arguments, *self.outputs))))
+        if self.callee == "native" and self.attributes.get("routine") in ROUTINES:
+            effects = replace(effects, may_fail=ROUTINES[self.attributes["routine"]].may_fail)
         return replace(effects, updates=self.attributes["updates"]) if "updates" in self.attributes else effects
 
     @property

@@ -16,7 +16,8 @@ def _operand(x: Any) -> Any:
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
     x, y = _operand(a), _operand(b)
     y = y.astype(np.result_type(y, 1.0), copy=False) if isinstance(y, (np.ndarray, np.generic)) else y * 1.0
-    is_near = np.less_equal(abs(x - y), _operand(atol) + _operand(rtol) * abs(y)) & np.isfinite(y)
+    with np.errstate(invalid="ignore"):
+        is_near = np.less_equal(abs(x - y), _operand(atol) + _operand(rtol) * abs(y)) & np.isfinite(y)
     return is_near | np.equal(x, y) | (bool(equal_nan) & np.isnan(x * 1.0) & np.isnan(y))
 
 

@@ -10,9 +10,9 @@ from prong.ir import fold
 from prong.ir.nodes import FALSE, TRUE, Node
 from prong.library import instances, integer_routines
 from prong.library.kernels import COMPARISONS, KERNELS
-from prong.library.products import matmul
 from prong.library.python_numbers import OPERATORS, python_operation
 from prong.library.ufuncs import call_ufunc
+from prong.staging import error_state
 from prong.staging.arrays import stored
 from prong.staging.context import Context
 from prong.staging.members import method_of, refuse_special_methods
@@ -50,7 +50,7 @@ def operate(context: Context, ufunc: np.ufunc, *values: Value) -> Value:
     if any(map(_is_passed_function, values)) and not any(map(is_none, values)):
         context.refuse("a lambda, nested function or method cannot be compared, or be an operand")
     if ufunc is np.matmul:
-        return matmul(context, *values)
+        return context.call(Static(np.matmul), values, {})
     if any(isinstance(value, Static) and not is_huge_int(value) for value in values):
         return _on_static(context, ufunc, values)
     if any(isinstance(value, Group) for value in values) and not any(isinstance(v, Array | Lazy) for v in values):
@@ -60,7 +60,7 @@ def operate(context: Context, ufunc: np.ufunc, *values: Value) -> Value:
     if not all(map(_may_be_weak, values)):
         if ufunc is np.power and _is_bool_array(values[0]) and values[1] == lift(2):
             return call_ufunc(context, np.square, values[:1])
-        return call_ufunc(context, ufunc, values)
+        return call_ufunc(context, ufunc, values, is_operator=True)
     if (result := _on_doubles(context, ufunc, values)) is not None:
         return result
     if any(isinstance(value, Mixed) for value in values):
@@ -97,7 +97,7 @@ def _on_doubles(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) ->
         value for value in values if isinstance(value, Number | Mixed) and {*kinds_of(value)} <= {PY_FLOAT, strong}
     ]
     mixed = [value for value in numbers if isinstance(value, Mixed)]
-    if ufunc not in _NEVER_RAISE or not mixed or len(numbers) < len(values):
+    if ufunc not in _NEVER_RAISE or not mixed or len(numbers) < len(values) or not error_state.is_silent(context):
         return None
     nodes = [value.payloads[strong.dtype][0] if isinstance(value, Mixed) else value.node for value in numbers]
     is_strong = fold.any_of(value.flags[strong] for value in mixed)
@@ -111,8 +111,8 @@ def operate_in_place(context: Context, ufunc: np.ufunc, target: Value, value: Va
         return instances.operate_in_place(context, ufunc, target, value) or operate(context, ufunc, target, value)
     target = stored(context, target)
     if ufunc is np.matmul:
-        return matmul(context, target, value, out=target)
-    return call_ufunc(context, ufunc, [target, value], out=target)
+        return context.call(Static(np.matmul), [target, value, target], {})
+    return call_ufunc(context, ufunc, [target, value], out=target, is_operator=True)
 
 
 def _on_static(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) -> Value:

@@ -9,6 +9,9 @@ import numpy as np
 
 from prong.ir.nodes import ZERO, Node
 from prong.library.arguments import as_array, as_axis, as_dtype, as_mask, as_stored_array, supported
+from prong.library.float_errors import folds
+from prong.library.float_errors.flags import Flags, of_cast, of_ufunc
+from prong.library.float_errors.handling import can_signal, of_conversion, signal
 from prong.library.folding import Reduction, deliver
 from prong.library.indexing import update_items
 from prong.library.registry import composite, lookup, primitive
@@ -98,7 +101,14 @@ def reduce(
     if mask is not None:
         arrays.check_fits(context, mask.shape, source.shape)
         mask = arrays.stretched(context, mask, source.shape)
-    return reduction.result(working, lambda at: _fold_in_order(reduction, ufunc, working, start, mask, at), out)
+    flags = Flags()
+    if folds.ufunc_can_signal(context, ufunc, working):
+        combine = kernel_for(context, ufunc, [working] * 2)
+        flags = folds.of_reduction(context, ufunc, combine, reduction.source, reduction.axes, working, start, mask)
+    result = reduction.result(working, lambda at: _fold_in_order(reduction, ufunc, working, start, mask, at), out)
+    with context.holding(result):
+        signal(context, "reduce", flags)
+    return result
 
 
 def _fold_in_order(
@@ -135,7 +145,14 @@ def accumulate(
         dtype = Static(out.dtype)
     along = as_axis(context, axis, len(source.shape)) if source.shape and not is_none(axis) else None
     working = _working_dtype(context, ufunc.accumulate, source, along, dtype, out)
-    return deliver(context, _scan(context, source, along or 0, working, kernel_for(context, ufunc, [working] * 2)), out)
+    signal(context, "cast", of_conversion(context, source, working))
+    totals = _scan(context, source, along or 0, working, kernel_for(context, ufunc, [working] * 2))
+    flags = Flags()
+    if folds.ufunc_can_signal(context, ufunc, working):
+        flags = folds.of_accumulation(context, ufunc, source, totals, along or 0)
+    with context.holding(result := deliver(context, totals, out)):
+        signal(context, "accumulate", flags)
+    return result
 
 
 def _scan(context: Context, source: Array, axis: int, dtype: DType, combine: Callable[..., Parts]) -> Array:
@@ -211,7 +228,26 @@ def at(context: Context, self: Value, a: Value, indices: Value, b: Value = NONE,
         context.fail(ValueError, f"`{ufunc.__name__}.at` takes {ufunc.nin - 1} operands after the indices")
     target, operand = as_stored_array(context, a), as_array(context, _ZERO if is_none(b) else b)
     given = (target.dtype, operand.dtype)[: ufunc.nin]
-    *inputs, _ = (supported(context, dtype) for dtype in _ask(context, lambda: ufunc.resolve_dtypes((*given, None))))
+    *inputs, output = (supported(context, t) for t in _ask(context, lambda: ufunc.resolve_dtypes((*given, None))))
     kernel = kernel_for(context, ufunc, inputs)
-    update_items(context, target, indices, operand, lambda *elements: kernel(*map(cast_parts, elements, inputs)))
+
+    def update(*elements: Parts) -> Parts:
+        return kernel(*map(cast_parts, elements, inputs))
+
+    def rule(result: Parts, *elements: Parts) -> Flags:
+        return of_ufunc(ufunc, list(map(cast_parts, elements, inputs)), result) | of_cast(result, target.dtype)
+
+    flags = Flags()
+    if can_signal(context, [output, *given], rule):
+        with context.privately():
+            copy, places, operands = context.call(Static(_for_rehearsal), [target, indices, operand], {}).children()
+        assert isinstance(copy, Array) and isinstance(places, Array) and isinstance(operands, Array)
+        flags = folds.of_updates(context, copy, places, operands, update, rule)
+    update_items(context, target, indices, operand, update)
+    signal(context, ufunc.__name__, flags)
     return NONE
+
+
+def _for_rehearsal(a: Any, indices: Any, b: Any) -> Any:
+    places = np.asarray(np.arange(a.size).reshape(a.shape)[indices])
+    return a.flatten(), places, np.broadcast_to(b, places.shape)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from prong.ir.types import F64, I64, U64
 from prong.library import complex_kernels, integer_routines, kernels
 from prong.library.advanced_indexing import set_aside, store_where
 from prong.library.arguments import as_array, as_casting, as_dtype, as_mask, supported
+from prong.library.float_errors.flags import Flags, of_cast, of_ufunc
+from prong.library.float_errors.handling import can_signal, gathered, of_conversion, signal
 from prong.library.registry import primitive
-from prong.staging import arrays
+from prong.staging import arrays, error_state
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
 from prong.staging.numbers import as_operand, by_cases, is_huge_int, kinds_of, settled
@@ -43,6 +45,19 @@ Operand = DType | type  # a Python type stands for a weak scalar
 _TRUE, _SAME_KIND = boolean(True), Static("same_kind")
 _ROUTINES = {np.gcd: integer_routines.gcd, np.lcm: integer_routines.lcm}
 _TAKE_ANY_OBJECT = (np.equal, np.not_equal, np.logical_and, np.logical_or, np.logical_not)
+_POWERS = {"2": "square", "-1": "reciprocal", "0.5": "sqrt"}  # what `**` calls instead, for an array
+
+
+class _Loop(NamedTuple):
+    """A call whose dtypes are resolved."""
+
+    ufunc: np.ufunc
+    values: Sequence[Value]
+    inputs: Sequence[DType]
+    output: DType
+    compute: Callable[..., Parts]
+    mask: Array | Lazy | None
+    is_operator: bool
 
 
 @functools.cache
@@ -101,20 +116,71 @@ def call_ufunc(
     dtype: Value = NONE,
     where: Value = _TRUE,
     casting: Value = _SAME_KIND,
+    is_operator: bool = False,
 ) -> Value:
     values = _operands(context, ufunc, values)
     if not is_none(out) and not isinstance(out, Array):
         context.fail(TypeError, "return arrays must be of ArrayType")
     if (signature := _signature(context, ufunc, values, out, dtype, casting)) is None:
+        options = out, dtype, where, casting, is_operator
         return by_cases(
-            context,
-            values,
-            lambda *cases: arrays.stored(context, call_ufunc(context, ufunc, cases, out, dtype, where, casting)),
+            context, values, lambda *cases: arrays.stored(context, call_ufunc(context, ufunc, cases, *options))
         )
     *inputs, output = signature
     if ufunc in kernels.COMPARISONS:
         values, inputs = _narrow_comparison(context, values, inputs)
     compute, mask = kernel_for(context, ufunc, inputs, values), as_mask(context, where)
+    loop = _Loop(ufunc, values, inputs, output, compute, mask, is_operator)
+    return _signalling(context, loop, out, lambda: _run(context, loop, out))
+
+
+def _signalling(context: Context, loop: _Loop, out: Value, run: Callable[[], Value]) -> Value:
+    """`run()`, and then the floating-point errors of the loop."""
+    ufunc, values, inputs, output, compute, mask, is_operator = loop
+    if error_state.is_silent(context):
+        return run()
+    for value, dtype in zip(values, inputs, strict=True):
+        signal(context, "cast", of_conversion(context, value, dtype))
+    name = _name_in_errors(ufunc, values, output) if is_operator else ufunc.__name__
+
+    def rule(result: Parts, *operands: Parts) -> Flags:
+        flags = of_ufunc(ufunc, operands, result, on_scalars=name.startswith("scalar"))
+        return flags | of_cast(result, out.dtype) if isinstance(out, Array) else flags
+
+    def flags_of(test: Callable[..., Flags], *first: Array | Lazy) -> Flags:
+        operands, dtypes = [*first, *values], [*(array.dtype for array in first), *inputs]
+        flags = elementwise(context, operands, dtypes, output, test, out)
+        return gathered(context, flags.shape, flags.element)
+
+    if not can_signal(context, [output, *inputs], rule):
+        return run()
+    if mask is None and is_none(out) and ufunc.nout == 1:
+        result = arrays.stored(context, run())
+        flags = flags_of(rule, as_array(context, result))
+    else:  # an operand may be about to be overwritten
+        chosen = as_array(context, _TRUE) if mask is None else mask
+        flags = flags_of(lambda is_chosen, *operands: rule(compute(*operands), *operands).only_if(*is_chosen), chosen)
+        result = run()
+    with context.holding(result):
+        signal(context, name, flags)
+    return result
+
+
+def _name_in_errors(ufunc: np.ufunc, values: Sequence[Value], output: DType) -> str:
+    """Of an operator. NumPy's scalars have arithmetic of their own, for operands that convert to their type."""
+    numbers = [value for value in values if isinstance(value, Number | Mixed)]
+    if not any(isinstance(value, Array | Lazy) for value in values):
+        for kinds in product(*map(kinds_of, numbers)):
+            common = np.result_type(*(kind.python_type(0) for kind in kinds))
+            if Kind(common) in kinds and kinds[0] != Kind(np.dtype(bool)):
+                return f"scalar {ufunc.__name__}"
+    elif ufunc is np.power and isinstance(values[1], Number) and values[1].kind.weak and output.kind in "fc":
+        return _POWERS.get(repr(values[1].constant), "power")
+    return ufunc.__name__
+
+
+def _run(context: Context, loop: _Loop, out: Value) -> Value:
+    ufunc, values, inputs, output, compute, mask, _ = loop
     if mask is not None and is_none(out):  # what the mask leaves out is unspecified
         shape = arrays.common_shape(context, [v.shape for v in (*values, mask) if isinstance(v, Array | Lazy)])
         result = arrays.store(context, arrays.constant_array(output, cast_parts((ZERO,), output), shape))
@@ -132,36 +198,40 @@ def call_ufunc(
     return arrays.result_of(context, expression)
 
 
-def _call_for_two(
+def call_for_two(
     context: Context,
     ufunc: np.ufunc,
     values: Sequence[Value],
-    outs: Sequence[Value],
-    dtype: Value,
-    where: Value,
-    casting: Value,
+    outs: Sequence[Value] = (NONE, NONE),
+    dtype: Value = NONE,
+    where: Value = _TRUE,
+    casting: Value = _SAME_KIND,
+    is_operator: bool = False,
 ) -> Value:
     """Both results are computed before either is written, since `out` may be an operand."""
     values = _operands(context, ufunc, values)
     if (signature := _signature(context, ufunc, values, NONE, dtype, casting)) is None:
-        return by_cases(
-            context, values, lambda *cases: _call_for_two(context, ufunc, cases, outs, dtype, where, casting)
-        )
-    if as_mask(context, where) is not None and any(map(is_none, outs)):
+        options = outs, dtype, where, casting, is_operator
+        return by_cases(context, values, lambda *cases: call_for_two(context, ufunc, cases, *options))
+    if (mask := as_mask(context, where)) is not None and any(map(is_none, outs)):
         context.refuse(f"`where` of `np.{ufunc.__name__}` needs an `out` for each result")
 
-    def result(k: int) -> Value:
-        def compute(*operands: Parts) -> Parts:
-            return (kernels.WITH_TWO_RESULTS[ufunc](*(parts[0] for parts in operands))[k],)
+    def compute(k: int, *operands: Parts) -> Parts:
+        return (kernels.WITH_TWO_RESULTS[ufunc](*(parts[0] for parts in operands))[k],)
 
-        expression = elementwise(context, values, signature[:-2], signature[k - 2], compute)
+    def result(k: int) -> Value:
+        expression = elementwise(context, values, signature[:-2], signature[k - 2], functools.partial(compute, k))
         return arrays.stored(context, arrays.result_of(context, expression))
 
-    results = [result(0), result(1)]
-    for value, out in zip(results, outs, strict=True):
-        if not is_none(out):
-            call_ufunc(context, np.positive, [value], out, NONE, where, casting)
-    return Group(tuple(value if is_none(out) else out for value, out in zip(results, outs, strict=True)))
+    def run() -> Value:
+        results = [result(0), result(1)]
+        for value, out in zip(results, outs, strict=True):
+            if not is_none(out):
+                call_ufunc(context, np.positive, [value], out, NONE, where, casting)
+        return Group(tuple(value if is_none(out) else out for value, out in zip(results, outs, strict=True)))
+
+    first = _Loop(ufunc, values, signature[:-2], signature[-2], functools.partial(compute, 0), mask, is_operator)
+    return _signalling(context, first, NONE, run)
 
 
 def _is_never_negative(context: Context, exponent: Value) -> bool:
@@ -255,7 +325,8 @@ def kernel_for(
 
 
 def _compiled(context: Context, routine: object, dtype: DType, *operands: Parts) -> Parts:
-    result = context.call(Static(routine), [Number(Kind(dtype), parts) for parts in operands], {})
+    with error_state.muted(context):
+        result = context.call(Static(routine), [Number(Kind(dtype), parts) for parts in operands], {})
     assert isinstance(result, Number)
     return result.parts
 
@@ -306,7 +377,7 @@ def _register(ufunc: np.ufunc) -> None:
                 context.fail(ValueError, "The 'out' tuple must have exactly one entry per ufunc output")
         targets = [arrays.stored(context, target) for target in (*outs, NONE, NONE)[: ufunc.nout]]
         if ufunc.nout == 2:
-            return _call_for_two(context, ufunc, values, targets, dtype, where, casting)
+            return call_for_two(context, ufunc, values, targets, dtype, where, casting)
         return call_ufunc(context, ufunc, values, targets[0], dtype, where, casting)
 
 

@@ -57,6 +57,8 @@ def i0(x: Any) -> Any:
         raise TypeError("i0 not supported for complex values")
     sizes = np.abs(given if given.dtype.kind == "f" else given.astype(float))
     wide = sizes.astype(float)
-    near = np.polyval(_SERIES, wide * wide)
-    far = np.exp(sizes) * np.polyval(_ASYMPTOTE, 1 / wide) / np.sqrt(2 * np.pi * wide)
+    growth = np.exp(sizes)
+    with np.errstate(all="ignore"):  # each is also computed where it does not apply
+        near = np.polyval(_SERIES, wide * wide)
+        far = growth * np.polyval(_ASYMPTOTE, 1 / wide) / np.sqrt(2 * np.pi * wide)
     return np.where(sizes <= _SWITCH, near, far).astype(sizes.dtype)

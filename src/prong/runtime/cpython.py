@@ -16,13 +16,16 @@ import numpy as np
 
 from prong.runtime import machine, workspace
 
-# Byte offsets. PAYLOAD is that of a NumPy scalar's value, a cell's contents, and a ctypes object's memory.
+# Byte offsets. PAYLOAD is that of a NumPy scalar's value, a cell's or capsule's contents, and a ctypes buffer.
 TYPE, PAYLOAD = 8, 16
 LENGTH, ITEMS = 16, 24  # a tuple holds its items there, and a list a pointer to them
 DATA, RANK, SHAPE, STRIDES, DTYPE, FLAGS = 16, 24, 32, 40, 56, 64  # of an array
+ERROR_MODES = 0  # of the codes of the modes, in what the capsule in NumPy's context variable points to
 
 C_CONTIGUOUS, F_CONTIGUOUS, ALIGNED, WRITEABLE = 0x1, 0x2, 0x100, 0x400
 EQUAL = 2  # for `PyObject_RichCompareBool`
+
+ERROR_STATE = "PyUFunc_ErrorState"  # our symbol for that context variable
 
 _NUMPY_ABI = 2
 _NUMPY_TABLE = {
@@ -67,6 +70,14 @@ def _probes() -> Iterable[bool]:
     yield [_word(_word(id(array) + at)) for at in (SHAPE, STRIDES)] == [3, 20]
     yield ctypes.PYFUNCTYPE(ctypes.c_uint)(_word(_numpy_table()))() >> 24 == _NUMPY_ABI
     yield address_of("PyArray_Type") == id(np.ndarray)
+    with np.errstate(divide="raise", over="call", under="ignore", invalid="log"):
+        capsule = _error_state().get()
+    state = api("PyCapsule_GetPointer", c_void_p, py_object, c_char_p)(capsule, b"numpy.ufunc.extobj")
+    yield _word(id(capsule) + PAYLOAD) == state and c_int.from_address(state + ERROR_MODES).value == 0o5032
+
+
+def _error_state() -> Any:
+    return sys.modules["numpy._core._multiarray_umath"]._extobj_contextvar
 
 
 def _word(address: int) -> int:
@@ -85,6 +96,8 @@ def _numpy_table() -> int:
 
 
 def address_of(name: str) -> int:
+    if name == ERROR_STATE:
+        return id(_error_state())
     if name in _NUMPY_TABLE:
         return _word(_numpy_table() + 8 * _NUMPY_TABLE[name])
     return ctypes.cast(ctypes.pythonapi[name], c_void_p).value or 0

@@ -13,7 +13,7 @@ from functools import cached_property, partial
 from itertools import product
 from typing import Any, NamedTuple
 
-from prong.runtime import blas, numpy_linalg, numpy_sorts
+from prong.runtime import blas, float_errors, numpy_linalg, numpy_sorts
 
 SYMBOL_PREFIX = "prong_native_"
 
@@ -75,6 +75,7 @@ class Routine:
     cycles: float = 1.0
     convention: Convention = Convention.C
     serial_work: int | None = None  # if it has threads of its own, the most `work` that it does without them
+    may_fail: bool = False  # it may raise for the program, so it keeps its place as a check does
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -200,6 +201,12 @@ for _job, _pointers in (("sort", "out data"), ("argsort", "in data, out order"))
 for _job, _pointers in (("partition", "out data, i64 0"), ("argpartition", "in data, out order")):
     _signature = f"{_pointers}, in kth, i64 count, i64 rows, i64 length, i64 dtype"
     ROUTINES[_job] = Routine(partial(id, numpy_sorts.partition), _signature, "i32", "rows length", 5, Convention.PYTHON)
+_words = ", ".join(f"i64 name{k}" for k in range(float_errors.NAME_WORDS))
+for _name, _function, _signature in (
+    ("handle_float_errors", float_errors.handle, f"out turn, in handler, i64 modes, i64 flags, {_words}"),
+    ("set_error_modes", float_errors.set_modes, "out turn, i64 modes"),
+):
+    ROUTINES[_name] = Routine(partial(id, _function), _signature, "i32", convention=Convention.PYTHON, may_fail=True)
 
 
 def symbols(declared: Iterable[str]) -> dict[str, int]:

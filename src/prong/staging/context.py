@@ -9,7 +9,7 @@ could have a better one.
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -105,6 +105,9 @@ class Context:
         # These give an object's attribute and a function's default, and have them tested at each call.
         self.read_attribute: Callable[[object, str], Value]
         self.read_default: Callable[[FunctionType, str], Value]
+        self.watch: Callable[[Hashable, str, Callable[[], object]], Value]  # any other place, as `Boundary.watch`
+        self.errors_outside: Value | None = None  # the `error_state` round the first frame, if it is not the caller's
+        self.is_muted = False  # so no operation signals a floating-point error
         self._regions: dict[Site, Root] = {}
         for sites in regions:
             self.builder.emit(Alloc(memory := Var(REGION)))

@@ -10,6 +10,7 @@ from prong.ir.nodes import Node, Var
 from prong.ir.statements import Block, Carry, Dim, Fork, Loop, While, is_scalar, sizes_in
 from prong.ir.types import I64, MAX_EXTENT, ArrayType
 from prong.staging.context import Context, Overlap, PathEnds, Scope
+from prong.staging.error_state import ERROR_STATE
 from prong.staging.join import Join, Locals, Side
 from prong.staging.values import NONE, Array, Root, Value, roots_under
 
@@ -171,7 +172,7 @@ def while_loop(
 
 def _loop(context: Context, assigned: Collection[str], header: Callable[[], Loop], body: Callable[[], None]) -> None:
     """Compile the body until what comes round has the structure of what went in. Most loops take one round."""
-    start, before = Var(I64).id, context.frame.locals
+    start, before, assigned = Var(I64).id, context.frame.locals, [*assigned, ERROR_STATE]
 
     def entry() -> Side:
         return Side(before, context.scope.get, Scope())

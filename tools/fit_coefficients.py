@@ -114,15 +114,7 @@ def angles(digits):
 
 
 def error_functions(digits):
-    middle = rounded(mp.erfinv(0.75), digits)
-    largest, vanishing = map(mp.mpf, {24: (4, 10.125), 53: (6, 27.25)}[digits])
-    yield "ERF_RANGE", "where erf is 3/4, and where it rounds to 1", [middle, largest]
-    terms = fit(lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, lambda z: 1, 0, middle**2, digits, 0.05)
-    yield "ERF_NEAR", "erf(x) = x + x * P(x**2)", terms
-    width = largest - middle
-    terms = fit(lambda u: mp.log(4 * mp.erfc(middle + u)), lambda u: mp.erfc(middle + u), 0, width, digits, 0.05)
-    yield "ERF_FAR", "erfc(x0 + u) = exp(P(u)) / 4", terms
-
+    vanishing = mp.mpf({24: 10.125, 53: 27.25}[digits])
     b, c, k = map(mp.mpf, (1.5625, 0.875, {24: 2, 53: 3}[digits]))
 
     def argument(t):

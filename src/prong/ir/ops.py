@@ -90,7 +90,7 @@ OPS: dict[str, Op] = {
     "trunc": Op(1, "f", np.trunc),
     "rint": Op(1, "f", np.rint),
     "copysign": Op(2, "f", np.copysign),
-    **{op: Op(1, "f", functools.partial(evaluation.evaluate, op), _QUICK.get(op, 20)) for op in elementary.UNARY},
+    **{op: Op(1, "f", functools.partial(evaluation.evaluate, op), _QUICK.get(op, 24)) for op in elementary.UNARY},
     **{op: Op(2, "f", functools.partial(evaluation.evaluate, op), cost=40) for op in elementary.BINARY},
 }
 

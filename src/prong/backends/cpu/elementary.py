@@ -8,10 +8,10 @@ import re
 from collections.abc import Callable, Sequence
 
 from prong.backends.cpu import arithmetic
-from prong.backends.cpu.text import Code, Value, constant, overload
+from prong.backends.cpu.text import Code, Value, constant, overload, type_text
 from prong.ir import elementary
-from prong.ir.elementary.operands import Operand
-from prong.ir.types import F32, F64, SCALARS, Scalar
+from prong.ir.elementary.operands import Operand, Table
+from prong.ir.types import F32, F64, SCALAR_OF_DTYPE, SCALARS, Scalar
 
 _NAME = re.compile(r"prong\.(?P<op>\w+)\.(?:v(?P<lanes>\d+))?(?P<type>f32|f64)")
 _MOST_INLINED = 1500  # instructions, over all the calls of one function: more would lengthen the compilation
@@ -67,6 +67,18 @@ class _Instructions:
             return code.let(f"{call} nobuiltin", F64)  # or LLVM would fold and rewrite it by its own rules
 
         return code.from_lanes(self._lanes, one)
+
+    def look_up(self, table: Table, row: Operand) -> list[Value]:
+        """A load for each lane, and shuffles: most processors take longer for two gathers."""
+        code, type_ = self._code, SCALAR_OF_DTYPE[table.rows.dtype]
+        start, pair = code.constants(table.name, table.rows.ravel().tolist(), type_), type_text(type_, 2)
+        places = (
+            code.let(f"getelementptr {pair}, {start}, {code.lane(row.held, k)}", None) for k in range(self._lanes)
+        )
+        pieces = [code.let(f"load {pair}, {place}", type_, 2) for place in places]
+        while len(pieces) > 1:
+            pieces = [code.shuffle(a, range(2 * a.lanes), b) for a, b in zip(pieces[::2], pieces[1::2], strict=True)]
+        return [code.shuffle(pieces[0], range(column, 2 * self._lanes, 2)) for column in (0, 1)]
 
     def rarely(
         self, condition: Operand, rare: Callable[[], Sequence[Operand]], usual: Sequence[Operand]

@@ -99,6 +99,13 @@ class Code:
         )
         return f"call {returns} @{callee}({', '.join(map(str, arguments))})"
 
+    def constants(self, name: str, numbers: Sequence[Constant], scalar: Scalar) -> Value:
+        """An array that the module's functions share."""
+        if name not in self._declarations:
+            array = f"[{len(numbers)} x {type_text(scalar)}] [{', '.join(str(constant(n, scalar)) for n in numbers)}]"
+            self._declarations[name] = f"@{name} = internal constant {array}, align {CACHE_LINE}"
+        return Value(f"@{name}", None)
+
     def binary(self, instruction: str, a: Value, b: Value | Constant) -> Value:
         assert a.scalar is not None
         b = b if isinstance(b, Value) else constant(b, a.scalar, a.lanes)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from prong.backends.cuda import expressions
 from prong.backends.cuda.source import Source
 from prong.ir import elementary
-from prong.ir.elementary.operands import Operand
+from prong.ir.elementary.operands import Operand, Table
 from prong.ir.nodes import const
-from prong.ir.types import F64, SCALARS, Scalar
+from prong.ir.types import F64, SCALAR_OF_DTYPE, SCALARS, Scalar
 
 _CALL = re.compile(r"\belementary_(\w+)_(f32|f64)\(")
 
@@ -38,6 +38,11 @@ class _Statements:
 
     def call_libm(self, name: str, operands: Sequence[Operand]) -> str:
         return self._source.variable(F64.name, f"{name}({', '.join(operand.held for operand in operands)})")
+
+    def look_up(self, table: Table, row: Operand) -> list[str]:
+        type_name = SCALAR_OF_DTYPE[table.rows.dtype].name
+        self._source.line(f"static const {type_name} {table.name}[] = {{{str(table.rows.ravel().tolist())[1:-1]}}};")
+        return [self._source.variable(type_name, f"{table.name}[2 * {row.held} + {column}]") for column in (0, 1)]
 
     def rarely(self, condition: Operand, rare: Callable[[], Sequence[Operand]], usual: Sequence[Operand]) -> list[str]:
         names = [self._source.variable(operand.type.name, operand.held) for operand in usual]

@@ -1,23 +1,60 @@
 """`erf` and `erfc`.
 
-    erf(x) = x + x * P(x**2) up to the x0 at which it is 3/4, and 1 - exp(Q(x - x0)) / 4 from there
+    erf(x0 + d) = erf(x0) + erf'(x0) * (the integral of exp(-2 * x0 * t - t**2) from 0 to d), with x0 from a table
     erfc(x) = exp(-x**2) * (x + b + R(t)) / (sqrt(pi) * (x * (x + b) + c)), with t = (x - k) / (x + k)
 
-Without `R` the quotient is right to two parts in a hundred, so only it needs pairs, and the polynomial does not.
+The table holds `erf(x) - min(x, 1)` and its slope, which are so small that their rounding hardly counts. The quotient
+in `erfc` is right to two parts in a hundred without `R`, so only it needs pairs, and the polynomial does not.
 """
 
-from prong.ir.elementary.coefficients import ERF_FAR, ERF_NEAR, ERF_RANGE, ERFC, ERFC_LARGEST, ERFC_SHAPE, ROOT_PI
-from prong.ir.elementary.exponential import exp_unscaled, precise_exp
-from prong.ir.elementary.operands import Operand, fma, polynomial, power_of_two, scaled, select
+import decimal
+import functools
+import math
+
+import numpy as np
+
+from prong.ir.elementary.coefficients import ERFC, ERFC_LARGEST, ERFC_SHAPE, ROOT_PI
+from prong.ir.elementary.exponential import precise_exp
+from prong.ir.elementary.operands import Operand, Table, fma, look_up, polynomial, power_of_two, scaled, select
 from prong.ir.elementary.pairs import Pair, exact_product, exact_sum, ordered_sum, product, quotient, times
+from prong.ir.types import F64, Scalar
+
+_ROWS_PER_UNIT = 128
+_SATURATED = 6  # `erf` rounds to 1 from here
+# Of the integral over d: row j has the coefficients of d**(2 * j) * (x0 * d)**i.
+_SERIES = [
+    [(-2) ** i * (-1) ** j / (math.factorial(i) * math.factorial(j) * (i + 2 * j + 1)) for i in range(count)]
+    for j, count in enumerate((6, 4, 2, 1))
+]
 
 
 def erf(x: Operand) -> Operand:
-    middle, largest = ERF_RANGE[x.type]
-    size = abs(x).at_most(largest)
-    near = fma(size, polynomial(size * size, ERF_NEAR[x.type], by_horner=3), size)
-    n, fraction = exp_unscaled(polynomial(size - middle, ERF_FAR[x.type], by_horner=2))
-    return select(size < middle, near, fma(-fraction, power_of_two(n - 2), 1)).with_sign_of(x)
+    size, shifter = abs(x), x.format.shifter / _ROWS_PER_UNIT
+    shifted = select(size < _SATURATED, size, _SATURATED) + shifter  # NaN too needs a row
+    value, slope = look_up(_table(x.type), shifted.reinterpret() & 1023)
+    x0 = shifted - shifter
+    d, is_below_one = size.at_most(_SATURATED) - x0, x0 < 1
+    square, cross, excess = d * d, x0 * d, x.like(_SERIES[-1][0])
+    for row in reversed(_SERIES[1:-1]):
+        excess = fma(excess, square, polynomial(cross, row, by_horner=len(row) - 1))
+    excess = fma(polynomial(cross, _SERIES[0][1:], by_horner=4), cross, excess * square)
+    mean_slope = fma(slope + select(is_below_one, x.like(1), 0), excess, slope)
+    return (select(is_below_one, size, 1) + fma(d, mean_slope, value)).with_sign_of(x)
+
+
+@functools.cache
+def _table(type_: Scalar) -> Table:
+    """By erf(x) = erf'(x) * (x + 2 * x**3 / 3 + 4 * x**5 / (3 * 5) + ...)."""
+    rows = []
+    with decimal.localcontext(decimal.Context(prec=36)):
+        root_pi = sum(map(decimal.Decimal, ROOT_PI[F64]))
+        for row in range(_SATURATED * _ROWS_PER_UNIT + 1):
+            x = term = series = decimal.Decimal(row) / _ROWS_PER_UNIT
+            slope, growth, odd = 2 * (-x * x).exp() / root_pi, 2 * x * x, 3
+            while series + (term := term * growth / odd) != series:
+                series, odd = series + term, odd + 2
+            rows.append((float(slope * series - min(x, 1)), float(slope - (x < 1))))
+    return Table(f"erf_table_{type_}", np.array(rows, type_.dtype))
 
 
 def erfc(x: Operand) -> Operand:

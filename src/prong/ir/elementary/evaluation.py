@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from prong.ir import elementary
-from prong.ir.elementary.operands import Operand
+from prong.ir.elementary.operands import Operand, Table
 from prong.ir.types import SCALAR_OF_DTYPE, Scalar
 
 
@@ -47,6 +47,9 @@ class _Scalars:
 
     def call_libm(self, name: str, operands: Sequence[Operand]) -> Any:
         return np.float64(_libm(name, len(operands))(*(operand.held for operand in operands)))
+
+    def look_up(self, table: Table, row: Operand) -> list[Any]:
+        return list(table.rows[row.held])
 
     def rarely(self, condition: Operand, rare: Callable[[], Sequence[Operand]], usual: Sequence[Operand]) -> list[Any]:
         return [operand.held for operand in (rare() if condition.held else usual)]

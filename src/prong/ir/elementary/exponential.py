@@ -16,19 +16,18 @@ def limit(x: Operand) -> float:
 
 
 def exp(x: Operand) -> Operand:
-    vanishes, x = _clamped(x, limit(x) * math.log(2))
-    n, fraction = exp_unscaled(x)
-    return select(vanishes, 0, scaled(fraction, n))
+    n, (high, low) = nearest_integer(x, 1 / math.log(2)), LN2[x.type]
+    exact = fma(n, -high, x)
+    r, linear = fma(n, -low, exact), ordered_sum(x.like(1), exact)
+    fraction = linear.high + fma(r * r, polynomial(r, EXP[x.type]), fma(n, -low, linear.low))
+    return _result(x, math.log(2), n, fraction)
 
 
 def exp2(x: Operand) -> Operand:
-    vanishes, x = _clamped(x, limit(x))
     n = nearest_integer(x, 1)
     r, (high, low) = x - n, LN2[x.type]
     linear = product_added(r, high, 1)
-    return select(
-        vanishes, 0, scaled(linear.high + fma(r * r, polynomial(r, EXP2[x.type]), fma(r, low, linear.low)), n)
-    )
+    return _result(x, 1, n, linear.high + fma(r * r, polynomial(r, EXP2[x.type]), fma(r, low, linear.low)))
 
 
 def expm1(x: Operand) -> Operand:
@@ -36,14 +35,6 @@ def expm1(x: Operand) -> Operand:
     scale = power_of_two(n)
     usual = _less_one(scale, exact_sum(scale, -1), excess).rounded().with_sign_of(x)
     return rarely(x > (x.format.bias - 1) * math.log(2), lambda: [x.apply("exp")], usual)[0]
-
-
-def exp_unscaled(x: Operand) -> tuple[Operand, Operand]:
-    """`n` and `exp(r)`."""
-    n, (high, low) = nearest_integer(x, 1 / math.log(2)), LN2[x.type]
-    exact = fma(n, -high, x)
-    r, linear = fma(n, -low, exact), ordered_sum(x.like(1), exact)
-    return n, linear.high + fma(r * r, polynomial(r, EXP[x.type]), fma(n, -low, linear.low))
 
 
 def precise_exp(x: Operand, correction: Operand | None = None) -> tuple[Operand, Pair]:
@@ -59,10 +50,20 @@ def precise_expm1(x: Operand) -> Pair:
     return _less_one(scale, ordered_sum(x.like(-1), scale), excess)
 
 
-def _clamped(x: Operand, bound: float) -> tuple[Operand, Operand]:
-    """Some processors take long to underflow, so the elements that vanish skip it."""
-    vanishes = x < -bound
-    return vanishes, select(vanishes, 0, x.at_most(bound))
+def is_moderate(x: Operand, per_doubling: float = math.log(2)) -> Operand:
+    """Whether 2**n is a normal number."""
+    return abs(x) < (x.format.bias - 2) * per_doubling
+
+
+def extreme(x: Operand, n: Operand, fraction: Operand, per_doubling: float = math.log(2)) -> Operand:
+    """`fraction * 2**n`, whatever `x` is. Some processors take long to underflow, so what vanishes skips that."""
+    is_inside = abs(x) < limit(x) * per_doubling
+    return select(is_inside, scaled(fraction, select(is_inside, n, 0)), select(x < 0, 0, x * math.inf))
+
+
+def _result(x: Operand, per_doubling: float, n: Operand, fraction: Operand) -> Operand:
+    usual = fraction * power_of_two(n)
+    return rarely(~is_moderate(x, per_doubling), lambda: [extreme(x, n, fraction, per_doubling)], usual)[0]
 
 
 def _reduced(x: Operand, correction: Operand | None = None) -> tuple[Operand, Pair]:

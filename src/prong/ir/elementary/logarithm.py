@@ -96,7 +96,9 @@ def _ratio(f: Operand, error: Operand | None = None) -> Pair:
 
 
 def _with_exponent(n: Operand, t: Operand) -> Pair:
-    return ordered_sum(n * SHORT_LN2[n.type][0], t)
+    log_two = SHORT_LN2[n.type][0]
+    high = fma(n, log_two, t)
+    return Pair(high, fma(n, log_two, -high) + t)
 
 
 def _sum(n: Operand, t: Pair, special: Operand) -> Pair:

@@ -8,9 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from prong.ir.types import BOOL, F32, F64, U32, U64, Scalar
+from numpy.typing import NDArray
+
+from prong.ir.types import BOOL, F32, F64, SCALAR_OF_DTYPE, U32, U64, Scalar
+
+
+class Table(NamedTuple):
+    name: str
+    rows: NDArray[Any]  # of two floats each
 
 
 class Arithmetic(Protocol):
@@ -21,6 +28,9 @@ class Arithmetic(Protocol):
 
     def call_libm(self, name: str, operands: Sequence[Operand]) -> Any:
         """A function of the C library, on doubles."""
+
+    def look_up(self, table: Table, row: Operand) -> list[Any]:
+        """The two numbers of a row."""
 
     def rarely(self, condition: Operand, rare: Callable[[], Sequence[Operand]], usual: Sequence[Operand]) -> list[Any]:
         """A `select` of each pair, which computes `rare` only if some element needs it."""
@@ -159,6 +169,11 @@ def select(condition: Operand, a: Operand | float, b: Operand | float) -> Operan
 def rarely(condition: Operand, rare: Callable[[], Sequence[Operand]], *usual: Operand) -> list[Operand]:
     chosen = condition.arithmetic.rarely(condition, rare, usual)
     return [Operand(own.arithmetic, own.type, held) for own, held in zip(usual, chosen, strict=True)]
+
+
+def look_up(table: Table, row: Operand) -> list[Operand]:
+    type_ = SCALAR_OF_DTYPE[table.rows.dtype]
+    return [Operand(row.arithmetic, type_, held) for held in row.arithmetic.look_up(table, row)]
 
 
 def from_libm(name: str, *operands: Operand) -> Operand:

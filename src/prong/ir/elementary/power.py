@@ -18,7 +18,6 @@ from prong.ir.elementary.operands import (
     polynomial,
     power_of_two,
     rarely,
-    scaled,
     select,
 )
 from prong.ir.elementary.pairs import exact_product, ordered_sum, square_root
@@ -53,17 +52,17 @@ def power(x: Operand, y: Operand) -> Operand:
     log = logarithm.precise_log(abs(x))
     high, low = exact_product(y, log.high)
     n, fraction = exponential.precise_exp(high, fma(y, log.low, low))
-    usual, bound = scaled(fraction.rounded(), n), exponential.limit(x) * math.log(2)
+    rounded = fraction.rounded()
 
     def special() -> list[Operand]:
         is_ordinary = (abs(x) > 0) & (abs(x) < math.inf)
         exponent = select(is_ordinary, high, y * logarithm.special_log(abs(x)))
-        size = select(abs(exponent) < bound, usual, select(exponent < 0, 0, exponent * math.inf))
-        size = select(y.eq(0) | abs(x).eq(1), 1, size)
+        size = select(y.eq(0) | abs(x).eq(1), 1, exponential.extreme(exponent, n, rounded))
         signed = select(is_whole(y) & ~is_whole(y * 0.5), size.with_sign_of(x), size)
         return [select(is_ordinary & (x < 0) & ~is_whole(y), -math.nan, signed)]
 
-    (general,) = rarely(~((x > 0) & (x < math.inf) & (abs(high) < bound)), special, usual)
+    is_usual = (x > 0) & (x < math.inf) & exponential.is_moderate(high)
+    (general,) = rarely(~is_usual, special, rounded * power_of_two(n))
 
     def short_cut() -> list[Operand]:
         result = general

@@ -21,6 +21,20 @@ def multiply(z: Parts, w: Parts) -> Parts:
     return z[0] * w[0] - z[1] * w[1], z[0] * w[1] + z[1] * w[0]
 
 
+def _fused_multiply(z: Parts, w: Parts) -> Parts:
+    """NumPy's SIMD loop does not round the products of the first operand's real part."""
+    return apply("fma", z[0], w[0], -(z[1] * w[1])), apply("fma", z[0], w[1], z[1] * w[0])
+
+
+def _scaled_modulus(z: Parts) -> Parts:
+    """NumPy's SIMD loop, which is often a unit in the last place from `hypot`."""
+    x, y = (apply("abs", part) for part in z)
+    large, small = pick(x < y, (y, x), (x, y))
+    ratio = small / select(large.eq(0), const(1, x.scalar), large)
+    usual = apply("sqrt", apply("fma", ratio, ratio, const(1, x.scalar))) * large
+    return (select(is_infinite(x) | is_infinite(y), const(math.inf, x.scalar), usual),)
+
+
 def divide(z: Parts, w: Parts, by_reciprocal: bool = True) -> Parts:
     """Smith's method, which scales by the larger part. NumPy multiplies by a reciprocal where Python divides."""
     (a, b), (c, d) = z, w
@@ -37,10 +51,6 @@ def equal(z: Parts, w: Parts) -> Node:
     return z[0].eq(w[0]) & z[1].eq(w[1])
 
 
-def whole_power(z: Parts, exponent: int, by_reciprocal: bool = True) -> Parts:
-    return small_power(z, const(exponent, I32), by_reciprocal)
-
-
 def power(builder: Builder, z: Parts, w: Parts) -> Parts:
     """NumPy's: small whole exponents are products, and so are exact for small whole numbers."""
     zero, count = const(0, z[0].scalar), w[0].cast(I32)
@@ -53,7 +63,7 @@ def power(builder: Builder, z: Parts, w: Parts) -> Parts:
 
 
 def small_power(z: Parts, exponent: Node, by_reciprocal: bool = True) -> Parts:
-    """For an exponent below 128 in size, that is known only at run time."""
+    """For an exponent below 128 in size, with products that fold away if it is a constant."""
     one: Parts = const(1, z[0].scalar), const(0, z[0].scalar)
     size, result = apply("abs", exponent), one
     for bit in (1 << k for k in range(7)):
@@ -145,6 +155,24 @@ KERNELS: dict[np.ufunc, Callable[..., Parts]] = {
     np.log2: lambda z: tuple(part * math.log2(math.e) for part in functions.log(z)),
     **{getattr(np, name): function for name, function in functions.BY_NAME.items()},
 }
+
+
+# Where a ufunc's loop rounds otherwise than the operators of NumPy's scalars, and than its reductions and `at`.
+IN_LOOPS: dict[np.ufunc, Callable[..., Parts]] = {
+    np.multiply: _fused_multiply,
+    np.square: lambda z: _fused_multiply(z, z),
+    np.absolute: _scaled_modulus,
+}
+
+
+def power_of_array(builder: Builder, is_int: Node, is_float: Node, z: Parts, w: Parts) -> Parts:
+    """The operator calls another ufunc for three exponents, if they are Python's int or float."""
+
+    def unless(condition: Node, kernel: Callable[[Parts], Parts], other: Callable[[], Parts]) -> Callable[[], Parts]:
+        return lambda: tuple(builder.branch(condition, lambda: kernel(z), other))
+
+    general = unless(is_float & w[0].eq(0.5), functions.sqrt, lambda: power(builder, z, w))
+    return unless(is_int & w[0].eq(2), IN_LOOPS[np.square], unless(is_int & w[0].eq(-1), _reciprocal, general))()
 
 
 def on_parts(ufunc: np.ufunc, x: Parts, y: Parts) -> Parts:

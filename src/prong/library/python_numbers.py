@@ -60,7 +60,7 @@ def python_operation(context: Context, ufunc: np.ufunc, *values: Number | Static
     if letters & {"f", "c"} and ufunc in _INTEGER_ONLY:
         context.fail(TypeError, f"unsupported operand type for {ufunc.__name__}: only integers have bits")
     if "c" in letters:
-        return _complex(context, ufunc, [as_operand(context, v, PY_COMPLEX.dtype) for v in values], constants[-1])
+        return _complex(context, ufunc, [as_operand(context, v, PY_COMPLEX.dtype) for v in values])
     if ufunc in kernels.COMPARISONS:
         return boolean(_compare(context, ufunc, *values))
     if "f" in letters:
@@ -184,9 +184,9 @@ def _compare(context: Context, ufunc: np.ufunc, a: Number | Static, b: Number | 
     return select(whole.cast(F64).eq(fraction), exact, rounded)
 
 
-def _complex(context: Context, ufunc: np.ufunc, operands: list[Parts], constant: Any) -> Value:
+def _complex(context: Context, ufunc: np.ufunc, operands: list[Parts]) -> Value:
     if ufunc is np.power:
-        result = _complex_power(context, operands[0], operands[1], constant)
+        result = _complex_power(context, operands[0], operands[1])
         context.require(
             ~(kernels.is_infinite(result[0]) | kernels.is_infinite(result[1])), OverflowError, "complex exponentiation"
         )
@@ -204,11 +204,9 @@ def _complex(context: Context, ufunc: np.ufunc, operands: list[Parts], constant:
     return Number(PY_COMPLEX, result) if len(result) == 2 else boolean(result[0])
 
 
-def _complex_power(context: Context, z: Parts, w: Parts, constant: Any) -> Parts:
+def _complex_power(context: Context, z: Parts, w: Parts) -> Parts:
     has_no_value = is_zero(z) & ((w[0] < 0) | w[1].ne(0))
     context.require(~has_no_value, ZeroDivisionError, "0.0 to a negative or complex power")
-    if constant is not None and constant in range(-100, 101):
-        return complex_kernels.whole_power(z, int(constant.real), by_reciprocal=False)
     is_whole = w[1].eq(0) & apply("floor", w[0]).eq(w[0]) & (apply("abs", w[0]) <= 100)
     return tuple(
         context.builder.branch(

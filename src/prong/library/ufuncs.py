@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prong.ir.fold import apply, select
-from prong.ir.nodes import ZERO, const, value_of
+from prong.ir.nodes import FALSE, TRUE, ZERO, Node, const, value_of
 from prong.ir.types import F64, I64, U64
 from prong.library import complex_kernels, integer_routines, kernels
 from prong.library.advanced_indexing import set_aside, store_where
@@ -23,6 +23,7 @@ from prong.staging.context import Context
 from prong.staging.numbers import as_operand, by_cases, is_huge_int, kinds_of, settled
 from prong.staging.values import (
     NONE,
+    PY_FLOAT,
     PY_INT,
     Array,
     DType,
@@ -129,7 +130,7 @@ def call_ufunc(
     *inputs, output = signature
     if ufunc in kernels.COMPARISONS:
         values, inputs = _narrow_comparison(context, values, inputs)
-    compute, mask = kernel_for(context, ufunc, inputs, values), as_mask(context, where)
+    compute, mask = _kernel_of_call(context, ufunc, inputs, values, is_operator), as_mask(context, where)
     loop = _Loop(ufunc, values, inputs, output, compute, mask, is_operator)
     return _signalling(context, loop, out, lambda: _run(context, loop, out))
 
@@ -302,22 +303,37 @@ def _narrow_comparison(context: Context, values: list[Value], inputs: list[DType
     return values, inputs
 
 
-def kernel_for(
-    context: Context, ufunc: np.ufunc, inputs: Sequence[DType], values: Sequence[Value] = (NONE, NONE)
+def _kernel_of_call(
+    context: Context, ufunc: np.ufunc, inputs: Sequence[DType], values: Sequence[Value], is_operator: bool
 ) -> Callable[..., Parts]:
-    """What the ufunc does to elements of these dtypes. The operands, if they are given, may allow a short cut."""
+    """NumPy computes a few ufuncs in one way for arrays and in another for scalars."""
+    are_arrays = [isinstance(value, Array | Lazy) for value in values]
+    if ufunc is np.power and are_arrays == [True, False] and inputs[0].kind == "f":
+        return lambda base, power: (_power_of_array(base[0], power[0]),)
+    if ufunc is np.power and are_arrays == [True, False] and inputs[0].kind == "c" and is_operator:
+        is_int, is_float = (_has_kind(values[1], kind) for kind in (PY_INT, PY_FLOAT))
+        return functools.partial(complex_kernels.power_of_array, context.builder, is_int, is_float)
+    is_loop = any(are_arrays) or not (is_operator or ufunc is np.square)
+    if is_loop and ufunc in complex_kernels.IN_LOOPS and inputs[0].kind == "c":
+        return complex_kernels.IN_LOOPS[ufunc]
+    return kernel_for(context, ufunc, inputs)
+
+
+def _has_kind(value: Value, kind: Kind) -> Node:
+    if isinstance(value, Mixed):
+        return value.flags.get(kind, FALSE)
+    return TRUE if isinstance(value, Number) and value.kind == kind else FALSE
+
+
+def kernel_for(context: Context, ufunc: np.ufunc, inputs: Sequence[DType]) -> Callable[..., Parts]:
+    """What the ufunc does to elements of these dtypes."""
     is_complex = any(dtype.kind == "c" for dtype in inputs)
     if ufunc in _ROUTINES:
         return functools.partial(_on_magnitudes, context, _ROUTINES[ufunc], inputs[0])
     if ufunc in (np.power, np.float_power) and is_complex:
-        exponent = values[1].constant if isinstance(values[1], Number) else None
-        if exponent is not None and exponent in range(-99, 100):
-            return lambda base, _: complex_kernels.whole_power(base, int(exponent.real))
         return functools.partial(complex_kernels.power, context.builder)
     if ufunc is np.power and inputs[0].kind in "iu":
         return functools.partial(_integer_power, context, inputs[0])
-    if ufunc is np.power and isinstance(values[0], Array | Lazy) and isinstance(values[1], Number | Mixed):
-        return lambda base, power: (_power_of_array(base[0], power[0]),)
     if is_complex:
         return complex_kernels.KERNELS[ufunc]
     kernel = kernels.KERNELS[ufunc]

@@ -275,7 +275,6 @@ REFUSALS = {
     "accumulate-read": (ranked, lambda s: s.accumulate(s.loop("i")), "more with `b` than accumulate"),
     "accumulate-free": (siblings, lambda s: s.accumulate(s.loop("i")), "free already"),
     "arbitrate-guard": (improved, lambda s: s.arbitrate(s.loop("i")), "depends on what the loop writes"),
-    "arbitrate-rounding": (by_logarithm, lambda s: s.arbitrate(s.loop("i")), "how a float is rounded"),
     "arbitrate-scalar": (horner, lambda s: s.arbitrate(s.loop("i")), "needs `x` from the one before"),
     "skew-steep": (far_right, lambda s: s.skew(*loops(s, "ij")), "writes `b`"),
     "skew-imperfect": (siblings, lambda s: s.skew(*loops(s, "ij")), "does more than run"),
@@ -296,6 +295,15 @@ def test_is_refused(name):
     with pytest.raises(prong.ScheduleError) as refusal:
         prong.jit(function, schedule=schedule)(ints(40, 30), ints(40, 30))
     assert re.search(pattern, str(refusal.value)), str(refusal.value)
+
+
+def test_a_float_may_choose_the_place_unless_it_rounds_freely():
+    def schedule(s):
+        s.arbitrate(s.loop("i"))
+
+    agrees(by_logarithm, ints(40, 30), ints(40, 30), schedule=schedule)
+    with pytest.raises(prong.ScheduleError, match="how a float is rounded"):
+        prong.jit(by_logarithm, schedule=schedule, fp="fast")(ints(40, 30), ints(40, 30))
 
 
 def test_a_halo_is_computed_from_rows_that_no_band_has_overwritten():

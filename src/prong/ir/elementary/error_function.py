@@ -53,7 +53,7 @@ def _table(type_: Scalar) -> Table:
             slope, growth, odd = 2 * (-x * x).exp() / root_pi, 2 * x * x, 3
             while series + (term := term * growth / odd) != series:
                 series, odd = series + term, odd + 2
-            rows.append((float(slope * series - min(x, 1)), float(slope - (x < 1))))
+            rows.append((float(slope * series - x.min(1)), float(slope - (x < 1))))
     return Table(f"erf_table_{type_}", np.array(rows, type_.dtype))
 
 

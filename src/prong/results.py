@@ -41,6 +41,7 @@ class Fixed:
 class Scalar:
     cls: type
     slots: tuple[int, ...]
+    is_unsigned: bool = False  # a Python int of 64 bits with no sign
 
     def build(self, outcome: Outcome) -> Any:
         parts = [outcome.values[slot] for slot in self.slots]

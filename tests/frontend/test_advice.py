@@ -66,6 +66,8 @@ def test_an_equivalent_is_suggested_compiles_and_has_the_value_of_the_original(e
         (lambda a: random.random(), "draw the numbers outside and pass them in"),
         (lambda a: math.gammaln(a[0]), None),
         (lambda a: np.expit(a), None),
+        (lambda a: a.resize(3), None),
+        (lambda a: a.cummsum(), "did you mean `cumsum`?"),
     ],
 )
 def test_a_function_with_a_similar_name_is_not_suggested(function, fix):
@@ -73,7 +75,7 @@ def test_a_function_with_a_similar_name_is_not_suggested(function, fix):
 
 
 def test_the_advice_for_an_array_subclass_keeps_its_meaning():
-    assert "getmaskarray" in advice_for_subclass(np.ma.MaskedArray)
+    assert "getmaskarray" in refusal_of(lambda a: a, np.ma.masked_less(np.arange(3), 1)).fix
     assert "`@` in place of `*`" in advice_for_subclass(np.matrix)
     a = np.rec.fromarrays([np.arange(3.0)], names="x")
     plain = eval(advice_for_subclass(np.recarray).split("`")[1])

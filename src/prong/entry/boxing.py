@@ -34,6 +34,8 @@ class _Boxer:
         match recipe:
             case results.Fixed(held):
                 return code.known(held)
+            case results.Scalar(slots=(slot,), is_unsigned=True):
+                return code.made_by("PyLong_FromUnsignedLongLong", code.field(self.values, 8 * slot, I64))
             case results.Scalar(cls, slots) if cls in _MAKERS:
                 maker, scalar = _MAKERS[cls]
                 return code.made_by(maker, *(code.field(self.values, 8 * slot, scalar) for slot in slots))

@@ -20,6 +20,7 @@ from prong.ir.function import c_strides
 from prong.ir.nodes import FALSE, TRUE, Node, Var, const
 from prong.ir.types import I64, MAX_EXTENT, ArrayType
 from prong.signature import NARROW, ArrayKey, Key, Watch, field_names
+from prong.staging.big_integers import Wide
 from prong.staging.context import Context
 from prong.staging.values import (
     Array,
@@ -241,6 +242,10 @@ class Boundary:
         match value:
             case Number():
                 return results.Scalar(value.kind.python_type, add(*value.parts))
+            case Wide():
+                is_negative, word = value.word(1).ne(0), value.words[0]
+                signed, unsigned = results.Scalar(int, add(word.cast(I64))), results.Scalar(int, add(word), True)
+                return results.OneOf(((add(is_negative)[0], signed), (add(~is_negative)[0], unsigned)))
             case Mixed():
                 return results.OneOf(
                     tuple((add(flag)[0], self._recipe(value.case(kind), seen)) for kind, flag in value.flags.items())

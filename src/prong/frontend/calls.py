@@ -16,16 +16,20 @@ from prong.errors import CompileError
 from prong.frontend import errstate, sizes
 from prong.frontend.comprehensions import arguments_of
 from prong.frontend.flags import BREAK, RESULT, RETURN, SKIP
+from prong.frontend.integer_uses import uses_in
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.frontend.source import definition_of
 from prong.frontend.statements import refuse_statement
 from prong.frontend.unsupported import blaming_the_call, refuse_arguments, refuse_function
 from prong.ir.nodes import FALSE
 from prong.library import instances, record_functions, registry
+from prong.library.big_integers import functions as big_functions
+from prong.library.big_integers.narrowing import narrow
 from prong.library.float_errors.observers import observed
 from prong.library.iteration import unpack
 from prong.signature import is_record_class
 from prong.staging.arrays import stored
+from prong.staging.big_integers import holds_big_int
 from prong.staging.cases import each_case
 from prong.staging.context import literal
 from prong.staging.error_state import entered
@@ -42,20 +46,20 @@ class Calls:
 
     def evaluate(self, node: ast.Call) -> Value:
         context, expressions = self.context, self.expressions
-        function = expressions.evaluate(node.func)
+        function = expressions.operand(node.func)
         if isinstance(function, Static) and (result := self.stager.comprehensions.call(function.held, node)):
             return result
         if isinstance(function, Static) and not callable(function.held):
             context.fail(TypeError, f"'{function.describe()}' object is not callable")
         values = self.stager.comprehensions.leading_arguments(function, node)
         with context.holding(function, *values):
-            values += expressions.all(arguments_of(node)[len(values) :])
+            values += expressions.operands(arguments_of(node)[len(values) :])
         split = len(values) - len(node.keywords)
         named = self.keywords(node, values[split:])
 
         def call(callee: Value, *arguments: Value) -> Value:
             keywords = dict(zip(named, arguments[split:], strict=True))
-            return self.call(callee, arguments[:split], keywords, ast.unparse(node.func))
+            return self._call(callee, arguments[:split], keywords, ast.unparse(node.func))
 
         arguments = [*values[:split], *named.values()]
         if isinstance(function, Closure) or (isinstance(function, Static) and _is_users(function.held)):
@@ -77,17 +81,21 @@ class Calls:
         return named
 
     def call(self, function: Value, positional: Sequence[Value], named: Mapping[str, Value], label: str = "") -> Value:
+        return narrow(self.context, self._call(function, positional, named, label))
+
+    def _call(self, function: Value, positional: Sequence[Value], named: Mapping[str, Value], label: str) -> Value:
+        """The arguments and the result may have ints beyond 64 bits."""
         if isinstance(function, Method):
             if (cls := _class_made_by(function)) and len(positional) == 1 and not named:
                 return instances.make_from_iterable(self.context, cls, unpack(self.context, positional[0]))
-            return self.call(function.function, [function.receiver, *positional], named, label)
+            return self._call(function.function, [function.receiver, *positional], named, label)
         if isinstance(function, Closure):
             code = self.stager.code_for(function.definition, function.frame.code.function)
             arguments = self._bind(code, positional, named, function.defaults)
             with blaming_the_call(self.context, code.function, label):
                 return self.stager.recursion.call(self.stager, code, arguments, function.frame)
         if method := method_of(self.context, function, "__call__"):
-            return self.call(method, positional, named, label)
+            return self._call(method, positional, named, label)
         if not isinstance(function, Static):
             self.context.fail(TypeError, f"'{function.describe()}' object is not callable")
         if type(function.held) is BuiltinMethodType and type(owner := function.held.__self__) is np.ufunc:
@@ -100,9 +108,16 @@ class Calls:
             return self.call(self._vectorized(target, label), positional, named, label)
         if type(target) is partial:
             return self._partial(target, positional, named, label)
+        is_registered = registry.lookup(target) is not None
+        if is_registered or errstate.is_handled(target):
+            is_users_call = not (named or self.context.frame.code.is_library)
+            if is_users_call and (result := big_functions.call(self.context, target, positional)):
+                return result
+            positional = [narrow(self.context, value) for value in positional]
+            named = {name: narrow(self.context, value) for name, value in named.items()}
         if errstate.is_handled(target):
             return errstate.call(self.context, target, positional, named)
-        if registry.lookup(target) is not None:
+        if is_registered:
             for value in (*positional, *named.values()):
                 refuse_special_methods(self.context, value, "reading the attributes of", "getattr")
             if result := self._on_compound_values(target, positional, named):
@@ -139,7 +154,7 @@ class Calls:
         function, *bound = parts.items
         count = len(target.args)
         keywords = dict(zip(target.keywords, bound[count + len(target.keywords) :], strict=True))
-        return self.call(function, [*bound[:count], *positional], {**keywords, **named}, label)
+        return self._call(function, [*bound[:count], *positional], {**keywords, **named}, label)
 
     def _vectorized(self, target: np.vectorize, label: str) -> Value:
         if target.signature or target.excluded:
@@ -228,6 +243,10 @@ class Calls:
         try:
             with entered(context, frame):
                 self._refuse_foreign_scopes(code)
+                for key, value in arguments.items():
+                    if holds_big_int(value):
+                        kept = uses_in(code).for_parameter(context, key, value)
+                        frame.locals[key] = kept
                 stager.statements.set_flags(FALSE, SKIP, BREAK, RETURN)
                 stager.statements.block(code.body, ())
                 return frame.locals.pop(RESULT)

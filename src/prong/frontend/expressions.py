@@ -18,12 +18,14 @@ from prong.errors import Span
 from prong.frontend import sizes
 from prong.frontend.scopes import COMPREHENSION, Code
 from prong.ir.nodes import Node
-from prong.library import operators
+from prong.library import integer_routines, operators
 from prong.library.attributes import get_attribute
+from prong.library.big_integers import operations
+from prong.library.big_integers.narrowing import narrow
 from prong.library.indexing import get_item
 from prong.library.iteration import unpack
-from prong.library.wide_integers import Wide, narrowed
 from prong.staging.arrays import stored
+from prong.staging.big_integers import BigInt
 from prong.staging.cases import each_case, without_impossible_cases
 from prong.staging.control import choose
 from prong.staging.numbers import truth
@@ -34,10 +36,12 @@ from prong.staging.values import (
     Frame,
     Group,
     MaybeBound,
+    Number,
     Static,
     Value,
     boolean,
     holds_iterator,
+    integer,
     lift,
 )
 
@@ -52,7 +56,7 @@ UFUNCS: dict[type[ast.AST], np.ufunc] = {
     ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }  # fmt: skip
-_RING_OPS: dict[type[ast.AST], str] = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul"}
+_RING = (np.add, np.subtract, np.multiply)
 _FIXED_MODULES = ("numpy", "math", "cmath", "operator")  # nobody rebinds their names, so they are not watched
 
 
@@ -82,11 +86,21 @@ class Expressions:
     def evaluate(self, node: ast.expr) -> Value:
         """The value, which may be an array expression that is not stored yet."""
         with self.at(node):
+            return narrow(self.context, self._evaluate(node))
+
+    def operand(self, node: ast.expr) -> Value:
+        """As `evaluate`, but its ints may pass 64 bits."""
+        with self.at(node):
             return self._evaluate(node)
+
+    def exact_value(self, node: ast.expr) -> Value:
+        """As `value`, but its ints may pass 64 bits."""
+        with self.at(node):
+            return stored(self.context, self._evaluate(node))
 
     def value(self, node: ast.expr) -> Value:
         with self.at(node):
-            return stored(self.context, self._evaluate(node))
+            return stored(self.context, narrow(self.context, self._evaluate(node)))
 
     def condition(self, node: ast.expr) -> Node:
         """Its truth alone, so that the operands of `and` and `or` need no common type."""
@@ -97,31 +111,47 @@ class Expressions:
             return self.truth(self._evaluate(node))
 
     def truth(self, value: Value) -> Node:
-        return truth(self.context, each_case(self.context, lambda case: boolean(truth(self.context, case)), value))
+        def of_case(case: Value) -> Value:
+            if isinstance(case, BigInt):
+                return self.operate(np.not_equal, case, integer(0))
+            return boolean(truth(self.context, case))
+
+        return truth(self.context, each_case(self.context, of_case, value))
+
+    def operate(self, ufunc: np.ufunc, *operands: Value) -> Value:
+        """The library's ints are extents and indices, which fit, so it is spared the code for those that do not."""
+        context, code = self.context, self.context.frame.code
+        if code.is_library and code.function.__module__ != integer_routines.__name__ and ufunc not in _RING:
+            return operators.operate(context, ufunc, *(narrow(context, operand) for operand in operands))
+        return operations.operate(context, ufunc, *operands)
 
     def _operate(self, op: ast.AST, *operands: Value) -> Value:
         context, ufunc = self.context, UFUNCS[type(op)]
         if len(operands) == 2:
             sizes.check_operator(context, ufunc, *operands)
-        return sizes.check_value(context, each_case(context, partial(operators.operate, context, ufunc), *operands))
+        result = operations.operate_on_powers(context, ufunc, *operands)
+        return sizes.check_value(context, result or each_case(context, partial(self.operate, ufunc), *operands))
 
     def _as_bool(self, node: ast.expr) -> Value:
         return boolean(self.condition(node))
 
     def all(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        return [narrow(self.context, value) for value in self.operands(nodes)]
+
+    def operands(self, nodes: Sequence[ast.expr]) -> list[Value]:
         with self.context.holding() as held:
             first = len(held)
             for node in nodes:
                 if isinstance(node, ast.Starred):
                     held += unpack(self.context, self.to_unpack(node.value))
                 else:
-                    held.append(self.evaluate(node))
+                    held.append(self.operand(node))
             return held[first:]
 
     def to_unpack(self, node: ast.expr) -> Value:
         """An iterable that is about to be exhausted, and so may be a generator."""
         if not isinstance(node, ast.GeneratorExp):
-            return self.value(node)
+            return self.exact_value(node)
         with self.at(node):
             return Group(self.stager.comprehensions.items(node))
 
@@ -132,33 +162,34 @@ class Expressions:
                 return lift(constant)
             case ast.Name():
                 return self._name(node)
-            case ast.BinOp():
-                return narrowed(context, self._arithmetic(node))
+            case ast.BinOp(left, op, right):
+                return self._operate(op, *self.operands([left, right]))
             case ast.UnaryOp(ast.Not(), operand):
                 return boolean(~self.condition(operand))
             case ast.UnaryOp(op, operand):
-                return self._operate(op, self.evaluate(operand))
+                return self._operate(op, self.operand(operand))
             case ast.BoolOp(op, values):
                 return self._short_circuit(op, [partial(self.value, operand) for operand in values])
             case ast.Compare(left, ops, comparators):
-                return self._compare(self.evaluate(left), ops, comparators)
+                return self._compare(self.operand(left), ops, comparators)
             case ast.IfExp(test, body, orelse):
-                return choose(context, self.condition(test), lambda: self.value(body), lambda: self.value(orelse))
+                arms = (partial(self.exact_value, arm) for arm in (body, orelse))
+                return choose(context, self.condition(test), *arms)
             case ast.Tuple(items) | ast.List(items):
-                group = Group(tuple(self.all(items)), tuple if isinstance(node, ast.Tuple) else list)
+                group = Group(tuple(self.operands(items)), tuple if isinstance(node, ast.Tuple) else list)
                 return stored(context, sizes.check_value(context, group))
             case ast.Slice(lower, upper, step):
                 return Group(tuple(NONE if part is None else self.value(part) for part in (lower, upper, step)), slice)
             case ast.Subscript(container, key):
-                return each_case(context, partial(get_item, context), *self.all([container, key]))
+                return each_case(context, self._item, *self.operands([container, key]))
             case ast.Attribute(owner, name):
-                return each_case(context, lambda case: self._attribute(case, name), self.evaluate(owner))
+                return each_case(context, lambda case: self._attribute(case, name), self.operand(owner))
             case ast.Call():
                 return self.stager.calls.evaluate(node)
             case ast.NamedExpr(target, inner):
                 if context.frame.code.name == COMPREHENSION:
                     context.refuse("`:=` in a generator or a comprehension is not supported", fix="write a loop")
-                context.frame.locals[target.id] = value = self.check_keepable(self.value(inner))
+                context.frame.locals[target.id] = value = self.check_keepable(self.exact_value(inner))
                 return value
             case ast.Lambda():
                 return self.closure(node)
@@ -166,20 +197,11 @@ class Expressions:
                 return Group(self.stager.comprehensions.items(node), list)
         self.refuse(node)
 
-    def _arithmetic(self, node: ast.BinOp) -> Value:
-        """Outside loops, where it costs nothing, only the end of a run of `+`, `-` and `*` must fit in 64 bits."""
-        context, ring_op = self.context, _RING_OPS.get(type(node.op))
-
-        def operand(side: ast.expr) -> Value:
-            with self.at(side):
-                return self._arithmetic(side) if isinstance(side, ast.BinOp) else self._evaluate(side)
-
-        with context.holding(left := operand(node.left)):
-            right = operand(node.right)
-        a, b = Wide.of(left), Wide.of(right)
-        if ring_op and a and b and not context.loop_depth and (a.wrapped.op, b.wrapped.op) != ("const", "const"):
-            return a.combined(context, ring_op, b)
-        return self._operate(node.op, narrowed(context, left), narrowed(context, right))
+    def _item(self, container: Value, key: Value) -> Value:
+        """A tuple gives up an item as it is, if the key says which."""
+        context, key = self.context, narrow(self.context, key)
+        is_known = isinstance(container, Group) and isinstance(key, Number) and key.constant is not None
+        return get_item(context, container if is_known else narrow(context, container), key)
 
     def refuse(self, node: ast.expr) -> NoReturn:
         refusals: list[tuple[tuple[type, ...], str, str | None]] = [
@@ -249,7 +271,7 @@ class Expressions:
 
     def _attribute(self, owner: Value, name: str) -> Value:
         if not (isinstance(owner, Static) and isinstance(owner.held, ModuleType | type)):
-            return get_attribute(self.context, owner, name)
+            return get_attribute(self.context, owner if isinstance(owner, Group) else narrow(self.context, owner), name)
         held = owner.held
         if not hasattr(held, name):
             self.context.refuse(f"`{held.__name__}` has no attribute `{name}`", advice_for_misspelling(name, dir(held)))
@@ -267,7 +289,7 @@ class Expressions:
     def _compare(self, left: Value, ops: Sequence[ast.cmpop], comparators: Sequence[ast.expr]) -> Value:
         context, op = self.context, ops[0]
         with context.holding(left):
-            right = self.evaluate(comparators[0]) if len(ops) == 1 else self.value(comparators[0])
+            right = self.operand(comparators[0]) if len(ops) == 1 else self.exact_value(comparators[0])
         with context.holding(right):
             result = each_case(context, partial(self._comparison, op), left, right)
         if len(ops) == 1:
@@ -282,7 +304,7 @@ class Expressions:
         if isinstance(op, ast.Is | ast.IsNot):
             holds = operators.is_identical(self.context, left, right)
         elif isinstance(op, ast.In | ast.NotIn):
-            holds = operators.contains(self.context, right, left)
+            holds = operators.contains(self.context, narrow(self.context, right), narrow(self.context, left))
         else:
-            return operators.operate(self.context, UFUNCS[type(op)], left, right)
+            return self.operate(UFUNCS[type(op)], left, right)
         return boolean(holds if isinstance(op, ast.Is | ast.In) else ~holds)

@@ -25,6 +25,7 @@ from prong.frontend.sizes import Budget
 from prong.ir.callees import is_call
 from prong.ir.function import Function
 from prong.ir.statements import walk
+from prong.library.big_integers.narrowing import narrow
 from prong.staging import error_state
 from prong.staging.context import Overlap, Scope, joined_regions
 from prong.staging.pairing import form_of
@@ -99,6 +100,10 @@ class Recursion:
         finally:
             self._inlined.pop()
 
+    @property
+    def is_in_callee(self) -> bool:
+        return bool(self._staging)
+
     def functions_called_by(self, entry: Function) -> list[Function]:
         by_name = {callee.name: callee.function for callee in self._callees.values()}
         found = [entry]
@@ -108,7 +113,8 @@ class Recursion:
         return found[1:]
 
     def _really_call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None) -> Value:
-        context, named = stager.context, dict(arguments)
+        context = stager.context
+        named = {name: narrow(context, value) for name, value in arguments.items()}
         watched: dict[str, Hashable] = {}
         if parent is not None:
             named[CLOSURE] = Closure(code.definition, parent)

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from prong.frontend.statements import Statements
 from prong.ir.function import Function
 from prong.ir.nodes import Node
 from prong.ir.types import HOST
+from prong.library.big_integers.narrowing import for_merge
 from prong.signature import Watch
 from prong.staging.context import Context, Overlap, PathEnds, joined_regions
 from prong.staging.values import NONE, Site, Value, leaf_site, lift
@@ -91,7 +93,7 @@ class Stager:
         self.calls = Calls(self)
         self.comprehensions = Comprehensions(self)
         self.recursion = Recursion(self, syntax.recursive)
-        self.context.call = self.calls.call
+        self.context.call, self.context.for_merge = self.calls.call, partial(for_merge, self.context)
         self.context.watch = lambda *place: self.boundary.watch(*place)  # a callee gets another boundary
         self.context.read_attribute, self.context.read_default = self._read_attribute, self._read_default
 

@@ -14,11 +14,14 @@ import numpy as np
 from prong.frontend import errstate, scopes, sizes
 from prong.frontend.expressions import UFUNCS
 from prong.frontend.flags import BREAK, RESULT, RETURN, SKIP
+from prong.frontend.integer_uses import uses_in
 from prong.frontend.loops import Loops
 from prong.frontend.messages import Message
 from prong.ir.nodes import FALSE, TRUE, Node
 from prong.ir.statements import Check, Failure
 from prong.library.attributes import get_attribute
+from prong.library.big_integers.narrowing import for_result, narrow
+from prong.library.big_integers.operations import beside
 from prong.library.flat import Flat, assign_shape
 from prong.library.float_errors.handling import assigning
 from prong.library.indexing import get_item, set_item
@@ -26,6 +29,7 @@ from prong.library.iteration import unpack
 from prong.library.operators import operate_in_place
 from prong.staging import control
 from prong.staging.arrays import stored
+from prong.staging.big_integers import BigInt, holds_big_int
 from prong.staging.cases import each_case
 from prong.staging.context import Context, PathEnds
 from prong.staging.values import (
@@ -35,6 +39,7 @@ from prong.staging.values import (
     Array,
     Either,
     Group,
+    Mixed,
     Number,
     Static,
     Value,
@@ -135,13 +140,13 @@ class Statements:
             case ast.AugAssign():
                 self._augment(statement)
             case ast.Expr(source):
-                expressions.value(source)
+                expressions.exact_value(source)
             case ast.If():
                 self._if(statement, [], code.live_after[statement])
             case ast.For() | ast.While():
                 Loops(self._stager).run(statement)
             case ast.Return(source):
-                result = NONE if source is None else expressions.value(source)
+                result = NONE if source is None else self._returned(expressions.exact_value(source))
                 self.keep_only(())
                 context.frame.locals[RESULT] = result
                 self.set_flags(TRUE, SKIP, BREAK, RETURN)
@@ -162,7 +167,7 @@ class Statements:
             case ast.FunctionDef(name) if not statement.decorator_list:
                 context.frame.locals[name] = expressions.closure(statement)
             case ast.Delete(targets) if all(isinstance(target, ast.Name) for target in targets):
-                expressions.all(targets)
+                expressions.operands(targets)
                 context.frame.locals.update(dict.fromkeys(scopes.assigned_in(targets), UNBOUND))
             case ast.With(items, body):
                 with ExitStack() as blocks:
@@ -184,14 +189,20 @@ class Statements:
             self.context.fail(TypeError, "errstate() takes no positional arguments")
         return self._stager.calls.keywords(call, self.expressions.all([keyword.value for keyword in call.keywords]))
 
+    def _returned(self, value: Value) -> Value:
+        """An inlined function's ints need not fit in 64 bits."""
+        if len(self.context.frames) > 1:
+            return value
+        return (narrow if self._stager.recursion.is_in_callee else for_result)(self.context, value)
+
     def _assign_all(self, targets: Sequence[ast.expr], source: ast.expr) -> None:
         match targets:
             case [ast.Subscript()]:
-                value = self.expressions.evaluate(source)
+                value = self.expressions.operand(source)
             case [ast.Tuple() | ast.List()]:
                 value = self.expressions.to_unpack(source)
             case _:
-                value = self.expressions.value(source)
+                value = self.expressions.exact_value(source)
         for position, target in enumerate(targets):
             with self.context.holding(*([value] if position < len(targets) - 1 else [])):
                 self.assign(target, value)
@@ -202,6 +213,7 @@ class Statements:
             self.expressions.check_keepable(value)
             if isinstance(value, Array) and not context.frame.code.is_library:
                 context.christen(value.root, self.qualified(target.id))
+            value = uses_in(context.frame.code).for_name(context, target, value) if holds_big_int(value) else value
             context.frame.locals[target.id] = value
             return
         with self.expressions.at(target), context.holding(value):
@@ -214,9 +226,10 @@ class Statements:
                 case ast.Subscript(container, key):
                     self._effect(self._set_item, *self.expressions.all([container, key]), value)
                 case ast.Attribute(owner):
-                    self._set_attribute(target, self.expressions.value(owner), value)
+                    self._set_attribute(target, self.expressions.value(owner), narrow(context, value))
 
     def _set_item(self, container: Value, key: Value, value: Value) -> None:
+        value = beside(self.context, value, container)
         with assigning(self.context, value, container.dtype) if isinstance(container, Array) else nullcontext():
             set_item(self.context, container, key, value)
 
@@ -253,15 +266,15 @@ class Statements:
 
         def updated(old: Value) -> Value:
             with context.holding(old):
-                operand = self.expressions.evaluate(statement.value)
+                operand = self.expressions.operand(statement.value)
             if isinstance(target, ast.Name) and isinstance(old, Either):
                 del context.frame.locals[target.id]  # so that the cases can merge by a move
             sizes.check_operator(context, ufunc := UFUNCS[type(statement.op)], old, operand)
-            result = each_case(context, partial(operate_in_place, context, ufunc), old, operand)
+            result = each_case(context, partial(self._in_place, ufunc), old, operand)
             return stored(context, sizes.check_value(context, result))
 
         if isinstance(target, ast.Name):
-            self.assign(target, updated(self.expressions.value(target)))
+            self.assign(target, updated(self.expressions.exact_value(target)))
         elif isinstance(target, ast.Subscript):
             container, key = (stored(context, part) for part in self.expressions.all([target.value, target.slice]))
             with context.holding(container, key):
@@ -269,7 +282,13 @@ class Statements:
             self._effect(self._set_item, container, key, value)
         else:
             owner = self.expressions.value(target.value)
-            self._set_attribute(target, owner, updated(get_attribute(context, owner, target.attr)))
+            self._set_attribute(target, owner, narrow(context, updated(get_attribute(context, owner, target.attr))))
+
+    def _in_place(self, ufunc: np.ufunc, target: Value, operand: Value) -> Value:
+        context = self.context
+        if isinstance(target, Number | Mixed | Static | BigInt):
+            return self.expressions.operate(ufunc, target, operand)
+        return operate_in_place(context, ufunc, narrow(context, target), beside(context, operand, target))
 
     def _raise(self, error: Value, arguments: Sequence[ast.expr]) -> NoReturn:
         if not (isinstance(error, Static) and isinstance(error.held, type) and issubclass(error.held, BaseException)):

@@ -32,7 +32,7 @@ from prong.staging.values import (
 
 def supported(context: Context, dtype: DType) -> DType:
     if not is_supported(dtype):
-        fix = "convert the operands with `.astype(np.float32)` first" if dtype == np.float16 else None
+        fix = "for a more precise result, convert the operands to `np.float32`" if dtype == np.float16 else None
         context.refuse(f"values of dtype {dtype} are not supported", fix=fix)
     return np.dtype(dtype.str)
 
@@ -46,7 +46,7 @@ def as_dtype(context: Context, value: Value, default: DType | None = None) -> DT
         context.fail(TypeError, f"Cannot interpret {value.noun} as a data type")
     try:
         return supported(context, np.dtype(value.held))
-    except TypeError as error:
+    except (TypeError, ValueError) as error:
         context.fail_like(error)
 
 

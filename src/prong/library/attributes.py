@@ -1,10 +1,10 @@
 """`value.name` for arrays, numbers, tuples with fields, and the objects that describe types."""
 
-import difflib
 from dataclasses import replace
 
 import numpy as np
 
+from prong.advice import advice_for_misspelling
 from prong.ir import fold
 from prong.ir.nodes import FALSE, const
 from prong.library import instances, records, registry, shapes
@@ -113,7 +113,5 @@ registry.primitive(_conjugate)(_conjugate)
 def _method(context: Context, receiver: Value, name: str) -> Value:
     if method := registry.array_method(name):
         return Method(receiver, Static(method))
-    near = difflib.get_close_matches(
-        name, [known for known in dir(np.ndarray) if registry.array_method(known)], 1, 0.75
-    )
-    context.refuse(f"`.{name}` of an array is not supported", fix=f"did you mean `.{near[0]}`?" if near else None)
+    fix = None if hasattr(np.ndarray, name) else advice_for_misspelling(name, dir(np.ndarray))
+    context.refuse(f"`.{name}` of an array is not supported", fix)

@@ -204,6 +204,12 @@ def _classes_in(context: Context, classes: Value) -> tuple[Any, ...]:
         return tuple(cls for item in classes.items for cls in _classes_in(context, item))
     if not isinstance(classes, Static):
         context.fail(TypeError, "isinstance() arg 2 must be a type, a tuple of types, or a union")
+    try:
+        issubclass(object, classes.held)
+    except TypeError as error:
+        if isinstance(classes.held, type):  # such as a protocol with data members, which looks at the instance
+            context.refuse(f"`isinstance` is not supported with `{classes.held.__name__}`")
+        context.fail_like(error)
     return (classes.held,)
 
 

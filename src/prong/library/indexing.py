@@ -63,7 +63,9 @@ def _parse(context: Context, array: Array, key: Value) -> list[Value]:
 
 def _as_bool_index(context: Context, item: Value) -> Array | Lazy:
     if isinstance(item, Mixed) and any(kind.letter != "b" for kind in kinds_of(item)):
-        context.refuse("this index may be a bool, which adds an axis in NumPy", fix="use `int(...)`")
+        context.refuse(
+            "this index may be a bool, which adds an axis in NumPy", fix="if it stands for 0 or 1, use `int(...)`"
+        )
     return as_array(context, item)
 
 

@@ -47,6 +47,13 @@ def is_among(number: Any, values: range) -> bool:
     return bool(number == int(number)) and (int(number) - values[0]) % (values[1] - values[0]) == 0
 
 
+def modular_permutations(n: int, k: int, modulus: int) -> int:
+    result = int(k <= n) % modulus
+    for taken in range(k if k <= n else 0):
+        result = result * (n - taken) % modulus
+    return result
+
+
 def modular_power(base: int, exponent: int, modulus: int) -> int:
     if modulus == 0:
         raise ValueError("pow() 3rd argument cannot be 0")

@@ -102,7 +102,7 @@ def nanmedian(a: Any, axis: Any = None, out: Any = None, overwrite_input: Any = 
 
 def _quantiles(a: Any, q: Any, axis: Any, method: str, keepdims: Any, skips_nan: bool) -> Any:
     if method not in _METHODS:
-        refuse("this `method` of finding quantiles is not supported", "use linear, lower, higher, nearest or midpoint")
+        refuse("of the values of `method`, only linear, lower, higher, nearest and midpoint are supported")
     if a.dtype.kind == "c":
         raise TypeError("a must be an array of real numbers")
     fractions = np.asarray(q)

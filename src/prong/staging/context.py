@@ -102,6 +102,7 @@ class Context:
         self.hints: dict[Node, Constant] | None = {} if speculates else None
         self.answers: dict[Node, bool] = {}  # all that the hints were asked
         self.call: Callable[[Value, Sequence[Value], Mapping[str, Value]], Value]
+        self.for_merge: Callable[[Value, bool], Value]  # computes its big ints, for a branch's end or a loop's
         # These give an object's attribute and a function's default, and have them tested at each call.
         self.read_attribute: Callable[[object, str], Value]
         self.read_default: Callable[[FunctionType, str], Value]

@@ -9,6 +9,7 @@ from prong.construct.builder import Pairs
 from prong.ir.nodes import Node, Var
 from prong.ir.statements import Block, Carry, Dim, Fork, Loop, While, is_scalar, sizes_in
 from prong.ir.types import I64, MAX_EXTENT, ArrayType
+from prong.staging.big_integers import holds_big_int
 from prong.staging.context import Context, Overlap, PathEnds, Scope
 from prong.staging.error_state import ERROR_STATE
 from prong.staging.join import Join, Locals, Side
@@ -122,6 +123,8 @@ def _merge(context: Context, paths: list[_Path], start: int, emit: Callable[[Pai
         return name in before and not side.scope.moved.isdisjoint(roots_under([before[name]]))
 
     changed = [name for name in {**left.locals, **right.locals} if has_changed(name, left) or has_changed(name, right)]
+    for side, path in zip((left, right), paths, strict=True):
+        _compute_big_ints(context, side.locals, path.scope, path.block, changed, is_loop=False)
     join = Join(context, left, right, changed)
     touched = (root for path in paths for root in path.scope.values if root not in path.scope.created)
     written = [root for root in dict.fromkeys(touched) if root not in join.moved]
@@ -131,6 +134,19 @@ def _merge(context: Context, paths: list[_Path], start: int, emit: Callable[[Pai
         context.update(root, value)
     context.scope.moved |= join.moved | left.scope.moved | right.scope.moved
     _install(context, *join.build(merged), start)
+
+
+def _compute_big_ints(
+    context: Context, values: Locals, scope: Scope, block: Block, names: Collection[str], is_loop: bool
+) -> None:
+    """At the end of a path's block, for the locals that are about to merge."""
+    frame, outer = context.frame, (context.frame.locals, context.scope)
+    for name in (name for name in names if name in values and holds_big_int(values[name])):
+        frame.locals, context.scope = dict(values), scope
+        with context.builder.nested() as extra:
+            values[name] = context.for_merge(values[name], is_loop)
+        block += extra
+        frame.locals, context.scope = outer
 
 
 def _install(context: Context, values: Locals, roots: dict[Root, Node], start: int) -> None:
@@ -177,6 +193,7 @@ def _loop(context: Context, assigned: Collection[str], header: Callable[[], Loop
     def entry() -> Side:
         return Side(before, context.scope.get, Scope())
 
+    _compute_big_ints(context, before, context.scope, context.builder.block, assigned, is_loop=True)
     head = Join(context, entry(), entry(), assigned, forced=True)
     for _ in range(_MAX_ROUNDS):
         params = _variables_for(head)
@@ -187,6 +204,7 @@ def _loop(context: Context, assigned: Collection[str], header: Callable[[], Loop
             loop = header()
             context.facts.enter(loop)
             body()
+            _compute_big_ints(context, context.frame.locals, context.scope, context.builder.block, assigned, True)
         assert loop is not None
         if path.locals is None:
             path.locals = top

@@ -17,6 +17,7 @@ from prong.ir import fold
 from prong.ir.nodes import FALSE, TRUE, Node, const, undefined
 from prong.ir.statements import sizes_in
 from prong.ir.types import ArrayType
+from prong.staging.big_integers import Estimate, Wide, merged_bounds
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context, Overlap, Scope
 from prong.staging.pairing import both, bound_value, form_of, paired_arrays, paired_cases, paired_items
@@ -155,6 +156,8 @@ class Join:
         """None stands for a value that is never used."""
         if any(value is UNBOUND or isinstance(value, MaybeBound) for value in (a, b)):
             return self._maybe_bound(a, b)
+        if Wide in (type(a), type(b)) and (x := Wide.of(a)) and (y := Wide.of(b)):
+            a, b = x, y
         cases = paired_cases(a, b)
         if len(cases) == 1:
             return self._alike(*cases[0][1])
@@ -178,6 +181,11 @@ class Join:
         self.signature.append(form_of(first))
         if isinstance(first, Number | Mixed):
             return self._number(_as_mixed(a), _as_mixed(b))
+        if isinstance(first, Wide):
+            return self._wide(Wide.of(a), Wide.of(b))
+        if isinstance(first, Estimate):
+            parts = self._slots_for(*both(cast(Estimate, a), cast(Estimate, b), lambda x: x.parts), self._forced)
+            return lambda merged: Estimate(*parts(merged))
         if isinstance(first, Array):
             return self._array(a if isinstance(a, Array) else None, b if isinstance(b, Array) else None)
         if isinstance(first, Group):
@@ -231,6 +239,13 @@ class Join:
             return mixed if others else mixed.case(kinds[0])
 
         return make
+
+    def _wide(self, a: Wide | None, b: Wide | None) -> Make:
+        sides = [side for side in (a, b) if side]
+        bounds, is_large = merged_bounds(sides, self._forced), any(side.is_large for side in sides)
+        self.signature.append((bounds, is_large))
+        words = self._slots_for(*both(a, b, lambda side: side.within(bounds).words), self._forced)
+        return lambda merged: Wide(words(merged), bounds, is_large)
 
     def _plan_roots(self, arrays: list[tuple[Array | None, Array | None]]) -> None:
         self._two_sided = [(a.root, b.root) for a, b in arrays if a is not None and b is not None]

@@ -95,6 +95,8 @@ def float_to_int(context: Context, x: Node, target: Scalar = I64) -> Node:
     whole = x if x.op in ("floor", "ceil", "rint", "trunc") else fold.apply("trunc", x)
     fits = (whole >= float(low)) & (whole < float(high + 1))
     context.require(fits, OverflowError, f"cannot convert float {{}} to {target.dtype}", x)
+    if target is I64:  # no float is nearer to 2**63, so an index plus a little cannot overflow
+        context.facts.assume(x.cast(I64) <= 2**63 - 1024)
     return x.cast(target)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import TypeVar
 
 from prong.ir.nodes import FALSE, TRUE, Node
+from prong.staging.big_integers import Estimate, Formula, Wide
 from prong.staging.values import (
     UNBOUND,
     Array,
@@ -31,8 +32,10 @@ def both(a: T | None, b: T | None, function: Callable[[T], U]) -> tuple[U | None
 def form_of(value: Value) -> object:
     """Values of one form merge into a value of that form."""
     match value:
-        case Number() | Mixed():
+        case Number() | Mixed() | Formula():
             return Number
+        case Wide() | Estimate():
+            return type(value)
         case Array():
             return Array, value.dtype, len(value.shape)
         case Group():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import prong
+from conformance.oracle import outcome
 from support import agrees
 
 LEAST, MOST = -(2**63), 2**63 - 1
@@ -23,12 +24,55 @@ def steps_taken(start, stop, step):
 def test_a_short_range_may_have_extreme_bounds():
     compiled = prong.jit(steps_taken)
     for bounds in itertools.product([1, -2, LEAST, MOST], [1, -2, LEAST, MOST], [1, -1, LEAST]):
-        start, stop, step = bounds
-        if (stop - start) * np.sign(step).item() > MOST:
+        if range(*bounds)[MOST:]:
             with pytest.raises(OverflowError):
                 compiled(*bounds)
         elif not range(*bounds)[5:]:
             assert compiled(*bounds) == steps_taken(*bounds), bounds
+
+
+def first_items(values):
+    a = b = count = 0
+    for count, item in enumerate(values, 1):
+        a, b = item, a
+        if count == 5:
+            break
+    return a, b, count
+
+
+def uses_of(values, probe):
+    ends = (values[0], values[-1]) if values else (0, 0)
+    return first_items(values), first_items(reversed(values)), ends, probe in values
+
+
+def test_the_span_of_a_range_may_pass_64_bits():
+    def uses(start, stop, step, probe):
+        return uses_of(range(start, stop, step), probe)
+
+    def length(start, stop, step):
+        return len(range(start, stop, step))
+
+    def in_a_loop(function):
+        def last_of(rows):
+            for start, stop, step in rows:
+                result = function(int(start), int(stop), int(step))
+            return result
+
+        return last_of
+
+    ends, steps = [1, -2, 2**62, LEAST, MOST], [1, -1, 3, 2**62, -(2**62) - 1, LEAST, MOST]
+    for function in (in_a_loop(lambda *bounds: uses(*bounds, 2**62)), in_a_loop(length)):
+        compiled = prong.jit(function)
+        for bounds in itertools.product(ends, ends, steps):
+            want, got = (outcome(version, [np.array([bounds])]) for version in (function, compiled))
+            assert (got[0], type(got[1])) == (want[0], type(want[1])), bounds
+
+
+@pytest.mark.parametrize(
+    "values", [range(1, LEAST), range(LEAST, MOST, 2**62), range(MOST - 2, MOST + 1), range(MOST, LEAST - 1, -1)]
+)
+def test_a_constant_range_may_reach_the_ends_of_64_bits(values):
+    agrees(uses_of, values, 0)
 
 
 def every(a, step):

@@ -19,13 +19,13 @@ from prong.frontend.specialization import Specialization
 from prong.ir.function import c_strides
 from prong.ir.nodes import FALSE, TRUE, Node, Var, const
 from prong.ir.types import I64, MAX_EXTENT, ArrayType
+from prong.library.iteration import range_
 from prong.signature import NARROW, ArrayKey, Key, Watch, field_names
 from prong.staging.big_integers import Wide
 from prong.staging.context import Context
 from prong.staging.values import (
     Array,
     Closure,
-    Counted,
     Either,
     Frame,
     Group,
@@ -38,7 +38,6 @@ from prong.staging.values import (
     Root,
     Static,
     Value,
-    integer,
     kind_of,
     leaf_site,
     lift,
@@ -149,9 +148,9 @@ class Boundary:
     def _constant(self, held: object) -> Value:
         if not isinstance(held, range):
             return lift(held)
-        if max(map(abs, (held.start, held.stop, held.step))) >= 2**62:
+        if any(I64.wrap(end) != end for end in (held.start, held.step)) or not -(2**63) - 1 <= held.stop <= 2**63:
             self.context.refuse("the bounds of this range are too large")
-        return Counted(const(len(held)), lambda k: integer(k * held.step + held.start))
+        return range_(self.context, *map(lift, (held.start, held.stop, held.step)))
 
     def _array(self, name: str, key: ArrayKey, extents: tuple[int, ...], parameter: Callable[[int, Var], Var]) -> Value:
         size = key.dtype.itemsize

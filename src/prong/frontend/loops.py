@@ -14,6 +14,7 @@ from prong.library.iteration import as_counted
 from prong.staging import control
 from prong.staging.context import PathEnds
 from prong.staging.loans import lending
+from prong.staging.numbers import overflow_unless
 from prong.staging.values import (
     Counted,
     integer,
@@ -87,6 +88,7 @@ class Loops:
             for k in range(count):
                 control.when(context, self._statements.flag(BREAK), lambda: None, partial(iteration, const(k)))
         elif BREAK not in assigned:
+            overflow_unless(context, counted.excess.eq(0))  # Python would never get to its end
             control.counted_loop(context, assigned, counted.length, name, iteration, counted.independent)
         else:
             counter = f"$count{context.loop_depth}"

@@ -24,6 +24,7 @@ from prong.staging.numbers import (
     by_cases,
     float_to_int,
     is_huge_int,
+    overflow_unless,
     static_int,
     truth,
 )
@@ -56,6 +57,7 @@ def length(context: Context, value: Value, /) -> Value:
     if isinstance(value, Group) and value.is_sequence:
         return integer(len(value.items))
     if isinstance(value, Counted) and (value.has_len or not value.is_iterator):
+        overflow_unless(context, value.excess.eq(0))
         return integer(value.length.max(0))
     if isinstance(value, Static) and isinstance(value.held, str):
         return integer(len(value.held))

@@ -132,7 +132,9 @@ def get_item(context: Context, container: Value, key: Value) -> Value:
     if isinstance(container, Static) and not callable(container.held) and registry.lookup(container.held):
         return context.call(container, [key], {})  # np.mgrid and its kin
     if isinstance(container, Counted) and not holds_iterator(container) and not _is_slice(key):
-        return container.item(wrapped(context, as_index(context, key), container.length.max(0), 0))
+        index = as_index(context, key)
+        position = wrapped(context, index, container.length.max(0), 0)
+        return container.item(position + select(index < 0, container.excess, ZERO))
     if is_none(container) or (isinstance(container, Number) and container.kind.weak):
         context.fail(TypeError, f"'{container.describe()}' object is not subscriptable")
     if isinstance(container, Mixed):

@@ -40,8 +40,8 @@ def lcm(a: Any, b: Any) -> Any:
 
 def is_among(number: Any, values: range) -> bool:
     """`number in values`, without a search."""
-    if len(values) < 2:
-        return len(values) == 1 and bool(number == values[0])
+    if not values or values[0] == values[-1]:
+        return bool(values) and bool(number == values[0])
     if not min(values[0], values[-1]) <= number <= max(values[0], values[-1]):
         return False
     return bool(number == int(number)) and (int(number) - values[0]) % (values[1] - values[0]) == 0

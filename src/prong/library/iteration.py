@@ -3,8 +3,8 @@
 from functools import partial, reduce
 
 from prong.ir.fold import apply, select
-from prong.ir.nodes import ONE, ZERO, Node, const, value_of
-from prong.ir.types import BOOL
+from prong.ir.nodes import ZERO, Node, const, value_of
+from prong.ir.types import BOOL, I64, U64
 from prong.library import records
 from prong.library.arguments import as_stored_array, check_item_count
 from prong.library.indexing import get_item
@@ -13,7 +13,7 @@ from prong.library.python_numbers import checked
 from prong.library.registry import primitive
 from prong.staging import arrays
 from prong.staging.context import Context
-from prong.staging.numbers import as_index, overflow_unless, static_flag
+from prong.staging.numbers import as_index, is_huge_int, static_flag
 from prong.staging.values import (
     Array,
     Counted,
@@ -22,6 +22,7 @@ from prong.staging.values import (
     Mixed,
     Number,
     Records,
+    Static,
     Value,
     boolean,
     holds_iterator,
@@ -30,6 +31,7 @@ from prong.staging.values import (
 )
 
 _FALSE, _ZERO = boolean(False), integer(0)
+_JUST_BEYOND = (I64.limits[0] - 1, I64.limits[1] + 1)  # a stop that does not fit, though every item does
 
 
 def as_counted(context: Context, value: Value) -> Counted:
@@ -79,26 +81,32 @@ def _constant_length(counted: Counted) -> int | None:
 
 @primitive(range)
 def range_(context: Context, *bounds: Value) -> Value:
+    """Its items fit in 64 bits, so they come out right though `k * step` may wrap. Its span need not fit."""
     if not 1 <= len(bounds) <= 3:
         context.fail(TypeError, f"range expected 1 to 3 arguments, got {len(bounds)}")
-    nodes = [as_index(context, bound) for bound in bounds]
-    start, stop, step = (ZERO, nodes[0], ONE) if len(nodes) == 1 else (*nodes, ONE)[:3]
+    first, last, stride = (_ZERO, bounds[0], integer(1)) if len(bounds) == 1 else (*bounds, integer(1))[:3]
+    beyond = last.held if isinstance(last, Static) and is_huge_int(last) and last.held in _JUST_BEYOND else None
+    start, stop = as_index(context, first), as_index(context, last) if beyond is None else const(beyond)
+    step = as_index(context, stride)
     context.require(step.ne(0), ValueError, "range() arg 3 must not be zero")
     forwards = context.decide(step > 0)
     is_forwards = step > 0 if forwards is None else const(forwards, BOOL)
 
-    def fits(end: Node) -> Node:
-        return ~select(is_forwards, apply("sub_overflows", end, start), apply("sub_overflows", start, end))
+    def item(k: Node) -> Value:
+        return integer(start + k * step)
 
-    if not context.facts.proves(fits(stop)) and any(_is_extreme(context, bound) for bound in (start, stop)):
-        stop = select(is_forwards, stop.max(start), stop.min(start))  # an empty range is never too long
-    overflow_unless(context, fits(stop))
-    return Counted(range_length(context, start, stop, step), lambda k: integer(start + k * step))
-
-
-def _is_extreme(context: Context, bound: Node) -> bool:
-    """Only such a bound is worth clamping, which would hide the loop's extent from the prover."""
-    return any(context.decide(inside) is False for inside in (bound >= -(2**62), bound < 2**62))
+    overflows = select(is_forwards, apply("sub_overflows", stop, start), apply("sub_overflows", start, stop))
+    if beyond is None and (context.speculate if context.loop_depth else context.facts.proves)(~overflows):
+        return Counted(range_length(context, start, stop, step), item)
+    has_items = select(is_forwards, start < stop, stop < start) if beyond is None else is_forwards.eq(beyond > 0)
+    span, size = (select(is_forwards, x, -x).cast(U64) for x in (stop - start, step))
+    final = (span - 1) // size  # the position of the last item
+    counted = (final.min(I64.limits[1] - 1) + 1).cast(I64)
+    length, excess = (select(has_items, n, ZERO) for n in (counted, (final + 1).cast(I64) - counted))
+    if beyond is None:  # in this form, a later pass that finds the bounds to be moderate gets the usual length
+        length = select(overflows, length, range_length(context, start, stop, step))
+        excess = select(overflows, excess, ZERO)
+    return Counted(length, item, excess=excess)
 
 
 @primitive(enumerate)
@@ -108,7 +116,7 @@ def enumerate_(context: Context, iterable: Value, start: Value = _ZERO) -> Value
     def item(k: Node) -> Value:
         return Group((integer(checked(context, "add", first, k)), inner.item(k)))
 
-    return Counted(inner.length, item, (inner,), True, inner.must_unroll)
+    return Counted(inner.length, item, (inner,), True, inner.must_unroll, excess=inner.excess)
 
 
 @primitive(zip)
@@ -134,4 +142,5 @@ def reversed_(context: Context, sequence: Value, /) -> Value:
     inner = as_counted(context, sequence)
     if holds_iterator(inner):
         context.fail(TypeError, "an iterator is not reversible")
-    return Counted(inner.length, lambda k: inner.item(inner.length - 1 - k), (inner,), True, inner.must_unroll)
+    last = inner.length + inner.excess - 1
+    return Counted(inner.length, lambda k: inner.item(last - k), (inner,), True, inner.must_unroll, excess=inner.excess)

@@ -372,6 +372,7 @@ class Counted(Value):
     must_unroll: bool = False  # its items may differ in type
     independent: bool = False  # the library promises that no iteration writes an element that another uses
     has_len: bool = False  # though it is treated as an iterator
+    excess: Node = ZERO  # the items of a range beyond the 2**63 - 1 that a length can count, modulo 2**64
 
     def children(self) -> Iterable[Value]:
         return self.sources

@@ -52,7 +52,7 @@ def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _NOT
         return np.empty(a.mT.shape, a.dtype)
     u, values, vh = svd(a.conj(), False, True, hermitian)
     is_kept = values > np.asarray(rcond)[..., None] * np.max(values, -1, keepdims=True, initial=0)
-    return vh.mT @ (np.where(is_kept, 1 / values, 0)[..., None] * u.mT)
+    return vh.mT @ ((1 / np.where(is_kept, values, np.inf))[..., None] * u.mT)
 
 
 @composite(np.linalg.matrix_rank)

@@ -7,6 +7,7 @@ division by zero at a pole, and an overflow elsewhere. A result underflows if it
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ _FACTORS = {np.deg2rad: np.pi / 180, np.radians: np.pi / 180, np.rad2deg: 180 / 
 def of_ufunc(ufunc: np.ufunc, operands: Sequence[Parts], result: Parts, on_scalars: bool = False) -> Flags:
     """For `divmod`, the result is the quotient. `on_scalars` is for an operator of NumPy's scalars."""
     if len(operands[0]) > 1:
-        return _of_complex(ufunc, operands, result)
+        return _of_complex(ufunc, operands, result, on_scalars)
     reals = [parts[0] for parts in operands]
     if reals[0].scalar.is_float:
         return _of_real(ufunc, reals, result[0])
@@ -81,10 +82,17 @@ def _of_sum(a: Node, b: Node, result: Node) -> Flags:
     return _standard([a, b], [result])
 
 
+def _loses_bits(a: Node, b: Node) -> Node:
+    """Whether the product has a bit below the subnormal range."""
+    return a.ne(0) & b.ne(0) & (lowest_bit(a) * lowest_bit(b)).eq(0)
+
+
 def _of_product(a: Node, b: Node, result: Node) -> Flags:
-    """It is inexact in the subnormal range just if its lowest bit is below that range."""
-    is_lost = a.ne(0) & b.ne(0) & (lowest_bit(a) * lowest_bit(b)).eq(0)
-    return _standard([a, b], [result], under=is_tiny(result) & is_lost)
+    return _standard([a, b], [result], under=is_tiny(result) & _loses_bits(a, b))
+
+
+def _of_fused(a: Node, b: Node, addend: Node, result: Node) -> Flags:
+    return _standard([a, b, addend], [result], under=is_tiny(result) & _loses_bits(a, b))
 
 
 def _of_quotient(a: Node, b: Node, result: Node) -> Flags:
@@ -185,15 +193,20 @@ class _Steps:
         return a / b
 
 
-def _of_complex(ufunc: np.ufunc, operands: Sequence[Parts], result: Parts) -> Flags:
+def _of_complex(ufunc: np.ufunc, operands: Sequence[Parts], result: Parts, on_scalars: bool) -> Flags:
     z, w, steps = operands[0], operands[-1], _Steps()
     match ufunc:
         case np.add | np.subtract:
             return union(map(_of_sum, z, w, result))
-        case np.multiply | np.square:
+        case np.multiply | np.square if not on_scalars:  # the ufunc fuses the products of the first real part
+            rounded = steps.multiply(z[1], w[1]), steps.multiply(z[1], w[0])
+            return steps.flags | union(map(partial(_of_fused, z[0]), w, rounded, result))
+        case np.multiply:
             steps.add(steps.multiply(z[0], w[0]), -steps.multiply(z[1], w[1]))
             steps.add(steps.multiply(z[0], w[1]), steps.multiply(z[1], w[0]))
             return steps.flags
+        case np.less | np.less_equal | np.greater | np.greater_equal:  # C's ordered comparisons signal
+            return Flags(invalid=is_nan(z[0]) | is_nan(w[0]) | z[0].eq(w[0]) & (is_nan(z[1]) | is_nan(w[1])))
         case np.divide:
             return _of_complex_quotient(z, w)
         case np.reciprocal:
@@ -201,14 +214,17 @@ def _of_complex(ufunc: np.ufunc, operands: Sequence[Parts], result: Parts) -> Fl
             for top in (const(1, ratio.scalar), ratio):
                 steps.divide(top, denominator)
             return steps.flags
-    if ufunc not in (*_ELEMENTARY, np.tanh, np.power, np.float_power):
+    if ufunc in (np.power, np.float_power):
+        parts, is_zero = [*z, *w], z[0].eq(0) & z[1].eq(0)
+        return _standard(parts, result, under=all_of(map(is_tiny, result)) & all_of(map(is_finite, parts)) & ~is_zero)
+    if ufunc not in (*_ELEMENTARY, np.tanh):
         return Flags()
-    is_zero = z[0].eq(0) & z[1].eq(0)
+    # Off the axes, only a logarithm has a part that is exactly zero.
+    is_off_axes = z[0].ne(0) & z[1].ne(0) & (FALSE if ufunc in _LOGARITHMS else TRUE)
+    under = any_of(is_tiny(part) & (part.ne(0) | is_off_axes) for part in result)
+    under |= all_of(map(is_tiny, result)) if ufunc in _EXPONENTIALS else FALSE
     pole = TRUE if ufunc in (*_LOGARITHMS, np.arctan, np.arctanh) else FALSE
-    parts = [part for operand in operands for part in operand]
-    shrinks = ufunc in (*_EXPONENTIALS, np.power, np.float_power)
-    under = all_of(map(is_tiny, result)) & all_of(map(is_finite, parts)) & ~is_zero if shrinks else FALSE
-    return _standard(parts, result, pole, under)
+    return _standard(z, result, pole, under & all_of(map(is_finite, z)))
 
 
 def _smith(steps: _Steps, w: Parts) -> tuple[Node, Node]:

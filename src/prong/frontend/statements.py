@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
@@ -23,7 +23,6 @@ from prong.library.attributes import get_attribute
 from prong.library.big_integers.narrowing import for_result, narrow
 from prong.library.big_integers.operations import beside
 from prong.library.flat import Flat, assign_shape
-from prong.library.float_errors.handling import assigning
 from prong.library.indexing import get_item, set_item
 from prong.library.iteration import unpack
 from prong.library.operators import operate_in_place
@@ -229,9 +228,7 @@ class Statements:
                     self._set_attribute(target, self.expressions.value(owner), narrow(context, value))
 
     def _set_item(self, container: Value, key: Value, value: Value) -> None:
-        value = beside(self.context, value, container)
-        with assigning(self.context, value, container.dtype) if isinstance(container, Array) else nullcontext():
-            set_item(self.context, container, key, value)
+        set_item(self.context, container, key, beside(self.context, value, container))
 
     def _effect(self, act: Callable[..., object], *values: Value) -> None:
         each_case(self.context, lambda *cases: (act(*cases), NONE)[1], *values)

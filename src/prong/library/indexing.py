@@ -11,6 +11,7 @@ from prong.library import advanced_indexing, records, registry
 from prong.library.advanced_indexing import Picks
 from prong.library.arguments import as_array, as_stored_array, items_of
 from prong.library.flat import Flat
+from prong.library.float_errors.handling import assigning
 from prong.library.positions import slice_bounds, wrapped
 from prong.staging import arrays
 from prong.staging.context import Context
@@ -171,6 +172,11 @@ def set_item(context: Context, container: Value, key: Value, value: Value) -> No
     if not isinstance(container, Array | Lazy):
         context.fail(TypeError, f"'{container.describe()}' object does not support item assignment")
     view, picks, together, is_element = _select(context, as_stored_array(context, container), key)
+    with assigning(context, value, view.dtype):
+        return _assign(context, view, picks, together, is_element, value)
+
+
+def _assign(context: Context, view: Array, picks: Picks, together: bool, is_element: bool, value: Value) -> None:
     if isinstance(value, Number | Mixed | Static) and not picks:
         if isinstance(value, Static) and not is_huge_int(value):
             context.refuse(f"{value.noun} cannot be stored in an array")

@@ -77,6 +77,7 @@ def _median(a: Any, axis: Any, out: Any, overwrite_input: Any, keepdims: Any, sk
         row = _numbers_of(lane, skips_nan)
         half = len(row) // 2
         if len(row) == 0:
+            np.divide(0.0, lane.size + skips_nan)  # for `np.errstate`: NumPy takes the mean of an empty lane
             result[...] = np.nan
             return
         _select(row, half)

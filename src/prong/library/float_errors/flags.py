@@ -216,7 +216,8 @@ def _of_complex(ufunc: np.ufunc, operands: Sequence[Parts], result: Parts, on_sc
             return steps.flags
     if ufunc in (np.power, np.float_power):
         parts, is_zero = [*z, *w], z[0].eq(0) & z[1].eq(0)
-        return _standard(parts, result, under=all_of(map(is_tiny, result)) & all_of(map(is_finite, parts)) & ~is_zero)
+        flags = _standard(parts, result, under=all_of(map(is_tiny, result)) & all_of(map(is_finite, parts)))
+        return flags.only_if(~is_zero) | Flags(invalid=flags.invalid)
     if ufunc not in (*_ELEMENTARY, np.tanh):
         return Flags()
     # Off the axes, only a logarithm has a part that is exactly zero.

@@ -96,24 +96,25 @@ def _from_result(context: Context, name: str, arguments: Arguments, run: Run, ru
 # Casts
 
 
-def _conversion(source: str, context: Context, arguments: Arguments, run: Run) -> Value:
-    """For a function that gives the converted elements."""
+def _conversion(sources: str, context: Context, arguments: Arguments, run: Run) -> Value:
+    """For a function that converts the arguments named in `sources` to the dtype of its result."""
     result = run()
     if isinstance(result, Number | Array | Lazy):
         with context.holding(result):
-            signal(context, "cast", of_conversion(context, arguments[source], result.dtype))
+            for source in filter(None, map(arguments.get, sources.split())):
+                signal(context, "cast", of_conversion(context, source, result.dtype))
     return result
 
 
-for _source, _names in {
-    "a": "asarray asanyarray ascontiguousarray asfortranarray astype",
+for _sources, _names in {
+    "a x": "asarray asanyarray ascontiguousarray asfortranarray astype",
     "object": "array",
     "fill_value": "full full_like",
-    "arrays": "concatenate stack",
-    "tup": "hstack vstack",
+    "arrays tup": "concatenate stack hstack vstack",
+    "x y": "where",
+    "a a_min a_max min max": "clip",
 }.items():
-    _observer(_names)(partial(_conversion, _source))
-_observer("", np.astype)(partial(_conversion, "x"))
+    _observer(_names)(partial(_conversion, _sources))
 _observer("", *filter(registry.lookup, set(np.sctypeDict.values())))(partial(_conversion, "value"))
 
 
@@ -222,7 +223,7 @@ def _mean(a: Any, axis: Any, dtype: Any, keepdims: Any, where: Any) -> Any:
     a = np.asarray(a)
     total = np.sum(a, axis, float if dtype is None and a.dtype.kind in "biu" else dtype, keepdims=keepdims, where=where)
     count = np.sum(np.broadcast_to(where, a.shape), axis, keepdims=keepdims)
-    return total / count
+    return (total / count).astype(total.dtype)
 
 
 def _mean_without_nan(a: Any, axis: Any, dtype: Any, keepdims: Any, where: Any) -> Any:

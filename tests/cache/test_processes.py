@@ -109,3 +109,34 @@ def test_an_edit_to_prong_itself_is_a_miss(start, tmp_path):
     assert output(start(SCRIPT)) == "2000.0 compiled"
     os.utime(copy / "transforms" / "simplify.py")
     assert [output(start(SCRIPT)) for _ in range(2)] == ["2000.0 compiled", "2000.0 loaded"]
+
+
+UNDER_ERROR_STATES = """
+    import sys
+    import numpy as np
+    import prong
+
+    def report(error, flags):
+        print(error, end=", ")
+
+    @np.errstate(invalid="call", call=report)
+    def root(a):
+        return np.sqrt(a)
+
+    @prong.jit
+    def f(a):
+        return root(1 / a)
+
+    for mode in ("ignore", "raise", "call", "warn") * 2:
+        try:
+            with np.errstate(divide=mode, call=lambda error, flags: print(flags, end=", ")):
+                f(np.array([0.0, -1.0]))
+        except FloatingPointError:
+            print("raised", end=", ")
+    print("compiled" if "prong.frontend" in sys.modules else "loaded")
+"""
+
+
+def test_each_error_state_has_its_own_code(start):
+    heard = "invalid value, raised, 1, invalid value, invalid value, " * 2
+    assert [output(start(UNDER_ERROR_STATES)) for _ in range(2)] == [f"{heard}compiled", f"{heard}loaded"]

@@ -98,6 +98,12 @@ def test_casts():
     on_pairs([*lines, "c = np.zeros(1, 'f4'); c[:] = a; c[0] = b[0]; c += a; c"], "f8")
 
 
+def test_casts_by_other_functions():
+    records = "r = np.zeros(1, [('x', 'f4')]); r['x'] = a; r[0] = (float(b[0]),); 0"
+    weak = "s = np.ones(1, 'f4'); x = float(a[0]); np.where(s > 0, s, x), s.clip(0, x), np.full(1, x, 'f4')"
+    on_pairs([records, weak, "np.concatenate([a, a], dtype='f4')"], "f8")
+
+
 def test_complex_arithmetic():
     numbers = [0, 1 + 2j, 1e300j, 1e-300, complex(inf, 0)]
     calls = [(np.array([z], complex), np.array([w], complex)) for z, w in itertools.product(numbers, repeat=2)]
@@ -170,6 +176,22 @@ def test_silent_states_share_one_variant():
     assert "FloatingPointError" not in compiled.ir(a)
     with np.errstate(divide="raise"):
         assert "FloatingPointError" in compiled.ir(a)
+
+
+@pytest.mark.filterwarnings("ignore:Mean of empty slice")
+def test_the_librarys_own_tricks_do_not_signal():
+    def tricks(a):
+        return np.i0(a), np.linalg.pinv(a), np.linalg.cond(a), np.sinc(a), np.median(a), np.nanmean(a / np.nan)
+
+    assert agree(tricks, (np.zeros((2, 2)),)) == [[]]
+
+
+def test_a_cooperation_signals_as_alone_does():
+    def shares(a):
+        for i in range(len(a)):
+            a[i] = prong.cooperate(lambda key, x: key / x, lambda key, x: key / x, i // 4, a[i])
+
+    assert all(agree(shares, (np.arange(12.0) % 5,), states=[LOG]))
 
 
 def test_python_numbers_never_signal():

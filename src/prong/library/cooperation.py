@@ -6,7 +6,7 @@ from dataclasses import replace
 import prong.cooperation
 from prong.ir.nodes import Node
 from prong.library.registry import primitive
-from prong.staging import arrays, control
+from prong.staging import arrays, control, error_state
 from prong.staging.context import Context
 from prong.staging.values import Array, Either, Group, Mixed, Number, Value
 
@@ -47,6 +47,8 @@ def cooperate(context: Context, together: Value, alone: Value, shared: Value, ow
             )
 
     keys = [node for item in items for node in _nodes_of(item)]
+    if not error_state.is_silent(context):  # the floating-point errors must be those of `alone`, each in its turn
+        return side(alone)(keys)
     return control.cooperate(context, keys, [side(together), side(alone)], check)
 
 

@@ -141,6 +141,23 @@ def test_the_gpu_gives_the_same_bits(through_nvrtc, dtype):
         assert_same_bits(got[is_own], want[:4000][is_own], op)
 
 
+@pytest.mark.parametrize("where", [2, 32, "cuda"])
+def test_tables_and_rare_branches_serve_any_width(where, request):
+    def mapped(x):
+        out = np.empty((4, len(x)))
+        for i in range(len(x)):
+            out[0, i], out[1, i] = math.erf(x[i]), math.erfc(x[i])
+            out[2, i], out[3, i] = math.lgamma(x[i]), x[i] % 0.7
+        return out
+
+    if where == "cuda":
+        request.getfixturevalue("through_nvrtc")
+    options = {"device": where} if where == "cuda" else {"schedule": lambda s: s.vectorize(s.loop("i"), where)}
+    x = operands(np.float64)[0][:2000]
+    x = x[~(x % 1 == 0)]
+    assert_same_bits(prong.jit(mapped, **options)(x), prong.jit(mapped, schedule="none")(x))
+
+
 @pytest.mark.parametrize("op", ONLY_IN_MATH)
 def test_a_function_that_only_math_has(op):
     function = ONLY_IN_MATH[op]

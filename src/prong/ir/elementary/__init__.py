@@ -2,7 +2,9 @@
 
 A function is straight-line code over the arithmetic of `operands.py`, the same for float32 and float64 but for its
 coefficients. The CPU's back end runs it to print LLVM for any number of lanes, the GPU's to print CUDA, and
-`evaluation.py` to fold a constant. Each is within 1 ulp. `tools/fit_coefficients.py` writes `coefficients.py`.
+`evaluation.py` to fold a constant. Each is within 1 ulp, but for `lgamma` near its negative zeros.
+
+`tools/fit_coefficients.py` writes `coefficients.py`.
 """
 
 from collections.abc import Callable, Sequence

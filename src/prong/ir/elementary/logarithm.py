@@ -76,7 +76,7 @@ def _split_normal(x: Operand) -> tuple[Operand, Operand]:
 
 
 def _split_checked(x: Operand) -> tuple[Operand, Operand, Operand]:
-    """`n`, `f`, and `n` again, but for that being the logarithm where it is infinite or NaN."""
+    """`n`, `f`, and what multiplies the low part of log(2): `n`, or the result itself if that is not finite."""
 
     def unusual() -> tuple[Operand, Operand, Operand]:
         n, m = split(x)

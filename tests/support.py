@@ -16,7 +16,7 @@ SMALL_GRAINS = {
     "analysis.cost.WORK_FOR_A_THREAD": 1,
     "transforms.private_copies.WORK_FOR_A_THREAD": 20,
     "transforms.private_copies._WORK_FOR_A_BYTE": 0.01,
-    "transforms.streaming._FEWEST_ROWS": 11,
+    "transforms.split_reductions._STRIP": 13,
     "transforms.streaming._PANEL": 12,
 }
 

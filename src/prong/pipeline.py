@@ -5,9 +5,10 @@ import os
 import sys
 import time
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -15,7 +16,7 @@ import prong.library  # noqa: F401 - fills the registry
 from prong.backends.cpu.generate import generate
 from prong.backends.cpu.module import Module
 from prong.construct.editor import name_loops
-from prong.errors import CompileError
+from prong.errors import CompileError, ScheduleError
 from prong.frontend.stager import Request, Staged, stage
 from prong.ir.function import Function
 from prong.ir.printer import print_function
@@ -31,6 +32,7 @@ from prong.schedule.callees import as_one_function
 from prong.schedule.devices import assign_devices
 from prong.schedule.state import State
 from prong.schedule.steps import Schedule
+from prong.staging.context import REORDERING_MODES
 from prong.transforms.contraction import contract_sums
 from prong.transforms.forkify import forkify
 from prong.transforms.fuse_cooperation import fuse_cooperation
@@ -44,7 +46,7 @@ SCHEDULE_TRANSFORMS = (
     "fork-fusion", "fork-split", "fork-coalesce", "fork-dim-merge", "fork-chunk", "fork-extend",
     "fork-interchange", "fork-unroll", "fork-peel", "fork-fission", "fork-bufferize", "privatize",
     "scalarize", "pack", "promote", "band", "private-copies", "fork-skew", "transpose", "stream", "blas",
-    "forward", "version", "arbitrate",
+    "forward", "version", "arbitrate", "precheck",
 )  # fmt: skip
 _PACKAGE = os.path.dirname(__file__)  # an error from elsewhere comes from the user's schedule
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -87,6 +89,10 @@ class Pass:
     includes: tuple[str, ...] = ()  # the transforms that it calls
 
 
+class _RecordedScheduleRefused(CompileError):
+    pass
+
+
 Observer = Callable[[Pass, Compilation], object]
 
 
@@ -104,12 +110,11 @@ def _take_steps(compilation: Compilation) -> None:
     staged, schedule = compilation.staged, compilation.options.schedule
     state = State(staged.function, host().vector_bytes, staged.sources, compilation.loop_names)
     state.is_aligned, state.device = staged.is_aligned, compilation.device
-    state.rounds_freely = compilation.fp == "fast"
+    state.fp, state.remarks = compilation.fp, compilation.remarks
     if callable(schedule) and staged.has_overlap:
         compilation.remarks.append("the schedule was not applied, because the arguments overlap")
     elif callable(schedule):
-        schedule(Schedule(state))
-        compilation.remarks += [f"the steps on `{name}` were left out: the loop has changed" for name in state.outdated]
+        _follow(schedule, state)
     if schedule == "none":
         if compilation.asked_device != HOST:
             compilation.remarks.append('the loops run on the CPU, because schedule="none" keeps them in order')
@@ -119,6 +124,23 @@ def _take_steps(compilation: Compilation) -> None:
     state.finish(promotes=schedule != "none")
     compilation.schedule = state.source
     staged.function.rewrites["schedule"] += len(state.lines)
+
+
+def _follow(schedule: Callable[[Schedule], object], state: State) -> None:
+    state.is_by_hand = True
+    try:
+        schedule(Schedule(state))
+    except ScheduleError as refusal:
+        names = getattr(getattr(schedule, "__code__", None), "co_names", ())
+        if state.lines[:1] == ["s.fuse_arrays()"] and names[-1:] == ("done",):  # as the automatic one is recorded
+            raise _RecordedScheduleRefused(refusal.summary) from None
+        raise
+    state.is_by_hand = False
+
+
+def _contract(compilation: Compilation) -> None:
+    if compilation.fp in REORDERING_MODES:
+        compilation.function.apply_to_all(contract_sums)
 
 
 PIPELINE = [
@@ -131,7 +153,7 @@ PIPELINE = [
     Pass("speculate", _each(speculate)),
     Pass("split-reductions", _each(split_reductions), includes=("clean-monoid-reduces",)),
     Pass("simplify", _each(simplify)),
-    Pass("contract", _each(contract_sums), reorders=True),
+    Pass("contract", _contract, reorders=True),
     Pass("gcm", lambda c: c.function.apply_to_all(lambda f: gcm(f, c.options.uses_arena))),
     Pass("add-mem", _each(add_mem)),
     Pass("mem-sep", _each(mem_sep)),
@@ -157,6 +179,19 @@ PASS_NAMES = list(dict.fromkeys(name for step in PIPELINE for name in (*step.inc
 
 def compile_function(request: Request, options: Options, observe: Observer = lambda *_: None) -> Compilation:
     """`observe` is called after the front end and after each pass."""
+    try:
+        return _compile(request, options, observe)
+    except _RecordedScheduleRefused as refusal:
+        name = request.function.__qualname__
+        remark = f"the recorded schedule no longer fits `{name}`, so the automatic one is used: {refusal.summary}"
+    code = request.function.__code__
+    warnings.warn_explicit(remark, UserWarning, code.co_filename, code.co_firstlineno)
+    compilation = _compile(request, replace(options, schedule=None), observe)
+    compilation.remarks.append(remark)
+    return compilation
+
+
+def _compile(request: Request, options: Options, observe: Observer) -> Compilation:
     seconds: dict[str, float] = {}
     with deep_stack():
         with _running(FRONT_END, request, seconds):

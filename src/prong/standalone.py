@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from prong.analysis.dependence import array_name
-from prong.analysis.ranges import Facts
+from prong.analysis.effects import shows_its_order
 from prong.analysis.reductions import classify
 from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
@@ -47,7 +47,7 @@ from prong.transforms.split_reductions import split_reductions
 from prong.transforms.spreading import spread_loops
 
 Emit = Callable[[Rewriter], Sequence[Node]]
-ForkRule = Callable[[Fork, Facts, int | None], Emit | None]  # None where the transform does not apply
+ForkRule = Callable[[Fork, Editor, int | None], Emit | None]  # None where the transform does not apply
 StepRule = Callable[[Scheduler, Fork, int | None], object]
 
 _DEFAULT_SIZE = 8
@@ -73,7 +73,7 @@ def _everywhere(
         forks = [statement for statement in walk(function.body) if isinstance(statement, Fork)]
         done: set[object] = set()
         for fork in forks[::-1] if inner_first else forks:
-            if fork not in done and (emit := rule(fork, editor.facts_at(fork), number)):
+            if fork not in done and (emit := rule(fork, editor, number)):
                 done.update(editor.ancestors(fork) if inner_first else walk([fork]))
                 editor.replace(fork, emit)
         simplify(function)
@@ -90,53 +90,54 @@ def _drop_unproved_marks(function: Function) -> None:
             fork.dims = tuple(replace(dim, parallel=False, lanes=1, is_spread=False) for dim in fork.dims)
 
 
-def _fission(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
+def _fission(fork: Fork, editor: Editor, _: int | None) -> Emit | None:
     groups = fork_fission.independent_groups(fork)
-    return partial(fork_fission.fission, fork=fork, groups=groups) if len(groups) > 1 else None
+    is_legal = len(groups) > 1 and not shows_its_order(fork, editor.buffers)
+    return partial(fork_fission.fission, fork=fork, groups=groups) if is_legal else None
 
 
-def _bufferize(fork: Fork, facts: Facts, position: int | None) -> Emit | None:
+def _bufferize(fork: Fork, editor: Editor, position: int | None) -> Emit | None:
     positions = range(len(fork.body) - 1, 0, -1) if position is None else [position] * (position < len(fork.body))
     cuts = (fork_bufferize.Cut(fork, at) for at in positions)
-    cut = next((cut for cut in cuts if cut.crossing and not cut.obstacle(facts)), None)
+    cut = next((cut for cut in cuts if cut.crossing and not cut.obstacle(editor)), None)
     return partial(fork_bufferize.bufferize, cut=cut) if cut else None
 
 
-def _chunk(fork: Fork, facts: Facts, size: int | None) -> Emit:
+def _chunk(fork: Fork, editor: Editor, size: int | None) -> Emit:
     count = fork_chunk.ceil_div(fork.dim.extent, size or _DEFAULT_SIZE)
     return partial(fork_chunk.chunk, fork=fork, count=count, size=const(size or _DEFAULT_SIZE))
 
 
-def _merge(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
+def _merge(fork: Fork, editor: Editor, _: int | None) -> Emit | None:
     name = "*".join(dim.name for dim in fork.dims)
     return partial(fork_dim_merge.merge_dims, fork=fork, name=name) if len(fork.dims) > 1 else None
 
 
-def _interchange(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
+def _interchange(fork: Fork, editor: Editor, _: int | None) -> Emit | None:
     inner = fork_coalesce.inner_fork(fork)
-    if inner is None or fork_interchange.obstacle_to_interchange(fork, inner, facts):
+    if inner is None or fork_interchange.obstacle_to_interchange(fork, inner, editor):
         return None
     return partial(fork_interchange.interchange, outer=fork, inner=inner)
 
 
-def _unroll(fork: Fork, facts: Facts, factor: int | None) -> Emit | None:
+def _unroll(fork: Fork, editor: Editor, factor: int | None) -> Emit | None:
     copies = factor or value_of(fork.dim.extent)
     if copies is None or is_too_large(fork, int(copies)):
         return None
     return lambda rewriter: (fork_unroll.unroll_by if factor else fork_unroll.unroll_fully)(rewriter, fork, int(copies))
 
 
-def _extend(fork: Fork, facts: Facts, multiple: int | None) -> Emit:
+def _extend(fork: Fork, editor: Editor, multiple: int | None) -> Emit:
     return partial(fork_extend.extend, fork=fork, multiple=multiple or _DEFAULT_SIZE)
 
 
-def _peel(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
-    cuts = fork_peel.find_cuts(fork, facts)
+def _peel(fork: Fork, editor: Editor, _: int | None) -> Emit | None:
+    cuts = fork_peel.find_cuts(fork, editor.facts_at(fork))
     return partial(fork_peel.peel, fork=fork, cuts=cuts) if cuts else None
 
 
-def _clean(fork: Fork, facts: Facts, _: int | None) -> Emit | None:
-    for carry, kind in zip(fork.carries, classify(fork, facts).reductions, strict=True):
+def _clean(fork: Fork, editor: Editor, _: int | None) -> Emit | None:
+    for carry, kind in zip(fork.carries, classify(fork, editor.facts_at(fork)).reductions, strict=True):
         carry.reduction = kind
     return partial(monoid.clean, fork=fork) if monoid.needs_cleaning(fork) else None
 
@@ -261,12 +262,15 @@ PASSES = {
     "version": Standalone(
         "Test the ends of a fork's indices before it", _as_step(lambda s, fork, _: s.version(handle(fork)))
     ),
+    "precheck": Standalone(
+        "Make all of a fork's checks before it", _as_step(lambda s, fork, _: s.precheck(handle(fork)))
+    ),
     "fuse-cooperation": Standalone("Make one cooperation of several", lambda f, _: fuse_cooperation(f)),
     "spread": Standalone("Mark the loops that a cooperation's lanes may share", _after_splitting(spread_loops)),
     "speculate": Standalone("On lanes, do harmless accesses without their branches", _after_splitting(speculate)),
     "schedule": Standalone("Apply the automatic schedule", _schedule),
     "split-reductions": Standalone(
-        "Cut reductions into pieces, for threads and for accuracy", _after_splitting(split_reductions)
+        "Cut reductions into pieces for threads, and pairwise sums into blocks", _after_splitting(split_reductions)
     ),
     "contract": Standalone("Fuse multiplications into reorderable sums", _after_splitting(contract_sums)),
     "gcm": Standalone("Legalize: clones, allocation and placement", lambda f, _: gcm(f)),

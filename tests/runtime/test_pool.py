@@ -20,7 +20,7 @@ from prong.runtime import pool
 from prong.runtime.machine import NativeModule
 
 Body = CFUNCTYPE(c_int32, c_void_p, c_int64, c_int64, c_int64)
-Parallel = CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64, c_int64, c_int64, c_void_p)
+Parallel = CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64, c_int64, c_int64, c_void_p, ctypes.c_bool)
 PATIENCE = 60
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -52,7 +52,7 @@ done:
 @functools.cache
 def native():
     parallel = Parallel(pool.symbols()["prong_parallel"])
-    return lambda *arguments: parallel(*arguments, ctypes.byref(c_int64())), NativeModule(COUNT_VISITS, {})
+    return lambda *arguments: parallel(*arguments, ctypes.byref(c_int64()), False), NativeModule(COUNT_VISITS, {})
 
 
 def run(body, count, grain, threads):

@@ -239,11 +239,6 @@ def improved(a, b):
             b[a[i, 0] % 5, 0] = i
 
 
-def by_logarithm(a, b):
-    for i in range(len(a)):
-        b[int(np.log(abs(a[i, 0]) + 1.0)), 0] = i
-
-
 def far_right(a, b):
     for i in range(1, len(a)):
         for j in range(1, a.shape[1] - 3):
@@ -278,7 +273,7 @@ REFUSALS = {
     "arbitrate-scalar": (horner, lambda s: s.arbitrate(s.loop("i")), "needs `x` from the one before"),
     "skew-steep": (far_right, lambda s: s.skew(*loops(s, "ij")), "writes `b`"),
     "skew-imperfect": (siblings, lambda s: s.skew(*loops(s, "ij")), "does more than run"),
-    "stream": (horner, lambda s: s.stream(*loops(s, "ji")), "needs `x` from the one before"),
+    "stream": (sweep, lambda s: s.stream(*loops(s, "ij")), "writes `b`"),
     "transpose-written": (sweep, lambda s: s.transpose("b", 0, s.loop("i")), "fixed while it runs"),
     "transpose-axis": (pairs, lambda s: s.transpose("b", 2, s.loop("i")), "has 2 axes"),
     "blas": (pairs, lambda s: s.blas(*loops(s, "ijk")), "not one sum of the products"),
@@ -371,6 +366,11 @@ def test_an_update_that_rounds_the_element_is_no_accumulation():
 
     with small_grains():
         agrees(narrow, floats(20), np.arange(2000) % 20)
+
+
+def test_a_recurrence_down_columns_is_streamed_in_order():
+    with small_grains():
+        agrees(horner, ints(40, 30), ints(40, 30), schedule=lambda s: s.stream(*loops(s, "ji")))
 
 
 def test_private_copies_write_no_element_that_the_loop_does_not():

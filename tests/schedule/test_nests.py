@@ -135,7 +135,7 @@ def test_a_loop_that_may_not_end_is_not_joined_to_the_checks_before_it(step):
             r[k] = count
         return r
 
-    with pytest.raises(prong.ScheduleError, match="might never end"):
+    with pytest.raises(prong.ScheduleError, match="an error could then"):
         prong.jit(halvings, schedule=lambda s: getattr(s, step)(s.loop("i"), s.loop("k"))).explain(ints(50))
 
 

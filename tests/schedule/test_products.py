@@ -73,7 +73,7 @@ def uses_blas(compiled, *args):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_every_size_has_the_product_added(dtype):
-    compiled = prong.jit(accumulated)
+    compiled = prong.jit(accumulated, fp="reorder")
     for m, k, n in [(30, 20, 25), (0, 3, 4), (3, 0, 4), (3, 4, 0), (1, 1, 1), (20, 1, 20), (270, 20, 1100)]:
         a, b, c = (ints(*shape, dtype=dtype) for shape in ((m, k), (k, n), (m, n)))
         want = c + a @ b

@@ -157,5 +157,5 @@ def test_exact_arithmetic_keeps_a_float_sum_off_lanes():
             s += a[i]
         return s
 
-    with pytest.raises(prong.ScheduleError, match='fp="exact"'):
+    with pytest.raises(prong.ScheduleError, match="written order"):
         prong.jit(total, fp="exact", schedule=lambda s: s.vectorize(s.loop("i")))(floats(100))

@@ -43,8 +43,10 @@ def test_a_recorded_schedule_may_name_a_loop_that_is_no_longer_made():
         s.done()
 
     args = np.arange(6000.0).reshape(200, 30), np.ones(200)
-    report = agrees(gradient, *args, schedule=recorded).explain(*args)
-    assert "`return.tiles` were left out" in str(report)
+    with pytest.warns(UserWarning, match="recorded schedule no longer fits `gradient`") as caught:
+        report = prong.jit(gradient, schedule=recorded).explain(*args)
+    assert len(caught) == 1 and "no loop named `return.tiles`" in str(report)
+    agrees(gradient, *args, schedule=recorded)
     assert any(loop["parallel"] for loop in report.to_dict()["loops"])
 
 

@@ -34,7 +34,8 @@ def accumulation_in(fork: Fork, carry: Carry, buffers: Buffers) -> str | None:
     monoids = {_update_of(write, _current_values(write, reads, writes), tainted) for write in writes}
     if len(monoids) != 1 or not tainted.isdisjoint(uses):
         return None
-    return monoids.pop() if fork.reorders or not carry.param.array.element.is_float else None
+    monoid = monoids.pop()
+    return monoid if (fork.reorders and monoid != "mul") or not carry.param.array.element.is_float else None
 
 
 def _current_values(write: Write, reads: list[Read], writes: list[Write]) -> set[Node]:

@@ -6,12 +6,27 @@ branches, views and regions. Two live values of one family are still different b
 """
 
 from collections.abc import Collection, Hashable
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from prong.ir import callees
 from prong.ir.function import Function
 from prong.ir.nodes import Node
-from prong.ir.statements import Alloc, Bind, Block, Call, Carry, If, Loop, Statement, Write, is_collection, walk
+from prong.ir.statements import (
+    Alloc,
+    Bind,
+    Block,
+    Call,
+    Carry,
+    If,
+    Loop,
+    Statement,
+    Write,
+    defined_in,
+    is_collection,
+    used_in,
+    walk,
+)
 from prong.ir.types import REGION
 
 T = TypeVar("T", bound=Hashable)
@@ -44,6 +59,7 @@ class Buffers:
         self.lenders: dict[Node, list[Node]] = {}  # for each view, the arrays that it may be a view of
         self._placeholders: list[Node] = []
         self._made: set[Node] = set()
+        self._block = block
         self._scan(block)
         self._unbound = {self.family(placeholder) for placeholder in self._placeholders}
         self._viewed = {self.family(view) for view in self.lenders}
@@ -62,6 +78,15 @@ class Buffers:
     def is_made_here(self, array: Node) -> bool:
         """Whether it is certainly an array that the block allocates."""
         return self.identity(array) in self._made
+
+    def may_be_from_outside(self, array: Node) -> bool:
+        """Whether it may be in a buffer that the block was given: for a whole function, an argument's."""
+        return self.family(array) in self._given
+
+    @cached_property
+    def _given(self) -> set[Node]:
+        inside = defined_in(self._block)
+        return {self.family(array) for array in filter(is_collection, used_in(self._block)) if array not in inside}
 
     def may_overwrite(self, statement: Statement, arrays: Collection[Node]) -> bool:
         """If so, it cannot move above a use of them."""

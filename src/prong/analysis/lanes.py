@@ -2,6 +2,7 @@
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.reductions import key_of
+from prong.analysis.retries import order_for_retries
 from prong.ir.monoids import PAYLOAD
 from prong.ir.nodes import Node
 from prong.ir.statements import (
@@ -11,6 +12,7 @@ from prong.ir.statements import (
     Load,
     Loop,
     Read,
+    Statement,
     Store,
     Write,
     is_collection,
@@ -18,6 +20,7 @@ from prong.ir.statements import (
     is_scalar,
     walk,
 )
+from prong.ir.types import CUDA
 
 
 def obstacle_to_lanes(fork: Fork, reductions: list[str]) -> str | None:
@@ -39,6 +42,8 @@ def obstacle_to_lanes(fork: Fork, reductions: list[str]) -> str | None:
         results = filter(is_collection, statement.results) if isinstance(statement, Loop) else ()
         if any(buffers.identity(result) is result for result in results):
             return f"line {statement.span.line} chooses between arrays"
+    if fork.dims[0].device != CUDA and isinstance(write := order_for_retries(fork), Statement):
+        return f"line {write.span.line} updates an array before a check, and could not be run again if that failed"
     return None
 
 

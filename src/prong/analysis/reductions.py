@@ -2,15 +2,21 @@
 
 An array is PARALLEL if it comes round in its own buffer and no two iterations meet in it. A scalar is a monoid if
 everything that depends on it only feeds it, through one associative operation, whatever branches and loops lie between.
+
+Rounding makes no float operation associative. A float sum is a monoid only in a fork that says it may be reordered, and
+a float product never is: a part of it could overflow where no prefix does. If each iteration brings one term, either
+can still be an *ordered* reduction, whose terms are computed at once and then combined as written.
 """
 
+import math
+from collections import defaultdict
 from dataclasses import dataclass
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import LATER, Dependences, accesses_in, array_name, by_buffer
 from prong.analysis.ranges import Facts
 from prong.ir import fold
-from prong.ir.monoids import CHECKED_ADD, COMMUTATIVE, FIRST_MAX, FIRST_MIN, PAYLOAD
+from prong.ir.monoids import CHECKED_ADD, COMMUTATIVE, FIRST_MAX, FIRST_MIN, IN_ORDER, PAYLOAD
 from prong.ir.nodes import FALSE, TRUE, Node, operands_first, variables_in
 from prong.ir.statements import (
     PARALLEL,
@@ -25,9 +31,11 @@ from prong.ir.statements import (
     While,
     is_collection,
     used_in,
+    walk,
 )
 
 _UNCHANGED, _OVERFLOW_TEST, _OTHER_USE = "unchanged", "overflow test", "other use"
+_MODEST_TERM = 2**32
 _SETS_A_FLAG: dict[Node, str] = {TRUE: "or", FALSE: "and"}
 
 
@@ -36,6 +44,7 @@ class Verdict:
     reductions: list[str]  # for each carry
     obstacle: str | None  # why the iterations must keep their order, if they must
     is_independent: bool  # whether they touch disjoint elements of the arrays that the fork carries
+    in_order: list[str] | None = None  # the reductions, if ordered ones are all that stands in the way
 
 
 def classify(fork: Fork, facts: Facts) -> Verdict:
@@ -43,7 +52,7 @@ def classify(fork: Fork, facts: Facts) -> Verdict:
     buffers = Buffers([fork])
     groups = {} if fork.independent else by_buffer(accesses_in(fork.body), buffers)
     dependences = None if fork.independent else Dependences.of(facts, fork)
-    reductions, obstacles, searches = [], [], _searches(fork)
+    reductions, obstacles, searches = [], {}, _searches(fork)
     for carry in fork.carries:
         kind, obstacle = PARALLEL, None
         if not is_collection(carry.param):
@@ -55,22 +64,53 @@ def classify(fork: Fork, facts: Facts) -> Verdict:
             conflict = dependences.find(own, own, [LATER])
             obstacle = None if conflict is None else str(conflict)
         reductions.append(SEQUENTIAL if obstacle else kind)
-        obstacles += [(not is_collection(carry.param), obstacle)] if obstacle else []
-    first = min(obstacles, key=lambda found: found[0])[1] if obstacles else None
-    return Verdict(reductions, first, all(is_scalar for is_scalar, _ in obstacles))
+        obstacles.update({carry: obstacle} if obstacle else {})
+    if not obstacles:
+        return Verdict(reductions, None, True)
+    is_independent = not any(is_collection(carry.param) for carry in obstacles)
+    ordered = {carry: ordered_reduction(fork, carry) for carry in obstacles} if is_independent else {}
+    first = min(obstacles, key=lambda carry: (not is_collection(carry.param), bool(ordered.get(carry))))
+    in_order = [ordered.get(carry) or kind for carry, kind in zip(fork.carries, reductions, strict=True)]
+    return Verdict(reductions, obstacles[first], is_independent, None if SEQUENTIAL in in_order else in_order)
+
+
+def has_loops(fork: Fork) -> bool:
+    return any(isinstance(statement, Loop) for statement in walk(fork.body))
 
 
 def monoid_of(fork: Fork, carry: Carry) -> tuple[str, str | None]:
     name = f"`{carry.param.name}`" if carry.param.name else "a value"
+    monoid, flow = _operation_of(fork, carry)
+    if monoid is None:
+        return SEQUENTIAL, f"each iteration needs {name} from the one before"
+    if carry.param.scalar.is_float and monoid == "mul":
+        return SEQUENTIAL, f"{name} is a float product, which could overflow in any order but the written one"
+    if carry.param.scalar.is_float and monoid in COMMUTATIVE and not fork.reorders:
+        return SEQUENTIAL, f"{name} is accumulated in the written order"
+    return CHECKED_ADD if flow.terms_checked else monoid, None
+
+
+def ordered_reduction(fork: Fork, carry: Carry) -> str | None:
+    """Its kind, if it is a float sum or product to which no iteration brings more than one term."""
+    monoid, flow = _operation_of(fork, carry)
+    return IN_ORDER.get(str(monoid)) if carry.param.scalar.is_float and flow.updates[carry.next] <= 1 else None
+
+
+def may_overflow_in_part(fork: Fork, carry: Carry, facts: Facts) -> bool:
+    """Whether a run of a sum's terms could pass 64 bits where no running total does. Small ones would take ages."""
+    with facts.scope():
+        facts.enter(fork)
+        ends = [sign * end for term, sign in _flow_through(fork, carry).terms_checked for end in facts.interval(term)]
+    return min(ends, default=0) < -_MODEST_TERM and max(ends) > _MODEST_TERM
+
+
+def _operation_of(fork: Fork, carry: Carry) -> tuple[str | None, "_Flow"]:
+    """The one operation through which the value goes round, if nothing else in the fork looks at it."""
     flow = _flow_through(fork, carry)
     flow.forbid([other.next for other in fork.carries if other is not carry])
     monoid = flow.of(carry.next)
     is_folded = not flow.is_read and monoid in (*COMMUTATIVE, FIRST_MAX, FIRST_MIN)
-    if not (is_folded and all(_builds_on_itself(*inner) for inner in flow.inner_carries)):
-        return SEQUENTIAL, f"each iteration needs {name} from the one before"
-    if carry.param.scalar.is_float and monoid in COMMUTATIVE and not fork.reorders:
-        return SEQUENTIAL, f'fp="exact" keeps the order in which {name} is accumulated'
-    return CHECKED_ADD if flow.is_checked else str(monoid), None
+    return monoid if is_folded and all(_builds_on_itself(*inner) for inner in flow.inner_carries) else None, flow
 
 
 def _replacement(carry: Carry) -> tuple[Node, Node] | None:
@@ -111,7 +151,7 @@ def _searches(fork: Fork) -> dict[Carry, str]:
 
 def accumulation_of(fork: Fork, carry: Carry) -> list[Node]:
     """The values through which a sum goes round the fork; none if `carry` is not a sum that may be reordered."""
-    if monoid_of(fork, carry)[0] != "add":
+    if fork.pairwise or monoid_of(fork, carry)[0] != "add":
         return []
     flow = _flow_through(fork, carry)
     flow.of(carry.next)
@@ -124,13 +164,17 @@ class _Flow:
     def __init__(self, accumulator: Node) -> None:
         self._status: dict[Node, str] = {accumulator: _UNCHANGED}
         self._seen = {accumulator}
-        self.is_read = self.is_checked = False
+        self.is_read = False
+        self.terms_checked: list[tuple[Node, int]] = []  # by a test for overflow, each with its sign
+        self.updates: dict[Node, float] = defaultdict(lambda: math.inf, {accumulator: 0})  # the most, on any path
         self.inner_carries: list[tuple[Loop, Carry]] = []  # those that start from it
 
     def of(self, root: Node) -> str | None:
         for node in () if root in self._seen else operands_first([root], self._seen):
             if any(arg in self._status for arg in node.args):
                 self._status[node] = self._through(node)
+                before = max(self.updates[arg] for arg in node.args if arg in self._status)
+                self.updates[node] = before + {"select": 0, "fma": math.inf}.get(node.op, 1)
         return self._status.get(root)
 
     @property
@@ -169,10 +213,16 @@ class _Flow:
         for statement in block:
             match statement:
                 case Check(condition, _, values) if self.of(condition) == _OVERFLOW_TEST:
-                    self.is_checked = True
+                    tests = (n for n in operands_first([condition]) if self._status.get(n) == _OVERFLOW_TEST)
+                    self.terms_checked += [
+                        (test.args[test.args[0] in self._status], -1 if test.op == "sub_overflows" else 1)
+                        for test in tests
+                        if test.op.endswith("_overflows")
+                    ]
                     self.forbid(list(values))
                 case Bind(result, value):
                     self._define(result, self.of(value))
+                    self.updates[result] = self.updates[value]
                 case If():
                     self._branch(statement)
                 case Loop():
@@ -190,6 +240,7 @@ class _Flow:
                 flags = [_SETS_A_FLAG.get(side) for side in (merge.if_true, merge.if_false)]
                 sides = [side or flag for side, flag in zip(sides, flags, strict=True)]
                 self._define(merge.result, _joined(*sides))
+                self.updates[merge.result] = max(self.updates[merge.if_true], self.updates[merge.if_false])
 
     def _loop(self, loop: Loop) -> None:
         inits = [self.of(carry.init) for carry in loop.carries]

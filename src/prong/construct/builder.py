@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from prong.analysis.effects import may_not_end
 from prong.analysis.ranges import Facts
 from prong.errors import NOWHERE
 from prong.ir import fold, polynomial
@@ -31,6 +32,7 @@ from prong.ir.statements import (
     Merge,
     Read,
     Statement,
+    While,
     Write,
     defined_in,
     is_scalar,
@@ -52,13 +54,18 @@ class Builder:
         self.block: Block = []
         self.span = NOWHERE
         self.folded = 0  # how many statements were asked for and not emitted
-        self._elements: dict[tuple[Node, Index, Scalar], Node] = {}
+        self._elements: dict[tuple[Node, Index, Scalar, int], Node] = {}
+        self._era = 0  # an element that was known in an earlier one may since have been written by another thread
         self._writes: dict[Node, Write] = {}
 
     def emit(self, statement: Statement) -> None:
         if statement.span is NOWHERE:
             statement.span = self.span
         self.block.append(statement)
+        self.forget_if_waiting(statement)
+
+    def forget_if_waiting(self, statement: Statement) -> None:
+        self._era += isinstance(statement, While) and may_not_end(statement)
 
     @contextmanager
     def nested(self, condition: Node | None = None) -> Iterator[Block]:
@@ -91,12 +98,12 @@ class Builder:
             return const(table[tuple(place)], type_)
         bounds = None if table is None else (int(table.min()), int(table.max()))
         self.emit(Read(result := Var(type_, bounds=bounds), array, index))
-        self._elements[array, index, type_] = result
+        self._elements[array, index, type_, self._era] = result
         return result
 
     def _known_element(self, array: Node, index: Index, type_: Scalar) -> Node | None:
         for _ in range(_WRITES_TO_LOOK_THROUGH):
-            known, write = self._elements.get((array, index, type_)), self._writes.get(array)
+            known, write = self._elements.get((array, index, type_, self._era)), self._writes.get(array)
             if known is not None or write is None or not polynomial.differ_by_a_constant(index, write.index):
                 return known
             array = write.array
@@ -105,7 +112,7 @@ class Builder:
     def write(self, array: Node, index: Index, value: Node) -> Var:
         assert isinstance(array, Var)
         self.emit(write := Write(array.fresh(), array, index, value))
-        self._elements[write.result, index, value.scalar] = value
+        self._elements[write.result, index, value.scalar, self._era] = value
         if isinstance(array.type, ArrayType):
             self._writes[write.result] = write
         return write.result

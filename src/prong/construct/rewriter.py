@@ -209,6 +209,7 @@ class Rewriter:
                 self.bind([carry.result], [init])
             else:
                 moving.append((carry, init))
+        self.builder.forget_if_waiting(loop)
         copy = self._copy_loop(loop, inits, moving)
         results = self.variables([carry.result for carry, _ in moving])
         for new, result in zip(copy.carries, results, strict=True):

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.ir import callees, native, ops
+from prong.ir import callees, native, ops, summation
 from prong.ir.function import Function
 from prong.ir.interpreter_memory import (
     ArrayValue,
@@ -29,7 +29,7 @@ from prong.ir.interpreter_memory import (
     shifted,
     updated,
 )
-from prong.ir.nodes import Const, Node, Var
+from prong.ir.nodes import Const, Node, Var, const
 from prong.ir.statements import (
     Alloc,
     Bind,
@@ -181,14 +181,22 @@ class Machine:
         extents = [max(self.value(dim.extent), 0) for dim in loop.dims] if isinstance(loop, Fork) else []
         if prod(extents) > self._fuel:
             raise InterpreterError("a loop has more iterations than the steps that are left")
+        sums = {loop.carries.index(carry): list[Any]() for carry in summation.pairwise_sums(loop)}
         for index in (
             product(*(range(e * all(extents)) for e in extents)) if isinstance(loop, Fork) else iter(tuple, None)
         ):
-            with self._scope(loop.params, [*index, *state]):
+            with self._scope(loop.params, [*index, *(-0.0 if k in sums else own for k, own in enumerate(state))]):
                 if isinstance(loop, While) and not self.value(loop.condition):
                     break
                 self._statements(loop.body)
                 state = [self.value(carry.next) for carry in loop.carries]
+            for k, terms in sums.items():
+                terms.append(state[k])
+        for k, terms in sums.items():
+            init, type_ = loop.carries[k].init, loop.carries[k].param.scalar
+            state[k] = self.value(
+                const(self.value(init), type_) + summation.sum_of([const(t, type_) for t in terms], type_)
+            )
         return state
 
     def _bytes_of(self, type_: ArrayType) -> int:

@@ -13,9 +13,9 @@ Before a loop, each buffer goes to all that read it there; one that the loop wri
 how an iteration leaves it. So a transfer is in a loop only if the two devices take turns. A fork that overwrites a
 whole array needs none, nor does the host for one element. A transfer starts just after the statement that it waits for.
 
-A written argument is brought home when its last name dies, or at the end. A view's source is not written while it
-lives, so a view that is only read can keep an account of its own. One that is written changes its source behind that
-one's account. Its family is *mirrored* instead: every write is followed by a copy to the other twin.
+A written argument is brought home when its last name dies, before the host raises, or at the end. A view's source is
+not written while it lives, so a view that is only read can keep an account of its own. One that is written changes its
+source behind that one's account. Its family is *mirrored* instead: every write is followed by a copy to the other twin.
 """
 
 from collections import defaultdict
@@ -24,6 +24,7 @@ from dataclasses import dataclass, field
 
 from prong.analysis.coverage import overwrites_all
 from prong.analysis.dependence import array_name
+from prong.analysis.gpu import may_fail_on_gpu
 from prong.analysis.ranges import Facts
 from prong.errors import NOWHERE, Span
 from prong.ir.function import Function, Transfer
@@ -34,6 +35,7 @@ from prong.ir.statements import (
     Block,
     Call,
     Carry,
+    Check,
     If,
     Loop,
     Read,
@@ -67,6 +69,7 @@ class _Tracker:
         self._function, self._colours = function, colours
         self._identity, self._family = colours.buffers.identity, colours.buffers.family
         self._facts = Facts(function.assumptions)
+        self._may_fail_on_gpu = may_fail_on_gpu(function.body)
         self._state = _State()
         self._out: Block = []
         self._loops = 0
@@ -153,6 +156,14 @@ class _Tracker:
             is_argument = buffer in self._function.params
             self._fetch(buffer, self._state.homes.pop(buffer), self._last_write(buffer), if_argument=not is_argument)
 
+    def _send_home_if_failing(self, check: Check) -> None:
+        outer, state, reported = self._out, self._state, len(self._function.transfers)
+        self._out, self._state = [], state.copy()
+        self._send_home(list(state.homes))
+        outer += [If(~check.condition, self._out, [], [], span=check.span)] if self._out else []
+        self._out, self._state = outer, state
+        del self._function.transfers[reported:]
+
     def _next_user(self, array: Node) -> Devices:
         """Within the loop at hand. Empty if nothing more touches it there."""
         later = (touch for rest in self._ahead[::-1] for statement in rest for touch in touches_of(statement))
@@ -172,6 +183,8 @@ class _Tracker:
             elif isinstance(statement, Read) and is_array(statement.array):
                 if HOST not in self._state.fresh[self._identity(statement.array)]:
                     self._colours.far_reads.add(statement)
+            elif isinstance(statement, Check):
+                self._send_home_if_failing(statement)
             elif not isinstance(statement, Bind):
                 self._access(statement)
             self._out.append(statement)
@@ -196,9 +209,10 @@ class _Tracker:
 
     def _supply(self, user: Statement, array: Node, devices: Devices) -> None:
         buffer = self._identity(array)
-        if not devices <= self._state.fresh[buffer] and overwrites_all(
-            user, buffer, self._colours.buffers, self._facts
-        ):
+        buffers, is_stale = self._colours.buffers, not devices <= self._state.fresh[buffer]
+        # After a kernel has failed, the later ones do nothing, and the twin still goes home.
+        may_be_skipped = self._may_fail_on_gpu and buffers.may_be_from_outside(buffer)
+        if is_stale and not may_be_skipped and overwrites_all(user, buffer, buffers, self._facts):
             self._state.fresh[buffer] = devices
         self._fetch(array, devices, user.span)
 

@@ -6,16 +6,18 @@
         ...                                      ...
 
 A read leaves a loop, and with it the branches and checks above it in that loop, only if its index is proved to be in
-range outside. So it is never lifted above a guard that it needs.
+range outside. So it is never lifted above a guard that it needs. A read of an argument that a loop may be waiting on
+stays.
 """
 
 from dataclasses import dataclass
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.ranges import Facts
+from prong.analysis.waiting import awaited_reads
 from prong.ir.function import Function, is_within
 from prong.ir.nodes import Node, variables_in
-from prong.ir.statements import Block, Check, Cooperate, If, Loop, Read, Statement, is_on_gpu, is_scalar, used_in
+from prong.ir.statements import Block, Check, Cooperate, If, Loop, Read, Statement, is_on_gpu, is_scalar, used_in, walk
 from prong.ir.types import ArrayType
 
 
@@ -26,7 +28,9 @@ def is_in_range(read: Read, facts: Facts, buffers: Buffers) -> bool:
 
 
 def lift_reads(function: Function) -> int:
-    mover = _Mover(Facts(function.assumptions), Buffers(function.body))
+    buffers, loops = Buffers(function.body), (loop for loop in walk(function.body) if isinstance(loop, Loop))
+    awaited = {read for loop in loops for read in awaited_reads(loop) if buffers.may_be_from_outside(read.operands[0])}
+    mover = _Mover(Facts(function.assumptions), buffers, awaited)
     mover.block(function.body)
     return mover.count
 
@@ -35,6 +39,7 @@ def lift_reads(function: Function) -> int:
 class _Mover:
     facts: Facts
     buffers: Buffers
+    awaited: set[Statement]
     count: int = 0
 
     def block(self, block: Block, in_kernel: bool = False) -> None:
@@ -60,6 +65,8 @@ class _Mover:
 
     def _only_reads(self, statement: Statement) -> bool:
         """Whether it is a read that is in range, or a branch that chooses among such reads."""
+        if statement in self.awaited:
+            return False
         if not isinstance(statement, If) or isinstance(statement, Cooperate):
             return isinstance(statement, Read) and is_in_range(statement, self.facts, self.buffers)
         for condition, arm, yields in statement.arms:

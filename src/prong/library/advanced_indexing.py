@@ -40,7 +40,7 @@ def _only_mask(picks: Picks) -> Array | Lazy | None:
     return first if first.dtype.kind == "b" and not others else None
 
 
-def _select(context: Context, view: Array, picks: Picks, together: bool) -> _Selection:
+def _select(context: Context, view: Array, picks: Picks, together: bool, writes: bool = False) -> _Selection:
     indices: dict[int, Array | Lazy] = {}
     in_range: set[int] = set()
     for axis, pick in picks.items():
@@ -67,12 +67,17 @@ def _select(context: Context, view: Array, picks: Picks, together: bool) -> _Sel
             position(axis, at, checks=True)
         return []
 
-    if others:  # each index is used many times, so it is checked once, ahead
+    # Where each index is used many times it is checked once. A write that fails must leave the caller's array whole.
+    checks_ahead = bool(others) or (writes and (view.root.may_be_from_outside or view.root.is_region))
+    if checks_ahead:
         context.builder.loop(picked, [f"{context.name}.check[{k}]" for k in range(len(picked))], [], check_all)
 
     def place(index: Index) -> Index:
         at, rest = index[before : before + len(picked)], index[:before] + index[before + len(picked) :]
-        by_axis = {**dict(zip(others, rest, strict=True)), **{axis: position(axis, at, not others) for axis in indices}}
+        by_axis = {
+            **dict(zip(others, rest, strict=True)),
+            **{axis: position(axis, at, not checks_ahead) for axis in indices},
+        }
         return tuple(by_axis[axis] for axis in range(len(view.shape)))
 
     kept = tuple(view.shape[axis] for axis in others)
@@ -97,7 +102,8 @@ def scatter(context: Context, view: Array, picks: Picks, together: bool, source:
     if mask and _stored_through_mask(context, view, min(picks), mask, source):
         return
     source = set_aside(context, source, view)
-    selection = _select(context, view, {axis: set_aside(context, p, view) for axis, p in picks.items()}, together)
+    picks = {axis: set_aside(context, pick, view) for axis, pick in picks.items()}
+    selection = _select(context, view, picks, together, writes=True)
     values = arrays.fitted(context, source, selection.shape)
     never_repeats = mask is not None and not view.root.is_region
     arrays.scatter(
@@ -115,7 +121,7 @@ def update(
 ) -> None:
     _check_masks(context, view, picks)
     picks = {axis: set_aside(context, pick, view) for axis, pick in picks.items()}
-    selection = _select(context, view, picks, together) if picks else _Selection(view.shape, lambda at: at)
+    selection = _select(context, view, picks, together, writes=True) if picks else _Selection(view.shape, lambda at: at)
     arrays.check_fits(context, operand.shape, selection.shape)
     values = arrays.stretched(context, set_aside(context, operand, view), selection.shape)
 
@@ -126,7 +132,7 @@ def update(
         return [arrays.written(context, view, carried[0], place, new)]
 
     names, before = arrays.axis_names(context, selection.shape), context.value_to_update(view)
-    (after,) = context.builder.loop(selection.shape, names, [before], step, reorders=context.fp != "exact")
+    (after,) = context.builder.loop(selection.shape, names, [before], step, reorders=context.reorders)
     context.update(view.root, after)
 
 

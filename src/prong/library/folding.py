@@ -6,12 +6,14 @@ the identity.
 
 from collections.abc import Callable
 from dataclasses import replace
+from enum import Enum, auto
 
 import numpy as np
 
 from prong.ir import fold
 from prong.ir.monoids import identity
-from prong.ir.nodes import ONE, TRUE, ZERO, Node, const
+from prong.ir.nodes import ONE, TRUE, Node, const, value_of
+from prong.ir.summation import PARTIALS
 from prong.library import complex_kernels, kernels, scans
 from prong.library.arguments import as_array, as_axes, check_cast
 from prong.library.registry import primitive
@@ -37,7 +39,21 @@ from prong.staging.values import (
 Combine = Callable[[Parts, Parts], Parts]
 Filter = Callable[[Index, Parts], Node]  # whether the element at an index takes part
 EXTREMES: dict[np.ufunc, str] = {np.maximum: "max", np.minimum: "min"}
+# Which of two zeros is the extreme would depend on the order, so the elements' sign bits are combined to say.
+_SIGNS: dict[np.ufunc, str] = {np.maximum: "and", np.minimum: "or"}
 _BOOL = np.dtype(bool)
+
+
+class Order(Enum):
+    ANY = auto()  # which changes no bit
+    PAIRWISE = auto()  # of `ir/summation.py` along each axis, for floats; else any
+    WRITTEN = auto()  # one element after another
+
+
+def order_for(ufunc: np.ufunc, dtype: DType) -> Order:
+    if dtype.kind not in "fc" or ufunc in EXTREMES:
+        return Order.ANY
+    return Order.PAIRWISE if ufunc is np.add else Order.WRITTEN
 
 
 def fold_over(
@@ -47,27 +63,33 @@ def fold_over(
     start: Parts,
     combine: Combine,
     element: Callable[[Index], Parts],
-    pairwise: bool = False,
+    order: Order = Order.PAIRWISE,
 ) -> Parts:
-    """Combine the elements of `shape`. Each level starts afresh, so that rounding errors do not pile up."""
-    if not shape:
-        return element(())
+    """Combine the elements of `shape`."""
+    builder, is_pairwise = context.builder, order is Order.PAIRWISE and start[0].scalar.is_float
 
-    def body(index: Index, total: list[Node]) -> Parts:
-        inner = fold_over(context, shape[1:], names[1:], start, combine, lambda rest: element(index + rest), pairwise)
-        return combine(tuple(total), inner)
+    def in_turn() -> list[Node]:
+        return builder.loop(shape, names, start, lambda at, total: combine(tuple(total), element(at)))
 
-    return tuple(
-        context.builder.loop(
-            shape[:1],
-            names[:1],
-            start,
-            body,
-            reorders=True,
-            pairwise=pairwise,
-            reductions=["add"] * len(start) * pairwise,
+    def by_axes(index: Index) -> Parts:
+        """Each level starts afresh, so that rounding errors do not pile up."""
+        if len(index) == len(shape):
+            return element(index)
+        traits = {"reorders": True, "pairwise": is_pairwise, "reductions": ["add"] * len(start) * is_pairwise}
+        extent, name = shape[len(index)], names[len(index)]
+        return tuple(
+            builder.loop(
+                [extent], [name], start, lambda at, total: combine(tuple(total), by_axes(index + at)), **traits
+            )
         )
-    )
+
+    if order is Order.WRITTEN:
+        return tuple(in_turn())
+    if not is_pairwise or sum(value_of(extent) != 1 for extent in shape) < 2:
+        return by_axes(())
+    is_long = fold.product(extent.min(PARTIALS) for extent in shape) >= PARTIALS
+    context.decide(is_long)
+    return tuple(builder.branch(is_long, lambda: by_axes(()), in_turn))
 
 
 def is_nan(x: Parts) -> Node:
@@ -116,8 +138,11 @@ class Reduction:
         start: Parts,
         combine: Combine,
         element: Callable[[Parts, Index], Parts],
-        pairwise: bool = False,
+        order: Order = Order.ANY,
+        first: Parts | None = None,
     ) -> Parts:
+        """`start` is the identity. In the written order, `first` may stand before the elements instead."""
+
         def at(inner: Index) -> Parts:
             by_axis = {**dict(zip(self.kept, outer, strict=True)), **dict(zip(self.axes, inner, strict=True))}
             index = tuple(by_axis[k] for k in sorted(by_axis))
@@ -126,7 +151,7 @@ class Reduction:
             return tuple(fold.select(takes_part, *pair) for pair in zip(element(x, inner), start, strict=True))
 
         names = [f"{self.context.name}.{self.label}[{axis}]" for axis in self.axes]
-        return fold_over(self.context, self.extents, names, start, combine, at, pairwise)
+        return fold_over(self.context, self.extents, names, first or start, combine, at, order)
 
     def combiner(self, ufunc: np.ufunc, dtype: DType) -> Combine:
         if dtype.kind != "c":
@@ -136,27 +161,38 @@ class Reduction:
         return complex_kernels.KERNELS[ufunc]
 
     def with_ufunc(self, ufunc: np.ufunc, dtype: DType, outer: Index) -> Parts:
-        return self.fold(
-            outer,
-            identity_of(ufunc, dtype),
-            self.combiner(ufunc, dtype),
-            lambda x, _: cast_parts(x, dtype),
-            ufunc is np.add and dtype.kind in "fc",
-        )
+        return self.with_count(ufunc, dtype, outer)[0]
 
-    def with_count(self, ufunc: np.ufunc, dtype: DType, outer: Index) -> tuple[Parts, Node]:
-        """The reduction, and how many elements took part, from one pass."""
-        if not self.filters:
-            return self.with_ufunc(ufunc, dtype, outer), fold.product(self.extents)
-        combine = self.combiner(ufunc, dtype)
-        *total, count = self.fold(
-            outer,
-            (*identity_of(ufunc, dtype), ZERO),
-            lambda a, b: (*combine(a[:-1], b[:-1]), a[-1] + b[-1]),
-            lambda x, _: (*cast_parts(x, dtype), ONE),
-            ufunc is np.add and dtype.kind in "fc",
-        )
-        return tuple(total), count
+    def with_count(self, ufunc: np.ufunc, dtype: DType, outer: Index, first: Parts = ()) -> tuple[Parts, Node]:
+        """The reduction, and how many elements took part, from one pass. `first` is for the written order alone."""
+        order, start, combine = order_for(ufunc, dtype), identity_of(ufunc, dtype), self.combiner(ufunc, dtype)
+        sign = _SIGNS.get(ufunc) if dtype.kind == "f" else None
+        helpers: dict[str, Callable[[Parts], Node]] = {"add": lambda _: ONE} if self.filters else {}
+        helpers |= {sign: lambda x: fold.apply("reinterpret", x[0])} if sign else {}
+        neutral = tuple(identity(op, own(start).scalar) for op, own in helpers.items())
+
+        def with_helpers(x: Parts, _: Index) -> Parts:
+            x = cast_parts(x, dtype)
+            return (*x, *(own(x) for own in helpers.values()))
+
+        def combine_all(a: Parts, b: Parts) -> Parts:
+            size = len(start)
+            return (*combine(a[:size], b[:size]), *map(fold.apply, helpers, a[size:], b[size:]))
+
+        def run(order: Order) -> Parts:
+            return self.fold(outer, start + neutral, combine_all, with_helpers, order, (first or start) + neutral)
+
+        values = run(order)
+        total, found = values[: len(start)], dict(zip(helpers, values[len(start) :], strict=True))
+        count = found["add"] if self.filters else fold.product(self.extents)
+        if sign:
+            total = (fold.apply("copysign", total[0], fold.apply("reinterpret", found[sign])),)
+        if order is Order.PAIRWISE and self.selected is not None:  # few terms go left to right, wherever they lie
+            is_short = (count > 2) & (count < PARTIALS)
+            total = tuple(
+                self.context.builder.branch(is_short, lambda: run(Order.WRITTEN)[: len(start)], lambda: total)
+            )
+        return total, count
 
     def require_elements(self, message: str) -> None:
         self.context.require(fold.all_of(extent > 0 for extent in self.extents), ValueError, message)

@@ -25,7 +25,7 @@ from prong.staging.context import Context
 from prong.staging.control import choose
 from prong.staging.values import NONE, Array, DType, Index, Lazy, Parts, Static, Value, is_none, lift
 
-_INLINE_DEPTH = 8  # a constant inner extent up to this is unrolled, which beats a call
+_INLINE_DEPTH = 8  # up to this inner extent, plain loops beat a call
 _BAND = 128  # rows of a Hermitian product that are computed at once
 _AS_IS = 111  # CBLAS; transposed is one more
 
@@ -40,17 +40,13 @@ def matmul(context: Context, x1: Value, x2: Value, /, out: Value = NONE) -> Valu
     if not context.speculate(depth.eq(other)):
         message = "matmul: Input operand 1 has a mismatch in its core dimension 0 (size {} is different from {})"
         context.require(depth.eq(other), ValueError, message, other, depth)
-    is_deep = value_of(depth) is None or context.facts.proves(depth > _INLINE_DEPTH)
-    is_heavy = is_deep and dtype.kind == "f"
     product: Value
-    if is_heavy and context.device == HOST and len(a.shape) == 2 and _is_transpose(a, b):
-        product = _times_its_transpose(context, a, b)
-    elif is_deep and dtype.kind in "fc" and len(a.shape) > 1 and len(b.shape) > 1:
-        product = _with_gemm(context, a, b, dtype)
-    elif is_heavy and (len(a.shape), len(b.shape)) == (1, 2):
-        product = _matrix_vector(context, b.transposed((1, 0)), a, dtype)
-    elif is_heavy and (len(a.shape), len(b.shape)) == (2, 1):
-        product = _matrix_vector(context, a, b, dtype)
+    if dtype.kind in "fc" and len(a.shape) > 1 and len(b.shape) > 1:
+        # The two round differently, so the choice must not depend on what a variant knows of the depth.
+        context.decide(is_deep := depth > _INLINE_DEPTH)
+        product = choose(
+            context, is_deep, lambda: _by_blas(context, a, b, dtype), lambda: _inline(context, a, b, dtype)
+        )
     else:
         product = _inline(context, a, b, dtype)
     if is_none(out):
@@ -59,20 +55,31 @@ def matmul(context: Context, x1: Value, x2: Value, /, out: Value = NONE) -> Valu
     return call_ufunc(context, np.positive, [result], as_output(context, out, result.shape))
 
 
+def _by_blas(context: Context, a: Array, b: Array, dtype: DType) -> Value:
+    if not _is_transpose(a, b):
+        return _with_gemm(context, a, b, dtype)
+
+    def mirrored() -> Value:
+        return context.call(Static(_mirrored), [_with_gemm(context, a, b, dtype)], {})
+
+    if context.device != HOST or dtype.kind != "f" or len(a.shape) > 2:
+        return mirrored()
+    context.decide(is_large := a.shape[0] > 3 * _BAND)
+    return choose(context, is_large, lambda: context.call(Static(hermitian_product), [a, a], {}), mirrored)
+
+
 def _is_transpose(a: Array, b: Array) -> bool:
     is_same_memory = a.root is b.root and a.base is b.base and (a.dtype, a.origin) == (b.dtype, b.origin)
-    return is_same_memory and (a.shape, a.steps) == (b.shape[::-1], b.steps[::-1])
+    return is_same_memory and all(x == (*y[:-2], y[-1], y[-2]) for x, y in ((a.shape, b.shape), (a.steps, b.steps)))
 
 
-def _times_its_transpose(context: Context, a: Array, b: Array) -> Value:
-    is_large = a.shape[0] > 3 * _BAND
-    context.decide(is_large)
-    return choose(
-        context,
-        is_large,
-        lambda: context.call(Static(hermitian_product), [a, a], {}),
-        lambda: _with_gemm(context, a, b, a.dtype),
-    )
+def _mirrored(product: Any) -> Any:
+    """BLAS may round the two triangles of a symmetric product differently, so one is copied over the other."""
+    size = product.shape[-1]
+    for (i,) in independent_indices(size):
+        for j in range(i):
+            product[..., i, j] = product[..., j, i]
+    return product
 
 
 def hermitian_product(a: Any, b: Any) -> Any:
@@ -82,7 +89,8 @@ def hermitian_product(a: Any, b: Any) -> Any:
         first = k * _BAND
         band = a[first : first + _BAND] @ conjugate[first:].T
         result[first:, first : first + _BAND] = band.T.conj()
-        result[first : first + _BAND, first:] = band
+        for i in range(len(band)):
+            result[first + i, first + i :] = band[i, i:]
     return result
 
 
@@ -138,9 +146,14 @@ def _for_blas(context: Context, array: Array, dtype: DType) -> _Matrix:
             wide_enough = (spacing >= array.shape[unit] * size) & (spacing < BLAS_LIMIT * size)
             if value_of(strides[unit]) == size and context.speculate(wide_enough):
                 return _Matrix(array, value, offset, strides, unit == -2, (spacing // size).max(1))
-    copy = arrays.store(context, converted(context, array, dtype), private=True)
-    value = context.scope.get(copy.root)
-    return _Matrix(copy, value, ZERO, context.layout(copy, value)[1], False, copy.shape[-1].max(1))
+    # BLAS may round a transposed operand differently, and only some variants need this copy.
+    is_transposed = value_of(strides[-2]) == array.dtype.itemsize != value_of(strides[-1])
+    swap = (*range(len(array.shape) - 2), len(array.shape) - 1, len(array.shape) - 2)
+    rows = arrays.store(
+        context, converted(context, array.transposed(swap) if is_transposed else array, dtype), private=True
+    )
+    copy, value = rows.transposed(swap) if is_transposed else rows, context.scope.get(rows.root)
+    return _Matrix(copy, value, ZERO, context.layout(copy, value)[1], is_transposed, rows.shape[-1].max(1))
 
 
 def _with_gemm(context: Context, a: Array, b: Array, dtype: DType) -> Array:
@@ -180,28 +193,6 @@ def _complex_gemm(context: Context, matrices: Sequence[_Matrix], offsets: Index,
     a_form, b_form = (const(_AS_IS + matrix.is_transposed) for matrix in matrices[1:])
     name = "zgemm" if matrices[0].array.dtype == np.complex128 else "cgemm"
     return emit_native(context, name, [b_form, a_form, n, m, k, ONE, b, ldb, a, lda, ZERO, c, ldc])
-
-
-def _matrix_vector(context: Context, a: Array, x: Array, dtype: DType) -> Value:
-    """Contiguous rows are dot products. Contiguous columns are added to the result in turn."""
-    _, strides = context.layout(a, context.scope.get(a.root))
-    if value_of(strides[0]) != a.dtype.itemsize or value_of(strides[1]) == a.dtype.itemsize:
-        return _inline(context, a, x, dtype)
-    builder, (rows, depth) = context.builder, a.shape
-    matrix, vector = (converted(context, operand, dtype) for operand in (a, x))
-    result = arrays.store(context, arrays.constant_array(dtype, cast_parts((ZERO,), dtype), (rows,)), private=True)
-
-    def column(k: Index, carried: list[Node]) -> list[Node]:
-        (factor,) = vector.element(k)
-
-        def term(i: Index, totals: list[Node]) -> list[Node]:
-            return [builder.write(totals[0], i, builder.read(totals[0], i) + matrix.element(i + k)[0] * factor)]
-
-        return builder.loop([rows], [f"{context.name}.column"], carried, term, independent=True)
-
-    init = context.value_to_update(result)
-    context.update(result.root, *builder.loop([depth], [f"{context.name}.columns"], [init], column, reorders=True))
-    return _public(context, result)
 
 
 def _public(context: Context, array: Array) -> Array:

@@ -8,7 +8,7 @@ from prong.ir.nodes import const
 from prong.ir.types import F64, I8, I32, I64, U64
 from prong.library import scans
 from prong.library.arguments import as_dtype
-from prong.library.folding import EXTREMES, Reduction, deliver, identity_of, is_nan, leaves_none_out
+from prong.library.folding import EXTREMES, Order, Reduction, deliver, identity_of, is_nan, leaves_none_out, order_for
 from prong.library.masking import flat_position
 from prong.library.registry import primitive
 from prong.library.reshaping import flattened, is_c_contiguous, reversed_axes
@@ -50,6 +50,8 @@ def _reduce(
         first, combine = as_element(context, initial, dtype), reduction.combiner(ufunc, dtype)
 
         def from_initial(at: Index) -> Parts:
+            if order_for(ufunc, dtype) is Order.WRITTEN:
+                return reduction.with_count(ufunc, dtype, at, first)[0]
             total, count = reduction.with_count(ufunc, dtype, at)
             if not (reduction.skips_nan and ufunc in EXTREMES):
                 return combine(first, total)

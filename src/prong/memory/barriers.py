@@ -5,12 +5,11 @@
     (barrier)                                (barrier)
     parallel fork j < m: store v
 
-Two forks need none unless one writes on a chain that the other touches, or the second relies on the first's checks
-to end.
+Two forks need none unless one writes on a chain that the other touches, or either may fail: the first must then be
+complete, or the second not begun.
 """
 
-from prong.analysis.termination import must_wait_for
-from prong.ir.statements import Call, Check, Fork, Let, Load, Statement, walk
+from prong.ir.statements import Call, Fork, Let, Load, Statement, may_fail, walk
 from prong.ir.types import Type
 
 
@@ -23,10 +22,10 @@ def _chains(fork: Fork) -> tuple[set[Type], set[Type]]:
 
 def needs_barrier(first: Fork, second: Fork) -> bool:
     (touched, written), (other_touched, other_written) = _chains(first), _chains(second)
-    return bool(written & other_touched or other_written & touched) or must_wait_for(second, [first])
+    return bool(written & other_touched or other_written & touched) or any(map(may_fail, walk([first, second])))
 
 
 def may_precede_barrier(statement: Statement) -> bool:
-    """Whether it can run before earlier forks have: it touches no memory that is in use. A check may run early."""
+    """Whether it can run before earlier forks have: it touches no memory that is in use."""
     is_new_array = isinstance(statement, Call) and statement.callee in ("reserve", "allocate_result", "allocate_zeros")
-    return is_new_array or isinstance(statement, Let | Check)
+    return is_new_array or isinstance(statement, Let)

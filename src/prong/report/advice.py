@@ -19,7 +19,8 @@ _ADVICE = (
         r"needs (`.+?`|a value) from the one before",
         "compute {0} without its earlier value, or only accumulate into it (+, *, min, max) and read it afterwards",
     ),
-    (r'fp="exact"', 'fp="reorder" lets it be accumulated in parts'),
+    (r"accumulated in the written order", 'fp="reorder" lets it be accumulated in parts, with other last bits'),
+    (r"left the arguments alone", "check the input in a loop of its own first, or write to a new array"),
     (r"left early", "without `break` or `return`, its iterations could be shared"),
     (r"trip count", "use `for` over a `range`, if the count can be known before the loop"),
 )

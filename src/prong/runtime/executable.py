@@ -19,7 +19,8 @@ from prong.runtime.workspace import Workspace
 
 Elements = tuple[tuple[np.dtype[Any], int], ...]  # the dtype and rank of each result array
 
-# The frame's first word is 0, or a failure's position, counted from 1, or negative for an exception of Python's.
+# The frame's first word is 0, or has a failure's number in its low bits, or is negative for an exception of Python's.
+SITE_BITS = 20
 _HEADER = "qQQqQq"
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
 
@@ -131,7 +132,7 @@ class Executable:
         if frame[0] < 0:
             signals.raise_kept(address)
         if frame[0]:
-            failure = self.image.failures[frame[0] - 1]
+            failure = self.image.failures[frame[0] % 2**SITE_BITS - 1]
             raise failure.exception(struct.unpack_from(failure.values, frame, 8 * self.image.values_word))
         results = self._outputs.unpack_from(frame, self._inputs.size)
         return recipe.build(Outcome(results, owners, heaps.block_at if heaps else lambda _: None))

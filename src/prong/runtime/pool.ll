@@ -15,7 +15,8 @@
   ptr,  ; 1 env
   i64,  ; 2 iterations in a piece
   i64,  ; 3 how many pieces, the first ones, have one iteration more
-  i32   ; 4 the first failure, or 0
+  i32,  ; 4 the first failure, or 0
+  i64   ; 5 the lowest piece that has failed, or all ones
 }
 
 ; begun << 49 | backwards << 48 | threads << 32 | end << 16 | first: pieces [first, end) are free, and `begun` says that
@@ -40,7 +41,7 @@
 
 declare i32 @clock_gettime(i32, ptr)
 declare i32 @fesetenv(ptr)
-declare preserve_mostcc i32 @prong_attend(ptr)
+declare preserve_mostcc i32 @prong_attend(ptr, i64)
 declare i32 @pthread_attr_destroy(ptr)
 declare i32 @pthread_attr_init(ptr)
 declare i32 @pthread_attr_setstacksize(ptr, i64)
@@ -63,9 +64,10 @@ declare void @llvm.x86.sse2.pause()
 
 ; Run `i32 body(env, begin, end, worker)` over disjoint ranges that cover [0, count), none shorter than `grain` unless
 ; it is the only one. `worker` is below `threads`, is 0 on the caller, and names one thread for the whole call.
-; Returns the first nonzero result, after which no more ranges begin. If the pool is busy, the caller runs alone.
-; `frame` is that of the call, for `prong_attend`, which also gives a nonzero result.
-define i32 @prong_parallel(ptr %body, ptr %env, i64 %count, i64 %grain, i64 %threads, ptr %frame) nounwind {
+; Returns the first nonzero result, after which only earlier ranges begin. If the pool is busy, the caller runs alone.
+; `frame` is that of the call, for `prong_attend`, which also gives a nonzero result. With `forwards`, each thread
+; begins at the front of its share, so a range that would fail is reached even if later ones never end.
+define i32 @prong_parallel(ptr %body, ptr %env, i64 %count, i64 %grain, i64 %threads, ptr %frame, i1 %forwards) nounwind {
 entry:
   %empty = icmp sle i64 %count, 0
   br i1 %empty, label %nothing, label %size
@@ -89,7 +91,7 @@ together:
   %team = call i64 @recruit(i64 %wanted)
   %grains_each = udiv i64 %grains, %team
   %pieces_each = call i64 @llvm.smin.i64(i64 %grains_each, i64 16)
-  call void @publish(ptr %body, ptr %env, i64 %count, i64 %team, i64 %pieces_each)
+  call void @publish(ptr %body, ptr %env, i64 %count, i64 %team, i64 %pieces_each, i1 %forwards)
   call void @take_part(i64 0, i64 %team)
   call void @await_pieces(ptr %frame)
   %status = load atomic i32, ptr getelementptr (%Job, ptr @job, i64 0, i32 4) monotonic, align 4
@@ -158,7 +160,7 @@ define internal i1 @start_worker(i64 %worker) nounwind {
 }
 
 ; Write the job, then the shares that make it claimable, then the notice that workers watch.
-define internal void @publish(ptr %body, ptr %env, i64 %count, i64 %team, i64 %pieces_each) nounwind {
+define internal void @publish(ptr %body, ptr %env, i64 %count, i64 %team, i64 %pieces_each, i1 %forwards) nounwind {
 entry:
   %pieces = mul i64 %team, %pieces_each
   %length = udiv i64 %count, %pieces
@@ -168,9 +170,11 @@ entry:
   store i64 %length, ptr getelementptr (%Job, ptr @job, i64 0, i32 2)
   store i64 %longer, ptr getelementptr (%Job, ptr @job, i64 0, i32 3)
   store atomic i32 0, ptr getelementptr (%Job, ptr @job, i64 0, i32 4) monotonic, align 4
+  store atomic i64 -1, ptr getelementptr (%Job, ptr @job, i64 0, i32 5) monotonic, align 8
   store atomic i64 %pieces, ptr @unfinished monotonic, align 8
   %old = load atomic i64, ptr @notice monotonic, align 8
-  %parity = and i64 %old, 65536
+  %alternates = select i1 %forwards, i64 0, i64 65536
+  %parity = and i64 %old, %alternates
   %flags = or i64 %parity, %team
   %team_bits = shl i64 %flags, 32
   br label %deal
@@ -277,8 +281,9 @@ done:
 define internal void @run_piece(i64 %piece, i64 %worker) nounwind {
 entry:
   %failure = getelementptr %Job, ptr @job, i64 0, i32 4
-  %earlier = load atomic i32, ptr %failure monotonic, align 4
-  %skip = icmp ne i32 %earlier, 0
+  %lowest = getelementptr %Job, ptr @job, i64 0, i32 5
+  %failed_piece = load atomic i64, ptr %lowest monotonic, align 8
+  %skip = icmp ult i64 %failed_piece, %piece
   br i1 %skip, label %done, label %run
 run:
   %body = load ptr, ptr @job
@@ -297,6 +302,7 @@ run:
   br i1 %failed, label %fail, label %done
 fail:
   cmpxchg ptr %failure, i32 0, i32 %status monotonic monotonic
+  atomicrmw umin ptr %lowest, i64 %piece monotonic
   br label %done
 done:
   ret void
@@ -317,7 +323,7 @@ spin:
   br i1 %long, label %nap, label %look
 nap:
   call i32 @usleep(i32 50)
-  %status = call preserve_mostcc i32 @prong_attend(ptr %frame)
+  %status = call preserve_mostcc i32 @prong_attend(ptr %frame, i64 0)
   cmpxchg ptr getelementptr (%Job, ptr @job, i64 0, i32 4), i32 0, i32 %status monotonic monotonic
   br label %look
 done:

@@ -55,13 +55,16 @@ define ptr @prong_watched(ptr %frame) nounwind {
   ret ptr %word
 }
 
-; Returns 1 if the call has failed. It saves the integer registers, so that the loops round it keep their values
-; there. `preserve_all` would lose the upper halves of vectors, to the `vzeroupper` that LLVM puts before the return.
-define preserve_mostcc i32 @prong_attend(ptr %frame) nounwind {
+; Returns 1 if the call has failed before `position` (backends/cpu/failures.py). It saves the integer registers, so that
+; the loops round it keep their values there.
+; `preserve_all` would lose the upper halves of vectors, to the `vzeroupper` that LLVM puts before the return.
+define preserve_mostcc i32 @prong_attend(ptr %frame, i64 %position) nounwind {
 entry:
   %earlier = load atomic i64, ptr %frame monotonic, align 8
   %has_failed = icmp ne i64 %earlier, 0
-  br i1 %has_failed, label %stop, label %look
+  %is_before = icmp slt i64 %earlier, %position
+  %is_over = and i1 %has_failed, %is_before
+  br i1 %is_over, label %stop, label %look
 look:
   %watched = call ptr @prong_watched(ptr %frame)
   %word = load atomic i64, ptr %watched monotonic, align 8

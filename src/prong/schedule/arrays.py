@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import accesses_in, array_name
+from prong.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.analysis.scatters import steering_arrays
 from prong.construct.editor import name_of
 from prong.ir.nodes import Node
@@ -137,7 +138,11 @@ def accumulate(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         found = private_copies.accumulators_of(fork, state.verdict(fork), facts, state.editor.buffers)
         if isinstance(found, str):
             state.refuse(found, fork)
+        effects = Effects.of(fork.body, state.editor.buffers)
+        if effects.errors and effects.writes_outside:  # the copies would never be merged
+            state.refuse(ERRORS_IN_ORDER, fork)
         device = state.device_of(fork)
+        state.regroup(fork)
         state.rewrite(
             "private-copies", fork, lambda r: private_copies.give_private_copies(r, fork, found, state.editor, device)
         )
@@ -199,7 +204,8 @@ def fuse_untouched(state: State) -> None:
 def fuse_loops(state: State, loops: Sequence[LoopHandle]) -> None:
     forks = [fork for fork in map(state.fork, loops) if fork]
     for fork in forks:
-        if obstacle := state.verdict(fork).obstacle or ("it is on threads or lanes" if is_marked(fork) else None):
+        verdict = state.verdict(fork)
+        if obstacle := "it is on threads or lanes" if is_marked(fork) else not verdict.in_order and verdict.obstacle:
             state.refuse(f"the loop `{fork.dim.name}` cannot be merged freely: {obstacle}", fork)
     for fork in forks:
         fork.independent = True

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from prong.analysis.dependence import array_name
+from prong.analysis.effects import Effects
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Copy
 from prong.ir.nodes import Node, variables_in
@@ -40,7 +41,10 @@ class Neighbours:
         """Whether it can move above these loops."""
         needs_results = any(not self._needs[statement].isdisjoint(fork.results) for fork in forks)
         used = {value for fork in forks for value in self._needs[fork]}
-        return not (needs_results or self.buffers.may_overwrite(statement, used))
+        if needs_results or self.buffers.may_overwrite(statement, used):
+            return False
+        effects = Effects.of([statement], self.buffers)
+        return all(effects.commutes_with(self.stage(fork).effects) for fork in forks)
 
     def plan(self, forks: Sequence[Fork]) -> Plan:
         def is_used_outside(value: Node) -> bool:
@@ -96,6 +100,7 @@ def band(state: State, loops: Sequence[LoopHandle], rows: int | None) -> LoopHan
         Bander(rewriter, plan, neighbours.buffers, name, rows).emit()
         return rewriter.nodes(result for statement in olds for result in statement.results)
 
+    state.regroup(*forks)
     state.rewrite("band", olds, emit)
     in_loop = any(isinstance(outer, Loop) for outer in state.editor.ancestors(state.editor.latest[-1]))
     for flow in plan.copies.values():

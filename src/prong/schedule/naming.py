@@ -15,11 +15,6 @@ def is_remainder(name: str) -> bool:
     return re.search(r"~[a-z]", name) is not None
 
 
-def is_generated(name: str) -> bool:
-    """Whether it could be the name of a loop of an array statement or of a library function."""
-    return "[" in name or "." in name
-
-
 def _statements_in(file: str, lines: range) -> list[ast.stmt]:
     try:
         tree = ast.parse(sources.text_of(file, lines.start) or "")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import EARLIER, array_name
+from prong.analysis.effects import ERRORS_IN_ORDER, shows_its_order
 from prong.construct.rewriter import Rewriter
 from prong.ir.nodes import Node, variables_in
 from prong.ir.statements import Fork, is_marked, walk
@@ -59,8 +60,9 @@ def _swap(state: State, outer_name: str, inner_name: str) -> None:
     if fork_coalesce.inner_fork(outer) is not inner:
         fix = "cut the rest off with `s.fission`"
         state.refuse(f"the loop `{outer_name}` does more than run the loop `{inner_name}`", outer, fix)
-    if obstacle := fork_interchange.obstacle_to_interchange(outer, inner, state.editor.facts_at(outer)):
+    if obstacle := fork_interchange.obstacle_to_interchange(outer, inner, state.editor):
         state.refuse(obstacle, outer)
+    state.regroup(outer, inner)
     state.rewrite("fork-interchange", outer, lambda rewriter: fork_interchange.interchange(rewriter, outer, inner))
     state.check_marks()
 
@@ -73,6 +75,7 @@ def collapse(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle) -> Lo
         state.refuse(f"`{inner_loop.name}` is not directly inside `{outer_loop.name}`", outer)
     if obstacle := fork_coalesce.obstacle_to_coalescing(outer):
         state.refuse(obstacle, outer)
+    state.regroup(outer, inner)
     # After the merge, analysis could no longer read the indices.
     is_independent = state.verdict(outer).is_independent and state.verdict(inner).is_independent
     both = replace(fork_coalesce.coalesced(outer), independent=is_independent)
@@ -129,6 +132,8 @@ def fission(state: State, loop: LoopHandle, place: str | LoopHandle | None) -> t
         groups = fork_fission.independent_groups(fork)
         if (count := len(groups)) < 2:
             state.refuse("all its results need one another", fork, 'name a statement with `before="x"`')
+        if shows_its_order(fork, state.editor.buffers):
+            state.refuse(ERRORS_IN_ORDER, fork)
         state.rewrite("fork-fission", fork, lambda rewriter: fork_fission.fission(rewriter, fork, groups))
         state.check_marks()
     elif fork and isinstance(place, LoopHandle):
@@ -154,7 +159,7 @@ def extract(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
 
 
 def _cut(state: State, cut: fork_bufferize.Cut) -> None:
-    if obstacle := cut.obstacle(state.editor.facts_at(cut.fork)):
+    if obstacle := cut.obstacle(state.editor):
         state.refuse(obstacle, cut.fork)
     state.rewrite("fork-fission", cut.fork, lambda rewriter: fork_bufferize.bufferize(rewriter, cut))
     state.function.rewrites["fork-bufferize"] += bool(cut.crossing)
@@ -166,7 +171,7 @@ def skew(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle, height: i
     if outer and inner:
         if fork_coalesce.inner_fork(outer) is not inner:
             state.refuse(f"the loop `{outer_loop.name}` does more than run the loop `{inner_loop.name}`", outer)
-        slope = fork_skew.slope_for(outer, inner, state.editor.facts_at(outer))
+        slope = fork_skew.slope_for(outer, inner, state.editor)
         if not isinstance(slope, int):
             state.refuse(slope, outer)
         state.rewrite("fork-skew", outer, lambda rewriter: fork_skew.skew(rewriter, outer, inner, slope, height, width))
@@ -179,10 +184,12 @@ def stream(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle) -> tupl
     if outer and inner:
         if any(map(is_marked, walk([outer]))) or state.is_on_lanes(outer):
             state.refuse("a loop is already on threads or lanes", outer, "stream first")
-        verdicts = state.verdict(outer), state.verdict(inner)
-        if obstacle := streaming.obstacle_to_streaming(outer, inner, verdicts, state.editor.facts_at(outer)):
+        verdicts, editor = (state.verdict(outer), state.verdict(inner)), state.editor
+        if obstacle := streaming.obstacle_to_streaming(outer, inner, verdicts, editor.facts_at(outer), editor.buffers):
             state.refuse(obstacle, outer)
-        state.rewrite("stream", outer, lambda r: streaming.Streamer(r, outer, inner, verdicts[1].reductions).emit())
+        state.rewrite(
+            "stream", outer, lambda rewriter: streaming.stream(rewriter, outer, inner, verdicts[1].reductions)
+        )
     return state.succeed([], f"{inner_loop.name}.tasks", f"{inner_loop.name}.columns")
 
 

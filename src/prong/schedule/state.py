@@ -9,17 +9,21 @@ from typing import NoReturn
 import numpy as np
 
 from prong.analysis.dependence import Conflict
+from prong.analysis.effects import RUNS_AHEAD, Effects
 from prong.analysis.lanes import obstacle_to_lanes
 from prong.analysis.reductions import Verdict, classify
 from prong.analysis.scatters import Scatter, scatter_in
 from prong.construct.editor import Editor, name_loops, name_of
 from prong.construct.rewriter import Rewriter
 from prong.errors import ScheduleError
+from prong.ir.callees import is_call
 from prong.ir.function import Function
+from prong.ir.monoids import is_ordered
 from prong.ir.nodes import Node
-from prong.ir.statements import Block, Fork, Loop, Statement, While, is_marked, walk
+from prong.ir.statements import Block, Check, Fork, Loop, Statement, While, is_marked, walk
 from prong.ir.types import HOST
-from prong.schedule.naming import Source, is_generated, is_in_source, is_remainder
+from prong.schedule.naming import Source, is_in_source, is_remainder
+from prong.staging.context import REORDERING_MODES
 from prong.transforms.fork_split import split_forks
 from prong.transforms.promotion import promote_elements
 from prong.transforms.simplify import simplify
@@ -69,10 +73,12 @@ class State:
         self.stored: set[str] = set()  # the loops of the array statements that must not be fused away
         self.steering: set[str] = set()  # the arrays that say where an arbitrated loop writes
         self.parts: set[str] = set()  # the loops over parts that have private copies
-        self.outdated: list[str] = []  # loops that a recorded schedule names, and that are no longer made
+        self.remarks: list[str] = []
         self.is_complete = False
         self.is_aligned = False  # whether the arguments are known to be, as BLAS needs
-        self.rounds_freely = False  # whether the back end may rearrange any float arithmetic
+        self.fp: str | None = None
+        self.is_by_hand = False  # whether the steps are the user's, which by default may reorder a sum
+        self._is_reordering = False
         self.device = HOST  # of the loops that no step has placed
         self._verdicts: dict[Fork, Verdict] = {}
         self._is_dirty, self._is_split = False, False
@@ -133,16 +139,7 @@ class State:
     def may_have_folded(self, name: str) -> bool:
         return name in self.known or is_in_source(name, self._sources)
 
-    @property
-    def _is_recorded(self) -> bool:
-        """Whether the schedule starts as those of reports do. One from an earlier release may name loops that
-        NumPy's functions no longer make."""
-        return self.lines[:1] == ["s.fuse_arrays()"]
-
     def handle(self, name: str) -> LoopHandle:
-        if not self.may_have_folded(name) and self._is_recorded and is_generated(name):
-            self.outdated.append(name)
-            self.known.add(name)
         if not self.may_have_folded(name):
             names = self.loop_names()
             near = difflib.get_close_matches(name, names, 1)
@@ -176,6 +173,11 @@ class State:
         self.touched.update(names)
         return tuple(map(LoopHandle, names))
 
+    def outermost(self, loops: Sequence[LoopHandle]) -> Fork | None:
+        """The one among them that holds all the others, if one does."""
+        forks = [fork for handle in loops if isinstance(fork := self.editor.loops.get(handle.name), Fork)]
+        return next((fork for fork in forks if {*forks} <= {*walk([fork])}), None)
+
     def is_on_lanes(self, statement: Statement) -> bool:
         """Whether a loop round it is."""
         return any(isinstance(outer, Fork) and outer.dim.lanes > 1 for outer in self.editor.ancestors(statement))
@@ -190,11 +192,56 @@ class State:
 
     def verdict(self, fork: Fork) -> Verdict:
         if fork not in self._verdicts:
-            self._verdicts[fork] = classify(fork, self.editor.facts_at(fork))
+            verdict = classify(fork, self.editor.facts_at(fork))
+            if (not verdict.obstacle or verdict.in_order) and (obstacle := self.obstacle_to_running_ahead(fork)):
+                verdict = replace(verdict, obstacle=obstacle, in_order=None)
+            self._verdicts[fork] = verdict
         return self._verdicts[fork]
 
+    def obstacle_to_running_ahead(self, fork: Fork) -> str | None:
+        """After the program's own `raise`, no later iteration may have written to an argument."""
+        statements = list(walk(fork.body))
+        reachable = walk(self.function.body) if any(map(is_call, statements)) else statements
+        own = next((s for s in reachable if isinstance(s, Check) and s.failure.verbatim), None)
+        if own and Effects.of(fork.body, self.editor.buffers).writes_outside:
+            return f"line {own.span.line} may raise, and {RUNS_AHEAD}"
+        return None
+
+    def may_regroup(self, fork: Fork) -> bool:
+        return not fork.pairwise or self._is_reordering or self.fp in REORDERING_MODES
+
+    def regroup(self, *forks: Fork) -> None:
+        """The step is about to cut or join these loops, which the order of a pairwise sum would not survive."""
+        for fork in forks:
+            if not self.may_regroup(fork):
+                self.refuse(f"it would change the order of the sum in `{fork.dim.name}`", fork)
+
+    @contextmanager
+    def reordering(self, loops: Sequence[LoopHandle]) -> Iterator[None]:
+        """Let the step that is taken inside reorder the sums of these loops, and of those between them."""
+        self.settle()
+        named = [loop for handle in loops if (loop := self.editor.loops.get(handle.name))]
+        between = [o for loop in named for o in self.editor.ancestors(loop) if {*self.editor.ancestors(o)} & {*named}]
+        freed = [loop for loop in (*named, *between) if isinstance(loop, Loop) and not loop.reorders]
+
+        def allow(is_allowed: bool) -> None:
+            self._verdicts.clear()
+            for loop in freed:
+                loop.reorders = is_allowed
+
+        allow(True)
+        self._is_reordering = True
+        try:
+            yield
+        except ScheduleError:
+            allow(False)
+            raise
+        finally:
+            self._is_reordering = False
+        self.remarks.append(f"{self._step} reorders a float sum, as asked, so the last bits of a result may differ")
+
     def scatter(self, fork: Fork) -> Scatter | str:
-        return scatter_in(fork, self.verdict(fork), self.editor.buffers, self.rounds_freely)
+        return scatter_in(fork, self.verdict(fork), self.editor.buffers, self.fp == "fast")
 
     def rewrite(
         self, transform: str, old: Statement | Sequence[Statement], emit: Callable[[Rewriter], Sequence[Node]]
@@ -218,12 +265,12 @@ class State:
         self.known.update(_names_in(self.editor.latest))
         self._is_dirty = True
 
-    def mark(self, fork: Fork, parallel: bool, lanes: int) -> None:
-        """Put a fork on threads or lanes, if its iterations are free."""
+    def mark(self, fork: Fork, parallel: bool, lanes: int, in_order: bool = False) -> None:
+        """Put a fork on threads or lanes, if its iterations are free, or with `in_order` free but for their sums."""
         verdict = self.verdict(fork)
-        if verdict.obstacle and self._is_recorded and "[" in fork.dim.name and "#" in fork.dim.name:
-            return self.outdated.append(fork.dim.name)  # its number meant another statement's loop
-        if obstacle := verdict.obstacle or (obstacle_to_lanes(fork, verdict.reductions) if lanes > 1 else None):
+        if in_order and verdict.in_order:
+            verdict = Verdict(verdict.in_order, None, True)
+        if obstacle := verdict.obstacle or (lanes > 1 and obstacle_to_lanes(fork, verdict.reductions)):
             self.refuse(
                 f"the loop `{fork.dim.name}` cannot run on {'lanes' if lanes > 1 else 'threads'}: {obstacle}", fork
             )
@@ -233,13 +280,12 @@ class State:
         for carry, reduction in zip(fork.carries, verdict.reductions, strict=True):
             carry.reduction = reduction
         fork.dims = (replace(fork.dim, parallel=parallel, lanes=lanes),)
-        return None
 
     def check_marks(self) -> None:
         """After an edit that reorders iterations, the loops that were on threads or lanes must still be free."""
         for fork in (statement for statement in walk(self.editor.latest) if isinstance(statement, Fork)):
             if is_marked(fork):
-                self.mark(fork, fork.dim.parallel, fork.dim.lanes)
+                self.mark(fork, fork.dim.parallel, fork.dim.lanes, any(is_ordered(c.reduction) for c in fork.carries))
 
     def finish(self, promotes: bool = True) -> None:
         """Now that the nests have their last shape, find their accumulators, and note what keeps each loop serial."""
@@ -248,5 +294,7 @@ class State:
             self._verdicts.clear()
             self.rebuilt()
         for name, loop in self.editor.loops.items():
-            if isinstance(loop, Fork) and "~" not in name and not loop.dim.parallel and loop.dim.lanes == 1:
+            if not isinstance(loop, Fork) or "~" in name:
+                continue
+            if not is_marked(loop) or any(is_ordered(carry.reduction) for carry in loop.carries):
                 loop.dims = (replace(loop.dim, why_serial=self.verdict(loop).obstacle),)

@@ -2,18 +2,65 @@
 
 A step asks its transform's one legality check, and raises `ScheduleError`, leaving nothing changed, if it might alter
 the result. A loop that has folded away, because it runs once or never, accepts any step and ignores it.
+
+The one exception is a step that the user has written, and that only the order of a float sum stands in the way of.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
 
+from prong.analysis.effects import is_about_errors
 from prong.analysis.lanes import natural_lanes
+from prong.errors import ScheduleError
 from prong.ir.nodes import const
 from prong.ir.statements import Alloc, Fork, is_marked, walk
 from prong.schedule import arrays, bands, devices, nests, unrolling
 from prong.schedule.state import LoopHandle, State
-from prong.transforms import fork_chunk, fork_extend, fork_peel, fork_skew, forwarding, promotion, versioning
+from prong.transforms import (
+    fork_chunk,
+    fork_extend,
+    fork_peel,
+    fork_skew,
+    forwarding,
+    prechecking,
+    promotion,
+    versioning,
+)
 
 _LANES = (1, 2, 4, 8, 16, 32, 64)
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _insisting(step: Callable[Concatenate["Schedule", P], R]) -> Callable[Concatenate["Schedule", P], R]:
+    """If the user's step is refused, try it with the loops' checks made first, and with their sums free to move."""
+
+    @wraps(step)
+    def take(s: "Schedule", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        state, loops = s._state, [loop for loop in (*args, *kwargs.values()) if isinstance(loop, LoopHandle)]
+
+        def attempt() -> R:
+            try:
+                return step(s, *args, **kwargs)
+            except ScheduleError:
+                if not state.is_by_hand or state.fp is not None:
+                    raise
+            with state.reordering(loops):
+                return step(s, *args, **kwargs)
+
+        try:
+            return attempt()
+        except ScheduleError as refusal:
+            nest = state.outermost(loops) if state.is_by_hand and is_about_errors(refusal.summary) else None
+            if nest is None or isinstance(prechecking.inspector_for(nest, state.editor.buffers), str):
+                raise
+        s.precheck(LoopHandle(nest.dim.name))
+        return attempt()
+
+    return take
 
 
 class Schedule:
@@ -36,18 +83,21 @@ class Schedule:
             f"{name}{'' if axis is None else f'[{axis}]'}{f'#{occurrence}' if occurrence else ''}"
         )
 
-    def parallel(self, loop: LoopHandle) -> None:
-        with self._state.step("parallel", loop):
+    @_insisting
+    def parallel(self, loop: LoopHandle, *, in_order: bool = False) -> None:
+        """With `in_order`, threads compute the terms of a float sum or product, which are then combined as written."""
+        with self._state.step("parallel", loop, in_order=in_order or None):
             if fork := self._with_accumulators(loop):
-                self._state.mark(fork, True, fork.dim.lanes)
+                self._state.mark(fork, True, fork.dim.lanes, in_order)
 
-    def vectorize(self, loop: LoopHandle, lanes: int | None = None) -> None:
+    @_insisting
+    def vectorize(self, loop: LoopHandle, lanes: int | None = None, *, in_order: bool = False) -> None:
         state = self._state
-        with state.step("vectorize", loop, lanes=lanes):
+        with state.step("vectorize", loop, lanes=lanes, in_order=in_order or None):
             if lanes is not None and state.positive("number of lanes", lanes) not in _LANES:
                 state.refuse(f"the number of lanes must be one of {', '.join(map(str, _LANES))}")
             if fork := self._with_accumulators(loop):
-                state.mark(fork, fork.dim.parallel, int(lanes or natural_lanes(fork, state.vector_bytes)))
+                state.mark(fork, fork.dim.parallel, int(lanes or natural_lanes(fork, state.vector_bytes)), in_order)
 
     def serial(self, loop: LoopHandle) -> None:
         with self._state.step("serial", loop):
@@ -73,10 +123,12 @@ class Schedule:
             if (fork := self._state.fork(loop)) and not self._promote(fork):
                 self._state.refuse("it updates no elements at fixed positions that stand apart from the rest", fork)
 
+    @_insisting
     def tile(self, loop: LoopHandle, size: int) -> tuple[LoopHandle, ...]:
         with self._state.step("tile", loop, size):
             return self._chunk(loop, self._state.positive("size", size), is_count=False)
 
+    @_insisting
     def chunk(self, loop: LoopHandle, count: int) -> tuple[LoopHandle, ...]:
         with self._state.step("chunk", loop, count):
             return self._chunk(loop, self._state.positive("count", count), is_count=True)
@@ -84,6 +136,7 @@ class Schedule:
     def _chunk(self, loop: LoopHandle, number: int, is_count: bool) -> tuple[LoopHandle, ...]:
         state = self._state
         if fork := state.fork(loop):
+            state.regroup(fork)
             # What is proved of the whole holds for its tiles, and is harder to prove of them.
             model = replace(fork, independent=state.verdict(fork).is_independent)
             other = fork_chunk.ceil_div(state.editor.facts_at(fork).refine(fork.dim.extent.max(0)), number)
@@ -91,13 +144,16 @@ class Schedule:
             state.rewrite("fork-chunk", fork, lambda rewriter: fork_chunk.chunk(rewriter, model, count, size))
         return state.succeed([loop], f"{loop.name}.outer", f"{loop.name}.inner")
 
+    @_insisting
     def extend(self, loop: LoopHandle, multiple: int) -> None:
         state = self._state
         with state.step("extend", loop, multiple):
             multiple = state.positive("multiple", multiple)
             if fork := state.fork(loop):
+                state.regroup(fork)
                 state.rewrite("fork-extend", fork, lambda rewriter: fork_extend.extend(rewriter, fork, multiple))
 
+    @_insisting
     def peel(self, loop: LoopHandle) -> None:
         """Run apart the first and last iterations, so that the boundary tests of the rest fold away."""
         state = self._state
@@ -106,29 +162,36 @@ class Schedule:
                 cuts = fork_peel.find_cuts(fork, state.editor.facts_at(fork))
                 if cuts is None:
                     state.refuse("it has no boundary test that peeling would decide", fork)
+                state.regroup(fork)
                 state.rewrite("fork-peel", fork, lambda rewriter: fork_peel.peel(rewriter, fork, cuts))
 
+    @_insisting
     def unroll(self, loop: LoopHandle, factor: int | None = None) -> None:
         with self._state.step("unroll", loop, factor=factor):
             unrolling.unroll(self._state, loop, None if factor is None else self._state.positive("factor", factor))
 
+    @_insisting
     def interchange(self, a: LoopHandle, b: LoopHandle) -> None:
         with self._state.step("interchange", a, b):
             nests.reorder(self._state, [a, b], swap=True)
 
+    @_insisting
     def reorder(self, *loops: LoopHandle) -> None:
         """Outermost first. Loops between them that are not named stay where they are."""
         with self._state.step("reorder", *loops):
             nests.reorder(self._state, loops, swap=False)
 
+    @_insisting
     def collapse(self, outer: LoopHandle, inner: LoopHandle) -> LoopHandle:
         with self._state.step("collapse", outer, inner):
             return nests.collapse(self._state, outer, inner)
 
+    @_insisting
     def fuse(self, a: LoopHandle, b: LoopHandle) -> LoopHandle:
         with self._state.step("fuse", a, b):
             return nests.fuse(self._state, a, b)
 
+    @_insisting
     def fission(
         self, loop: LoopHandle, before: str | None = None, *, after: LoopHandle | None = None
     ) -> tuple[LoopHandle, ...]:
@@ -138,11 +201,13 @@ class Schedule:
                 self._state.refuse("give `before` or `after`, not both")
             return nests.fission(self._state, loop, before if after is None else after)
 
+    @_insisting
     def extract(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         """Fission, just before the first statement that keeps the loop serial."""
         with self._state.step("extract", loop):
             return nests.extract(self._state, loop)
 
+    @_insisting
     def skew(self, outer: LoopHandle, inner: LoopHandle, height: int = 64, width: int = 512) -> LoopHandle:
         """Run a nest as a wavefront of tiles. Returns the loop over the tiles of a wave, which is free."""
         state = self._state
@@ -150,22 +215,26 @@ class Schedule:
             sizes = (state.positive("size of a tile", size, fork_skew.LARGEST_TILE) for size in (height, width))
             return nests.skew(state, outer, inner, *sizes)
 
+    @_insisting
     def stream(self, columns: LoopHandle, rows: LoopHandle) -> tuple[LoopHandle, ...]:
         """Reduce down columns by going along rows. Returns the loops for threads and for lanes."""
         with self._state.step("stream", columns, rows):
             return nests.stream(self._state, columns, rows)
 
+    @_insisting
     def blas(self, rows: LoopHandle, columns: LoopHandle, depth: LoopHandle) -> LoopHandle:
         """Give a matrix product to BLAS. Returns the loop over its tiles."""
         with self._state.step("blas", rows, columns, depth):
             return nests.blas(self._state, [rows, columns, depth])
 
+    @_insisting
     def band(self, *loops: LoopHandle, rows: int | None = None) -> LoopHandle:
         """Run loops that follow one another band by band, and keep only a few rows of the arrays between them."""
         state = self._state
         with state.step("band", *loops, rows=rows):
             return bands.band(state, loops, None if rows is None else state.positive("number of rows", rows, 2048))
 
+    @_insisting
     def accumulate(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         """Give parts of the loop private copies of the arrays that it accumulates in."""
         with self._state.step("accumulate", loop):
@@ -196,11 +265,24 @@ class Schedule:
                     state.refuse("it checks no index that moves by a fixed step", fork)
                 state.rewrite("version", fork, lambda rewriter: versioning.version(rewriter, fork, usual))
 
+    def precheck(self, loop: LoopHandle) -> LoopHandle:
+        """Find first whether any of its checks would fail, and if not run it without them. Returns that first pass."""
+        state = self._state
+        with state.step("precheck", loop):
+            if fork := state.fork(loop):
+                inspector = prechecking.inspector_for(fork, state.editor.buffers)
+                if isinstance(inspector, str):
+                    state.refuse(inspector, fork)
+                state.rewrite("precheck", fork, lambda rewriter: prechecking.precheck(rewriter, fork, *inspector))
+            state.known.add(f"{loop.name}.checks")
+            return LoopHandle(f"{loop.name}.checks")
+
     def transpose(self, array: str, axis: int, before: LoopHandle) -> LoopHandle:
         """Before the loop, copy what it reads of the array, with this axis last. Returns the copy's inner loop."""
         with self._state.step("transpose", array, axis, before):
             return arrays.transpose(self._state, array, axis, before)
 
+    @_insisting
     def fuse_loops(self, *loops: LoopHandle) -> None:
         """Fuse these free loops, where that pays, as `fuse_arrays` does array statements."""
         with self._state.step("fuse_loops", *loops):
@@ -241,4 +323,4 @@ class Schedule:
     def done(self) -> None:
         """Leave as they are the loops that no step has touched, instead of scheduling them automatically."""
         with self._state.step("done"):
-            self._state.is_complete = not self._state.outdated
+            self._state.is_complete = True

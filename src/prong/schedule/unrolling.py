@@ -9,6 +9,7 @@ from prong.construct.rewriter import Rewriter
 from prong.ir.nodes import Node, value_of
 from prong.ir.statements import Fork, Loop, Statement, defined_in
 from prong.schedule.state import LoopHandle, State
+from prong.staging.context import REORDERING_MODES
 from prong.transforms import fork_unroll
 from prong.transforms.contraction import Contractor, products_summed_by
 
@@ -32,8 +33,10 @@ def unroll(state: State, loop: LoopHandle, factor: int | None) -> None:
     if is_too_large(fork, copies):
         state.refuse(f"{copies} copies of its body are too many to compile", fork, "give a smaller factor")
     if factor is not None:
+        state.regroup(fork)
         return state.rewrite("fork-unroll", fork, lambda rewriter: fork_unroll.unroll_by(rewriter, fork, copies))
-    products = products_summed_by(fork)  # now, as no loop will be left to show that they may be fused
+    # Now, as no loop will be left to show that they may be fused.
+    products = products_summed_by(fork) if state.fp in REORDERING_MODES else {}
     unrolled = partial(fork_unroll.unroll_fully, fork=fork, extent=copies)
     state.rewrite("fork-unroll", fork, lambda rewriter: unrolled(Contractor(rewriter.builder, products)))
     state.function.notes.append((fork.span, f"{loop.name}: unrolled"))

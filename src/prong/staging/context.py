@@ -28,6 +28,7 @@ from prong.ir.types import I64, REGION
 from prong.staging.masks import Mask
 from prong.staging.values import Array, DType, Frame, Index, Lazy, Root, Site, Value, part_type, roots_under, whole
 
+REORDERING_MODES = ("reorder", "fast")  # the values of `fp` that let a loop's float sums be reordered
 _MANY_CHECKS = 100  # the time that LLVM takes over a run of them grows with its square
 
 
@@ -83,7 +84,7 @@ class Context:
         self.builder = Builder()
         self.facts = self.builder.facts
         self.function = Function(name, [], self.builder.block, [])
-        self.fp, self.device = fp, device
+        self.reorders, self.device = fp in REORDERING_MODES, device
         self.scope = self.outermost = Scope()
         self.frames: list[Frame] = []
         self.held: list[Value] = []  # temporaries that are still needed

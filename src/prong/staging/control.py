@@ -213,7 +213,7 @@ def _loop(context: Context, assigned: Collection[str], header: Callable[[], Loop
         join = Join(context, first, path.side(), assigned, forced=True)
         if join.signature == head.signature:
             context.builder.block += first.builder.block
-            loop.body, loop.reorders = path.block, context.fp != "exact"
+            loop.body, loop.reorders = path.block, context.reorders
             return _finish(context, loop, join, params, path.scope, start)
         head = join
     context.refuse("the types of this loop's variables do not settle", fix="give each variable one dtype and rank")

@@ -25,10 +25,10 @@ from typing import NamedTuple
 from prong.analysis.boxes import box_of
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import Access, accesses_in, array_name, assume_guards
+from prong.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.analysis.periodic import unwrapped
 from prong.analysis.ranges import Facts
 from prong.analysis.reductions import Verdict
-from prong.analysis.termination import MAY_NOT_END, must_wait_for
 from prong.ir.nodes import Node, order, variables_in
 from prong.ir.polynomial import Polynomial
 from prong.ir.statements import PARALLEL, Fork, Loop, defined_in, is_collection, is_scalar, sizes_in, used_in, walk
@@ -61,7 +61,7 @@ class Stage:
 
     def __init__(self, fork: Fork, verdict: Verdict, facts: Facts, buffers: Buffers) -> None:
         self.fork, self.verdict, self._facts, self._buffers = fork, verdict, facts, buffers
-        inside = defined_in([fork])
+        self.effects, inside = Effects.of([fork], buffers), defined_in([fork])
         used = used_in([fork])
         sizes = [size for value in (*used, *inside) for size in sizes_in(value)]
         self.inputs = [value for value in variables_in(used + sorted(sizes, key=order)) if value not in inside]
@@ -171,9 +171,9 @@ class Unbandable(Exception):
 
 def plan_bands(stages: Sequence[Stage], is_private: Callable[[Node], bool], buffers: Buffers, facts: Facts) -> Plan:
     """`is_private` says whether a value is a new array that only these stages use, in any version."""
-    forks = [stage.fork for stage in stages]
-    if any(must_wait_for(fork, forks[:position]) for position, fork in enumerate(forks)):
-        raise Unbandable(MAY_NOT_END)
+    effects = reduce(Effects.__or__, (stage.effects for stage in stages))
+    if not effects.commutes_with(effects):
+        raise Unbandable(ERRORS_IN_ORDER)
     firsts = _first_versions(stages, buffers)
     plan = Plan([Part(stage, position) for position, stage in enumerate(stages)], {}, {})
     measured = {}

@@ -100,7 +100,7 @@ class Bander:
         # A free stage has no sum whose order matters, and must not cost another's sum its accuracy.
         ordered = [stage.fork for stage in plan.stages if stage.verdict.obstacle]
         self._flags: dict[str, Any] = {
-            "reorders": all(f.reorders for f in ordered),
+            "reorders": any(f.reorders for f in forks) and all(f.reorders for f in ordered),
             "pairwise": any(f.pairwise for f in forks),
         }
         self._total = reduce(lambda a, b: self._refined(a.max(b)), [ZERO, *(self._ends(p)[1] for p in plan.parts)])

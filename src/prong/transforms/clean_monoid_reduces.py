@@ -9,7 +9,7 @@ Then the fork can be cut anywhere, and each piece run from the identity too. `&`
 beaten the identity cannot beat the real initial value either.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from prong.analysis.reductions import key_of
 from prong.construct.builder import Builder
@@ -47,16 +47,6 @@ def combined(builder: Builder, fork: Fork, earlier: Mapping[Carry, Node], later:
     return [one(carry) for carry in later]
 
 
-def from_identities(
-    builder: Builder, fork: Fork, inits: Sequence[Node], run: Callable[[list[Node]], Sequence[Node]]
-) -> list[Node]:
-    """The results of `fork` from `inits`, given a way to `run` it from other initial values."""
-    parts = run(identities(fork, inits))
-    return combined(
-        builder, fork, dict(zip(fork.carries, inits, strict=True)), dict(zip(fork.carries, parts, strict=True))
-    )
-
-
 def needs_cleaning(fork: Fork) -> bool:
     inits = [carry.init for carry in fork.carries]
     return identities(fork, inits) != inits
@@ -64,6 +54,5 @@ def needs_cleaning(fork: Fork) -> bool:
 
 def clean(rewriter: Rewriter, fork: Fork) -> list[Node]:
     inits = [carry.init for carry in fork.carries]
-    return from_identities(
-        rewriter.builder, fork, inits, lambda starts: emit_range(rewriter, fork, fork.dim, ZERO, starts)
-    )
+    parts = emit_range(rewriter, fork, fork.dim, ZERO, identities(fork, inits))
+    return combined(rewriter.builder, fork, *(dict(zip(fork.carries, own, strict=True)) for own in (inits, parts)))

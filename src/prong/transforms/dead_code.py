@@ -6,10 +6,11 @@
     return k
 
 Optimistic: a value is dead until something live needs it, so a value that only feeds itself round a loop goes too. What
-is live from the start is the results, the checks, and the writes that the caller may see.
+is live from the start is the results, the checks, the writes that the caller may see, and the loops that may not end.
 """
 
 from prong.analysis.buffers import Buffers
+from prong.analysis.effects import may_not_end
 from prong.ir.function import Function
 from prong.ir.nodes import Node, variables_in
 from prong.ir.statements import Block, Call, Fork, If, Loop, Statement, While, Write, may_fail, sizes_in
@@ -49,6 +50,8 @@ class _Marker:
                 for carry in statement.carries:
                     self._needs[carry.param] = statement, [carry.init, carry.next, carry.result]
                     self._needs[carry.result] = statement, [carry.param]
+                if isinstance(statement, While) and may_not_end(statement):
+                    self._keep(statement)
             elif may_fail(statement) or (isinstance(statement, Write | Call) and self._is_seen(statement)):
                 self._keep(statement)
             for inner in statement.blocks:

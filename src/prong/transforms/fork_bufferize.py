@@ -6,7 +6,8 @@
         write b[i], b[i - 1] + x
 
 Now every first half runs before any second half. That is legal unless a first half needs, or overwrites, something of
-an earlier iteration's second half: a carried scalar, or an element, which dependence analysis rules out.
+an earlier iteration's second half: a carried scalar, or an element, which dependence analysis rules out. Nor may an
+error show the new order.
 """
 
 from collections.abc import Sequence
@@ -14,8 +15,9 @@ from dataclasses import dataclass, replace
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import EARLIER, Conflict, Dependences, accesses_in, array_name, by_buffer
-from prong.analysis.ranges import Facts
+from prong.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.construct.builder import Body, Builder, Index, depends_on
+from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
 from prong.ir.nodes import Node, Var, variables_in
 from prong.ir.statements import SEQUENTIAL, Block, Carry, Fork, defined_in, is_collection, is_scalar, used_in
@@ -60,8 +62,11 @@ class Cut:
             late.update(found)
         return late
 
-    def obstacle(self, facts: Facts) -> Conflict | str | None:
+    def obstacle(self, editor: Editor) -> Conflict | str | None:
         fork, buffers, inside = self.fork, self._buffers, defined_in([self.fork])
+        first, second = (Effects.of(half.block, editor.buffers) for half in (self.first, self.second))
+        if not first.commutes_with(second):
+            return ERRORS_IN_ORDER
         early_uses = set(variables_in(used_in(self.first.block)))
         for carry in fork.carries:
             if is_scalar(carry.param) and carry in self.second.carries and carry.param in early_uses:
@@ -75,7 +80,7 @@ class Cut:
             if not is_local or any(depends_on(extent, inside) for extent in value.array.shape):
                 return f"`{array_name(value)}` would cross the cut, and is a view, an old value or of changing size"
         firsts, seconds = (by_buffer(accesses_in(half.block), buffers) for half in (self.first, self.second))
-        dependences = Dependences.of(facts, fork)
+        dependences = Dependences.of(editor.facts_at(fork), fork)
         carried = [buffers.identity(carry.param) for carry in fork.carries if is_collection(carry.param)]
         return next(filter(None, (dependences.find(firsts[own], seconds[own], [EARLIER]) for own in carried)), None)
 

@@ -5,26 +5,30 @@
         fork j < i:                              fork k < n - 1 - j:
             body(i, j)                               body(j + 1 + k, j)
 
-Legal when no access meets one that is later in the outer loop and earlier in the inner one, and the scalars that are
-carried commute. Reads between the two loops are sunk into the body. Where the inner extent depends on the outer index,
-the new outer loop covers its greatest value; the new inner one is narrowed to match if it can be, and guarded if not.
+Legal when no access meets one that is later in the outer loop and earlier in the inner one, the scalars that are
+carried commute, and no error could show the order. Reads between the two loops are sunk into the body. Where the inner
+extent depends on the outer index, the new outer loop covers its greatest value; the new inner one is narrowed to match
+if it can be, and guarded if not.
 """
 
 from dataclasses import replace
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import EARLIER, LATER, Conflict, Dependences, accesses_in, array_name, by_buffer
+from prong.analysis.effects import ERRORS_IN_ORDER, shows_its_order
 from prong.analysis.ranges import Facts
-from prong.analysis.reductions import monoid_of
+from prong.analysis.reductions import may_overflow_in_part, monoid_of
 from prong.construct.builder import Index, depends_on
+from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
 from prong.ir import polynomial
-from prong.ir.monoids import COMMUTATIVE
+from prong.ir.monoids import CHECKED_ADD, COMMUTATIVE
 from prong.ir.nodes import ZERO, Node
 from prong.ir.statements import Fork, Read, defined_in, is_collection
 
 
-def obstacle_to_interchange(outer: Fork, inner: Fork, facts: Facts) -> Conflict | str | None:
+def obstacle_to_interchange(outer: Fork, inner: Fork, editor: Editor) -> Conflict | str | None:
+    facts = editor.facts_at(outer)
     if _widest(outer, inner, facts) is None:
         return "the extent of the inner loop depends on data that the outer loop reads, or on a huge int"
     buffers = Buffers([outer])
@@ -33,7 +37,8 @@ def obstacle_to_interchange(outer: Fork, inner: Fork, facts: Facts) -> Conflict 
     for carry in inner.carries:
         if not is_collection(carry.param):
             monoid, why = monoid_of(inner, carry)
-            if monoid not in COMMUTATIVE or (carry.param.scalar.is_float and not outer.reorders):
+            may_overflow = monoid == CHECKED_ADD and may_overflow_in_part(inner, carry, facts)
+            if monoid not in COMMUTATIVE or may_overflow or (carry.param.scalar.is_float and not outer.reorders):
                 return why or f"the order in which `{carry.param.name}` is accumulated matters"
         elif not buffers.keeps_its_buffer(carry):
             return f"`{array_name(carry.param)}` becomes another array from one iteration to the next"
@@ -42,7 +47,7 @@ def obstacle_to_interchange(outer: Fork, inner: Fork, facts: Facts) -> Conflict 
             for a, b in ((a, b) for a in own for b in own if a.is_write or b.is_write):
                 if dependences.may_meet(a, b, [LATER, EARLIER]):
                     return Conflict(a, b)
-    return None
+    return ERRORS_IN_ORDER if shows_its_order(outer, editor.buffers) else None
 
 
 def _widest(outer: Fork, inner: Fork, facts: Facts) -> Node | None:

@@ -15,8 +15,9 @@ from dataclasses import replace
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import EARLIER, LATER, Conflict, Dependences, accesses_in, array_name, by_buffer
-from prong.analysis.ranges import Facts
+from prong.analysis.effects import ERRORS_IN_ORDER, shows_its_order
 from prong.construct.builder import Index, depends_on
+from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
 from prong.ir.nodes import Node, Var
 from prong.ir.statements import Dim, Fork, Read, defined_in, is_collection
@@ -27,9 +28,11 @@ _STEEPEST = 2
 LARGEST_TILE = 2048
 
 
-def slope_for(outer: Fork, inner: Fork, facts: Facts) -> int | Conflict | str:
+def slope_for(outer: Fork, inner: Fork, editor: Editor) -> int | Conflict | str:
     """The least slope that is legal, or why there is none. `inner` is all of `outer`'s body, but for reads."""
-    buffers, inside = Buffers([outer]), defined_in([outer])
+    if shows_its_order(outer, editor.buffers):
+        return ERRORS_IN_ORDER
+    buffers, inside, facts = Buffers([outer]), defined_in([outer]), editor.facts_at(outer)
     extents = (outer.dim.extent, inner.dim.extent)
     if depends_on(inner.dim.extent, inside) or not all(
         facts.is_moderate(facts.exact(n) * LARGEST_TILE) for n in extents

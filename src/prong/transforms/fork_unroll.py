@@ -15,6 +15,7 @@ from dataclasses import replace
 from prong.construct.rewriter import Rewriter
 from prong.ir.nodes import ZERO, Node
 from prong.ir.statements import Fork
+from prong.transforms import pairwise_sums
 from prong.transforms.fork_chunk import emit_range
 
 
@@ -26,6 +27,8 @@ def _copies(rewriter: Rewriter, fork: Fork, start: Node, count: int, values: Seq
 
 
 def unroll_fully(rewriter: Rewriter, fork: Fork, extent: int) -> list[Node]:
+    if pairwise_sums.mark_sums(fork):
+        return pairwise_sums.unrolled(rewriter, fork, extent)
     return _copies(rewriter, fork, ZERO, extent, rewriter.nodes(carry.init for carry in fork.carries))
 
 

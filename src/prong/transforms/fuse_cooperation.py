@@ -21,9 +21,9 @@ from dataclasses import dataclass, field
 from prong.analysis.buffers import Buffers
 from prong.analysis.cost import flat_cost
 from prong.analysis.dependence import accesses_in, array_name
+from prong.analysis.effects import Effects
 from prong.analysis.equivalence import Computed
 from prong.analysis.guards import bounds_an_integer
-from prong.analysis.termination import must_wait_for
 from prong.construct.builder import Builder
 from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
@@ -80,7 +80,7 @@ def _rise_above_reads(block: Block) -> None:
 
 
 @dataclass
-class _Effects:
+class _Uses:
     """Of some statements together. Arrays go by their families."""
 
     buffers: Buffers
@@ -89,7 +89,7 @@ class _Effects:
     reads: set[Node] = field(default_factory=set)
     writes: set[Node] = field(default_factory=set)
 
-    def add(self, statement: Statement) -> "_Effects":
+    def add(self, statement: Statement) -> "_Uses":
         sizes = (size for result in statement.results for size in sizes_in(result))
         self.defines.update(statement.results)
         self.uses.update(variables_in([*used_in([statement]), *sizes]))
@@ -97,7 +97,7 @@ class _Effects:
             (self.writes if access.is_write else self.reads).add(self.buffers.family(access.array))
         return self
 
-    def is_needed_by(self, later: "_Effects") -> bool:
+    def is_needed_by(self, later: "_Uses") -> bool:
         clashes = self.writes & (later.reads | later.writes) or self.reads & later.writes
         return bool(clashes or self.defines & later.uses)
 
@@ -129,13 +129,15 @@ class _Pair:
     def _above(self) -> Block | str:
         """The statements between them that must run before the second."""
         buffers = self._editor.buffers
-        first, needers = _Effects(buffers).add(self._first), _Effects(buffers).add(self._second)
+
+        def commute(a: Block, b: Block) -> bool:
+            return Effects.of(a, buffers).commutes_with(Effects.of(b, buffers))
+
+        first, needers = _Uses(buffers).add(self._first), _Uses(buffers).add(self._second)
         above: Block = []
         for statement in reversed(self._between):
-            own = _Effects(buffers).add(statement)
-            is_guard = bounds_an_integer(statement) or any(
-                must_wait_for(s, [statement]) for s in (self._second, *above)
-            )
+            own = _Uses(buffers).add(statement)
+            is_guard = bounds_an_integer(statement) or not commute([statement], [self._second, *above])
             if not (is_guard or own.is_needed_by(needers)):
                 continue
             if overwritten := own.writes & first.reads:
@@ -143,8 +145,8 @@ class _Pair:
                 return f"line {statement.span.line} writes to `{name}` between them, and can move neither way"
             above.insert(0, statement)
             needers.add(statement)
-        if any(must_wait_for(statement, [self._first]) for statement in above):
-            return "it may raise, and a loop that this call needs might then never end"
+        if not commute(above, [self._first]):
+            return "it may raise, and what this call needs must not run before that"
         return "this call needs its result" if first.defines & needers.uses else above
 
     def _follows_from(self, node: Node, keys: Sequence[Node]) -> bool:

@@ -10,7 +10,7 @@ the later fork meets a *later* iteration of the earlier fork, which dependence a
 pass asks for more: no two iterations may meet at all, so that the merged fork is still free to run in parallel.
 
 A statement between the forks is moved above them if it is independent of the earlier ones, and else below them if the
-later ones are independent of it.
+later ones are independent of it. Neither merging nor moving may change what an error shows (`analysis/effects.py`).
 """
 
 from collections import defaultdict
@@ -20,13 +20,14 @@ from typing import Any
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.dependence import EARLIER, LATER, Access, Conflict, Dependences, accesses_in, array_name
+from prong.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.analysis.ranges import Facts
-from prong.analysis.termination import MAY_NOT_END, must_wait_for
 from prong.construct.builder import Index
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Function
 from prong.ir.nodes import Node, variables_in
 from prong.ir.statements import (
+    SEQUENTIAL,
     Block,
     Dim,
     Fork,
@@ -40,6 +41,7 @@ from prong.ir.statements import (
     used_in,
     walk,
 )
+from prong.ir.summation import pairwise_sums
 from prong.transforms.simplify import builder_for
 
 _MOST_MEMBERS = 32
@@ -60,6 +62,7 @@ class Group:
         self._inside: set[Node] = set()
         self.sunk: Block = []  # the statements between the members that must follow them
         self._pending: Block = []  # those that will, if another member joins
+        self._effects = Effects()  # of the members
 
     def obstacle(self, fork: Fork, directions: Sequence[int]) -> Conflict | str | None:
         """Why `fork` cannot join. Its iterations must not meet the members' iterations in these directions."""
@@ -68,10 +71,10 @@ class Group:
         ):
             return "their extents may differ"
         forks = (*self.members, fork)
-        if any(each.pairwise for each in forks) and not all(each.reorders for each in forks):
+        if any(each.pairwise for each in forks) and not all(each.reorders or _sums_nothing(each) for each in forks):
             return "one is a sum that needs its own order for accuracy, and the other must keep the written order"
-        if must_wait_for(fork, self.members):
-            return MAY_NOT_END
+        if not self._can_pass_members(fork):
+            return ERRORS_IN_ORDER
         outer = self._outer_values(fork)
         if any(not is_collection(value) and value in self.results for value in outer):
             return "the second needs the final value of a reduction of the first"
@@ -90,6 +93,9 @@ class Group:
                 return conflict
         return None
 
+    def _can_pass_members(self, statement: Statement) -> bool:
+        return self._effects.commutes_with(Effects.of([statement], self._buffers))
+
     def _outer_values(self, fork: Fork) -> list[Node]:
         inside = defined_in([fork])
         return [variable for variable in variables_in(used_in([fork])) if variable not in inside]
@@ -105,7 +111,8 @@ class Group:
     def can_follow(self, statement: Statement) -> bool:
         """Whether the members can be moved below a statement that is after them."""
         needs_results = not self.results.isdisjoint(variables_in(used_in([statement])))
-        return not (needs_results or self._buffers.may_overwrite(statement, self.used))
+        is_in_the_way = needs_results or self._buffers.may_overwrite(statement, self.used)
+        return not is_in_the_way and self._can_pass_members(statement)
 
     def has_room_for(self, fork: Fork) -> bool:
         carries = [carry for member in (*self.members, fork) for carry in member.carries]
@@ -117,6 +124,8 @@ class Group:
         arrays = {value for earlier in below for value in earlier.operands if is_collection(value)}
         uses = variables_in(used_in([statement]))
         is_shared = any(map(self._buffers.is_shared, [*arrays, *filter(is_collection, uses)])) and bool(below)
+        if below and not Effects.of(below, self._buffers).commutes_with(Effects.of([statement], self._buffers)):
+            return True
         return is_shared or not (defined_in(below).isdisjoint(uses) and arrays.isdisjoint(statement.consumes))
 
     def sink(self, statement: Statement) -> None:
@@ -124,6 +133,7 @@ class Group:
 
     def add(self, fork: Fork) -> None:
         self.members.append(fork)
+        self._effects |= Effects.of([fork], self._buffers)
         self.sunk, self._pending = self.sunk + self._pending, []
         outer = self._outer_values(fork)
         self.used.update(outer)
@@ -159,7 +169,9 @@ class Group:
             and all(m.reorders or _sums_nothing(m) for m in self.members),
             "pairwise": any(m.pairwise for m in self.members),
         }
-        values = rewriter.builder.fork(dims, rewriter.nodes(firsts.values()), body, independent=independent, **flags)
+        sums = {key(carry) for member in self.members for carry in pairwise_sums(member)}
+        inits, reductions = rewriter.nodes(firsts.values()), ["add" if own in sums else SEQUENTIAL for own in firsts]
+        values = rewriter.builder.fork(dims, inits, body, reductions, independent=independent, **flags)
         results = dict(zip(firsts, values, strict=True))
         for member in self.members:
             rewriter.bind(member.results, [results[key(carry)] for carry in member.carries])

@@ -8,7 +8,7 @@
 
 Legal when the index is fixed while the loop runs, and every other access to the array has the same index or never meets
 it. The index must be in range without the loop's own checks and branches, because the read now comes before them. If
-the loop raises, the element keeps its old value, which the contract allows.
+the loop raises, the element keeps its old value, so then the array must not be one that the caller has.
 
 A branch may be what keeps a write from another thread's element, or from a read-only argument. Where it may, an element
 that is written under a condition is put back only if it was written.
@@ -67,7 +67,8 @@ def cells_of(fork: Fork, editor: Editor) -> list[Cell]:
     at_once = {dim for s in walk(fork.body) if isinstance(s, Fork) and runs_at_once(s) for dim in s.dims}
     cells = []
     for carry in carries:
-        if (own := accesses_to(carry, accesses, buffers)) is None:
+        is_seen_midway = has_checks and editor.buffers.may_be_from_outside(carry.init)
+        if is_seen_midway or (own := accesses_to(carry, accesses, buffers)) is None:
             continue
         indices = dict.fromkeys(a.index for a in own if a in fixed and a.index is not None)
         for index in indices if len(indices) <= _MOST_ELEMENTS else ():

@@ -1,126 +1,196 @@
 """Reduce down the columns of a matrix by going along its rows.
 
     before                                   after
-    fork j < m:                              fork task < parts * panels:          (these are independent)
-        s = fork i < n: s + a[i, j]              fork each 8 rows of the part:
-        b[j] = f(s)                                  fork j in the panel: t[part, j] += the 8 rows' sum
+    fork j < m:                              fork task < blocks * panels:          (these are independent)
+        s = fork i < n: s + a[i, j]              fork p < 8:
+        b[j] = f(s)                                  fork j in the panel: u[p, j] = its rows p, p + 8...
+                                                 fork j in the panel: t[block, j] = u[0, j] + ... + u[7, j]
                                              fork j < m:
-                                                 s = fork p < parts: s + t[p, j]
+                                                 s = fork k < blocks: s + t[k, j]
                                                  b[j] = f(s)
 
 Legal when the outer loop is free, it only reads and checks before the inner one, and the inner one carries nothing but
-commutative reductions. The parts depend on the sizes alone. A sum that must be as accurate as a pairwise one keeps what
-its additions lose in a second array, as `split_reductions` does in a scalar.
+scalars. Blocks and partial sums are those of `ir/summation.py`, so a pairwise sum keeps its bits. If the inner loop
+must keep its order, there is one block, and each panel takes its rows in turn.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
+from prong.analysis.buffers import Buffers
+from prong.analysis.effects import ERRORS_IN_ORDER, shows_its_order
 from prong.analysis.ranges import Facts
 from prong.analysis.reductions import Verdict
 from prong.construct.builder import Index, depends_on
 from prong.construct.rewriter import Rewriter
 from prong.ir import monoids
-from prong.ir.nodes import Node
-from prong.ir.statements import Carry, Check, Dim, Fork, Read, defined_in, walk
+from prong.ir.nodes import Node, const
+from prong.ir.statements import Check, Dim, Fork, Read, defined_in, is_scalar, walk
+from prong.ir.summation import BLOCK, PARTIALS, block_sum, by_halving
+from prong.transforms import pairwise_sums
 from prong.transforms.fork_chunk import ceil_div, emit_range
-from prong.transforms.split_reductions import compensated_sum
 
 _ROWS = 8  # streams that the processor prefetches at once
-_FEWEST_ROWS, _MOST_PARTS = 128, 32  # in a part, and in all
-_PANEL = 2048  # columns, whose partial results stay in the cache
+_PANEL = 512  # columns, whose partial results stay in the cache
 
 
-def obstacle_to_streaming(outer: Fork, inner: Fork, verdicts: tuple[Verdict, Verdict], facts: Facts) -> str | None:
+def obstacle_to_streaming(
+    outer: Fork, inner: Fork, verdicts: tuple[Verdict, Verdict], facts: Facts, buffers: Buffers
+) -> str | None:
     if inner not in outer.body:
         return f"`{inner.dim.name}` is not directly inside `{outer.dim.name}`"
-    if obstacle := verdicts[0].obstacle or verdicts[1].obstacle:
-        return obstacle
+    if verdicts[0].obstacle:
+        return verdicts[0].obstacle
+    if inner.pairwise and not _commute(verdicts[1].reductions):
+        return f"`{inner.dim.name}` has a pairwise sum, and a value that needs its rows in order"
     if not all(isinstance(statement, Read | Check) for statement in outer.body[: outer.body.index(inner)]):
         return f"`{outer.dim.name}` does more than read before `{inner.dim.name}`"
-    if not inner.carries or not {*verdicts[1].reductions} <= {*monoids.COMMUTATIVE} - {monoids.CHECKED_ADD}:
-        return f"`{inner.dim.name}` carries more than sums, products and extremes"
+    if not inner.carries or not all(map(is_scalar, inner.results)):
+        return f"`{inner.dim.name}` carries more than numbers"
     carried: set[Node] = {carry.param for carry in outer.carries}
-    before = [*outer.body[: outer.body.index(inner)], *walk(inner.body)]
-    uses = [*inner.yields, *(node for statement in before for node in (*statement.operands, *statement.yields))]
+    before = [*outer.body[: outer.body.index(inner)], *walk([inner])]
+    uses = [node for statement in before for node in (*statement.operands, *statement.yields)]
     if any(depends_on(node, carried) for node in uses):
         return f"`{inner.dim.name}` uses what `{outer.dim.name}` carries"
+    if shows_its_order(outer, buffers):
+        return ERRORS_IN_ORDER
     extents = (outer.dim.extent, inner.dim.extent)
-    is_moderate = all(facts.is_moderate(facts.exact(extent) * _MOST_PARTS) for extent in extents)
+    is_moderate = all(facts.is_moderate(facts.exact(extent) * _PANEL) for extent in extents)
     return None if is_moderate and not depends_on(extents[1], defined_in([outer])) else "the nest is not a rectangle"
 
 
-class Streamer:
+def stream(rewriter: Rewriter, outer: Fork, inner: Fork, reductions: list[str]) -> list[Node]:
     """The new loops are named after the inner one: `.tasks`, `.rows` and `.columns`."""
+    if _commute(reductions):
+        return _ByBlocks(rewriter, outer, inner, reductions).emit()
+    return _InOrder(rewriter, outer, inner).emit()
 
-    def __init__(self, rewriter: Rewriter, outer: Fork, inner: Fork, reductions: list[str]) -> None:
+
+def _commute(reductions: list[str]) -> bool:
+    return {*reductions} <= {*monoids.COMMUTATIVE} - {monoids.CHECKED_ADD}
+
+
+class _Streamer:
+    def __init__(self, rewriter: Rewriter, outer: Fork, inner: Fork) -> None:
         self._rewriter, self._builder, self._outer, self._inner = rewriter, rewriter.builder, outer, inner
-        self._monoids = dict(zip(inner.carries, reductions, strict=True))
-        is_sum = {carry: kind == "add" and carry.param.scalar.is_float for carry, kind in self._monoids.items()}
-        self._compensated = [carry for carry in inner.carries if inner.pairwise and is_sum[carry]]
-        self._columns = self._builder.facts.refine(outer.dim.extent.max(0))
-        self._parts = (inner.dim.extent // _FEWEST_ROWS).min(_MOST_PARTS).max(1)
+        self._columns, self._rows = (self._builder.facts.refine(fork.dim.extent.max(0)) for fork in (outer, inner))
+        self._panels = ceil_div(self._columns, _PANEL)
+        self._position = outer.body.index(inner)
 
-    def _identity(self, carry: Carry) -> Node:
-        return monoids.identity(self._monoids[carry], carry.param.scalar)
+    def _tables(self, shape: Index) -> list[Node]:
+        return [self._builder.alloc(result.scalar, shape, "partial results") for result in self._inner.results]
 
-    def emit(self) -> list[Node]:
-        builder, outer, inner = self._builder, self._outer, self._inner
-        held = [*inner.carries, *self._compensated]
-        empty = [builder.alloc(c.param.scalar, (self._parts, self._columns), "partial results") for c in held]
-        tasks = self._parts * ceil_div(self._columns, _PANEL)
-        partials = builder.loop([tasks], [f"{inner.dim.name}.tasks"], empty, self._task, independent=True)
+    def _loop(
+        self, extent: Node, role: str, tables: list[Node], body: Callable[[Node, list[Node]], list[Node]]
+    ) -> list[Node]:
+        name = f"{self._inner.dim.name}.{role}"
+        return self._builder.loop(
+            [extent], [name], tables, lambda at, own: body(at[0], own), independent=role != "rows"
+        )
+
+    def _written(self, tables: list[Node], place: Index, values: Sequence[Node]) -> list[Node]:
+        return [self._builder.write(table, place, value) for table, value in zip(tables, values, strict=True)]
+
+    def _in_column(self, column: Node, compute: Callable[[], list[Node]]) -> list[Node]:
+        """What `compute` gives where the inner loop stood."""
+        with self._rewriter.scope():
+            self._rewriter.bind([self._outer.dim.index], [column])
+            self._rewriter.block(self._outer.body[: self._position])
+            return compute()
+
+    def _inits(self) -> list[Node]:
+        return self._rewriter.nodes(carry.init for carry in self._inner.carries)
+
+    def _finish(self, results: Callable[[Node], list[Node]]) -> list[Node]:
+        """The outer loop, with these results for each column in place of the inner one."""
+        rewriter, outer = self._rewriter, self._outer
 
         def column(at: Index, values: list[Node]) -> list[Node]:
-            def join(part: Index, totals: list[Node]) -> list[Node]:
-                triples = zip(self._monoids.values(), totals, partials, strict=False)
-                return [monoids.combine(kind, total, builder.read(t, part + at)) for kind, total, t in triples]
-
-            position, rewriter = outer.body.index(inner), self._rewriter
             with rewriter.scope():
                 rewriter.bind(outer.params, [*at, *values])
-                rewriter.block(outer.body[:position])
-                inits = rewriter.nodes(carry.init for carry in inner.carries)
-                rewriter.bind(inner.results, builder.loop([self._parts], [f"{inner.dim.name}~join"], inits, join))
-                rewriter.block(outer.body[position + 1 :])
+                rewriter.block(outer.body[: self._position])
+                rewriter.bind(self._inner.results, results(at[0]))
+                rewriter.block(outer.body[self._position + 1 :])
                 return rewriter.nodes(outer.yields)
 
-        return builder.fork_like(outer, outer.dim, [carry.init for carry in outer.carries], column)
+        return self._builder.fork_like(outer, outer.dim, [carry.init for carry in outer.carries], column)
 
-    def _task(self, at: Index, partials: list[Node]) -> list[Node]:
+
+class _InOrder(_Streamer):
+    def emit(self) -> list[Node]:
+        tables = self._loop(self._panels, "tasks", self._tables((self._columns,)), self._task)
+        return self._finish(lambda column: [self._builder.read(table, (column,)) for table in tables])
+
+    def _task(self, panel: Node, tables: list[Node]) -> list[Node]:
+        left = panel * _PANEL
+        width = (self._columns - left).min(_PANEL)
+
+        def start(j: Node, tables: list[Node]) -> list[Node]:
+            return self._written(tables, (left + j,), self._in_column(left + j, self._inits))
+
+        def rows(k: Node, tables: list[Node]) -> list[Node]:
+            dim = replace(self._inner.dim, extent=(self._rows - k * _ROWS).min(_ROWS))
+
+            def column(j: Node, tables: list[Node]) -> list[Node]:
+                so_far = [self._builder.read(table, (left + j,)) for table in tables]
+                advance = partial(emit_range, self._rewriter, self._inner, dim, k * _ROWS, so_far)
+                return self._written(tables, (left + j,), self._in_column(left + j, advance))
+
+            return self._loop(width, "columns", tables, column)
+
+        return self._loop(ceil_div(self._rows, _ROWS), "rows", self._loop(width, "clear", tables, start), rows)
+
+
+class _ByBlocks(_Streamer):
+    def __init__(self, rewriter: Rewriter, outer: Fork, inner: Fork, reductions: list[str]) -> None:
+        super().__init__(rewriter, outer, inner)
+        self._monoids, self._sums = reductions, pairwise_sums.mark_sums(inner)
+        self._blocks = ceil_div(self._rows, BLOCK)
+
+    def emit(self) -> list[Node]:
         builder, inner = self._builder, self._inner
-        part, left = at[0] % self._parts, at[0] // self._parts * _PANEL
-        width, height = (self._columns - left).min(_PANEL), ceil_div(inner.dim.extent, self._parts)
-        top, bottom = part * height, ((part + 1) * height).min(inner.dim.extent)
+        tables = self._loop(
+            self._blocks * self._panels, "tasks", self._tables((self._blocks, self._columns)), self._task
+        )
 
-        def clear(j: Index, arrays: list[Node]) -> list[Node]:
-            pairs = zip(arrays, [*inner.carries, *self._compensated], strict=True)
-            return [builder.write(array, (part, left + j[0]), self._identity(carry)) for array, carry in pairs]
+        def results(column: Node) -> list[Node]:
+            def join(at: Index, totals: list[Node]) -> list[Node]:
+                triples = zip(self._monoids, totals, tables, strict=True)
+                return [monoids.combine(kind, total, builder.read(t, (*at, column))) for kind, total, t in triples]
 
-        def rows(k: Index, arrays: list[Node]) -> list[Node]:
-            first = top + k[0] * _ROWS
-            dim = replace(inner.dim, extent=(bottom - first).min(_ROWS))
+            blocks = Dim(inner.dim.index.fresh(), self._blocks, f"{inner.dim.name}~join")
+            return pairwise_sums.over_blocks(builder, inner, blocks, self._inits(), join)
 
-            def column(j: Index, arrays: list[Node]) -> list[Node]:
-                return self._added(arrays, (part, left + j[0]), dim, first)
+        return self._finish(results)
 
-            return builder.loop([width], [f"{inner.dim.name}.columns"], arrays, column, independent=True)
+    def _task(self, task: Node, tables: list[Node]) -> list[Node]:
+        builder, inner = self._builder, self._inner
+        block, left = task // self._panels, task % self._panels * _PANEL
+        width, height = (self._columns - left).min(_PANEL), (self._rows - block * BLOCK).min(BLOCK)
+        starts: list[Node] = [monoids.identity(k, r.scalar) for k, r in zip(self._monoids, inner.results, strict=True)]
+        model = replace(inner, pairwise=False, reorders=inner.reorders and not self._sums)
 
-        cleared = builder.loop([width], [f"{inner.dim.name}.clear"], partials, clear, independent=True)
-        return builder.loop([ceil_div(bottom - top, _ROWS)], [f"{inner.dim.name}.rows"], cleared, rows)
+        def partial_results(p: Node, partials: list[Node]) -> list[Node]:
+            def term(at: Index, totals: list[Node]) -> list[Node]:
+                return self._rewriter.iteration(inner, [block * BLOCK + p + at[0] * PARTIALS], totals)
 
-    def _added(self, arrays: list[Node], place: Index, dim: Dim, first: Node) -> list[Node]:
-        """The partial results, with a few more rows of one column."""
-        rewriter, builder, outer, inner = self._rewriter, self._builder, self._outer, self._inner
-        with rewriter.scope():
-            rewriter.bind([outer.dim.index], [place[1]])
-            rewriter.block(outer.body[: outer.body.index(inner)])
-            few = replace(inner, pairwise=False)
-            terms = emit_range(rewriter, few, dim, first, [self._identity(carry) for carry in inner.carries])
-        values = [builder.read(array, place) for array in arrays]
-        for k, (carry, term) in enumerate(zip(inner.carries, terms, strict=True)):
-            if carry in self._compensated:
-                lost = len(terms) + self._compensated.index(carry)
-                values[k], values[lost] = compensated_sum(values[k], term + values[lost])
-            else:
-                values[k] = monoids.combine(self._monoids[carry], values[k], term)
-        return [builder.write(array, place, value) for array, value in zip(arrays, values, strict=True)]
+            def column(j: Node, partials: list[Node]) -> list[Node]:
+                dim = replace(inner.dim, extent=ceil_div(height - p, PARTIALS))
+                totals = self._in_column(left + j, lambda: builder.fork_like(model, dim, starts, term))
+                return self._written(partials, (p, j), totals)
+
+            return self._loop(width, "columns", partials, column)
+
+        def join(j: Node, tables: list[Node]) -> list[Node]:
+            totals = []
+            for carry, kind, own in zip(inner.carries, self._monoids, partials, strict=True):
+                values = [builder.read(own, (const(p), j)) for p in range(PARTIALS)]
+                is_sum = carry in self._sums
+                totals.append(
+                    block_sum(values, height) if is_sum else by_halving(values, partial(monoids.combine, kind))
+                )
+            return self._written(tables, (block, left + j), totals)
+
+        partials = self._loop(const(PARTIALS), "rows", self._tables((const(PARTIALS), const(_PANEL))), partial_results)
+        return self._loop(width, "block", tables, join)

@@ -1,27 +1,39 @@
-"""Combine the partial reductions that a fork's lanes hold, by halving the vectors until one lane is left.
+"""The reductions of a fork on lanes.
 
-A search (`if x > best`) must end with the first of equal extremes, so each of its lanes also remembers when it last
+Most keep a partial result in each lane, and are combined at the end by halving the vectors until one lane is left. A
+search (`if x > best`) must end with the first of equal extremes, so each of its lanes also remembers when it last
 improved, unless the search itself keeps the index.
+
+A float sum or product whose order is fixed keeps nothing in the lanes. The body runs from the identity, which leaves a
+vector of terms, and these go in turn into one running value, or into the eight partial sums of a pairwise block.
 """
 
 from collections.abc import Sequence
 
 from prong.analysis.reductions import key_of
-from prong.backends.cpu import arithmetic
+from prong.backends.cpu import arithmetic, partial_sums
 from prong.backends.cpu.emitter import Emitter
 from prong.backends.cpu.text import Value, constant, vector
 from prong.backends.tokens import data_of
 from prong.ir import monoids
 from prong.ir.statements import OVERFLOW, Carry, Fork
-from prong.ir.types import I32, I64
+from prong.ir.summation import PARTIALS, pairwise_sums
+from prong.ir.types import BOOL, I32, I64
 
 
 class Partials:
-    """The state that goes round a fork on lanes: a vector for each carry, then the times of each search."""
+    """The state that goes round a fork on lanes: a value for each carry, then the times of each search."""
 
     def __init__(self, emitter: Emitter, fork: Fork) -> None:
         self._emitter, self._code, self._fork = emitter, emitter.code, fork
         self.carries = data_of(fork)
+        # By their places in the state, the reductions whose order is fixed, and how many values each accumulates in.
+        sums = pairwise_sums(fork)
+        self._widths = {
+            k: PARTIALS if c in sums else 1
+            for k, c in enumerate(self.carries)
+            if c in sums or monoids.is_ordered(c.reduction)
+        }
         keys = [c for c in self.carries if c.reduction in (monoids.FIRST_MAX, monoids.FIRST_MIN)]
         kept = {key_of(fork, c): k for k, c in enumerate(self.carries) if _keeps_the_index(fork, c)}
         self._searches = [key for key in keys if key not in kept]
@@ -30,14 +42,32 @@ class Partials:
         is_short = fork.dim.index.bounds is not None and fork.dim.index.bounds[1] < 2**31 - fork.dim.lanes
         self._times = [I32 if is_short and key.param.scalar.size <= 4 else I64 for key in self._searches]
 
+    def _identity(self, k: int, lanes: int) -> Value:
+        identity = monoids.identity(self.carries[k].reduction, self.carries[k].param.scalar)
+        return constant(identity.value, identity.scalar, lanes)
+
     def starts(self) -> list[Value]:
         lanes = self._fork.dim.lanes
-        identities = [monoids.identity(carry.reduction, carry.param.scalar) for carry in self.carries]
-        return [constant(i.value, i.scalar, lanes) for i in identities] + [constant(0, t, lanes) for t in self._times]
+        firsts = [
+            self._emitter.value(carry.init)
+            if self._widths.get(k) == 1
+            else self._identity(k, self._widths.get(k, lanes))
+            for k, carry in enumerate(self.carries)
+        ]
+        return firsts + [constant(0, type_, lanes) for type_ in self._times]
+
+    def params(self, state: Sequence[Value]) -> list[Value]:
+        """What the body is given for the carries."""
+        lanes = self._fork.dim.lanes
+        return [self._identity(k, lanes) if k in self._widths else state[k] for k in range(len(self.carries))]
 
     def advanced(self, index: Value, before: Sequence[Value], nexts: list[Value]) -> list[Value]:
         """The state after the iterations from `index` on have given the carries these values."""
         code, lanes, state = self._code, self._fork.dim.lanes, list(nexts)
+        for k, width in self._widths.items():
+            state[k] = before[k]
+            for first in range(0, lanes, width):
+                state[k] = self._applied(self.carries[k], state[k], code.shuffle(nexts[k], range(first, first + width)))
         for key, type_, time in zip(self._searches, self._times, before[len(nexts) :], strict=True):
             steps = vector([constant(lane, type_) for lane in range(lanes)])
             now = code.binary("add", code.splat(arithmetic.resize(code, index, type_), lanes), steps)
@@ -47,11 +77,32 @@ class Partials:
 
     def totals(self, state: list[Value]) -> list[Value]:
         """For each carry, its initial value combined with every lane."""
-        while state and state[0].lanes > 1:
-            half = state[0].lanes // 2
-            low, high = ([self._code.shuffle(v, range(start, start + half)) for v in state] for start in (0, half))
-            state = self._combined(low, high)
-        return self._combined([self._emitter.value(carry.init) for carry in self.carries], state, is_a_first=True)
+        code, inits = self._code, [self._emitter.value(carry.init) for carry in self.carries]
+        halved = self.params(state) + state[len(inits) :]
+        while halved and halved[0].lanes > 1:
+            half = halved[0].lanes // 2
+            low, high = ([code.shuffle(v, range(start, start + half)) for v in halved] for start in (0, half))
+            halved = self._combined(low, high)
+        totals = self._combined(inits, halved, is_a_first=True)
+        for k, carry in enumerate(self.carries):
+            if carry.reduction == monoids.CHECKED_ADD:
+                self._check_total(inits[k], state[k])
+            elif self._widths.get(k) == 1:
+                totals[k] = state[k]
+            elif k in self._widths:
+                partials = [code.lane(state[k], lane) for lane in range(PARTIALS)]
+                is_short = self._emitter.value(self._fork.dim.extent < PARTIALS)
+                totals[k] = self._applied(carry, inits[k], partial_sums.joined(code, partials, is_short))
+        return totals
+
+    def _check_total(self, init: Value, lanes: Value) -> None:
+        """In 128 bits, since a few of the lanes together may overflow where all of them do not."""
+        code, total = self._code, "0"
+        for value in (init, *(code.lane(lanes, lane) for lane in range(lanes.lanes))):
+            total = code.let(f"add i128 {total}, {code.let(f'sext {value} to i128', None).text}", None).text
+        shifted = code.let(f"add i128 {total}, {2**63}", None).text
+        overflows = code.let(f"icmp uge i128 {shifted}, {2**64}", BOOL)
+        self._emitter.fail_if(overflows, lambda: self._emitter.report(OVERFLOW, self._fork.span, []))
 
     def _beats(self, key: Carry, later: Value, earlier: Value) -> Value:
         pair = [earlier, later] if key.reduction == monoids.FIRST_MAX else [later, earlier]
@@ -74,11 +125,7 @@ class Partials:
         return result
 
     def _applied(self, carry: Carry, a: Value, b: Value) -> Value:
-        code = self._code
-        if carry.reduction == monoids.CHECKED_ADD:
-            with code.leaving_if(code.any(arithmetic.simple(code, "add_overflows", I64, [a, b]))):
-                self._emitter.report(OVERFLOW, self._fork.span, [])
-        return arithmetic.simple(code, carry.reduction.removeprefix("checked_"), carry.param.scalar, [a, b])
+        return arithmetic.simple(self._code, monoids.operation_of(carry.reduction), carry.param.scalar, [a, b])
 
 
 def _keeps_the_index(fork: Fork, carry: Carry) -> bool:

@@ -4,8 +4,8 @@ It gives the same status as a worker, so a failure unwinds through both. `depth`
 
 Nothing is known of a thread's native stack, so recursion takes only a few pages of it. A callee that finds itself below
 the *floor* starts again on a segment from `malloc`. So depth is bounded by Python's limit and by memory, as it is in
-CPython. `stack` points to four words: the floor, the number of segments in use, the number of the thread, and the
-address that it polls.
+CPython. `stack` points to five words: the floor, the number of segments in use, the number of the thread, the address
+that it polls, and the position of the piece of a parallel loop that it runs.
 """
 
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ _SEGMENT_BYTES = 5 << 20
 _RESERVE_BYTES = 3 << 19  # under a segment's floor, for the last activation and the libraries that it calls
 _MOST_SEGMENTS = 128
 _MOST_LINES_INLINED = 500
-_FLOOR, _SEGMENTS, _THREAD, _WATCHED = range(4)
+_FLOOR, _SEGMENTS, _THREAD, _WATCHED, _POSITION, _WORDS = range(6)
 _TOO_DEEP = Failure(RecursionError, "maximum recursion depth exceeded")
 
 # An emitter holds these like values of the IR, so that its workers can capture them.
@@ -44,8 +44,12 @@ def enter_from_python(emitter: Emitter) -> None:
 
 def enter_worker(worker: Emitter) -> None:
     """The pool's thread 0 is whichever one started the loop, so there the stack and the heap stay the caller's."""
-    code, thread = worker.code, worker.target.worker
-    stack = code.select(code.binary("icmp eq", thread, 0), worker.value(_STACK), _native_stack(worker, thread))
+    code, thread, poller = worker.code, worker.target.worker, worker.target.poller
+    outer = worker.value(_STACK)
+    # Either this loop or one round it runs alone, and so at position 0.
+    poller.position = code.binary("add", poller.position, code.word(outer, _POSITION))
+    used = code.select(code.binary("icmp eq", thread, 0), outer, _native_stack(worker, thread))
+    stack = code.record([*(code.word(used, word) for word in range(_POSITION)), poller.position])
     worker.bind([_STACK], [stack])
     worker.target.worker = code.word(stack, _THREAD)
 
@@ -71,10 +75,12 @@ def emit_callee(emitter: Emitter, spare: Emitter, callee: Function) -> None:
 
     def look_around() -> list[Value]:
         is_low = code.binary("icmp ult", _stack_pointer(code), code.word(stack, _FLOOR))
-        must_move = code.binary("or", is_low, emitter.target.poller.is_due())
+        must_move = code.binary("or", is_low, emitter.target.poller.is_due(exactly=True))
         return code.branch(must_move, lambda: _hand_over(code, f"{name}.deeper", [*passed, is_low]), list, is_rare=True)
 
     emitter.target.poller.watched = code.word(stack, _WATCHED, None)
+    for own in (emitter, spare):
+        own.target.poller.position = own.code.word(stack, _POSITION)
     code.branch(_HAS_OWN_FRAME, look_around, list)
     assert callee.threads is not None
     emitter.target.worker = code.word(stack, _THREAD)
@@ -113,8 +119,8 @@ def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], s
     start = code.convert("ptrtoint", segment, I64)
     with code.leaving_if(code.binary("icmp eq", start, 0)):
         emitter.report(_TOO_DEEP, span, [])
-    record = code.let(f"alloca i64, {code.binary('add', segments, 4)}", None)
-    inherited = code.word(stack, _THREAD), code.word(stack, _WATCHED, None)
+    record = code.let(f"alloca i64, {code.binary('add', segments, _WORDS)}", None)
+    inherited = code.word(stack, _THREAD), code.word(stack, _WATCHED, None), code.word(stack, _POSITION)
     code.set_words(record, [code.binary("add", start, _RESERVE_BYTES), segments, *inherited])
     saved = code.call("llvm.stacksave.p0", [], None)
     code.do(code.call_text("llvm.stackrestore.p0", [code.offset(segment, _SEGMENT_BYTES - 4096)], "void"))
@@ -135,7 +141,7 @@ def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], s
 def _native_stack(emitter: Emitter, thread: Value) -> Value:
     code = emitter.code
     floor = code.binary("sub", _stack_pointer(code), _NATIVE_BYTES)
-    return code.record([floor, constant(0), thread, emitter.target.poller.watched])
+    return code.record([floor, constant(0), thread, emitter.target.poller.watched, emitter.target.poller.position])
 
 
 def _stack_pointer(code: Code) -> Value:

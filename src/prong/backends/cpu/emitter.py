@@ -5,20 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from prong.backends.cpu import arithmetic
+from prong.analysis.waiting import awaited_reads
+from prong.backends.cpu import arithmetic, failures
 from prong.backends.cpu.launching import Launch, launch
-from prong.backends.cpu.module import FAILURE, FRAME, FailureSite, Module, to_word
+from prong.backends.cpu.module import Module
 from prong.backends.cpu.pace import Pace, pace_of
+from prong.backends.cpu.partial_sums import OnTheStack
 from prong.backends.cpu.polling import Poller
 from prong.backends.cpu.text import Code, Value, constant, type_text
 from prong.backends.tokens import data_of, merges_of
 from prong.errors import Span
 from prong.ir import fold
+from prong.ir.monoids import identity
 from prong.ir.nodes import Const, Node
 from prong.ir.statements import (
     Block,
     Call,
+    Carry,
     Check,
     Cooperate,
     Failure,
@@ -31,10 +36,18 @@ from prong.ir.statements import (
     Store,
     While,
 )
+from prong.ir.summation import PARTIALS, pairwise_sums
 from prong.ir.types import BOOL, I64, U8, MemType, Scalar
 from prong.memory.barriers import may_precede_barrier
 
 ABSOLUTE = Value("null", None)  # the pointer of a region
+
+
+class Retry(NamedTuple):
+    """Where a check that fails on some lane goes, so that its iterations are run again one by one."""
+
+    label: str
+    prepare: Callable[[], None]
 
 
 @dataclass
@@ -50,6 +63,7 @@ class Target:
     capture: Callable[[Node], Value | None]  # a value of the enclosing function, if it has one for this node
     special: Callable[[Emitter, Statement], bool]  # emits calls and marked forks, and says whether it did
     launches: list[Launch] = field(default_factory=list)  # parallel forks that wait for others to share their barrier
+    retry: Retry | None = None  # while a fork on lanes is written
 
 
 def scalar_of(node: Node) -> Scalar | None:
@@ -60,6 +74,7 @@ def scalar_of(node: Node) -> Scalar | None:
 class Emitter:
     def __init__(self, target: Target) -> None:
         self.target, self.code, self.known = target, target.code, target.known
+        self._sums: dict[Carry, OnTheStack] = {}  # of the pairwise forks that are being written
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -156,8 +171,10 @@ class Emitter:
         code = self.code
 
         def in_full() -> None:
-            with code.leaving_if(code.binary("xor", self.value(check.condition), 1)), self.scope():
-                self.report(check.failure, check.span, [self.value(value) for value in check.values])
+            self.fail_if(
+                code.binary("xor", self.value(check.condition), 1),
+                lambda: self.report(check.failure, check.span, [self.value(value) for value in check.values]),
+            )
 
         def aside() -> list[Value]:
             with self.scope():
@@ -181,21 +198,13 @@ class Emitter:
             launch(self.code, self.target.module, self.target.launches)
             self.target.launches = []
 
+    def fail_if(self, condition: Value, report: Callable[[], object]) -> None:
+        label, prepare = self.target.retry or (None, report)
+        with self.code.leaving_if(condition, label), self.scope():
+            prepare()
+
     def report(self, failure: Failure, span: Span, values: Sequence[Value]) -> None:
-        """Record the failure in the frame, unless another thread has got there first."""
-        code, module = self.code, self.target.module
-        module.failures.append(FailureSite(failure, span, tuple(value.scalar or I64 for value in values)))
-        swapped = code.let(
-            f"cmpxchg {code.offset(FRAME, 8 * FAILURE)}, i64 0, i64 {len(module.failures)} monotonic monotonic", None
-        )
-
-        def record() -> list[Value]:
-            for position, value in enumerate(values, module.values_word):
-                code.set_word(FRAME, position, to_word(code, value))
-            return []
-
-        if values:
-            code.branch(code.let(f"extractvalue {{i64, i1}} {swapped.text}, 1", BOOL), record, list)
+        failures.report(self.code, self.target.module, self.target.poller.position, failure, span, values)
 
     def branch(self, branch: If) -> None:
         merges = merges_of(branch)
@@ -210,11 +219,30 @@ class Emitter:
         merges = merges_of(region)
         self.bind([m.result for m in merges], self.run(region.otherwise, [(m.result, m.if_false) for m in merges]))
 
+    def where_active(self, value: Value, otherwise: Value) -> Value:
+        return value
+
     def inits(self, loop: Loop) -> list[Value]:
-        return [self.value_for(carry.param, carry.init) for carry in data_of(loop)]
+        """For a loop that runs one iteration at a time. A pairwise sum starts each of them at -0.0, to get its term."""
+        for carry in pairwise_sums(loop):
+            self._sums[carry] = OnTheStack(self.code, self.value_for(carry.result, _zero(carry)))
+        return [self.value_for(c.param, _zero(c) if c in self._sums else c.init) for c in data_of(loop)]
 
     def iteration(self, loop: Loop) -> list[Value]:
-        return self.run(loop.body, [(carry.param, carry.next) for carry in data_of(loop)])
+        carries = data_of(loop)
+        nexts = self.run(loop.body, [(carry.param, carry.next) for carry in carries])
+        for k, carry in enumerate(carries):
+            if isinstance(loop, Fork) and carry in self._sums:
+                self._sums[carry].add(self.value(loop.dim.index), nexts[k], self.where_active)
+                nexts[k] = self.value_for(carry.param, _zero(carry))
+        return nexts
+
+    def bind_results(self, loop: Loop, carries: Sequence[Carry], finals: Sequence[Value]) -> None:
+        self.bind([carry.result for carry in carries], finals)
+        for carry in loop.carries:
+            if isinstance(loop, Fork) and carry in self._sums:
+                total = self._sums.pop(carry).total(self.value(loop.dim.extent < PARTIALS))
+                self.known[carry.result] = self.code.binary("fadd", self.value_for(carry.result, carry.init), total)
 
     def fork(
         self, fork: Fork, begin: Value, end: Value, inits: list[Value] | None = None, pace: Pace | None = None
@@ -228,19 +256,25 @@ class Emitter:
 
         start = [begin, *(inits or self.inits(fork))]
         finals = self.target.poller.counted_loop(pace or pace_of(fork), start, end, 1, body)
-        self.bind([carry.result for carry in carries], finals[1:])
+        self.bind_results(fork, carries, finals[1:])
 
     def while_loop(self, loop: While) -> None:
-        carries = data_of(loop)
+        carries, waits = data_of(loop), bool(awaited_reads(loop))
 
         def test(state: list[Value]) -> Value:
             self.bind([carry.param for carry in carries], state)
+            if waits:  # so that LLVM keeps no element in a register from one iteration to the next
+                self.code.do("fence acq_rel")
             return self.value(loop.condition)
 
         inits = self.inits(loop)
         with self.scope():
             finals = self.target.poller.loop(pace_of(loop), inits, test, lambda _: self.iteration(loop))
         self.bind([carry.result for carry in carries], finals)
+
+
+def _zero(carry: Carry) -> Node:
+    return identity("add", carry.param.scalar)
 
 
 def stored_type(type_: Scalar) -> Scalar:

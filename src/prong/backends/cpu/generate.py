@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from prong.backends.cpu import arithmetic, callees
+from prong.backends.cpu import arithmetic, callees, failures
 from prong.backends.cpu.calls import emit_call
 from prong.backends.cpu.emitter import ABSOLUTE, Emitter, Target, scalar_of
 from prong.backends.cpu.launching import BEGIN, END, THREAD, WORKER, Launch
@@ -88,6 +88,7 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
 
     worker, name = Emitter(target_for(module, fork.body, THREAD, capture)), module.worker_name()
     worker.code.prologue.append("  %frame = load ptr, ptr %words")
+    worker.target.poller.position = failures.position_of(worker.code, BEGIN)
     if module.has_callees:
         callees.enter_worker(worker)
     begin, end, lanes = BEGIN, END, fork.dim.lanes

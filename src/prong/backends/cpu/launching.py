@@ -7,8 +7,8 @@ from typing import NamedTuple
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.module import FRAME, THREADS, Module
 from prong.backends.cpu.text import Code, Value, constant
-from prong.ir.statements import Fork
-from prong.ir.types import I32, I64
+from prong.ir.statements import Fork, may_fail, walk
+from prong.ir.types import BOOL, I32, I64
 
 WORKER = "(ptr %words, i64 %begin, i64 %end, i64 %thread) noinline nounwind"
 BEGIN, END, THREAD = Value("%begin", I64), Value("%end", I64), Value("%thread", I64)
@@ -24,10 +24,11 @@ class Launch(NamedTuple):
 
 
 def launch(code: Code, module: Module, launches: Sequence[Launch]) -> None:
-    _, worker, words, count, grain = launches[0] if len(launches) == 1 else _together(code, module, launches)
+    fork, worker, words, count, grain = launches[0] if len(launches) == 1 else _together(code, module, launches)
     threads = code.word(FRAME, THREADS)
-    status = code.call("prong_parallel", [Value(f"@{worker}", None), words, count, grain, threads, FRAME], I32)
-    code.pass_on_failure(status)
+    forwards = constant(any(map(may_fail, walk(fork.body))), BOOL)
+    arguments = [Value(f"@{worker}", None), words, count, grain, threads, FRAME, forwards]
+    code.pass_on_failure(code.call("prong_parallel", arguments, I32))
 
 
 def _extreme(code: Code, op: str, a: Value, b: Value) -> Value:

@@ -1,4 +1,4 @@
-"""Write loops that look for a reason to stop: a signal, or the failure of another thread.
+"""Write loops that look for a reason to stop: a signal, or the failure of an earlier iteration on another thread.
 
     before                          after, at the pace of strips
     fork k < m: x = x * x + c       for each strip of k:
@@ -10,17 +10,21 @@ A poll is one load and a branch that is not taken. `pace.py` says where they go,
 
 from collections.abc import Callable, Sequence
 
+from prong.backends.cpu import arithmetic
+from prong.backends.cpu.failures import OUTSIDE_THE_POOL
 from prong.backends.cpu.module import FRAME, Module
 from prong.backends.cpu.pace import Pace
-from prong.backends.cpu.text import Code, Value
+from prong.backends.cpu.text import Code, Value, constant
 from prong.ir.types import I32, I64
 
 _STRIP = 2**14  # iterations: a multiple of any number of lanes
+_ALARM = 1  # what the main thread's word holds when it is time for Python's handlers
 
 _DECLARATIONS = {
     "prong_watched": "declare ptr @prong_watched(ptr) nounwind willreturn memory(none)",
     # It writes only the frame's failure, which no plain access touches, so loads may move across it.
-    "prong_attend": "declare preserve_mostcc i32 @prong_attend(ptr) nounwind cold memory(inaccessiblemem: readwrite)",
+    "prong_attend": "declare preserve_mostcc i32 @prong_attend(ptr, i64) nounwind cold "
+    "memory(inaccessiblemem: readwrite)",
 }
 
 Test = Callable[[list[Value]], Value]
@@ -32,6 +36,7 @@ class Poller:
 
     def __init__(self, code: Code, module: Module) -> None:
         self._code, self._module = code, module
+        self.position = OUTSIDE_THE_POOL  # of the piece that it runs: see `failures.py`
         self._watched: Value | None = None
         self._is_owed = False  # the loop round this point counts on its inner loops to poll
 
@@ -50,12 +55,18 @@ class Poller:
         self._module.declarations[name] = _DECLARATIONS[name]
         return name
 
-    def is_due(self) -> Value:
-        return self._code.binary("icmp ne", self._code.let(f"load volatile i64, {self.watched}", I64), 0)
+    def is_due(self, exactly: bool = False) -> Value:
+        """Unless `exactly`, also after a later piece has failed, which `attend` then ignores."""
+        code = self._code
+        word = code.let(f"load volatile i64, {self.watched}", I64)
+        if not exactly:
+            return code.binary("icmp ne", word, 0)
+        limit = arithmetic.simple(code, "max", I64, [self.position, constant(_ALARM + 1)])
+        return code.binary("and", code.binary("icmp ne", word, 0), code.binary("icmp slt", word, limit))
 
     def attend(self) -> None:
-        status = self._code.let(f"call preserve_mostcc i32 @{self._declared('prong_attend')}({FRAME})", I32)
-        self._code.pass_on_failure(status)
+        call = f"call preserve_mostcc i32 @{self._declared('prong_attend')}({FRAME}, {self.position})"
+        self._code.pass_on_failure(self._code.let(call, I32))
 
     def poll(self, state: Sequence[Value]) -> list[Value]:
         """Gives the loop's state back. Poll between iterations, where little else is live.

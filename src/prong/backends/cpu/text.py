@@ -225,13 +225,13 @@ class Code:
         return params
 
     @contextmanager
-    def leaving_if(self, condition: Value) -> Iterator[None]:
-        """A cold path that returns failure."""
+    def leaving_if(self, condition: Value, to: str | None = None) -> Iterator[None]:
+        """A cold path that returns failure, or goes to a label."""
         cold, onward = self.name("failed"), self.name("ok")
         self.do(f"br {condition}, label {cold}, label {onward}, !prof !0")
         self.begin(cold)
         yield
-        self.do("ret i32 1")
+        self.do("ret i32 1" if to is None else f"br label {to}")
         self.begin(onward)
 
     def pass_on_failure(self, status: Value) -> None:

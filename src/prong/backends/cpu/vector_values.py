@@ -37,6 +37,9 @@ class VectorValues(Emitter):
     def _active(self, condition: Value) -> Value:
         return condition if self._mask is None else self.code.binary("and", self._mask, condition)
 
+    def where_active(self, value: Value, otherwise: Value) -> Value:
+        return value if self._mask is None or value.lanes == 1 else self._masks.select(self._mask, value, otherwise)
+
     def _mask_of(self, condition: Node) -> Value:
         if not self._uniformity.is_varying(condition):
             return self._masks.of(self.value(condition))

@@ -9,7 +9,8 @@
 Uniform values stay scalars. A linear integer is held as lane 0's value, so that its accesses are contiguous. Where
 lanes disagree, both sides of a branch run under a mask, and a loop runs until its last lane leaves. A block is entered
 only if some lane is active, so uniform accesses and checks keep their guards. An inactive lane never touches memory and
-never fails.
+never fails. When an active one does, the vector's iterations are run again one by one, which finds the first error and
+does all that comes before it (`analysis/retries.py`).
 
 A cooperation that all lanes reach is a loop over its distinct keys, each under the mask of the lanes that have it.
 
@@ -20,15 +21,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
+from prong.analysis.retries import order_for_retries
 from prong.analysis.uniformity import is_spread
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.across_lanes import Partials
-from prong.backends.cpu.emitter import Emitter, Target, scalar_of
+from prong.backends.cpu.emitter import Emitter, Retry, Target, scalar_of
 from prong.backends.cpu.pace import Pace, pace_of
 from prong.backends.cpu.precomputing import STRIP, Precomputation, precomputation_for
 from prong.backends.cpu.text import Value, constant, type_text, vector
 from prong.backends.cpu.vector_memory import VectorMemory
 from prong.backends.tokens import data_of, merges_of
+from prong.ir.monoids import CHECKED_ADD
 from prong.ir.nodes import Node, value_of, variables_in
 from prong.ir.statements import (
     Block,
@@ -43,9 +46,11 @@ from prong.ir.statements import (
     Statement,
     Store,
     While,
+    may_fail,
     used_in,
     walk,
 )
+from prong.ir.summation import PARTIALS
 
 
 class Vectorizer(VectorMemory):
@@ -57,36 +62,57 @@ class Vectorizer(VectorMemory):
         self._pending: list[tuple[Check, Value]] = []  # each with its failing lanes
 
     def emit(self, begin: Value, end: Value) -> None:
-        code, fork, lanes = self.code, self._fork, self._lanes
-        partials = Partials(self, fork)
+        code, fork, lanes, target = self.code, self._fork, self._lanes, self.target
+        body = order_for_retries(fork)
+        if not isinstance(body, list):  # its chains are coarser than the arrays that the schedule saw
+            return Emitter(target).fork(fork, begin, end)
+        partials, for_retries = Partials(self, fork), replace(fork, body=body)
+        start = [begin, *partials.starts()]
+        retries = target.retry is None and any(map(may_fail, walk(fork.body)))
+        slots = [code.at_entry(f"alloca {value.type}", None) for value in start] if retries else []
+        one_by_one, outer_retry = code.name("one_by_one"), target.retry
+
+        def keep(index: Value, state: Sequence[Value]) -> None:
+            for value, slot in zip([index, *state], slots, strict=True):
+                code.do(f"store {value}, {slot}")
 
         def iteration(index: Value, state: Sequence[Value]) -> list[Value]:
+            target.retry = Retry(one_by_one, lambda: keep(index, state)) if retries else outer_retry
             with self.scope():
-                variables = [carry.param for carry in partials.carries]
-                self.bind([fork.dim.index, *variables], [index, *state[: len(variables)]])
-                return partials.advanced(index, state, self.iteration(fork))
+                params = partials.params(state)
+                self.bind([fork.dim.index, *(carry.param for carry in partials.carries)], [index, *params])
+                nexts = list(map(self.where_active, self.iteration(for_retries), params))
+            target.retry = outer_retry
+            return partials.advanced(index, state, nexts)
 
         def remainder() -> list[Value]:
             left = arithmetic.resize(code, code.binary("sub", end, index), self._word)
             steps = vector([constant(lane, self._word) for lane in range(lanes)])
-            mask = self._masks.of(code.binary("icmp slt", steps, code.splat(left, lanes)))
             self._is_partial = True
-            with self._masked(mask):
-                return [self._masks.select(mask, *pair) for pair in zip(iteration(index, state), state, strict=True)]
+            with self._masked(self._masks.of(code.binary("icmp slt", steps, code.splat(left, lanes)))):
+                return iteration(index, state)
 
-        index, *state = self.target.poller.counted_loop(
-            pace_of(fork), [begin, *partials.starts()], end, lanes, lambda state: iteration(state[0], state[1:])
-        )
-        if self._masks_remainder():
+        index, *state = target.poller.counted_loop(pace_of(fork), start, end, lanes, lambda s: iteration(s[0], s[1:]))
+        if is_masked := self._masks_remainder():
             # Called rare so that its masks, and not the main loop's accumulators, are what leaves the registers.
             state = code.branch(code.binary("icmp slt", index, end), remainder, lambda: state, is_rare=True)
-            self.bind([carry.result for carry in partials.carries], partials.totals(state))
-        else:
-            Emitter(self.target).fork(fork, index, end, partials.totals(state), Pace.SHORT)
+            index = end
+        if retries:
+            keep(index, state)
+            code.jump(one_by_one)
+            code.begin(one_by_one)
+            index, *state = (
+                code.let(f"load {v.type}, {at}", v.scalar, v.lanes) for v, at in zip(start, slots, strict=True)
+            )
+        if is_masked and not retries:
+            return self.bind([carry.result for carry in partials.carries], partials.totals(state))
+        # A sum of Python ints may overflow in one lane and not as a whole, so that all the rest is left.
+        may_be_long = any(carry.reduction == CHECKED_ADD for carry in fork.carries)
+        return Emitter(target).fork(fork, index, end, partials.totals(state), None if may_be_long else Pace.SHORT)
 
     def _masks_remainder(self) -> bool:
         """Under a mask, any access but a run of whole words goes lane by lane, which a scalar loop does better."""
-        if any(isinstance(statement, Loop) for statement in walk(self._fork.body)):
+        if self._fork.pairwise or any(isinstance(statement, Loop) for statement in walk(self._fork.body)):
             return True
         for access in walk(self._fork.body):
             if isinstance(access, Load | Store) and self._uniformity.is_varying(access.offset):
@@ -112,10 +138,7 @@ class Vectorizer(VectorMemory):
         compared = {x for both in ranges for side in both.args if side.op in ("lt", "le") for x in side.args}
         implied = {x.eq(x) for x in compared if x.scalar.is_float}
         anywhere = reduce(partial(code.binary, "or"), (own for check, own in pending if check.condition not in implied))
-        with code.leaving_if(self._masks.any(anywhere)):
-            for check, failing in pending:
-                with self.scope():
-                    self._report_if_failing(check, self._masks.bits(failing))
+        self.fail_if(self._masks.any(anywhere), list)
 
     def _needs_no_pending_check(self, statement: Statement) -> bool:
         """A test of floats cannot be what keeps a linear address in range."""
@@ -123,12 +146,6 @@ class Vectorizer(VectorMemory):
             return False
         is_linear = self._uniformity.step(statement.offset) is not None
         return is_linear and all(_compares_floats(check.condition) for check, _ in self._pending)
-
-    def _report_if_failing(self, check: Check, failing: Value) -> None:
-        code = self.code
-        with code.leaving_if(code.any(failing)):
-            first = self._masks.first(failing)
-            self.report(check.failure, check.span, [code.lane(self._vector(value), first) for value in check.values])
 
     def branch(self, branch: If) -> None:
         if not self._uniformity.is_divergent(branch):
@@ -199,7 +216,8 @@ class Vectorizer(VectorMemory):
         elif isinstance(statement, Call) and any(map(self._uniformity.is_varying, statement.outputs)):
             self._view(statement)
         elif self._is_together and is_spread(statement, self._uniformity):
-            own = replace(statement, dims=(replace(statement.dim, lanes=self._lanes),))
+            lanes = max(self._lanes, PARTIALS) if statement.pairwise else self._lanes
+            own = replace(statement, dims=(replace(statement.dim, lanes=lanes),))
             Vectorizer(self.target, own).emit(constant(0), self.value(statement.dim.extent))
         elif self._is_together and (plan := precomputation_for(statement, self._uniformity)):
             self._in_two_parts(plan)
@@ -234,7 +252,7 @@ class Vectorizer(VectorMemory):
         finals = self.target.poller.loop(
             Pace.EACH_ITERATION, start, lambda s: code.binary("icmp slt", s[0], end), strip
         )
-        self.bind([carry.result for carry in carries], finals[1:])
+        self.bind_results(fork, carries, finals[1:])
 
     def _divergent_loop(self, loop: Loop) -> None:
         """A lane that has left stays masked. Of its values, only those that are used afterwards are kept."""
@@ -273,7 +291,7 @@ class Vectorizer(VectorMemory):
             finals = self.target.poller.loop(
                 Pace.EACH_ITERATION if pace is Pace.EACH_STRIP else pace, start, test, body
             )
-        self.bind([carries[k].result for k in needed], finals[1 + len(variables) :])
+        self.bind_results(loop, [carries[k] for k in needed], finals[1 + len(variables) :])
 
 
 class _Precomputer(Vectorizer):

@@ -2,8 +2,8 @@
 
 from functools import partial, reduce
 
+from prong.analysis.effects import may_run_long
 from prong.analysis.gpu import BLOCK, WARP, group_size, may_fail_on_gpu, most_groups, only_multiplies
-from prong.analysis.termination import may_not_end
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.emitter import Emitter, Target, stored_type
 from prong.backends.cpu.module import to_word
@@ -71,7 +71,7 @@ class Host(Emitter):
             self.flush()
             return self._on_gpu(statement)
         is_driver = any(map(_needs_gpu, walk([statement])))
-        if self._may_fail and (isinstance(statement, While) if is_driver else may_not_end(statement)):
+        if self._may_fail and (isinstance(statement, While) if is_driver else may_run_long(statement)):
             self._runtime("synchronize", -1)  # a kernel's check may be all that keeps this from running for ever
         if is_driver:
             return super().statement(statement)
@@ -204,7 +204,7 @@ def _independent_kernels(block: Block) -> set[Statement]:
             if (
                 chains[0].isdisjoint(chains[1])
                 and previous not in found
-                and not (may_not_end(statement) or may_fail_on_gpu([statement]))
+                and not (may_run_long(statement) or may_fail_on_gpu([statement]))
             ):
                 found.add(statement)
             previous = statement

@@ -23,7 +23,8 @@ def _each_nest(choose: Callable[[Scheduler, Loop], None]) -> Phase:
 
 
 FOR_THE_CPU: list[Phase] = [
-    _each_nest(blocking.block),  # first: it needs its three loops as they were written
+    _each_nest(freeing.precheck),  # first: a check that may fail stops most of the others
+    _each_nest(blocking.block),  # it needs its three loops as they were written
     _each_nest(small_loops.unroll),
     _each_nest(small_loops.unroll_planes),
     small_loops.scalarize,  # the indices are now constants
@@ -50,6 +51,7 @@ FOR_THE_CPU: list[Phase] = [
 ]
 FOR_THE_GPU: list[Phase] = [
     _each_nest(grid.leave_on_host),  # first, so that the CPU's phases have those nests whole
+    _each_nest(freeing.precheck),
     _each_nest(blocking.block),
     _each_nest(small_loops.unroll),
     _each_nest(small_loops.unroll_planes),

@@ -2,18 +2,28 @@
 
 from contextlib import suppress
 
-from prong.analysis.cost import is_surely_small
+from prong.analysis.cost import flat_cost, is_surely_small
+from prong.analysis.effects import Effects, is_about_errors, is_pythons_error, shows_its_order
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
 from prong.ir.statements import SEQUENTIAL, Block, Fork, Loop, Read, holds_cooperation, is_scalar, walk
 from prong.ir.types import CUDA
+from prong.schedule.automatic import locality
 from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in
 from prong.schedule.callees import takes_recursive_steps
 from prong.schedule.naming import is_remainder
-from prong.transforms import fork_bufferize, fork_skew, private_copies, privatization, promotion
+from prong.transforms import (
+    fork_bufferize,
+    fork_interchange,
+    fork_skew,
+    private_copies,
+    privatization,
+    promotion,
+)
 from prong.transforms.fork_coalesce import inner_fork
 
+_COSTLY_UPDATE = 30  # in `flat_cost`
 _TILE_OF_A_THREAD = 8, 8  # on the GPU: many to a wave, and few enough waves to launch
 
 
@@ -22,6 +32,30 @@ def promote(s: Scheduler, loop: Loop) -> None:
         promote(s, nested)
     if isinstance(loop, Fork) and promotion.cells_of(loop, s.editor) and not is_remainder(name_of(loop)):
         s.promote(handle(loop))
+
+
+def precheck(s: Scheduler, loop: Loop) -> None:
+    """The outermost loop that only its checks keep off threads, or from a better order of its nest."""
+    if isinstance(loop, Fork) and _is_held_by_checks(s, loop):
+        with suppress(ScheduleError):
+            s.precheck(handle(loop))
+            return
+    if any(map(is_pythons_error, walk(loop.body))) and not s.is_free(loop):
+        for nested in s.each(loops_in(loop.body)):
+            precheck(s, nested)
+
+
+def _is_held_by_checks(s: Scheduler, fork: Fork) -> bool:
+    if not shows_its_order(fork, s.editor.buffers) or is_surely_small(fork, s.editor.facts_at(fork)):
+        return False
+    inner = inner_fork(fork)
+    if inner and locality.is_better_inside(fork, inner):
+        return is_about_errors(fork_interchange.obstacle_to_interchange(fork, inner, s.editor))
+    if is_about_errors(s.verdict(fork).obstacle):
+        return True
+    # Where the checks are most of the work, as in a plain histogram, a second pass costs what the threads gain.
+    is_costly = bool(loops_in(fork.body)) or flat_cost(fork.body) >= _COSTLY_UPDATE
+    return is_costly and Effects.of(fork.body, s.editor.buffers).writes_outside and _is_worth_copies(s, fork)
 
 
 def privatize(s: Scheduler, loop: Loop) -> None:
@@ -68,7 +102,7 @@ def skew(s: Scheduler, loop: Loop) -> None:
     inner = inner_fork(loop) if isinstance(loop, Fork) else None
     if isinstance(loop, Fork) and inner and not s.is_free(inner) and not loops_in(inner.body):
         is_long = all(value_of(fork.dim.extent) is None for fork in (loop, inner))
-        if is_long and isinstance(fork_skew.slope_for(loop, inner, s.editor.facts_at(loop)), int):
+        if is_long and isinstance(fork_skew.slope_for(loop, inner, s.editor), int):
             s.skew(handle(loop), handle(inner), *(_TILE_OF_A_THREAD if s.device == CUDA else ()))
         return
     for nested in loops_in(loop.body):
@@ -95,7 +129,7 @@ def _is_worth_cutting(s: Scheduler, fork: Fork) -> bool:
     # The buffers must not be larger than something that the program already holds.
     facts, arrays = s.editor.facts_at(fork), (read.array for read in walk(fork.body) if isinstance(read, Read))
     sizes = (size for array in arrays for size in getattr(array.type, "shape", ()) if size.is_known_at_entry)
-    return any(facts.proves(fork.dim.extent <= size) for size in sizes) and not cut.obstacle(facts)
+    return any(facts.proves(fork.dim.extent <= size) for size in sizes) and not cut.obstacle(s.editor)
 
 
 def _nesting(block: Block) -> int:

@@ -45,7 +45,7 @@ def lift_free_loops(s: Scheduler, loop: Loop) -> None:
     if not isinstance(loop, Fork) or inner is None or s.is_free(loop) or not s.is_free(inner) or _is_few(inner):
         return
     is_rectangular = not depends_on(inner.dim.extent, defined_in([loop]))
-    if is_rectangular and not fork_interchange.obstacle_to_interchange(loop, inner, s.editor.facts_at(loop)):
+    if is_rectangular and not fork_interchange.obstacle_to_interchange(loop, inner, s.editor):
         s.interchange(handle(loop), handle(inner))
         if sunk := s.editor.loops.get(name_of(loop)):
             lift_free_loops(s, sunk)

@@ -22,7 +22,8 @@ def _is_worth_peeling(s: Scheduler, fork: Fork) -> bool:
     is_innermost = all(isinstance(n, Fork) and value_of(n.dim.extent) is not None for n in loops_in(fork.body))
     if not (is_innermost and fork.dim.extent.is_known_at_entry and flat_cost([fork]) < _PEELED_COST):
         return False
-    return s.may_vectorize(fork) and fork_peel.find_cuts(fork, s.editor.facts_at(fork)) is not None
+    may_peel = s.may_vectorize(fork) and s.state.may_regroup(fork)
+    return may_peel and fork_peel.find_cuts(fork, s.editor.facts_at(fork)) is not None
 
 
 def version(s: Scheduler, loop: Loop) -> None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from prong.analysis.cost import flat_cost
 from prong.analysis.dependence import array_name
+from prong.analysis.effects import shows_its_order
 from prong.analysis.lanes import natural_lanes
 from prong.construct.builder import depends_on
 from prong.errors import ScheduleError
@@ -69,8 +70,10 @@ def jam_updates(s: Scheduler, loop: Loop) -> None:
 def _pairs_in(s: Scheduler, chain: list[Fork]) -> _Pairs | None:
     rows, columns, inside = chain[0], chain[-1], defined_in([chain[0]])
     loops = [statement for statement in walk(columns.body) if isinstance(statement, Loop)]
-    depth = [fork for fork in loops if isinstance(fork, Fork) and all(map(is_scalar, fork.results)) and s.is_free(fork)]
+    depth = [fork for fork in loops if isinstance(fork, Fork) and s.is_a_reduction(fork)]
     is_one_nest = all(inner in outer.body for outer, inner in zip([columns, *depth], depth, strict=False))
+    if shows_its_order(rows, s.editor.buffers):
+        return None
     if not depth or len(depth) < len(loops) or not is_one_nest or not s.may_vectorize(columns):
         return None
     is_rectangular = not any(depends_on(fork.dim.extent, inside) for fork in (*chain, *depth))

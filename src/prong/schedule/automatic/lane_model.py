@@ -30,6 +30,7 @@ from prong.ir.statements import (
     used_in,
     walk,
 )
+from prong.ir.summation import PARTIALS, pairwise_sums
 from prong.ir.types import I64, ArrayType
 from prong.runtime.machine import CACHE_LINE
 from prong.schedule.automatic.strides import axis_along, is_far, offset_of, size_of, stride_of
@@ -49,6 +50,8 @@ _BRANCH = 2.0  # on a value that differs between iterations, which is sometimes 
 _ENTRY = 15.0  # to start and finish a vector loop
 _LONG_CHAIN = 70  # more than the processor hides by starting on the next iterations
 _OVERLAP = 1.5  # costs are summed, though loads and arithmetic overlap; latencies are scaled to match
+_TERM_ON_THE_STACK, _BLOCK_ON_THE_STACK = 1.0, 12.0  # of a pairwise sum that takes one term at a time
+_BLOCKS_OVERLAPPED = 2.0  # the latency of an addition to its partial sums, when the next block can start meanwhile
 _THROUGH_MEMORY = 5.0  # the latency from a store to a load
 _REGISTERS_TO_COOPERATE = 4
 
@@ -67,6 +70,11 @@ class Plan:
     cycles: float
     lanes: dict[Fork, int]
     transpositions: dict[Fork, list[Transposition]] = field(default_factory=dict)
+
+
+def _sums_in(loop: Loop) -> int:
+    """How many pairwise ones."""
+    return len(pairwise_sums(loop))
 
 
 def _cycles(node: Node) -> float:
@@ -92,11 +100,13 @@ class LaneModel:
         self,
         vector_bytes: int,
         is_free: Callable[[Loop], bool],
+        has_ordered_sums: Callable[[Loop], bool],
         may_vectorize: Callable[[Fork], bool],
         may_transpose: bool = False,
         thrift: float = 1.0,
     ) -> None:
         self._vector_bytes, self.is_free, self._may_vectorize = vector_bytes, is_free, may_vectorize
+        self.has_ordered_sums = has_ordered_sums
         self.may_transpose, self.registers = may_transpose, 32 if vector_bytes == 64 else 16
         self.transpositions: dict[tuple[Fork, Node, Loop], Transposition | None] = {}
         self._most_lane_accesses = max(_MOST_LANE_ACCESSES * thrift**2, _MOST_LANE_ACCESSES / 16)
@@ -117,7 +127,8 @@ class LaneModel:
             else:
                 own += _BRANCH if statement.blocks else _SIMPLE
         own += _scalar_arithmetic(loop.yields, seen)
-        best = Plan(trips * (max(own, self.latency(loop, trips)) + inner), lanes, transpositions)
+        own, ends = own + _sums_in(loop) * _TERM_ON_THE_STACK, _sums_in(loop) * _BLOCK_ON_THE_STACK
+        best = Plan(ends + trips * (max(own, self.latency(loop, trips)) + inner), lanes, transpositions)
         if not (isinstance(loop, Fork) and self._may_vectorize(loop)):
             return best
         natural, uniformity = natural_lanes(loop, self._vector_bytes), Uniformity(loop)
@@ -145,7 +156,7 @@ class LaneModel:
             waits = _longest_chain(fork) >= _LONG_CHAIN and flat_cost([fork]) < _LARGE_BODY
             widths = [min(max(natural * (1 + waits), min(16 // narrowest, 4 * natural)), 32)]
         fitting = max(2 ** math.ceil(math.log2(max(trips, 1))), 2)
-        return sorted({min(width, fitting) for width in widths or [32]})
+        return sorted({max(min(width, fitting), PARTIALS if fork.pairwise else 2) for width in widths or [32]})
 
     def trips(self, loop: Loop, outer: tuple[Loop, ...]) -> float:
         if not isinstance(loop, Fork):
@@ -167,12 +178,12 @@ class LaneModel:
 
     def latency(self, loop: Loop, trips: float) -> float:
         """Of the longest chain from one iteration to the next. The processor overlaps the chains of short loops."""
-        if trips <= _SHORT:
+        if trips <= _SHORT or _sums_in(loop):
             return 0
         if loop not in self._latencies:
             depth: dict[Node, float] = {carry.param: 0 for carry in loop.carries if is_scalar(carry.param)}
             ends = [carry.next for carry in loop.carries if is_scalar(carry.next)]
-            if not self.is_free(loop):
+            if not (self.is_free(loop) or self.has_ordered_sums(loop)):
                 params = {*loop.params}
                 depth.update(
                     (s.result, _THROUGH_MEMORY) for s in loop.body if isinstance(s, Read) and s.array in params
@@ -209,12 +220,18 @@ class _VectorCost:
             if isinstance(statement, Loop):
                 count = self._model.trips(statement, around)
                 inner += self._waste(statement) * count * self.of_body(statement, around, count)
+                inner += _sums_in(statement) * self._registers * (_BLOCK_ON_THE_STACK + count * _TERM_ON_THE_STACK)
             elif isinstance(statement, Read | Write):
                 own += self._access(statement, around)
             elif self._uniformity.is_divergent(statement):
                 own += _BRANCH + 3 * _SIMPLE * self._registers
         own += self._arithmetic(loop.yields) + self._spills(loop)
-        return max(own, self._model.latency(loop, max(trips, _SHORT + (loop is self._fork)))) + inner
+        latency = self._model.latency(loop, max(trips, _SHORT + (loop is self._fork)))
+        if loop is self._fork and self._model.has_ordered_sums(loop):  # each lane's term is added in turn
+            own, latency = own + 2 * _SIMPLE * self._width * sum(map(is_scalar, loop.results)), latency * self._width
+        elif loop is self._fork and _sums_in(loop):
+            latency = _BLOCKS_OVERLAPPED * self._width / PARTIALS
+        return max(own, latency) + inner
 
     def _waste(self, loop: Loop) -> float:
         """For lanes that have left the loop. In a fork, the accesses of those that remain are masked gathers too."""

@@ -7,6 +7,7 @@ from itertools import pairwise
 from prong.analysis.buffers import Buffers
 from prong.analysis.cost import is_surely_small
 from prong.analysis.dependence import accesses_in
+from prong.analysis.effects import shows_its_order
 from prong.analysis.ranges import Facts
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
@@ -40,7 +41,7 @@ def _is_few_planes(loop: Fork, inner: Fork) -> bool:
     return _is_few(loop) and value_of(inner.dim.extent) is None and bool(loops_in(inner.body))
 
 
-def _is_better_inside(loop: Fork, inner: Fork) -> bool:
+def is_better_inside(loop: Fork, inner: Fork) -> bool:
     if _is_few_planes(loop, inner):
         return True
     if _is_few(inner) and loops_in(inner.body):
@@ -52,8 +53,8 @@ def reorder(s: Scheduler, loop: Loop) -> None:
     """Sink the loop along which memory is contiguous, one level at a time."""
     for nested in loops_in(loop.body):
         reorder(s, nested)
-    while isinstance(loop, Fork) and (inner := inner_fork(loop)) is not None and _is_better_inside(loop, inner):
-        if fork_interchange.obstacle_to_interchange(loop, inner, s.editor.facts_at(loop)):
+    while isinstance(loop, Fork) and (inner := inner_fork(loop)) is not None and is_better_inside(loop, inner):
+        if fork_interchange.obstacle_to_interchange(loop, inner, s.editor):
             return
         s.interchange(handle(loop), handle(inner))
         if _is_few_planes(loop, inner):
@@ -127,8 +128,14 @@ def fuse_innermost(s: Scheduler) -> None:
     pairs = _neighbours(s, lambda fork: not loops_in(fork.body))
     # `fuse_arrays` has tried the array statements, but not the rows of two that have since been fused.
     is_new = (pair for pair in pairs if not all(fork.independent for fork in pair) or _are_rows(s, pair[0]))
-    if chosen := [fork for pair in is_new if all(map(s.may_vectorize, pair)) for fork in pair]:
+    if chosen := [fork for pair in is_new if _gains(s, pair) for fork in pair]:
         s.fuse_loops(*map(handle, dict.fromkeys(chosen)))
+
+
+def _gains(s: Scheduler, pair: tuple[Fork, Fork]) -> bool:
+    """Two ordered sums hide each other's latency, but one would hold up a loop that is free."""
+    suit_lanes = all(s.may_vectorize(fork, in_order=True) for fork in pair)
+    return suit_lanes and s.has_ordered_sums(pair[0]) == s.has_ordered_sums(pair[1])
 
 
 def _are_rows(s: Scheduler, fork: Fork) -> bool:
@@ -164,6 +171,8 @@ def band(s: Scheduler) -> None:
 
 def _may_be_a_stage(s: Scheduler, fork: Fork) -> bool:
     facts, verdict = s.editor.facts_at(fork), s.verdict(fork)
+    if not s.state.may_regroup(fork) or shows_its_order(fork, s.editor.buffers):
+        return False
     if verdict.obstacle is None:
         return PAYLOAD not in verdict.reductions and not is_surely_small(fork, facts)
     # Only a sum of rows: a scatter would leave the band's loop to choose between its copies and its cache.

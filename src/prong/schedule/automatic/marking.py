@@ -1,12 +1,15 @@
 """Put the outermost free loop of each nest on threads, and the loops that the lane model picks on SIMD lanes."""
 
 from contextlib import suppress
+from functools import partial
 
-from prong.analysis.cost import is_surely_small
+from prong.analysis.cost import flat_cost, is_surely_small
 from prong.analysis.dependence import array_name
+from prong.analysis.reductions import may_overflow_in_part
 from prong.construct.builder import depends_on
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
+from prong.ir.monoids import CHECKED_ADD
 from prong.ir.nodes import operands_first, value_of
 from prong.ir.ops import LIBRARY_MATHS
 from prong.ir.statements import Fork, Loop, Read, is_scalar, used_in, walk
@@ -18,6 +21,7 @@ from prong.transforms import fork_bufferize
 
 _FEW_ITERATIONS = 8  # too few to share evenly among threads
 _TRANSPOSED_TILE = 64
+_COSTLY_TERM = 40  # in `flat_cost`: lanes compute a cheaper one while the sum waits for the addition before
 
 
 def transpose(s: Scheduler, loop: Loop) -> None:
@@ -48,26 +52,42 @@ def cut_off_tails(s: Scheduler, loop: Loop) -> None:
 
 
 def _lane_model(s: Scheduler, may_transpose: bool = False) -> LaneModel:
-    return LaneModel(s.state.vector_bytes, s.is_free, s.may_vectorize, may_transpose, s.thrift)
+    return LaneModel(
+        s.state.vector_bytes,
+        s.is_free,
+        s.has_ordered_sums,
+        partial(s.may_vectorize, in_order=True),
+        may_transpose,
+        s.thrift,
+    )
 
 
 def thread_and_vectorize(s: Scheduler, loop: Loop) -> None:
     thread(s, loop)
     for fork, lanes in _lane_model(s).plan(loop).lanes.items():
-        s.vectorize(handle(fork), lanes)
+        s.vectorize(handle(fork), lanes, in_order=s.has_ordered_sums(fork))
+
+
+def _suits_threads(s: Scheduler, fork: Fork) -> bool:
+    if loops_in(fork.body):
+        return s.is_free(fork) or s.has_ordered_sums(fork)
+    if s.has_ordered_sums(fork):
+        return flat_cost(fork.body, fork.yields) >= _COSTLY_TERM
+    kinds, facts = zip(fork.carries, s.verdict(fork).reductions, strict=True), s.editor.facts_at(fork)
+    return s.is_free(fork) and not any(k == CHECKED_ADD and may_overflow_in_part(fork, c, facts) for c, k in kinds)
 
 
 def thread(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
     inner = loops_in(loop.body)
     if is_remainder(name_of(loop)):
         return
-    if isinstance(loop, Fork) and s.is_free(loop) and not takes_recursive_steps(loop):
+    if isinstance(loop, Fork) and _suits_threads(s, loop) and not takes_recursive_steps(loop):
         is_few = (value_of(loop.dim.extent) or _FEW_ITERATIONS) < _FEW_ITERATIONS
         has_better = is_few and any(isinstance(nested, Fork) and s.is_free(nested) for nested in inner)
         # A scalar loop at the bottom of a serial nest is entered too often to be worth asking each time.
         is_buried = serial_depth >= 2 and not inner and not loop.independent
         if not (has_better or is_buried or is_surely_small(loop, s.editor.facts_at(loop))):
-            return s.parallel(handle(loop))
+            return s.parallel(handle(loop), in_order=s.has_ordered_sums(loop))
     is_long = not isinstance(loop, Fork) or value_of(loop.dim.extent) is None
     for nested in inner:
         thread(s, nested, serial_depth + (is_long and not s.is_free(loop)))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from prong.analysis.lanes import obstacle_to_lanes
 from prong.construct.editor import name_of
-from prong.ir.statements import Block, Fork, Loop, is_marked, walk
+from prong.ir.statements import Block, Fork, Loop, is_marked, is_scalar, walk
 from prong.ir.types import HOST
 from prong.schedule.naming import is_remainder
 from prong.schedule.state import LoopHandle, State
@@ -56,9 +56,19 @@ class Scheduler(Schedule):
         """Whether it runs over the parts that have private copies. They are few, however long the loop was."""
         return name_of(loop) in self.state.parts
 
-    def may_vectorize(self, fork: Fork) -> bool:
-        is_candidate = not is_remainder(name_of(fork)) and self.is_free(fork)
-        return is_candidate and not obstacle_to_lanes(fork, self.verdict(fork).reductions)
+    def has_ordered_sums(self, loop: Loop) -> bool:
+        """Whether it would be free but for float sums or products, whose terms can still be computed at once."""
+        return isinstance(loop, Fork) and self.verdict(loop).in_order is not None
+
+    def is_a_reduction(self, loop: Loop) -> bool:
+        """Whether it gives only numbers, and its iterations depend on each other through nothing else."""
+        return all(map(is_scalar, loop.results)) and (self.is_free(loop) or self.has_ordered_sums(loop))
+
+    def may_vectorize(self, fork: Fork, in_order: bool = False) -> bool:
+        is_free = self.is_free(fork) or (in_order and self.has_ordered_sums(fork))
+        return (
+            is_free and not is_remainder(name_of(fork)) and not obstacle_to_lanes(fork, self.verdict(fork).reductions)
+        )
 
 
 def loops_in(block: Block) -> list[Loop]:

@@ -9,7 +9,7 @@ from prong.analysis.ranges import Facts
 from prong.construct.builder import depends_on
 from prong.errors import ScheduleError
 from prong.ir.nodes import value_of
-from prong.ir.statements import Alloc, Call, Fork, Loop, Read, Write, defined_in, is_scalar
+from prong.ir.statements import Alloc, Call, Fork, Loop, Read, Write, defined_in
 from prong.ir.types import HOST
 from prong.schedule.automatic.scheduler import Scheduler, handle, loops_in, perfect_nest
 from prong.schedule.automatic.strides import is_far, size_of, stride_of
@@ -48,11 +48,11 @@ def _shares_an_inner_loop(s: Scheduler, fork: Fork, is_nested: bool) -> bool:
     if len(inner) != 1 or count > _MOST_JAMMED or count * flat_cost(fork.body) > _JAMMED_COST:
         return False
     (sum_,) = inner
-    if not isinstance(sum_, Fork) or sum_ not in fork.body or loops_in(sum_.body) or not s.is_free(sum_):
+    if not isinstance(sum_, Fork) or sum_ not in fork.body or loops_in(sum_.body) or not s.is_a_reduction(sum_):
         return False
     shared = [read for read in sum_.body if isinstance(read, Read) and not is_far(read, fork.dim.index)]
     is_fixed = not depends_on(sum_.dim.extent, defined_in([fork]))
-    return all(map(is_scalar, sum_.results)) and is_fixed and bool(shared) and (is_nested or s.is_free(fork))
+    return is_fixed and bool(shared) and (is_nested or s.is_free(fork))
 
 
 def _is_worth_unrolling(s: Scheduler, fork: Fork, is_nested: bool) -> bool:

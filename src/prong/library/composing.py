@@ -12,7 +12,7 @@ from prong.library.registry import primitive
 from prong.staging import control
 from prong.staging.context import Context
 from prong.staging.numbers import truth
-from prong.staging.values import EVERYTHING, NONE, Counted, Group, Index, Static, Value, boolean, integer
+from prong.staging.values import EVERYTHING, NONE, Counted, Group, Index, Number, Static, Value, boolean, integer
 
 
 def for_composites(emit: Callable[..., Value]) -> Callable[..., Any]:
@@ -60,6 +60,14 @@ def independent_indices(context: Context, shape: Value) -> Value:
     """`np.ndindex(shape)`, with a promise that no iteration writes an element that another uses."""
     extents = as_indices(context, shape)
     return Counted(fold.product(extents), lambda k: Group(tuple(map(integer, unravel(k, extents)))), independent=True)
+
+
+@for_composites
+def unrolled_range(context: Context, start: Number, stop: Number) -> Value:
+    """`range(start, stop)`, as a tuple if both are constants, so that a loop over it is unrolled."""
+    if start.constant is None or stop.constant is None:
+        return context.call(Static(range), [start, stop], {})
+    return Group(tuple(map(integer, range(int(start.constant), int(stop.constant)))))
 
 
 @for_composites

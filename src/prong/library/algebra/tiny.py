@@ -1,125 +1,111 @@
-"""LU and Cholesky as straight-line code, for a real matrix of a small constant size.
+"""LU and Cholesky of a real matrix of at most six rows, as plain loops, which a constant size unrolls.
 
 A call of LAPACK costs many times the arithmetic there. But whether a nearly singular matrix is found to be singular
 depends on the exact order of LAPACK's operations, so a small pivot, a NaN or an infinity hands the matrix back to it.
+
+The two round differently, so every variant chooses by the size at run time, whether or not it is a constant.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import reduce
-from operator import mul, sub
+from typing import Any
 
-from prong.ir import fold
-from prong.ir.nodes import FALSE, ZERO, Node, const, value_of
-from prong.ir.types import BOOL, F64
-from prong.library.composing import for_composites
-from prong.staging import arrays
-from prong.staging.casts import cast_parts
-from prong.staging.context import Context
-from prong.staging.values import Array, Group, Index, Value, boolean
+import numpy as np
+
+from prong.library.composing import independent_indices, unrolled_range, usually
 
 _LARGEST = 6
 _LEAST_PIVOT = 1e-6  # against the sum of the elements' sizes
 _NEAR_UNDERFLOW = 1e-290
 
 
-def _rows_of(context: Context, matrix: Array) -> list[list[Node]]:
-    n, elements = int(value_of(matrix.shape[0]) or 0), arrays.elements_of(context, matrix)
-    return [[elements.element((const(i), const(j)))[0].cast(F64) for j in range(n)] for i in range(n)]
+def _is_tiny(matrix: Any, result: Any) -> Any:
+    return result.dtype.kind == "f" and usually((len(matrix) > 0) & (len(matrix) <= _LARGEST))
 
 
-def _least_pivot(rows: list[list[Node]]) -> Node:
-    return sum((fold.apply("abs", x) for row in rows for x in row), const(_NEAR_UNDERFLOW, F64)) * _LEAST_PIVOT
+def _copy_and_least_pivot(matrix: Any, is_lower: bool) -> tuple[Any, Any]:
+    n = len(matrix)
+    work, total = np.empty((n, n)), np.float64(_NEAR_UNDERFLOW)
+    for i in unrolled_range(0, n):
+        for j in unrolled_range(0, i + 1 if is_lower else n):
+            work[i, j] = matrix[i, j]
+            total += abs(work[i, j])
+    return work, total * _LEAST_PIVOT
 
 
-def _exchanged(flag: Node, a: Node, b: Node) -> tuple[Node, Node]:
-    return fold.select(flag, b, a), fold.select(flag, a, b)
+def _exchange_if(flag: Any, x: Any, i: int, j: int) -> None:
+    a, b = x[i], x[j]
+    x[i], x[j] = b if flag else a, a if flag else b
 
 
-@dataclass
-class _Factors:
-    rows: list[list[Node]]  # the multipliers are below the diagonal, where they stood at their own step
-    exchanges: dict[tuple[int, int], Node]
-    is_sound: Node
+def _factor(matrix: Any) -> tuple[Any, Any, Any]:
+    """The factors, whether each row was exchanged with each later one, and whether the pivots are large enough.
 
-    @staticmethod
-    def of(context: Context, matrix: Array) -> "_Factors":
-        rows = _rows_of(context, matrix)
-        n, least, exchanges = len(rows), _least_pivot(rows), {}
-        for k, top in enumerate(rows):
-            for i, row in enumerate(rows[k + 1 :], k + 1):
-                exchanges[k, i] = flag = fold.apply("abs", row[k]) > fold.apply("abs", top[k])
-                for j in range(k, n):
-                    top[j], row[j] = _exchanged(flag, top[j], row[j])
-            for row in rows[k + 1 :]:
-                row[k] = row[k] * (1 / top[k])
-                row[k + 1 :] = [x - row[k] * y for x, y in zip(row[k + 1 :], top[k + 1 :], strict=True)]
-        return _Factors(rows, exchanges, fold.all_of(fold.apply("abs", rows[k][k]) > least for k in range(n)))
-
-    def solution(self, right: Sequence[Node]) -> list[Node]:
-        x, n = list(right), len(right)
-        for k in range(n):
-            for i in range(k + 1, n):
-                x[k], x[i] = _exchanged(self.exchanges[k, i], x[k], x[i])
-            for i in range(k + 1, n):
-                x[i] = x[i] - self.rows[i][k] * x[k]
-        for k in reversed(range(n)):
-            x[k] = x[k] * (1 / self.rows[k][k])
-            for i in range(k):
-                x[i] = x[i] - self.rows[i][k] * x[k]
-        return x
+    The multipliers are below the diagonal, where they stood at their own step.
+    """
+    n = len(matrix)
+    lu, least = _copy_and_least_pivot(matrix, False)
+    exchanges, is_sound = np.empty((n, n), np.bool_), np.True_
+    for k in unrolled_range(0, n):
+        for i in unrolled_range(k + 1, n):
+            exchanges[k, i] = flag = abs(lu[i, k]) > abs(lu[k, k])
+            for j in unrolled_range(k, n):
+                _exchange_if(flag, lu[:, j], k, i)
+        for i in unrolled_range(k + 1, n):
+            lu[i, k] *= 1 / lu[k, k]
+            for j in unrolled_range(k + 1, n):
+                lu[i, j] -= lu[i, k] * lu[k, j]
+        is_sound &= abs(lu[k, k]) > least
+    return lu, exchanges, is_sound
 
 
-def _is_tiny(matrix: Array, result: Array) -> bool:
-    return result.dtype.kind == "f" and 0 < (value_of(matrix.shape[0]) or 0) <= _LARGEST
-
-
-@for_composites
-def solve_if_tiny(context: Context, x: Array, a: Array, b: Array) -> Value:
+def solve_if_tiny(x: Any, a: Any, b: Any) -> Any:
     """Says whether it has filled `x` with the solution."""
     if not _is_tiny(a, x):
-        return boolean(False)
-    factors, right = _Factors.of(context, a), arrays.elements_of(context, b)
-    rows = [const(i) for i in range(len(factors.rows))]
+        return False
+    n = len(a)
+    lu, exchanges, is_sound = _factor(a)
+    for (column,) in independent_indices(x.shape[1]):
+        y = np.empty(n)
+        for i in unrolled_range(0, n):
+            y[i] = b[i, column]
+        for k in unrolled_range(0, n):
+            for i in unrolled_range(k + 1, n):
+                _exchange_if(exchanges[k, i], y, k, i)
+            for i in unrolled_range(k + 1, n):
+                y[i] -= lu[i, k] * y[k]
+        for done in unrolled_range(0, n):
+            k = n - 1 - done
+            x[k, column] = found = y[k] * (1 / lu[k, k])
+            for i in unrolled_range(0, k):
+                y[i] -= lu[i, k] * found
+    return bool(is_sound)
 
-    def column(index: Index, carried: list[Node]) -> list[Node]:
-        solution = factors.solution([right.element((i, *index))[0].cast(F64) for i in rows])
-        (value,) = carried
-        for i, element in zip(rows, solution, strict=True):
-            value = arrays.written(context, x, value, (i, *index), cast_parts((element,), x.dtype))
-        return [value]
 
-    init, name = context.value_to_update(x), f"{context.name}.column"
-    context.update(x.root, *context.builder.loop(x.shape[1:], [name], [init], column, independent=not x.root.is_region))
-    return boolean(factors.is_sound)
-
-
-@for_composites
-def pivots_if_tiny(context: Context, pivots: Array, a: Array) -> Value:
+def pivots_if_tiny(pivots: Any, a: Any) -> Any:
     """Says whether it has filled in the diagonal of U, and whether the rows were exchanged an odd number of times."""
     if not _is_tiny(a, pivots):
-        return Group((boolean(False), boolean(False)))
-    factors = _Factors.of(context, a)
-    is_odd: Node = FALSE
-    for flag in factors.exchanges.values():
-        is_odd = is_odd.ne(flag).cast(BOOL)
-    for k, row in enumerate(factors.rows):
-        arrays.write_element(context, pivots, (const(k),), (row[k],))
-    return Group((boolean(factors.is_sound), boolean(is_odd)))
+        return False, False
+    lu, exchanges, is_sound = _factor(a)
+    is_odd = np.False_
+    for k in unrolled_range(0, len(a)):
+        pivots[k] = lu[k, k]
+        for i in unrolled_range(k + 1, len(a)):
+            is_odd ^= exchanges[k, i]
+    return bool(is_sound), bool(is_odd)
 
 
-@for_composites
-def cholesky_if_tiny(context: Context, factor: Array, a: Array) -> Value:
+def cholesky_if_tiny(factor: Any, a: Any) -> Any:
     """Says whether it has filled in the lower factor, from the lower triangle of `a`."""
     if not _is_tiny(a, factor):
-        return boolean(False)
-    rows = [row[: i + 1] for i, row in enumerate(_rows_of(context, a))]
-    least, pivots = _least_pivot(rows), []
-    for i, row in enumerate(rows):
-        for j, earlier in enumerate(rows[: i + 1]):
-            rest = reduce(sub, map(mul, row[:j], earlier), row[j])
-            row[j] = rest * (1 / earlier[j]) if j < i else fold.apply("sqrt", rest)
-        pivots.append(rest)
-        for j, element in enumerate(row + [ZERO] * (len(rows) - len(row))):
-            arrays.write_element(context, factor, (const(i), const(j)), cast_parts((element,), factor.dtype))
-    return boolean(fold.all_of(pivot > least for pivot in pivots))
+        return False
+    lower, least = _copy_and_least_pivot(a, True)
+    is_sound = np.True_
+    for i in unrolled_range(0, len(a)):
+        for j in unrolled_range(0, i):
+            for k in unrolled_range(0, j):
+                lower[i, j] -= lower[i, k] * lower[j, k]
+            lower[i, j] *= 1 / lower[j, j]
+            lower[i, i] -= lower[i, j] * lower[i, j]
+            factor[i, j], factor[j, i] = lower[i, j], 0
+        is_sound &= lower[i, i] > least
+        factor[i, i] = lower[i, i] = np.sqrt(lower[i, i])
+    return bool(is_sound)

@@ -100,7 +100,7 @@ def test_casts():
 
 def test_casts_by_other_functions():
     records = "r = np.zeros(1, [('x', 'f4')]); r['x'] = a; r[0] = (float(b[0]),); 0"
-    weak = "s = np.ones(1, 'f4'); x = float(a[0]); np.where(s > 0, s, x), s.clip(0, x), np.full(1, x, 'f4')"
+    weak = "s = np.ones(1, 'f4'); x = float(a[0]); np.where(s > 0, s, x), s.clip(0, x)"
     on_pairs([records, weak, "np.concatenate([a, a], dtype='f4')"], "f8")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from prong.library import registry, ufuncs
-from prong.library.arguments import as_array, as_axes, as_mask
+from prong.library.arguments import as_array, as_axes, as_mask, items_of
 from prong.library.float_errors import folds
 from prong.library.float_errors.flags import Flags, cast_may_signal
 from prong.library.float_errors.handling import assigning, of_conversion, signal
@@ -19,7 +19,7 @@ from prong.staging import arrays, error_state
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
 from prong.staging.numbers import as_element, by_cases
-from prong.staging.values import NONE, Array, Lazy, Number, Static, Value, is_none, lift
+from prong.staging.values import NONE, Array, Kind, Lazy, Number, Static, Value, is_none, lift
 
 Arguments = Mapping[str, Value]
 Invoke = Callable[[Sequence[Value], Arguments], Value]
@@ -96,26 +96,36 @@ def _from_result(context: Context, name: str, arguments: Arguments, run: Run, ru
 # Casts
 
 
-def _conversion(sources: str, context: Context, arguments: Arguments, run: Run) -> Value:
-    """For a function that converts the arguments named in `sources` to the dtype of its result."""
+def _conversion(
+    sources: str, parts_of: Callable[[Value], Sequence[Value]], context: Context, arguments: Arguments, run: Run
+) -> Value:
+    """For a function that converts each part of the arguments named in `sources` to the dtype of its result."""
     result = run()
     if isinstance(result, Number | Array | Lazy):
         with context.holding(result):
             for source in filter(None, map(arguments.get, sources.split())):
-                signal(context, "cast", of_conversion(context, source, result.dtype))
+                for part in parts_of(source):
+                    signal(context, "cast", of_conversion(context, part, result.dtype))
     return result
 
 
-for _sources, _names in {
-    "a x": "asarray asanyarray ascontiguousarray asfortranarray astype",
-    "object": "array",
-    "fill_value": "full full_like",
-    "arrays tup": "concatenate stack hstack vstack",
-    "x y": "where",
-    "a a_min a_max min max": "clip",
-}.items():
-    _observer(_names)(partial(_conversion, _sources))
-_observer("", *filter(registry.lookup, set(np.sctypeDict.values())))(partial(_conversion, "value"))
+def _whole(value: Value) -> Sequence[Value]:
+    return [value]
+
+
+def _as_strong(value: Value) -> Sequence[Value]:
+    return [Number(Kind(value.dtype), value.parts) if isinstance(value, Number) else value]
+
+
+for _names, _sources, _parts_of in (
+    ("array asarray asanyarray ascontiguousarray asfortranarray astype", "object a x", _whole),
+    ("full full_like", "fill_value", _whole),
+    ("clip", "a a_min a_max min max", _whole),
+    ("concatenate stack hstack vstack", "arrays tup", items_of),
+    ("where", "x y", _as_strong),
+):
+    _observer(_names)(partial(_conversion, _sources, _parts_of))
+_observer("", *filter(registry.lookup, set(np.sctypeDict.values())))(partial(_conversion, "value", _whole))
 
 
 @_observer("fill")

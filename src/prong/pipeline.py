@@ -24,6 +24,7 @@ from prong.ir.statements import is_on_gpu, walk
 from prong.ir.types import CUDA, HOST, MemType
 from prong.ir.verifier import verify
 from prong.legalize.gcm import gcm
+from prong.library.float_errors.handling import is_signal
 from prong.memory.add_mem import add_mem
 from prong.memory.mem_sep import mem_sep
 from prong.runtime.machine import host
@@ -89,8 +90,10 @@ class Pass:
     includes: tuple[str, ...] = ()  # the transforms that it calls
 
 
-class _RecordedScheduleRefused(CompileError):
-    pass
+class _ScheduleDoesNotFit(CompileError):
+    def __init__(self, lead_in: str, refusal: ScheduleError) -> None:
+        super().__init__(refusal.summary)
+        self.lead_in = lead_in
 
 
 Observer = Callable[[Pass, Compilation], object]
@@ -127,13 +130,15 @@ def _take_steps(compilation: Compilation) -> None:
 
 
 def _follow(schedule: Callable[[Schedule], object], state: State) -> None:
-    state.is_by_hand = True
+    state.is_by_hand, signals = True, any(map(is_signal, walk(state.function.body)))
     try:
         schedule(Schedule(state))
     except ScheduleError as refusal:
         names = getattr(getattr(schedule, "__code__", None), "co_names", ())
         if state.lines[:1] == ["s.fuse_arrays()"] and names[-1:] == ("done",):  # as the automatic one is recorded
-            raise _RecordedScheduleRefused(refusal.summary) from None
+            raise _ScheduleDoesNotFit("the recorded schedule no longer fits", refusal) from None
+        if signals:  # it was written for loops that have no such checks
+            raise _ScheduleDoesNotFit("under this `np.errstate` the schedule does not fit", refusal) from None
         raise
     state.is_by_hand = False
 
@@ -181,9 +186,9 @@ def compile_function(request: Request, options: Options, observe: Observer = lam
     """`observe` is called after the front end and after each pass."""
     try:
         return _compile(request, options, observe)
-    except _RecordedScheduleRefused as refusal:
+    except _ScheduleDoesNotFit as misfit:
         name = request.function.__qualname__
-        remark = f"the recorded schedule no longer fits `{name}`, so the automatic one is used: {refusal.summary}"
+        remark = f"{misfit.lead_in} `{name}`, so the automatic one is used: {misfit.summary}"
     code = request.function.__code__
     warnings.warn_explicit(remark, UserWarning, code.co_filename, code.co_firstlineno)
     compilation = _compile(request, replace(options, schedule=None), observe)

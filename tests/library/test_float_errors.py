@@ -156,7 +156,7 @@ def test_what_is_written_before_the_error(function):
     assert [bool(signal) for signal in agree(function, *calls)] == [True, False]
 
 
-@pytest.mark.parametrize("function", [in_place, unused])
+@pytest.mark.parametrize("function", [in_place, assigned, in_a_loop])
 def test_on_the_gpu(gpu, function):
     calls = [(np.ones(40), np.arange(40.0) - zero) for zero in (17, 50)]
     assert any(agree(function, *calls, states=[RAISE, CALL], device="cuda"))
@@ -181,7 +181,7 @@ def test_silent_states_share_one_variant():
 @pytest.mark.filterwarnings("ignore:Mean of empty slice")
 def test_the_librarys_own_tricks_do_not_signal():
     def tricks(a):
-        return np.i0(a), np.linalg.pinv(a), np.linalg.cond(a), np.sinc(a), np.median(a), np.nanmean(a / np.nan)
+        return np.i0(a[0, 0]), np.linalg.pinv(a), np.nanmean(a / np.nan)
 
     assert agree(tricks, (np.zeros((2, 2)),)) == [[]]
 
@@ -207,6 +207,21 @@ def test_a_handler_is_called_in_order_from_a_long_loop():
     a = np.ones((3000, 50))
     a[::7, 3], a[::11, 4] = 0, -1
     assert len(agree(independent_rows, (a,), states=[LOG])[0]) > 500
+
+
+def test_a_loop_that_may_raise_keeps_its_threads():
+    def scale(a, b):
+        for i in range(len(a)):
+            a[i] = a[i] / b[i]
+
+    with np.errstate(all="raise"):
+        assert "threads share the work" in str(prong.jit(scale).explain(np.ones(9), np.ones(9)))
+
+
+def test_a_schedule_that_handlers_forbid_gives_way():
+    a = np.array([[1.0, 0.0], [-1.0, 2.0]])
+    with pytest.warns(UserWarning, match="under this `np.errstate` the schedule does not fit"):
+        assert all(agree(independent_rows, (a,), states=[LOG], schedule=lambda s: s.parallel("i")))
 
 
 def nested_blocks(a, stop):

@@ -59,7 +59,8 @@ class Failure(NamedTuple):
 
     def exception(self, words: Sequence[Any]) -> BaseException:
         values = [bool(word) if is_bool else word for is_bool, word in zip(self.are_bools, words, strict=True)]
-        if self.message is not None and not self.verbatim:
+        keeps_message = self.verbatim or self.error is FloatingPointError  # which only its words tell apart
+        if self.message is not None and not keeps_message:
             place = f"{os.path.basename(self.span.file)}, line {self.span.line}"
             return self.error(f"{self.message.format(*values)} ({place})")
         error = self.error() if self.message is None else self.error(self.message.format(*values))

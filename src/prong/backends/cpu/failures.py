@@ -31,7 +31,8 @@ def report(code: Code, module: Module, position: Value, failure: Failure, span: 
     module.failures.append(FailureSite(failure, span, tuple(value.scalar or I64 for value in values)))
     site, words = constant(len(module.failures)), [to_word(code, value) for value in values]
     if position == OUTSIDE_THE_POOL:
-        code.set_word(FRAME, FAILURE, site)
+        kept = code.word(FRAME, FAILURE, I64)
+        code.set_word(FRAME, FAILURE, code.select(code.binary("icmp slt", kept, 0), kept, site))
         return code.set_words(code.offset(FRAME, 8 * module.values_word), words)
     if not any(function.startswith(f"define internal i32 @{_RECORD}") for function in module.functions):
         module.functions.append(_recorder(module))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from prong import places
 from prong.ir.fold import any_of, select
 from prong.ir.nodes import FALSE, ZERO, Node, Var, const
-from prong.ir.statements import Failure
+from prong.ir.statements import Check, Failure, Statement
 from prong.ir.types import I64
 from prong.library.float_errors.flags import Flags, cast_may_signal, of_cast, union
 from prong.library.native import call_native
@@ -57,7 +57,7 @@ def signal(context: Context, name: str, flags: Flags) -> None:
     heeded = [flag & any_of(of_kind.values()) for flag, of_kind in zip(flags, modes, strict=True)]
     if not _calls_python(modes):
         for flag, error in zip(heeded, DESCRIPTIONS, strict=True):
-            context.builder.check(~flag, Failure(FloatingPointError, f"{error} encountered in {name}", verbatim=True))
+            context.builder.check(~flag, Failure(FloatingPointError, f"{error} encountered in {name}"))
         return
 
     def call(handler: Value) -> Value:
@@ -69,6 +69,13 @@ def signal(context: Context, name: str, flags: Flags) -> None:
 
     handler = error_state.current(context).call
     control.when(context, any_of(heeded), lambda: each_case(context, call, handler), lambda: None)
+
+
+def is_signal(statement: Statement) -> bool:
+    """Whether it is a check that the error state has added."""
+    if not isinstance(statement, Check) or statement.failure.verbatim:
+        return False
+    return statement.failure.error is FloatingPointError or statement.failure == _UNFINISHED
 
 
 def publish(context: Context, modes: Sequence[Modes]) -> None:

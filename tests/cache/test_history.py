@@ -1,6 +1,7 @@
 """What compiles, and what it gives, depends neither on the size of the data nor on earlier calls or processes."""
 
 import dataclasses
+import math
 import sys
 import types
 from typing import NamedTuple
@@ -138,7 +139,7 @@ def test_a_refusal_names_what_no_fact_would_lift(size):
 
     with pytest.raises(prong.CompileError, match="dicts"):
         prong.jit(late)(np.ones(size), np.ones(3))
-    with pytest.raises(prong.CompileError, match="number of items"):
+    with pytest.raises(prong.CompileError, match=r"(?s)number of items.*up to 64"):
         prong.jit(starred)(np.ones(size), np.ones(65))
 
 
@@ -238,3 +239,26 @@ def test_a_float_that_is_needed_as_a_constant_stays_one_and_the_others_do_not(co
         for step in (0.1, 0.2, 0.3):  # noqa: B007
             assert same(compiled(np.ones(3)), function(np.ones(3)))
     assert len(compiles) == 4
+
+
+def of_a_float(a, b, x):
+    return (
+        a**G, b**G, G**a, x**G, G**x, G**2, G**3, G**0.5, a / G, b / G, a // G, a % G, a * G + G, b * G + G,
+        (a + 1j) ** G, (x + 1j) ** G, (a + 1j) / G, math.exp(G), math.log(G), math.sin(G), math.gamma(G), np.tanh(G),
+        np.cbrt(G), math.log(x, G + 1), math.pow(x, G), np.float_power(a, G), round(G, 1), np.linalg.norm(a, G),
+    )  # fmt: skip
+
+
+def bits(results):
+    return [(type(result), np.asarray(result).tobytes()) for result in results]
+
+
+def test_a_float_gives_the_same_bits_as_a_constant_and_when_it_is_passed():
+    a = np.random.default_rng(0).uniform(0.1, 9, 50)
+    arguments, passing = (a, a.astype(np.float32), 1.7), prong.jit(of_a_float)
+    set_global(float)(1.25)
+    passing(*arguments)
+    for value in (0.3, 0.5, 1.0, 2.0, 3.0, 4.0):
+        set_global(float)(value)
+        pairs = zip(bits(passing(*arguments)), bits(prong.jit(of_a_float)(*arguments)), strict=True)
+        assert [k for k, (passed, constant) in enumerate(pairs) if passed != constant] == [], value

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from prong.signature import SMALL_EXTENT
+from prong.signature import SHORT_EXTENT, SMALL_EXTENT
 
 NO_EXTENTS = range(0)
 SMALL_EXTENTS = range(1, SMALL_EXTENT + 1)  # worth knowing, for speed
-SHORT_EXTENTS = range(64 + 1)  # for a function that does not compile without them; more would unroll for minutes
+SHORT_EXTENTS = range(SHORT_EXTENT + 1)  # for a function that does not compile without them
 
 
 @dataclass(frozen=True)

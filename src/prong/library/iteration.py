@@ -11,6 +11,7 @@ from prong.library.indexing import get_item
 from prong.library.positions import range_length
 from prong.library.python_numbers import checked
 from prong.library.registry import primitive
+from prong.signature import SHORT_EXTENT
 from prong.staging import arrays
 from prong.staging.context import Context
 from prong.staging.numbers import as_index, is_huge_int, static_flag
@@ -67,7 +68,10 @@ def unpack(context: Context, value: Value, count: int | None = None) -> tuple[Va
     counted = as_counted(context, value)
     length = counted.length.max(0)
     if count is None and (count := _constant_length(counted)) is None:
-        context.refuse("the number of items here must be a constant", fix="use a tuple, a loop or `np.array([...])`")
+        context.refuse(
+            f"the number of items here must be a constant, or an argument's length of up to {SHORT_EXTENT}",
+            fix="use a tuple, a loop or `np.array([...])`",
+        )
     check_item_count(context, count)
     context.require(length <= count, ValueError, f"too many values to unpack (expected {count})")
     context.require(length >= count, ValueError, f"not enough values to unpack (expected {count}, got {{}})", length)

@@ -19,7 +19,7 @@ from prong.signature.keys import (
     has_key,
     items_of,
 )
-from prong.signature.leaves import LARGE_CALL, SMALL_EXTENT, is_large, is_table, raw_values, small_extents
+from prong.signature.leaves import LARGE_CALL, SHORT_EXTENT, SMALL_EXTENT, is_large, is_table, raw_values, small_extents
 from prong.signature.overlap import OVERLAP_EFFORT, overlaps, pairs_at_risk
 from prong.signature.records import field_names, is_frozen_dataclass, is_record_class, oddity_of
 from prong.signature.watches import CHANGEABLE, Watch, constant_floats
@@ -33,6 +33,7 @@ __all__ = [
     "LARGE_CALL",
     "NARROW",
     "OVERLAP_EFFORT",
+    "SHORT_EXTENT",
     "SMALL_EXTENT",
     "ArrayKey",
     "Constant",

@@ -10,6 +10,7 @@ from prong.residents import StandIn
 from prong.structures import columns_of
 
 SMALL_EXTENT = 16
+SHORT_EXTENT = 64  # the longest that is a constant where a program needs one; more could unroll for minutes
 LARGE_CALL = 512  # elements; below it, specializing on small extents is not worth another compilation
 _LARGEST_TABLE = 64  # in elements, and in the size of one
 

@@ -6,20 +6,20 @@ import pkgutil
 import pytest
 
 import prong
-from conformance import cases
+from conformance import cases, regressions
 from conformance.oracle import judge
 from support import threads
 
 
-def all_cases():
-    for found in pkgutil.iter_modules(cases.__path__):
-        module = importlib.import_module(f"{cases.__name__}.{found.name}")
+def all_cases(package=cases):
+    for found in pkgutil.iter_modules(package.__path__):
+        module = importlib.import_module(f"{package.__name__}.{found.name}")
         for name, value in list(vars(module).items()):
             if callable(value) and hasattr(value, "case"):
                 yield pytest.param(value.case, id=f"{found.name}.{name}")
 
 
-@pytest.mark.parametrize("case", list(all_cases()))
+@pytest.mark.parametrize("case", [*all_cases(), *all_cases(regressions)])
 def test_case(case):
     try:
         compiled = prong.jit(case.function)

@@ -1,0 +1,1 @@
+"""Programs that have given a wrong answer or an internal error, each at the size where that showed."""

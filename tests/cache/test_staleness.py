@@ -185,6 +185,8 @@ def test_options_switches_and_the_processor_select_code(compiles, monkeypatch):
     other = dataclasses.replace(machine.host(), cache_bytes=1)
     monkeypatch.setattr(machine, "host", lambda: other)
     assert [count(), count()] == [5, 5]
+    other = dataclasses.replace(other, memory_bytes=2 * other.memory_bytes)
+    assert [count(), count()] == [6, 6]
 
 
 def test_a_schedule_is_cached_only_if_all_that_it_reads_is_plain(load, compiles):

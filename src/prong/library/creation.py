@@ -1,7 +1,6 @@
 """Making and converting arrays."""
 
 import operator
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +9,7 @@ from prong.ir import fold
 from prong.ir.nodes import Node, const, value_of
 from prong.ir.statements import OUT_OF_MEMORY
 from prong.ir.types import F64, I64, MAX_EXTENT
+from prong.library import installed_numpy
 from prong.library.arguments import (
     as_array,
     as_dtype,
@@ -28,6 +28,7 @@ from prong.library.registry import primitive
 from prong.library.reshaping import is_c_contiguous, reversed_axes
 from prong.library.shapes import with_rank
 from prong.library.ufuncs import fill_where
+from prong.runtime.machine import host
 from prong.staging import arrays
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
@@ -35,6 +36,7 @@ from prong.staging.control import choose
 from prong.staging.numbers import as_element, as_float, as_index, kinds_of, static_flag
 from prong.staging.values import (
     NONE,
+    PY_INT,
     Array,
     DType,
     Index,
@@ -57,19 +59,18 @@ _TRUE, _ZERO = boolean(True), integer(0)
 _DOUBLE = F64.dtype
 _EXACT_IN_FLOAT = 2**53
 
-# An array that fusion removes is never allocated. One that no machine like this could hold must still fail.
-_HOPELESS_BYTES = min(4 * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), MAX_EXTENT)
-
 
 def checked_shape(context: Context, shape: Index, dtype: DType) -> Index:
+    # An array that fusion removes is never allocated. One that no machine like this could hold must still fail.
+    hopeless = min(4 * host().memory_bytes, MAX_EXTENT)
     size: Node = const(dtype.itemsize, F64)
     for extent in shape:
         context.require(extent >= 0, ValueError, "negative dimensions are not allowed")
         size = size * extent.max(1).cast(F64)
-    if not context.facts.proves(fold.product(shape) * dtype.itemsize < _HOPELESS_BYTES):
+    if not context.facts.proves(fold.product(shape) * dtype.itemsize < hopeless):
         context.require(size < 2.0**63, ValueError, "array is too big")
         is_empty = fold.any_of(extent.eq(0) for extent in shape)
-        context.require((size < _HOPELESS_BYTES) | is_empty, OUT_OF_MEMORY.error, OUT_OF_MEMORY.message, size.cast(I64))
+        context.require((size < hopeless) | is_empty, OUT_OF_MEMORY.error, OUT_OF_MEMORY.message, size.cast(I64))
     for extent in shape:
         context.require(extent <= MAX_EXTENT, OUT_OF_MEMORY.error, OUT_OF_MEMORY.message, size.cast(I64))
     return shape
@@ -81,8 +82,8 @@ def _new(context: Context, shape: Index, dtype: DType, value: Value | None, orde
         array = reversed_axes(context.new_array(dtype, shape[::-1]))
     else:
         array = context.new_array(dtype, shape, keeps_c_order=order == "C")
-    if isinstance(value, Number) and value.kind.letter != "i":
-        value = Number(Kind(value.dtype), value.parts)  # `np.full` casts a float without a check
+    if isinstance(value, Number) and (value.kind.letter != "i" or installed_numpy.COPYTO_WRAPS_INTS):
+        value = Number(Kind(value.dtype), value.parts)  # `np.full` casts it without a check
     if value is not None:
         source = arrays.fitted(context, as_array(context, value, dtype), shape)
         if order == "F":
@@ -243,6 +244,8 @@ def copyto(context: Context, dst: Value, src: Value, casting: Value = _SAME_KIND
     is_weak = isinstance(src, Number) and src.kind.weak
     own = promoted(context, [target, src]) if is_weak else dtype_of(context, src)
     check_cast(context, own, target.dtype, casting)
+    if isinstance(src, Number) and src.kind == PY_INT and installed_numpy.COPYTO_WRAPS_INTS:
+        own = src.dtype
     source = arrays.fitted(context, as_array(context, src, own), target.shape)
     fill_where(context, target, source, mask)
     return NONE

@@ -8,6 +8,7 @@ import numpy as np
 
 from prong.library.bin_estimators import estimated_count
 from prong.library.composing import laid_along, refuse, usually
+from prong.library.installed_numpy import HISTOGRAM_REFUSES_EMPTY_BINS
 from prong.library.registry import composite
 
 
@@ -51,15 +52,21 @@ def digitize(x: Any, bins: Any, right: Any = False) -> Any:
         raise TypeError("x and bins may not be complex")
     if edges.ndim != 1:
         raise ValueError("bins must be one-dimensional")
-    steps_up, steps_down = (
-        np.any(edges[1:] > edges[:-1]),
-        np.any(~(edges[1:] >= edges[:-1]) & ~np.isnan(edges[1:] * 1.0)),
-    )
-    if steps_up and steps_down:
-        raise ValueError("bins must be monotonically increasing or decreasing")
+    steps_down = _falls(np.asarray(edges, float))
     rising = np.where(steps_down, edges[::-1], edges)
     places = np.searchsorted(rising, x, "left") if usually(right) else np.searchsorted(rising, x, "right")
     return (len(edges) - places) * steps_down + places * ~steps_down
+
+
+def _falls(edges: Any) -> Any:
+    """The first step that is not level tells; one to or from a NaN is a fall. No later step may go the other way."""
+    k = 1
+    while k < len(edges) and edges[k] == edges[0]:
+        k += 1
+    falls = np.bool_(k < len(edges) and not edges[0] < edges[k])
+    if np.any(np.where(falls, edges[:-1] < edges[1:], edges[:-1] > edges[1:])):
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    return falls
 
 
 def _limits(values: Any, given: Any) -> Any:
@@ -105,7 +112,7 @@ def _given_edges(bins: Any) -> Any:
 
 def _even_edges(values: Any, count: int, low: Any, high: Any) -> Any:
     edges = np.linspace(low, high, count + 1, dtype=np.result_type(values, low, high))
-    if np.any(edges[:-1] >= edges[1:]):
+    if HISTOGRAM_REFUSES_EMPTY_BINS and np.any(edges[:-1] >= edges[1:]):
         raise ValueError(f"Too many bins for data range. Cannot create {count} finite-sized bins.")
     return edges
 
@@ -141,10 +148,24 @@ def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, we
         edges = _given_edges(bins)
         totals = _totals(_places(values, edges), amounts, len(edges) + 1, wide)[:-1]
         # NumPy takes differences of running totals, so a NaN among the weights spoils every later bin.
-        counts = (np.diff(np.cumsum(totals)) if dtype.kind in "fc" else totals[1:]).astype(dtype)
+        running = np.cumsum(totals)
+        if edges.dtype.kind == "f" and np.isnan(edges).any():
+            _total_below_each(running, values, amounts, edges)
+        counts = np.diff(running).astype(dtype)
     if usually(density):
         return counts / np.diff(edges).astype(float) / counts.sum(), edges
     return counts, edges
+
+
+def _total_below_each(totals: Any, values: Any, weights: Any, edges: Any) -> None:
+    """For edges that a NaN has put out of order. NaN sorts last, and the last edge includes what equals it."""
+    for k in range(len(edges)):
+        edge, total = edges[k], totals.dtype.type(0)
+        for i in range(len(values)):
+            x = values[i]
+            if x < edge or (edge != edge and x == x) or (k == len(edges) - 1 and (x == edge or edge != edge)):
+                total += 1 if weights is None else totals.dtype.type(weights[i])
+        totals[k] = total
 
 
 def _in_even_bins(values: Any, weights: Any, edges: Any, low: Any, high: Any, dtype: Any) -> Any:

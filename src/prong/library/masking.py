@@ -14,6 +14,7 @@ from prong.ir import fold
 from prong.ir.nodes import ONE, ZERO, Node, const
 from prong.ir.types import I64, MAX_EXTENT, U32, U64, Scalar
 from prong.library.arguments import as_array
+from prong.library.installed_numpy import NONZERO_NEEDS_AN_AXIS
 from prong.library.registry import primitive
 from prong.staging import arrays, masks
 from prong.staging.casts import is_nonzero
@@ -145,7 +146,9 @@ def true_positions(context: Context, mask: Mask) -> list[Array]:
 def nonzero(context: Context, a: Value) -> Value:
     source = as_array(context, a)
     if not source.shape:
-        context.fail(ValueError, "Calling nonzero on 0d arrays is not allowed.")
+        if NONZERO_NEEDS_AN_AXIS:
+            context.fail(ValueError, "Calling nonzero on 0d arrays is not allowed.")
+        source = arrays.stretched(context, source, (const(1),))
     return Group(tuple(visible(context, row) for row in true_positions(context, mask_of(context, source))))
 
 

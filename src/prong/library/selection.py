@@ -9,7 +9,7 @@ import numpy as np
 from prong.ir import fold
 from prong.ir.nodes import ZERO, Node, const
 from prong.ir.types import F64
-from prong.library import complex_kernels, kernels
+from prong.library import complex_kernels, installed_numpy, kernels
 from prong.library.arguments import as_array, as_axis, as_indices, as_stored_array, integers_of, supported
 from prong.library.composing import for_composites, refuse
 from prong.library.folding import deliver
@@ -40,7 +40,6 @@ from prong.staging.values import (
 )
 
 _ZERO = integer(0)
-_ROUNDING_COPIES_INTEGERS = np.lib.NumpyVersion(np.__version__) >= "2.4.0"
 
 
 def _operands(context: Context, values: Sequence[Value]) -> list[Value]:
@@ -65,8 +64,8 @@ def where(context: Context, condition: Value, x: Value = NONE, y: Value = NONE, 
     dtype = _promoted(context, choices)
     if dtype is None:
         return by_cases(context, choices, lambda a, b: arrays.stored(context, where(context, condition, a, b)))
-    # A Python int that does not fit wraps here.
-    choices = [Number(Kind(c.dtype), c.parts) if isinstance(c, Number) and dtype.kind in "iu" else c for c in choices]
+    if installed_numpy.WHERE_WRAPS_INTS and dtype.kind in "iu":
+        choices = [Number(Kind(c.dtype), c.parts) if isinstance(c, Number) else c for c in choices]
 
     def pick(chosen: Parts, a: Parts, b: Parts) -> Parts:
         return tuple(fold.select(chosen[0], first, second) for first, second in zip(a, b, strict=True))
@@ -102,7 +101,9 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> An
 @primitive(np.ndarray.clip, takes_lazy=True)
 def clip_method(context: Context, a: Value, min: Value = NONE, max: Value = NONE, out: Value = NONE) -> Value:
     source = as_array(context, a)
-    if source.dtype.kind in "iu":  # a Python int beyond the dtype's range is no limit at all
+    if is_none(min) and is_none(max) and installed_numpy.CLIP_NEEDS_A_LIMIT:
+        context.fail(ValueError, "One of max or min must be given")
+    if source.dtype.kind in "iu" and installed_numpy.CLIP_IGNORES_WIDE_LIMITS:
         low, high = part_type(source.dtype).limits
         min = integer(min.node.max(low)) if isinstance(min, Number) and min.kind == PY_INT else min
         max = integer(max.node.min(high)) if isinstance(max, Number) and max.kind == PY_INT and high < 2**63 else max
@@ -159,7 +160,7 @@ def round_(context: Context, a: Value, decimals: Value = _ZERO, out: Value = NON
     keeps_fraction = context.insist(digits >= 0)
     if not keeps_fraction and source.dtype.kind in "iu" and not is_none(out):
         context.fail(TypeError, f"Cannot cast ufunc 'divide' output from float64 to {source.dtype}")
-    if keeps_fraction and source.dtype.kind in "iu" and source.shape and not _ROUNDING_COPIES_INTEGERS:
+    if keeps_fraction and source.dtype.kind in "iu" and source.shape and not installed_numpy.ROUND_COPIES_INTEGERS:
         return deliver(context, source, out)
 
     def rounded(x: Node) -> Node:

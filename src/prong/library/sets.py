@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from prong.library.composing import axes_of, refuse, usually
+from prong.library.composing import axes_of, laid_along, refuse, usually
+from prong.library.installed_numpy import UNIQUE_INVERSE_KEEPS_RANK, UNIQUE_ON_AN_AXIS_JOINS_NANS
 from prong.library.registry import composite
 
 _TABLE_BYTES_FOR_EACH = 8  # a table of flags may take this much memory for each element of the operands
@@ -29,14 +30,14 @@ def unique(
     wants_index, wants_inverse, wants_counts = usually(return_index), usually(return_inverse), usually(return_counts)
     if axis is not None and len(axes_of(a, axis)) < a.ndim:
         values, order, is_first = _distinct_slices(a, axes_of(a, axis)[0])
-        shape = order.shape
+        shape = (laid_along(order, a, axis) if UNIQUE_INVERSE_KEEPS_RANK else order).shape
     else:
         flat, shape = np.ravel(a), a.shape
         # NumPy's stable sort of narrow integers is a radix sort.
         kind: Any = "stable" if wants_index or a.itemsize <= 2 else "quicksort"
         order = np.argsort(flat, kind=kind) if wants_index or wants_inverse else None
         ordered = np.sort(flat, kind=kind) if order is None else flat[order]
-        is_first = _starts_a_run(ordered, equal_nan)
+        is_first = _starts_a_run(ordered, equal_nan if axis is None or UNIQUE_ON_AN_AXIS_JOINS_NANS else False)
         values = ordered[is_first]
     results = (values, order[is_first]) if wants_index else (values,)
     if wants_inverse:

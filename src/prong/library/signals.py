@@ -10,6 +10,7 @@ from prong.library.registry import composite
 
 _POLYNOMIAL = "The coefficients are one-dimensional."
 _STRETCH = 512  # points that are interpolated in one way: each from the one before, or each by a search
+_SHORT_TABLE = 4  # NumPy reads one of this length from the front, which shows if it is out of order
 
 
 def _signal(values: Any, other: Any) -> Any:
@@ -98,7 +99,7 @@ def _interpolate(points: Any, known: Any, values: Any, left: Any, right: Any) ->
     results = np.empty(len(flat))
     for (k,) in independent_indices((len(flat) + _STRETCH - 1) // _STRETCH):
         stretch = slice(k * _STRETCH, (k + 1) * _STRETCH)
-        if _is_smooth(flat[stretch]):
+        if len(known) > _SHORT_TABLE and _is_smooth(flat[stretch]):
             _follow_lines(results[stretch], flat[stretch], known, values, left, right)
         else:
             _search_lines(results[stretch], flat[stretch], known, values, left, right)
@@ -136,27 +137,36 @@ def _parts_of(numbers: Any, part: Any) -> Any:
 
 
 def _interval_of(x: Any, known: Any) -> int:
-    return max(int(np.searchsorted(known, x, "right")) - 1, 0)
+    if len(known) > _SHORT_TABLE:
+        return max(int(np.searchsorted(known, x, "right")) - 1, 0)
+    k = 0
+    for following in range(1, len(known)):
+        k += int((k == following - 1) & (x >= known[following]))
+    return k
 
 
 def _value_at(x: Any, k: int, known: Any, values: Any, left: Any, right: Any) -> Any:
-    """The value, then the line that it is on: the limits of that, a point on it, and its slope."""
+    """The value, then the line that it is on: the limits of that, a point on it, and its slope.
+
+    The two ends of the table are tested first, as in NumPy, so they decide even if the table is out of order.
+    """
+    first, last = known[0], known[-1]
     following = min(k + 1, len(known) - 1)
     start, end, height, next_height = known[k], known[following], values[k], values[following]
     slope = (next_height - height) / (end - start)
     y = slope * (x - start) + height
-    if x < start:
-        y = height if left is None else np.float64(left)
-        return y, np.float64(-np.inf), start, start, y, np.float64(0.0)
-    if x > end:
-        y = height if right is None else np.float64(right)
-        return y, end, np.float64(np.inf), end, y, np.float64(-0.0)
-    if x == start or len(known) == 1:
+    if x > last:
+        y = values[-1] if right is None else np.float64(right)
+        return y, last, np.float64(np.inf), last, y, np.float64(-0.0)
+    if x < first:
+        y = values[0] if left is None else np.float64(left)
+        return y, np.float64(-np.inf), min(first, last), first, y, np.float64(0.0)
+    if x == start or (k == following and x == x) or len(known) == 1:
         y = height
     elif y != y and x == x:  # an infinity may spoil the line from one end only
         y = slope * (x - end) + next_height
         y = height if y != y and height == next_height else y
-    return y, start, end, start, height, slope
+    return y, max(start, first), min(end, last), start, height, slope
 
 
 def _coefficients(p: Any) -> Any:

@@ -278,7 +278,7 @@ def searchsorted(context: Context, a: Value, v: Value, side: Value = _LEFT, sort
         def halve(_: Index, state: list[Node]) -> list[Node]:
             low, count = state
             half = count // 2
-            return [low + (half & -comes_first(low + half - 1).cast(I64)), count - half]
+            return [low + (half & -comes_first(low + half).cast(I64)), count - half]
 
         def search() -> list[Node]:
             low, _ = builder.loop([_bit_length(length - 1)], [f"{context.name}.search"], [ZERO, length], halve)

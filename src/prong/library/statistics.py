@@ -6,13 +6,15 @@ import numpy as np
 
 from prong.library.composing import axes_of, laid_along, usually
 from prong.library.folding import deliver
+from prong.library.installed_numpy import COUNT_IS_A_PYTHON_INT, COV_TRANSPOSES_ONE_ROW
 from prong.library.products import hermitian_product
 from prong.library.registry import composite
 
 
 @composite(np.count_nonzero)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return np.sum(np.asarray(a, bool), axis=axis, keepdims=keepdims)
+    count = np.sum(np.asarray(a, bool), axis=axis, keepdims=keepdims)
+    return int(count) if COUNT_IS_A_PYTHON_INT and axis is None and not usually(keepdims) else count
 
 
 @composite(np.ptp)
@@ -150,7 +152,7 @@ def cov(
 ) -> Any:
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be integer")
-    data = _as_variables(np.asarray(m), rowvar, False)
+    data = _as_variables(np.asarray(m), rowvar, not COV_TRANSPOSES_ONE_ROW)
     if not usually(len(data) > 0):
         return np.empty((0, 0))
     if y is not None:

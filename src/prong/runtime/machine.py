@@ -14,6 +14,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import marshal
+import os
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -59,6 +60,7 @@ class Host:
     vector_bytes: int
     data_layout: str
     cache_bytes: int  # of the largest cache that a core has to itself
+    memory_bytes: int  # rounded up to a power of two, because the exact figure varies from boot to boot
 
     @property
     def has_mask_registers(self) -> bool:
@@ -77,8 +79,9 @@ def host() -> Host:
         features = ""
     enabled = features.split(",")
     vector_bytes = 64 if "+avx512f" in enabled else 32 if "+avx2" in enabled else 16
+    memory_bytes = 1 << (os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") - 1).bit_length()
     with closing(_target_machine(triple, cpu, features)) as machine:
-        return Host(triple, cpu, features, vector_bytes, str(machine.target_data), _second_level_cache())
+        return Host(triple, cpu, features, vector_bytes, str(machine.target_data), _second_level_cache(), memory_bytes)
 
 
 def _second_level_cache() -> int:

@@ -106,3 +106,18 @@ def _check_call(compiled, got_args, want, want_error, want_args, rounding):
     for wanted, found in zip(leaves(want), leaves(got), strict=True):
         # `s = 0` may come back in the NumPy type of what a loop would have added to it.
         assert isinstance(found, np.generic) or kinds(wanted) == kinds(found), f"wanted {wanted!r}, got {found!r}"
+
+
+def laid_out(array, order):
+    """A dense copy with its axes in this order in memory, from the outermost."""
+    return array.transpose(order).copy().transpose(np.argsort(order))
+
+
+def layouts(result):
+    """Of each array with several axes: the order in memory of those longer than 1, and how it is contiguous."""
+
+    def layout(array):
+        axes = sorted((k for k in range(array.ndim) if array.shape[k] > 1), key=lambda k: -abs(array.strides[k]))
+        return "".join(map(str, axes)) + "C" * array.flags.c_contiguous + "F" * array.flags.f_contiguous
+
+    return [layout(leaf) for leaf in leaves(result) if isinstance(leaf, np.ndarray) and leaf.size and leaf.ndim > 1]

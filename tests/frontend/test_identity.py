@@ -130,10 +130,9 @@ def test_whether_two_arguments_are_one_object_is_not_guessed():
         prong.jit(lambda a, b: a is b)(U, U)
 
 
-def test_a_view_that_depends_on_numpys_layout_is_not_returned_beside_its_base():
+def test_a_reshaped_result_in_fortran_order_is_a_view_of_its_base():
     def reshaped(m):
         base = m.T + 1
         return base, base.reshape(2, 2, 1)
 
-    with pytest.raises(prong.CompileError, match="depends on a layout"):
-        prong.jit(reshaped)(U.reshape(2, 2))
+    agrees(reshaped, U.reshape(2, 2))

@@ -141,7 +141,14 @@ def writes_through_ravel(a, n):
         writes_through_ravel(a, n - 1)
 
 
+def ravels_a_result_in_fortran_order(n):
+    a = np.ones((n, n)).T * 2
+    writes_through_ravel(a, n)
+    return a
+
+
 CASES = [
+    (ravels_a_result_in_fortran_order, 3),
     (writes_a_swapped_result, INTS[:20].copy(), INTS[20:40].copy(), 2),
     (transposes, RANDOM.random((20, 33)), np.zeros((33, 20))),
     (lambda x: branches_on_constants(5, x), 1.0),
@@ -244,7 +251,6 @@ def makes_a_function(n):
     ("function", "text"),
     [
         (lambda n: longer_paths((), n), "`longer_paths` calls itself with arguments whose types keep changing"),
-        (lambda n: writes_through_ravel(np.ones((n, n)).T * 2, n), "depends on a layout that NumPy chooses"),
         (deeper_arrays, "has more than 6 different types"),
         (lambda n: over_a_range(range(n), n), "a range cannot be passed, as `values`, to a recursive function"),
         (lambda n: makes_a_function(n)(), "a function cannot be returned from a recursive function"),

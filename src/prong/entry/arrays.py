@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from prong import signature
 from prong.backends.cpu.text import Value, constant
-from prong.entry.writer import FALSE, TRUE, Writer
+from prong.entry.writer import FALSE, Writer
 from prong.ir.types import I32, I64, SCALAR_OF_DTYPE
 from prong.runtime import cpython
 from prong.signature import NARROW, ArrayKey
@@ -57,12 +57,12 @@ class ArrayLeaf:
 
     def _require_order(self) -> None:
         code, key = self.code, self.key
-        descends, previous = TRUE, constant(-1)
-        for step, extent in zip(self._steps, self.shape, strict=True):
-            counts = code.all_of([code.test("sgt", extent, 1), code.test("ne", step, 0)])
-            descends = code.all_of([descends, code.any_of([code.negated(counts), code.test("ule", step, previous)])])
+        overlaps, previous = self._overlaps_itself(), constant(-1)
+        conditions = [overlaps if key.order is None else code.negated(overlaps)]
+        for axis in key.order or ():
+            step, counts = self._steps[axis], code.test("sgt", self.shape[axis], 1)
+            conditions.append(code.any_of([code.negated(counts), code.test("ule", step, previous)]))
             previous = code.select(counts, step, previous)
-        conditions = [descends if key.layout == "descending" else code.negated(descends)]
         for axis in range(key.unit_axis or 0, key.rank):
             conditions.append(code.test("eq" if axis == key.unit_axis else "ne", self.strides[axis], self._itemsize))
         code.require(code.all_of(conditions))
@@ -116,7 +116,7 @@ class ArrayLeaf:
         return code.choose(meet, search, lambda: FALSE)
 
     def _overlaps_itself(self) -> Value:
-        """As `_overlaps_itself`, without sorting: each step must clear all the axes whose steps are no longer."""
+        """As `overlaps_itself`, without sorting: each step must clear all the axes whose steps are no longer."""
         if self._is_contiguous:
             return FALSE
         code, spans, clashes = self.code, self._spans(self._steps), []

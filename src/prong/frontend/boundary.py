@@ -194,6 +194,8 @@ class Boundary:
         self, name: str, key: ArrayKey, shape: list[Node], strides: Index, parameter: Callable[[Var], Var]
     ) -> Array:
         context, part = self.context, part_type(key.dtype)
+        order = (*(key.order or range(key.rank)), *range(key.rank, len(shape)))
+        shape, strides = [shape[axis] for axis in order], tuple(strides[axis] for axis in order)
         if key.dtype.kind == "c":
             shape, strides = [*shape, const(2)], (*strides, const(part.size))
         value = parameter(Var(ArrayType(part, tuple(shape), strides), name))
@@ -201,8 +203,8 @@ class Boundary:
         self._array_parameters[len(self.leaves) - 1] = value
         context.function.residents += [value] * key.on_gpu
         context.function.read_only += [value] * (not key.writeable)
-        root = Root(sites, keeps_c_order=key.layout in ("C", "descending"), is_aligned=key.aligned, is_argument=True)
-        array = context.own(value, key.dtype, root, context.outermost)
+        root = Root(sites, is_ordered=key.order is not None, is_aligned=key.aligned, is_argument=True)
+        array = context.own(value, key.dtype, root, context.outermost).untransposed(order)
         array = replace(array, writeable=TRUE if key.writeable else FALSE)
         self._arrays.append(array)
         return array

@@ -108,10 +108,10 @@ def _parameter(context: Context, form: Form, number: int, scalars: Sequence[Node
         return layout.array(region, scalars)
     params[number] = Var(layout.ir_type(scalars), form.array_names[number])
     root = layout.root(frozenset([leaf_site(number)]))
-    root.is_argument = layout.has_numpys_strides
+    root.is_argument = True
     array = context.own(params[number], layout.dtype, root, context.outermost)
-    array = replace(array, writeable=layout.array(root, scalars).writeable)
-    if not root.is_argument:
+    array = replace(layout.restored(array), writeable=layout.array(root, scalars).writeable)
+    if root.is_column:
         context.pinned.append(array)  # the caller may still hold it, when a `ravel` of it is written
     return array
 

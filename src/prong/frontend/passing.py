@@ -16,8 +16,8 @@ from prong.frontend.scopes import Code
 from prong.ir.function import c_strides
 from prong.ir.nodes import TRUE, Const, Node, Var, const
 from prong.ir.types import MAX_EXTENT, ArrayType, Scalar
-from prong.staging.arrays import elements_of
 from prong.staging.context import Context
+from prong.staging.layouts import nested_order
 from prong.staging.pairing import form_of
 from prong.staging.values import (
     UNBOUND,
@@ -27,6 +27,7 @@ from prong.staging.values import (
     Either,
     Frame,
     MaybeBound,
+    Order,
     Root,
     Site,
     Static,
@@ -66,14 +67,15 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
+    """Its axes are in the order of memory, where that is known."""
+
     dtype: DType
     shape: tuple[Size, ...]
     strides: tuple[Size, ...] | None  # None for C order
     writeable: Size
     address: int | None  # in a region
-    keeps_c_order: bool
+    order: Order | None
     is_aligned: bool
-    has_numpys_strides: bool
     is_column: bool
 
     def ir_type(self, scalars: Sequence[Node]) -> ArrayType:
@@ -82,16 +84,19 @@ class Layout:
         return ArrayType(part, shape + (const(2),) * pair, strides + (const(part.size),) * pair)
 
     def root(self, sites: frozenset[Site]) -> Root:
-        return Root(sites, keeps_c_order=self.keeps_c_order, is_aligned=self.is_aligned, is_column=self.is_column)
+        return Root(sites, is_ordered=self.order is not None, is_aligned=self.is_aligned, is_column=self.is_column)
 
     def array(self, root: Root, scalars: Sequence[Node]) -> Array:
         (shape, strides), writeable = self._sizes(scalars), _node(self.writeable, scalars)
         if self.address is None:
-            return whole(root, self.dtype, shape, writeable)
-        root.keeps_c_order &= self.keeps_c_order
+            return self.restored(whole(root, self.dtype, shape, writeable))
         root.is_column |= self.is_column
         steps = tuple((stride,) for stride in strides)
-        return Array(root, self.dtype, shape, (scalars[self.address],), steps, writeable=writeable)
+        return self.restored(Array(root, self.dtype, shape, (scalars[self.address],), steps, writeable=writeable))
+
+    def restored(self, array: Array) -> Array:
+        """With its axes in the program's order."""
+        return array if self.order is None else array.untransposed(self.order)
 
     def _sizes(self, scalars: Sequence[Node]) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
         shape = tuple(_node(size, scalars) for size in self.shape)
@@ -151,7 +156,7 @@ class Packer:
     def __init__(
         self, context: Context, code_of: Callable[[Closure], Code], arguments: Filling | None, is_loose: bool
     ) -> None:
-        """With `arguments`, it packs a result. A loose form leaves out C order and equal extents."""
+        """With `arguments`, it packs a result. A loose form leaves out density, equal extents and all orders but C."""
         self._is_loose = is_loose
         self._context, self._code_of, self._is_result = context, code_of, arguments is not None
         self._given = arguments or Filling([], [])
@@ -235,11 +240,14 @@ class Packer:
         if self._is_optional and not array.shape:
             self._refuse(array, "use a number, or an array with one axis")
         context, root, size = self._context, array.root, const(array.dtype.itemsize)
+        self.arrays.append(array)
+        order = nested_order(context.facts, array)
+        if order is not None and order != tuple(sorted(order)):
+            order, array = (None, array) if self._is_loose else (order, array.transposed(order))
         address, strides = context.layout(array, context.scope.get(root))
         is_dense = not self._is_loose and all(
             map(context.facts.equal, strides, c_strides(array.shape, array.dtype.itemsize))
         )
-        has_numpys_strides = root.keeps_c_order or (root.is_argument and not self._is_result)
         layout = Layout(
             array.dtype,
             tuple(self._extent(array, axis) for axis in range(len(array.shape))),
@@ -248,12 +256,10 @@ class Packer:
             else tuple(size if s == size else self._slot(s, f"_stride{k}") for k, s in enumerate(strides)),
             TRUE if array.writeable == TRUE else self._slot(array.writeable, "_writeable"),
             self._slot(address, "_address") if root.is_region else None,
-            has_numpys_strides and (root.is_region or elements_of(context, array).keeps_c_order),
+            order,
             root.is_aligned,
-            has_numpys_strides and not self._is_result,
             root.is_column,
         )
-        self.arrays.append(array)
         self._layouts.append((layout, self._name))
         return len(self.arrays) - 1
 

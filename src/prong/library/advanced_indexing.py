@@ -12,10 +12,10 @@ from prong.ir.nodes import ZERO, Node, value_of
 from prong.ir.types import I64
 from prong.library import masking
 from prong.library.positions import from_front, wrapped
-from prong.staging import arrays, masks
+from prong.staging import arrays, layouts, masks
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
-from prong.staging.values import Array, Index, Lazy, Parts, part_type
+from prong.staging.values import Array, Index, Layout, Lazy, Parts, part_type
 
 Picks = Mapping[int, Array | Lazy]  # index arrays and masks, by the first axis of the view that each applies to
 
@@ -24,6 +24,7 @@ Picks = Mapping[int, Array | Lazy]  # index arrays and masks, by the first axis 
 class _Selection:
     shape: Index
     place: Callable[[Index], Index]  # from an index of the result to one of the view
+    layout: Layout = ()
 
 
 def _check_masks(context: Context, view: Array, picks: Picks) -> None:
@@ -81,7 +82,15 @@ def _select(context: Context, view: Array, picks: Picks, together: bool, writes:
         return tuple(by_axis[axis] for axis in range(len(view.shape)))
 
     kept = tuple(view.shape[axis] for axis in others)
-    return _Selection(kept[:before] + picked + kept[before:], place)
+    # In memory, NumPy puts the axes of the indices outermost, wherever they stand in the shape.
+    own = arrays.layout_of(context, view)
+    like_indices = layouts.of_ufunc([layouts.of_lazy(index) for index in elements.values()], picked)
+    layout = layouts.nesting(
+        layouts.either(fold.all_of(n.eq(1) for n in kept), like_indices, layouts.in_order(range(len(picked)))),
+        layouts.of_copy(kept, tuple(own[axis] for axis in others)),
+    )
+    of_picks, of_others = layout[: len(picked)], layout[len(picked) :]
+    return _Selection(kept[:before] + picked + kept[before:], place, of_others[:before] + of_picks + of_others[before:])
 
 
 def gather(context: Context, view: Array, picks: Picks, together: bool) -> Array:
@@ -90,8 +99,7 @@ def gather(context: Context, view: Array, picks: Picks, together: bool) -> Array
         (packed,) = masking.pack(context, masking.mask_of(context, mask), [arrays.elements_of(context, view)])
         return masking.visible(context, packed)
     selection, elements = _select(context, view, picks, together), arrays.elements_of(context, view)
-    keeps_c_order = len(selection.shape) < 2 or (elements.keeps_c_order and min(picks) == 0 and len(picks) == 1)
-    gathered = Lazy(view.dtype, selection.shape, lambda at: elements.element(selection.place(at)), (), keeps_c_order)
+    gathered = Lazy(view.dtype, selection.shape, lambda at: elements.element(selection.place(at)), (), selection.layout)
     return arrays.store(context, gathered)
 
 
@@ -165,13 +173,11 @@ def store_where(
 ) -> None:
     """Where nobody else can see the array, the other elements are written back, which is faster than a branch."""
     if view.root.may_be_from_outside or view.root.is_region:
-        return arrays.scatter(
-            context, view, view.shape, lambda at: (at, new(at), is_chosen(at)), not view.root.is_region
-        )
+        return arrays.sweep(context, view, lambda at: (at, new(at), is_chosen(at)), not view.root.is_region)
     old = arrays.elements_of(context, view)
 
     def blended(at: Index) -> tuple[Index, Parts, None]:
         pairs = zip(cast_parts(new(at), view.dtype), old.element(at), strict=True)
         return at, tuple(fold.select(is_chosen(at), *pair) for pair in pairs), None
 
-    return arrays.scatter(context, view, view.shape, blended)
+    return arrays.sweep(context, view, blended)

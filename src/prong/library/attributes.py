@@ -10,6 +10,7 @@ from prong.ir.nodes import FALSE, const
 from prong.library import instances, records, registry, shapes
 from prong.library.arguments import as_stored_array
 from prong.library.flat import Flat
+from prong.library.reshaping import fortran_or_c
 from prong.signature import field_names
 from prong.staging import arrays
 from prong.staging.context import Context
@@ -79,6 +80,7 @@ def _of_array(context: Context, value: Array | Lazy, name: str) -> Value:
         if array.dtype.kind == "c":
             return array.component(name == "imag")
         zeros = arrays.constant_array(array.dtype, (const(0, part_type(array.dtype)),), array.shape)
+        zeros = replace(zeros, layout=fortran_or_c(context, array))
         return array if name == "real" else replace(arrays.store(context, zeros), writeable=FALSE)
     return _method(context, value, name)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from prong.library.composing import for_each_index, independent_indices
+from prong.library.laying_out import fortran_if
 from prong.library.registry import composite
 
 
@@ -22,7 +23,7 @@ def unpackbits(a: Any, /, axis: Any = None, count: Any = None, bitorder: str = "
         raise ValueError("-count larger than number of elements")
     result = np.empty((*lanes.shape[:-1], length), np.uint8)
     for_each_index(lanes.shape[:-1], lambda at: _unpack(result[at], lanes[at], bitorder == "big"))
-    return result if axis is None else np.ascontiguousarray(np.moveaxis(result, -1, axis))
+    return result if axis is None else fortran_if(np.moveaxis(result, -1, axis), a)
 
 
 def _unpack(flags: Any, packed: Any, is_big: bool) -> None:

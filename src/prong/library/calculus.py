@@ -39,7 +39,8 @@ def _register_standard_running(name: str, ufunc: Any) -> None:
         if out is not None:
             refuse("`out` is not supported together with `include_initial`", "assign the result instead")
         totals = ufunc.accumulate(a, own, dtype)
-        return np.concatenate((_as_border(totals.dtype.type(ufunc is np.multiply), totals, own), totals), own)
+        initial = np.full_like(totals, int(ufunc is np.multiply), shape=(*a.shape[:own], 1, *a.shape[own + 1 :]))
+        return np.concatenate((initial, totals), own)
 
     if hasattr(np, name):  # from NumPy 2.1
         composite(getattr(np, name))(running)

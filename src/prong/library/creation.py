@@ -1,7 +1,6 @@
 """Making and converting arrays."""
 
 import operator
-from dataclasses import replace
 
 import numpy as np
 
@@ -29,7 +28,7 @@ from prong.library.reshaping import is_c_contiguous, reversed_axes
 from prong.library.shapes import with_rank
 from prong.library.ufuncs import fill_where
 from prong.runtime.machine import host
-from prong.staging import arrays
+from prong.staging import arrays, layouts
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
 from prong.staging.control import choose
@@ -41,6 +40,7 @@ from prong.staging.values import (
     DType,
     Index,
     Kind,
+    Layout,
     Lazy,
     Mixed,
     Number,
@@ -76,39 +76,37 @@ def checked_shape(context: Context, shape: Index, dtype: DType) -> Index:
     return shape
 
 
-def _new(context: Context, shape: Index, dtype: DType, value: Value | None, order: str | None) -> Array:
-    """An order of None is one that NumPy would take from an array whose own we do not know."""
-    if order == "F":
-        array = reversed_axes(context.new_array(dtype, shape[::-1]))
-    else:
-        array = context.new_array(dtype, shape, keeps_c_order=order == "C")
+def _new(context: Context, shape: Index, dtype: DType, value: Value | None, layout: Layout) -> Array:
+    array = layouts.new_array(context, dtype, shape, layout)
     if isinstance(value, Number) and (value.kind.letter != "i" or installed_numpy.COPYTO_WRAPS_INTS):
         value = Number(Kind(value.dtype), value.parts)  # `np.full` casts it without a check
     if value is not None:
-        source = arrays.fitted(context, as_array(context, value, dtype), shape)
-        if order == "F":
-            backwards = replace(source, shape=shape[::-1], element=lambda index: source.element(index[::-1]))
-            arrays.fill(context, reversed_axes(array), backwards)
-        else:
-            arrays.fill(context, array, source)
+        arrays.fill(context, array, arrays.fitted(context, as_array(context, value, dtype), shape))
     return array
 
 
-def _order_like(context: Context, order: Value, model: Lazy) -> str | None:
+def _layout_for(letter: str | None, rank: int) -> Layout:
+    return layouts.in_order(range(rank)[:: -1 if letter == "F" else 1])
+
+
+def _layout_like(context: Context, order: Value, model: Lazy, rank: int) -> Layout:
     letter = as_option(context, "order", order, "C", "F", "K", None)
-    return letter if letter in ("C", "F") else "C" if model.keeps_c_order else None
+    if letter in ("K", None) and rank == len(model.shape):
+        return layouts.of_copy(model.shape, layouts.of_lazy(model))
+    return _layout_for(letter, rank)
 
 
 def _with_shape(context: Context, shape: Value, dtype: DType, value: Value | None, order: Value) -> Array:
-    letter = as_option(context, "order", order, "C", "F", None) or "C"
-    return _new(context, checked_shape(context, as_indices(context, shape), dtype), dtype, value, letter)
+    letter = as_option(context, "order", order, "C", "F", None)
+    extents = checked_shape(context, as_indices(context, shape), dtype)
+    return _new(context, extents, dtype, value, _layout_for(letter, len(extents)))
 
 
 def _like(context: Context, a: Value, dtype: Value, order: Value, shape: Value, value: Value | None) -> Array:
     model = arrays.elements_of(context, as_array(context, a))
     element = as_dtype(context, dtype, model.dtype)
     extents = model.shape if is_none(shape) else checked_shape(context, as_indices(context, shape), element)
-    return _new(context, extents, element, value, _order_like(context, order, model))
+    return _new(context, extents, element, value, _layout_like(context, order, model, len(extents)))
 
 
 def _register(plain: object, like: object, value: Value | None) -> None:
@@ -154,7 +152,7 @@ def fill(context: Context, a: Value, value: Value) -> Value:
 
 
 def converted(context: Context, source: Array | Lazy, dtype: DType) -> Lazy:
-    return arrays.mapped([arrays.elements_of(context, source)], dtype, source.shape, lambda x: cast_parts(x, dtype))
+    return arrays.mapped([arrays.copied(context, source)], dtype, source.shape, lambda x: cast_parts(x, dtype))
 
 
 @primitive(np.ndarray.astype, takes_lazy=True)
@@ -182,8 +180,8 @@ def astype_function(context: Context, x: Value, dtype: Value, /, *, copy: Value 
 @primitive(np.ndarray.copy, takes_lazy=True)
 def copy_method(context: Context, a: Value, order: Value = _C) -> Value:
     elements = arrays.elements_of(context, as_array(context, a))
-    letter = _order_like(context, _C if is_none(order) else order, elements)
-    return a if isinstance(a, Number | Mixed) else _new(context, elements.shape, elements.dtype, elements, letter)
+    layout = _layout_like(context, _C if is_none(order) else order, elements, len(elements.shape))
+    return a if isinstance(a, Number | Mixed) else _new(context, elements.shape, elements.dtype, elements, layout)
 
 
 @primitive(np.copy, takes_lazy=True)
@@ -205,7 +203,7 @@ def asarray(context: Context, a: Value, dtype: Value = NONE, order: Value = NONE
         return copy_method(context, converted(context, source, element), _K if is_none(order) else order)
     if letter in ("K", None):
         return source
-    if source.has_unknown_layout:
+    if source.root.is_column:
         return context.doubled(source, as_stored_array(context, copy_method(context, source, order)))
     contiguous = is_c_contiguous(context, source if letter == "C" else reversed_axes(source))
     context.decide(contiguous)

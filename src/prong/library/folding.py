@@ -17,7 +17,7 @@ from prong.ir.summation import PARTIALS
 from prong.library import complex_kernels, kernels, scans
 from prong.library.arguments import as_array, as_axes, check_cast
 from prong.library.registry import primitive
-from prong.staging import arrays, masks
+from prong.staging import arrays, layouts, masks
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
 from prong.staging.numbers import static_flag
@@ -205,7 +205,9 @@ class Reduction:
         return None if context.loop_depth or context.facts.proves(fold.product(array.shape) <= scans.BLOCK) else array
 
     def result(self, dtype: DType, element: Callable[[Index], Parts], out: Value) -> Value:
-        expression = replace(self.source, dtype=dtype, shape=self.shape, element=element)
+        every = layouts.of_ufunc([layouts.of_lazy(self.source)], self.source.shape)
+        layout = tuple(every[axis] for axis in self.kept)
+        expression = replace(self.source, dtype=dtype, shape=self.shape, element=element, layout=layout)
         return deliver(self.context, arrays.stored(self.context, arrays.result_of(self.context, expression)), out)
 
 

@@ -216,7 +216,7 @@ def histogramdd(sample: Any, bins: Any = 10, range: Any = None, density: Any = N
         edges = [*edges, _edges_of_axis(values, bins[axis], limits[axis])]
         cells = cells * (len(edges[axis]) + 1) + _places(values, edges[axis])
     shape = [len(line) + 1 for line in edges]
-    totals = np.bincount(cells, weights, math.prod(shape)).reshape(shape)[(slice(1, -1),) * rank].astype(float)
+    totals = np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(float)[(slice(1, -1),) * rank]
     if usually(density):
         total = totals.sum()
         for axis, line in enumerate(edges):

@@ -25,6 +25,7 @@ CLIP_IGNORES_WIDE_LIMITS = not _raises(lambda: np.clip(_BYTES, -1, 256))
 
 CLIP_NEEDS_A_LIMIT = _raises(lambda: _BYTES.clip(None, None))
 ROUND_COPIES_INTEGERS = np.round(_BYTES) is not _BYTES
+ROUND_KEEPS_ORDER = np.round(np.zeros((2, 2), complex).T).flags.f_contiguous
 HISTOGRAM_REFUSES_EMPTY_BINS = _raises(lambda: np.histogram([1.0, np.nextafter(1.0, 2.0)], 10))
 UNIQUE_ON_AN_AXIS_JOINS_NANS = len(np.unique([np.nan, np.nan], axis=0)) == 1
 UNIQUE_INVERSE_KEEPS_RANK = np.unique([[0]], return_inverse=True, axis=0)[1].ndim == 2

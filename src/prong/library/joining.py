@@ -23,9 +23,10 @@ from prong.library.indexing import get_item
 from prong.library.iteration import unpack
 from prong.library.positions import from_front, wrapped
 from prong.library.registry import primitive
-from prong.library.reshaping import flattened, in_c_order
+from prong.library.reshaping import flattened, fortran_or_c, in_c_order
 from prong.library.shapes import at_least, expand_dims, moveaxis, sliced, with_item, with_rank
 from prong.staging import arrays as staged
+from prong.staging import layouts
 from prong.staging.context import Context
 from prong.staging.numbers import as_index
 from prong.staging.values import (
@@ -35,6 +36,7 @@ from prong.staging.values import (
     DType,
     Group,
     Index,
+    Layout,
     Mixed,
     Number,
     Static,
@@ -67,7 +69,12 @@ def _rows_joined(context: Context, arrange: Any, rows: Value, axis: Value, *opti
     """They are joined already, so it remains to arrange their axes and to copy them."""
     context.require(as_array(context, rows).shape[0] > 0, ValueError, "need at least one array to concatenate")
     arranged = as_stored_array(context, context.call(Static(arrange), [rows, axis], {}))
-    return _joined(context, [arranged], _ZERO, *options)
+    piece = as_stored_array(context, rows).row(ZERO)
+    if arrange is _stacked:
+        piece = expand_dims(context, piece, axis)
+    rank = len(arranged.shape)
+    layout = _layout_of(context, [piece]) if len(piece.shape) == rank else layouts.in_order(range(rank))
+    return _joined(context, [arranged], _ZERO, *options, layout=layout)
 
 
 def _stacked(rows: Any, axis: int) -> Any:
@@ -107,9 +114,13 @@ def _joined_shape(context: Context, shapes: Sequence[Index], axis: int) -> Index
     return with_item(first, axis, sum((shape[axis] for shape in shapes), ZERO))
 
 
-def _target(context: Context, pieces: Sequence[Array], shape: Index, dtype: DType, out: Value) -> Array:
+def _layout_of(context: Context, pieces: Sequence[Array]) -> Layout:
+    return layouts.of_concatenation([staged.elements_of(context, piece) for piece in pieces])
+
+
+def _target(context: Context, layout: Layout, shape: Index, dtype: DType, out: Value) -> Array:
     if is_none(out):
-        return context.new_array(dtype, shape, all(staged.elements_of(context, p).keeps_c_order for p in pieces))
+        return layouts.new_array(context, dtype, shape, layout)
     if not isinstance(out, Array):
         context.fail(TypeError, "'out' must be an array")
     if len(out.shape) != len(shape):
@@ -128,6 +139,8 @@ def _joined(
     out: Value = NONE,
     dtype: Value = NONE,
     casting: Value = _SAME_KIND,
+    *,
+    layout: Layout | None = None,
 ) -> Array:
     if not is_none(out) and not is_none(dtype):
         context.fail(TypeError, "concatenate() only takes `out` or `dtype` as an argument, but both were provided.")
@@ -136,7 +149,8 @@ def _joined(
     along = 0 if is_none(axis) else as_axis(context, axis, len(pieces[0].shape))
     element = out.dtype if isinstance(out, Array) else as_dtype(context, dtype, promoted(context, pieces))
     spans = [flattened(piece) for piece in pieces] if is_none(axis) else pieces
-    target = _target(context, spans, _joined_shape(context, [span.shape for span in spans], along), element, out)
+    shape = _joined_shape(context, [span.shape for span in spans], along)
+    target = _target(context, layout or _layout_of(context, spans), shape, element, out)
     start: Node = ZERO
     for piece in pieces:
         check_cast(context, piece.dtype, element, casting)
@@ -242,7 +256,8 @@ def block(context: Context, arrays: Value) -> Value:
     rank = max(depth, highest)
     shape, blocks = arrange(arrays, rank - depth)
     pieces = [piece for _, piece in blocks]
-    result = _target(context, pieces, shape, promoted(context, pieces), NONE)
+    layout = _layout_of(context, pieces) if depth else layouts.in_order(range(rank))
+    result = _target(context, layout, shape, promoted(context, pieces), NONE)
     for corner, piece in blocks:
         place = replace(result, origin=result.position(corner), shape=piece.shape)
         staged.fill(context, place, staged.elements_of(context, piece))
@@ -277,10 +292,9 @@ def insert(context: Context, arr: Value, obj: Value, values: Value, axis: Value 
     given = with_rank(as_stored_array(context, values, array.dtype), len(array.shape))
     given = moveaxis(context, given, _ZERO, integer(along))
     new = staged.fitted(context, given, with_item(array.shape, along, given.shape[along]))
-    middle = staged.store(context, converted(context, new, array.dtype))
-    return _joined(
-        context, [sliced(array, along, ZERO, at), middle, sliced(array, along, at, extent - at)], integer(along)
-    )
+    middle = staged.store_in_c_order(context, converted(context, new, array.dtype))
+    pieces = [sliced(array, along, ZERO, at), middle, sliced(array, along, at, extent - at)]
+    return _joined(context, pieces, integer(along), layout=fortran_or_c(context, array))
 
 
 @primitive(np.delete)
@@ -290,7 +304,7 @@ def delete(context: Context, arr: Value, obj: Value, axis: Value = NONE) -> Valu
     if isinstance(obj, Number | Mixed):
         at = wrapped(context, _position(context, obj), extent, along)
         kept = [sliced(array, along, ZERO, at), sliced(array, along, at + ONE, extent - at - 1)]
-        return _joined(context, kept, integer(along))
+        return _joined(context, kept, integer(along), layout=fortran_or_c(context, array))
     if not (isinstance(obj, Group) and (obj.cls is slice or not obj.items)):
         obj = as_array(context, obj)
     mask = context.call(Static(_all_but), [integer(extent), Group((obj,))], {})

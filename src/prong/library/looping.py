@@ -9,6 +9,7 @@ from prong.ir.function import unravel
 from prong.ir.nodes import Node
 from prong.library.arguments import as_dtype, as_indices, as_stored_array, items_of
 from prong.library.creation import checked_shape
+from prong.library.laying_out import as_gufunc_result
 from prong.library.registry import composite, primitive
 from prong.staging import arrays
 from prong.staging.context import Context
@@ -75,7 +76,7 @@ def _vectorized(function: Any, dtype: Any, *args: Any) -> Any:
     results = np.empty_like(operands[0], dtype, shape=lines[0].size)
     for k in range(len(results)):
         results[k] = function(*[line[k].item() for line in lines])
-    return results.reshape(operands[0].shape)
+    return as_gufunc_result(results.reshape(operands[0].shape), 0, *[(operand, 0) for operand in operands])
 
 
 @composite(np.s_, note="It is indexed.")

@@ -12,6 +12,7 @@ from prong.ir.nodes import ZERO, Node, const
 from prong.ir.types import MAX_EXTENT
 from prong.library.arguments import as_array, as_dtype, as_stored_array
 from prong.library.creation import checked_shape, copy_method
+from prong.library.laying_out import of_triangle
 from prong.library.registry import composite, primitive
 from prong.library.shapes import diagonal, diagonal_of
 from prong.staging import arrays
@@ -63,7 +64,7 @@ def _register_triangle(function: object, keeps: Callable[[Node, Node], Node]) ->
         def element(at: Index) -> Parts:
             return tuple(select(keeps(at[-1] - at[-2], offset), x, const(0, x.scalar)) for x in elements.element(at))
 
-        return arrays.result_of(context, replace(elements, element=element))
+        return arrays.result_of(context, replace(elements, element=element, layout=of_triangle(elements)))
 
 
 _register_triangle(np.tril, operator.le)

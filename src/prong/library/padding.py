@@ -13,8 +13,9 @@ from prong.library.arguments import as_option, as_stored_array, require_default
 from prong.library.creation import checked_shape
 from prong.library.iteration import unpack
 from prong.library.registry import primitive
+from prong.library.reshaping import fortran_or_c
 from prong.library.shapes import moveaxis, sliced
-from prong.staging import arrays
+from prong.staging import arrays, layouts
 from prong.staging.context import Context
 from prong.staging.numbers import as_element, as_index
 from prong.staging.values import NONE, Array, Counted, Group, Index, Kind, Number, Parts, Static, Value, integer
@@ -91,7 +92,8 @@ def pad(
         message = f"can't extend empty axis {axis} using modes other than 'constant' or 'empty'"
         context.require((extent > 0) | shape[axis].eq(0), ValueError, message)
     elements = arrays.elements_of(context, source)
-    result = context.new_array(source.dtype, checked_shape(context, shape, source.dtype), elements.keeps_c_order)
+    layout = fortran_or_c(context, source)
+    result = layouts.new_array(context, source.dtype, checked_shape(context, shape, source.dtype), layout)
     arrays.fill(context, _inside(result, source, widths, 0), elements)
     for axis in range(rank if name != "empty" else 0):
         lanes = _inside(result, source, widths, axis + 1)

@@ -212,7 +212,7 @@ def dot(context: Context, a: Value, b: Value, out: Value = NONE) -> Value:
         complaint = "output array is not acceptable (must have the right datatype, and be a C-Array)"
         if out.dtype != np.result_type(left.dtype, right.dtype):
             context.fail(ValueError, complaint)
-        if not out.has_unknown_layout:
+        if not out.root.is_column:
             context.require(is_c_contiguous(context, out), ValueError, complaint)
     if len(right.shape) <= 2:
         return matmul(context, left, right, out)

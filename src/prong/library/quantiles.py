@@ -6,6 +6,7 @@ import numpy as np
 
 from prong.library.composing import axes_of, for_each_index, refuse, usually
 from prong.library.folding import deliver
+from prong.library.laying_out import as_reduction_of, c_ordered
 from prong.library.registry import composite
 from prong.library.sorting import middle_by_network
 
@@ -83,7 +84,8 @@ def _median(a: Any, axis: Any, out: Any, overwrite_input: Any, keepdims: Any, sk
         _select(row, half)
         result[...] = 0 + real(row[half]) if len(row) % 2 else (0 + real(row[:half].max()) + real(row[half])) / 2
 
-    return deliver(_over_lanes(a, axis, keepdims, (), real, summarize), out)
+    medians, axes = _over_lanes(a, axis, keepdims, (), real, summarize), axes_of(a, axis)
+    return deliver(as_reduction_of(medians, a, axes[0]) if len(axes) == 1 else medians, out)
 
 
 def _check_input(overwrite_input: Any) -> None:
@@ -146,7 +148,10 @@ def _quantiles(a: Any, q: Any, axis: Any, method: str, keepdims: Any, skips_nan:
         for_each_index(fractions.shape, put)
 
     dtype = np.result_type(a, 1.0 if is_weak else np.result_type(fractions, 1.0)) if interpolates else a.dtype
-    return _over_lanes(a, axis, keepdims, fractions.shape, dtype, summarize)
+    results = _over_lanes(a, axis, keepdims, fractions.shape, dtype, summarize)
+    if skips_nan and fractions.ndim == 1:  # NumPy keeps the quantiles of one lane together
+        return np.moveaxis(c_ordered(np.moveaxis(results, 0, -1)), -1, 0)
+    return results
 
 
 def _place(last: int, fraction: Any, method: str) -> Any:

@@ -125,7 +125,7 @@ _register_makers(np.ones, np.ones_like)
 def _copied(context: Context, value: Value) -> Records:
     if not isinstance(value, Records):
         context.refuse(f"{value.noun} cannot be made into a structured array", fix="assign to one from `np.zeros`")
-    copies = [arrays.store(context, arrays.elements_of(context, column)) for column in value.columns]
+    copies = [arrays.store_in_c_order(context, column) for column in value.columns]
     return _from_columns(value.dtype, value.rank, copies)
 
 
@@ -146,7 +146,7 @@ def _reshape(context: Context, a: Value, shape: Value) -> Value:
     extents = reshaping.new_extents(context, a.shape, as_indices(context, shape))
 
     wanted = [(*extents, *column.shape[a.rank :]) for column in a.columns]
-    if a.rank > 1 and any(column.has_unknown_layout for column in a.columns):
+    if a.rank > 1 and any(column.root.is_column for column in a.columns):
         columns = tuple(map(context.doubled, a.columns, _copied(context, a).columns))
     elif a.rank < 2 or context.insist(reshaping.has_view(context, a.columns[0], wanted[0])):
         columns = a.columns

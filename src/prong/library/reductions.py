@@ -1,5 +1,7 @@
 """`sum`, `max`, `any`, `argmax`, `mean` and their kin, each as a `Reduction`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from prong.ir import fold
@@ -184,6 +186,7 @@ def _register_position(ufunc: np.ufunc, name: str) -> None:
             context.fail(TypeError, f"Cannot cast array data from {out.dtype} to int64 according to the rule 'safe'")
         reduction = Reduction(context, a, axis, keepdims, name)
         reduction.require_elements(f"attempt to get {name} of an empty sequence")
+        reduction.source = replace(reduction.source, layout=())  # NumPy's positions are in C order
         if reduction.source.dtype.kind == "c":
             return reduction.result(I64.dtype, lambda at: _search_complex(reduction, ufunc, at), out)
         if array := reduction.long_argument():

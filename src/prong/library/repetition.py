@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.ir.fold import apply
+from prong.ir.fold import all_of, apply
 from prong.ir.nodes import ONE, Node, const, value_of
 from prong.ir.types import I64
 from prong.library.arguments import as_axis, as_indices, as_stored_array, check_cast
@@ -13,7 +13,7 @@ from prong.library.creation import checked_shape
 from prong.library.registry import composite, primitive
 from prong.library.reshaping import flattened
 from prong.library.shapes import with_item, with_rank
-from prong.staging import arrays
+from prong.staging import arrays, layouts
 from prong.staging.context import Context
 from prong.staging.numbers import as_index
 from prong.staging.values import NONE, Array, Index, Lazy, Mixed, Number, Parts, Static, Value, integer, is_none
@@ -39,7 +39,10 @@ def tile(context: Context, A: Value, reps: Value) -> Value:
     counts = (ONE,) * (len(source.shape) - len(counts)) + counts
     shape = tuple(_times(context, extent, count) for extent, count in zip(source.shape, counts, strict=True))
     elements = arrays.elements_of(context, source)
-    result = context.new_array(source.dtype, checked_shape(context, shape, source.dtype), elements.keeps_c_order)
+    # NumPy copies the array and repeats axes of the copy, in C order, unless there is nothing to repeat.
+    is_copy, own = all_of(count.eq(1) for count in counts), arrays.copied(context, elements).layout
+    layout = layouts.either(is_copy, own, layouts.in_order(range(len(shape))))
+    result = layouts.new_array(context, source.dtype, checked_shape(context, shape, source.dtype), layout)
     pairs = result.with_axes(
         (size for pair in zip(counts, source.shape, strict=True) for size in pair),
         (s for step, extent in zip(result.steps, source.shape, strict=True) for s in (_scaled(step, extent), step)),

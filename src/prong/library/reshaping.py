@@ -1,15 +1,15 @@
 """The same elements under another shape: a view where NumPy's would be one, and otherwise a copy."""
 
 from collections import Counter
-from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
 from prong.ir import fold
 from prong.ir.fold import select
 from prong.ir.function import c_strides
-from prong.ir.nodes import ONE, TRUE, ZERO, Node, const, value_of
+from prong.ir.nodes import FALSE, ONE, TRUE, ZERO, Node, const, value_of
 from prong.library.arguments import (
     as_indices,
     as_option,
@@ -18,11 +18,11 @@ from prong.library.arguments import (
 )
 from prong.library.registry import primitive
 from prong.library.shapes import transpose
-from prong.staging import arrays
+from prong.staging import arrays, layouts
 from prong.staging.cases import each_case
 from prong.staging.context import Context
 from prong.staging.control import choose
-from prong.staging.values import Array, Group, Index, Static, Value
+from prong.staging.values import Array, Group, Index, Layout, Lazy, Static, Value
 
 _C = Static("C")
 _ORDERS = "`order` is C or F."
@@ -51,6 +51,20 @@ def is_c_contiguous(context: Context, array: Array) -> Node:
     return fold.product(array.shape).eq(0) | (
         unit.eq(array.dtype.itemsize) & ~fold.any_of(broken for broken, _ in breaks)
     )
+
+
+def fortran_or_c(context: Context, array: Array | Lazy) -> Layout:
+    """The layout that `pad` and its kin choose: Fortran's for an array that is contiguous only in that order."""
+    axes = range(len(array.shape))
+    own = arrays.layout_of(context, array)
+    moving = [axis for axis in axes if own[axis].moves != FALSE]
+    rises = {(a, b): own[a].size < own[b].size for a, b in combinations(moving, 2)}
+    is_fortran = fold.any_of(rises.values())
+    if isinstance(array, Lazy):
+        is_fortran &= fold.all_of(up | array.shape[a].eq(1) | array.shape[b].eq(1) for (a, b), up in rises.items())
+    else:
+        is_fortran &= is_c_contiguous(context, reversed_axes(array)) & ~is_c_contiguous(context, array)
+    return layouts.either(is_fortran, layouts.in_order(axes[::-1]), layouts.in_order(axes))
 
 
 def has_view(context: Context, array: Array, shape: Index) -> Node:
@@ -88,9 +102,9 @@ def reversed_axes(array: Array) -> Array:
 
 def _reshaped(context: Context, array: Array, shape: Index, is_view: Node) -> Value:
     def copy() -> Array:
-        return in_c_order(arrays.store(context, replace(arrays.elements_of(context, array), keeps_c_order=True)), shape)
+        return in_c_order(arrays.store_in_c_order(context, array), shape)
 
-    if array.has_unknown_layout:
+    if array.root.is_column:
         return context.doubled(array, copy())
     context.decide(is_view)
     return choose(context, is_view, lambda: in_c_order(array, shape), copy)
@@ -102,14 +116,17 @@ def reshape(context: Context, a: Value, shape: Value, order: Value = _C) -> Valu
     if as_option(context, "order", order, "C", "F") == "F":
         backwards = Group(integers_of(context, shape)[::-1])
         return each_case(context, partial(transpose, context), reshape(context, array, backwards))
-    extents = new_extents(context, array.shape, as_indices(context, shape))
-    return _reshaped(context, array, extents, has_view(context, array, extents))
+    return reshaped(context, array, new_extents(context, array.shape, as_indices(context, shape)))
+
+
+def reshaped(context: Context, array: Array, shape: Index) -> Value:
+    return _reshaped(context, array, shape, has_view(context, array, shape))
 
 
 def reshaped_in_place(context: Context, array: Array, shape: Value) -> Array:
     """What `array` becomes after `array.shape = shape`."""
-    if array.has_unknown_layout:
-        context.refuse("whether `.shape` can be assigned depends on a layout that NumPy chooses", fix="use `reshape`")
+    if array.root.is_column:
+        context.refuse("whether `.shape` can be assigned depends on the layout of new records", fix="use `reshape`")
     extents = new_extents(context, array.shape, as_indices(context, shape))
     context.require(has_view(context, array, extents), AttributeError, "Incompatible shape for in-place modification")
     return in_c_order(array, extents)
@@ -158,5 +175,5 @@ def ravel(context: Context, a: Value, order: Value = _C) -> Value:
 
 @primitive(np.ndarray.flatten, note=_ORDERS)
 def flatten(context: Context, a: Value, order: Value = _C) -> Value:
-    elements = replace(arrays.elements_of(context, _in_order(context, a, order)), keeps_c_order=True)
-    return in_c_order(arrays.store(context, elements), (fold.product(elements.shape),))
+    copy = arrays.store_in_c_order(context, _in_order(context, a, order))
+    return in_c_order(copy, (fold.product(copy.shape),))

@@ -15,9 +15,9 @@ from prong.library.composing import for_composites, refuse
 from prong.library.folding import deliver
 from prong.library.masking import nonzero
 from prong.library.registry import composite, primitive
-from prong.library.reshaping import in_c_order
+from prong.library.reshaping import fortran_or_c, in_c_order
 from prong.library.ufuncs import call_ufunc, elementwise
-from prong.staging import arrays
+from prong.staging import arrays, layouts
 from prong.staging.context import Context
 from prong.staging.numbers import as_index, by_cases, kinds_of
 from prong.staging.values import (
@@ -172,7 +172,11 @@ def round_(context: Context, a: Value, decimals: Value = _ZERO, out: Value = NON
     elements = arrays.mapped(
         [arrays.elements_of(context, source)], source.dtype, source.shape, lambda x: tuple(map(rounded, x))
     )
-    return deliver(context, arrays.result_of(context, elements), out)
+    if source.dtype.kind == "c" or (keeps_fraction and source.dtype.kind != "f"):
+        layout = arrays.copied(context, source).layout if installed_numpy.ROUND_KEEPS_ORDER else ()
+    else:
+        layout = layouts.either(digits.eq(0), layouts.of_lazy(elements), fortran_or_c(context, source))
+    return deliver(context, arrays.result_of(context, replace(elements, layout=layout)), out)
 
 
 @primitive(np.roll)
@@ -191,7 +195,7 @@ def roll(context: Context, a: Value, shift: Value, axis: Value = NONE) -> Value:
         along = axes[k % len(axes)]
         extent = array.shape[along].max(1)
         totals[along] = (totals.get(along, ZERO) + shifts[k % len(shifts)] % extent) % extent
-    elements = arrays.elements_of(context, array)
+    elements = arrays.copied(context, array)
 
     def element(index: Index) -> Parts:
         moved = [at - totals[k] if k in totals else at for k, at in enumerate(index)]

@@ -77,7 +77,7 @@ def _distinct_slices(a: Any, axis: int) -> Any:
     order = np.lexsort(rows.T[::-1]) if rows.shape[1] else np.arange(len(rows))
     ordered, is_first = rows[order], np.ones(len(rows), bool)
     is_first[1:] = np.any(ordered[1:] != ordered[:-1], 1)
-    return np.take(a, order[is_first], axis), order, is_first
+    return np.moveaxis(np.take(slices, order[is_first], 0), 0, axis), order, is_first
 
 
 @composite(np.isin)

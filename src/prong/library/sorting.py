@@ -18,7 +18,7 @@ from prong.library.registry import composite, primitive
 from prong.library.reshaping import flattened, is_c_contiguous
 from prong.library.shapes import with_rank
 from prong.runtime import numpy_sorts
-from prong.staging import arrays
+from prong.staging import arrays, layouts
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
 from prong.staging.numbers import static_flag
@@ -64,7 +64,7 @@ class _Rows:
         )
         is_usable = is_usable and context.speculate(is_c_contiguous(context, self.view))
         with context.outside_regions():
-            self.values = self.view if is_usable else arrays.store(context, arrays.elements_of(context, self.view))
+            self.values = self.view if is_usable else arrays.store_in_c_order(context, self.view)
         *self.outer, self.length = self.values.shape
 
     def new_positions(self) -> Array:
@@ -122,12 +122,11 @@ class _Rows:
     def restored(self, rows: Array, keeps_layout: bool) -> Array:
         """`rows` as a result, with the axes in their first order. NumPy lays a sorted copy out like its source."""
         context = self.context
-        keeps_c_order = not keeps_layout or arrays.elements_of(context, self.source).keeps_c_order
-        if self.order == sorted(self.order) and not context.is_in_region():
-            return rows
-        return arrays.store(
-            context, replace(arrays.elements_of(context, rows.transposed(self.order)), keeps_c_order=keeps_c_order)
-        )
+        result = rows.transposed(self.order)
+        layout = arrays.copied(context, self.source).layout if keeps_layout else layouts.in_order(sorted(self.order))
+        if layouts.constant_order(layout, result.shape) == tuple(self.order) and not context.is_in_region():
+            return result
+        return arrays.store(context, replace(arrays.elements_of(context, result), layout=layout))
 
     def put_back(self) -> Value:
         if self.values is not self.view:
@@ -287,7 +286,7 @@ def searchsorted(context: Context, a: Value, v: Value, side: Value = _LEFT, sort
         return tuple(builder.branch(length > 0, search, lambda: [ZERO]))
 
     context.speculate(length > 0)
-    places = replace(arrays.mapped([keys], I64.dtype, keys.shape, place_of), keeps_c_order=True)
+    places = replace(arrays.mapped([keys], I64.dtype, keys.shape, place_of), layout=())
     return arrays.stored(context, arrays.result_of(context, places))
 
 

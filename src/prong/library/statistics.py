@@ -107,7 +107,9 @@ def average(a: Any, axis: Any = None, weights: Any = None, returned: Any = False
         mean = np.sum(np.multiply(a, weights, dtype=dtype), axis, keepdims=keepdims) / total
     if not returned:
         return mean
-    return mean, total if np.ndim(mean) == 0 else np.broadcast_to(total, np.shape(mean)).copy()
+    if np.ndim(total) == np.ndim(mean) and usually(np.shape(total) == np.shape(mean)):
+        return mean, total
+    return mean, np.broadcast_to(total, np.shape(mean)).copy()
 
 
 def _spread_over(weights: Any, a: Any, axis: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 from prong.library.composing import along, axes_of, for_each_index, laid_along, refuse, usually
 from prong.library.folding import deliver
+from prong.library.laying_out import c_ordered
 from prong.library.registry import composite
 
 
@@ -38,7 +39,7 @@ def _wrapped(indices: Any, extent: int) -> Any:
 def _in_place_of(result: Any, out: Any) -> Any:
     if out is not None and out.dtype != result.dtype:
         refuse("`out` must have the dtype of the result", "assign the result instead")
-    return deliver(result, out)
+    return deliver(c_ordered(result), out)
 
 
 @composite(np.take, np.ndarray.take)
@@ -46,7 +47,7 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: str = "r
     source = np.ravel(a) if axis is None or np.ndim(a) == 0 else np.asarray(a)
     (axis,) = axes_of(source, axis)
     taken = along(source, axis, _by_mode(_as_indices(indices), source.shape[axis], mode))
-    return _in_place_of(taken.copy() if axis > 0 else taken, out)
+    return _in_place_of(taken, out)
 
 
 @composite(np.put, np.ndarray.put)
@@ -131,7 +132,7 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
         if np.asarray(condition).dtype.kind != "b":
             raise TypeError("invalid entry in condlist: should be boolean ndarray")
         result = np.where(condition, np.asarray(choice).astype(dtype), result)
-    return result
+    return c_ordered(result)
 
 
 @composite(np.choose, np.ndarray.choose)

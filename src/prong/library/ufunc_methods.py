@@ -158,7 +158,7 @@ def accumulate(
 def _scan(context: Context, source: Array, axis: int, dtype: DType, combine: Callable[..., Parts]) -> Array:
     """Along the last axis the running value stays in a register. Along another, each layer reads the one before."""
     builder, elements, shape = context.builder, arrays.elements_of(context, source), source.shape
-    result = context.new_array(dtype, shape, elements.keeps_c_order)
+    result = arrays.new_like(context, elements, dtype)
     names, after = arrays.axis_names(context, shape), shape[axis + 1 :]
 
     is_private = not result.root.is_region

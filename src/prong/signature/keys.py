@@ -12,6 +12,7 @@ from prong import closures, limits
 from prong.advice import advice_for_subclass
 from prong.errors import CompileError
 from prong.residents import StandIn, stand_in_for
+from prong.signature.overlap import overlaps_itself
 from prong.signature.records import (
     extra_attributes,
     field_names,
@@ -41,8 +42,9 @@ class ArrayKey(NamedTuple):
     tag: str
     dtype: np.dtype[Any]
     rank: int
-    layout: str  # "C", "F", "descending" (strided, in C's order of axes) or "strided"
-    unit_axis: int | None  # for the last two, an axis whose elements are adjacent
+    layout: str  # "C", "F" or "strided"
+    order: tuple[int, ...] | None  # of the axes in memory, from the outermost; None if the array may overlap itself
+    unit_axis: int | None  # for a strided array, an axis whose elements are adjacent
     writeable: bool
     aligned: bool
     narrow: bool
@@ -210,14 +212,22 @@ def _describe_array(array: NDArray[Any]) -> Key:
     elif dtype not in NUMBER_DTYPES:
         fix = "convert it with `.astype(...)`" + ("" if dtype.isnative else " to this machine's byte order")
         raise CompileError(f"arrays of dtype {dtype} are not supported", fix=fix)
-    layout, unit_axis = "C" if flags.c_contiguous else "F", None
+    layout, unit_axis = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "strided", None
     if not flags.forc:
-        steps = [
-            abs(stride) for stride, extent in zip(array.strides, array.shape, strict=True) if extent > 1 and stride
-        ]
-        layout = "descending" if steps == sorted(steps, reverse=True) else "strided"
         unit_axis = max((axis for axis, stride in enumerate(array.strides) if stride == dtype.itemsize), default=None)
     narrow = (0 < array.size < NARROW or max(array.shape) < NARROW) and (
         flags.forc or max(map(abs, array.strides)) < NARROW
     )
-    return ARRAY, dtype, array.ndim, layout, unit_axis, flags.writeable, flags.aligned, narrow, type(array) is StandIn
+    order, on_gpu = _order_of(array), type(array) is StandIn
+    return ARRAY, dtype, array.ndim, layout, order, unit_axis, flags.writeable, flags.aligned, narrow, on_gpu
+
+
+def _order_of(array: NDArray[Any]) -> tuple[int, ...] | None:
+    """An axis of one element keeps its place."""
+    axes = range(array.ndim)
+    if array.flags.forc:
+        return tuple(axes if array.flags.c_contiguous else axes[::-1])
+    if overlaps_itself(array):
+        return None
+    falling = iter(sorted((k for k in axes if array.shape[k] > 1), key=lambda k: -abs(array.strides[k])))
+    return tuple(next(falling) if array.shape[k] > 1 else k for k in axes)

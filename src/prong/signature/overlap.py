@@ -20,11 +20,11 @@ def overlaps(leaves: Sequence[Any], written: Sequence[int]) -> list[tuple[int, i
     return [
         (a, b)
         for a, b in pairs_at_risk(arrays, written)
-        if (_overlaps_itself(leaves[a]) if a == b else np.may_share_memory(leaves[a], leaves[b], OVERLAP_EFFORT))
+        if (overlaps_itself(leaves[a]) if a == b else np.may_share_memory(leaves[a], leaves[b], OVERLAP_EFFORT))
     ]
 
 
-def _overlaps_itself(array: NDArray[Any]) -> bool:
+def overlaps_itself(array: NDArray[Any]) -> bool:
     if array.flags.forc:
         return False
     reach = array.itemsize

@@ -1,49 +1,52 @@
 """Reading, writing and broadcasting whole arrays. Each array statement becomes one fork."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
-from itertools import pairwise
 
-from prong.ir import fold, polynomial
+from prong.ir import fold
 from prong.ir.nodes import ONE, ZERO, Node, value_of
-from prong.staging import masks
+from prong.staging import layouts, masks
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context, shape_text
-from prong.staging.values import Array, DType, Group, Index, Kind, Lazy, Number, Parts, Value, part_type, whole
+from prong.staging.values import (
+    Array,
+    DType,
+    Group,
+    Index,
+    Kind,
+    Layout,
+    Lazy,
+    Number,
+    Order,
+    Parts,
+    Value,
+    part_type,
+    whole,
+)
+
+# For an index: a place in the target, what to put there, and a condition or None.
+Item = Callable[[Index], tuple[Index, Parts, Node | None]]
 
 
 def elements_of(context: Context, array: Array | Lazy) -> Lazy:
     """The elements as they are now, whatever is written later."""
     if isinstance(array, Lazy):
         return array
+    return Lazy(array.dtype, array.shape, _reader(context, array), (array,), layouts.of_array(context, array))
+
+
+def _reader(context: Context, array: Array) -> Callable[[Index], Parts]:
     value, part, components = context.scope.get(array.root), part_type(array.dtype), array.components
-
-    def element(index: Index) -> Parts:
-        return tuple(context.builder.read(value, component.locate(index), part) for component in components)
-
-    return Lazy(array.dtype, array.shape, element, (array,), _is_in_c_order(array))
-
-
-def _is_in_c_order(array: Array) -> bool:
-    """Whether its strides surely descend, so that NumPy would give an array computed from it C order."""
-    moving = [step for extent, step in zip(array.shape, array.steps, strict=True) if value_of(extent) != 1]
-    axes = [[k for k, stride in enumerate(step) if stride != ZERO] for step in moving]
-    axes = [axis for axis in axes if axis]
-    if len(axes) < 2:
-        return True
-    if array.base is not None or array.root.is_region:
-        return array.root.keeps_c_order and _descend([step[0] for step in moving])
-    return array.root.keeps_c_order and all(len(axis) == 1 for axis in axes) and axes == sorted(axes)
-
-
-def _descend(strides: Sequence[Node]) -> bool:
-    sizes = [(polynomial.of(stride).degree, abs(value_of(stride) or 0)) for stride in strides if stride != ZERO]
-    return all(a[0] > b[0] or (a[0] == b[0] == 0 and a[1] > b[1]) for a, b in pairwise(sizes))
+    return lambda index: tuple(context.builder.read(value, component.locate(index), part) for component in components)
 
 
 def read_element(context: Context, array: Array | Lazy, index: Index) -> Number:
-    return Number(Kind(array.dtype), elements_of(context, array).element(index))
+    element = array.element if isinstance(array, Lazy) else _reader(context, array)
+    return Number(Kind(array.dtype), element(index))
+
+
+def layout_of(context: Context, array: Array | Lazy) -> Layout:
+    return layouts.of_lazy(elements_of(context, array))
 
 
 def written(context: Context, array: Array, value: Node, index: Index, parts: Parts) -> Node:
@@ -61,9 +64,7 @@ def fill(context: Context, target: Array, source: Lazy) -> None:
     if target.root.is_region and any(array.root is target.root for array in source.sources):
         # A region is never cloned, so what may overlap the target is set aside first.
         source = elements_of(context, store(context, source, private=True))
-    scatter(
-        context, target, target.shape, lambda index: (index, source.element(index), None), not target.root.is_region
-    )
+    sweep(context, target, lambda index: (index, source.element(index), None), not target.root.is_region)
     _add_twin(context, target, source)
 
 
@@ -78,26 +79,29 @@ def _add_twin(context: Context, target: Array, source: Lazy) -> None:
             masks.add_twin(context.builder, value, spread, context.name)
 
 
+def sweep(context: Context, target: Array, item: Item, independent: bool = True) -> None:
+    """`scatter` over the target's own indices, in the order of its memory."""
+    order = layouts.nested_order(context.facts, target) if independent else None
+    scatter(context, target, target.shape, item, independent, order)
+
+
 def scatter(
-    context: Context,
-    target: Array,
-    shape: Index,
-    item: Callable[[Index], tuple[Index, Parts, Node | None]],
-    independent: bool = True,
+    context: Context, target: Array, shape: Index, item: Item, independent: bool = True, order: Order | None = None
 ) -> None:
-    """For each index of `shape`, `item` gives a place in `target`, what to put there, and a condition or None."""
-    builder = context.builder
+    """Do `item` for each index of `shape`. The loops nest in `order`."""
+    builder, axes = context.builder, order or tuple(range(len(shape)))
 
     def iteration(index: Index, values: list[Node]) -> list[Node]:
-        at, parts, only_if = item(index)
+        at, parts, only_if = item(tuple(index[axes.index(axis)] for axis in range(len(axes))))
 
         def put() -> list[Node]:
             return [written(context, target, values[0], at, cast_parts(parts, target.dtype))]
 
         return put() if only_if is None else builder.branch(only_if, put, lambda: values)
 
-    init = context.value_to_update(target)
-    (result,) = builder.loop(shape, axis_names(context, shape), [init], iteration, independent=independent)
+    init, names = context.value_to_update(target), axis_names(context, shape)
+    extents, names = [shape[axis] for axis in axes], [names[axis] for axis in axes]
+    (result,) = builder.loop(extents, names, [init], iteration, independent=independent)
     context.update(target.root, result)
 
 
@@ -106,14 +110,32 @@ def axis_names(context: Context, shape: Index) -> list[str]:
 
 
 def store(context: Context, source: Lazy, private: bool = False) -> Array:
-    """A new array with these elements."""
-    with context.privately() if private else nullcontext():
-        array = context.new_array(source.dtype, source.shape, source.keeps_c_order)
-    scatter(context, array, array.shape, lambda index: (index, source.element(index), None))
+    """A new array with these elements, in the layout that NumPy would give it. A private one is in C order."""
+    if private:
+        with context.privately():
+            array = context.new_array(source.dtype, source.shape)
+    else:
+        array = new_like(context, source, source.dtype)
+    sweep(context, array, lambda index: (index, source.element(index), None))
     _add_twin(context, array, source)
     if source.dtype.kind == "b" and not array.root.is_region:
         context.formulas[context.scope.get(array.root)] = source
     return array
+
+
+def store_in_c_order(context: Context, source: Array | Lazy) -> Array:
+    return store(context, replace(elements_of(context, source), layout=()))
+
+
+def new_like(context: Context, operand: Lazy, dtype: DType) -> Array:
+    """An empty result for a ufunc of one operand."""
+    return layouts.new_array(context, dtype, operand.shape, layouts.of_ufunc([layouts.of_lazy(operand)], operand.shape))
+
+
+def copied(context: Context, source: Array | Lazy) -> Lazy:
+    """The elements, in the layout of a copy with `order="K"`."""
+    elements = elements_of(context, source)
+    return replace(elements, layout=layouts.of_copy(elements.shape, layouts.of_lazy(elements)))
 
 
 def stored(context: Context, value: Value) -> Value:
@@ -141,7 +163,7 @@ def mapped(operands: Sequence[Lazy], dtype: DType, shape: Index, compute: Callab
         shape,
         lambda index: compute(*(operand.element(index) for operand in operands)),
         tuple(source for operand in operands for source in operand.sources),
-        all(operand.keeps_c_order for operand in operands),
+        layouts.of_ufunc([layouts.of_lazy(operand) for operand in operands], shape),
     )
 
 
@@ -173,6 +195,7 @@ def stretched(context: Context, source: Array | Lazy, shape: Index) -> Lazy:
     scales = [stretch_factor(context, have, want) for have, want in zip(source.shape, own, strict=True)]
     if len(own) == len(shape) and all(scale == ONE for scale in scales):
         return replace(elements_of(context, source), shape=shape)
+    layout = layouts.stretched(layout_of(context, source), scales, len(shape))
     if isinstance(source, Lazy) and source.sources:
         source = store(context, source, private=True)  # or it would be computed again for each repeat
     elements, skipped = elements_of(context, source), len(shape) - len(own)
@@ -180,7 +203,7 @@ def stretched(context: Context, source: Array | Lazy, shape: Index) -> Lazy:
     def element(index: Index) -> Parts:
         return elements.element(tuple(at * scale for at, scale in zip(index[skipped:], scales, strict=True)))
 
-    return replace(elements, shape=shape, element=element)
+    return replace(elements, shape=shape, element=element, layout=layout)
 
 
 def stretch_factor(context: Context, have: Node, want: Node) -> Node:

@@ -24,7 +24,7 @@ from prong.ir.nodes import FALSE, ZERO, Node, Var, const
 from prong.ir.ops import Value as Constant
 from prong.ir.polynomial import Polynomial
 from prong.ir.statements import Alloc, Check, Failure
-from prong.ir.types import I64, REGION
+from prong.ir.types import I64, REGION, ArrayType
 from prong.staging.masks import Mask
 from prong.staging.values import Array, DType, Frame, Index, Lazy, Root, Site, Value, part_type, roots_under, whole
 
@@ -233,8 +233,8 @@ class Context:
             live = self.live_roots()
             if root.doubles & live:
                 self.refuse(
-                    "whether this write is seen through a `ravel` or `reshape` depends on a layout that NumPy chooses",
-                    fix="use `.flatten()` for a copy, or `np.ascontiguousarray` before reshaping for a view",
+                    "whether this write is seen through a `ravel` or `reshape` depends on the layout of new records",
+                    fix="use `.flatten()` for a copy, or `.copy()` the field before reshaping it for a view",
                 )
             if others := root.aliases & live:
                 raise Overlap(root.sites.union(*(other.sites for other in others)))
@@ -243,12 +243,19 @@ class Context:
     def update(self, root: Root, value: Node) -> None:
         self.scope.values[root] = value
 
-    def new_array(self, dtype: DType, shape: Index, keeps_c_order: bool = True) -> Array:
-        pair = (const(2),) if dtype.kind == "c" else ()
-        value = self.builder.alloc(part_type(dtype), shape + pair, self.name)
-        return self.own(
-            value, dtype, Root(frozenset([self.site]), keeps_c_order=keeps_c_order, unnamed=[value]), self.scope
-        )
+    def new_array(self, dtype: DType, shape: Index, strides: Index | None = None) -> Array:
+        """In C order, or else with these strides, which are those of a dense array in some other order."""
+        part, is_complex = part_type(dtype), dtype.kind == "c"
+        value = self.builder.alloc(part, shape + (const(2),) * is_complex, self.name)
+        root = Root(frozenset([self.site]), unnamed=[value])
+        if strides is None:
+            return self.own(value, dtype, root, self.scope)
+        if self.is_in_region():
+            return self.own(value, dtype, root, self.scope).with_axes(shape, ((stride,) for stride in strides))
+        type_ = ArrayType(part, value.array.shape, strides + (const(part.size),) * is_complex)
+        (view,) = self.builder.call("view", [value, ZERO], [type_], self.name)
+        root.is_ordered, root.unnamed = False, [value, view]
+        return self.own(view, dtype, root, self.scope)
 
     @contextmanager
     def privately(self) -> Iterator[None]:
@@ -286,11 +293,10 @@ class Context:
             return whole(root, dtype, shape)
         memory, address = self.builder.call("adopt", [self.scope.get(region), value], [REGION, I64])
         self.update(region, memory)
-        region.keeps_c_order &= root.keeps_c_order or root.is_argument
         return Array(region, dtype, shape, (address,), tuple((stride,) for stride in value.array.strides[:rank]))
 
     def doubled(self, original: Array, copy: Array) -> Array:
-        """`copy`, which NumPy may have made a view of `original` instead."""
+        """`copy`, which NumPy may have made a view of `original` instead. That is a column, whose strides are ours."""
         for other in (original.root, *original.root.doubles):
             other.doubles.add(copy.root)
             copy.root.doubles.add(other)
@@ -300,7 +306,7 @@ class Context:
         roots = set(roots_under(results))
         if any(root.doubles & roots for root in roots):
             self.refuse(
-                "whether this result is a view depends on a layout that NumPy chooses",
+                "whether this result is a view depends on the layout of new records",
                 fix="use `.flatten()` or `.copy()` before reshaping",
             )
 

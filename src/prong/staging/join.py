@@ -10,13 +10,15 @@ into whichever was chosen and is recorded as their alias, which costs nothing un
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 from typing import NoReturn, TypeVar, cast
 
 from prong.construct.builder import Builder, placeholder_for
 from prong.ir import fold
-from prong.ir.nodes import FALSE, TRUE, Node, const, undefined
+from prong.ir.nodes import FALSE, TRUE, ZERO, Node, const, undefined
 from prong.ir.statements import sizes_in
 from prong.ir.types import ArrayType
+from prong.staging import layouts
 from prong.staging.big_integers import Estimate, Wide, merged_bounds
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context, Overlap, Scope
@@ -68,6 +70,7 @@ class _Merged:
 class _NewRoot:
     sources: tuple[Root | None, Root | None]
     value: Callable[[_Merged], Node]
+    is_ordered: bool
     lender: Callable[[_Merged], Node] | None = None
 
 
@@ -96,7 +99,7 @@ class Join:
                 self.signature.append(self._name)
                 self._makers[self._name] = self._value(a, b)
         self._links = [self._aliases_of(new) for new in self._new_roots]
-        self.signature.append(self._links)
+        self.signature += [self._links, [new.is_ordered for new in self._new_roots]]
 
     def build(self, nodes: Sequence[Node]) -> tuple[Locals, dict[Root, Node]]:
         """The merged locals, and the values of the roots that are new in them."""
@@ -105,7 +108,7 @@ class Join:
             sources = [root for root in new.sources if root is not None]
             merged.roots[number] = Root(
                 frozenset().union(*(root.sites for root in sources)),
-                keeps_c_order=all(root.keeps_c_order for root in sources),
+                is_ordered=new.is_ordered,
                 is_aligned=all(root.is_aligned for root in sources),
                 is_column=any(root.is_column for root in sources),
                 lender=new.lender(merged) if new.lender else None,
@@ -259,7 +262,9 @@ class Join:
             pairs |= {(root, root) for root in self._pinned}
             lefts, rights = (Counter(pair[side] for pair in pairs) for side in (0, 1))
             alone = {(a, b) for a, b in pairs if (a is None or lefts[a] == 1) and (b is None or rights[b] == 1)}
-            self._movable = alone - reshaped
+            # A move would leave their steps to run time, where no analysis could tell two elements apart.
+            turned = {(a.root, b.root) for a, b in arrays if a and b and not self._context.lent and _are_turned(a, b)}
+            self._movable = alone - reshaped - turned
 
     def _roots_of(self, a: Array | None, b: Array | None) -> RootPair:
         """An array that only one side uses goes with the others in its root, or else stays where it is if it can."""
@@ -292,7 +297,7 @@ class Join:
             and len({(v.array.element, len(v.array.shape)) for v in values if v is not None}) == 1
         ):
             if roots not in self._moves:
-                self._moves[roots] = self._new_root(roots, values)
+                self._moves[roots] = self._new_root(roots, values, all(r.is_ordered for r in roots if r))
                 self.moved.update(root for root in roots if root is not None)
                 left, right = (root.lender if root else None for root in roots)
                 if left is not None and right is not None:
@@ -322,6 +327,14 @@ class Join:
         )
 
     def _borrow(self, a: Array | None, b: Array | None, values: list[Node | None]) -> Make:
+        order, *others = {layouts.nested_order(self._context.facts, array) for array in (a, b) if array}
+        if order is None or others:
+            return self._borrow_views(a, b, values, is_ordered=False)
+        make = self._borrow_views(*both(a, b, lambda array: array.transposed(order)), values, is_ordered=True)
+        self.signature.append(order)
+        return lambda merged: cast(Array, make(merged)).untransposed(order)
+
+    def _borrow_views(self, a: Array | None, b: Array | None, values: list[Node | None], is_ordered: bool) -> Make:
         views: list[Node | None] = []
         for array, value, side in zip((a, b), values, self._sides, strict=True):
             if array is None or value is None:
@@ -331,19 +344,19 @@ class Join:
             part, is_complex = part_type(array.dtype), array.dtype.kind == "c"
             type_ = ArrayType(part, array.shape + (const(2),) * is_complex, strides + (const(part.size),) * is_complex)
             views += side.builder.call("view", [value, offset], [type_], self._name.strip("$"))
-        number = self._new_root(both(a, b, lambda array: array.root), views)
+        number = self._new_root(both(a, b, lambda array: array.root), views, is_ordered)
         self.signature.append(("borrow", number))
         wholes = both(a, b, lambda array: whole(array.root, array.dtype, array.shape, array.writeable))
         return self._view(*wholes, lambda merged: merged.roots[number])
 
-    def _new_root(self, sources: RootPair, values: list[Node | None]) -> int:
+    def _new_root(self, sources: RootPair, values: list[Node | None], is_ordered: bool) -> int:
         present = next(value for value in values if value is not None)
         a, b = (
             placeholder_for(side.builder, present) if v is None else v
             for v, side in zip(values, self._sides, strict=True)
         )
         self._sizes(sizes_in(a), sizes_in(b))
-        self._new_roots.append(_NewRoot(sources, self._slot(a, b, forced=True)))
+        self._new_roots.append(_NewRoot(sources, self._slot(a, b, forced=True), is_ordered))
         return len(self._new_roots) - 1
 
     def _aliases_of(self, new: _NewRoot) -> set[tuple[str, Root | int]]:
@@ -359,6 +372,13 @@ class Join:
                     (relation, k) for k, other in others if other is not new and other.sources[side] in related
                 )
         return links
+
+
+def _are_turned(a: Array, b: Array) -> bool:
+    """Whether two of their axes run through the two roots in opposite orders."""
+    along = [[[part != ZERO for part in step] for step in steps] for steps in zip(a.steps, b.steps, strict=True)]
+    moving = [(left, right) for left, right in along if any(left) and any(right)]
+    return any(x[0] < y[0] and x[1] > y[1] for x, y in permutations(moving, 2))
 
 
 def _as_mixed(value: Value | None) -> Mixed | None:

@@ -15,6 +15,7 @@ from prong.ir.types import BOOL, F64, I64, SCALAR_OF_DTYPE, Scalar
 
 DType = np.dtype[Any]
 Index = tuple[Node, ...]
+Order = tuple[int, ...]  # an array's axes, from the outermost in memory to the innermost
 Parts = tuple[Node, ...]  # one node for a real number, two for a complex one
 Site = tuple[object, ...]  # where an array is made: stable from one attempt at a compilation to the next
 _LEAF = "leaf"
@@ -132,13 +133,13 @@ class Root:
 
     sites: frozenset[Site]
     is_region: bool = False
-    keeps_c_order: bool = True  # NumPy would lay it out as we do
+    is_ordered: bool = True  # a step along each axis of its IR value clears all of the later axes
     is_aligned: bool = True
-    is_argument: bool = False  # so its strides are NumPy's, in whatever order
+    is_argument: bool = False
     is_column: bool = False  # of a new structured array: dense here, where NumPy's lies between the other fields
     unnamed: list[Var] = field(default_factory=list)  # its values so far, until the program gives it a name
     aliases: set[Root] = field(default_factory=set)  # roots that may be this same memory
-    doubles: set[Root] = field(default_factory=set)  # roots that we keep apart, and NumPy might not
+    doubles: set[Root] = field(default_factory=set)  # of a column: copies that NumPy might have made views
     lender: Node | None = None  # during a loan, the number of the lent root whose memory this is
 
     @property
@@ -189,11 +190,9 @@ class Array(Value):
         order = list(order)
         return self.with_axes((self.shape[axis] for axis in order), (self.steps[axis] for axis in order))
 
-    @property
-    def has_unknown_layout(self) -> bool:
-        """Whether NumPy's strides may differ from ours, so that its `ravel` could be a copy where ours is a view."""
-        root = self.root
-        return root.is_column or (len(self.shape) > 1 and not root.keeps_c_order and not root.is_argument)
+    def untransposed(self, order: Order) -> Array:
+        """The array that `transposed(order)` turns into this one."""
+        return self.transposed(map(order.index, range(len(order))))
 
     @property
     def no_step(self) -> Index:
@@ -221,6 +220,16 @@ def whole(root: Root, dtype: DType, shape: Index, writeable: Node = TRUE) -> Arr
     return Array(root, dtype, shape, (ZERO,) * rank, steps, writeable=writeable)
 
 
+class Stride(NamedTuple):
+    """As much of an axis's stride as decides the layout of a new array."""
+
+    size: Node  # it compares with those of the other axes as the stride's magnitude does
+    moves: Node = TRUE  # the stride is not zero
+
+
+Layout = tuple[Stride, ...]
+
+
 @dataclass(frozen=True)
 class Lazy(Value):
     """An elementwise expression that has not been stored. It reads its arrays as they were when it was made."""
@@ -229,7 +238,7 @@ class Lazy(Value):
     shape: Index
     element: Callable[[Index], Parts]
     sources: tuple[Array, ...] = ()
-    keeps_c_order: bool = True
+    layout: Layout = ()  # of the array that NumPy would have; C order unless it has a stride for each axis
 
     def children(self) -> Iterable[Value]:
         return self.sources

@@ -17,10 +17,10 @@ from prong.library.arguments import as_stored_array
 from prong.library.complex_kernels import on_parts
 from prong.library.creation import converted
 from prong.library.folding import fold_over
-from prong.staging import arrays
+from prong.staging import arrays, layouts
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
-from prong.staging.values import Array, DType, Index, Lazy, Parts, Static
+from prong.staging.values import Array, DType, Index, Layout, Lazy, Parts, Static
 
 Labels = tuple[Hashable, ...]
 
@@ -72,14 +72,24 @@ def broadcast(context: Context, factors: Sequence[Factor]) -> list[Factor]:
     return list(map(stretched, factors))
 
 
+def iterated_layout(context: Context, factors: Sequence[Factor], output: Labels, sorts_sums: bool = True) -> Layout:
+    """Of the result of one `np.nditer` over the factors. In `einsum` the summed axes take part, by their letters."""
+    factors = broadcast(context, factors)
+    extents = {label: extent for factor in factors for label, extent in factor.extents.items()}
+    labels = [*output, *sorted((label for label in extents if sorts_sums and label not in output), key=str)]
+    strides = [dict(zip(f.labels, arrays.layout_of(context, f.array), strict=True)) for f in factors]
+    operands = [tuple(own.get(label, layouts.STILL) for label in labels) for own in strides]
+    return layouts.of_ufunc(operands, tuple(extents[label] for label in labels))[: len(output)]
+
+
 def contract(
-    context: Context, factors: Sequence[Factor], output: Labels, dtype: DType, keeps_c_order: bool = True
+    context: Context, factors: Sequence[Factor], output: Labels, dtype: DType, layout: Layout = ()
 ) -> Array | Lazy:
     """The product of the factors, summed over the labels that `output` lacks. No factor may repeat a label."""
     factors = broadcast(context, factors)
     extents = {label: extent for factor in factors for label, extent in factor.extents.items()}
     if len(factors) == 2 and dtype.kind in "fc" and _is_matrix_product(factors[0], factors[1], output):
-        return _by_matmul(context, factors, output, dtype, keeps_c_order)
+        return _by_matmul(context, factors, output, dtype, layout)
     summed = [label for label in extents if label not in output]
     sources = [converted(context, factor.array, dtype) for factor in factors]
     zero, add = cast_parts((ZERO,), dtype), partial(on_parts, np.add)
@@ -96,7 +106,7 @@ def contract(
         return total if summed else add(total, zero)  # as a sum of one term, -0.0 becomes 0.0
 
     shape = tuple(extents[label] for label in output)
-    result = Lazy(dtype, shape, element, tuple(factor.array for factor in factors), keeps_c_order)
+    result = Lazy(dtype, shape, element, tuple(factor.array for factor in factors), layout)
     return arrays.store(context, result) if summed and shape else result
 
 
@@ -122,7 +132,7 @@ def _is_matrix_product(left: Factor, right: Factor, output: Labels) -> bool:
 
 
 def _by_matmul(
-    context: Context, factors: Sequence[Factor], output: Labels, dtype: DType, keeps_c_order: bool
+    context: Context, factors: Sequence[Factor], output: Labels, dtype: DType, layout: Layout
 ) -> Array | Lazy:
     left, right = factors if output[-1] not in factors[0].labels else factors[::-1]
     stack, rows, summed, columns = _roles(left, right, output)
@@ -134,10 +144,10 @@ def _by_matmul(
     labels, extents = stack + rows + columns, left.extents | right.extents
     if len(labels) > len(product.shape):
         product = reshaping.in_c_order(product, tuple(extents[label] for label in labels))
-    if labels == output:
-        product.root.keeps_c_order &= keeps_c_order
-        return product
-    return replace(arrays.elements_of(context, Factor(product, labels).view(output)), keeps_c_order=keeps_c_order)
+    view = Factor(product, labels).view(output)
+    result = replace(arrays.elements_of(context, view), layout=layout)
+    wanted = layouts.constant_order(layouts.of_lazy(result), result.shape)
+    return view if wanted is not None and wanted == layouts.nested_order(context.facts, view) else result
 
 
 def _as_matrices(context: Context, factor: Factor, stack: Labels, rows: Labels, columns: Labels, dtype: DType) -> Array:

@@ -19,6 +19,7 @@ from prong.library.algebra.scaffolding import (
 )
 from prong.library.algebra.tiny import cholesky_if_tiny
 from prong.library.composing import for_composites, independent_indices
+from prong.library.laying_out import as_gufunc_result, as_triangle_of
 from prong.library.registry import composite
 from prong.staging.context import Context
 from prong.staging.values import NONE, Static, Value
@@ -84,7 +85,10 @@ def qr(a: Any, mode: str = "reduced") -> Any:
                 call_numpy("qr_reduced", _BAD_QR, work, scales, q)
         qs[at], taus[at] = q, scales
         rs[at] = work if mode == "raw" else np.where(_is_upper(rs[at]), work[: rs.shape[-2]], 0)
-    return (rs.mT, taus) if mode == "raw" else rs if mode == "r" else _QRResult(qs, rs)
+    if mode == "raw":
+        return rs.mT, as_gufunc_result(taus, 1, (a, 2))
+    r = as_triangle_of(rs, a)
+    return r if mode == "r" else _QRResult(as_gufunc_result(qs, 2, (a, 2)), r)
 
 
 def _eigen(a: Any, name: str, has_vectors: bool, kind: Any) -> tuple[Any, Any]:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from prong.ir.nodes import value_of
-from prong.library.algebra.contraction import Factor, Labels, broadcast, contract, on_diagonals
+from prong.ir.nodes import const, value_of
+from prong.library.algebra.contraction import Factor, Labels, broadcast, contract, iterated_layout, on_diagonals
 from prong.library.arguments import as_dtype, as_stored_array, require_default, supported
 from prong.library.registry import primitive
-from prong.staging import arrays
+from prong.staging import arrays, layouts
 from prong.staging.context import Context
 from prong.staging.numbers import static_flag
-from prong.staging.values import NONE, Array, DType, Group, Number, Static, Value, boolean, is_none
+from prong.staging.values import NONE, Array, DType, Group, Number, Static, Stride, Value, boolean, is_none
 
 _K, _SAFE, _FALSE = Static("K"), Static("safe"), boolean(False)
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase  # in the order of the sublist form's numbers
@@ -49,11 +49,12 @@ def einsum(
     element = model.dtype
     if isinstance(out, Array):
         element = options.get("dtype", np.result_type(out.dtype, *(array.dtype for array in inputs)))
+    # The steps of a strategy are NumPy's own affair, so the rehearsal tells where they leave the axes.
+    rehearsed = tuple(Stride(const(stride)) for stride in np.asarray(model).strides)
+    layout = rehearsed if strategy or options["order"] == "C" else iterated_layout(context, factors, output)
     if strategy:
         factors = _contracted_in_steps(context, factors, output, supported(context, element), strategy)
-    is_in_order = all(arrays.elements_of(context, array).keeps_c_order for array in inputs) and not strategy
-    keeps_c_order = len(output) < 2 or (is_in_order and model.size > 1 and model.flags.c_contiguous)
-    result = contract(context, factors, output, supported(context, element), keeps_c_order)
+    result = contract(context, factors, output, supported(context, element), layout)
     if isinstance(out, Array):
         arrays.fill(context, out, arrays.fitted(context, result, out.shape))
         return out
@@ -96,11 +97,12 @@ def _subscripts_and_inputs(context: Context, operands: Sequence[Value]) -> tuple
 def _rehearse(
     context: Context, subscripts: str, inputs: Sequence[Array], out: Value, options: dict[str, Any]
 ) -> tuple[Any, bool]:
-    """NumPy's result for operands of the same dtypes and ranks, and whether it is a view of the first."""
+    """NumPy's result for operands of the same dtypes, ranks and layouts, and whether it is a view of the first."""
     extent = 2 if sum(len(array.shape) for array in inputs) <= _MOST_AXES_TO_REHEARSE or len(inputs) == 1 else 1
 
     def like(array: Array) -> Any:
-        return np.zeros((extent,) * len(array.shape), array.dtype)
+        order = layouts.nested_order(context.facts, array) or range(len(array.shape))
+        return np.zeros((extent,) * len(array.shape), array.dtype).transpose(np.argsort(order))
 
     examples = list(map(like, inputs))
     try:

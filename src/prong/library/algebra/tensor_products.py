@@ -14,10 +14,11 @@ from prong.ir import fold
 from prong.ir.nodes import FALSE, ONE, ZERO, Node, const
 from prong.ir.types import F64
 from prong.library import reshaping
-from prong.library.algebra.contraction import Factor, contract, require_equal
+from prong.library.algebra.contraction import Factor, contract, iterated_layout, require_equal
 from prong.library.arguments import as_array, as_axis, as_rank, as_stored_array, integers_of, supported
 from prong.library.creation import converted
 from prong.library.iteration import unpack
+from prong.library.laying_out import as_gufunc_result
 from prong.library.registry import composite, primitive
 from prong.library.ufuncs import call_ufunc
 from prong.staging import arrays
@@ -132,14 +133,14 @@ def vecdot(context: Context, x1: Value, x2: Value, /, *, axis: Value = _LAST) ->
         left = replace(left, array=as_stored_array(context, call_ufunc(context, np.conjugate, [left.array])))
     output = tuple(range(1 - max(len(left.labels), len(right.labels)), 0))
     dtype = supported(context, np.result_type(left.array.dtype, right.array.dtype))
-    is_in_order = all(arrays.elements_of(context, side.array).keeps_c_order for side in (left, right))
-    return _returned(context, contract(context, [left, right], output, dtype, is_in_order or len(output) < 2))
+    layout = iterated_layout(context, [left, right], output, sorts_sums=False)
+    return _returned(context, contract(context, [left, right], output, dtype, layout))
 
 
 def matvec(x1: Any, x2: Any, /) -> Any:
     if np.ndim(x1) < 2 or np.ndim(x2) < 1 or np.shape(x1)[-1] != np.shape(x2)[-1]:
         raise ValueError("the matrix and the vector do not match")
-    return np.einsum("...ij,...j->...i", x1, x2)
+    return as_gufunc_result(np.einsum("...ij,...j->...i", x1, x2), 1, (x1, 2), (x2, 1))
 
 
 def vecmat(x1: Any, x2: Any, /) -> Any:
@@ -165,9 +166,8 @@ def kron(context: Context, a: Value, b: Value) -> Value:
         return array.with_axes((extent for extent, _ in axes), (step for _, step in axes))
 
     blocks = as_stored_array(context, call_ufunc(context, np.multiply, [spread(left, 0), spread(right, 1)]))
-    return reshaping.in_c_order(
-        blocks, tuple(x * y for x, y in zip(blocks.shape[::2], blocks.shape[1::2], strict=True))
-    )
+    shape = tuple(x * y for x, y in zip(blocks.shape[::2], blocks.shape[1::2], strict=True))
+    return reshaping.reshaped(context, blocks, shape)
 
 
 @primitive(np.cross)
@@ -198,7 +198,7 @@ def cross(
         return arrays.elements_of(context, as_array(context, call_ufunc(context, ufunc, plus + minus)))
 
     if len(first) == len(second) == 2:
-        return arrays.store(context, replace(component(0, 1), keeps_c_order=True))
+        return arrays.store_in_c_order(context, component(0, 1))
     position = as_axis(context, axisc, max(len(left.shape), len(right.shape)))
     product = arrays.store(context, _interleaved(context, [component(1, 2), component(2, 0), component(0, 1)]))
     order = list(range(len(product.shape) - 1))

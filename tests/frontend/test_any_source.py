@@ -81,6 +81,21 @@ def test_a_loop_whose_return_is_never_reached():
     agrees(search, np.ones(3), 2)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, n: np.asanyarray(a, float, n),
+        lambda a, n: np.ndarray.item(np.sin),
+        lambda a, n: slice(n) * [n],
+        lambda a, n: isinstance(n, np.sin),
+    ],
+)
+def test_an_ill_typed_call_is_refused_or_raises_as_in_python(function):
+    with pytest.raises((prong.CompileError, TypeError)) as error:
+        prong.jit(function)(np.ones(3), 2)
+    assert "bug in Prong" not in str(getattr(error.value, "__notes__", ""))
+
+
 class Echo:
     def __getattr__(self, name):
         return self

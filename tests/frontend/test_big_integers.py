@@ -62,7 +62,8 @@ def test_ints_with_bounds(expression):
         "float(3**b - 2**a), 1.0 / (1 << b)",
         "math.perm(a, b) % c, (a**b + 2**a) % c, (a << b) % c, a**b & 0xFFFF, math.factorial(a) % 2**64",
         "2**a > 3**b, (1 << a) - 1 >= c, a**b < 1e300",
-        "0.5 + 2 ** (a - b)",
+        "0.5 + 2 ** (a - b), math.comb(a, b) % c, math.comb(a, b) % 360",
+        "math.comb(min(a, 180), b) >> 130 & 255, (1 - a % 5) ** min(b, 111) >> 170, math.perm(a, b % 18) >> 140",
     ],
 )
 def test_powers_and_factorials(expression):
@@ -184,6 +185,17 @@ def series(x, n):
     return total
 
 
+def product_up_to(n):
+    product = 1
+    for k in range(2, n + 1):
+        product *= k
+    return product
+
+
+def own_factorial(x, n):
+    return sum((x % 7) / product_up_to(k) for k in range(n)), product_up_to(n // 2)
+
+
 def hashes_of_keys(seed, n):
     keys = np.arange(n).astype(np.uint64) * np.uint64(2**61 + 12345)
     out = np.empty(n, np.int64)
@@ -194,7 +206,10 @@ def hashes_of_keys(seed, n):
 
 @pytest.mark.parametrize(
     "function",
-    [congruential, xorshift, draws, search, checksum, polynomial_hash, lehmer_128, with_bits, series, hashes_of_keys],
+    [
+        *(congruential, xorshift, draws, search, checksum, polynomial_hash, lehmer_128, with_bits, hashes_of_keys),
+        *(series, own_factorial),
+    ],
 )
 def test_programs(function):
     compiled = agrees(function, 2**62 + 12345, 40)
@@ -215,7 +230,7 @@ def grows(a, n):
         lambda a, n: a * a,
         lambda a, n: (a & MASK) * 4,
         lambda a, n: np.zeros(3)[a * a - 1],
-        lambda a, n: math.comb(4 * n, 2 * n) % 7,
+        lambda a, n: math.comb(8 * n, 4 * n) >> 300,
         lambda a, n: math.factorial(2 * n) == 2 * n * math.factorial(2 * n - 1),
     ],
 )
@@ -239,3 +254,39 @@ def test_counters_and_indices_get_no_branch():
     staged = stage(Request(counts, {"a": np.ones(9), "n": 4}))
     assert not any(isinstance(statement, If) for statement in walk(staged.function.body))
     agrees(counts, np.arange(9.0), 4)
+
+
+LEAVES = ["a", "b", "c", "x", "x", "3", "(-5)", "MASK", "(2**64)", "(-(2**70))", "0x9E3779B97F4A7C15", "(2**61 - 1)"]
+FORMS = [
+    *(f"({{}} {op} {{}})" for op in ("+", "-", "*", "*", "&", "|", "^", "%", "%", "//")),
+    *("({} << ({} & 127))", "({} >> ({} & 127))", "({} ** ({} & 7))", "abs({})", "(-{})", "(~{})", "({} & MASK)"),
+    *("({} if a > {} else {})", "max({}, {})", "math.perm({} & 63, {} & 31)"),
+]
+ENDS = ["{} % 1000003", "{} & MASK", "float({})", "{} < {}", "{} == {}", "{} / {}", "{} >> 70", "{}", "{} > c * 1e5"]
+
+
+def random_program(rng):
+    def filled(form, depth):
+        parts = (
+            filled(rng.choice(FORMS), depth - 1) if rng.random() < depth / 3 else rng.choice(LEAVES) for _ in "123"
+        )
+        return form.format(*parts)
+
+    return f"""def f(v):
+        a, b, c = int(v[0]), int(v[1]), int(v[2])
+        x = a
+        for _ in range(c & 3):
+            x = {filled(rng.choice(FORMS), 1)} {rng.choice(["% 2**64", "% (2**89 - 1)", "% 1009", ""])}
+        x = {filled(rng.choice(FORMS), 1)}
+        return {filled(rng.choice(ENDS), 2)}"""
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_random_program_is_exact_or_overflows(seed):
+    text = random_program(random.Random(seed))
+    exec(text, names := {"math": math, "MASK": MASK})
+    compiled = prong.jit(names["f"])
+    for point in TRIPLES[::7]:
+        (want, error), (got, got_error) = (outcome(f, [np.array(point)]) for f in (names["f"], compiled))
+        if type(got_error) is not OverflowError:
+            assert (repr(got), type(got_error)) == (repr(want), type(error)), f"{text}\n{point}: {got_error!r}"

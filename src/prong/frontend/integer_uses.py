@@ -33,20 +33,21 @@ class IntegerUses:
         name = target.id
         if loop is None or name not in self._code.live_at_head[loop] or name in assigned_in(later):
             return value if self._may_reduce(name, later) else narrow_unless_large(context, value)
-        return (as_estimate if self._is_factor_of_series(name, target) else narrow_unless_large)(context, value)
+        return (as_estimate if self._is_factor_of_series(context, target) else narrow_unless_large)(context, value)
 
     def _may_reduce(self, name: str, block: list[ast.stmt]) -> bool:
         """Any arithmetic may: the other operand may be a float."""
         return not self._code.is_library and not all(map(self._is_index, _reads(name, block)))
 
-    def _is_factor_of_series(self, name: str, target: ast.Name) -> bool:
-        """As `factorial *= k`, where the name is divided or converted, and is otherwise only updated."""
-        update = self._parents.get(target)
+    def _is_factor_of_series(self, context: Context, target: ast.Name) -> bool:
+        """As `factorial *= k`, where the name is only updated, divided, converted, or returned by a helper."""
+        name, update, is_helper = target.id, self._parents.get(target), len(context.frames) > 1
         op = getattr(update.value if isinstance(update, ast.Assign) else update, "op", None)
         users = [self._user_of(read) for read in _reads(name, self._code.body)]
-        others = [user for user in users if not _makes_float(user)]
+        others = [user for user in users if not (_makes_float(user) or (is_helper and isinstance(user, ast.Return)))]
         is_only_updated = all(user is not None and assigned_in([user]) == [name] for user in others)
-        return isinstance(op, ast.Mult | ast.LShift) and len(others) < len(users) and is_only_updated
+        is_product = isinstance(op, ast.Mult | ast.LShift) and not self._code.is_library
+        return is_product and len(others) < len(users) and is_only_updated
 
     def _later_in_iteration(self, node: ast.AST) -> tuple[list[ast.stmt], ast.stmt | None]:
         """The statements that follow, as far as the end of the innermost loop; and that loop."""

@@ -202,7 +202,8 @@ def as_axes(context: Context, value: Value, rank: int) -> list[int]:
 def require_default(context: Context, **arguments: tuple[Value, tuple[object, ...]]) -> None:
     """Refuse an argument, given with the constants that it may be, that would otherwise be ignored."""
     for name, (value, allowed) in arguments.items():
-        known = value.held if isinstance(value, Static) else value.constant if isinstance(value, Number) else value
+        constant = value.constant if isinstance(value, Number) else None
+        known = value.held if isinstance(value, Static) else value if constant is None else constant
         if known not in allowed:
             context.refuse(f"`{name}` can only be {' or '.join(map(repr, allowed))} here")
 

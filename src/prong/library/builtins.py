@@ -112,6 +112,8 @@ def to_complex(context: Context, real: Value = _ZERO, imag: Value = NONE) -> Val
 
 @primitive(np.ndarray.item)
 def item(context: Context, a: Value, /) -> Value:
+    if not isinstance(a, Array | Number | Mixed):
+        context.fail(TypeError, f"`item` does not apply to {a.noun}")
     if isinstance(a, Array):
         context.require(
             fold.product(a.shape).eq(1), ValueError, "can only convert an array of size 1 to a Python scalar"

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from prong.ir.statements import Failure
 
 T = TypeVar("T")
@@ -51,6 +53,21 @@ def modular_permutations(n: int, k: int, modulus: int) -> int:
     result = int(k <= n) % modulus
     for taken in range(k if k <= n else 0):
         result = result * (n - taken) % modulus
+    return result
+
+
+def modular_combinations(n: int, k: int, modulus: int) -> int:
+    """The modulus may share factors with `k!`, so that is cancelled from the numerator before anything is reduced."""
+    result, k = int(k <= n) % modulus, max(min(k, n - k), 0)
+    factors = n - np.arange(k)
+    for divisor in range(2, k + 1):
+        rest, position = divisor, n % divisor
+        while rest > 1:
+            common = gcd(int(factors[position]), rest)
+            factors[position] //= common
+            rest, position = rest // common, (position + 1) % k
+    for factor in factors:
+        result = result * int(factor) % modulus
     return result
 
 

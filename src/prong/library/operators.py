@@ -144,7 +144,12 @@ def _on_sequences(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) 
     if len(groups) == 2 and ufunc in COMPARISONS and plain[0] is plain[1]:
         return boolean(_compare_sequences(context, ufunc, groups[0].items, groups[1].items))
     others = [value for value in values if not isinstance(value, Group)]
-    if len(groups) == 1 and ufunc is np.multiply and isinstance(others[0], Number) and others[0].kind.weak:
+    if (
+        len(groups) == len(others) == 1
+        and ufunc is np.multiply
+        and isinstance(others[0], Number)
+        and others[0].kind.weak
+    ):
         if holds_iterator(groups[0]):
             context.refuse("a sequence that holds an iterator cannot be repeated", fix="use slices with a step")
         return replace(groups[0], items=groups[0].items * static_int(context, others[0], "the count"), cls=plain[0])

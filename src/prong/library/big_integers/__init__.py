@@ -10,9 +10,10 @@ An operator whose result is not proved to fit gives a `Formula`, and emits nothi
         a power or a factorial, for `%`     with each operand reduced first                 `operations._residue`
         the same, for the other uses        to 100 bits, which decide the answer or raise   `estimates`
 
-So the usual path of an int that fits is the one that it always had, with a branch in place of its check. Everything is
-scalar IR, which runs on lanes and on the GPU as well.
+So the usual path of an int that fits is the one that it always had, with a branch in place of its check. It is all made
+of the IR's ordinary operations, so no back end knows of it.
 
-Not done here: `%`, `>>` and `//` of a binomial coefficient that does not fit, and an int that a loop carries beyond
-128 bits, unless it only goes into floats. Those raise `OverflowError`.
+Not done here, so that they raise `OverflowError`: `>>` or a close comparison of a power or factorial beyond 190 bits;
+`//` of an int that is not known to be large; and what a loop carries, unless it is known to be large and has at most
+128 bits, or is a product that only goes into floats.
 """

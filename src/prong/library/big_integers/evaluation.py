@@ -136,7 +136,7 @@ def _wrapped_step(context: Context, op: str, a: Node, b: Node = ZERO) -> tuple[N
 
 
 def in_words(context: Context, value: BigInt) -> Wide:
-    """A part with no useful bounds must fit in 64 bits, and the count of a shift must be moderate."""
+    """A part with no useful bounds is checked to be of moderate size."""
 
     @cache
     def visit(x: BigInt) -> Wide:
@@ -146,13 +146,15 @@ def in_words(context: Context, value: BigInt) -> Wide:
             return Wide((_checked(context, x).node.cast(U64),), x.bounds or I64.limits)
         if not isinstance(x, Formula):
             context.fail(OVERFLOW.error, OVERFLOW.message)
-        if x.op not in _SEQUENCES:
-            operands = list(map(visit, operands_of(x)))
-            if x.op == "shl" and operands[1].bounds[1] > LONGEST_SHIFT:
-                overflow_unless(context, operands[1].words[0] <= LONGEST_SHIFT)
-                operands[1] = operands[1].within((0, LONGEST_SHIFT))
-            if useful(words.bounds_of(x.op, *(operand.bounds for operand in operands))):
-                return replace(words.compute(x.op, *operands), is_large=x.is_large)
+        operands = list(map(visit, operands_of(x)))
+        if x.op in _SEQUENCES:
+            result = sequences.in_words(context, x.op, operands[0], operands[1].words[0].cast(I64))
+            return replace(result, is_large=x.is_large)
+        if x.op == "shl" and operands[1].bounds[1] > LONGEST_SHIFT:
+            overflow_unless(context, operands[1].words[0] <= LONGEST_SHIFT)
+            operands[1] = operands[1].within((0, LONGEST_SHIFT))
+        if useful(words.bounds_of(x.op, *(operand.bounds for operand in operands))):
+            return replace(words.compute(x.op, *operands), is_large=x.is_large)
         return visit(big(context, _checked(context, x)))
 
     return visit(value)

@@ -21,7 +21,9 @@ from prong.staging.big_integers import CARRIED, BigInt, Estimate, Formula, Wide,
 from prong.staging.cases import each_case
 from prong.staging.context import Context, PathEnds
 from prong.staging.numbers import overflow_unless
-from prong.staging.values import Either, Group, Keywords, MaybeBound, Method, Value, integer
+from prong.staging.values import Either, Group, Keywords, MaybeBound, Method, Number, Value, integer
+
+_SMALL_FACTOR = 16
 
 
 def _each(context: Context, convert: Callable[[BigInt], Value], value: Value) -> Value:
@@ -76,7 +78,12 @@ def _merged(context: Context, value: BigInt) -> Value:
 
 
 def _is_product(value: BigInt) -> bool:
-    return isinstance(value, Wide) or (isinstance(value, Formula) and value.op in ("mul", "shl"))
+    """A small multiple, as in `3 * n + 1`, counts as a sum."""
+    if not isinstance(value, Formula):
+        return True
+    factors = (x.operands[0] for x in value.operands if isinstance(x, Formula))
+    constants = [x.constant for x in factors if isinstance(x, Number) and x.constant is not None]
+    return value.op == "shl" or (value.op == "mul" and all(abs(factor) > _SMALL_FACTOR for factor in constants))
 
 
 def _carried(context: Context, value: BigInt) -> Value:

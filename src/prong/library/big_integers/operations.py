@@ -277,12 +277,13 @@ def _residue(context: Context, a: BigInt, modulus: BigInt) -> Value:
         digits = number.bit_length() // 2
         upper = Formula("shl", (Wide.constant(number >> digits), big(context, integer(digits))), None)
         a = Formula("add", (upper, Wide.constant(number % 2**digits)), None)
-    if not isinstance(a, Formula) or a.bounds is not None or a.op not in (*RING, "shl", "pow", "perm"):
+    if not isinstance(a, Formula) or a.bounds is not None or a.op in ("and", "or", "xor", "abs"):
         return plain(words.divided(in_words(context, a), in_words(context, modulus))[1])
     (left, right), m = operands_of(a), narrowed(context, modulus)
-    if a.op == "perm":
+    if a.op in ("perm", "comb"):
+        routine = integer_routines.modular_permutations if a.op == "perm" else integer_routines.modular_combinations
         arguments: list[Value] = [narrowed(context, left), narrowed(context, right), m]
-        return context.call(Static(integer_routines.modular_permutations), arguments, {})
+        return context.call(Static(routine), arguments, {})
     first = _residue(context, left, modulus)
     if a.op in RING:
         second = _residue(context, right, modulus)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from prong.ir.fold import apply, select
-from prong.ir.nodes import ONE, ZERO, Node, const
+from prong.ir.nodes import ONE, TRUE, ZERO, Node, const
 from prong.ir.types import F64, I64, U64
 from prong.library import maths
-from prong.library.big_integers import estimates
+from prong.library.big_integers import estimates, words
 from prong.library.big_integers.words import exponent_of
 from prong.staging.big_integers import Estimate, Wide
 from prong.staging.context import Context
@@ -15,6 +15,7 @@ from prong.staging.numbers import as_index, overflow_unless
 from prong.staging.values import Static, integer
 
 _UNIT = const(1, F64)
+_HELD = (-(2**191), 2**191 - 1)
 _ENOUGH_FACTORS = 66  # so many consecutive ints have a product that 2**64 divides
 LONGEST = 2**32  # of an exponent, or of a product. Python would run out of memory.
 
@@ -68,6 +69,25 @@ def small_combinations(context: Context, n: Node, k: Node) -> tuple[Node, Node]:
         context, fits, lambda: context.call(Static(maths.comb), [integer(n), integer(k)], {}), lambda: integer(0)
     )
     return as_index(context, value), fits
+
+
+def in_words(context: Context, op: str, first: Wide, k: Node) -> Wide:
+    """`first` is the base of a power, and otherwise `n`. The result, and each step to it, must be in `_HELD`."""
+    n, held = first.words[0].cast(I64), (_HELD[0] * (first.bounds[0] < 0 and op == "pow"), _HELD[1])
+
+    def step(taken: Node, *product: Node) -> Sequence[Node]:
+        factor = first if op == "pow" else Wide(((n - taken).cast(U64),), (0, I64.limits[1]))
+        result = words.compute("mul", Wide(product, held), factor)
+        if op == "comb":
+            result = words.divided(result, Wide(((taken + 1).cast(U64),), (1, I64.limits[1])))[0]
+        overflow_unless(context, words.is_within(result, held))
+        return result.within(held).words
+
+    # A base that is 0, 1 or -1 repeats itself, and any other overflows within as many steps as there are bits.
+    most = _HELD[1].bit_length() + 1
+    count = {"pow": k.min(most + (k - most) % 2), "perm": select(k > n, ZERO, k), "comb": k.min(n - k)}[op]
+    start = Wide(((TRUE if op == "pow" else k <= n).cast(U64),), (0, 1)).within(held)
+    return Wide(tuple(_loop(context, count, start.words, step)), held)
 
 
 def power(context: Context, base: Estimate, exponent: Node) -> Estimate:

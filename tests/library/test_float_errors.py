@@ -93,6 +93,11 @@ def test_integers_wrap_silently_only_in_arrays(dtype):
     on_pairs([*scalars, "-a[0]", "abs(a[0])", "a * b", "a // b", "np.add(a[0], b[0])", "np.gcd(a, b)"], dtype)
 
 
+def test_only_the_programs_own_integer_scalars_overflow():
+    function = function_of(["np.vander(a, 4), sum(a), math.prod(a)"], ["a"])
+    assert len(agree(function, (np.array([2**62, 2**62]),), states=[LOG])[0]) == 2
+
+
 def test_casts():
     lines = ["a.astype('f4')", "a.astype('i8')", "np.float32(a[0])", "np.float32(2) + float(a[0])"]
     on_pairs([*lines, "c = np.zeros(1, 'f4'); c[:] = a; c[0] = b[0]; c += a; c"], "f8")

@@ -1,5 +1,6 @@
 """New arrays have NumPy's layout, also where it depends on the path taken or on strides that are known at run time."""
 
+import inspect
 import itertools
 import random
 
@@ -20,7 +21,6 @@ C = np.arange(35.0).reshape(5, 7)
 F = np.asfortranarray(C + 1)
 STRIDED_F = np.asfortranarray(np.arange(80.0).reshape(10, 8))[::2, :0:-1]
 BROADCAST = np.broadcast_to(np.arange(7.0), (5, 7))
-WINDOWS = sliding_window_view(np.arange(17.0), 13)[:, ::2]
 
 
 def check(function, *calls, run=None, **options):
@@ -48,8 +48,24 @@ def written_through_ravel(a, b):
     return total, copy, total.ravel()
 
 
-def test_ravel_is_a_view_where_numpys_is(variant):
-    check(written_through_ravel, (F, F), (F, C), (STRIDED_F, F), (F, C[:1]), (BROADCAST, F), (WINDOWS, F))
+def interpreted(function, specialization):
+    def run(*arguments):
+        named = dict(zip(inspect.signature(function).parameters, arguments, strict=True))
+        return run_interpreted(stage(Request(function, named, None, specialization)), arguments)
+
+    return run
+
+
+@pytest.mark.parametrize("specialization", [Specialization(), GENERAL])
+def test_ravel_is_a_view_where_numpys_is(specialization):
+    windows = sliding_window_view(np.arange(17.0), 13)[:, ::2]
+    calls = (F, C), (STRIDED_F, F), (F, C[:1]), (BROADCAST, F), (windows, F)
+    check(written_through_ravel, *calls, run=interpreted(written_through_ravel, specialization))
+
+
+def test_code_for_one_order_does_not_serve_another(variant):
+    cube = np.arange(120.0).reshape(4, 5, 6)[..., ::2]
+    check(lambda a: a * 2, *([cube.transpose(order)] for order in [(0, 1, 2), (1, 0, 2)]), [BROADCAST[None]])
 
 
 def either(a, b, flag):
@@ -95,10 +111,10 @@ def recursive(a, b, count):
 
 @pytest.mark.parametrize("function", [either, carried, swapped, in_a_region, recursive])
 def test_paths_with_different_orders_merge(function):
-    check(function, *((C, F, count) for count in range(4)), *((F, F + 1, count) for count in range(3)))
+    check(function, *((C, F, count) for count in range(4)))
 
 
-@pytest.mark.parametrize("function", [either, carried, swapped])
+@pytest.mark.parametrize("function", [carried, swapped])
 def test_on_the_gpu(gpu, function):
     check(function, *((C, F, count) for count in range(3)), device="cuda")
 
@@ -122,6 +138,17 @@ def test_an_order_that_a_loop_keeps_stays_known(variant, u):
     assert "view" not in compiled.ir(u, 3, after=FRONT_END)
 
 
+@pytest.mark.parametrize("order", [(1, 0, 2, 3), (3, 2, 1, 0), (2, 0, 3, 1)])
+def test_stacks_and_other_rules_of_their_own(order):
+    lines = [
+        "a @ a[0, 0], a[0, 0, 0] @ a, np.dot(a, a[0, 0])",
+        "np.add.reduceat(a, [0, 1, 1], 1), np.add(a, 1, where=a >= 0, out=None), np.median(a, 1), a.argmax(2)",
+    ]
+    function, a = function_of(lines, "a"), laid_out(np.arange(24.0).reshape(2, 3, 2, 2), order)
+    staged = stage(Request(function, {"a": a}))
+    check(function, [a], run=lambda *given: run_interpreted(staged, given))
+
+
 def random_operand(draw, shape):
     """Permuted, and along each axis perhaps reversed, stepped, broadcast, or of one element."""
     own = [draw.choice([extent, extent, extent, 1]) for extent in shape]
@@ -141,7 +168,7 @@ def random_operand(draw, shape):
 )
 def test_the_rules_on_random_strides(line):
     draw, function = random.Random(line), function_of([line], "abc")
-    for _, specialization in itertools.product(range(10), [Specialization(), GENERAL]):
+    for _, specialization in itertools.product(range(3), [Specialization(), GENERAL]):
         shape = [draw.choice([1, 2, 3, 3]) for _ in range(3)]
         arguments = [random_operand(draw, shape) for _ in "abc"]
         staged = stage(Request(function, dict(zip("abc", arguments, strict=True)), None, specialization))

@@ -1,9 +1,10 @@
 """How a composite gives its result NumPy's layout, where its own way of computing the result leaves another."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from prong.ir.nodes import ONE
-from prong.library.arguments import as_array
+from prong.library.arguments import as_array, as_axis
 from prong.library.composing import for_composites
 from prong.library.reshaping import fortran_or_c
 from prong.staging import arrays, layouts
@@ -23,7 +24,7 @@ def laid_out(context: Context, result: Value, layout: Layout) -> Value:
     return arrays.store(context, elements)
 
 
-def of_gufunc(context: Context, shape: Index, core: int, operands: list[tuple[Array | Lazy, int]]) -> Layout:
+def of_gufunc(context: Context, shape: Index, core: int, operands: Sequence[tuple[Array | Lazy, int]]) -> Layout:
     """Each operand comes with the number of its core axes. Those of the result are innermost, in C order."""
     outer, stacks = shape[: len(shape) - core], []
     for operand, own_core in operands:
@@ -54,6 +55,14 @@ def as_reduction_of(context: Context, result: Value, model: Value, axis: Value) 
     layout, along = arrays.copied(context, as_array(context, model)).layout, static_int(context, axis, "an axis")
     is_kept = isinstance(result, Array | Lazy) and len(result.shape) == len(layout)
     return laid_out(context, result, layout if is_kept else layout[:along] + layout[along + 1 :])
+
+
+@for_composites
+def as_reduceat_of(context: Context, result: Array, model: Array, axis: Value) -> Value:
+    """As a ufunc's result would be, if `model` were broadcast along the axis."""
+    along = as_axis(context, axis, len(model.shape))
+    layout = tuple(layouts.STILL if k == along else own for k, own in enumerate(arrays.layout_of(context, model)))
+    return laid_out(context, result, layouts.of_ufunc([layout], result.shape))
 
 
 @for_composites

@@ -15,6 +15,7 @@ from prong.library.complex_kernels import on_parts
 from prong.library.composing import independent_indices
 from prong.library.creation import converted
 from prong.library.folding import fold_over
+from prong.library.laying_out import laid_out, of_gufunc
 from prong.library.native import Pointer, emit_native
 from prong.library.registry import primitive
 from prong.library.reshaping import is_c_contiguous
@@ -50,7 +51,11 @@ def matmul(context: Context, x1: Value, x2: Value, /, out: Value = NONE) -> Valu
     else:
         product = _inline(context, a, b, dtype)
     if is_none(out):
-        return product
+        if max(len(a.shape), len(b.shape)) < 4:  # with one axis of the stack, there is no order to choose
+            return product
+        operands = [(operand, min(2, len(operand.shape))) for operand in (a, b)]
+        core = sum(own - 1 for _, own in operands)
+        return laid_out(context, product, of_gufunc(context, as_array(context, product).shape, core, operands))
     result = as_array(context, product)
     return call_ufunc(context, np.positive, [result], as_output(context, out, result.shape))
 
@@ -215,6 +220,7 @@ def dot(context: Context, a: Value, b: Value, out: Value = NONE) -> Value:
         if not out.root.is_column:
             context.require(is_c_contiguous(context, out), ValueError, complaint)
     if len(right.shape) <= 2:
-        return matmul(context, left, right, out)
+        product = matmul(context, left, right, out)
+        return laid_out(context, product, ()) if is_none(out) and len(left.shape) > 3 else product
     result = as_array(context, context.call(Static(np.tensordot), [left, right, lift((-1, -2))], {}))
     return result if is_none(out) else call_ufunc(context, np.positive, [result], as_output(context, out, result.shape))

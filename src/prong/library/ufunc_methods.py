@@ -14,6 +14,7 @@ from prong.library.float_errors.flags import Flags, of_cast, of_ufunc
 from prong.library.float_errors.handling import can_signal, of_conversion, signal
 from prong.library.folding import Reduction, deliver
 from prong.library.indexing import update_items
+from prong.library.laying_out import as_reduceat_of
 from prong.library.registry import composite, lookup, primitive
 from prong.library.ufuncs import kernel_for
 from prong.staging import arrays
@@ -203,7 +204,7 @@ def reduceat(self: Any, array: Any, indices: Any, axis: int = 0, dtype: Any = No
         raise TypeError("cannot reduceat on a scalar")
     lanes = np.moveaxis(array, axis, 0)
     shape = [len(starts) if k == axis % array.ndim else extent for k, extent in enumerate(array.shape)]
-    result = np.empty_like(array, self.reduce(np.ones(1, array.dtype), 0, dtype).dtype, shape=shape)
+    result = as_reduceat_of(np.empty(shape, self.reduce(np.ones(1, array.dtype), 0, dtype).dtype), array, axis)
     rows = np.moveaxis(result, axis, 0)
     for k in range(len(starts)):
         start = operator.index(starts[k])

@@ -16,6 +16,7 @@ from prong.library.advanced_indexing import set_aside, store_where
 from prong.library.arguments import as_array, as_casting, as_dtype, as_mask, supported
 from prong.library.float_errors.flags import Flags, of_cast, of_ufunc
 from prong.library.float_errors.handling import can_signal, gathered, of_conversion, signal
+from prong.library.laying_out import of_gufunc
 from prong.library.registry import primitive
 from prong.staging import arrays, error_state
 from prong.staging.casts import cast_parts
@@ -186,7 +187,9 @@ def _run(context: Context, loop: _Loop, out: Value) -> Value:
     ufunc, values, inputs, output, compute, mask, _ = loop
     if mask is not None and is_none(out):  # what the mask leaves out is unspecified
         shape = arrays.common_shape(context, [v.shape for v in (*values, mask) if isinstance(v, Array | Lazy)])
-        result = arrays.store(context, arrays.constant_array(output, cast_parts((ZERO,), output), shape))
+        layout = of_gufunc(context, shape, 0, [(v, 0) for v in (*values, mask) if isinstance(v, Array | Lazy)])
+        zeros = arrays.constant_array(output, cast_parts((ZERO,), output), shape)
+        result = arrays.store(context, replace(zeros, layout=layout))
         fill_where(context, result, elementwise(context, values, inputs, output, compute, result), mask)
         return result if shape else arrays.read_element(context, result, ())
     if is_none(out) and not any(isinstance(value, Array | Lazy) for value in values):

@@ -44,3 +44,36 @@ def determinant_and_factor(a):
 @pytest.mark.parametrize("function", [solution, determinant_and_factor])
 def test_tiny_matrices(function):
     check_every_variant(function, [(definite(60, n, n),) for n in (3, 7)])
+
+
+def stacked_product(a, b):
+    return np.einsum("sij,sjk->ski", a, b)
+
+
+def test_a_contraction_on_either_side_of_each_limit():
+    sizes = [(4, 12, 4), (5, 12, 4), (20, 8, 20), (1, 30, 20)]
+    check_every_variant(stacked_product, [(random(20, m, k), random(20, k, n)) for m, k, n in sizes])
+
+
+def over_two_axes(a, b, n):
+    a, b = a[:, :n], b[:, :n]
+    return np.tensordot(a, b, ([1, 2], [1, 2])), np.einsum("ijk,ljk->il", a, a)
+
+
+def test_operands_that_only_some_variants_copy():
+    check_every_variant(over_two_axes, [(random(390, 5, 9), random(21, 5, 9), 5)])
+
+
+def chain(a, b, c):
+    return np.einsum("ij,jk,kl->il", a, b, c, optimize=True)
+
+
+def test_the_order_of_a_chain():
+    sizes = [(200, 3, 200, 3), (3, 200, 3, 200)]
+    check_every_variant(chain, [(random(i, j), random(j, k), random(k, n)) for i, j, k, n in sizes])
+
+
+def test_a_chain_avoids_a_huge_intermediate():
+    tall = random(20_000, 20)
+    for case in ((tall, tall.T.copy(), tall), (tall.T.copy(), tall, tall.T.copy())):
+        assert prong.jit(chain).explain(*case).to_dict()["arena_bytes"] < tall.nbytes

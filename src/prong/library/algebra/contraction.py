@@ -1,17 +1,17 @@
 """Sums of products over labelled axes, which is what `einsum`, `tensordot` and their kin compute.
 
 A contraction is one loop nest, with the summed labels innermost. Only a pair of float factors that form a matrix
-product of some size is rearranged for `@`.
+product of some size is rearranged for `@`. The two round differently, so the sizes at run time choose.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import numpy as np
 
 from prong.ir import fold
-from prong.ir.nodes import ZERO, Node, value_of
+from prong.ir.nodes import FALSE, ZERO, Node
 from prong.library import reshaping
 from prong.library.arguments import as_stored_array
 from prong.library.complex_kernels import on_parts
@@ -20,6 +20,7 @@ from prong.library.folding import fold_over
 from prong.staging import arrays, layouts
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
+from prong.staging.control import choose
 from prong.staging.values import Array, DType, Index, Layout, Lazy, Parts, Static
 
 Labels = tuple[Hashable, ...]
@@ -87,9 +88,36 @@ def contract(
 ) -> Array | Lazy:
     """The product of the factors, summed over the labels that `output` lacks. No factor may repeat a label."""
     factors = broadcast(context, factors)
+    return either(
+        context,
+        _is_matrix_product(factors[0], factors[1], output) if len(factors) == 2 and dtype.kind in "fc" else FALSE,
+        partial(_by_matmul, context, factors, output, dtype, layout),
+        partial(_by_loops, context, factors, output, dtype, layout),
+        layout,
+    )
+
+
+def either(
+    context: Context,
+    condition: Node,
+    then: Callable[[], Array | Lazy],
+    otherwise: Callable[[], Array | Lazy],
+    layout: Layout,
+) -> Array | Lazy:
+    """One of two ways to the same array. Only where the condition cannot be assumed are both compiled."""
+    if (decided := context.decide(condition)) is not None:
+        return then() if decided else otherwise()
+
+    def stored(way: Callable[[], Array | Lazy]) -> Array:
+        return arrays.store(context, replace(arrays.elements_of(context, way()), layout=layout))
+
+    return as_stored_array(context, choose(context, condition, partial(stored, then), partial(stored, otherwise)))
+
+
+def _by_loops(
+    context: Context, factors: Sequence[Factor], output: Labels, dtype: DType, layout: Layout
+) -> Array | Lazy:
     extents = {label: extent for factor in factors for label, extent in factor.extents.items()}
-    if len(factors) == 2 and dtype.kind in "fc" and _is_matrix_product(factors[0], factors[1], output):
-        return _by_matmul(context, factors, output, dtype, layout)
     summed = [label for label in extents if label not in output]
     sources = [converted(context, factor.array, dtype) for factor in factors]
     zero, add = cast_parts((ZERO,), dtype), partial(on_parts, np.add)
@@ -117,18 +145,16 @@ def _roles(left: Factor, right: Factor, output: Labels) -> tuple[Labels, Labels,
     return stack, rows, tuple(label for label in left.labels if label not in output), columns
 
 
-def _is_matrix_product(left: Factor, right: Factor, output: Labels) -> bool:
+def _is_matrix_product(left: Factor, right: Factor, output: Labels) -> Node:
     _, rows, summed, columns = _roles(left, right, output)
+    if set(summed) != set(right.labels) - set(output):
+        return FALSE
     extents = left.extents | right.extents
 
-    def exceeds(labels: Labels, limit: int) -> bool:
-        size = value_of(fold.product(extents[label] for label in labels))
-        return size is None or size > limit
+    def exceeds(labels: Labels, limit: int) -> Node:
+        return fold.product(extents[label].min(limit + 1) for label in labels) > limit
 
-    sums_both_alike = set(summed) == set(right.labels) - set(output)
-    is_large = exceeds(summed, _SHORT_SUM) and exceeds(rows + columns, _FEW_RESULTS)
-    is_matrix_and_vector = len(summed) == 1 and len(left.labels) + len(right.labels) == 3
-    return sums_both_alike and is_large and (is_matrix_and_vector or (exceeds(rows, 1) and exceeds(columns, 1)))
+    return exceeds(summed, _SHORT_SUM) & exceeds(rows + columns, _FEW_RESULTS) & exceeds(rows, 1) & exceeds(columns, 1)
 
 
 def _by_matmul(
@@ -136,11 +162,12 @@ def _by_matmul(
 ) -> Array | Lazy:
     left, right = factors if output[-1] not in factors[0].labels else factors[::-1]
     stack, rows, summed, columns = _roles(left, right, output)
-    operands = [
-        _as_matrices(context, left, stack, rows, summed, dtype),
-        _as_matrices(context, right, stack, summed, columns, dtype),
-    ]
-    product = as_stored_array(context, context.call(Static(np.matmul), operands, {}))
+    first = _as_matrices(context, left, stack, rows, summed, dtype)
+    if left.view(stack + rows + summed) == right.view(stack + columns + summed):
+        second = _transposed(first)  # so that `@` sees a symmetric product, whether or not `first` is a copy
+    else:
+        second = _as_matrices(context, right, stack, summed, columns, dtype)
+    product = as_stored_array(context, context.call(Static(np.matmul), [first, second], {}))
     labels, extents = stack + rows + columns, left.extents | right.extents
     if len(labels) > len(product.shape):
         product = reshaping.in_c_order(product, tuple(extents[label] for label in labels))
@@ -151,23 +178,21 @@ def _by_matmul(
 
 
 def _as_matrices(context: Context, factor: Factor, stack: Labels, rows: Labels, columns: Labels, dtype: DType) -> Array:
-    """A vector or a stack of matrices: a view where the axes of each group are adjacent in memory, or else a copy."""
+    """A stack of matrices: a view where the axes of each group are adjacent in memory, or else a copy.
 
-    def merged(array: Array, first: Labels) -> Array:
-        kept, cut = len(stack), len(stack) + len(first)
-        shape = array.shape
-        return reshaping.in_c_order(array, (*shape[:kept], fold.product(shape[kept:cut]), fold.product(shape[cut:])))
-
+    BLAS may round a transposed operand differently, so a copy has its axes where the view would.
+    """
     view = factor.view(stack + rows + columns)
-    if len(view.shape) == 1:
-        return view if view.dtype == dtype else arrays.store(context, converted(context, view, dtype), private=True)
-    if view.dtype == dtype:
-        if len(rows) == len(columns) == 1:
-            return view
-        if factor.labels == stack + rows + columns and context.speculate(reshaping.is_c_contiguous(context, view)):
-            return merged(view, rows)
-        if factor.labels == stack + columns + rows and context.speculate(
-            reshaping.is_c_contiguous(context, factor.array)
-        ):
-            return merged(factor.array, columns).transposed((*range(len(stack)), -1, -2))
-    return merged(arrays.store(context, converted(context, view, dtype), private=True), rows)
+    if view.dtype == dtype and len(rows) == len(columns) == 1:
+        return view
+    if factor.labels == stack + columns + rows:
+        return _transposed(_as_matrices(context, factor, stack, columns, rows, dtype))
+    is_in_order = view.dtype == dtype and factor.labels == stack + rows + columns
+    if not (is_in_order and context.speculate(reshaping.is_c_contiguous(context, view))):
+        view = arrays.store(context, converted(context, view, dtype), private=True)
+    shape, kept, cut = view.shape, len(stack), len(stack) + len(rows)
+    return reshaping.in_c_order(view, (*shape[:kept], fold.product(shape[kept:cut]), fold.product(shape[cut:])))
+
+
+def _transposed(matrices: Array) -> Array:
+    return matrices.transposed((*range(len(matrices.shape) - 2), -1, -2))

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from prong.ir.nodes import const, value_of
-from prong.library.algebra.contraction import Factor, Labels, broadcast, contract, iterated_layout, on_diagonals
+from prong.ir.nodes import const
+from prong.library.algebra.contraction import Factor, Labels, contract, iterated_layout, on_diagonals
+from prong.library.algebra.contraction_order import contract_in_steps
 from prong.library.arguments import as_dtype, as_stored_array, require_default, supported
 from prong.library.registry import primitive
 from prong.staging import arrays, layouts
 from prong.staging.context import Context
 from prong.staging.numbers import static_flag
-from prong.staging.values import NONE, Array, DType, Group, Number, Static, Stride, Value, boolean, is_none
+from prong.staging.values import NONE, Array, Group, Number, Static, Stride, Value, boolean, is_none
 
 _K, _SAFE, _FALSE = Static("K"), Static("safe"), boolean(False)
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase  # in the order of the sublist form's numbers
 _MOST_AXES_TO_REHEARSE = 18  # beyond this, the tiny operands have one element, and say nothing about layout
-_NOMINAL_EXTENT = 64  # stands for an extent that is not a constant, in choosing the order of contraction
 
 
 @primitive(np.einsum, note="`order` is `'K'` or `'C'`")
@@ -53,8 +53,9 @@ def einsum(
     rehearsed = tuple(Stride(const(stride)) for stride in np.asarray(model).strides)
     layout = rehearsed if strategy or options["order"] == "C" else iterated_layout(context, factors, output)
     if strategy:
-        factors = _contracted_in_steps(context, factors, output, supported(context, element), strategy)
-    result = contract(context, factors, output, supported(context, element), layout)
+        result = contract_in_steps(context, factors, output, supported(context, element), layout, strategy)
+    else:
+        result = contract(context, factors, output, supported(context, element), layout)
     if isinstance(out, Array):
         arrays.fill(context, out, arrays.fitted(context, result, out.shape))
         return out
@@ -126,51 +127,3 @@ def _parse(subscripts: str, ranks: Sequence[int]) -> tuple[list[Labels], Labels]
     if not arrow:
         output = "..." + "".join(sorted(k for k, count in Counter(inputs).items() if count == 1 and k in _LETTERS))
     return list(map(labels, terms, unnamed)), labels(output, max(unnamed))
-
-
-def _contracted_in_steps(
-    context: Context, factors: list[Factor], output: Labels, dtype: DType, strategy: Any
-) -> list[Factor]:
-    """The factors of the last step of NumPy's path."""
-    factors = broadcast(context, factors)
-
-    def needed(group: Sequence[Factor], others: Sequence[Factor]) -> Labels:
-        wanted = {*output, *(label for other in others for label in other.labels)}
-        return tuple(dict.fromkeys(label for factor in group for label in factor.labels if label in wanted))
-
-    def contracted(group: Sequence[Factor], others: Sequence[Factor]) -> Factor:
-        labels = needed(group, others)
-        if len(group) == 1 and labels == group[0].labels:
-            return group[0]
-        if group[0].array.dtype.kind in "biu" and group[0].array.dtype != dtype and len(group) == 1:
-            _refuse_mixed_integers(context, dtype)
-        return Factor(as_stored_array(context, contract(context, group, labels, dtype)), labels)
-
-    if sum(factor.array.dtype.kind in "biu" and factor.array.dtype != dtype for factor in factors) > 1:
-        _refuse_mixed_integers(context, dtype)
-    path = _path(factors, output, strategy)
-    factors = [contracted([factor], factors[:k] + factors[k + 1 :]) for k, factor in enumerate(factors)]
-    for step in path[:-1]:
-        others = [factor for k, factor in enumerate(factors) if k not in step]
-        factors = [*others, contracted([factors[k] for k in sorted(step)], others)]
-    return factors
-
-
-def _refuse_mixed_integers(context: Context, dtype: DType) -> None:
-    context.refuse(
-        "with `optimize`, the dtype in which NumPy would sum these integers or booleans depends on the sizes",
-        fix=f"convert them with `.astype(np.{dtype})` first",
-    )
-
-
-def _path(factors: Sequence[Factor], output: Labels, strategy: Any) -> list[tuple[int, ...]]:
-    if len(factors) < 3:
-        return []
-    numbers = {label: k for k, label in enumerate(dict.fromkeys(k for factor in factors for k in factor.labels))}
-    largest = 2 ** (48 // max(1, *(len(factor.labels) for factor in factors)))  # or NumPy could not describe them
-    arguments: list[Any] = []
-    for factor in factors:
-        shape = [min(int(value_of(extent) or _NOMINAL_EXTENT), largest) for extent in factor.array.shape]
-        arguments += [np.broadcast_to(0.0, shape), [numbers[label] for label in factor.labels]]
-    path: list[Any] = np.einsum_path(*arguments, [numbers[label] for label in output], optimize=strategy)[0]
-    return path[1:]

@@ -52,5 +52,5 @@ def test_only_an_array_that_is_really_made_can_exhaust_memory(emulated):
 def test_random_programs_with_random_placements():
     (tally,) = campaign.run(40, seed=0, uses_gpu=True)
     assert not tally.failures, tally.failures[0]
-    assert tally.statuses["agreed"] > 30
+    assert tally.statuses["agreed"] + tally.statuses["raised"] > 35 and tally.statuses["agreed"] > 25
     assert tally.accepted["place"] > 10

@@ -18,13 +18,14 @@ from fuzz.shrink import shrink
 from fuzz.worker import FAILURES, Worker
 
 BATCH = 100  # programs for one worker process, which keeps the code that it has compiled
-KERNELS = 50  # percent of the programs; or the name of the one shape that all have
+KERNELS = 65  # percent of the programs; or the name of the one shape that all have
 SHRINK_SECONDS = 30
 MOST_SHRUNK = 3  # failures of one symptom in a batch; the rest are printed as they are
 
 
 def _case(choose, kernels, uses_gpu):
     case = _case_for_cpu(choose, kernels)
+    case = replace(case, history=choose.weighted({None: 17, "general": 3, "called": case.schedule is None}))
     if not uses_gpu:
         return case
     device, steps = with_placements(choose, None if choose.chance(35) else case.schedule)
@@ -32,10 +33,10 @@ def _case(choose, kernels, uses_gpu):
 
 
 def _case_for_cpu(choose, kernels):
-    threads, fp = choose.pick([2, 2, 3, 1]), choose.weighted({"reorder": 7, "exact": 1, "fast": 1})
+    threads, fp = choose.pick([2, 2, 3, 1]), choose.weighted({None: 15, "exact": 3, "reorder": 2, "fast": 1})
     if isinstance(kernels, str) or choose.chance(kernels):
         source, bindings, suited = kernel(choose, kernels if isinstance(kernels, str) else None)
-        return Case(source, bindings, schedule_with(choose, suited), threads, fp, choose.chance(85), choose.chance(20))
+        return Case(source, bindings, schedule_with(choose, suited), threads, fp, choose.chance(85), choose.chance(8))
     steps = schedule(choose)
     return Case(*program(choose), steps, threads, fp, choose.chance(60))
 

@@ -14,6 +14,7 @@ SLICES = {
     "half": ["::2", "::2", "::-2"],
 }
 LITERALS = {"f": ["1.0", "2.0", "3.0", "0.0", "np.float32(2)"], "i": ["1", "2", "3", "0", "np.int32(2)"]}
+INEXACT = ["({} * 0.1)", "({} / 3)", "np.sin({})", "np.exp(-abs({}))", "np.log1p(abs({}))", "np.sqrt(abs({}))"]
 PYTHON_TYPES = {"f": "float", "i": "int"}
 
 
@@ -146,6 +147,8 @@ class Expressions:
             return f"{cast}({self._leaf(scope, self.kind())})"
         left = self.scalar(scope, kind, depth - 1)
         match form:
+            case "unary" if kind == "f" and self.inputs.is_inexact:
+                return self.choose.pick([*INEXACT, "math.cos({})", "math.sqrt({} + 9)"]).format(left)
             case "product":
                 return f"{left} * {self._leaf(scope, self._operand_kind(kind))}"
             case "unary":
@@ -247,6 +250,7 @@ class Expressions:
         left = self.elementwise(scope, axes, kind, depth - 1)
         if form == "unary":
             forms = ["np.abs({})", "(-{})", "({} % 5)", "{}.copy()", "np.clip({}, 1, 3)", "np.square({})"]
+            forms += INEXACT * 2 * (kind == "f" and self.inputs.is_inexact)
             return self.choose.pick(forms).format(left)
         right = self._operand(scope, axes, self._operand_kind(kind), depth - 1)
         if form == "where":
@@ -276,7 +280,6 @@ class Expressions:
         if kind == "i" and self.choose.chance(15):
             return f"({self.mask(scope, source)}).sum({axis})"
         is_filled = all(self.inputs.sizes[dim] > 2 for dim, _ in source) or self.choose.chance(10)
-        method = self.choose.weighted(
-            {"sum": 5, "max": is_filled, "min": is_filled, "argmax": is_filled and kind == "i"}
-        )
+        methods = {"sum": 5, "max": is_filled, "min": is_filled, "argmax": is_filled and kind == "i"}
+        method = self.choose.weighted(methods | {"mean": is_filled and kind == "f" and self.inputs.is_inexact})
         return f"{self.elementwise(scope, source, kind, 1)}.{method}({axis})"

@@ -1,4 +1,4 @@
-"""Random sizes and arguments. Elements are small whole numbers, so that a sum is the same in any order."""
+"""Random sizes and arguments. Floats are either small whole numbers, whose sum is the same in any order, or inexact."""
 
 import math
 from dataclasses import dataclass
@@ -26,13 +26,40 @@ PROFILES = {
 class Array:
     name: str
     dims: tuple[str, ...]
-    kind: str  # "f" or "i"
+    kind: str  # "f" or "i"; in a kernel, also "c"
     dtype: str | None = None  # None where NumPy's promotion decides it
 
 
 def sprinkled(array, value):
-    array[np.random.default_rng(array.size).random(array.shape) < 0.15] = value
+    if array.flags.writeable:
+        array[np.random.default_rng(array.size).random(array.shape) < 0.15] = value
     return array
+
+
+def spoiled(array, elements):
+    np.put(array, list(elements), list(elements.values()), mode="wrap")
+    return array
+
+
+def noise(seed, shape, dtype):
+    """Numbers of several sizes that use every bit, so that each order of a sum rounds differently."""
+    random = np.random.default_rng(seed)
+    real, imag = (random.standard_normal(shape) * 2.0 ** random.integers(-3, 3, shape) for _ in range(2))
+    return (real + 1j * imag if dtype[0] == "c" else real).astype(dtype)
+
+
+def records(is_aligned, **fields):
+    dtype = np.dtype([(name, values.dtype) for name, values in fields.items()], align=is_aligned)
+    array = np.zeros(np.broadcast(*fields.values()).shape, dtype)
+    for name, values in fields.items():
+        array[name] = values
+    return array
+
+
+def read_only(array):
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def shape_text(dims):
@@ -48,6 +75,7 @@ class Inputs:
         self.bindings = {dim: str(size) for dim, size in self.sizes.items()}
         self.parameters, self.arrays = [], []
         self._may_overlap = choices.chance(15)
+        self.is_inexact, self._may_be_read_only = choices.chance(45), choices.chance(8)
         self._memories, self._tables = {}, {}
 
     def resize(self, *sizes):
@@ -61,13 +89,15 @@ class Inputs:
     def count(self, dims):
         return math.prod(self.sizes[dim] for dim in dims)
 
-    def _bind(self, stem, expression):
+    def bind(self, stem, expression):
         name = f"{stem}{len(self.parameters)}"
         self.bindings[name] = expression
         self.parameters.append(name)
         return name
 
-    def _numbers(self, dims, dtype):
+    def numbers(self, dims, dtype):
+        if self.is_inexact and dtype[0] in "fc":
+            return f"noise({len(self.bindings)}, {shape_text(dims)}, {dtype!r})"
         low = 0 if dtype == "u1" else -4
         return f"rng({len(self.bindings)}).integers({low}, 6, {shape_text(dims)}).astype({dtype!r})"
 
@@ -75,23 +105,28 @@ class Inputs:
         relatives = [a.dtype for a in self.arrays if a.kind == kind and self._may_overlap]
         dtype = dtype or (relatives[0] if relatives else self._choose.weighted(DTYPES[kind]))
         expression = self._overlapping(dims, dtype) if self._may_overlap else self._laid_out(dims, dtype)
-        self.arrays.append(Array(self._bind("xac"[min(len(dims), 3) - 1], expression), dims, kind, dtype))
+        if self._may_be_read_only and self._choose.chance(40):
+            expression = f"read_only({expression})"
+        self.arrays.append(Array(self.bind("xac"[min(len(dims), 3) - 1], expression), dims, kind, dtype))
         return self.arrays[-1]
 
     def _laid_out(self, dims, dtype):
-        match self._choose.weighted({"dense": 12, "fortran": 3 * (len(dims) > 1), "strided": 2, "reversed": 1}):
+        layouts = {"dense": 24, "fortran": 6 * (len(dims) > 1), "strided": 4, "reversed": 2, "field": 1}
+        match self._choose.weighted(layouts):
+            case "field":
+                return f"records(False, tag=np.uint8(7), value={self.numbers(dims, dtype)})['value']"
             case "fortran":
-                return self._numbers(dims[::-1], dtype) + ".T"
+                return self.numbers(dims[::-1], dtype) + ".T"
             case "strided":
-                return self._numbers((*dims[:-1], f"2 * {dims[-1]}"), dtype) + "[..., ::2]"
+                return self.numbers((*dims[:-1], f"2 * {dims[-1]}"), dtype) + "[..., ::2]"
             case "reversed":
-                return self._numbers(dims, dtype) + "[::-1]"
-        return self._numbers(dims, dtype)
+                return self.numbers(dims, dtype) + "[::-1]"
+        return self.numbers(dims, dtype)
 
     def _overlapping(self, dims, dtype):
         if (dims, dtype) not in self._memories:
             name = self._memories[dims, dtype] = f"memory{len(self._memories)}"
-            self.bindings[name] = self._numbers([f"{dim} + 2" for dim in dims], dtype)
+            self.bindings[name] = self.numbers([f"{dim} + 2" for dim in dims], dtype)
         cuts = [self._choose.pick([":-2", ":-2", "1:-1", "2:", "-2:0:-1"]) for _ in dims]
         return f"{self._memories[dims, dtype]}[{', '.join(cuts)}]"
 
@@ -100,8 +135,8 @@ class Inputs:
         if (length, limit) not in self._tables:
             low, dtype = self._choose.pick(["0", "0", f"-{limit}"]), self._choose.pick(["i8", "i4"])
             expression = f"rng({len(self.bindings)}).integers({low}, max({limit}, 1), {length}).astype({dtype!r})"
-            self._tables[length, limit] = self._bind("at", expression)
+            self._tables[length, limit] = self.bind("at", expression)
         return self._tables[length, limit]
 
     def scalar(self, kind, options=None):
-        return self._bind("z", self._choose.pick(options or SCALARS[kind]))
+        return self.bind("z", self._choose.pick(options or SCALARS[kind]))

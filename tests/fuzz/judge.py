@@ -1,24 +1,38 @@
-"""Compile and run one case, and compare it with the uncompiled function. This may crash: see worker.py."""
+"""Compile and run one case, and compare it with the uncompiled function. This may crash: see worker.py.
+
+The compiled function is called on two numbers of threads, which must agree bit for bit. If it differs from Python at
+all, it must still have the bits of `schedule="none"`, and be within the program's `Latitude`.
+"""
 
 import importlib.util
+import inspect
 import signal
+import tempfile
 import traceback
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from unittest.mock import patch
 
 import prong
-from conformance.oracle import kinds, mismatch, outcome, public_type
-from fuzz.case import IMPORTS
+from conformance.oracle import difference, outcome
+from fuzz.case import IMPORTS, Case
 from fuzz.latitude import Latitude
+from fuzz.running_ahead import is_marked, unspecified_elements
+from fuzz.runs import Run, differ, differ_in_error
 from fuzz.schedules import Step
 from support import small_grains, threads
 
-PROGRAM_ERRORS = (IndexError, ValueError, ZeroDivisionError, OverflowError, TypeError, UnboundLocalError)
+PROGRAM_ERRORS = IndexError, ValueError, ArithmeticError, TypeError, UnboundLocalError, AssertionError
+PASSES = "agreed", "raised", "skipped"
+RACES = [2, 3, 4] * 3  # numbers of threads
+ALLOWANCES = {"general": 0, "called": 1}  # of speculations and specializations, by the case's history
 PYTHON_SECONDS = 2  # shrinking can make a `while` loop endless
 
 
-class _TooSlowError(Exception):
-    pass
+class _TooSlowError(BaseException):
+    """No `Exception`, so that it cannot pass for the program's own."""
 
 
 @contextmanager
@@ -51,9 +65,7 @@ class Trial:
         self._function = load(case.source, folder)
         schedule = self._schedule if isinstance(case.schedule, tuple) else case.schedule
         self._options = {"schedule": schedule, "fp": case.fp, "device": case.device}
-        self._want_args = case.arguments()
-        with _time_limit():
-            self._want, self._want_error = outcome(self._function, self._want_args)
+        self._loops, self._may_reorder = [], case.fp in ("reorder", "fast")
 
     def _schedule(self, s):
         self._tell("schedule", None)
@@ -68,16 +80,44 @@ class Trial:
                     self._tell("refused", line)
 
     @contextmanager
-    def _threads(self):
-        with threads(self._case.threads), small_grains() if self._case.has_small_grains else nullcontext():
+    def _settings(self, history=None):
+        with ExitStack() as stack:
+            stack.enter_context(threads(self._case.threads))
+            if self._case.has_small_grains:
+                stack.enter_context(small_grains())
+            for name in ("_MOST_SPECULATIONS", "_MOST_SPECIALIZATIONS") if history else ():
+                stack.enter_context(patch(f"prong.dispatch.selection.{name}", ALLOWANCES[history]))
             yield
+
+    @cached_property
+    def _want(self):
+        with _time_limit():
+            return Run.of(self._function, self._case.arguments())
+
+    @cached_property
+    def _latitude(self):
+        return Latitude(self._case)
+
+    @cached_property
+    def _unspecified(self):
+        with _time_limit():
+            return unspecified_elements(self._case, self._loops)
 
     def verdict(self):
         """A status and its detail."""
-        if self._want_error and not isinstance(self._want_error, PROGRAM_ERRORS):
-            return "skipped", repr(self._want_error)
-        compiled, args = prong.jit(self._function, **self._options), self._case.arguments()
-        with self._threads():
+        try:
+            return self._verdict()
+        except _TooSlowError:
+            return "skipped", "Python takes too long"
+
+    def _verdict(self):
+        case = self._case
+        if self._want.error and not isinstance(self._want.error, PROGRAM_ERRORS):
+            return "skipped", repr(self._want.error)
+        compiled, args = prong.jit(self._function, **self._options), case.arguments()
+        with self._settings(case.history):
+            if case.history == "called":
+                outcome(compiled, replace(case, bindings=case.bindings | dict.fromkeys("nmp", "3")).arguments())
             # Compiling comes first, so that the compiler's own IndexError cannot pass for the program's.
             report, error = outcome(compiled.explain, args)
             if isinstance(error, prong.CompileError) and not isinstance(error, prong.ScheduleError):
@@ -85,54 +125,106 @@ class Trial:
             if error:
                 return "internal error", _describe(error)
             self._tell("taken", report.schedule)
-            if self._case.replays and (reason := self._replay(compiled, report.schedule, args)):
+            self._loops = report.to_dict()["loops"]
+            self._may_reorder |= case.fp is None and _remarks(report, "reorders a float sum")
+            if case.replays and (reason := self._replay(compiled, report.schedule, args)):
                 return "internal error", reason
-            return self._compare(*outcome(compiled, args), args)
+            got = Run.of(compiled, args)
+            # Which thread gets how far before an error is a matter of chance.
+            is_a_race = self._want.error and any(loop["parallel"] for loop in self._loops)
+            repeats = []
+            for count in [case.threads % 3 + 1, *RACES * bool(is_a_race)]:
+                with threads(count):
+                    repeats.append(Run.of(compiled, case.arguments()))
+        if got.error and not isinstance(got.error, PROGRAM_ERRORS):
+            return "internal error", _describe(got.error)
+        is_exact = not differ(self._want, got)
+        if reason := next(filter(None, (self._inconsistency(got, again) for again in repeats)), None):
+            return self._failure(f"with another number of threads: {reason}")
+        is_fixed = not (self._may_reorder or self._may_use_gpu)
+        if is_fixed and not is_exact and differ(self._want, self._specified(got)):
+            schedule = None if case.schedule == "none" else "none"
+            with self._settings():
+                other = Run.of(prong.jit(self._function, schedule=schedule, fp=case.fp), case.arguments())
+            if reason := self._inconsistency(other, got):
+                return self._failure(f"against schedule={schedule!r}: {reason}")
+        return self._compare(got)
+
+    @property
+    def _may_use_gpu(self):
+        return self._case.device != "cpu" or any(loop["device"] != "cpu" for loop in self._loops)
 
     def _replay(self, compiled, schedule, args):
         """Why the report's schedule does not give the same code, if it does not."""
         exec(schedule, scope := {})
         again = prong.jit(self._function, **{**self._options, "schedule": scope["schedule"]})
-        source, error = outcome(again.source, args)
+        report, error = outcome(again.explain, args)
         if error:
             return _describe(error)
-        return None if source == compiled.source(*args) else f"the replay gives other code\n{schedule}"
+        if _remarks(report, "no longer fits"):
+            return f"the replay is refused\n{schedule}"
+        return None if again.source(*args) == compiled.source(*args) else f"the replay gives other code\n{schedule}"
 
-    def _compare(self, got, error, args):
-        want, want_error = self._want, self._want_error
-        if error and not isinstance(error, PROGRAM_ERRORS):
-            return "internal error", _describe(error)
-        if error and want_error:
-            if isinstance(error, public_type(want_error)) or self._case.schedule != "none":
-                return "raised", repr(want_error)
-            reason = f"wanted {want_error!r}, got {error!r}"
-        elif error or want_error:
-            reason = f"wanted a result, got {error!r}" if error else f"wanted {want_error!r}, got a result"
-        else:
-            reason = mismatch(want, self._want_args, got, args, rounding=False)
-            if not reason and kinds(want) != kinds(got):
-                reason = f"wanted {want!r:.80}, got {got!r:.80}"
-        if not reason:
-            return "agreed", ""
-        latitude = Latitude(self._case)
-        if latitude.reads_unset_memory(want, self._want_args):
+    def _specified(self, run):
+        """The run, with Python's values in the elements that later iterations were free to write."""
+        want = self._want
+        may_run_ahead = any(map(is_marked, self._loops)) and not want.has_own_error
+        if may_run_ahead and want.error and not differ_in_error(want, run) and differ(want, run):
+            for memory, wanted, mask in zip(run.memories, want.memories, self._unspecified, strict=True):
+                memory[mask] = wanted[mask]
+        return run
+
+    def _inconsistency(self, first, second):
+        """How two compiled runs differ, where they must not."""
+        if first.error and second.error and self._may_use_gpu:
+            return None
+        if first.error and differ_in_error(self._want, first):  # so Python cannot say what is unspecified
+            return differ_in_error(first, second)
+        return differ(first, second) and differ(self._specified(first), self._specified(second))
+
+    def _failure(self, reason):
+        if self._latitude.reads_unset_memory(self._want):
             return "skipped", "it reads an element of np.empty"
-        if isinstance(error, OverflowError) and latitude.has_wide_integers:
-            return "skipped", "a Python int outgrows 64 bits"
-        if latitude.rounds:
-            return "skipped", "a sum is rounded, so its order matters"
-        if latitude.has_tied_zeros and not (error or want_error or mismatch(want, self._want_args, got, args, True)):
-            return "skipped", "NumPy leaves the sign of a zero open"
         return "wrong answer", reason
+
+    def _compare(self, got):
+        """With Python."""
+        want = self._want
+        success = ("raised", repr(want.error)) if want.error else ("agreed", "")
+        if (want.error and got.error and self._may_use_gpu) or not differ(want, self._specified(got)):
+            return success
+        latitude = self._latitude
+        if not (reason := differ(want, got, latitude.is_close)):
+            return success
+        if isinstance(got.error, OverflowError) and latitude.has_wide_integers:
+            return "skipped", "a Python int outgrows 64 bits"
+        if self._may_reorder and latitude.is_inexact:
+            is_close = not differ(want, got, lambda _, wanted, found: not difference(wanted, found, rounding=True))
+            return success if is_close else ("skipped", "a sum is reordered on request")
+        if latitude.is_unstable:
+            return "skipped", "rounding decides an error, a shape or an overflow"
+        return self._failure(reason)
 
     def first_broken_pass(self):
         from prong.debug import first_broken_pass
 
-        def is_right(result, error, arguments):
-            return self._compare(result, error, arguments)[0] in ("agreed", "raised", "skipped")
+        def is_right(*run):
+            return self._compare(Run(*run))[0] in PASSES
 
-        with self._threads():
+        with self._settings():
             return first_broken_pass(self._function, self._case.arguments, is_right, **self._options)
+
+
+def confirm(functions, bindings, schedule, **options):
+    """The last line of a failure's script."""
+    case = Case("\n".join(map(inspect.getsource, functions)), bindings, schedule, **options)
+    with tempfile.TemporaryDirectory() as folder:
+        status, detail = Trial(case, folder, lambda *_: None).verdict()
+    assert status in PASSES, f"{status}: {detail}"
+
+
+def _remarks(report, text):
+    return any(text in remark for remark in report.to_dict()["remarks"])
 
 
 def _describe(error):

@@ -1,23 +1,14 @@
 """Random functions of the shapes that the scheduler's larger steps take, and of shapes that just miss them.
 
-Each is a method that gives its lines and notes the steps that suit it. Values stay small whole numbers.
+Each is a method that gives its lines and notes the steps that suit it.
 """
 
 import ast
-from textwrap import indent
 
 from fuzz.case import words
-from fuzz.inputs import Inputs
-
-PROFILES = {
-    ((40, 67, 97, 130, 259), (17, 19, 33, 40)): 8,
-    ((17, 18, 31), (17, 45, 70)): 3,
-    ((0, 1, 2, 3, 4, 5, 9), (17, 23)): 2,
-    ((23, 70), (0, 1, 2, 3, 4, 8)): 2,
-}
-SPECIALS = {"f": ["np.nan", "-0.0", "np.inf", "-np.inf"], "i": ["np.iinfo({0}).min", "np.iinfo({0}).max"]}
-FOLDS = {"{0} += {1}": 10, "{0} -= {1}": 2, "{0} = max({0}, {1})": 2, "{0} = np.minimum({0}, {1})": 2}
-MISSES = {"{0} = {1} - {0}": 1, "{0} = {1}": 1, "if {1} > {0}:\n    {0} = {1}": 1}
+from fuzz.error_kernels import ErrorKernels
+from fuzz.sum_kernels import SumKernels
+from fuzz.writer import FOLDS, MISSES, block
 
 
 def kernel(choices, only=None):
@@ -26,71 +17,30 @@ def kernel(choices, only=None):
     return writer.function(only), writer.inputs.bindings, writer.steps
 
 
-def _block(header, *lines):
-    return f"{header}\n" + indent("\n".join(lines), "    ")
-
-
 def _plus(index, offset):
     return f"{index} {'+-'[offset < 0]} {abs(offset)}" if offset else index
 
 
-class _Writer:
-    def __init__(self, choices):
-        self.choose, self.inputs = choices, Inputs(choices)
-        self.inputs.resize(*map(choices.pick, choices.weighted(PROFILES)), choices.pick([1, 2, 3, 17, 21]))
-        self.dtype = choices.weighted({"f8": 4, "f4": 2, "i8": 3, "i4": 1})
-        self.kind = self.dtype[0]
-        self.zero = f"np.{ {'f': 'float', 'i': 'int'}[self.kind] }{8 * int(self.dtype[1])}(0)"
-        self.steps, self._results, self._names = [], [], 0
-        self._wraps = False  # whether stencils go round the ends
+class _Writer(SumKernels, ErrorKernels):
+    _wraps = False  # whether stencils go round the ends
 
     def function(self, only):
         shapes = {self._pipeline: 12, self._scatter: 5, self._wavefront: 3, self._columns: 3, self._pairs: 4}
         shapes |= {self._ragged: 2, self._recurrence: 2, self._search: 3, self._divergent: 2, self._chosen: 2}
         shapes |= {self._cells: 3, self._siblings: 2, self._array_statements: 12, self._branches: 3}
         shapes |= {self._cooperation: 8, self._time_steps: 6, self._overwrites: 5, self._rebindings: 7, self._heirs: 4}
+        shapes |= {self._library_sums: 16, self._sums_in_loops: 6, self._written_sums: 12, self._wide_sums: 3}
+        shapes |= {self._records: 5, self._failing_loops: 16, self._failing_nests: 8, self._failing_statements: 12}
+        shapes |= {self._races: 2}
         shape = getattr(self, f"_{only}") if only else self.choose.weighted(shapes)
         text = "\n".join([*shape(), f"return {', '.join(self._results)}"])
-        parameters = list(self.inputs.parameters)
+        parameters = [name for name in self.inputs.parameters if name in words(text)]
         for dim in sorted(words(text) & set(self.inputs.sizes)):
-            if holders := [array for array in self.inputs.arrays if dim in array.dims]:
+            if holders := [array for array in self.inputs.arrays if dim in array.dims and array.name in parameters]:
                 text = f"{dim} = {holders[0].name}.shape[{holders[0].dims.index(dim)}]\n{text}"
             else:
                 parameters.append(dim)
-        return ast.unparse(ast.parse(_block(f"def f({', '.join(parameters)}):", text)))
-
-    def _name(self, stem="t"):
-        self._names += 1
-        return f"{stem}{self._names}"
-
-    def _argument(self, dims, specials=4):
-        """`specials` is the chance of a NaN, an extreme int or the like among its elements."""
-        name = self.inputs.array(tuple(dims), self.kind, self.dtype).name
-        if self.choose.chance(specials):
-            self.inputs.plant(name, self.choose.pick(SPECIALS[self.kind]).format(repr(self.dtype)))
-        return name
-
-    def _output(self, dims, lines):
-        """An argument, or a new array that is returned."""
-        if self.choose.chance(50):
-            return self._argument(dims)
-        self._results.append(name := self._name("r"))
-        lines.append(f"{name} = np.{self.choose.pick(['zeros', 'ones'])}(({', '.join(dims)},), {self.dtype!r})")
-        return name
-
-    def _fold(self, target, term):
-        forms = FOLDS | MISSES | {"{0} ^= {1}": self.kind == "i"}
-        return self.choose.weighted(forms).format(target, term)
-
-    def _sometimes(self, value, line, percent=30):
-        return _block(f"if {value} > {self.choose.pick([0, 1, 4, 9])}:", line) if self.choose.chance(percent) else line
-
-    def _repeated(self, lines, percent=20):
-        if not self.choose.chance(percent):
-            return lines
-        if self.choose.chance(70):
-            return [_block(f"for step in range({self.choose.pick(['2', 'n % 3 + 1'])}):", *lines)]
-        return ["w = n % 3 + 2", _block("while w > 1:", "w //= 2", *lines)]
+        return ast.unparse(ast.parse(block(f"def f({', '.join(parameters)}):", text)))
 
     # Pipelines of stencils
 
@@ -165,15 +115,15 @@ class _Writer:
         text = f"{target}[{', '.join(indices)}] = {element(sources[0])} - {element(self.choose.pick(sources))}"
         text = text if clamps else self._sometimes(element(sources[1]), text, 15)
         for index, dim in reversed(list(zip(indices, dims, strict=True))):
-            text = _block(f"for {index} in range({dim if clamps else f'{margin}, {dim} - {margin}'}):", text)
+            text = block(f"for {index} in range({dim if clamps else f'{margin}, {dim} - {margin}'}):", text)
         return text
 
     def _summed(self, total, source, dims):
         if self.choose.chance(50):
             return f"{total} += ({source}[1:] - {source}[:-1]).sum(dtype={self.dtype!r})"
         text = self._fold(total, f"{source}[{', '.join('ij'[: len(dims)])}]")
-        text = _block("for j in range(m):", text) if len(dims) > 1 else text
-        return _block("for i in range(n):", text)
+        text = block("for j in range(m):", text) if len(dims) > 1 else text
+        return block("for i in range(n):", text)
 
     def _array_statements(self):
         """Temporaries that lose rows and columns from one to the next, with reductions along either axis."""
@@ -238,9 +188,7 @@ class _Writer:
             body.append(f"{self._argument('nm')}[i, j] = {values}[i, j] + 1")
         rows = self.choose.weighted({"n": 6, "2, n - 3": 1, "n - 1, -1, -1": 1})
         columns = self.choose.weighted({"m": 5, "min(i, m)": 1})
-        return lines + self._repeated(
-            [_block(f"for i in range({rows}):", _block(f"for j in range({columns}):", *body))]
-        )
+        return lines + self._repeated([block(f"for i in range({rows}):", block(f"for j in range({columns}):", *body))])
 
     def _overwrites(self):
         """Stores to places that the data choose. Some loops read the same array, where it is written or elsewhere."""
@@ -255,7 +203,7 @@ class _Writer:
         def element(place):
             return f"{choose.pick(targets)}[{place}{choose.pick([', j', ', j', ', 0']) * (len(bins) > 1)}]"
 
-        body = ["w = 0", _block(f"while w < n - 1 and {flags}[w] < {values}[i, j]:", "w += 1")] * choose.chance(15)
+        body = ["w = 0", block(f"while w < n - 1 and {flags}[w] < {values}[i, j]:", "w += 1")] * choose.chance(15)
         body = body or ["w = i // 3"]
         for _ in range(choose.pick([1, 1, 2, 3])):
             place = first if choose.chance(70) else choose.weighted(places)
@@ -267,12 +215,12 @@ class _Writer:
             self._results.append("s")
             lines.append(f"s = {choose.pick(['0', self.zero])}")
             body.append(self._fold("s", choose.pick(["1", f"{element(first)} % 3"])))
-        nest = [_block(f"for j in range({choose.pick(['m', 'min(i, m)', f'{keys}[i] % 3 % (m + 1)'])}):", *body)]
+        nest = [block(f"for j in range({choose.pick(['m', 'min(i, m)', f'{keys}[i] % 3 % (m + 1)'])}):", *body)]
         nest = nest if choose.chance(60) else ["j = 0", *body]
         if choose.chance(30):
             nest.insert(choose.pick([0, len(nest)]), f"{flags}[i] -= 1")
         rows = choose.weighted({"n": 6, "2, n - 3": 1, "n - 1, -1, -1": 1})
-        return lines + self._repeated([_block(f"for i in range({rows}):", *nest)])
+        return lines + self._repeated([block(f"for i in range({rows}):", *nest)])
 
     def _cells(self):
         self.steps, lines = ["promote"], []
@@ -283,10 +231,10 @@ class _Writer:
         for _ in range(self.choose.pick([1, 2, 2, 3])):
             first, second = (f"{target}[{self.choose.weighted(places)}]" for _ in range(2))
             line = self._fold(first, self.choose.weighted({f"{values}[i, j]": 5, f"{second} % 3": 1}))
-            line = _block("for k in range(j % 3):", line) if self.choose.chance(20) else line
+            line = block("for k in range(j % 3):", line) if self.choose.chance(20) else line
             body.append(self._sometimes(f"{values}[i, j]", line, 60))
         columns = self.choose.pick(["m", "m", "min(i - 1, m)"])
-        return [*lines, _block("for i in range(n):", _block(f"for j in range({columns}):", *body))]
+        return [*lines, block("for i in range(n):", block(f"for j in range({columns}):", *body))]
 
     # Recurrences
 
@@ -299,7 +247,7 @@ class _Writer:
         body = self._sometimes(f"{other}[i, j]", f"{grid}[i, j] = ({' + '.join(terms)} + {other}[i, j]) % 11", 20)
         rows = self.choose.weighted({"1, n - 1": 6, "n - 2, 0, -1": 1, "1, n - 1, 2": 1})
         columns = self.choose.weighted({f"{margin}, m - {margin}": 6, f"m - {margin} - 1, {margin}, -1": 1})
-        return lines + self._repeated([_block(f"for i in range({rows}):", _block(f"for j in range({columns}):", body))])
+        return lines + self._repeated([block(f"for i in range({rows}):", block(f"for j in range({columns}):", body))])
 
     def _recurrence(self):
         self.steps, lines = ["forward"], []
@@ -314,7 +262,7 @@ class _Writer:
         ]
         if self.choose.chance(40):
             body.insert(self.choose.below(2), self.choose.pick(extras))
-        return [*lines, _block("for i in range(n):", _block(f"for j in range({columns}):", *body))]
+        return [*lines, block("for i in range(n):", block(f"for j in range({columns}):", *body))]
 
     # Reductions
 
@@ -330,10 +278,10 @@ class _Writer:
         totals = ["s", "u"][: self.choose.pick([1, 1, 2])]
         starts = [f"{total} = {self.choose.pick([self.zero, 'v'])}" for total in totals]
         body = [self._sometimes(terms[0], self._fold(total, self.choose.pick(terms)), 20) for total in totals]
-        rows = _block(f"for i in range({self.choose.pick(['n', 'n', '3, n - 2', 'n + 1'])}):", *body)
+        rows = block(f"for i in range({self.choose.pick(['n', 'n', '3, n - 2', 'n + 1'])}):", *body)
         source = self.choose.weighted({self._argument("m"): 5, target: 1})
         store = f"{target}[j] = {' - '.join(totals)}"
-        return [*lines, _block("for j in range(m):", f"v = {source}[j]", *starts, rows, store)]
+        return [*lines, block("for j in range(m):", f"v = {source}[j]", *starts, rows, store)]
 
     def _pairs(self):
         self.steps, lines = ["transpose"], []
@@ -348,14 +296,14 @@ class _Writer:
         depth = f"for k in range({self.choose.pick(['p', 'p', '1, p', 'min(j, p)'])}):"
         if self.kind == "f" and self.choose.chance(50):
             self.steps = ["blas"] * 3
-            sum_ = _block(depth, f"s += {term.replace(' - ', ' * ')}")
+            sum_ = block(depth, f"s += {term.replace(' - ', ' * ')}")
             body = [f"s = {self.choose.pick([self.zero, f'{target}[i, j]'])}", sum_, f"{target}[i, j] = s"]
         elif self.choose.chance(30):
-            body = [_block(depth, self._fold(f"{target}[i, j]", term))]
+            body = [block(depth, self._fold(f"{target}[i, j]", term))]
         else:
-            body = [f"s = {self.zero}", _block(depth, self._fold("s", f"abs({term})")), f"{target}[i, j] = s + 1"]
+            body = [f"s = {self.zero}", block(depth, self._fold("s", f"abs({term})")), f"{target}[i, j] = s + 1"]
         self.steps.append("fission")
-        return [*lines, _block("for i in range(n):", _block("for j in range(m):", *body))]
+        return [*lines, block("for i in range(n):", block("for j in range(m):", *body))]
 
     def _ragged(self):
         self.steps, lines = ["version"], []
@@ -365,8 +313,8 @@ class _Writer:
         stop = self.choose.pick(["m", "m", f"min({starts}[i] + 5, m)", f"{starts}[i - 1]", f"{starts}[i] + 2"])
         place = self.choose.pick(["j", "j", "j", f"j + {far}", "m - 1 - j", "j - 1"])
         term = f"{values}[{place}]" + self.choose.pick(["", f" * {values}[{self.inputs.table('m', 'm')}[j]]"])
-        row = _block(f"for j in range({starts}[i], {stop}):", self._fold("s", term))
-        return [*lines, _block("for i in range(n):", f"s = {self.zero}", row, f"{target}[i] = s")]
+        row = block(f"for j in range({starts}[i], {stop}):", self._fold("s", term))
+        return [*lines, block("for i in range(n):", f"s = {self.zero}", row, f"{target}[i] = s")]
 
     def _search(self):
         self.steps = ["vectorize"]
@@ -374,15 +322,15 @@ class _Writer:
         test = self.choose.pick(["v > best", "v > best", "v < best", "best < v", "v >= best", "not v <= best"])
         start = self.choose.pick([self.zero, f"{self.zero} - 9", f"{self.zero} + 9", f"{matrix}[-1, 0]"])
         payloads = self.choose.pick([["where = j"], ["where = i * m + j"], ["where = j", "found = True"], []])
-        update = _block(f"if {test}:", "best = v", *payloads)
-        inner = _block("for j in range(m):", f"v = {matrix}[i, j]", self._sometimes(f"{matrix}[i, -j]", update, 15))
+        update = block(f"if {test}:", "best = v", *payloads)
+        inner = block("for j in range(m):", f"v = {matrix}[i, j]", self._sometimes(f"{matrix}[i, -j]", update, 15))
         starts = [f"best, where, found = {start}, -1, False"]
         if self.choose.chance(40):
             self._results += ["best", "where", "found"]
-            return [*starts, _block("for i in range(n):", inner)]
+            return [*starts, block("for i in range(n):", inner)]
         self._results += ["r", "q"]
         lines = [f"r, q = np.zeros(n, {self.dtype!r}), np.zeros(n, np.int64)"]
-        return [*lines, _block("for i in range(n):", *starts, inner, "r[i], q[i] = best, where + found")]
+        return [*lines, block("for i in range(n):", *starts, inner, "r[i], q[i] = best, where + found")]
 
     # What lanes disagree on
 
@@ -396,8 +344,8 @@ class _Writer:
         extras += ["for k in range(int(v) % 3):\n    u += k", "if v > 7 or v < 2:\n    u -= 1"]
         body += [self.choose.pick(extras) for _ in range(self.choose.below(3))]
         kept = " + ".join(name for name in "vwu" if self.choose.chance(60)) or "1"
-        loop = _block(f"while {test}:", *body)
-        return [*lines, _block("for i in range(n):", f"v, w, u = {self.zero}, 0, 0", loop, f"{target}[i] += {kept}")]
+        loop = block(f"while {test}:", *body)
+        return [*lines, block("for i in range(n):", f"v, w, u = {self.zero}, 0, 0", loop, f"{target}[i] += {kept}")]
 
     def _branches(self):
         """Accesses under conditions, some of which are what keeps them in range or apart."""
@@ -411,22 +359,22 @@ class _Writer:
             return [self.choose.pick(forms).format(*pair, source) for pair in arrays][: self.choose.pick([1, 2])]
 
         self._results.append("s")
-        body = [_block(f"if {test}:", *arm()), *[_block("else:", *arm())] * self.choose.chance(50)]
-        return [*lines, f"s = {self.zero}", _block("for i in range(n):", *body)]
+        body = [block(f"if {test}:", *arm()), *[block("else:", *arm())] * self.choose.chance(50)]
+        return [*lines, f"s = {self.zero}", block("for i in range(n):", *body)]
 
     def _chosen(self):
         self.steps, lines = ["vectorize", "transpose"], []
         first, second, target = self._argument("nm"), self._argument("nm"), self._output("n", lines)
         if self.choose.chance(35):  # an array that is unbound on the path that never reads it
             flag = self.inputs.scalar("i", ["0", "1"])
-            use = _block(f"if {flag}:", self._fold(f"{target}[i]", "t[i, j]"))
-            nest = _block("for i in range(n):", _block("for j in range(m):", use))
-            return [*lines, _block(f"if {flag}:", f"t = {first} * {second}"), nest]
+            use = block(f"if {flag}:", self._fold(f"{target}[i]", "t[i, j]"))
+            nest = block("for i in range(n):", block("for j in range(m):", use))
+            return [*lines, block(f"if {flag}:", f"t = {first} * {second}"), nest]
         options = [f"{first}[i]", f"{second}[i]", f"{second}[n - 1 - i, ::-1]", f"{first}[0, 1:]", f"{second}[:, 0]"]
         choice = f"row = {self.choose.pick(options)} if {first}[i, 0] > 0 else {self.choose.pick(options)}"
         place = self.choose.pick(["0", "-1", "i % 3", "i"])
         uses = [f"{target}[i] = row[{place}]", f"{target}[i] = row.sum()", f"for v in row:\n    {target}[i] += v"]
-        return [*lines, _block("for i in range(n):", choice, self.choose.pick(uses))]
+        return [*lines, block("for i in range(n):", choice, self.choose.pick(uses))]
 
     def _siblings(self):
         """Loops of one extent, with single reads and writes between them."""
@@ -440,7 +388,7 @@ class _Writer:
             else:
                 place = self.choose.weighted({"j": 6, "j - 1": 1, "0": 1})
                 lines.append(
-                    _block("for j in range(m):", f"{to}[j] = {first}[{place}] + {self.choose.pick(['1', 'v'])}")
+                    block("for j in range(m):", f"{to}[j] = {first}[{place}] + {self.choose.pick(['1', 'v'])}")
                 )
             between = [f"v = {to}[-1]", f"{first}[0] = 3", f"{second}[1] += v", f"{to}[2] = {first}[1]"]
             lines += [self.choose.pick(between) for _ in range(self.choose.below(3))]
@@ -453,19 +401,19 @@ class _Writer:
         """A pure function of a key, which is a row of the table, and a number."""
         fold, choose = self._fold, self.choose
         parts = [
-            _block(f"for j in range({choose.pick(['m', 'key % 12', 'm - key % 2'])}):", fold("s", f"{table}[key, j]")),
-            _block("for j in range(m):", self._sometimes("x", fold("s", f"({table}[key, j] * x) % 5"))),
-            _block("if key % 2:", f"s += {table}[key, 0]") + "\n" + _block("else:", "s -= x"),
-            _block("if x > 1:", f"s += {table}[key - 1].{choose.pick(['sum', 'max', 'argmin'])}()"),
-            "w = 0\n" + _block(f"while w < m and {table}[key, w] < x:", "w += 1") + "\ns += w",
+            block(f"for j in range({choose.pick(['m', 'key % 12', 'm - key % 2'])}):", fold("s", f"{table}[key, j]")),
+            block("for j in range(m):", self._sometimes("x", fold("s", f"({table}[key, j] * x) % 5"))),
+            block("if key % 2:", f"s += {table}[key, 0]") + "\n" + block("else:", "s -= x"),
+            block("if x > 1:", f"s += {table}[key - 1].{choose.pick(['sum', 'max', 'argmin'])}()"),
+            "w = 0\n" + block(f"while w < m and {table}[key, w] < x:", "w += 1") + "\ns += w",
             f"s += {table}[key, int(x) % {choose.pick(['m', 'm', 'm', '(m + 1)'])}]",
-            _block(f"if {table}[key, -1] > 3:", "return x + s"),
+            block(f"if {table}[key, -1] > 3:", "return x + s"),
         ]
         if self.kind == "f":
             root = f"np.sqrt({table}[key, {choose.pick(['j', 'j * j % m', 'j + 1'])}] ** 2)"
-            parts += [_block(f"for j in range({choose.pick(['m', 'key % 12'])}):", fold("s", f"{root} * x"))] * 2
+            parts += [block(f"for j in range({choose.pick(['m', 'key % 12'])}):", fold("s", f"{root} * x"))] * 2
         body = [choose.pick(parts) for _ in range(choose.pick([1, 2, 2, 3]))]
-        return _block(f"def {name}(key, x):", f"s = {self.zero}", *body, "return s + x")
+        return block(f"def {name}(key, x):", f"s = {self.zero}", *body, "return s + x")
 
     def _cooperation(self):
         self.steps, lines, choose = ["vectorize"], [], self.choose
@@ -478,12 +426,12 @@ class _Writer:
         for _ in range(choose.pick([1, 2, 2, 3, 4])):
             name, own = choose.pick(names), choose.pick([f"{values}[i]"] * 3 + ["u % 7", "v % 7"])
             call = f"{choose.pick('uv')} += cooperate({name}, {name}, {choose.pick(keys)}, {own})"
-            call = _block("for k in range(i % 3):", call) if choose.chance(12) else call
+            call = block("for k in range(i % 3):", call) if choose.chance(12) else call
             between = [f"{target}[i] += u", f"{values}[i] += 1", f"v -= {values}[i]", f"v += {table}[0, i % m]"]
             body += [self._sometimes(f"{values}[i]", call, 15), *[choose.pick(between)] * choose.chance(50)]
         self._results.append("total")
         body.append(choose.pick([f"{target}[i] += u - v"] * 3 + ["total += u + v", f"{target}[i % 3] += u + v"]))
-        return [*lines, f"total = {self.zero}", _block("for i in range(n):", *body)]
+        return [*lines, f"total = {self.zero}", block("for i in range(n):", *body)]
 
     # Arrays and numbers that pass between loops, and so between devices
 
@@ -503,7 +451,7 @@ class _Writer:
                 *(f"{a}[:] = ({b} + {c} + v) % 7", f"{a}[1:] = {b}[:-1]", f"{a} += 1", f"{a}[::2] -= {a}[::-2] % 2"),
                 *(f"{a}, {b} = {b}, {a}", f"{a} = ({b} - {a}) % 5", f"{a} = {b}.copy()", f"{a}[:] = np.sort({b})"),
                 *(f"v = {a}.sum() % 5", f"s += {a}[-1]", f"{a}[0] = v", f"v, s = s % 3, v + {b}.max()"),
-                _block("for i in range(1, n):", f"{a}[i] = ({a}[i - 1] + {b}[i]) % 9"),
+                block("for i in range(1, n):", f"{a}[i] = ({a}[i - 1] + {b}[i]) % 9"),
                 f"s += ({a} if v > 1 else {b}[::-1])[1:].sum()",
             ]
             test = choose.pick(["v > 1", "n % 2", f"{a}[0] > 2", "s < 4"])
@@ -511,10 +459,10 @@ class _Writer:
             if kind == "simple":
                 lines.append(choose.pick(simple))
             elif kind == "loop":
-                lines.append(_block(f"for step in range({choose.pick(['3', 'n % 3'])}):", *self._sequence(depth - 1)))
+                lines.append(block(f"for step in range({choose.pick(['3', 'n % 3'])}):", *self._sequence(depth - 1)))
             else:
-                lines.append(_block(f"if {test}:", *self._sequence(depth - 1)))
-                lines += [_block("else:", choose.pick(simple))] * choose.chance(40)
+                lines.append(block(f"if {test}:", *self._sequence(depth - 1)))
+                lines += [block("else:", choose.pick(simple))] * choose.chance(40)
         return lines
 
     # Arrays that a loop binds first, or gives another size
@@ -541,10 +489,10 @@ class _Writer:
             trips = choose.pick(["2", "3", "n % 4 + 1", "m % 5"])
             match choose.weighted({"for": 5, "while": 2, "nest": 2}):
                 case "while":
-                    return ["k = 0", _block(f"while k < {trips}:", *body(), "k += 1")]
+                    return ["k = 0", block(f"while k < {trips}:", *body(), "k += 1")]
                 case "nest":
-                    return [_block("for step in range(n % 3 + 1):", _block(f"for k in range({trips}):", *body()))]
-            return [_block(f"for k in range({trips}):", *body())]
+                    return [block("for step in range(n % 3 + 1):", block(f"for k in range({trips}):", *body()))]
+            return [block(f"for k in range({trips}):", *body())]
 
         lines = [f"s, count, r, t = {self.zero}, 0, np.zeros(n, {self.dtype!r}), np.zeros_like({source})"]
         lines += [*filter(None, [start]), *loop(), *(loop() if choose.chance(30) else [])]
@@ -563,10 +511,10 @@ class _Writer:
         test = choose.pick(["n % 2", "m % 2", f"{third}[0] > 0"])
         bindings = [f"x = {one} if {test} else {another}"] * 2
         for step in (f"x = np.maximum(x, {matrix}[k])", f"x = {matrix}[k]", "x = x[::-1]"):
-            bindings.append(f"x = {one}\n" + _block("for k in range(m % 3):", step))
+            bindings.append(f"x = {one}\n" + block("for k in range(m % 3):", step))
         lines += [*(choose.pick(touches) for _ in range(choose.below(3))), choose.pick(bindings)]
         lines += [f"y, z = {third}, {third} + 1", choose.pick(["x *= 2", "x.sort()", "x[1:] += y[1:]", "x[0] = 7"])]
         if choose.chance(25):
-            lines[-1] = _block("if n % 3:", lines[-1]) + "\n" + _block("else:", choose.pick(touches), "x = z + 1")
+            lines[-1] = block("if n % 3:", lines[-1]) + "\n" + block("else:", choose.pick(touches), "x = z + 1")
         self._results += ["v", "s", *choose.pick(["", "x", "xz"])]
         return lines + (self._sequence(depth=1) if choose.chance(60) else [])

@@ -4,6 +4,7 @@ import ast
 from textwrap import indent
 
 from fuzz.case import words
+from fuzz.error_kernels import RAISE
 from fuzz.expressions import PYTHON_TYPES, Expressions, Index, Scalar, Scope, whole
 from fuzz.inputs import DTYPES, Array, Inputs, shape_text
 
@@ -216,6 +217,7 @@ class _Writer(Expressions):
         forms = {"{0} += {1}": 10, "{0} -= {1}": 2, "{0} = {1} + {0}": 1, "{0} = max({0}, {1})": 2}
         forms |= {"{0} = min({1}, {0})": 1, "if {1} > {0}:\n    {0} = {1}": 1, "{0} = {1}": 1, "{0} = {1} - {0}": 1}
         forms |= {"{0} ^= {1}": kind == "i", "{0} = ({0} * 3 + {1}) % 11": kind == "i"}
+        forms |= {"{0} *= 1 + np.tanh({1}) / 64": kind == "f" and self.inputs.is_inexact}
         return self.choose.weighted(forms).format(target, term)
 
     def _zero(self, kind):
@@ -245,7 +247,7 @@ class _Writer(Expressions):
         return [line, *self._statement(scope)]
 
     def _leave(self, scope):
-        how = self.choose.weighted({"continue": 8, "break": 6, "return RESULTS": 3, "raise ValueError('no')": 1})
+        how = self.choose.weighted({"continue": 8, "break": 6, "return RESULTS": 3, RAISE: 3})
         how = "continue" if self.is_tame and self.choose.chance(70) else how
         self._has_returned |= how.startswith("return")
         return [*_suite(f"if {self.condition(scope)}:", [how]), *self._statement(scope)]

@@ -36,4 +36,59 @@ def _clones():
     _replace(gcm, "insert_clones", lambda _: 0)
 
 
-SABOTAGES = {"legality": _legality, "anti-dependences": _anti_dependences, "clones": _clones}
+def _error_order():
+    """A statement that may fail moves past other errors, and past writes to arguments."""
+    from prong.analysis.effects import Effects
+
+    _replace(Effects, "commutes_with", lambda *_: True)
+
+
+def _running_ahead():
+    """Later iterations may have run when the program's own `raise` is met."""
+    from prong.schedule.state import State
+
+    _replace(State, "obstacle_to_running_ahead", lambda *_: None)
+
+
+def _retries():
+    """Lanes write before their last check, so the iterations that are run again write twice."""
+    from prong.analysis import lanes
+    from prong.backends.cpu import vectorizer
+
+    for module in (lanes, vectorizer):
+        _replace(module, "order_for_retries", lambda fork: list(fork.body))
+
+
+def _failure_positions():
+    """The error of whichever thread fails first is kept, and stops the others."""
+    from prong.backends.cpu import failures
+
+    original = failures.position_of
+    _replace(failures, "position_of", lambda code, _: original(code, failures.constant(1)))
+
+
+def _written_order():
+    """Float sums in explicit loops are reordered by default."""
+    from prong.staging import context
+
+    _replace(context, "REORDERING_MODES", (None, *context.REORDERING_MODES))
+
+
+def _pairwise_order():
+    """The loop of a library sum may be cut and joined like any other."""
+    from prong.schedule.state import State
+
+    _replace(State, "may_regroup", lambda *_: True)
+
+
+SABOTAGES = {
+    "legality": _legality,
+    "anti-dependences": _anti_dependences,
+    "clones": _clones,
+    "error-order": _error_order,
+    "running-ahead": _running_ahead,
+    "retries": _retries,
+    "failure-positions": _failure_positions,
+    "written-order": _written_order,
+    "pairwise-order": _pairwise_order,
+}

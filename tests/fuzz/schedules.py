@@ -36,6 +36,7 @@ STEPS = {
     "transpose": 2,
     "forward": 1,
     "version": 1,
+    "precheck": 2,
     "fuse_loops": 2,
 }
 AIMS = 6  # of a step that suits the program
@@ -89,8 +90,9 @@ class Step:
                 arguments.append(str(pick([2, 3, 4, 5, 8, 16, 1, 64])))
             case "unroll":
                 arguments.append(str(pick([2, 3, 4, None, 1])))
-            case "vectorize":
-                arguments.append(str(pick([None, None, 2, 4, 8, 16])))
+            case "parallel" | "vectorize":
+                arguments += [str(pick([None, None, 2, 4, 8, 16]))] * (self.name == "vectorize")
+                arguments += ["in_order=True"] * (third % 3 != 0)
             case "fission" if third and (cuts := [(loop, name) for loop in loops for name in _cuts(source, loop)]):
                 loop, name = pick(cuts, first)
                 arguments = [f"s.loop({loop!r})", f"before={name!r}"]
@@ -168,7 +170,7 @@ def schedule_with(choices, suited):
     _, *dice = _dice(choices)
     step = Step(choices.pick(suited), (choices.pick([0, 0, 0, 1, 2]), *dice), AIMS)
     after = [Step(choices.weighted(STEPS), _dice(choices)) for _ in range(choices.pick([0, 0, 1, 2]))]
-    marks = [Step("parallel", (0, 0, 0), AIMS)] * choices.chance(70)
+    marks = [Step("parallel", (0, 0, choices.below(8)), AIMS)] * choices.chance(70)
     return (*before, step, *after, *marks, *[Step("vectorize", _dice(choices), 2)] * choices.chance(70))
 
 

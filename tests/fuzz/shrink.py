@@ -9,8 +9,6 @@ import re
 import time
 from dataclasses import replace
 
-from fuzz.case import words
-
 
 def shrink(case, still_fails, seconds):
     deadline, tried = time.monotonic() + seconds, set()
@@ -39,12 +37,12 @@ def _fewer_steps(case):
 
 
 def _plainer_options(case):
-    yield from (replace(case, replays=False), replace(case, has_small_grains=False))
-    yield from (replace(case, schedule="none"), replace(case, threads=1), replace(case, fp="reorder"))
+    yield from (replace(case, replays=False), replace(case, history=None), replace(case, has_small_grains=False))
+    yield from (replace(case, schedule="none"), replace(case, threads=1), replace(case, fp=None))
 
 
 def _plainer_arguments(case):
-    needed = words(case.setup)
+    needed = case.needed_bindings
     for name, expression in case.bindings.items():
         if expression.isdigit():
             plainer = [str(size) for size in (2, 5, 17, 67) if size < int(expression)]

@@ -4,14 +4,16 @@ import os
 import signal
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from fuzz import campaign
-from fuzz.case import Case
+from fuzz.case import IMPORTS, Case
 from fuzz.latitude import Latitude
+from fuzz.running_ahead import unspecified_elements
+from fuzz.runs import Run, differ
 from fuzz.sabotage import SABOTAGES
 from fuzz.worker import Worker
 
@@ -21,12 +23,31 @@ SHIFT = Case(
     {"n": "67", "x": "np.arange(n)", "y": "np.zeros(n, int)"},
     ("s.parallel(s.loop('i'))", "s.tile(s.loop('i'), 0)"),
 )
+# For each sabotage, a shape of kernel that shows it, and a seed with which that takes only a few programs.
+HUNTS = {
+    "legality": ("wavefront", 0),
+    "anti-dependences": ("array_statements", 1),
+    "clones": ("pipeline", 1),
+    "error-order": ("failing_loops", 0),
+    "running-ahead": ("races", 0),
+    "retries": ("failing_nests", 0),
+    "failure-positions": ("races", 0),
+    "written-order": ("written_sums", 0),
+    "pairwise-order": ("library_sums", 0),
+}
+
+
+@pytest.fixture(scope="module")
+def sound_worker():
+    with Worker() as worker:
+        yield worker
 
 
 def test_random_programs_agree_with_numpy():
-    (tally,) = campaign.run(programs=60, seed=0)
+    (tally,) = campaign.run(programs=50, seed=0)
     assert not tally.failures, "\n".join(tally.failures)
-    assert tally.statuses["agreed"] >= 0.9 * tally.statuses.total(), str(tally)
+    assert tally.statuses["agreed"] + tally.statuses["raised"] >= 0.9 * tally.statuses.total(), str(tally)
+    assert tally.statuses["agreed"] > tally.statuses["raised"] > 0, str(tally)
     assert tally.accepted.total() >= 0.3 * tally.tried.total() > 0, str(tally)
 
 
@@ -35,11 +56,11 @@ def test_a_seed_decides_the_programs():
 
 
 @pytest.mark.parametrize("sabotage", SABOTAGES)
-def test_a_sabotaged_compiler_is_noticed(sabotage):
+def test_a_sabotaged_compiler_is_noticed(sabotage, sound_worker):
+    shape, seed = HUNTS[sabotage]
     with Worker(sabotage) as worker:
-        case = next(case for case in campaign.generate(150, seed=0) if worker.judge(case).status == "wrong answer")
-    with Worker() as worker:
-        assert worker.judge(case).status == "agreed"
+        case = next(case for case in campaign.generate(150, seed, shape) if worker.judge(case).status == "wrong answer")
+    assert sound_worker.judge(case).status in ("agreed", "raised")
 
 
 def test_a_failure_shrinks_to_a_script_that_names_the_pass(tmp_path):
@@ -61,8 +82,35 @@ def test_the_run_survives_its_worker(blow, status):
     assert [is_accepted for _, is_accepted in verdict.steps] == [True, False]
 
 
-def test_only_a_rounded_sum_may_differ():
-    exact = Case("def f(x):\n    return x.sum()", {"x": "np.arange(50, dtype='f4')"}, None)
-    assert not Latitude(exact).rounds
-    assert Latitude(replace(exact, source="def f(x):\n    return (x / 3).sum()")).rounds
-    assert not Latitude(replace(exact, source="def f(x):\n    return x / 3")).rounds
+@pytest.mark.parametrize(
+    ("value", "array", "may_differ"),
+    [
+        ("(x / 3).sum()", "np.arange(50.0)", True),
+        ("np.exp(x[1])", "np.arange(50.0)", True),
+        ("x.sum()", "np.arange(50.0)", False),
+        ("(x / 3).sum()", "np.arange(7.0)", False),
+        ("x[1] / 3 + x[2]", "np.arange(50.0)", False),
+    ],
+)
+def test_only_library_sums_and_functions_may_differ_and_only_by_rounding(value, array, may_differ):
+    case = Case(f"def f(x):\n    return {value}", {"x": array}, None)
+    want, latitude = eval(value, {"np": np, "x": case.arguments()[0]}), Latitude(case)
+    assert latitude.is_close("result 0", want, np.nextafter(want, 0)) == may_differ
+    assert not latitude.is_close("result 0", want, want * (1 + 1e-12))
+
+
+@pytest.mark.parametrize(("parallel", "unspecified"), [("i", [[2, 0], [2, 1], [2, 2]]), ("j", [[1, 2]]), ("", [])])
+def test_only_later_iterations_of_a_parallel_loop_may_run_ahead(parallel, unspecified):
+    source = "def f(a, b):\n    for i in range(3):\n        for j in range(3):\n"
+    source += "            a[i, j] = 1 // (3 * i + j - 4)\n    b += 1"
+    first = len(IMPORTS.splitlines()) + 3
+    loops = [{"name": n, "line": first + k, "parallel": n == parallel, "lanes": 1} for k, n in enumerate("ij")]
+    a, b = unspecified_elements(Case(source, {"a": "np.zeros((3, 3))", "b": "np.zeros(3)"}, None), loops)
+    assert np.argwhere(a).tolist() == unspecified
+    assert not b.any()
+
+
+def test_an_error_must_name_the_index_that_python_meets():
+    first, second = (Run.of(np.zeros(3).__getitem__, (index,)) for index in (5, 6))
+    assert differ(first, second._replace(args=first.args))
+    assert not differ(first, first)

@@ -239,6 +239,11 @@ def improved(a, b):
             b[a[i, 0] % 5, 0] = i
 
 
+def by_logarithm(a, b):
+    for i in range(len(a)):
+        b[int(np.log(abs(a[i, 0]) + 1.0)), 0] = i
+
+
 def far_right(a, b):
     for i in range(1, len(a)):
         for j in range(1, a.shape[1] - 3):

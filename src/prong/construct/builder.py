@@ -54,6 +54,7 @@ class Builder:
         self.block: Block = []
         self.span = NOWHERE
         self.folded = 0  # how many statements were asked for and not emitted
+        self.read_results: set[Node] = set()
         self._elements: dict[tuple[Node, Index, Scalar, int], Node] = {}
         self._era = 0  # an element that was known in an earlier one may since have been written by another thread
         self._writes: dict[Node, Write] = {}
@@ -99,6 +100,7 @@ class Builder:
         bounds = None if table is None else (int(table.min()), int(table.max()))
         self.emit(Read(result := Var(type_, bounds=bounds), array, index))
         self._elements[array, index, type_, self._era] = result
+        self.read_results.add(result)
         return result
 
     def _known_element(self, array: Node, index: Index, type_: Scalar) -> Node | None:

@@ -14,7 +14,7 @@ import numpy as np
 
 from prong.frontend.scopes import COMPREHENSION, assigned_in
 from prong.ir.nodes import value_of
-from prong.library import gathering
+from prong.library import compensated_sum, gathering
 from prong.library.iteration import as_counted, unpack
 from prong.staging.arrays import stored
 from prong.staging.error_state import entered
@@ -40,6 +40,12 @@ _REDUCERS: dict[object, tuple[str, str, str]] = {
     max: (_EXTREME[0], _EXTREME[1].format(">"), _EXTREME[2]),
     min: (_EXTREME[0], _EXTREME[1].format("<"), _EXTREME[2]),
 }
+_COMPENSATED_SUM = (
+    "total, lost = extra, 0.0",
+    "item = ITEM\ntotal, lost = before_adding(total, lost, item)\ntotal = total + item",
+    "return corrected(total, lost)",
+)
+_HELPERS = {f".{f.__name__}": Static(f) for f in (ValueError, compensated_sum.before_adding, compensated_sum.corrected)}
 
 
 class Comprehensions:
@@ -69,8 +75,10 @@ class Comprehensions:
         if not node.args or len(values) not in (1, 2):
             context.fail(TypeError, f"{builtin.__name__}() takes an iterable and at most one more argument")
         iterable, *extras = (stored(context, value) for value in values)
-        definition = self.stager.synthesized(node, lambda: _reducer(node, builtin, generator, bool(extras)))
-        arguments = {".iterable": iterable, ".extra": (*extras, integer(0))[0], ".ValueError": Static(ValueError)}
+        compensates = builtin is sum and compensated_sum.IS_COMPENSATED and not context.reorders
+        template = _COMPENSATED_SUM if compensates else _REDUCERS[builtin]
+        definition = self.stager.synthesized(node, lambda: _reducer(node, builtin, template, generator, bool(extras)))
+        arguments = {".iterable": iterable, ".extra": (*extras, integer(0))[0], **_HELPERS}
         code = self.stager.code_for(definition, context.frame.code.function)
         return self.stager.calls.inline(code, arguments, context.frame)
 
@@ -130,7 +138,9 @@ class Comprehensions:
         return decided
 
 
-def _reducer(call: ast.Call, builtin: Any, generator: Comprehension | None, has_extra: bool) -> ast.FunctionDef:
+def _reducer(
+    call: ast.Call, builtin: Any, template: Sequence[str], generator: Comprehension | None, has_extra: bool
+) -> ast.FunctionDef:
     """The loop that a call of `sum`, `min`, `max`, `any` or `all` stands for. Its own names start with a dot."""
     element: ast.expr = generator.elt if generator else ast.Name(".each", ast.Load())
     empty = "return extra" if has_extra else f"raise ValueError('{builtin.__name__}() arg is an empty sequence')"
@@ -145,7 +155,7 @@ def _reducer(call: ast.Call, builtin: Any, generator: Comprehension | None, has_
             ast.copy_location(part, call)
         return list(Fill().visit(tree).body)
 
-    before, body, after = map(parsed, _REDUCERS[builtin])
+    before, body, after = map(parsed, template)
     clauses = generator.generators if generator else [ast.comprehension(ast.Name(".each", ast.Store()), element, [], 0)]
     for clause in reversed(clauses):
         for test in reversed(clause.ifs):
@@ -153,7 +163,7 @@ def _reducer(call: ast.Call, builtin: Any, generator: Comprehension | None, has_
         body = [
             ast.For(clause.target, ast.Name(".iterable", ast.Load()) if clause is clauses[0] else clause.iter, body, [])
         ]
-    return _definition(call, [".iterable", ".extra", ".ValueError"], [*before, *body, *after])
+    return _definition(call, [".iterable", ".extra", *_HELPERS], [*before, *body, *after])
 
 
 def arguments_of(call: ast.Call) -> list[ast.expr]:

@@ -1,7 +1,9 @@
 """Named tuples and frozen dataclasses: making and copying them, and the special methods that their classes define."""
 
+import copy
 import dataclasses
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -211,4 +213,7 @@ def _compare(
         return None
     author = next(cls for cls in left.cls.__mro__ if inherited in vars(cls).values())
     compared = [field_names(left.cls).index(field.name) for field in dataclasses.fields(author) if field.compare]
+    if ufunc is np.equal and sys.version_info >= (3, 13) and left is not right:
+        # From this version on, a NaN that two instances share counts as the same only if they are one object.
+        right = dataclasses.replace(right, items=tuple(map(copy.copy, right.items)))
     return plainly(context, ufunc, *(Group(tuple(side.items[k] for k in compared)) for side in (left, right)))

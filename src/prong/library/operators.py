@@ -1,6 +1,8 @@
 """Python's operators on any values: each picks Python's rules or NumPy's from its operands."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from inspect import isfunction
 from typing import NoReturn
 
@@ -8,13 +10,14 @@ import numpy as np
 
 from prong.ir import fold
 from prong.ir.nodes import FALSE, TRUE, Node
-from prong.library import instances, integer_routines
+from prong.library import identity, instances, integer_routines
 from prong.library.kernels import COMPARISONS, KERNELS
 from prong.library.python_numbers import OPERATORS, python_operation
 from prong.library.ufuncs import call_ufunc
 from prong.staging import error_state
 from prong.staging.arrays import stored
 from prong.staging.context import Context
+from prong.staging.control import choose
 from prong.staging.members import method_of, refuse_special_methods
 from prong.staging.numbers import by_cases, is_huge_int, kinds_of, settled, static_int, truth
 from prong.staging.values import (
@@ -161,10 +164,28 @@ def _compare_sequences(context: Context, ufunc: np.ufunc, a: tuple[Value, ...], 
     if any(isinstance(item, Array | Lazy) for item in a + b):
         context.refuse("tuples that hold arrays cannot be compared")
     result: Node = TRUE if OPERATORS[ufunc](len(a), len(b)) else FALSE
-    for x, y in reversed(list(zip(a, b, strict=False))):
-        same, decides = (truth(context, operate(context, op, x, y)) for op in (np.equal, ufunc))
-        result = fold.select(same, result, decides)
+    undecided: Node = TRUE
+    for x, y in zip(a, b, strict=False):
+        same = _only_if(context, undecided, FALSE, partial(_is_same_item, context, x, y))
+        result = _only_if(context, undecided & ~same, result, partial(_holds, context, ufunc, x, y))
+        undecided = same
     return result
+
+
+def _only_if(context: Context, condition: Node, otherwise: Node, test: Callable[[], Node]) -> Node:
+    """A test that Python does not reach must not raise."""
+    return truth(context, choose(context, condition, lambda: boolean(test()), lambda: boolean(otherwise)))
+
+
+def _holds(context: Context, ufunc: np.ufunc, a: Value, b: Value) -> Node:
+    return truth(context, operate(context, ufunc, a, b))
+
+
+def _is_same_item(context: Context, a: Value, b: Value) -> Node:
+    if a is b and isinstance(a, Number | Mixed | Group):
+        return TRUE
+    identity.require_known(context, a, b)
+    return _holds(context, np.equal, a, b)
 
 
 def is_identical(context: Context, a: Value, b: Value) -> Node:
@@ -198,7 +219,10 @@ def contains(context: Context, container: Value, item: Value) -> Node:
     if method := method_of(context, container, "__contains__"):
         return truth(context, context.call(method, [item], {}))
     if isinstance(container, Group) and container.is_sequence:
-        return fold.any_of(truth(context, operate(context, np.equal, item, other)) for other in container.items)
+        found: Node = FALSE
+        for other in container.items:
+            found = _only_if(context, ~found, TRUE, partial(_is_same_item, context, item, other))
+        return found
     if isinstance(container, Array | Lazy):
         return truth(context, context.call(Static(np.any), [operate(context, np.equal, container, item)], {}))
     if isinstance(container, Counted) and not container.is_iterator and isinstance(item, Number | Mixed):

@@ -8,7 +8,7 @@ from prong.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.analysis.scatters import steering_arrays
 from prong.construct.editor import name_of
 from prong.ir.nodes import Node
-from prong.ir.statements import Alloc, Fork, Loop, Read, defined_in, is_collection, is_marked, walk
+from prong.ir.statements import Alloc, Fork, Loop, Read, defined_in, is_collection, is_marked, is_scalar, walk
 from prong.ir.types import REGION
 from prong.schedule.state import LoopHandle, State
 from prong.transforms import arbitration, private_copies, privatization, scalarization, transposition
@@ -205,7 +205,8 @@ def fuse_loops(state: State, loops: Sequence[LoopHandle]) -> None:
     forks = [fork for fork in map(state.fork, loops) if fork]
     for fork in forks:
         verdict = state.verdict(fork)
-        if obstacle := "it is on threads or lanes" if is_marked(fork) else not verdict.in_order and verdict.obstacle:
+        is_apart = verdict.in_order or all(map(is_scalar, fork.results))  # each keeps the order of its own numbers
+        if obstacle := "it is on threads or lanes" if is_marked(fork) else not is_apart and verdict.obstacle:
             state.refuse(f"the loop `{fork.dim.name}` cannot be merged freely: {obstacle}", fork)
     for fork in forks:
         fork.independent = True

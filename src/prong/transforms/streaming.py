@@ -19,14 +19,14 @@ from dataclasses import replace
 from functools import partial
 
 from prong.analysis.buffers import Buffers
-from prong.analysis.effects import ERRORS_IN_ORDER, shows_its_order
+from prong.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.analysis.ranges import Facts
 from prong.analysis.reductions import Verdict
 from prong.construct.builder import Index, depends_on
 from prong.construct.rewriter import Rewriter
 from prong.ir import monoids
 from prong.ir.nodes import Node, const
-from prong.ir.statements import Check, Dim, Fork, Read, defined_in, is_scalar, walk
+from prong.ir.statements import Check, Dim, Fork, Read, defined_in, is_scalar, used_in
 from prong.ir.summation import BLOCK, PARTIALS, block_sum, by_halving
 from prong.transforms import pairwise_sums
 from prong.transforms.fork_chunk import ceil_div, emit_range
@@ -48,12 +48,11 @@ def obstacle_to_streaming(
         return f"`{outer.dim.name}` does more than read before `{inner.dim.name}`"
     if not inner.carries or not all(map(is_scalar, inner.results)):
         return f"`{inner.dim.name}` carries more than numbers"
-    carried: set[Node] = {carry.param for carry in outer.carries}
-    before = [*outer.body[: outer.body.index(inner)], *walk([inner])]
-    uses = [node for statement in before for node in (*statement.operands, *statement.yields)]
-    if any(depends_on(node, carried) for node in uses):
+    carried: set[Node] = {carry.param for carry in outer.carries if is_scalar(carry.param)}
+    moved = outer.body[: outer.body.index(inner) + 1]
+    if any(depends_on(node, carried) for node in used_in(moved)):
         return f"`{inner.dim.name}` uses what `{outer.dim.name}` carries"
-    if shows_its_order(outer, buffers):
+    if not Effects.of(moved, buffers).commutes_with(Effects.of(outer.body, buffers)):
         return ERRORS_IN_ORDER
     extents = (outer.dim.extent, inner.dim.extent)
     is_moderate = all(facts.is_moderate(facts.exact(extent) * _PANEL) for extent in extents)
@@ -93,9 +92,10 @@ class _Streamer:
         return [self._builder.write(table, place, value) for table, value in zip(tables, values, strict=True)]
 
     def _in_column(self, column: Node, compute: Callable[[], list[Node]]) -> list[Node]:
-        """What `compute` gives where the inner loop stood."""
+        """What `compute` gives where the inner loop stood. No other column has written what this one reads."""
         with self._rewriter.scope():
-            self._rewriter.bind([self._outer.dim.index], [column])
+            inits = self._rewriter.nodes(carry.init for carry in self._outer.carries)
+            self._rewriter.bind(self._outer.params, [column, *inits])
             self._rewriter.block(self._outer.body[: self._position])
             return compute()
 

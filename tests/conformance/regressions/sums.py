@@ -58,3 +58,14 @@ def python_int_balance_never_leaves_64_bits(entries):  # no prefix passes 3e15, 
     for entry in entries:
         balance += int(entry)
     return balance
+
+
+@case(lambda: (10,), lambda: (100_000,))
+def builtin_sum_of_python_floats(n):  # compensated from Python 3.12 on: 1.0, where a loop gives 0.9999999999999999
+    return sum(0.1 for _ in range(n)), sum(1 / (k + 1) for k in range(n)), sum((1e100, 1.0, -1e100, 0.1 * n))
+
+
+@case(lambda: (np.array([1e100, 1.0, -1e100, 0.1]),), lambda: (np.array([1.0, np.inf, 1e-20, 0.1]),))
+def builtin_sum_of_mixed_items(a):  # only Python's own floats are compensated, and only up to the first other number
+    x, y, z, w = float(a[0]), float(a[1]), float(a[2]), float(a[3])
+    return sum(a), sum(float(v) for v in a), sum((x, y, z, 2)), sum((x, y, a[2], w)), sum((y, x, z), 0.25)

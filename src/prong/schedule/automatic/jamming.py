@@ -70,7 +70,7 @@ def jam_updates(s: Scheduler, loop: Loop) -> None:
 def _pairs_in(s: Scheduler, chain: list[Fork]) -> _Pairs | None:
     rows, columns, inside = chain[0], chain[-1], defined_in([chain[0]])
     loops = [statement for statement in walk(columns.body) if isinstance(statement, Loop)]
-    depth = [fork for fork in loops if isinstance(fork, Fork) and s.is_a_reduction(fork)]
+    depth = [fork for fork in loops if isinstance(fork, Fork) and all(map(is_scalar, fork.results))]
     is_one_nest = all(inner in outer.body for outer, inner in zip([columns, *depth], depth, strict=False))
     if shows_its_order(rows, s.editor.buffers):
         return None

@@ -133,9 +133,11 @@ def fuse_innermost(s: Scheduler) -> None:
 
 
 def _gains(s: Scheduler, pair: tuple[Fork, Fork]) -> bool:
-    """Two ordered sums hide each other's latency, but one would hold up a loop that is free."""
+    """Two ordered sums hide each other's latency, but one would hold up a free loop that needs threads of its own."""
     suit_lanes = all(s.may_vectorize(fork, in_order=True) for fork in pair)
-    return suit_lanes and s.has_ordered_sums(pair[0]) == s.has_ordered_sums(pair[1])
+    are_alike = s.has_ordered_sums(pair[0]) == s.has_ordered_sums(pair[1])
+    around = [outer for outer in s.editor.ancestors(pair[0]) if isinstance(outer, Fork)]
+    return suit_lanes and (are_alike or any(map(s.is_free, around)))
 
 
 def _are_rows(s: Scheduler, fork: Fork) -> bool:

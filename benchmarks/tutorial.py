@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 import prong
 
 SIZE = 1000
+MODES = (None, "reorder")
 ROUNDS = 3  # a figure is the best round's median
 
 
@@ -54,19 +55,21 @@ def median_seconds(function, *args):
 def main():
     a, b = np.random.default_rng(0).random((2, SIZE, SIZE), np.float32)
     schedules = {'"none"': "none", "automatic": None, "rows": rows, "blocked": blocked}
-    compiled = {name: prong.jit(matmul, schedule=schedule) for name, schedule in schedules.items()}
-    assert [name for name, function in compiled.items() if "gemm" in function.source(a, b)] == ["automatic"]
+    compiled = {
+        (name, fp): prong.jit(matmul, schedule=schedule, fp=fp) for name, schedule in schedules.items() for fp in MODES
+    }
+    assert [key for key, function in compiled.items() if "gemm" in function.source(a, b)] == [("automatic", "reorder")]
     seconds = {}
     with threadpool_limits(prong.get_num_threads()):
         for _ in range(ROUNDS):
-            for name, function in {**compiled, "OpenBLAS": np.matmul}.items():
-                seconds[name] = min(median_seconds(function, a, b), seconds.get(name, float("inf")))
+            for key, function in {**compiled, ("OpenBLAS", None): np.matmul}.items():
+                seconds[key] = min(median_seconds(function, a, b), seconds.get(key, float("inf")))
             time.sleep(0.5)  # OpenBLAS's threads keep spinning after a call
     for function in compiled.values():
         np.testing.assert_allclose(function(a, b), a @ b, rtol=1e-4)
     print(f"{SIZE} x {SIZE} float32, {prong.get_num_threads()} threads")
-    for name, taken in seconds.items():
-        print(f"{name:10} {taken * 1e3:8.1f} ms {seconds['OpenBLAS'] / taken:6.0%} of OpenBLAS")
+    for (name, fp), taken in seconds.items():
+        print(f"{name:10} fp={fp!r:10} {taken * 1e3:8.1f} ms {seconds['OpenBLAS', None] / taken:6.0%} of OpenBLAS")
 
 
 if __name__ == "__main__":

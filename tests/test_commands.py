@@ -69,7 +69,7 @@ def test_explains_an_array_larger_than_memory(capsys):
     assert printed.err == "loading\n" and "\x1b" not in printed.out
 
 
-@pytest.mark.parametrize(("options", "reason"), [([], 'fp="exact"'), (["--fp", "reorder"], None)])
+@pytest.mark.parametrize(("options", "reason"), [([], "the written order"), (["--fp", "reorder"], None)])
 def test_json_and_the_decorators_options(capsys, options, reason):
     assert main(["explain", "prog.py:total", "--json", *options, "a=f32[5000]"]) == 0
     facts = json.loads(capsys.readouterr().out)

@@ -141,6 +141,30 @@ def test_a_loop_that_validates_and_writes_goes_on_threads_once_its_checks_have_p
     assert {loop["name"] for loop in loops if loop["parallel"]} == {"i.checks", "i"}
 
 
+def test_a_refused_step_takes_back_the_precheck_that_was_tried_for_it():
+    def ragged(a, b):
+        for i in range(len(a)):
+            assert b[i] > 0
+            a[i] = np.sort(b[: i % 3 + 1])[0]
+
+    def schedule(s):
+        names = s.loop_names
+        with pytest.raises(prong.ScheduleError):
+            s.vectorize(s.loop("i"))
+        assert s.loop_names == names
+        s.done()
+
+    assert "precheck" not in prong.jit(ragged, schedule=schedule).explain(np.ones(N), np.ones(N)).schedule
+
+
+def test_an_arbitrated_loop_writes_up_to_a_bad_index():
+    def count(balances, places):
+        for i in range(len(places)):
+            balances[places[i]] += 1
+
+    raises_like_python(count, np.zeros(3), spoiled(1, 50, 700), schedule=lambda s: s.arbitrate(s.loop("i")))
+
+
 def test_a_step_by_hand_keeps_the_order_of_errors():
     args = np.full(N, 100.0), spoiled(4.0, -1.0, 700)
     raises_like_python(count_in_an_argument, *args, schedule=lambda s: s.parallel(s.accumulate(s.loop("i"))[0]))
@@ -190,7 +214,14 @@ def work_until_stopped(flag, data):
             return data[0] + flag[0]
 
 
-@pytest.mark.parametrize("function", [wait_then_sum, work_until_stopped])
+def give_up_in_the_end(flag, data):
+    for _ in range(10**18):
+        if flag[0] > 0:
+            return data[0] + flag[0]
+    return -1.0
+
+
+@pytest.mark.parametrize("function", [wait_then_sum, work_until_stopped, give_up_in_the_end])
 def test_a_loop_that_waits_on_an_argument_sees_another_threads_write(function):
     compiled, flag, data, results = prong.jit(function), np.zeros(1), np.zeros(3), []
     compiled(flag + 1, data)

@@ -61,11 +61,13 @@ def test_a_row_that_overlaps_itself_is_all_that_is_copied():
     assert facts["arena_bytes"] <= prong.get_num_threads() * 200 * 8
 
 
-def test_a_fused_sum_needs_no_arena_that_grows():
+def test_a_fused_sum_keeps_only_a_number_for_each_block():
     def total(a, b, c):
         return (a * b + c).sum()
 
-    small, large = (report(total, *[np.ones(n)] * 3)["arena_bytes"] for n in (10_000, 3_000_000))
+    assert report(total, *[np.ones(64 * 50_000)] * 3)["arena_bytes"] == 8 * 50_000
+    reordered = prong.jit(total, fp="reorder")
+    small, large = (reordered.explain(*[np.ones(n)] * 3).to_dict()["arena_bytes"] for n in (10_000, 3_000_000))
     assert small == large <= 4096
 
 

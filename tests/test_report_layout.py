@@ -95,7 +95,7 @@ def total(a, order):
         (scatter, "may write the same element", "its own part of `a`"),
         (search, "left early", "without `break` or `return`"),
         (halve, "trip count", "use `for`"),
-        (total, 'fp="exact"', 'fp="reorder"'),
+        (total, "the written order", 'fp="reorder"'),
     ],
 )
 def test_a_serial_loop_says_why_and_what_would_free_it(function, reason, fix):
@@ -104,8 +104,8 @@ def test_a_serial_loop_says_why_and_what_would_free_it(function, reason, fix):
 
 
 def test_the_step_that_is_advised_for_a_free_loop_frees_it():
-    args = np.ones(5000), np.arange(5000)
-    step = re.search(r"to free it: `(.*)` in a schedule", str(prong.jit(total, schedule="none").explain(*args)))[1]
+    args, unscheduled = (np.ones(5000), np.arange(5000)), prong.jit(total, schedule="none", fp="reorder")
+    step = re.search(r"to free it: `(.*)` in a schedule", str(unscheduled.explain(*args)))[1]
     assert "threads share" in str(prong.jit(total, schedule=eval(f"lambda s: {step}")).explain(*args))
 
 

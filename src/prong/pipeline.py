@@ -130,17 +130,23 @@ def _take_steps(compilation: Compilation) -> None:
 
 
 def _follow(schedule: Callable[[Schedule], object], state: State) -> None:
-    state.is_by_hand, signals = True, any(map(is_signal, walk(state.function.body)))
+    is_recorded, signals = _is_recorded(schedule), any(map(is_signal, walk(state.function.body)))
+    state.is_by_hand = not is_recorded
     try:
         schedule(Schedule(state))
     except ScheduleError as refusal:
-        names = getattr(getattr(schedule, "__code__", None), "co_names", ())
-        if state.lines[:1] == ["s.fuse_arrays()"] and names[-1:] == ("done",):  # as the automatic one is recorded
+        if is_recorded:
             raise _ScheduleDoesNotFit("the recorded schedule no longer fits", refusal) from None
         if signals:  # it was written for loops that have no such checks
             raise _ScheduleDoesNotFit("under this `np.errstate` the schedule does not fit", refusal) from None
         raise
     state.is_by_hand = False
+
+
+def _is_recorded(schedule: Callable[[Schedule], object]) -> bool:
+    """Whether it opens and closes as the automatic one does in a report. Its steps are then nobody's request."""
+    names = getattr(getattr(schedule, "__code__", None), "co_names", ())
+    return (names[:1], names[-1:]) == (("fuse_arrays",), ("done",))
 
 
 def _contract(compilation: Compilation) -> None:

@@ -38,6 +38,37 @@ def note_the_place_then_raise(status, inputs):
             raise ValueError("negative")
 
 
+def mark_all_then_fail(status, inputs):
+    for i in range(len(inputs)):
+        status[i] += 1
+        if inputs[i] < 0:
+            status[1:] = status[:-1] * 2
+            status[0] = math.sqrt(-1)
+
+
+def fail_in_the_first_iteration(status, inputs):
+    for i in range(len(inputs)):
+        status[i] = 1
+        raise ValueError("at once")
+    status += 1
+
+
+def _descend(status, inputs, i):
+    if inputs[i] < 0:
+        status[0] = i
+        raise ValueError("negative")
+    status[i] += 1
+    _descend(status, inputs, i + 1)
+
+
+def note_the_place_in_a_recursion(status, inputs):
+    _descend(status, inputs, 0)
+
+
+def put_writes_up_to_a_bad_index(state, inputs):
+    np.put(state, np.where(inputs < 0, 1000, np.arange(len(state))), [5, 6, 7])
+
+
 def state_after_the_error(function):
     arrays = np.full(10, 100.0), np.array([4.0] * 8 + [-1.0, 4.0])
     with pytest.raises((ValueError, IndexError)) as raised:
@@ -47,10 +78,19 @@ def state_after_the_error(function):
 
 @pytest.mark.parametrize(
     "function",
-    [withdraw, compute_aside_then_commit, assignment_with_a_bad_index_writes_nothing, note_the_place_then_raise],
-)
+    [
+        withdraw, compute_aside_then_commit, assignment_with_a_bad_index_writes_nothing, note_the_place_then_raise,
+        mark_all_then_fail, fail_in_the_first_iteration, note_the_place_in_a_recursion, put_writes_up_to_a_bad_index,
+    ],
+)  # fmt: skip
 def test_an_error_leaves_the_arrays_as_python_does(function):
     assert state_after_the_error(prong.jit(function)) == state_after_the_error(function)
+
+
+def test_perfect_cubes_have_whole_roots():
+    """NumPy is no oracle here: with AVX-512, its own float32 cube root of 27 is below 3."""
+    sides = np.tile(np.arange(1, 9), 4)
+    assert prong.jit(lambda cells: np.cbrt(cells).astype(np.int64))(np.float32(sides**3)).tolist() == sides.tolist()
 
 
 def test_the_callers_errstate_is_honoured():

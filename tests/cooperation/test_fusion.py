@@ -57,8 +57,8 @@ pytestmark = pytest.mark.usefixtures("gpu")
 
 
 def test_three_calls_with_statements_between_them_become_one():
-    def three(keys, x, log):
-        out = np.empty(len(x))
+    def three(keys, x):
+        out, log = np.empty(len(x)), np.empty(len(x))
         for i in range(len(x)):
             a = cooperate(scale, scale, keys[i], x[i])
             log[i] = a + math.sqrt(x[i] * x[i])
@@ -68,11 +68,34 @@ def test_three_calls_with_statements_between_them_become_one():
                 log[i] += 1
             c = cooperate(below, below, keys[i], x[i])
             out[i] = a + b + c
-        return out
+        return out, log
 
-    count, notes, text = fused(three, KEYS, X, np.zeros(203))
+    count, notes, text = fused(three, KEYS, X)
     assert (count, notes) == (1, "")
     assert text.count("read(TABLE[") == 2  # once on each side
+
+
+def test_the_first_calls_error_comes_before_that_of_a_check_between_them():
+    def two(keys, at, x):
+        out = np.empty(len(x))
+        for i in range(len(x)):
+            out[i] = cooperate(scale, scale, keys[i], x[i]) + cooperate(shift, shift, keys[i], x[at[i]])
+        return out
+
+    compiled, is_bad = prong.jit(two), np.arange(203) == 70
+    assert fused(two, KEYS, OTHERS, X)[0] == 1
+    for keys, index in ((np.where(is_bad, 7, KEYS), 7), (KEYS, 999)):
+        with pytest.raises(IndexError, match=f"index {index} "):
+            compiled(keys, np.where(is_bad, 999, OTHERS), X)
+
+
+def test_a_write_to_an_argument_stays_above_a_call_that_may_raise():
+    def logged(keys, x, log):
+        for i in range(len(x)):
+            log[i] = cooperate(scale, scale, keys[i], x[i])
+            x[i] = cooperate(below, below, keys[i], x[i])
+
+    assert fused(logged, KEYS, X, np.zeros(203))[0] == 2
 
 
 def test_a_loop_that_both_calls_run_is_run_once():

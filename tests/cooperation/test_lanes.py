@@ -132,10 +132,11 @@ def test_a_loop_on_the_key_alone_is_spread_over_all_the_lanes(target):
         return out
 
     args = KEYS, np.arange(203.0) % 9
-    assert str(agrees(run, *args, **target[0]).explain(*args)).count("all the lanes share it") == 3
+    for fp, count in ((None, 2), ("reorder", 3)):
+        assert str(agrees(run, *args, fp=fp, **target[0]).explain(*args)).count("all the lanes share it") == count
 
 
-def test_spreading_really_changes_the_order_of_a_sum_unless_it_is_exact(target):
+def test_spreading_really_changes_the_order_of_a_sum_but_only_on_request(target):
     terms = np.array([[2.0**53, *[1.0] * 63]])
 
     def total(key, _):
@@ -151,8 +152,8 @@ def test_spreading_really_changes_the_order_of_a_sum_unless_it_is_exact(target):
         return out
 
     keys = np.zeros(64, np.int64)
-    assert (prong.jit(run, **target[0])(keys) > 2.0**53).all()
-    assert (prong.jit(run, fp="exact", **target[0])(keys) == 2.0**53).all()
+    assert (prong.jit(run, fp="reorder", **target[0])(keys) > 2.0**53).all()
+    assert (prong.jit(run, **target[0])(keys) == 2.0**53).all()
 
 
 def test_a_lane_neither_faults_nor_raises_outside_its_group(target):

@@ -11,6 +11,7 @@ from support import agrees
 pytestmark = pytest.mark.usefixtures("through_nvrtc")
 
 FALLS_BACK_ON_A_CLASH = {"bfs"}  # its arrays are transferred in the loop only then: see test_scatters.py
+HAS_A_WRITTEN_SUM = {"kmeans", "lennard_jones", "sparse_cg", "srad"}  # which by default the host adds up
 
 
 @pytest.mark.parametrize("case", list(all_cases()))
@@ -24,6 +25,8 @@ def test_workload(name):
     program = load_program(name)
     args = program.inputs("small")
     compiled = agrees(program.kernel, *args, rounding=True, device="cuda")
+    if fp := "reorder" if name in HAS_A_WRITTEN_SUM else None:
+        compiled = agrees(program.kernel, *args, rounding=True, device="cuda", fp=fp)
     report = compiled.explain(*args)
     loops = report.to_dict()["loops"]
     assert any(loop["device"] == "cuda" and loop["parallel"] for loop in loops)
@@ -35,7 +38,7 @@ def test_workload(name):
     if name not in FALLS_BACK_ON_A_CLASH:
         assert not any(transfer["in_loop"] for transfer in report.to_dict()["transfers"])
     exec(report.schedule, namespace := {})
-    replayed = prong.jit(program.kernel, schedule=namespace["schedule"], device="cuda")
+    replayed = prong.jit(program.kernel, schedule=namespace["schedule"], device="cuda", fp=fp)
     assert replayed.source(*args, kind="cuda") == compiled.source(*args, kind="cuda")
 
 

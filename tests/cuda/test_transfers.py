@@ -83,7 +83,7 @@ def test_the_host_fetches_one_number_when_it_steers_by_it(emulated):
 
     counts = traffic(shrink, ramp(900))
     assert counts["bytes_up"] == 900 * 8
-    assert counts["bytes_down"] <= 900 * 8 + 5 * 8
+    assert counts["bytes_down"] <= 900 * 8 + 5 * 16  # a maximum comes with the sign that it has if it is zero
 
 
 def test_an_array_that_is_wholly_overwritten_is_not_uploaded():

@@ -36,7 +36,12 @@ class ErrorKernels(Writer):
 
     def _own_check(self, dims, at):
         value = self._spoiled(dims, f"np.ones(({', '.join(dims)},))", -9) + f"[{at}]"
-        return self.choose.pick([f"assert {value} > 0", block(f"if {value} < 0:", RAISE)])
+        test, choose = f"if {value} < 0:", self.choose
+        if choose.chance(65):
+            return choose.pick([f"assert {value} > 0", block(test, RAISE)])
+        notes = self._argument("p", 0)
+        last_words = choose.pick([f"{notes}[0] = {value}", f"{notes}[:] += 1", f"{notes}[1:] = {notes}[:-1]"])
+        return block(test, last_words, choose.pick([RAISE, RAISE, "s += 1 // 0"]))
 
     def _fallible_body(self, dims, at, targets, count):
         choose, lines = self.choose, []

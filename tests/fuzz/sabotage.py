@@ -45,9 +45,9 @@ def _error_order():
 
 def _running_ahead():
     """Later iterations may have run when the program's own `raise` is met."""
-    from prong.schedule.state import State
+    from prong.schedule import state
 
-    _replace(State, "obstacle_to_running_ahead", lambda *_: None)
+    _replace(state, "obstacle_to_running_ahead", lambda *_: None)
 
 
 def _retries():

@@ -57,7 +57,10 @@ class SumKernels(Writer):
         self._with_inexact_numbers()
         self.steps, choose, lines = ["vectorize", "stream", "fission", "tile", "unroll"], self.choose, []
         a, target = self._argument("nm"), self._output("n", lines)
-        row = choose.pick([f"{a}[i]", f"{a}[i]", f"{a}[i, :i]", f"{a}[i:, 0]", f"{a}[i:i + 9, -1]", f"{a}[i, :3]"])
+        reach = choose.pick([1, 2, 3, 4, 9, 40])
+        windows = [f"i:i + {reach}, -1", f"max(i - {reach}, 0):i + {reach + 1}, 0", f"i, :i % {reach + 3}"]
+        windows.append(f"max(i - 1, 0):i + 2, :{reach}].ravel()[:")
+        row = f"{a}[{choose.pick(['i', 'i', 'i, :i', 'i:, 0', 'i, :3', *windows])}]"
         total = choose.pick([f"{self._term(row, row)}.sum()"] * 3 + [f"{row} @ {row}", f"{row}[{row}.real > 0].sum()"])
         self._results.append("s")
         use = choose.pick([f"{target}[i] = {total}", f"{target}[i] += {total}", f"s += {total}"])

@@ -150,17 +150,20 @@ def test_workers_start_on_their_own_share_and_steal_from_a_stuck_one():
     assert seen in (([*range(8), *range(15, 9, -1)], [8, 9]), ([*range(7, -1, -1), *range(8, 14)], [15, 14]))
 
 
-def test_failure_skips_the_rest_and_waits_for_running_ranges():
+def test_failure_skips_later_ranges_and_waits_for_running_ranges():
     begun, ended = [], []
 
     def body(begin, end, worker):
-        begun.append(worker)
+        begun.append((worker, begin))
         time.sleep(0.01 * (1 + worker))
-        ended.append(worker)
+        ended.append((worker, begin))
         return 7
 
     assert run(body, 1000, 1, 3) == 7
-    assert sorted(ended) == sorted(set(begun))
+    assert sorted(ended) == sorted(begun) and min(begin for _, begin in begun) == 0
+    for worker in range(3):
+        begins = [begin for other, begin in begun if other == worker]
+        assert begins == sorted(begins, reverse=True)
     assert run(lambda *_: 9, 1, 1, 3) == 9
     visit_all(1000, 1, 3)
 

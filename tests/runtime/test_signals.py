@@ -287,12 +287,14 @@ def test_other_threads_go_on():
 
 def test_one_threads_failure_stops_the_endless_loops_of_the_others():
     def checked(a, n):
+        out = np.empty(len(a))
         for i in range(len(a)):
             x = a[i]
             for _ in range(2000 if i == 0 else n):
                 x = 3.9 * x * (1 - x)
             assert i > 0 or x > 1
-            a[i] = x
+            out[i] = x
+        return out
 
     # Whichever end each of the two threads starts from, one of them has the first element.
     with threads(2), pytest.raises(AssertionError):

@@ -19,17 +19,30 @@ def loaded(lines):
     return namespace["schedule"]
 
 
+@pytest.mark.filterwarnings("error", "ignore:the recorded schedule no longer fits .* there is no loop named")
 @pytest.mark.parametrize("name", STORED)
 def test_a_stored_schedule_gives_the_same_answer(name):
     program = importlib.import_module(f"benchmarks.programs.{name}")
     outcomes = []
     for schedule in (loaded(STORED[name]), "none"):
         arguments = program.inputs("small")
-        result = prong.jit(program.kernel, schedule=schedule)(*arguments)
+        result = prong.jit(program.kernel, schedule=schedule, fp="reorder")(*arguments)  # the default of that release
         results = result if isinstance(result, tuple) else [] if result is None else [result]
         outcomes.append([*results, *(argument for argument in arguments if isinstance(argument, np.ndarray))])
     for got, want in zip(*outcomes, strict=True):
         np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-4)
+
+
+def test_a_recorded_schedule_is_no_request_to_reorder():
+    def total(weights):
+        s = 0
+        for i in range(len(weights)):
+            s += weights[i]
+        return s
+
+    text = prong.jit(total, fp="reorder").explain(weights := np.random.default_rng(0).random(100_000)).schedule
+    with pytest.warns(UserWarning, match="no longer fits .*written order"):
+        assert prong.jit(total, schedule=loaded(text.splitlines()))(weights) == total(weights)
 
 
 def gradient(x, error):

@@ -45,6 +45,10 @@ def test_a_sum_along_an_axis_does_not_depend_on_the_layout(shape, schedule):
         assert down(a).tolist() == down(np.asfortranarray(a)).tolist() == want
 
 
+def test_a_clipped_window_of_a_few_terms_goes_left_to_right():
+    agrees(lambda a: np.array([a[max(i - 3, 0) : i + 4].sum() for i in range(len(a))]), noise(300))
+
+
 def test_fewer_than_eight_terms_go_left_to_right():
     agrees(lambda a: a.sum(axis=1), noise(200, 7))
     agrees(lambda a: [a[i].sum() for i in (0, 1, 2, 3, 4, 5, 6, 7)], noise(8, 2, 3))

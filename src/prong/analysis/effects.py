@@ -12,15 +12,28 @@ from dataclasses import dataclass
 from prong.analysis.buffers import Buffers
 from prong.ir.callees import is_call
 from prong.ir.nodes import value_of, variables_in
-from prong.ir.statements import OVERFLOW, Call, Check, Fork, Statement, While, Write, defined_in, may_fail, walk
+from prong.ir.statements import (
+    OVERFLOW,
+    Block,
+    Call,
+    Check,
+    Fork,
+    Statement,
+    While,
+    Write,
+    always_fails,
+    defined_in,
+    may_fail,
+    walk,
+)
 
 ERRORS_IN_ORDER = "an error could then come before an earlier one, or leave the arguments otherwise than Python does"
-RUNS_AHEAD = "later iterations must then have left the arguments alone"
+_RUNS_AHEAD = "later iterations must then have left the arguments alone"
 
 
 def is_about_errors(obstacle: object) -> bool:
     """Whether it would go if the loop could not raise."""
-    return str(obstacle).endswith((ERRORS_IN_ORDER, RUNS_AHEAD))
+    return str(obstacle).endswith((ERRORS_IN_ORDER, _RUNS_AHEAD))
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,21 @@ def shows_its_order(fork: Fork, buffers: Buffers) -> bool:
         return False
     effects = Effects.of([fork], buffers)
     return not effects.commutes_with(effects)
+
+
+def obstacle_to_running_ahead(fork: Fork, function: Block, buffers: Buffers) -> str | None:
+    """After the program's own `raise`, no later iteration may have written to an argument.
+
+    Nor may any iteration race with a write on the way to a certain failure, which the loop does not carry.
+    """
+    statements = list(walk(fork.body))
+    reachable = walk(function) if any(map(is_call, statements)) else statements
+    own = next((s for s in reachable if isinstance(s, Check) and s.failure.verbatim), None)
+    doomed = [block for statement in (fork, *statements) for block in statement.blocks if always_fails(block)]
+    for culprit, block in [(own, fork.body), *((block[-1], block) for block in doomed)]:
+        if culprit and Effects.of(block, buffers).writes_outside:
+            return f"line {culprit.span.line} may raise, and {_RUNS_AHEAD}"
+    return None
 
 
 def may_run_long(statement: Statement) -> bool:

@@ -1,14 +1,13 @@
 """Which checks the code after them may have been simplified by, so that it cannot run before them."""
 
-from prong.ir.nodes import FALSE, Node
-from prong.ir.statements import Check, If, Statement
+from prong.ir.nodes import Node
+from prong.ir.statements import Check, If, Statement, always_fails
 
 
 def bounds_an_integer(statement: Statement) -> bool:
     """Whether passing it tells the range analysis something. A test of floats or for overflow does not."""
     if isinstance(statement, If):
-        rejects = any(isinstance(s, Check) and s.condition == FALSE for arm in statement.blocks for s in arm)
-        return rejects and _compares_integers(statement.condition)
+        return any(map(always_fails, statement.blocks)) and _compares_integers(statement.condition)
     return isinstance(statement, Check) and _compares_integers(statement.condition)
 
 

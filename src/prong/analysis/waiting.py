@@ -3,22 +3,32 @@
 from prong.analysis.effects import may_not_end
 from prong.ir.nodes import Node, variables_in
 from prong.ir.statements import If, Load, Loop, Read, Statement, While, defined_in, is_scalar, walk
+from prong.ir.types import BOOL
 
 
 def awaited_reads(loop: Loop) -> set[Statement]:
-    """Those at a fixed place that decide when a loop ends, if nothing else is sure to end it."""
-    if not (isinstance(loop, While) and may_not_end(loop)):
+    """Those at a fixed place that decide when a loop ends.
+
+    If a counter is sure to end it, only those in a test that nothing but another thread can change.
+    """
+    if not isinstance(loop, While):
         return set()
-    sources = {value: (statement, needs) for statement in walk([loop]) for value, needs in _needs(statement)}
-    varying, found, seen = defined_in([loop]), set[Statement](), set[Node]()
-    pending = [loop.condition]
+    varying = defined_in([loop])
+    fixed = {
+        read.result: read
+        for read in walk(loop.body)
+        if isinstance(read, Read | Load) and varying.isdisjoint(variables_in(read.operands[1:]))
+    }
+    if not fixed:
+        return set()
+    needs = {value: needs for statement in walk([loop]) for value, needs in _needs(statement)}
+    steering, pending = set[Node](), [loop.condition]
     while pending:
-        for variable in variables_in([pending.pop()], seen):
-            statement, needs = sources.get(variable, (None, []))
-            pending += needs
-            if isinstance(statement, Read | Load) and varying.isdisjoint(variables_in(statement.operands[1:])):
-                found.add(statement)
-    return found
+        pending += (need for variable in variables_in([pending.pop()], steering) for need in needs.get(variable, ()))
+    if not may_not_end(loop):
+        tests = ({*variables_in([node])} for node in steering if node.type is BOOL)
+        steering = {variable for test in tests if test & varying <= fixed.keys() for variable in test}
+    return {read for value, read in fixed.items() if value in steering}
 
 
 def _needs(statement: Statement) -> list[tuple[Node, list[Node]]]:

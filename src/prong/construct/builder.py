@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from prong.analysis.effects import may_not_end
 from prong.analysis.ranges import Facts
+from prong.analysis.waiting import awaited_reads
 from prong.errors import NOWHERE
 from prong.ir import fold, polynomial
 from prong.ir.function import dense
-from prong.ir.nodes import FALSE, ZERO, Const, Node, Var, const, undefined, value_of, variables_in
+from prong.ir.nodes import ZERO, Const, Node, Var, const, undefined, value_of, variables_in
 from prong.ir.ops import OPS
 from prong.ir.statements import (
     Alloc,
@@ -66,7 +66,7 @@ class Builder:
         self.forget_if_waiting(statement)
 
     def forget_if_waiting(self, statement: Statement) -> None:
-        self._era += isinstance(statement, While) and may_not_end(statement)
+        self._era += isinstance(statement, While) and bool(awaited_reads(statement))
 
     @contextmanager
     def nested(self, condition: Node | None = None) -> Iterator[Block]:
@@ -277,10 +277,6 @@ def _carried_like(inits: Sequence[Node], models: Sequence[Var]) -> list[Var]:
             sizes = [new.get(old, size) for old, size in zip(sizes_in(model), sizes_in(variable), strict=True)]
             variable.type = variable.type.with_sizes(sizes)
     return variables
-
-
-def always_fails(block: Block) -> bool:
-    return any(isinstance(statement, Check) and statement.condition == FALSE for statement in block)
 
 
 def _is_cheap(roots: Sequence[Node], start: int, inside: set[Node], budget: int) -> bool:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from prong.construct.builder import Builder, always_fails, depends_on
+from prong.construct.builder import Builder, depends_on
 from prong.ir import fold
 from prong.ir.function import Function
 from prong.ir.nodes import ZERO, Node, Var, value_of
@@ -31,6 +31,7 @@ from prong.ir.statements import (
     Statement,
     While,
     Write,
+    always_fails,
     defined_in,
     is_collection,
     is_scalar,

@@ -118,6 +118,7 @@ class Code:
     def __init__(self, definition: ast.FunctionDef | ast.Lambda, function: FunctionType, name: str) -> None:
         self.definition, self.function, self.name = definition, function, name
         self.is_library = function.__module__.startswith("prong.library") if function.__module__ else False
+        self.stands_for_numpy = self.is_library and function.__module__ != "prong.library.maths"
         self.body: list[ast.stmt]
         if isinstance(definition, ast.Lambda):
             self.body = [ast.copy_location(ast.Return(definition.body), definition.body)]

@@ -13,7 +13,7 @@ from typing import Any, TypeGuard
 
 from prong.errors import NOWHERE, Span
 from prong.ir.intrinsics import INTRINSICS, Effects
-from prong.ir.nodes import Node, Var
+from prong.ir.nodes import FALSE, Node, Var
 from prong.ir.types import CUDA, HOST, ArrayType, PointerType, RegionType, Scalar
 from prong.runtime.routines import ROUTINES
 
@@ -126,7 +126,7 @@ class Failure:
 
     error: type[BaseException]
     message: str | None
-    verbatim: bool = False  # the user wrote the message, so the line number is not added to it
+    verbatim: bool = False  # the program's own `raise` or `assert`, to whose message no line number is added
 
 
 OVERFLOW = Failure(OverflowError, "a Python int does not fit in the 64 bits that compiled code gives it")
@@ -384,6 +384,10 @@ def is_collection(node: Node) -> bool:
 
 def is_scalar(node: Node) -> bool:
     return isinstance(node.type, Scalar)
+
+
+def always_fails(block: Block) -> bool:
+    return any(isinstance(statement, Check) and statement.condition == FALSE for statement in block)
 
 
 def may_fail(statement: Statement) -> bool:

@@ -1,14 +1,15 @@
 """Liveness of array values: find each use of a value after the statement that consumed it.
 
 One walk in program order finds them all. Control is structured, so the only way back is round a loop, and a value that
-is defined outside a loop and consumed inside it is stale from the second iteration on.
+is defined outside a loop and consumed inside it is stale from the second iteration on. Nothing runs after a block
+that always fails, so what it consumes is stale only inside it.
 """
 
 from dataclasses import dataclass, field
 
 from prong.ir.function import Function
 from prong.ir.nodes import Node
-from prong.ir.statements import Block, If, Loop, Statement, is_collection
+from prong.ir.statements import Block, If, Loop, Statement, always_fails, is_collection
 
 Place = tuple[Block, Statement | None]  # a statement in its block; None is the block's end
 
@@ -45,9 +46,22 @@ class _Finder:
         self.every: list[Kill] = []
         self._dead: dict[Node, list[Kill]] = {}
         self._depths: dict[Node, int] = {}
+        self._floor = 0  # the loops down to this depth have no next iteration
 
     def block(self, block: Block, path: tuple[Place, ...], yields: list[Node], depth: int) -> None:
+        if not always_fails(block):
+            return self._statements(block, path, yields, depth)
+        known, floor, self._floor = len(self._dead), self._floor, depth
+        self._statements(block, path, yields, depth)
+        self._floor = floor
+        while len(self._dead) > known:
+            self._dead.popitem()
+        return None
+
+    def _statements(self, block: Block, path: tuple[Place, ...], yields: list[Node], depth: int) -> None:
         for statement in block:
+            if always_fails([statement]):
+                return
             here = (*path, (block, statement))
             consumed = list(statement.consumes)
             borrowed = [operand for operand in statement.operands if is_collection(operand)]
@@ -80,6 +94,6 @@ class _Finder:
         if use.array in self._dead:
             self._dead[use.array][0].stale.append(use)
         elif use.consumes:
-            self.every.append(kill := Kill(use, repeats=self._depths.get(use.array, 0) < depth))
+            self.every.append(kill := Kill(use, repeats=max(self._depths.get(use.array, 0), self._floor) < depth))
             if not kill.repeats:  # it will be given a copy
                 self._dead[use.array] = [kill]

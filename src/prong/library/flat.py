@@ -46,7 +46,11 @@ def _read(line: Any, key: Any) -> Any:
 
 
 def _write(line: Any, key: Any, value: Any) -> None:
-    if np.ndim(value) == 0 or np.isscalar(key):
+    if isinstance(key, np.ndarray) and key.dtype.kind in "iu":
+        places, values = key.flatten(), np.asarray(value, line.dtype).ravel()
+        for k in range(len(places) if len(values) else 0):  # a bad index leaves those before it written
+            line[places[k]] = values[k if k < len(values) else k % len(values)]
+    elif np.ndim(value) == 0 or np.isscalar(key):
         line[key] = value
     elif np.size(value):
         line[key] = np.resize(np.asarray(value, line.dtype), line[key].shape)

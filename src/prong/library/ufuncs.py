@@ -144,7 +144,7 @@ def _signalling(context: Context, loop: _Loop, out: Value, run: Callable[[], Val
     for value, dtype in zip(values, inputs, strict=True):
         signal(context, "cast", of_conversion(context, value, dtype))
     # Where a composite loops over integers, NumPy works on arrays, which wrap silently.
-    is_operator &= output.kind not in "iu" or not context.frame.code.is_library
+    is_operator &= output.kind not in "iu" or not context.frame.code.stands_for_numpy
     name = _name_in_errors(ufunc, values, output) if is_operator else ufunc.__name__
 
     def rule(result: Parts, *operands: Parts) -> Flags:

@@ -9,18 +9,17 @@ from typing import NoReturn
 import numpy as np
 
 from prong.analysis.dependence import Conflict
-from prong.analysis.effects import RUNS_AHEAD, Effects
+from prong.analysis.effects import ERRORS_IN_ORDER, Effects, obstacle_to_running_ahead
 from prong.analysis.lanes import obstacle_to_lanes
 from prong.analysis.reductions import Verdict, classify
 from prong.analysis.scatters import Scatter, scatter_in
 from prong.construct.editor import Editor, name_loops, name_of
 from prong.construct.rewriter import Rewriter
 from prong.errors import ScheduleError
-from prong.ir.callees import is_call
 from prong.ir.function import Function
 from prong.ir.monoids import is_ordered
 from prong.ir.nodes import Node
-from prong.ir.statements import Block, Check, Fork, Loop, Statement, While, is_marked, walk
+from prong.ir.statements import Block, Fork, Loop, Statement, While, is_marked, walk
 from prong.ir.types import HOST
 from prong.schedule.naming import Source, is_in_source, is_remainder
 from prong.staging.context import REORDERING_MODES
@@ -127,6 +126,23 @@ class State:
         self.lines.append(self._step)
         self.touched.update(argument.name for argument in arguments if isinstance(argument, LoopHandle))
 
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Take several steps on a copy of the function, which is dropped if one of them is refused."""
+        self.settle()
+        function, editor = self.function, self.editor
+        before = function.body, function.returns, function.rewrites.copy(), dict(editor.retired)
+        records = list(self.lines), set(self.known), set(self.touched), set(self.round_touched)
+        self.rebuilt()
+        try:
+            yield
+        except ScheduleError:
+            function.body, function.returns, function.rewrites, editor.retired = before
+            self.lines, self.known, self.touched, self.round_touched = records
+            self._is_dirty = False
+            editor.reindex()
+            raise
+
     def refuse(self, cause: Conflict | str, at: Statement | None = None, fix: str | None = None) -> NoReturn:
         span = cause.second.statement.span if isinstance(cause, Conflict) else at.span if at else None
         raise ScheduleError(f"{self._step} is refused: {cause}", at=span, fix=fix)
@@ -193,19 +209,11 @@ class State:
     def verdict(self, fork: Fork) -> Verdict:
         if fork not in self._verdicts:
             verdict = classify(fork, self.editor.facts_at(fork))
-            if (not verdict.obstacle or verdict.in_order) and (obstacle := self.obstacle_to_running_ahead(fork)):
+            is_free = not verdict.obstacle or verdict.in_order
+            if is_free and (obstacle := obstacle_to_running_ahead(fork, self.function.body, self.editor.buffers)):
                 verdict = replace(verdict, obstacle=obstacle, in_order=None)
             self._verdicts[fork] = verdict
         return self._verdicts[fork]
-
-    def obstacle_to_running_ahead(self, fork: Fork) -> str | None:
-        """After the program's own `raise`, no later iteration may have written to an argument."""
-        statements = list(walk(fork.body))
-        reachable = walk(self.function.body) if any(map(is_call, statements)) else statements
-        own = next((s for s in reachable if isinstance(s, Check) and s.failure.verbatim), None)
-        if own and Effects.of(fork.body, self.editor.buffers).writes_outside:
-            return f"line {own.span.line} may raise, and {RUNS_AHEAD}"
-        return None
 
     def may_regroup(self, fork: Fork) -> bool:
         return not fork.pairwise or self._is_reordering or self.fp in REORDERING_MODES
@@ -241,6 +249,9 @@ class State:
         self.remarks.append(f"{self._step} reorders a float sum, as asked, so the last bits of a result may differ")
 
     def scatter(self, fork: Fork) -> Scatter | str:
+        effects = Effects.of(fork.body, self.editor.buffers)
+        if effects.errors and effects.writes_outside and self.device_of(fork) == HOST:
+            return ERRORS_IN_ORDER  # the claims make every check before the first write
         return scatter_in(fork, self.verdict(fork), self.editor.buffers, self.fp == "fast")
 
     def rewrite(

@@ -11,7 +11,6 @@ from dataclasses import replace
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from prong.analysis.effects import is_about_errors
 from prong.analysis.lanes import natural_lanes
 from prong.errors import ScheduleError
 from prong.ir.nodes import const
@@ -53,12 +52,13 @@ def _insisting(step: Callable[Concatenate["Schedule", P], R]) -> Callable[Concat
 
         try:
             return attempt()
-        except ScheduleError as refusal:
-            nest = state.outermost(loops) if state.is_by_hand and is_about_errors(refusal.summary) else None
+        except ScheduleError:
+            nest = state.outermost(loops) if state.is_by_hand else None
             if nest is None or isinstance(prechecking.inspector_for(nest, state.editor.buffers), str):
                 raise
-        s.precheck(LoopHandle(nest.dim.name))
-        return attempt()
+        with state.all_or_nothing():
+            s.precheck(LoopHandle(nest.dim.name))
+            return attempt()
 
     return take
 

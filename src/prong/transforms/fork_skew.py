@@ -30,8 +30,6 @@ LARGEST_TILE = 2048
 
 def slope_for(outer: Fork, inner: Fork, editor: Editor) -> int | Conflict | str:
     """The least slope that is legal, or why there is none. `inner` is all of `outer`'s body, but for reads."""
-    if shows_its_order(outer, editor.buffers):
-        return ERRORS_IN_ORDER
     buffers, inside, facts = Buffers([outer]), defined_in([outer]), editor.facts_at(outer)
     extents = (outer.dim.extent, inner.dim.extent)
     if depends_on(inner.dim.extent, inside) or not all(
@@ -55,7 +53,7 @@ def slope_for(outer: Fork, inner: Fork, editor: Editor) -> int | Conflict | str:
             if dependences.may_meet(a.substituted(moves), b.substituted(moves), [LATER, EARLIER])
         )
         if not (conflict := next(meetings, "")):
-            return slope
+            return ERRORS_IN_ORDER if shows_its_order(outer, editor.buffers) else slope
     return conflict
 
 

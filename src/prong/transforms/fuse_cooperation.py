@@ -8,7 +8,8 @@
 
 What lies between two calls goes above both if the second needs it, and else below. That fails if one statement must do
 both: it uses the first result, or overwrites what the first reads. A check that bounds an integer counts as needed,
-since the second may have dropped its own. Calls are folded from the left, and the two sides are inlined pairwise, so
+since the second may have dropped its own. Where such a check fails, the first call runs before it raises, in case that
+raises too. Calls are folded from the left, and the two sides are inlined pairwise, so
 equal reads, operations, branches and loops become one.
 
 A key that follows from the others is computed from them. Unrelated keys cut the lanes into more groups, each of which
@@ -16,7 +17,8 @@ runs both calls, so they are paired only if the common work outweighs that.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.cost import flat_cost
@@ -29,9 +31,10 @@ from prong.construct.editor import Editor
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold
 from prong.ir.function import Function
-from prong.ir.nodes import Node, variables_in
+from prong.ir.nodes import FALSE, Node, variables_in
 from prong.ir.statements import (
     Block,
+    Check,
     Cooperate,
     Loop,
     Read,
@@ -122,22 +125,35 @@ class _Pair:
             return "their keys are unrelated, and they have too little work in common to pay for more groups"
         start, below = self._block.index(self._first), [s for s in self._between if s not in above]
         self._block[start : start + len(self._between) + 2] = [*above, self._first, self._second, *below]
+        self._editor.reindex()
+        for check in (statement for statement in above if not self._commute([statement], [self._first])):
+            assert isinstance(check, Check)
+            self._editor.replace(check, partial(self._fail_after_the_first, check))
         self._editor.replace([self._first, self._second], lambda rewriter: self._emit(rewriter.builder, keys))
         fused = (statement for statement in self._editor.latest if isinstance(statement, Cooperate))
         return next(fused, "nothing is left of them")
+
+    def _commute(self, a: Block, b: Block) -> bool:
+        return Effects.of(a, self._editor.buffers).commutes_with(Effects.of(b, self._editor.buffers))
+
+    def _fail_after_the_first(self, check: Check, rewriter: Rewriter) -> list[Node]:
+        def fail() -> list[Node]:
+            with rewriter.renaming("~failing"):
+                rewriter.block(self._first.otherwise)
+            rewriter.builder.emit(replace(check, condition=FALSE))
+            return []
+
+        return rewriter.builder.branch(~check.condition, fail, list)
 
     def _above(self) -> Block | str:
         """The statements between them that must run before the second."""
         buffers = self._editor.buffers
 
-        def commute(a: Block, b: Block) -> bool:
-            return Effects.of(a, buffers).commutes_with(Effects.of(b, buffers))
-
         first, needers = _Uses(buffers).add(self._first), _Uses(buffers).add(self._second)
         above: Block = []
         for statement in reversed(self._between):
             own = _Uses(buffers).add(statement)
-            is_guard = bounds_an_integer(statement) or not commute([statement], [self._second, *above])
+            is_guard = bounds_an_integer(statement) or not self._commute([statement], [self._second, *above])
             if not (is_guard or own.is_needed_by(needers)):
                 continue
             if overwritten := own.writes & first.reads:
@@ -145,9 +161,11 @@ class _Pair:
                 return f"line {statement.span.line} writes to `{name}` between them, and can move neither way"
             above.insert(0, statement)
             needers.add(statement)
-        if not commute(above, [self._first]):
+        if first.defines & needers.uses:
+            return "this call needs its result"
+        if not self._commute([statement for statement in above if not isinstance(statement, Check)], [self._first]):
             return "it may raise, and what this call needs must not run before that"
-        return "this call needs its result" if first.defines & needers.uses else above
+        return above
 
     def _follows_from(self, node: Node, keys: Sequence[Node]) -> bool:
         for variable in variables_in([node], set(keys)):

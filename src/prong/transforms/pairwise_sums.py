@@ -59,7 +59,8 @@ def in_blocks(rewriter: Rewriter, fork: Fork, inits: Sequence[Node]) -> list[Nod
     builder, dim, extent = rewriter.builder, block_dim(fork), rewriter.node(fork.dim.extent)
     is_on_gpu = dim.device == CUDA
     size = _TERMS_FOR_A_GPU_THREAD * (PARTIALS if dim.is_spread else dim.lanes) if is_on_gpu else BLOCK
-    model = replace(fork, pairwise=not (is_on_gpu or builder.facts.proves(extent < PARTIALS)), reorders=is_on_gpu)
+    is_left_to_right = dim.lanes == 1 and builder.facts.proves(extent < PARTIALS)  # as any serial loop goes
+    model = replace(fork, pairwise=not (is_on_gpu or is_left_to_right), reorders=is_on_gpu)
 
     def block(at: Index, starts: list[Node]) -> list[Node]:
         return emit_tile(rewriter, model, dim, at[0], const(size), starts)

@@ -18,7 +18,20 @@ from prong.construct.builder import Builder
 from prong.construct.rewriter import Rewriter
 from prong.ir.function import Function, is_within
 from prong.ir.nodes import TRUE, Node, Var, const
-from prong.ir.statements import Block, Carry, Check, Fork, If, Loop, Merge, Read, Statement, is_marked, walk
+from prong.ir.statements import (
+    Block,
+    Carry,
+    Check,
+    Fork,
+    If,
+    Loop,
+    Merge,
+    Read,
+    Statement,
+    always_fails,
+    is_marked,
+    walk,
+)
 from prong.ir.types import BOOL, ArrayType
 from prong.transforms.dead_code import remove_dead_code
 from prong.transforms.fork_chunk import emit_range
@@ -72,8 +85,17 @@ class _Unchecker(Rewriter):
     def statement(self, statement: Statement) -> None:
         if isinstance(statement, Check) and is_pythons_error(statement):
             self.builder.facts.assume(self.node(statement.condition))
+        elif isinstance(statement, If) and any(map(_raises, statement.blocks)):
+            self.builder.facts.assume(self.node(statement.condition), _raises(statement.otherwise))
+            _, block, values = statement.arms[_raises(statement.then)]
+            self.block(block)
+            self.bind(statement.results, self.nodes(values))
         else:
             super().statement(statement)
+
+
+def _raises(block: Block) -> bool:
+    return always_fails(list(filter(is_pythons_error, block)))
 
 
 def precheck(rewriter: Rewriter, fork: Fork, inspector: Block, passes: Node) -> list[Node]:

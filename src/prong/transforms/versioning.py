@@ -11,10 +11,10 @@ Always legal: both versions do what the loop did. Only an index that moves by a 
 from dataclasses import replace
 
 from prong.analysis.ranges import Facts
-from prong.construct.builder import depends_on
+from prong.construct.builder import Builder, depends_on
 from prong.construct.rewriter import Rewriter
 from prong.ir import fold, polynomial
-from prong.ir.nodes import TRUE, ZERO, Node, Var, order
+from prong.ir.nodes import TRUE, ZERO, Node, order, variables_in
 from prong.ir.statements import Check, Fork, defined_in
 from prong.ir.types import I64
 from prong.transforms.fork_chunk import emit_range
@@ -33,13 +33,14 @@ def usual_case(fork: Fork, facts: Facts) -> Node | None:
 
 def _are_moderate(fork: Fork, facts: Facts) -> Node:
     """Bounds from 64-bit data, as a sparse row's may be, must be small before their sums can be trusted."""
-    atoms = polynomial.of(fork.dim.extent).atoms()
-    wide = (atom for atom in atoms if isinstance(atom, Var) and not facts.is_moderate(polynomial.of(atom)))
-    return fold.all_of((atom >= -_MODERATE) & (atom <= _MODERATE) for atom in sorted(wide, key=order))
+    bounds = (variable for variable in variables_in([fork.dim.extent]) if variable.type is I64)
+    wide = (bound for bound in bounds if not facts.is_moderate(polynomial.of(bound)))
+    return fold.all_of((bound >= -_MODERATE) & (bound <= _MODERATE) for bound in sorted(wide, key=order))
 
 
 def _ends_in_range(fork: Fork, facts: Facts) -> Node:
     inside, index = defined_in([fork]), fork.dim.index
+    count = Rewriter(Builder(facts), thorough=True).node(fork.dim.extent)
     usual: Node = TRUE
     for check in fork.body:
         if not isinstance(check, Check) or check.failure.error is not IndexError or len(check.values) != 2:
@@ -50,7 +51,7 @@ def _ends_in_range(fork: Fork, facts: Facts) -> Node:
         with facts.scope():
             facts.enter(fork)
             step, start = facts.exact(position).split(index)
-        last = start + step * (facts.exact(fork.dim.extent) - 1)
+        last = start + step * (facts.exact(count) - 1)
         if step.value and not depends_on(start.node(), inside) and facts.is_moderate(start) and facts.is_moderate(last):
             low, high = (start, last) if step.value > 0 else (last, start)
             usual = usual & fold.all_of(map(facts.refine, (low.node() >= 0, (high + 1).node() <= extent)))

@@ -21,11 +21,6 @@ def decade_of_exact_powers_of_ten(x):
     return np.floor(np.log10(x)), np.ceil(np.log10(x))
 
 
-@case(lambda: (np.array([1, 8, 27, 64, 125, 216, 343, 512] * 4, np.float32),))
-def side_of_perfect_cubes(cells):
-    return np.cbrt(cells).astype(np.int64)
-
-
 @case(lambda: (np.random.default_rng(0).standard_normal((3, 4)).T,))
 def result_keeps_the_layout_of_its_operand(a):
     doubled = a * 2

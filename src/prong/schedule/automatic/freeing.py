@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from prong.analysis.cost import flat_cost, is_surely_small
+from prong.analysis.dependence import Conflict
 from prong.analysis.effects import Effects, is_about_errors, is_pythons_error, shows_its_order
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
@@ -51,7 +52,7 @@ def _is_held_by_checks(s: Scheduler, fork: Fork) -> bool:
     inner = inner_fork(fork)
     if inner and locality.is_better_inside(fork, inner):
         return is_about_errors(fork_interchange.obstacle_to_interchange(fork, inner, s.editor))
-    if is_about_errors(s.verdict(fork).obstacle):
+    if is_about_errors(s.verdict(fork).obstacle) or is_about_errors(_slope_of_sweep(s, fork)):
         return True
     # Where the checks are most of the work, as in a plain histogram, a second pass costs what the threads gain.
     is_costly = bool(loops_in(fork.body)) or flat_cost(fork.body) >= _COSTLY_UPDATE
@@ -99,14 +100,18 @@ def skew(s: Scheduler, loop: Loop) -> None:
     """The innermost two loops of a nest in which none is free."""
     if s.is_free(loop):
         return
-    inner = inner_fork(loop) if isinstance(loop, Fork) else None
-    if isinstance(loop, Fork) and inner and not s.is_free(inner) and not loops_in(inner.body):
-        is_long = all(value_of(fork.dim.extent) is None for fork in (loop, inner))
-        if is_long and isinstance(fork_skew.slope_for(loop, inner, s.editor), int):
-            s.skew(handle(loop), handle(inner), *(_TILE_OF_A_THREAD if s.device == CUDA else ()))
+    if isinstance(loop, Fork) and isinstance(_slope_of_sweep(s, loop), int):
+        s.skew(handle(loop), handle(loops_in(loop.body)[0]), *(_TILE_OF_A_THREAD if s.device == CUDA else ()))
         return
     for nested in loops_in(loop.body):
         skew(s, nested)
+
+
+def _slope_of_sweep(s: Scheduler, fork: Fork) -> int | Conflict | str:
+    inner = inner_fork(fork)
+    if not inner or loops_in(inner.body) or any(s.is_free(f) or value_of(f.dim.extent) for f in (fork, inner)):
+        return "it is not a long sweep"
+    return fork_skew.slope_for(fork, inner, s.editor)
 
 
 def extract(s: Scheduler, loop: Loop) -> None:

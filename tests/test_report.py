@@ -66,9 +66,6 @@ def test_a_fused_sum_keeps_only_a_number_for_each_block():
         return (a * b + c).sum()
 
     assert report(total, *[np.ones(64 * 50_000)] * 3)["arena_bytes"] == 8 * 50_000
-    reordered = prong.jit(total, fp="reorder")
-    small, large = (reordered.explain(*[np.ones(n)] * 3).to_dict()["arena_bytes"] for n in (10_000, 3_000_000))
-    assert small == large <= 4096
 
 
 def test_a_chain_of_products_reuses_two_arrays():

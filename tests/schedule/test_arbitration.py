@@ -53,9 +53,11 @@ def test_fusion_leaves_the_places_stored(fuse):
 
 def test_the_rehearsals_do_not_inherit_lanes():
     def rows(a, to):
+        a = a.copy()
         for i in range(len(to)):
             for j in range(a.shape[1]):
                 a[to[i], j] = a[to[i], j] * 2 + i
+        return a
 
     def schedule(s):
         s.vectorize(s.loop("j"))

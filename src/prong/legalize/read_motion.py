@@ -6,8 +6,8 @@
         ...                                      ...
 
 A read leaves a loop, and with it the branches and checks above it in that loop, only if its index is proved to be in
-range outside. So it is never lifted above a guard that it needs. A read of an argument that a loop may be waiting on
-stays.
+range outside. So it is never lifted above a guard that it needs. In a loop that may be waiting for another thread, the
+reads of arguments stay.
 """
 
 from dataclasses import dataclass
@@ -29,7 +29,12 @@ def is_in_range(read: Read, facts: Facts, buffers: Buffers) -> bool:
 
 def lift_reads(function: Function) -> int:
     buffers, loops = Buffers(function.body), (loop for loop in walk(function.body) if isinstance(loop, Loop))
-    awaited = {read for loop in loops for read in awaited_reads(loop) if buffers.may_be_from_outside(read.operands[0])}
+
+    def is_shared(read: Statement) -> bool:
+        return isinstance(read, Read) and buffers.may_be_from_outside(read.array)
+
+    waiting = [loop for loop in loops if any(map(is_shared, awaited_reads(loop)))]
+    awaited = set(filter(is_shared, walk(waiting)))
     mover = _Mover(Facts(function.assumptions), buffers, awaited)
     mover.block(function.body)
     return mover.count

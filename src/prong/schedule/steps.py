@@ -240,6 +240,7 @@ class Schedule:
         with self._state.step("accumulate", loop):
             return arrays.accumulate(self._state, loop)
 
+    @_insisting
     def arbitrate(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         """Find the last writer of each element first, which frees the loop. Returns the two loops that do so."""
         with self._state.step("arbitrate", loop):

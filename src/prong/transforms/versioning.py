@@ -49,7 +49,7 @@ def _ends_in_range(fork: Fork, facts: Facts) -> Node:
         if position.type is not I64 or extent.type is not I64 or depends_on(extent, inside):
             continue
         with facts.scope():
-            facts.enter(fork)
+            facts.assume_index(index, count)
             step, start = facts.exact(position).split(index)
         last = start + step * (facts.exact(count) - 1)
         if step.value and not depends_on(start.node(), inside) and facts.is_moderate(start) and facts.is_moderate(last):

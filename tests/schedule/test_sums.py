@@ -152,8 +152,46 @@ def running_total(a):
     return total
 
 
-def test_the_report_names_the_option_that_would_free_a_sum():
-    assert 'fp="reorder"' in str(prong.jit(running_total).explain(noise(1000)))
+def weighted_histogram(weights):
+    bins = np.zeros(10)
+    for i in range(len(weights)):
+        bins[int(abs(weights[i])) % 10] += weights[i]
+    return bins
+
+
+@pytest.mark.parametrize("function", [running_total, weighted_histogram])
+def test_the_report_names_the_option_that_would_free_a_sum(function):
+    assert 'fp="reorder"' in str(prong.jit(function).explain(noise(1000)))
+    assert "threads share" in str(prong.jit(function, fp="reorder").explain(noise(1000))).partition("for i")[2]
+
+
+def test_lanes_keep_the_order_of_a_sum_that_few_iterations_add_to():
+    def near(a, limit):
+        total, product = -0.0, 1.0
+        for i in range(len(a)):
+            if abs(a[i]) < limit:
+                total += a[i]
+                product *= 1 + a[i]
+        return total, product
+
+    for limit in (0.0, 0.001, 0.1):
+        agrees(near, noise(1000), limit, schedule=lambda s: s.vectorize(s.loop("i"), in_order=True))
+
+
+def test_lanes_go_across_written_sums_down_columns():
+    def weighted(a, w):
+        out = np.empty(a.shape[1])
+        for j in range(a.shape[1]):
+            total = 0.0
+            for i in range(a.shape[0]):
+                total += a[i, j] * w[i]
+            out[j] = total
+        return out
+
+    args = noise(70, 600), noise(70)
+    with small_grains(), threads(3):
+        schedule = agrees(weighted, *args).explain(*args).schedule
+    assert "s.stream(" in schedule and "s.vectorize(s.loop('i.columns')" in schedule
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,16 @@ Every write must combine the element's current value with a term, by one commuta
 look at the array. Then the order of the updates does not matter, whichever elements they hit.
 """
 
+from dataclasses import replace
+
 from prong.analysis.buffers import Buffers
-from prong.analysis.dependence import accesses_in, accesses_to
+from prong.analysis.dependence import accesses_in, accesses_to, array_name
+from prong.analysis.reductions import Verdict, monoid_of
 from prong.ir import polynomial
 from prong.ir.monoids import COMMUTATIVE
 from prong.ir.nodes import Node, operands_first
-from prong.ir.statements import Carry, Fork, Read, Write, is_scalar, sizes_in, walk
+from prong.ir.statements import SEQUENTIAL, Carry, Fork, Read, Write, is_scalar, sizes_in, walk
+from prong.ir.types import REGION, ArrayType
 
 _SUMS = {"sub": 0, "fma": 2}  # the other operations that add, with the operand that they add to
 
@@ -36,6 +40,20 @@ def accumulation_in(fork: Fork, carry: Carry, buffers: Buffers) -> str | None:
         return None
     monoid = monoids.pop()
     return monoid if (fork.reorders and monoid != "mul") or not carry.param.array.element.is_float else None
+
+
+def held_by_order(fork: Fork, verdict: Verdict, buffers: Buffers) -> str | None:
+    """Why it is serial, if only the order of the float sums in some arrays stands in the way of private copies."""
+    ties = [carry for carry, kind in zip(fork.carries, verdict.reductions, strict=True) if kind == SEQUENTIAL]
+    sums = [c for c in ties if isinstance(c.param.type, ArrayType) and c.param.array.element.is_float]
+    if fork.reorders or not sums or any(carry.param.type == REGION for carry in ties):
+        return None
+    free = replace(fork, reorders=True)
+    would_go = all(
+        accumulation_in(free, carry, buffers) if not is_scalar(carry.param) else not monoid_of(free, carry)[1]
+        for carry in ties
+    )
+    return f"`{array_name(sums[0].param)}` is accumulated in the written order" if would_go else None
 
 
 def _current_values(write: Write, reads: list[Read], writes: list[Write]) -> set[Node]:

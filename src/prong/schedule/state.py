@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from prong.analysis.accumulators import held_by_order
 from prong.analysis.dependence import Conflict
 from prong.analysis.effects import ERRORS_IN_ORDER, Effects, obstacle_to_running_ahead
 from prong.analysis.lanes import obstacle_to_lanes
@@ -308,4 +309,6 @@ class State:
             if not isinstance(loop, Fork) or "~" in name:
                 continue
             if not is_marked(loop) or any(is_ordered(carry.reduction) for carry in loop.carries):
-                loop.dims = (replace(loop.dim, why_serial=self.verdict(loop).obstacle),)
+                verdict = self.verdict(loop)
+                why = held_by_order(loop, verdict, self.editor.buffers) or verdict.obstacle
+                loop.dims = (replace(loop.dim, why_serial=why),)

@@ -9,6 +9,7 @@ vector of terms, and these go in turn into one running value, or into the eight 
 """
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from prong.analysis.reductions import key_of
 from prong.backends.cpu import arithmetic, partial_sums
@@ -16,7 +17,7 @@ from prong.backends.cpu.emitter import Emitter
 from prong.backends.cpu.text import Value, constant, vector
 from prong.backends.tokens import data_of
 from prong.ir import monoids
-from prong.ir.statements import OVERFLOW, Carry, Fork
+from prong.ir.statements import OVERFLOW, Carry, Fork, If
 from prong.ir.summation import PARTIALS, pairwise_sums
 from prong.ir.types import BOOL, I32, I64
 
@@ -64,16 +65,37 @@ class Partials:
     def advanced(self, index: Value, before: Sequence[Value], nexts: list[Value]) -> list[Value]:
         """The state after the iterations from `index` on have given the carries these values."""
         code, lanes, state = self._code, self._fork.dim.lanes, list(nexts)
-        for k, width in self._widths.items():
-            state[k] = before[k]
-            for first in range(0, lanes, width):
-                state[k] = self._applied(self.carries[k], state[k], code.shuffle(nexts[k], range(first, first + width)))
+        for k, total in zip(self._widths, self._with_terms(before, nexts), strict=True):
+            state[k] = total
         for key, type_, time in zip(self._searches, self._times, before[len(nexts) :], strict=True):
             steps = vector([constant(lane, type_) for lane in range(lanes)])
             now = code.binary("add", code.splat(arithmetic.resize(code, index, type_), lanes), steps)
             position = self.carries.index(key)
             state.append(code.select(self._beats(key, nexts[position], before[position]), now, time))
         return state
+
+    def _with_terms(self, before: Sequence[Value], terms: Sequence[Value]) -> list[Value]:
+        """The reductions whose order is fixed. Taking terms one by one is slow, so a vector with none is skipped."""
+        code, lanes = self._code, self._fork.dim.lanes
+
+        def folded() -> list[Value]:
+            totals = {k: before[k] for k in self._widths}
+            for k, width in self._widths.items():
+                for first in range(0, lanes, width):
+                    some = code.shuffle(terms[k], range(first, first + width))
+                    totals[k] = self._applied(self.carries[k], totals[k], some)
+            return list(totals.values())
+
+        def has_terms(k: int) -> Value:
+            word = I32 if self.carries[k].param.scalar.size == 4 else I64
+            bits = (code.convert("bitcast", value, word) for value in (terms[k], self._identity(k, lanes)))
+            return code.binary("icmp ne", *bits)
+
+        kept = [self.carries[k] for k in self._widths]
+        if not kept or not all(monoids.is_ordered(c.reduction) and _is_conditional(self._fork, c) for c in kept):
+            return folded()
+        has_any = code.any(reduce(partial(code.binary, "or"), map(has_terms, self._widths)))
+        return code.branch(has_any, folded, lambda: [before[k] for k in self._widths])
 
     def totals(self, state: list[Value]) -> list[Value]:
         """For each carry, its initial value combined with every lane."""
@@ -126,6 +148,10 @@ class Partials:
 
     def _applied(self, carry: Carry, a: Value, b: Value) -> Value:
         return arithmetic.simple(self._code, monoids.operation_of(carry.reduction), carry.param.scalar, [a, b])
+
+
+def _is_conditional(fork: Fork, carry: Carry) -> bool:
+    return carry.next.op == "select" or any(isinstance(s, If) and carry.next in s.results for s in fork.body)
 
 
 def _keeps_the_index(fork: Fork, carry: Carry) -> bool:

@@ -1,6 +1,7 @@
 """Float sums and products have one order, whatever the schedule, the threads and the variant."""
 
 import math
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -235,3 +236,19 @@ def test_a_sum_of_ints_overflows_only_if_a_running_total_does():
     assert compiled(np.array([9, -9, -9, 9] * 50_001) * 10**18) == 0
     with pytest.raises(OverflowError):
         compiled(np.full(100_000, 10**15))
+
+
+def test_costly_terms_go_on_lanes_though_they_may_raise_and_are_added_in_an_argument():
+    def density(samples, grid, out):
+        for i in range(len(grid)):
+            for j in range(len(samples)):
+                out[i] += math.exp(samples[j] - grid[i])
+
+    for samples in (np.linspace(-1, 1, 100), np.linspace(0, 1000, 100)):
+        args = samples, np.zeros(1), np.zeros(1)
+        assert loop_of(prong.jit(density), "j", *args)["lanes"] > 1
+        outs = np.zeros(1), np.zeros(1)
+        for function, out in zip((density, prong.jit(density)), outs, strict=True):
+            with pytest.raises(OverflowError) if samples[-1] > 1 else nullcontext():
+                function(samples, np.zeros(1), out)
+        np.testing.assert_allclose(*outs, rtol=1e-14)

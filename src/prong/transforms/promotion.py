@@ -53,7 +53,7 @@ def promote_elements(function: Function) -> bool:
     return function.rewrites["promote"] > before
 
 
-def cells_of(fork: Fork, editor: Editor) -> list[Cell]:
+def cells_of(fork: Fork, editor: Editor, if_prechecked: bool = False) -> list[Cell]:
     """The elements that can be promoted."""
     carries = [carry for carry in fork.carries if isinstance(carry.param.type, ArrayType)]
     if fork.independent or len(fork.dims) > 1 or not carries:
@@ -63,7 +63,7 @@ def cells_of(fork: Fork, editor: Editor) -> list[Cell]:
     if not any(a.is_write for a in fixed) or any(depends_on(n, inside) for p in fork.params for n in sizes_in(p)):
         return []
     buffers, facts = Buffers([fork]), editor.facts_at(fork)
-    has_checks = any(map(may_fail, walk(fork.body)))
+    has_checks = not if_prechecked and any(map(may_fail, walk(fork.body)))
     at_once = {dim for s in walk(fork.body) if isinstance(s, Fork) and runs_at_once(s) for dim in s.dims}
     cells = []
     for carry in carries:

@@ -35,15 +35,24 @@ def promote(s: Scheduler, loop: Loop) -> None:
         s.promote(handle(loop))
 
 
-def precheck(s: Scheduler, loop: Loop) -> None:
-    """The outermost loop that only its checks keep off threads, or from a better order of its nest."""
-    if isinstance(loop, Fork) and _is_held_by_checks(s, loop):
+def precheck(s: Scheduler, loop: Loop, has_threads: bool = False) -> None:
+    """The outermost loop that only its checks keep off threads, from a better order, or from its accumulators."""
+    if not any(map(is_pythons_error, walk(loop.body))):
+        return
+    if isinstance(loop, Fork) and ((not has_threads and _is_held_by_checks(s, loop)) or _sums_in_memory(s, loop)):
         with suppress(ScheduleError):
             s.precheck(handle(loop))
             return
-    if any(map(is_pythons_error, walk(loop.body))) and not s.is_free(loop):
-        for nested in s.each(loops_in(loop.body)):
-            precheck(s, nested)
+    has_threads = has_threads or s.is_free(loop)
+    for nested in s.each(loops_in(loop.body)):
+        precheck(s, nested, has_threads)
+
+
+def _sums_in_memory(s: Scheduler, fork: Fork) -> bool:
+    """An argument's element must be up to date at each check, which keeps the costly terms off the lanes."""
+    if loops_in(fork.body) or flat_cost(fork.body) < _COSTLY_UPDATE:
+        return False
+    return len(promotion.cells_of(fork, s.editor, if_prechecked=True)) > len(promotion.cells_of(fork, s.editor))
 
 
 def _is_held_by_checks(s: Scheduler, fork: Fork) -> bool:

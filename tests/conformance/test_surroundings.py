@@ -87,6 +87,16 @@ def test_an_error_leaves_the_arrays_as_python_does(function):
     assert state_after_the_error(prong.jit(function)) == state_after_the_error(function)
 
 
+@pytest.mark.parametrize("key", [..., 7])
+def test_a_read_only_array_is_refused_before_anything_else(key):
+    def assign_to_itself(a):
+        a[key] = a
+
+    (a := np.zeros(3)).flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        prong.jit(assign_to_itself)(a)
+
+
 def test_perfect_cubes_have_whole_roots():
     """NumPy is no oracle here: with AVX-512, its own float32 cube root of 27 is below 3."""
     sides = np.tile(np.arange(1, 9), 4)

@@ -45,6 +45,17 @@ def test_a_recorded_schedule_is_no_request_to_reorder():
         assert prong.jit(total, schedule=loaded(text.splitlines()))(weights) == total(weights)
 
 
+def test_a_request_to_reorder_survives_the_report():
+    def own(s):
+        s.fuse_arrays()
+        s.tile(s.loop(s.loop_names[0]), 100)
+
+    total, a = lambda a: a.sum(), np.ones(1000)
+    text = prong.jit(total, schedule=own).explain(a).schedule
+    (remark,) = prong.jit(total, schedule=loaded(text.splitlines())).explain(a).to_dict()["remarks"]
+    assert "reorders a float sum" in remark
+
+
 def gradient(x, error):
     return x.T @ error
 

@@ -171,7 +171,9 @@ def set_item(context: Context, container: Value, key: Value, value: Value) -> No
         context.refuse("a list cannot be changed", fix="use an array")
     if not isinstance(container, Array | Lazy):
         context.fail(TypeError, f"'{container.describe()}' object does not support item assignment")
-    view, picks, together, is_element = _select(context, as_stored_array(context, container), key)
+    array = as_stored_array(context, container)
+    context.require_writeable(array)  # before the index is looked at, and even if nothing would change
+    view, picks, together, is_element = _select(context, array, key)
     with assigning(context, value, view.dtype):
         return _assign(context, view, picks, together, is_element, value)
 

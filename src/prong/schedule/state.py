@@ -78,7 +78,7 @@ class State:
         self.is_aligned = False  # whether the arguments are known to be, as BLAS needs
         self.fp: str | None = None
         self.is_by_hand = False  # whether the steps are the user's, which by default may reorder a sum
-        self._is_reordering = False
+        self._is_reordering = self._has_reordered = False
         self.device = HOST  # of the loops that no step has placed
         self._verdicts: dict[Fork, Verdict] = {}
         self._is_dirty, self._is_split = False, False
@@ -86,7 +86,11 @@ class State:
 
     @property
     def source(self) -> str:
-        return "def schedule(s):\n" + "".join(f"    {line}\n" for line in self.lines or ["pass"])
+        """With a step that reorders a sum on request, it is left open, or it would pass for a recorded one."""
+        lines = self.lines
+        if self._has_reordered and (lines[0], lines[-1]) == ("s.fuse_arrays()", "s.done()"):
+            lines = lines[:-1]
+        return "def schedule(s):\n" + "".join(f"    {line}\n" for line in lines or ["pass"])
 
     def settle(self) -> None:
         """Simplify what the steps so far have left, and give each dimension a fork of its own."""
@@ -247,6 +251,7 @@ class State:
             raise
         finally:
             self._is_reordering = False
+        self._has_reordered = True
         self.remarks.append(f"{self._step} reorders a float sum, as asked, so the last bits of a result may differ")
 
     def scatter(self, fork: Fork) -> Scatter | str:

@@ -224,9 +224,12 @@ class Context:
         outer = (value for frame in self.frames[:-1] for value in frame.locals.values())
         return set(roots_under([*own, *outer, *self.held, *self.pinned])) - self.lent
 
+    def require_writeable(self, array: Array) -> None:
+        self.require(array.writeable, ValueError, "assignment destination is read-only")
+
     def value_to_update(self, array: Array) -> Node:
         """The value of the array's root, for a write that the caller then passes to `update`."""
-        self.require(array.writeable, ValueError, "assignment destination is read-only")
+        self.require_writeable(array)
         root = array.root
         self.written_sites |= root.sites
         if root.aliases or root.doubles:

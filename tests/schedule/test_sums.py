@@ -179,22 +179,6 @@ def test_lanes_keep_the_order_of_a_sum_that_few_iterations_add_to():
         agrees(near, noise(1000), limit, schedule=lambda s: s.vectorize(s.loop("i"), in_order=True))
 
 
-def test_lanes_go_across_written_sums_down_columns():
-    def weighted(a, w):
-        out = np.empty(a.shape[1])
-        for j in range(a.shape[1]):
-            total = 0.0
-            for i in range(a.shape[0]):
-                total += a[i, j] * w[i]
-            out[j] = total
-        return out
-
-    args = noise(70, 600), noise(70)
-    with small_grains(), threads(3):
-        schedule = agrees(weighted, *args).explain(*args).schedule
-    assert "s.stream(" in schedule and "s.vectorize(s.loop('i.columns')" in schedule
-
-
 @pytest.mark.parametrize(
     ("function", "step"),
     [

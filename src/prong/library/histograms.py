@@ -8,7 +8,7 @@ import numpy as np
 
 from prong.library.bin_estimators import estimated_count
 from prong.library.composing import laid_along, refuse, usually
-from prong.library.installed_numpy import HISTOGRAM_REFUSES_EMPTY_BINS
+from prong.library.installed_numpy import DIGITIZE_COMPARES_ALL_EDGES, HISTOGRAM_REFUSES_EMPTY_BINS
 from prong.library.registry import composite
 
 
@@ -52,10 +52,17 @@ def digitize(x: Any, bins: Any, right: Any = False) -> Any:
         raise TypeError("x and bins may not be complex")
     if edges.ndim != 1:
         raise ValueError("bins must be one-dimensional")
-    steps_down = _falls(np.asarray(edges, float))
+    steps_down = _falls_throughout(edges) if DIGITIZE_COMPARES_ALL_EDGES else _falls(np.asarray(edges, float))
     rising = np.where(steps_down, edges[::-1], edges)
     places = np.searchsorted(rising, x, "left") if usually(right) else np.searchsorted(rising, x, "right")
     return (len(edges) - places) * steps_down + places * ~steps_down
+
+
+def _falls_throughout(edges: Any) -> Any:
+    rises = np.all(edges[1:] >= edges[:-1])
+    if not (rises or np.all(edges[1:] <= edges[:-1])):
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    return ~rises
 
 
 def _falls(edges: Any) -> Any:

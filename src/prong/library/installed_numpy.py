@@ -27,6 +27,7 @@ CLIP_NEEDS_A_LIMIT = _raises(lambda: _BYTES.clip(None, None))
 ROUND_COPIES_INTEGERS = np.round(_BYTES) is not _BYTES
 ROUND_KEEPS_ORDER = np.round(np.zeros((2, 2), complex).T).flags.f_contiguous
 HISTOGRAM_REFUSES_EMPTY_BINS = _raises(lambda: np.histogram([1.0, np.nextafter(1.0, 2.0)], 10))
+DIGITIZE_COMPARES_ALL_EDGES = _raises(lambda: np.digitize(0, [0, np.nan]))
 UNIQUE_ON_AN_AXIS_JOINS_NANS = len(np.unique([np.nan, np.nan], axis=0)) == 1
 UNIQUE_INVERSE_KEEPS_RANK = np.unique([[0]], return_inverse=True, axis=0)[1].ndim == 2
 COUNT_IS_A_PYTHON_INT = not isinstance(np.count_nonzero(_BYTES), np.generic)

@@ -9,7 +9,7 @@ from prong.analysis.reductions import may_overflow_in_part
 from prong.construct.builder import depends_on
 from prong.construct.editor import name_of
 from prong.errors import ScheduleError
-from prong.ir.monoids import CHECKED_ADD, is_ordered
+from prong.ir.monoids import CHECKED_ADD
 from prong.ir.nodes import operands_first, value_of
 from prong.ir.ops import LIBRARY_MATHS
 from prong.ir.statements import Fork, Loop, Read, is_scalar, used_in, walk
@@ -72,8 +72,7 @@ def _suits_threads(s: Scheduler, fork: Fork) -> bool:
     if loops_in(fork.body):
         return s.is_free(fork) or s.has_ordered_sums(fork)
     if s.has_ordered_sums(fork):
-        sums = sum(map(is_ordered, s.verdict(fork).in_order or ()))  # one thread must fetch the terms of each
-        return flat_cost(fork.body, fork.yields) >= _COSTLY_TERM * sums
+        return flat_cost(fork.body, fork.yields) >= _COSTLY_TERM
     kinds, facts = zip(fork.carries, s.verdict(fork).reductions, strict=True), s.editor.facts_at(fork)
     return s.is_free(fork) and not any(k == CHECKED_ADD and may_overflow_in_part(fork, c, facts) for c, k in kinds)
 

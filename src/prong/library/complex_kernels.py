@@ -12,6 +12,7 @@ from prong.ir.types import I32
 from prong.library import complex_functions as functions
 from prong.library import kernels
 from prong.library.complex_functions import is_zero, pick
+from prong.library.installed_numpy import RECIPROCAL_OF_ZERO_IS_INFINITE
 from prong.library.kernels import is_finite, is_infinite, is_nan
 from prong.staging.casts import is_nonzero
 from prong.staging.values import Parts
@@ -86,7 +87,8 @@ def _reciprocal(z: Parts) -> Parts:
     large, small = pick(wide, z, z[::-1])
     ratio = small / large
     first, second = pick(wide, (const(1, ratio.scalar), ratio), (ratio, const(1, ratio.scalar)))
-    return first / (large + small * ratio), -second / (large + small * ratio)
+    real, imaginary = first / (large + small * ratio), -second / (large + small * ratio)
+    return select(is_zero(z) & RECIPROCAL_OF_ZERO_IS_INFINITE, const(math.inf, real.scalar), real), imaginary
 
 
 def _sign(z: Parts) -> Parts:

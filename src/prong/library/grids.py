@@ -12,6 +12,7 @@ from prong.ir.nodes import ONE, const
 from prong.ir.types import I64
 from prong.library.arguments import as_dtype, as_indices, as_option, as_stored_array, promoted, require_default
 from prong.library.creation import checked_shape, converted
+from prong.library.installed_numpy import LINSPACE_JOINS_EQUAL_INFINITIES
 from prong.library.registry import composite, primitive
 from prong.library.reshaping import flattened
 from prong.staging import arrays
@@ -31,7 +32,8 @@ def linspace(
         raise ValueError("Number of samples must be non-negative.")
     working = np.result_type(start, stop, 1.0)
     first, last = np.asarray(start, working)[()], np.asarray(stop, working)[()]
-    gaps, span = num - 1 if endpoint else num, last - first
+    is_level = first == last if LINSPACE_JOINS_EQUAL_INFINITIES else False
+    gaps, span = num - 1 if endpoint else num, np.where(is_level, 0, last) - np.where(is_level, 0, first)
     step = span / max(gaps, 1)
     index = np.arange(num)[(slice(None),) + (None,) * np.ndim(span)]
     # A step that underflows to zero would lose the range, so then the division comes first.

@@ -34,3 +34,5 @@ COUNT_IS_A_PYTHON_INT = not isinstance(np.count_nonzero(_BYTES), np.generic)
 NONZERO_NEEDS_AN_AXIS = _raises(lambda: np.nonzero(np.array(1)))
 with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
     COV_TRANSPOSES_ONE_ROW = np.cov([[0.0, 1.0]], rowvar=False).ndim == 2
+    LINSPACE_JOINS_EQUAL_INFINITIES = bool(np.isinf(np.linspace(np.inf, np.inf, 2)[0]))
+    RECIPROCAL_OF_ZERO_IS_INFINITE = bool(np.isinf(np.reciprocal(np.zeros(1, complex))[0]))

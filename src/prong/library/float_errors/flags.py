@@ -16,6 +16,7 @@ from prong.ir.fold import all_of, any_of, apply, select
 from prong.ir.nodes import FALSE, TRUE, Node, const
 from prong.ir.types import I32, I64, U64, Scalar
 from prong.library import float_bits
+from prong.library.installed_numpy import RECIPROCAL_OF_ZERO_IS_INFINITE
 from prong.library.kernels import is_finite, is_infinite, is_nan
 from prong.staging.values import DType, Parts, part_type
 
@@ -213,7 +214,7 @@ def _of_complex(ufunc: np.ufunc, operands: Sequence[Parts], result: Parts, on_sc
             ratio, denominator = _smith(steps, z)
             for top in (const(1, ratio.scalar), ratio):
                 steps.divide(top, denominator)
-            return steps.flags
+            return steps.flags | Flags(divide=z[0].eq(0) & z[1].eq(0) & RECIPROCAL_OF_ZERO_IS_INFINITE)
     if ufunc in (np.power, np.float_power):
         parts, is_zero = [*z, *w], z[0].eq(0) & z[1].eq(0)
         flags = _standard(parts, result, under=all_of(map(is_tiny, result)) & all_of(map(is_finite, parts)))

@@ -15,6 +15,7 @@ from prong.library.arguments import as_array, as_axes, as_mask, items_of
 from prong.library.float_errors import folds
 from prong.library.float_errors.flags import Flags, cast_may_signal
 from prong.library.float_errors.handling import assigning, of_conversion, signal
+from prong.library.installed_numpy import WHERE_WRAPS_INTS
 from prong.staging import arrays, error_state
 from prong.staging.casts import cast_parts
 from prong.staging.context import Context
@@ -122,7 +123,7 @@ for _names, _sources, _parts_of in (
     ("full full_like", "fill_value", _whole),
     ("clip", "a a_min a_max min max", _whole),
     ("concatenate stack hstack vstack", "arrays tup", items_of),
-    ("where", "x y", _as_strong),
+    ("where", "x y", _as_strong if WHERE_WRAPS_INTS else _whole),
 ):
     _observer(_names)(partial(_conversion, _sources, _parts_of))
 _observer("", *filter(registry.lookup, set(np.sctypeDict.values())))(partial(_conversion, "value", _whole))

@@ -38,6 +38,13 @@ def block_sum(partials: Sequence[Node], terms: Node) -> Node:
     return fold.select(terms < PARTIALS, reduce(Node.__add__, partials), by_halving(partials, Node.__add__))
 
 
+def two_sum(a: Node, b: Node) -> tuple[Node, Node]:
+    """Knuth's: the rounded sum, and what that has lost."""
+    total = a + b
+    share = total - a
+    return total, (a - (total - share)) + (b - share)
+
+
 class Total(NamedTuple):
     """The sum of the blocks so far."""
 
@@ -45,10 +52,8 @@ class Total(NamedTuple):
     lost: Node = const(-0.0, F64)
 
     def plus(self, block: Node) -> "Total":
-        """Knuth's two-sum. A float64 loses nothing that a float32 could show."""
-        a, b = self.rounded, block.cast(F64)
-        total = a + b
-        lost = (a - (total - (total - a))) + (b - (total - a))
+        """A float64 loses nothing that a float32 could show."""
+        total, lost = two_sum(self.rounded, block.cast(F64))
         return Total(total, self.lost + lost if block.type is F64 else self.lost)
 
     def value(self, type_: Scalar) -> Node:

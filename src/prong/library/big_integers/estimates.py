@@ -9,6 +9,7 @@ from fractions import Fraction
 
 from prong.ir.fold import apply, select
 from prong.ir.nodes import ZERO, Node, const
+from prong.ir.summation import two_sum
 from prong.ir.types import F64, I64
 from prong.library.big_integers.words import exponent_of, power_of_two
 from prong.staging.big_integers import WORD, Estimate, Wide
@@ -69,9 +70,7 @@ def _abs(x: Node) -> Node:
 def _two_sum(a: Node, b: Node) -> tuple[Node, Node]:
     if _NOTHING in (a, b):
         return b if a == _NOTHING else a, _NOTHING
-    total = a + b
-    share = total - a
-    return total, (a - (total - share)) + (b - share)
+    return two_sum(a, b)
 
 
 def _partial_products(a: Node, b: Node) -> list[Node]:

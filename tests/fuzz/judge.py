@@ -198,6 +198,8 @@ class Trial:
             return success
         if isinstance(got.error, OverflowError) and latitude.has_wide_integers:
             return "skipped", "a Python int outgrows 64 bits"
+        if ".at(" in self._case.source and "read-only" in str(got.error) and "read-only" not in str(want.error):
+            return "skipped", "`ufunc.at` of an older NumPy writes to a read-only array"
         if self._may_reorder and latitude.is_inexact:
             is_close = not differ(want, got, lambda _, wanted, found: not difference(wanted, found, rounding=True))
             return success if is_close else ("skipped", "a sum is reordered on request")

@@ -220,7 +220,7 @@ def outer(self: Any, A: Any, B: Any, /, **kwargs: Any) -> Any:
     return self(np.asarray(A)[(..., *(None,) * np.ndim(B))], np.asarray(B), **kwargs)
 
 
-@primitive(np.ufunc.at, takes_lazy=True)
+@primitive(np.ufunc.at, takes_lazy=True, note="A read-only array raises, though older NumPy writes to it.")
 def at(context: Context, self: Value, a: Value, indices: Value, b: Value = NONE, /) -> Value:
     ufunc = _ufunc_of(context, self)
     if not isinstance(a, Array | Lazy):

@@ -1,9 +1,16 @@
 """Analyses on inputs that are long or deep."""
 
+from unittest.mock import patch
+
+from prong.analysis.counterexamples import has_counterexample
 from prong.analysis.ranges import Facts
 from prong.analysis.reductions import monoid_of
-from prong.ir.nodes import Var
+from prong.ir import polynomial
+from prong.ir.evaluator import evaluator
+from prong.ir.function import Function
+from prong.ir.nodes import ZERO, Var
 from prong.ir.parser import parse_function
+from prong.ir.printer import print_function
 from prong.ir.types import I64
 
 
@@ -36,3 +43,39 @@ def test_the_tightest_of_many_bounds_holds_for_its_scope():
         assert facts.interval(n)[0] == 5001
     assert facts.interval(n)[0] == 4001
     assert facts.proves(n > 3500) and not facts.proves(n > 4500)
+
+
+def chained_sizes(n, count):
+    """As each `np.concatenate((a[m], a[k]))` makes from the last."""
+    for _ in range(count):
+        n = sum(n.min(Var(I64).max(0)) for _ in range(2))
+        yield n
+
+
+def test_a_question_about_a_chain_of_sizes_takes_steps_that_do_not_grow_with_it():
+    n, facts = Var(I64, "n", (0, 2**10), entry=True), Facts()
+    *_, earlier, last = chained_sizes(n, 40)
+    with patch.object(Facts, "_bounds_of", autospec=True, side_effect=Facts._bounds_of) as steps:
+        assert facts.proves(last <= 2 * earlier) and not facts.equal(last, earlier)
+        assert facts.bound(facts.exact(last), True, lambda atom: atom.is_known_at_entry) is None
+    assert steps.call_count < 30
+
+
+def test_a_counterexample_satisfies_the_facts():
+    n, i = Var(I64, "n", (0, 2**40), entry=True), Var(I64, "i")
+    bounds = {i: {"low": (1, polynomial.of(ZERO)), "high": (-1, polynomial.of(n - 1))}}
+    assert not has_counterexample(polynomial.of(n - 1 - i), bounds)
+    assert has_counterexample(polynomial.of(63 - i), bounds)
+
+
+def test_a_condition_wraps_as_compiled_code_does_and_a_size_does_not():
+    n = Var(I64, "n", entry=True)
+    assert evaluator([n], [n * n < 0, n * n])(3 * 2**30) == (True, 9 * 2**60)
+
+
+def test_the_text_of_an_assumption_grows_with_its_nodes_and_not_with_its_paths():
+    n = size = Var(I64, "n", entry=True)
+    for k in range(1, 40):
+        size = size.min(k * 7) + size.max(k)
+    text = print_function(Function("f", [n], [], [], [size > 0]))
+    assert len(text) < 3000 and print_function(parse_function(text)) == text

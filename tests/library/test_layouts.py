@@ -173,3 +173,15 @@ def test_the_rules_on_random_strides(line):
         arguments = [random_operand(draw, shape) for _ in "abc"]
         staged = stage(Request(function, dict(zip("abc", arguments, strict=True)), None, specialization))
         check(function, arguments, run=lambda *given, staged=staged: run_interpreted(staged, given))
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (1, 2, 0)])
+@pytest.mark.parametrize("shape", [(3, 4, 6), (1, 2, 2), (2, 4, 2), (0, 4, 2)])
+def test_pooling_only_splits_axes_whatever_their_order(order, shape):
+    def pooled(x):
+        n, h, w = x.shape
+        blocks = x.reshape(n, h // 2, 2, w // 2, 2, 1)
+        blocks[..., 0, 0] += 1
+        return blocks.max(axis=(2, 4)), blocks * 2
+
+    check(pooled, [laid_out(np.arange(float(np.prod(shape))).reshape(shape), order)])

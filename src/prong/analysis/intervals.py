@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
-from prong.ir.nodes import Node, value_of
+from prong.ir import polynomial
+from prong.ir.nodes import Const, Node, Var, operands_first, value_of
 from prong.ir.polynomial import Polynomial
 from prong.ir.types import I64, Scalar
 
 Interval = tuple[int, int]
+Bound = tuple[int, Polynomial]  # (c, rest), of an atom: c * atom + rest >= 0
 
 
 def transfer(node: Node, of: Callable[[Node], Interval]) -> Interval:
@@ -61,3 +63,24 @@ def fits(interval: Interval, strictly: bool = False) -> bool:
 def clipped(interval: Interval, type_: Scalar = I64) -> Interval:
     """The interval, or the whole type if it wraps."""
     return interval if type_.limits[0] <= interval[0] and interval[1] <= type_.limits[1] else type_.limits
+
+
+def static_interval(node: Node) -> Interval:
+    """The values that an integer node can take, whatever the context."""
+    if isinstance(node, Const):
+        return int(node.value), int(node.value)
+    if isinstance(node, Var):
+        return node.bounds or node.scalar.limits
+    if node.bounds is None:
+        node.bounds = node.scalar.limits
+        if node.type is I64 and node.op in ("add", "sub", "mul"):
+            node.bounds = clipped(sum_of_products(polynomial.of(node), static_interval))
+        elif node.scalar.is_integer:
+            node.bounds = clipped(transfer(node, static_interval), node.scalar)
+    return node.bounds
+
+
+def never_wraps(root: Node) -> bool:
+    """Whether unbounded integers give the same value for `root` as 64-bit ones."""
+    arithmetic = (node for node in operands_first([root]) if node.op in ("add", "sub", "mul", "floordiv", "abs"))
+    return all(node.scalar.is_float or fits(static_interval(node), strictly=True) for node in arithmetic)

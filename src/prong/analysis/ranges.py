@@ -12,20 +12,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
+from itertools import islice
 
-from prong.analysis.intervals import Interval, clipped, fits, sum_of_products, transfer
+from prong.analysis.counterexamples import has_counterexample
+from prong.analysis.intervals import Bound, Interval, clipped, fits, static_interval, sum_of_products, transfer
 from prong.ir import fold, polynomial
-from prong.ir.nodes import FALSE, TRUE, Const, Node, Var, operands_first, order, value_of
+from prong.ir.nodes import FALSE, TRUE, Const, Node, order, value_of
 from prong.ir.polynomial import Polynomial
 from prong.ir.statements import Fork, Loop, While
 from prong.ir.types import BOOL, F64, I64
 
-Bound = tuple[int, Polynomial]  # (c, rest): c * atom + rest >= 0
 Oracle = Callable[[Polynomial], bool]
 
 _FUEL = 160  # steps for one proof
 _INTERVAL_DEPTH = 5
 _USEFUL = 4096  # a constant bound beyond this is a limit of the type, not a size
+
+
+def _effort(atom: Node) -> int:
+    """The fuel for a look inside it. Sizes that each follow from the last nest without end, so deep ones cost more."""
+    return 1 if atom.height <= 10 else _FUEL // 4
 
 
 class Facts:
@@ -80,19 +87,20 @@ class Facts:
             return [side - 1 for side in (gap, -gap) if self.is_nonnegative(side)]
         return {"lt": [gap - 1], "le": [gap], "eq": [gap, -gap]}[comparison.op]
 
-    def assume_nonnegative(self, fact: Polynomial, lasting: bool = False) -> None:
-        if fact.value is not None:
+    def assume_nonnegative(self, fact: Polynomial, lasting: bool = False, fuel: int = _FUEL // 2) -> None:
+        if fact.value is not None or fuel < 0:
             return
         atom = fact.newest_atom()
         factor, rest = fact.split(atom)
         if factor.value is None:
             return
         self._file(atom, factor.value, rest, lasting)
+        fuel -= _effort(atom)
         if factor.value < 0 and static_interval(atom)[0] == 0:
-            self.assume_nonnegative(rest, lasting)  # an upper bound on something that is never negative
+            self.assume_nonnegative(rest, lasting, fuel)  # an upper bound on something that is never negative
         if atom.op == ("min" if factor.value > 0 else "max") and atom.type is I64:
             for arg in atom.args:
-                self.assume_nonnegative(self.exact(arg) * factor + rest, lasting)
+                self.assume_nonnegative(self.exact(arg) * factor + rest, lasting, fuel)
 
     def _file(self, atom: Node, factor: int, rest: Polynomial, lasting: bool) -> None:
         """Of bounds that differ by a constant only the tightest is kept, or each of `a[0]`, `a[1]`... would add one."""
@@ -146,6 +154,7 @@ class Facts:
         low, high = static_interval(atom)
         if depth == 0:
             return low, high
+        depth = depth if _effort(atom) == 1 else (depth + 1) // 2
         if atom.op in ("min", "max", "select", "floordiv", "mod", "abs"):
             inner = clipped(transfer(atom, lambda arg: clipped(self.span(polynomial.of(arg), depth - 1))))
             low, high = max(low, inner[0]), min(high, inner[1])
@@ -179,8 +188,10 @@ class Facts:
         low, high = self.span(p)
         if low >= 0 or high < 0 or self._fuel <= 1:
             return low >= 0
-        self._fuel -= 1
+        if self._fuel == _FUEL and self._oracle is None and has_counterexample(p, self._bounds):
+            return False
         atom = p.newest_atom()
+        self._fuel = max(self._fuel - _effort(atom), 1)
         if self._oracle is not None and atom.is_known_at_entry:
             return self._ask_oracle(p, self._oracle)
         factor, rest = p.split(atom)
@@ -260,7 +271,10 @@ class Facts:
         comparison = condition if truth else ~condition
         if comparison.op == "ne":
             return self.proves(args[0] < args[1]) or self.proves(args[1] < args[0])
-        return all(self.is_nonnegative(fact) for fact in self._inequalities(comparison))
+        goals = self._inequalities(comparison)
+        if len(goals) > 1 and self._oracle is None and any(has_counterexample(goal, self._bounds) for goal in goals):
+            return False  # before a long proof of the other half
+        return all(map(self.is_nonnegative, goals))
 
     def equal(self, a: Node, b: Node) -> bool:
         return a == b or self.proves(a.eq(b))
@@ -299,10 +313,18 @@ class Facts:
 
     def bound(self, p: Polynomial, upper: bool, is_allowed: Callable[[Node], bool]) -> Polynomial | None:
         """A bound on `p` in allowed atoms. It may be a poor one, but never one that only a type's range gives."""
+        return self._bound(p, upper, cache(is_allowed), iter(range(_FUEL)))
+
+    def _bound(
+        self, p: Polynomial, upper: bool, is_allowed: Callable[[Node], bool], fuel: Iterator[int]
+    ) -> Polynomial | None:
         banned = [atom for atom in p.atoms() if not is_allowed(atom)]
         if not banned:
             return p
         atom = max(banned, key=order)
+        if next(islice(fuel, _effort(atom) - 1, None), None) is None:
+            return None
+        further = partial(self._bound, upper=upper, is_allowed=is_allowed, fuel=fuel)
         factor, rest = p.split(atom)
         sign = 1 if self.is_nonnegative(factor) else -1 if self.is_nonnegative(-factor) else 0
         if sign == 0 or atom in factor.atoms():
@@ -311,34 +333,13 @@ class Facts:
         others = [
             other for scale, other in self._bounds_of(atom) if scale == wanted and abs(other.value or 0) <= _USEFUL
         ]
-        candidates = (self.bound(rest - other * factor * wanted, upper, is_allowed) for other in others[::-1][:3])
+        candidates = (further(rest - other * factor * wanted) for other in others[::-1][:3])
         if found := [candidate for candidate in candidates if candidate]:
             # A tile is bounded by its size and by the end of the array: the first is the useful one.
             return min(found, key=lambda c: (c.value is None, c.terms.keys() - {()} != rest.terms.keys() - {()}))
         if atom.op in ("min", "max", "select"):
-            arms = [self.bound(self.exact(arm) * factor + rest, upper, is_allowed) for arm in atom.args[-2:]]
+            arms = [further(self.exact(arm) * factor + rest) for arm in atom.args[-2:]]
             if arms[0] and arms[1] and all(fits(self.span(arm)) for arm in arms if arm):
                 return polynomial.of(fold.apply("max" if upper else "min", arms[0].node(), arms[1].node()))
         limit = self._atom_interval(atom, _INTERVAL_DEPTH)[wanted < 0]
-        return self.bound(rest + factor * limit, upper, is_allowed) if abs(limit) <= _USEFUL else None
-
-
-def static_interval(node: Node) -> Interval:
-    """The values that an integer node can take, whatever the context."""
-    if isinstance(node, Const):
-        return int(node.value), int(node.value)
-    if isinstance(node, Var):
-        return node.bounds or node.scalar.limits
-    if node.bounds is None:
-        node.bounds = node.scalar.limits
-        if node.type is I64 and node.op in ("add", "sub", "mul"):
-            node.bounds = clipped(sum_of_products(polynomial.of(node), static_interval))
-        elif node.scalar.is_integer:
-            node.bounds = clipped(transfer(node, static_interval), node.scalar)
-    return node.bounds
-
-
-def never_wraps(root: Node) -> bool:
-    """Whether unbounded integers give the same value for `root` as 64-bit ones."""
-    arithmetic = (node for node in operands_first([root]) if node.op in ("add", "sub", "mul", "floordiv", "abs"))
-    return all(node.scalar.is_float or fits(static_interval(node), strictly=True) for node in arithmetic)
+        return further(rest + factor * limit) if abs(limit) <= _USEFUL else None

@@ -1,6 +1,7 @@
 """When a call is sure to be over so soon that freeing the GIL, and taking it back, would be much of its cost."""
 
-from prong.analysis.ranges import Facts, never_wraps
+from prong.analysis.intervals import never_wraps
+from prong.analysis.ranges import Facts
 from prong.ir import fold
 from prong.ir.evaluator import can_evaluate
 from prong.ir.function import Function

@@ -3,7 +3,7 @@
 It reads the parameters from the frame, tests the assumptions, and puts the arena's size in the frame.
 """
 
-from prong.analysis.ranges import static_interval
+from prong.analysis.intervals import static_interval
 from prong.backends.cpu import arithmetic
 from prong.backends.cpu.emitter import scalar_of
 from prong.backends.cpu.module import ARENA, HEADER_WORDS, THREADS, from_word, word_type

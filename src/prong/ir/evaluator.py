@@ -1,6 +1,6 @@
 """Turn nodes over a function's parameters into a Python function, for the tests and sizes that a call needs first.
 
-Integers do not wrap here. That is the point for sizes; for anything else, `never_wraps` says when it cannot matter.
+Integers wrap in a condition, as they do in compiled code. In a size they do not, so that an absurd one is seen to be.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,6 +19,7 @@ _INTEGER_TEMPLATES = {
     "floordiv": "{1} and {0} // {1}", "mod": "{1} and {0} % {1}",
     "min": "{0} if {0} < {1} else {1}", "max": "{0} if {0} > {1} else {1}",
 }  # fmt: skip
+_MAY_WRAP = ("add", "sub", "mul", "neg", "abs", "floordiv")
 
 
 def _template(node: Node) -> str | None:
@@ -45,13 +46,20 @@ def evaluator(params: Sequence[Node], roots: Sequence[Node]) -> Callable[..., tu
 def evaluator_text(params: Sequence[Node], roots: Sequence[Node]) -> str:
     names = {param: f"p{number}" for number, param in enumerate(params)}
     lines = [f"def {formulas.NAME}({', '.join(names.values())}):"]
-    for node in operands_first(roots, set(names)):
-        if isinstance(node, Const):
-            names[node] = f"float('{node.value}')" if node.scalar.is_float else f"({node.value})"
-        else:
+
+    def compute(root: Node, known: dict[Node, str]) -> str:
+        for node in operands_first([root], set(known)):
+            if isinstance(node, Const):
+                known[node] = f"float('{node.value}')" if node.scalar.is_float else f"({node.value})"
+                continue
             template = _template(node)
             assert template is not None, node
-            names[node] = f"v{len(lines)}"
-            lines.append(f"    {names[node]} = {template.format(*(names[arg] for arg in node.args))}")
-    lines.append(f"    return ({''.join(names[root] + ', ' for root in roots)})")
-    return "\n".join(lines)
+            if root.type is BOOL and node.type is I64 and node.op in _MAY_WRAP:
+                template = f"(({template}) + {2**63}) % {2**64} - {2**63}"
+            known[node] = f"v{len(lines)}"
+            lines.append(f"    {known[node]} = {template.format(*(known[arg] for arg in node.args))}")
+        return known[root]
+
+    in_conditions, in_sizes = dict(names), dict(names)
+    results = [compute(root, in_conditions if root.type is BOOL else in_sizes) for root in roots]
+    return "\n".join([*lines, f"    return ({''.join(result + ', ' for result in results)})"])

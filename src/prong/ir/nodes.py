@@ -58,6 +58,11 @@ class Node:
         return self.type
 
     @property
+    def height(self) -> int:
+        """The most operations on a path down to a variable or a constant."""
+        return self.order[1]
+
+    @property
     def is_known_at_entry(self) -> bool:
         """Whether it follows from the function's scalar parameters alone."""
         return self.rank < 0

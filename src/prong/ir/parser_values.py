@@ -152,6 +152,9 @@ class Values:
         match node:
             case ast.Name(name):
                 return self._names[name] if name in self._names else fail(node, f"`{name}` is not defined")
+            case ast.NamedExpr(target, expression):
+                self.name(target, named := self.scalar(expression))
+                return named
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 return self._operation(node, _OPERATORS[type(op)], [left, right])
             case ast.Compare(left, [comparison], [right]) if type(comparison) in _OPERATORS:

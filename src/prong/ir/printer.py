@@ -54,14 +54,14 @@ def print_function(function: Function) -> str:
 class _Printer:
     def __init__(self, function: Function) -> None:
         self.lines: list[str] = []
-        self._depth = 0
+        self._depth, self._is_inline = 0, False
         self._names: dict[Node, str] = {}
         self._taken = set(_RESERVED)
         self._counts: Counter[str] = Counter()
         # A node with several users is named where it is first needed. After `gcm`, every node has a `Let`.
         roots = [*used_in(function.body), *function.returns]
         uses = Counter([*roots, *(arg for node in operands_first(roots) for arg in node.args)])
-        self._shared = {node for node, count in uses.items() if count > 1 and _depth(node) > 2} | _every_tenth(roots)
+        self._shared = {node for node, count in uses.items() if count > 1 and node.height > 1} | _every_tenth(roots)
         if function.stage != "values":
             self._shared = set()
             self._line(f"@stage({function.stage!r})")
@@ -75,13 +75,13 @@ class _Printer:
 
     def _header(self, function: Function) -> None:
         for assumption in function.assumptions:
-            self._line(f"assume({self._expression(assumption, inline=True)})")
+            self._line(f"assume({self._inline([assumption])})")
         for param in function.params:
             if param.contents is not None:
                 self._line(f"table({self._names[param]}, {param.contents.tolist()})")
         if function.threads is not None:
-            on_gpu = f", {self._expression(function.gpu_arena_bytes)}" * (function.gpu_arena_bytes != ZERO)
-            self._line(f"arena({self._expression(function.arena_bytes)}, {self._names[function.threads]}{on_gpu})")
+            on_gpu = f", {self._inline([function.gpu_arena_bytes])}" * (function.gpu_arena_bytes != ZERO)
+            self._line(f"arena({self._inline([function.arena_bytes])}, {self._names[function.threads]}{on_gpu})")
         for header, arrays in (("resident", function.residents), ("read_only", function.read_only)):
             if arrays:
                 self._line(f"{header}({self._list(arrays)})")
@@ -119,39 +119,52 @@ class _Printer:
 
     def _type(self, type_: Type) -> str:
         if isinstance(type_, ArrayType):
-            text = f"{type_.element}[{self._list(type_.shape, inline=True) or '()'}]"
+            text = f"{type_.element}[{self._inline(type_.shape) or '()'}]"
             is_dense = type_.strides == c_strides(type_.shape, type_.element.size)
-            return text if is_dense else f"strided({text}, {self._list(type_.strides, inline=True)})"
+            return text if is_dense else f"strided({text}, {self._inline(type_.strides)})"
         if isinstance(type_, MemType):
             return f"mem({type_.space!r}" + ("" if type_.chain is None else f", {type_.chain}") + ")"
         if isinstance(type_, PointerType):
             return "ptr" if type_ == POINTER else f"ptr({type_.space!r})"
         return "region" if type_ == REGION else str(type_)
 
-    def _list(self, nodes: Iterable[Node], inline: bool = False) -> str:
-        return ", ".join(self._expression(node, inline=inline) for node in nodes)
+    def _list(self, nodes: Iterable[Node]) -> str:
+        return ", ".join(map(self._expression, nodes))
 
-    def _expression(self, node: Node, binding: int = -1, inline: bool = False) -> str:
+    def _inline(self, nodes: Sequence[Node]) -> str:
+        """Where no line can come first, a deep node that is used again is named by `:=`, for this list alone."""
+        uses = Counter(arg for node in operands_first(nodes) for arg in node.args)
+        shared, self._shared = self._shared, {node for node, count in uses.items() if count > 1 and node.height > 5}
+        self._is_inline, known = True, len(self._names)
+        text = self._list(nodes)
+        while len(self._names) > known:
+            self._names.popitem()
+        self._is_inline, self._shared = False, shared
+        return text
+
+    def _expression(self, node: Node, binding: int = -1) -> str:
         if node in self._names:
             return self._names[node]
         if isinstance(node, Const):
             return _constant(node)
         if isinstance(node, Var):
             return f"undeclared_{_identifier(node.name)}"
-        if node in self._shared and not inline:
-            text = self._operation(node, -1, inline)
-            self._line(f"{self._name(node)} = {text}")
-            return self._names[node]
-        return self._operation(node, binding, inline)
+        if node not in self._shared:
+            return self._operation(node, binding)
+        text = self._operation(node, -1)
+        if self._is_inline:
+            return f"({self._name(node)} := {text})"
+        self._line(f"{self._name(node)} = {text}")
+        return self._names[node]
 
-    def _operation(self, node: Node, binding: int, inline: bool = False) -> str:
+    def _operation(self, node: Node, binding: int) -> str:
         if node.op in INFIX:
             symbol, own = INFIX[node.op]
-            left = self._expression(node.args[0], own if own > 1 else 2, inline)
-            text = f"{left} {symbol} {self._expression(node.args[1], max(own + 1, 2), inline)}"
+            left = self._expression(node.args[0], own if own > 1 else 2)
+            text = f"{left} {symbol} {self._expression(node.args[1], max(own + 1, 2))}"
             return f"({text})" if own < binding else text
         callee = {"cast": str(node.type), "not": "invert"}.get(node.op, node.op)
-        return f"{callee}({self._list(node.args, inline)})"
+        return f"{callee}({self._list(node.args)})"
 
     def _element(self, array: Node, index: Sequence[Node]) -> str:
         return f"{self._expression(array)}[{self._list(index) or '()'}]"
@@ -234,7 +247,7 @@ class _Printer:
             parts += [] if loop.grain is None else [f"grain={self._expression(loop.grain)}"]
             self._line(f"for {', '.join(self._name(dim.index) for dim in loop.dims)} in fork({', '.join(parts)}):")
         elif isinstance(loop, While):
-            condition = self._expression(loop.condition, inline=True)
+            condition = self._inline([loop.condition])
             self._line(f"while dim({condition}, {loop.name!r}{', reorders=True' * loop.reorders}):")
         with self._indented():
             self._block(loop.body)
@@ -253,10 +266,6 @@ def _needs_types(variables: Sequence[Var], sources: Sequence[Node]) -> bool:
     return any(
         variable.bounds or variable.type != source.type for variable, source in zip(variables, sources, strict=True)
     )
-
-
-def _depth(node: Node, limit: int = 3) -> int:
-    return 1 + max((_depth(arg, limit - 1) for arg in node.args), default=0) if limit else 0
 
 
 def _every_tenth(roots: Sequence[Node]) -> set[Node]:

@@ -22,7 +22,8 @@ from dataclasses import dataclass, field
 
 from prong.analysis.buffers import Buffers
 from prong.analysis.gpu import most_groups
-from prong.analysis.ranges import Facts, never_wraps
+from prong.analysis.intervals import never_wraps
+from prong.analysis.ranges import Facts
 from prong.ir import callees, fold
 from prong.ir.evaluator import can_evaluate
 from prong.ir.function import Function

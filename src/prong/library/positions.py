@@ -1,6 +1,6 @@
 """From Python's indices and slices, which may be negative or out of range, to positions that are in range."""
 
-from prong.analysis.ranges import static_interval
+from prong.analysis.intervals import static_interval
 from prong.ir.fold import select
 from prong.ir.nodes import ONE, ZERO, Node, const, value_of
 from prong.staging.context import Context

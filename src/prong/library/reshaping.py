@@ -100,12 +100,32 @@ def reversed_axes(array: Array) -> Array:
     return array.transposed(range(len(array.shape))[::-1])
 
 
+def _with_axes_split(context: Context, array: Array, shape: Index) -> Array | None:
+    """If each axis is only cut into several, as for pooling, the view needs no division and keeps a known order."""
+    if len(array.shape) < 2 or layouts.nested_order(context.facts, array) == tuple(range(len(array.shape))):
+        return None  # the divisions of `in_c_order` cancel
+    steps: list[Index] = []
+    fits: Node = TRUE
+    for extent, step in zip(array.shape, array.steps, strict=True):
+        runs = (shape[len(steps) : end] for end in range(len(steps), len(shape) + 1))
+        run = next((own for own in runs if context.holds_now(extent.eq(fold.product(own)))), None)
+        if run is None:
+            return None
+        fits &= extent.eq(fold.product(run))
+        steps += [tuple(stride * part for part in step) for stride in c_strides(run, 1)]
+    fits &= fold.all_of(extent.eq(1) for extent in shape[len(steps) :])
+    steps += [array.no_step] * (len(shape) - len(steps))
+    return array.with_axes(shape, steps) if context.holds_now(fits) and context.speculate(fits) else None
+
+
 def _reshaped(context: Context, array: Array, shape: Index, is_view: Node) -> Value:
     def copy() -> Array:
         return in_c_order(arrays.store_in_c_order(context, array), shape)
 
     if array.root.is_column:
         return context.doubled(array, copy())
+    if (split := _with_axes_split(context, array, shape)) is not None:
+        return split
     context.decide(is_view)
     return choose(context, is_view, lambda: in_c_order(array, shape), copy)
 

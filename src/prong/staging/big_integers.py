@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from prong.analysis.intervals import Interval
-from prong.analysis.ranges import static_interval
+from prong.analysis.intervals import Interval, static_interval
 from prong.ir.fold import apply
 from prong.ir.nodes import Node, const
 from prong.ir.types import I64, U64

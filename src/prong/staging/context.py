@@ -15,7 +15,6 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import NoReturn
 
-from prong.analysis.ranges import never_wraps
 from prong.construct.builder import Builder
 from prong.errors import CompileError, Span
 from prong.ir.evaluator import can_evaluate, evaluator
@@ -161,7 +160,7 @@ class Context:
         if self.hints is None or self.facts.proves(condition, False):
             return False
         if condition.is_known_at_entry:
-            holds = self._holds_now(condition)
+            holds = self.holds_now(condition)
             if holds is not None:
                 self._assume(condition if holds else ~condition)
             return bool(holds)
@@ -169,7 +168,7 @@ class Context:
 
         def oracle(premise: Polynomial) -> bool:
             low, high = self.facts.span(premise)
-            holds = self._holds_now(premise.node() >= 0) if low >= -(2**63) and high < 2**63 else None
+            holds = self.holds_now(premise.node() >= 0) if low >= -(2**63) and high < 2**63 else None
             if holds is False:
                 failed.append(premise.node() < 0)
             return bool(holds)
@@ -190,9 +189,9 @@ class Context:
             raise Undecided(condition)
         return decided
 
-    def _holds_now(self, condition: Node) -> bool | None:
-        assert self.hints is not None
-        if not (can_evaluate(condition) and never_wraps(condition)):
+    def holds_now(self, condition: Node) -> bool | None:
+        """For the example's arguments, if they decide it. Nothing is assumed."""
+        if self.hints is None or not can_evaluate(condition):
             return None
         if condition not in self.answers:
             self.answers[condition] = bool(evaluator(list(self.hints), [condition])(*self.hints.values())[0])

@@ -27,6 +27,7 @@ def builder_for(function: Function) -> Builder:
 
 def simplify(function: Function, thorough: bool = True) -> None:
     """If not `thorough`, it only follows up what edits have changed."""
+    function.rewrites["simplify"] += remove_dead_code(function) if thorough else 0  # it would be asked about too
     for attempt in range(_MAX_ROUNDS):
         builder = builder_for(function)
         Rewriter(builder, thorough and attempt == 0).function(function)

@@ -24,11 +24,17 @@ _MODERATE = 2**48
 
 def usual_case(fork: Fork, facts: Facts) -> Node | None:
     """What makes the index checks of the loop's own body needless."""
+    if not _index_checks(fork):
+        return None
     with facts.scope():
         is_moderate = _are_moderate(fork, facts)
         facts.assume(is_moderate)
         usual = _ends_in_range(fork, facts)
     return is_moderate & usual if usual.args else None
+
+
+def _index_checks(fork: Fork) -> list[Check]:
+    return [s for s in fork.body if isinstance(s, Check) and s.failure.error is IndexError and len(s.values) == 2]
 
 
 def _are_moderate(fork: Fork, facts: Facts) -> Node:
@@ -42,9 +48,7 @@ def _ends_in_range(fork: Fork, facts: Facts) -> Node:
     inside, index = defined_in([fork]), fork.dim.index
     count = Rewriter(Builder(facts), thorough=True).node(fork.dim.extent)
     usual: Node = TRUE
-    for check in fork.body:
-        if not isinstance(check, Check) or check.failure.error is not IndexError or len(check.values) != 2:
-            continue
+    for check in _index_checks(fork):
         position, extent = check.values
         if position.type is not I64 or extent.type is not I64 or depends_on(extent, inside):
             continue

@@ -1,6 +1,6 @@
 """The IR's operations as LLVM instructions, for scalars and vectors alike. None of them can trap or give poison."""
 
-from prong.analysis.ranges import static_interval
+from prong.analysis.intervals import static_interval
 from prong.backends.cpu.text import Code, Value, constant, overload, type_text
 from prong.ir import elementary
 from prong.ir.nodes import Node, value_of

@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Sequence
 
-from prong.analysis.ranges import static_interval
+from prong.analysis.intervals import static_interval
 from prong.ir import elementary
 from prong.ir.nodes import Const, Node, value_of
 from prong.ir.types import BOOL, F32, F64, I64, U32, U64, Scalar

@@ -13,11 +13,12 @@ NUMPY_newest := numpy>=2.5
 demo: $(VENV)/.installed
 	$(BIN)/prong demo $(ARGS)
 
-# With ARGS, such as "tests/test_jit.py -k pickle", the runs on other versions are left out.
+# With ARGS, such as "tests/dispatch/test_jit.py -k pickle", the runs on other versions are left out.
 test: $(VENV)/.installed-test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -n 2 $(ARGS)
 	$(if $(ARGS),,$(MAKE) test-oldest test-newest)
 

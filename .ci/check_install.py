@@ -26,7 +26,7 @@ def scale(a):
 
 if __name__ == "__main__":
     if sys.argv[1] == "cpu":
-        print(prong.jit(scale)(np.ones(1000)).sum(), "compiled" if "prong.frontend" in sys.modules else "loaded")
+        print(prong.jit(scale)(np.ones(1000)).sum(), "compiled" if "prong.compiler" in sys.modules else "loaded")
     else:
         print(prong.jit(scale, device="cuda").source(np.ones(100_000), kind=sys.argv[1]))
 """

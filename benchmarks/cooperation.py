@@ -65,7 +65,7 @@ class Contender:
         self.function = numba_twin() if kind == "Numba" else prong.jit(source, cache=False)
         with ExitStack() as stack:
             if kind == "unfused":
-                stack.enter_context(patch("prong.transforms.fuse_cooperation._fuse_within", lambda *_: 0))
+                stack.enter_context(patch("prong.compiler.passes.parallel.fuse_cooperation._fuse_within", lambda *_: 0))
             got = self.function(*self.args)
         library, materials, energies = self.args
         want = plain(library, materials[::500], energies[::500])

@@ -1,4 +1,4 @@
-"""Time each function of the library alone against NumPy, on the sample calls of tests/library.
+"""Time each function of the library alone against NumPy, on the sample calls of tests/compiler/frontend/library.
 
 Both sides keep all their threads. They take turns, and a turn begins once the other side's threads have stopped
 spinning. The figure is each side's best call.
@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 import prong
-from tests.library import table
+from tests.compiler.frontend.library import table
 
 TARGET = 0.8
 OVERHEAD_SECONDS = 30e-6  # NumPy cannot have touched a million elements in less

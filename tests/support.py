@@ -14,10 +14,10 @@ from conformance.oracle import kinds, leaves, mismatch, outcome, public_type
 ALIGNMENT = 64
 SMALL_GRAINS = {
     "analysis.cost.WORK_FOR_A_THREAD": 1,
-    "transforms.private_copies.WORK_FOR_A_THREAD": 20,
-    "transforms.private_copies._WORK_FOR_A_BYTE": 0.01,
-    "transforms.split_reductions._STRIP": 13,
-    "transforms.streaming._PANEL": 12,
+    "passes.parallel.private_copies.WORK_FOR_A_THREAD": 20,
+    "passes.parallel.private_copies._WORK_FOR_A_BYTE": 0.01,
+    "passes.parallel.split_reductions._STRIP": 13,
+    "passes.forks.streaming._PANEL": 12,
 }
 
 
@@ -37,7 +37,7 @@ def small_grains():
     """Compile so that even small loops are shared among threads, and cut into parts and panels."""
     with ExitStack() as stack:
         for name, value in SMALL_GRAINS.items():
-            stack.enter_context(patch(f"prong.{name}", value))
+            stack.enter_context(patch(f"prong.compiler.{name}", value))
         yield
 
 

@@ -1,4 +1,4 @@
-"""Write `src/prong/ir/elementary/coefficients.py`: `python tools/fit_coefficients.py`.
+"""Write `src/prong/compiler/ir/elementary/coefficients.py`: `python tools/fit_coefficients.py`.
 
 A polynomial is a weighted least-squares fit at Chebyshev points, which is nearly minimax. Its coefficients are
 rounded one at a time, from the first, and the rest are fitted again to make up for each. It gets the fewest terms that
@@ -11,7 +11,7 @@ from pathlib import Path
 import mpmath as mp
 
 mp.mp.prec = 320
-TARGET = Path(__file__).parent.parent / "src/prong/ir/elementary/coefficients.py"
+TARGET = Path(__file__).parent.parent / "src/prong/compiler/ir/elementary/coefficients.py"
 HEADER = '''"""Constants, and polynomials from the constant term up. `tools/fit_coefficients.py` writes this file."""
 
 from prong.ir.types import F32, F64

@@ -1,7 +1,7 @@
 """Prong runs a plain Python and NumPy function, as it is, as threaded SIMD code."""
 
 from prong import cache
-from prong.cooperation import cooperate
+from prong.abi.cooperation import cooperate
 from prong.dispatch import jit
 from prong.errors import CompileError, DeviceError, ScheduleError
 from prong.runtime import threadpoolctl_hook as _threadpoolctl_hook

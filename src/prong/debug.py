@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from prong import signature
-from prong.fallback import compile_with_fallback
-from prong.frontend.specialization import NO_EXTENTS, SMALL_EXTENTS, Specialization
-from prong.frontend.stager import Request, Staged
-from prong.ir.interpreter import Machine
-from prong.ir.interpreter_memory import ArrayValue
-from prong.ir.statements import is_scalar
-from prong.ir.verifier import verify
-from prong.pipeline import Compilation, Options, Pass, compile_function
-from prong.results import Outcome
-from prong.structures import columns_of
+from prong.abi import signature
+from prong.abi.results import Outcome
+from prong.abi.structures import columns_of
+from prong.compiler.fallback import compile_with_fallback
+from prong.compiler.frontend.request import NO_EXTENTS, SMALL_EXTENTS, Request, Specialization
+from prong.compiler.frontend.stager import Staged
+from prong.compiler.ir.interpreter import Machine
+from prong.compiler.ir.interpreter_memory import ArrayValue
+from prong.compiler.ir.statements import is_scalar
+from prong.compiler.ir.verifier import verify
+from prong.compiler.pipeline import Compilation, Options, Pass, compile_function
+from prong.runtime import routines
+from prong.target.host import host
 
 _FUEL = 10**7
 
@@ -32,8 +34,8 @@ def run_interpreted(staged: Staged, arguments: Sequence[Any]) -> Any:
     leaves: list[Any] = []
     for argument in arguments:
         signature.describe(argument, leaves)
-    for watch in staged.watches:
-        watch.holds(leaves)
+    for guard in staged.guards:
+        guard.holds(leaves)
     raw = signature.raw_values(leaves)
     owners = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
     arrays = [array for leaf in leaves for array in _arrays_by_slot(leaf)]
@@ -41,7 +43,7 @@ def run_interpreted(staged: Staged, arguments: Sequence[Any]) -> Any:
         raw[slot] if is_scalar(param) else arrays[slot]
         for param, slot in zip(staged.function.params, staged.slots, strict=True)
     ]
-    machine = Machine(_FUEL)
+    machine = Machine(routines.run, _FUEL)
     words = [
         machine.memory.address_of(word) if isinstance(word, ArrayValue) else word
         for word in machine.run(staged.function, values)
@@ -86,6 +88,6 @@ def first_broken_pass(
     broken: list[str] = []
     with suppress(_Broken):
         extents = NO_EXTENTS if signature.small_extents(leaves) is None else SMALL_EXTENTS
-        request = Request(function, bound.arguments, fp, Specialization(extents=extents), device=device)
+        request = Request(function, bound.arguments, host(), fp, Specialization(extents=extents), device=device)
         compile_with_fallback(request, lambda chosen: compile_function(chosen, Options(schedule), judge))
     return broken[0] if broken else None

@@ -45,7 +45,7 @@ def test_damaged_files_are_replaced(damage, folder, monkeypatch):
     (message,) = warnings_from_calls()
     assert "damaged" in message
     monkeypatch.setattr(store, "_has_warned", False)
-    monkeypatch.setattr("prong.translation.translate", None)
+    monkeypatch.setattr("prong.compiler.translation.translate", None)
     assert warnings_from_calls() == []
 
 
@@ -76,7 +76,7 @@ def test_a_read_only_cache_still_serves(folder, monkeypatch):
         monkeypatch.setattr(os, change, refuse)
     with pytest.warns(RuntimeWarning, match="Read-only"):
         assert prong.jit(triple)(2) == 6
-    monkeypatch.setattr("prong.translation.translate", None)
+    monkeypatch.setattr("prong.compiler.translation.translate", None)
     assert warnings_from_calls() == []
 
 

@@ -24,8 +24,7 @@ SCRIPT = """
     result = total(np.ones(100_000))
     from prong.runtime.cuda import emulator
     assert emulator.counters()["launches"]
-    compiler = "ir frontend library staging construct analysis transforms schedule legalize memory backends pipeline"
-    imported = any(f"prong.{name}" in sys.modules for name in compiler.split())
+    imported = "prong.compiler" in sys.modules
     print(result, "compiled" if imported else "loaded", len(builds))
 """
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import prong
-from prong import translation
+from prong.compiler import translation
 
 SIZES = (0, 1, 3, 17, 64, 511, 512, 2000)
 
@@ -114,7 +114,7 @@ def test_what_only_general_code_can_do_compiles_at_once(monkeypatch):
     def doubled(x, p):
         return np.array([c * 2 for c in p]).sum() + x.sum()
 
-    monkeypatch.setattr("prong.limits.MOST_UNROLLED_ITERATIONS", 5)
+    monkeypatch.setattr("prong.errors.limits.MOST_UNROLLED_ITERATIONS", 5)
     assert prong.jit(doubled)(np.ones(600), np.ones(10)) == 620
 
 

@@ -31,8 +31,7 @@ SCRIPT = """
     total(a)
     sys.setprofile(None)
     assert not ran, "the second call must be native"
-    compiler = "ir frontend library staging construct analysis transforms schedule legalize memory backends pipeline"
-    imported = any(f"prong.{name}" in sys.modules for name in compiler.split())
+    imported = "prong.compiler" in sys.modules
     print(result, "compiled" if imported else "loaded")
 """
 
@@ -133,7 +132,7 @@ UNDER_ERROR_STATES = """
                 f(np.array([0.0, -1.0]))
         except FloatingPointError:
             print("raised", end=", ")
-    print("compiled" if "prong.frontend" in sys.modules else "loaded")
+    print("compiled" if "prong.compiler.frontend" in sys.modules else "loaded")
 """
 
 

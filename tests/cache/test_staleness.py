@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 import prong
-from prong import translation
-from prong.runtime import machine
+from prong.compiler import translation
+from prong.target.host import host
 
 PRELUDE = "import collections, dataclasses, functools, math, typing\nimport numpy as np, prong\n"
 
@@ -182,8 +182,9 @@ def test_options_switches_and_the_processor_select_code(compiles, monkeypatch):
     assert [count(), count(), count(fp="fast"), count(schedule="none"), count(fp="fast")] == [1, 1, 2, 3, 3]
     monkeypatch.setenv("PRONG_SOME_SWITCH", "1")
     assert count() == 4
-    other = dataclasses.replace(machine.host(), cache_bytes=1)
-    monkeypatch.setattr(machine, "host", lambda: other)
+    other = dataclasses.replace(host(), cache_bytes=1)
+    for module in ("prong.target.host", "prong.cache.variant_store"):
+        monkeypatch.setattr(f"{module}.host", lambda: other)
     assert [count(), count()] == [5, 5]
     other = dataclasses.replace(other, memory_bytes=2 * other.memory_bytes)
     assert [count(), count()] == [6, 6]
@@ -250,7 +251,7 @@ def test_a_loaded_variant_gets_new_entries_and_can_be_explained(compiles):
 def test_an_entry_serves_only_the_compilation_that_it_was_built_for(compiles, folder, monkeypatch):
     prong.jit(double)(np.ones(3))
     next(folder.glob("variants/*/*")).unlink()
-    monkeypatch.setattr("prong.entry.brevity._MOST_STEPS", 1)
+    monkeypatch.setattr("prong.compiler.codegen.entry.gil_policy._MOST_STEPS", 1)
     prong.jit(double)(np.ones(3))
     assert len(list(folder.glob("entries/*"))) == 2
 

@@ -1,4 +1,4 @@
-"""How far a right answer may be from Python's, found by running the program with every intermediate value watched.
+"""How far a right answer may be from Python's, found by running the program with every intermediate value guarded.
 
 Library sums and elementary functions need not give NumPy's last bits. So the program is run again with their results
 nudged by more than they may differ. What does not move then must match exactly, and what moves sets its own tolerance.
@@ -29,13 +29,13 @@ class _Watching(ast.NodeTransformer):
         node = self.generic_visit(node)
         match node:
             case ast.AugAssign(target):
-                return [node, ast.parse(f"watch({ast.unparse(target)})").body[0]]
+                return [node, ast.parse(f"guard({ast.unparse(target)})").body[0]]
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 return ast.Call(ast.Name("call"), [ast.Name(f"operator.{_OPERATORS[type(op)]}"), left, right], [])
             case ast.Call(function, arguments, keywords):
                 return ast.Call(ast.Name("call"), [function, *arguments], keywords)
             case ast.BinOp() | ast.Subscript(ctx=ast.Load()) | ast.Name(ctx=ast.Load()):
-                return ast.Call(ast.Name("watch"), [node], [])
+                return ast.Call(ast.Name("guard"), [node], [])
         return node
 
 
@@ -44,7 +44,7 @@ class Latitude:
         self.has_wide_integers = self.is_inexact = self._has_negative_zero = self._nears_overflow = False
         self._case, self._direction, self._has_loose_results = case, None, False
         poison = next(_poisons)
-        scope = {"watch": self._watch, "call": self._call, "operator": operator}
+        scope = {"guard": self._guard, "call": self._call, "operator": operator}
         scope["poisoned"] = lambda shape, dtype=float: np.full(shape, poison, dtype)
         scope["poisoned_like"] = lambda model: np.full_like(model, poison)
         tree = _Watching().visit(ast.parse(case.source.replace("np.empty", "poisoned")))
@@ -52,7 +52,7 @@ class Latitude:
         self._function = scope["f"]
         self._run = Run.of(self._function, case.arguments())
 
-    def _watch(self, value):
+    def _guard(self, value):
         if self._direction:
             return value
         if isinstance(value, int):
@@ -66,11 +66,11 @@ class Latitude:
             bits = np.finfo(value.dtype).nmant - SPARE_BITS
             self.is_inexact = self.is_inexact or not all(_is_roomy(x, bits) for x in np.unique(value).tolist())
         elif isinstance(value, complex | np.complexfloating | np.ndarray) and np.iscomplexobj(value):
-            self._watch(value.real), self._watch(value.imag)
+            self._guard(value.real), self._guard(value.imag)
         return value
 
     def _call(self, function, *args, **options):
-        value, name = self._watch(function(*args, **options)), getattr(function, "__name__", "")
+        value, name = self._guard(function(*args, **options)), getattr(function, "__name__", "")
         if isinstance(array := getattr(function, "__self__", None), np.ndarray | np.generic):
             function, args = getattr(np, name, None), (array, *args)
         is_loose = name in SUMS or name in FUNCTIONS or (name in ON_COMPLEX_NUMBERS and any(map(np.iscomplexobj, args)))

@@ -8,17 +8,17 @@ def _replace(owner, name, replacement):
 
 def _legality():
     """No two iterations ever touch one element. The clones keep the true test, so only illegal steps can do harm."""
-    from prong.analysis.dependence import Dependences
-    from prong.legalize import clones
+    from prong.compiler.analysis.dependence import DependenceTest
+    from prong.compiler.passes.legalize import clones
 
-    _replace(clones, "Dependences", type("Sound", (Dependences,), {"may_meet": Dependences.may_meet}))
-    _replace(Dependences, "may_meet", lambda *_: False)
+    _replace(clones, "DependenceTest", type("Sound", (DependenceTest,), {"may_meet": DependenceTest.may_meet}))
+    _replace(DependenceTest, "may_meet", lambda *_: False)
 
 
 def _anti_dependences():
     """A read may sink below a later statement that overwrites its element. Clones within one statement remain."""
-    from prong.legalize.clones import _Cloner
-    from prong.transforms.inlining import Planner
+    from prong.compiler.passes.forks.producer_fusion import Planner
+    from prong.compiler.passes.legalize.clones import _Cloner
 
     original = _Cloner._may_be_overwritten
 
@@ -31,29 +31,29 @@ def _anti_dependences():
 
 def _clones():
     """Old elements are never kept."""
-    from prong.legalize import gcm
+    from prong.compiler.passes.legalize import gcm
 
     _replace(gcm, "insert_clones", lambda _: 0)
 
 
 def _error_order():
     """A statement that may fail moves past other errors, and past writes to arguments."""
-    from prong.analysis.effects import Effects
+    from prong.compiler.analysis.effects import Effects
 
     _replace(Effects, "commutes_with", lambda *_: True)
 
 
 def _running_ahead():
     """Later iterations may have run when the program's own `raise` is met."""
-    from prong.schedule import state
+    from prong.compiler.schedule import state
 
-    _replace(state, "obstacle_to_running_ahead", lambda *_: None)
+    _replace(state, "blocker_of_running_ahead", lambda *_: None)
 
 
 def _retries():
     """Lanes write before their last check, so the iterations that are run again write twice."""
-    from prong.analysis import lanes
-    from prong.backends.cpu import vectorizer
+    from prong.compiler.analysis import lanes
+    from prong.compiler.codegen.cpu import vectorizer
 
     for module in (lanes, vectorizer):
         _replace(module, "order_for_retries", lambda fork: list(fork.body))
@@ -61,7 +61,7 @@ def _retries():
 
 def _failure_positions():
     """The error of whichever thread fails first is kept, and stops the others."""
-    from prong.backends.cpu import failures
+    from prong.compiler.codegen.cpu import failures
 
     original = failures.position_of
     _replace(failures, "position_of", lambda code, _: original(code, failures.constant(1)))
@@ -69,14 +69,14 @@ def _failure_positions():
 
 def _written_order():
     """Float sums in explicit loops are reordered by default."""
-    from prong.staging import context
+    from prong.compiler.frontend.values import context
 
     _replace(context, "REORDERING_MODES", (None, *context.REORDERING_MODES))
 
 
 def _pairwise_order():
     """The loop of a library sum may be cut and joined like any other."""
-    from prong.schedule.state import State
+    from prong.compiler.schedule.state import State
 
     _replace(State, "may_regroup", lambda *_: True)
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 import prong
 from fuzz.campaign import generate
 from fuzz.judge import load
-from prong.ir.parser import ParseError, parse_function
-from prong.ir.printer import print_function
-from prong.pipeline import FRONT_END, PASS_NAMES
+from prong.compiler.ir.parser import ParseError, parse_function
+from prong.compiler.ir.printer import print_function
+from prong.compiler.pipeline import FRONT_END, PASS_NAMES
 
 EXAMPLES = int(os.environ.get("PRONG_FUZZ_TEXTS", 0))  # for a long run, which is not seeded
 TOKEN = re.compile(r"\w+|\s+|.")

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from prong.abi.frame import HEAP_BYTES
 from prong.runtime import heap
-from prong.runtime.heap import CACHED_BLOCKS, CACHED_BYTES, HEAP_BYTES, Heaps
+from prong.runtime.heap import CACHED_BLOCKS, CACHED_BYTES, Heaps
 
 
 class Heap:

@@ -4,13 +4,26 @@ import numpy as np
 import pytest
 
 import prong
-from prong.ir.interpreter import interpret
-from prong.ir.parser import parse_function
-from prong.ir.parser_values import ParseError
-from prong.ir.printer import print_function
-from prong.library.native import native
-from prong.runtime.routines import ROUTINES, Convention
+from prong.abi.routines.table import ROUTINES, SYMBOL_PREFIX, Convention
+from prong.compiler.frontend.library.common.native import native
+from prong.compiler.ir.interpreter import interpret
+from prong.compiler.ir.parser import parse_function
+from prong.compiler.ir.parser_values import ParseError
+from prong.compiler.ir.printer import print_function
+from prong.runtime import routines
 from support import agrees, threads
+
+
+def in_python(routine, /, *arguments):
+    from prong.runtime.routines import ROUTINES, run
+
+    operands = (getattr(getattr(argument, "ctypes", None), "data", argument) for argument in arguments)
+    return run(ROUTINES[routine], [ord(operand) if isinstance(operand, str) else operand for operand in operands])
+
+
+@pytest.fixture(autouse=True)
+def native_runs_uncompiled_too(monkeypatch):
+    monkeypatch.setattr(native, "__code__", in_python.__code__)
 
 
 def factor_each(stack):
@@ -54,7 +67,7 @@ def test_text_round_trips_and_is_interpreted(text):
     values = [
         got["ap".index(p.name[0])] if p.name in ("a", "pivots") else next(sizes[p.name[0]]) for p in function.params
     ]
-    assert tuple(interpret(function, values)) == factor_in_place(*want)
+    assert tuple(interpret(function, values, routines.run)) == factor_in_place(*want)
     np.testing.assert_equal(got, want)
 
 
@@ -68,7 +81,8 @@ def test_a_driver_that_only_text_ir_names():
 
 
 def test_every_routine_of_algebra_is_found():
-    assert all(routine.locate() for routine in ROUTINES.values() if routine.convention is not Convention.C)
+    names = [SYMBOL_PREFIX + name for name, routine in ROUTINES.items() if routine.convention is not Convention.C]
+    assert all(routines.symbols(names).values())
 
 
 def eigenvalues(a):
@@ -78,7 +92,7 @@ def eigenvalues(a):
 def test_a_loop_of_numpys_is_interpreted():
     a = np.eye(20) + 1
     function = parse_function(prong.jit(eigenvalues).ir(a, after="simplify"))
-    values, *_ = interpret(function, [a if p.name == "a" else len(a) for p in function.params])
+    values, *_ = interpret(function, [a if p.name == "a" else len(a) for p in function.params], routines.run)
     np.testing.assert_equal(values, eigenvalues(a))
 
 

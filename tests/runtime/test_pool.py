@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 from prong.runtime import pool
-from prong.runtime.machine import NativeModule
+from prong.runtime.loader import NativeModule
 
 Body = CFUNCTYPE(c_int32, c_void_p, c_int64, c_int64, c_int64)
 Parallel = CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64, c_int64, c_int64, c_void_p, ctypes.c_bool)

@@ -81,7 +81,7 @@ def fork_after_use_and_during_a_call():
 
 def fork_during_the_first_compilation():
     in_background(is_right)
-    while "prong.ir.nodes" not in sys.modules:  # so the other thread is among the compiler's imports
+    while "prong.compiler.ir.nodes" not in sys.modules:  # so the other thread is among the compiler's imports
         time.sleep(0.001)
     assert succeeds(fork_and_use())
 
@@ -110,13 +110,13 @@ def exit_while_daemons_run():
 
 
 def exit_while_a_daemon_compiles():
-    from prong.runtime import machine
+    from prong.runtime import loader
 
     text = smooth.source(A, 1)
 
     def again_and_again():
         while True:
-            machine.object_code(text)
+            loader.object_code(text, loader.host())
 
     in_background(again_and_again)
     time.sleep(0.05)

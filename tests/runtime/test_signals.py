@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import prong
-from prong.runtime import recycling
+from prong.runtime import result_pool
 from support import threads
 
 FOR_EVER = 2**46
@@ -261,7 +261,7 @@ def test_handlers_run_again_and_again_in_one_call():
 
 def test_a_handler_that_raises_while_a_result_is_made(monkeypatch):
     LANES(A, 1)
-    monkeypatch.setattr(recycling, "new_array", time_out)
+    monkeypatch.setattr(result_pool, "new_array", time_out)
     with pytest.raises(Timeout):
         LANES._call_in_python(A, 1)
 

@@ -86,7 +86,7 @@ def test_bad_count_is_named_and_changes_nothing(n, error):
 
 
 def test_import_is_light():
-    code = "import sys, prong.runtime.threads; assert not {'llvmlite', 'prong.pipeline'} & set(sys.modules)"
+    code = "import sys, prong.runtime.threads; assert not {'llvmlite', 'prong.compiler.pipeline'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, timeout=120)
 
 

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from prong.cache import libraries
 from prong.cache.policy import IMPORTED_AT
+from prong.target import libraries
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_SWITCHES = ("PRONG_", "NPY_")  # the second choose the loops of NumPy, whose bits compiled code follows
 _WITHOUT_EFFECT_ON_CODE = ("PRONG_CACHE_DIR", "PRONG_CACHE_MB", "PRONG_NUM_THREADS")
 
 Listing = tuple[tuple[str, int, int, int], ...]  # of each file: its path, size, and times of modification and change
@@ -20,7 +21,7 @@ def description() -> tuple[object, ...] | None:
     """None if Prong's files may not be the ones that are running."""
     if not _first_listing():
         return None
-    names = [name for name in os.environ if name.startswith("PRONG_") and name not in _WITHOUT_EFFECT_ON_CODE]
+    names = [name for name in os.environ if name.startswith(_SWITCHES) and name not in _WITHOUT_EFFECT_ON_CODE]
     switches = sorted((name, os.environ[name]) for name in names)
     return sys.version, np.__version__, sorted(libraries.bindings()), _first_listing(), switches
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from prong.cache import store
+from prong.target import memo
 
 IMPORTED_AT = time.time_ns()  # `import prong` imports this module
 
@@ -25,5 +26,8 @@ def is_in_use() -> bool:
     return _is_wanted.get() and store.size_limit() > 0
 
 
-def cached(name: str, build: Callable[[], bytes]) -> bytes:
-    return store.obtain(name, build) if is_in_use() else build()
+def _remembered(folder: str, description: object, build: Callable[[], bytes], even_if_off: bool) -> bytes:
+    return store.obtain(f"{folder}/{store.digest(description)}", build) if even_if_off or is_in_use() else build()
+
+
+memo.remembered = _remembered

@@ -5,6 +5,10 @@ The compiler is imported only in the last case. `compiled` is what the user hold
 which takes later calls of the same form.
 """
 
+from prong.abi.signature.keys import FOREIGN_ARRAYS
 from prong.dispatch.compiled import Compiled, jit
+from prong.dispatch.device_arrays import proxy_for
 
 __all__ = ["Compiled", "jit"]
+
+FOREIGN_ARRAYS.append(proxy_for)

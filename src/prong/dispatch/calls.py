@@ -4,7 +4,7 @@ import inspect
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from prong import places, signature
+from prong.abi import references, signature
 from prong.errors import CompileError, Span
 from prong.runtime.threads import get_num_threads
 
@@ -24,7 +24,7 @@ def bind(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     code = function.__code__
     if not kwargs and len(args) == code.co_argcount and not code.co_kwonlyargcount and not code.co_flags & _HAS_STARS:
         return args
-    bound = places.parameters_of(function).bind(*args, **kwargs)
+    bound = references.parameters_of(function).bind(*args, **kwargs)
     bound.apply_defaults()
     arguments = list(bound.arguments.values())
     if code.co_flags & inspect.CO_VARKEYWORDS:
@@ -39,7 +39,7 @@ def describe(function: FunctionType, arguments: tuple[Any, ...], opens_closures:
         for argument in arguments:
             keys.append(signature.describe(argument, leaves, opens_closures=opens_closures))
     except CompileError as error:
-        code, name = function.__code__, list(places.parameters_of(function).parameters)[len(keys)]
+        code, name = function.__code__, list(references.parameters_of(function).parameters)[len(keys)]
         at = Span(code.co_filename, code.co_firstlineno, code.co_name)
         raise CompileError(f"argument `{name}`: {error.summary}", at=at, fix=error.fix) from None
     return Call(arguments, tuple(keys), leaves, signature.small_extents(leaves), get_num_threads(), opens_closures)

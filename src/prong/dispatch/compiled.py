@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, SupportsIndex, TypeVa
 
 import numpy as np
 
-from prong import pickling, places
+from prong.abi import references
+from prong.abi.artifact import Form
 from prong.cache import policy
-from prong.dispatch import shipping, wrappers
+from prong.dispatch import pickling, source_transfer, wrappers
 from prong.dispatch.calls import Call
 from prong.dispatch.selection import Match, Selector
 from prong.dispatch.settings import ScheduleOption, Settings, check_option
-from prong.dispatch.supply import Supplier
+from prong.dispatch.variant_loader import VariantLoader
 from prong.errors import DeviceError
-from prong.runtime import locks
-from prong.variant import Form
+from prong.target import locks
 
 if TYPE_CHECKING:
-    from prong.entry.chain import Chain
-    from prong.report import Report
+    from prong.compiler.report import Report
+    from prong.dispatch.native_entries import Chain
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -36,20 +36,28 @@ class Compiled(Generic[P, R]):
     # Python finds `__call__` on the class. As a slot it gives each instance its own, with no Python frame on the way.
     # The others are slots so that `functools.wraps` does not copy them to a wrapper.
     __slots__ = (
-        "__call__", "__dict__", "__weakref__", "_chain", "_function", "_own_parcel", "_selector", "_settings",
-        "_supplier", "py_func",
+        "__call__",
+        "__dict__",
+        "__weakref__",
+        "_chain",
+        "_function",
+        "_loader",
+        "_own_payload",
+        "_selector",
+        "_settings",
+        "py_func",
     )  # fmt: skip
     __call__: Callable[P, R]
 
     def __init__(self, target: Callable[P, R], settings: Settings) -> None:
-        self.py_func: Callable[P, R] = places.uncompiled(target)
+        self.py_func: Callable[P, R] = references.uncompiled(target)
         self._function, self._settings = wrappers.function_for(self.py_func), settings
         functools.update_wrapper(self, self._function)
         self.__wrapped__, self.__doc__ = self.py_func, self.py_func.__doc__
-        self._supplier = Supplier(self._function, settings, shipping.text_of(self._function))
-        self._selector = Selector(self._supplier)
+        self._loader = VariantLoader(self._function, settings, source_transfer.text_of(self._function))
+        self._selector = Selector(self._loader)
         self._chain: Chain | None = None
-        self._own_parcel: pickling.Parcel | None = None
+        self._own_payload: pickling.PicklePayload | None = None
         self.__call__ = self._call_in_python
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
@@ -68,28 +76,28 @@ class Compiled(Generic[P, R]):
         found = pickling.named(function.__module__, function.__qualname__)
         if isinstance(found, Compiled) and found is not self and found.py_func is target:
             target = found  # the plain function has lost its name to that one
-        state = target, self._settings, shipping.to_send(function, self._supplier.source_text)
+        state = target, self._settings, source_transfer.to_send(function, self._loader.source_text)
         if found is not self:
             return pickling.owner_or_blank, (None, Compiled), state
         if int(protocol) < 4:  # which brought dotted names
             return function.__qualname__
-        self._parcel.pack(state)
-        return pickling.owner_or_blank, (self._parcel.label, Compiled), self._parcel.contents
+        self._payload.pack(state)
+        return pickling.owner_or_blank, (self._payload.label, Compiled), self._payload.contents
 
     def __setstate__(self, state: Any) -> None:
         if not hasattr(self, "py_func"):  # else it was found by its name
             target, settings, texts = state() if callable(state) else state
             Compiled.__init__(self, target, settings)
-            shipping.receive(self._function, texts)
-            self._supplier.source_text = shipping.text_of(self._function)
+            source_transfer.receive(self._function, texts)
+            self._loader.source_text = source_transfer.text_of(self._function)
 
     @property
-    def _parcel(self) -> pickling.Parcel:
-        if self._own_parcel is None:
+    def _payload(self) -> pickling.PicklePayload:
+        if self._own_payload is None:
             with locks.COMPILING:
                 name = self._function.__module__, self._function.__qualname__
-                self._own_parcel = self._own_parcel or pickling.Parcel(self, *name)
-        return self._own_parcel
+                self._own_payload = self._own_payload or pickling.PicklePayload(self, *name)
+        return self._own_payload
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -125,39 +133,39 @@ class Compiled(Generic[P, R]):
         chain = self._chain or self._new_chain()
         if chain.lacks(variant, form, arrays):
             with locks.COMPILING:
-                self.__call__ = chain.add(variant, form, lambda: self._supplier.entry(variant, form, arrays))
+                self.__call__ = chain.add(variant, form, lambda: self._loader.entry(variant, form, arrays))
 
     def _new_chain(self) -> Chain:
         with locks.COMPILING:  # so that no fork lands in the middle of the import
-            from prong.entry.chain import Chain
+            from prong.dispatch.native_entries import Chain
 
             self._chain = self._chain or Chain(self._call_in_python)
             return self._chain
 
     def explain(self, *args: P.args, **kwargs: P.kwargs) -> Report:
         """A report on the code for these arguments. It compiles and does not run."""
-        from prong.report import Report
+        from prong.compiler.report import Report
 
         with policy.wanting(self._settings.cache):
             call, match = self._selector.resolve(args, kwargs)
             self._add_entry(call, match, len(args), tuple(kwargs))  # so that the call has nothing left to compile
-        return Report(self._supplier.compilation(call, match.variant), match.arena_bytes)
+        return Report(self._loader.compilation(call, match.variant), match.arena_bytes)
 
     def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:
         """The IR as text, after the pass named or at the end."""
         call, match = self._selector.resolve(args, kwargs)
-        return self._supplier.ir(call, match.variant, after)
+        return self._loader.ir(call, match.variant, after)
 
     def source(self, *args: Any, kind: str = "llvm", **kwargs: Any) -> str:
         """The host's code as `"llvm"`, before LLVM has optimized it, or `"asm"`; the kernels as `"cuda"` or `"ptx"`."""
         from prong.runtime.cuda.nvrtc import ptx
-        from prong.runtime.machine import assembly
+        from prong.target.llvm import assembly
 
         check_option("kind", kind, ("llvm", "asm", "cuda", "ptx"))
         call, match = self._selector.resolve(args, kwargs)
-        module = self._supplier.compilation(call, match.variant).module
+        module = self._loader.compilation(call, match.variant).module
         if kind in ("llvm", "asm"):
-            return module.text() if kind == "llvm" else assembly(module.text())
+            return module.text() if kind == "llvm" else assembly(module.text(), module.target)
         if module.cuda is None:
             raise DeviceError(f'there is no {kind} source, since nothing runs on the GPU: compile with device="cuda"')
         return module.cuda if kind == "cuda" else ptx(module.cuda)

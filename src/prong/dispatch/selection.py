@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from prong import signature
+from prong.abi import signature
 from prong.cache import policy
 from prong.dispatch import calls
 from prong.dispatch.calls import Call
-from prong.dispatch.supply import Supplied, Supplier
+from prong.dispatch.variant import Variant
+from prong.dispatch.variant_loader import VariantLoader
 from prong.errors import CompileError
-from prong.runtime import locks
+from prong.target import locks
 
 _MOST_SPECULATIONS = 4  # for one signature; then a general variant serves
 _MOST_SPECIALIZATIONS = 4  # sets of small extents, for one signature
@@ -17,7 +18,7 @@ _MOST_VARIANTS = 64  # for one signature, and signatures for one function; the o
 
 
 class Match(NamedTuple):
-    variant: Supplied
+    variant: Variant
     leaves: list[Any]
     values: list[Any]
     arena_bytes: int
@@ -27,8 +28,8 @@ class Match(NamedTuple):
 class _Family:
     """The variants for one signature, by their small extents."""
 
-    variants: dict[tuple[int, ...] | None, list[Supplied]] = field(default_factory=dict)
-    without_arena: list[Supplied] = field(default_factory=list)
+    variants: dict[tuple[int, ...] | None, list[Variant]] = field(default_factory=dict)
+    without_arena: list[Variant] = field(default_factory=list)
     needs_whole_closures: bool = False  # so another family serves its calls
 
     def bucket_for(self, extents: tuple[int, ...] | None) -> tuple[int, ...] | None:
@@ -38,8 +39,8 @@ class _Family:
 
 
 class Selector:
-    def __init__(self, supplier: Supplier) -> None:
-        self._supplier, self._function = supplier, supplier.function
+    def __init__(self, loader: VariantLoader) -> None:
+        self._loader, self._function = loader, loader.function
         self._families: dict[signature.Key, _Family] = {}
 
     def resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Call, Match]:
@@ -64,18 +65,18 @@ class Selector:
         variants = family.variants.setdefault(bucket, []) if uses_arena else family.without_arena
         if match := _first_match(variants, call):
             return match
-        with locks.COMPILING, policy.wanting(self._supplier.settings.cache):
+        with locks.COMPILING, policy.wanting(self._loader.settings.cache):
             return _first_match(variants, call) or self._add_variant(call, variants, bucket is not None, uses_arena)
 
     def _family_of(self, call: Call) -> _Family:
         return self._families.get(call.key) or self._families.setdefault(call.key, _Family())
 
-    def _add_variant(self, call: Call, variants: list[Supplied], specializes: bool, uses_arena: bool) -> Match:
+    def _add_variant(self, call: Call, variants: list[Variant], specializes: bool, uses_arena: bool) -> Match:
         # Small calls have their own allowance, so that edge cases cannot use up that of the calls where speed matters.
         leaves, is_large = call.leaves, signature.is_large(call.leaves)
         rivals = [v for v in variants if v.is_for_large_calls == is_large and v.leaves_if_current(leaves) is not None]
         self._note_changed_floats(self._family_of(call))
-        variant = self._supplier.variant(call, len(rivals) < _MOST_SPECULATIONS, specializes, uses_arena)
+        variant = self._loader.variant(call, len(rivals) < _MOST_SPECULATIONS, specializes, uses_arena)
         variants[:] = sorted([*variants[1 - _MOST_VARIANTS :], variant], key=lambda v: not v.speculates)
         for stale in list(self._families)[:-_MOST_VARIANTS]:
             del self._families[stale]
@@ -87,10 +88,10 @@ class Selector:
     def _note_changed_floats(self, family: _Family) -> None:
         """A float is a constant until it is seen to change. From then on it is passed, which gives the same bits."""
         variants = [variant for bucket in list(family.variants.values()) for variant in bucket]
-        self._supplier.changing_floats |= {w.name for v in variants for w in v.watches if w.has_new_floats()}
+        self._loader.changing_floats |= {w.name for v in variants for w in v.guards if w.has_new_floats()}
 
 
-def _first_match(variants: list[Supplied], call: Call) -> Match | None:
+def _first_match(variants: list[Variant], call: Call) -> Match | None:
     for variant in variants:
         if not variant.serves_large_calls and signature.is_large(call.leaves):
             continue

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from prong import places, signature
+from prong.abi import references, signature
 
 
 def function_for(target: Callable[..., Any]) -> FunctionType:
     """A decorator's wrapper is a function in its own right, and is compiled as one."""
-    if isinstance(target, FunctionType) and not places.is_under_errstate(target):
+    if isinstance(target, FunctionType) and not references.is_under_errstate(target):
         return target
     inner = _inner(target)
-    function_for(places.uncompiled(inner))  # so that a refusal comes now, and names what is at fault
+    function_for(references.uncompiled(inner))  # so that a refusal comes now, and names what is at fault
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         return target(*args, **kwargs)
@@ -38,7 +38,7 @@ def hint_for(function: FunctionType) -> str | None:
 def _inner(target: Any) -> Any:
     """What it calls, for the wrappers that the front end sees through."""
     cls = type(target)
-    if places.is_under_errstate(target):
+    if references.is_under_errstate(target):
         return target.__wrapped__
     if cls is functools.partial:
         return target.func

@@ -20,14 +20,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from prong.runtime import machine
+from prong.abi.routines.table import NO_MEMORY
+from prong.runtime import loader
+from prong.target.locks import once
 
 _ROUTINES = ("sgemm", "dgemm", "sgemv", "dgemv")
 _RTLD_DI_LINKMAP, _RTLD_DL_SYMENT, _DT_FINI_ARRAYSZ = 2, 1, 28  # from dlfcn.h and elf.h
 
 MOST_CALLERS = 120
 WRAPPERS = ("prong_blas_acquire", "prong_call_gufunc")
-NO_MEMORY = -1  # from `prong_call_gufunc`, which otherwise gives whether LAPACK failed
 
 
 def symbols() -> dict[str, int]:
@@ -44,9 +45,9 @@ def wrappers() -> dict[str, int]:
     return {name: _wrappers().address(name) for name in WRAPPERS}
 
 
-@machine.once
-def _wrappers() -> machine.NativeModule:
-    module = machine.load_permanently(
+@once
+def _wrappers() -> loader.NativeModule:
+    module = loader.load_permanently(
         "blas.ll",
         own_slots=MOST_CALLERS,
         numpy_slots=48,  # its OpenBLAS has up to 64 threads of its own, and other callers
@@ -58,7 +59,7 @@ def _wrappers() -> machine.NativeModule:
     return module
 
 
-@machine.once
+@once
 def _library() -> ctypes.CDLL:
     # NumPy's own OpenBLAS must have read the environment before it changes.
     importlib.import_module("numpy")

@@ -60,7 +60,7 @@ declare void @prong_start_sweeper_if_due()
 
 define ptr @prong_enter(ptr %state, ptr %args, i64 %count, ptr %keywords) nounwind {
 entry:
-  %objects = getelementptr i8, ptr %state, i64 $items
+  %objects = getelementptr i8, ptr %state, i64 $tuple_items
   %record_at = getelementptr %Objects, ptr %objects, i64 0, i32 1
   %record = load ptr, ptr %record_at
   %plan_at = getelementptr i8, ptr %record, i64 $payload
@@ -224,7 +224,7 @@ entry:
   br i1 %empty, label %none, label %measure
 measure:
   %last = sub i64 %length, 1
-  %items_at = getelementptr i8, ptr %idle, i64 $items
+  %items_at = getelementptr i8, ptr %idle, i64 $list_items
   %items = load ptr, ptr %items_at
   %workspace_at = getelementptr ptr, ptr %items, i64 %last
   %workspace = load ptr, ptr %workspace_at

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from ctypes import c_char_p, c_int, c_void_p, py_object
 from typing import Any
 
-from prong.runtime import cpython, heap, machine, recycling, threads
+from prong.runtime import heap, loader, result_pool, threads
+from prong.target import cpython
+from prong.target.locks import once
 
 _FAST_CALL_WITH_KEYWORDS = 0x82
 
@@ -29,32 +31,33 @@ def builtin(state: tuple[object, ...]) -> Callable[..., Any]:
     return made
 
 
-@machine.once
+@once
 def _new_builtin() -> Callable[..., Any]:
     return cpython.api("PyCFunction_NewEx", py_object, c_void_p, py_object, c_void_p)
 
 
-@machine.once
+@once
 def _definition() -> _MethodDefinition:
     definition = _MethodDefinition(b"compiled", _module().address("prong_enter"), _FAST_CALL_WITH_KEYWORDS, None)
     ctypes.pythonapi.Py_IncRef(py_object(definition))  # functions point to it, even while the interpreter ends
     return definition
 
 
-@machine.once
-def _module() -> machine.NativeModule:
+@once
+def _module() -> loader.NativeModule:
     imported = {
         "prong_threads": ctypes.addressof(threads.COUNT),
-        "prong_new_array": recycling.address("prong_new_array"),
-        "prong_start_sweeper_if_due": recycling.address("prong_start_sweeper_if_due"),
+        "prong_new_array": result_pool.address("prong_new_array"),
+        "prong_start_sweeper_if_due": result_pool.address("prong_start_sweeper_if_due"),
     }
-    return machine.load_permanently(
+    return loader.load_permanently(
         "entry.ll",
         cpython.numpy_symbols() | imported,
         quickly=True,
         payload=cpython.PAYLOAD,
         length=cpython.LENGTH,
-        items=cpython.ITEMS,
+        tuple_items=cpython.TUPLE_ITEMS,
+        list_items=cpython.LIST_ITEMS,
         writeable=cpython.WRITEABLE,
         equal=cpython.EQUAL,
         cached_bytes=heap.CACHED_BYTES,

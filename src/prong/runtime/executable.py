@@ -1,26 +1,22 @@
-"""Link a function's machine code, and call it. `backends/cpu/module.py` lays out the frame."""
+"""Link a function's machine code, and call it. `abi/frame.py` lays out the frame."""
 
 import ctypes
-import os
 import struct
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.errors import Span
-from prong.results import Outcome, Recipe
-from prong.runtime import blas, heap, pool, recycling, routines, signals, sweeper
-from prong.runtime.machine import NativeModule, ObjectCode, once
+from prong.abi.artifact import Elements, HostBinary
+from prong.abi.frame import SITE_BITS, SWEEPER
+from prong.abi.results import Outcome, Recipe
+from prong.runtime import blas, heap, pool, result_pool, routines, signals, sweeper
+from prong.runtime.loader import NativeModule
 from prong.runtime.workspace import Workspace
+from prong.target.locks import once
 
-Elements = tuple[tuple[np.dtype[Any], int], ...]  # the dtype and rank of each result array
-
-# The frame's first word is 0, or has a failure's number in its low bits, or is negative for an exception of Python's.
-SITE_BITS = 20
 _HEADER = "qQQqQq"
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
 
@@ -36,7 +32,7 @@ def _new_result(arguments: int) -> None:
     words = ctypes.cast(words_at, ctypes.POINTER(ctypes.c_int64))
     shape = words[1 : 1 + rank]
     try:
-        owners.append(np.zeros(shape, dtype) if zeroed else recycling.new_array(shape, dtype, size))
+        owners.append(np.zeros(shape, dtype) if zeroed else result_pool.new_array(shape, dtype, size))
         words[0] = owners[-1].ctypes.data
     except (MemoryError, ValueError):
         words[0] = 0
@@ -47,44 +43,6 @@ def _new_result_address() -> int:
     return signals.new_result_callback(_new_result)
 
 
-class Failure(NamedTuple):
-    """What a failed check raises."""
-
-    error: type[BaseException]
-    message: str | None
-    verbatim: bool  # the user wrote the message, so the line number is not added to it
-    span: Span
-    values: str  # those that fill in the message, as a format for `struct`
-    are_bools: tuple[bool, ...]
-
-    def exception(self, words: Sequence[Any]) -> BaseException:
-        values = [bool(word) if is_bool else word for is_bool, word in zip(self.are_bools, words, strict=True)]
-        keeps_message = self.verbatim or self.error is FloatingPointError  # which only its words tell apart
-        if self.message is not None and not keeps_message:
-            place = f"{os.path.basename(self.span.file)}, line {self.span.line}"
-            return self.error(f"{self.message.format(*values)} ({place})")
-        error = self.error() if self.message is None else self.error(self.message.format(*values))
-        error.add_note(f"raised in compiled code: {self.span}")
-        return error
-
-
-@dataclass(frozen=True)
-class Image:
-    """A function for the CPU, as data that holds no address."""
-
-    code: ObjectCode
-    entry: str
-    imports: tuple[str, ...]
-    inputs: str  # the parameters' words, as a format for `struct`
-    outputs: str
-    values_word: int  # where a failed check's values go
-    failures: tuple[Failure, ...]
-    result_elements: Elements
-
-    def load(self) -> "Executable":
-        return Executable(self)
-
-
 def _symbols(imports: Sequence[str]) -> dict[str, int]:
     symbols: dict[str, int] = {}
     for prefixes, addresses in (
@@ -92,7 +50,7 @@ def _symbols(imports: Sequence[str]) -> dict[str, int]:
         (signals.NAMES, signals.symbols),
         (("prong_heap",), heap.symbols),
         (("prong_sgem", "prong_dgem"), blas.symbols),
-        ((sweeper.SYMBOL,), sweeper.symbols),
+        ((SWEEPER,), sweeper.symbols),
         (blas.WRAPPERS, blas.wrappers),
     ):
         if any(name.startswith(prefixes) for name in imports):
@@ -101,13 +59,13 @@ def _symbols(imports: Sequence[str]) -> dict[str, int]:
 
 
 class Executable:
-    def __init__(self, image: Image, symbols: Mapping[str, int] = {}) -> None:
-        self.image, self._native = image, NativeModule(image.code, {**_symbols(image.imports), **symbols})
-        self.address = self._native.address(image.entry)
-        self.words = image.values_word + max((len(site.values) for site in image.failures), default=0)  # in a frame
-        self.uses_heap = any(name.startswith("prong_heap") for name in image.imports)
+    def __init__(self, binary: HostBinary, symbols: Mapping[str, int] = {}) -> None:
+        self.binary, self._native = binary, NativeModule(binary.code, {**_symbols(binary.imports), **symbols})
+        self.address = self._native.address(binary.entry)
+        self.words = binary.values_word + max((len(site.values) for site in binary.failures), default=0)  # in a frame
+        self.uses_heap = any(name.startswith("prong_heap") for name in binary.imports)
         self._entry, self._frame_type = _Entry(self.address), ctypes.c_int64 * self.words
-        self._inputs, self._outputs = struct.Struct(_HEADER + image.inputs), struct.Struct(image.outputs)
+        self._inputs, self._outputs = struct.Struct(_HEADER + binary.inputs), struct.Struct(binary.outputs)
 
     def run(
         self, values: Sequence[Any], owners: list[NDArray[Any]], recipe: Recipe, workspace: Workspace, threads: int
@@ -118,7 +76,7 @@ class Executable:
         heaps = workspace.heaps_for(threads) if self.uses_heap else None
         header = 0, workspace.arena, heaps.address if heaps else 0, threads, _new_result_address()
         self._inputs.pack_into(frame, 0, *header, sys.getrecursionlimit(), *values)
-        _RUNNING[address] = self.image.result_elements, owners
+        _RUNNING[address] = self.binary.result_elements, owners
         try:
             self._entry(address)
             return self.finish(address, owners, recipe, heaps)
@@ -133,7 +91,7 @@ class Executable:
         if frame[0] < 0:
             signals.raise_kept(address)
         if frame[0]:
-            failure = self.image.failures[frame[0] % 2**SITE_BITS - 1]
-            raise failure.exception(struct.unpack_from(failure.values, frame, 8 * self.image.values_word))
+            failure = self.binary.failures[frame[0] % 2**SITE_BITS - 1]
+            raise failure.exception(struct.unpack_from(failure.values, frame, 8 * self.binary.values_word))
         results = self._outputs.unpack_from(frame, self._inputs.size)
         return recipe.build(Outcome(results, owners, heaps.block_at if heaps else lambda _: None))

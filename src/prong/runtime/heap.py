@@ -12,9 +12,10 @@ import weakref
 from collections.abc import Callable
 from ctypes import c_int64, c_void_p
 
-from prong.runtime import machine, sweeper
+from prong.abi.frame import HEAP_BYTES
+from prong.runtime import loader, sweeper
+from prong.target.locks import once
 
-HEAP_BYTES = 2 * machine.CACHE_LINE  # lines are fetched in pairs, and so that neighbouring threads share none
 CACHED_BLOCKS = 64  # the most freed blocks that one heap keeps
 CACHED_BYTES = 64 << 20  # the most that all the heaps of a `Heaps` keep after `reset`
 
@@ -58,9 +59,9 @@ def _free(reset: Callable[[int, int, int], object], address: int, count: int, _s
     reset(address, count, 0)
 
 
-@machine.once
-def _module() -> machine.NativeModule:
-    return machine.load_permanently(
+@once
+def _module() -> loader.NativeModule:
+    return loader.load_permanently(
         "heap.ll",
         sweeper.symbols(),
         heap_bytes=HEAP_BYTES,

@@ -12,8 +12,10 @@ import signal
 import sys
 import time
 
-from prong.runtime import machine, signals
+from prong.runtime import loader, signals
 from prong.runtime.threads import MAX_THREADS
+from prong.target.host import host
+from prong.target.locks import once
 
 _SPIN_HINTS = {"x86_64": "call void @llvm.x86.sse2.pause()", "aarch64": "call void @llvm.aarch64.hint(i32 1)"}
 
@@ -23,10 +25,10 @@ def symbols() -> dict[str, int]:
     return {"prong_parallel": _pool().address("prong_parallel")}
 
 
-@machine.once
-def _pool() -> machine.NativeModule:
-    architecture = machine.host().triple.partition("-")[0].replace("arm64", "aarch64")
-    pool = machine.load_permanently(
+@once
+def _pool() -> loader.NativeModule:
+    architecture = host().triple.partition("-")[0].replace("arm64", "aarch64")
+    pool = loader.load_permanently(
         "pool.ll",
         signals.symbols(),
         max_threads=MAX_THREADS,

@@ -6,7 +6,8 @@ import signal
 import threading
 from collections.abc import Callable
 
-from prong.runtime import machine
+from prong.runtime import loader
+from prong.target.locks import once
 
 NAMES = ("prong_watched", "prong_attend", "prong_call_python")
 
@@ -28,9 +29,9 @@ def new_result_callback(new_result: Callable[[int], None]) -> int:
     return _module().address("prong_new_result")
 
 
-@machine.once
-def _module() -> machine.NativeModule:
-    module = machine.load_permanently("signals.ll", sig_setmask=int(signal.SIG_SETMASK))
+@once
+def _module() -> loader.NativeModule:
+    module = loader.load_permanently("signals.ll", sig_setmask=int(signal.SIG_SETMASK))
     reset = ctypes.PYFUNCTYPE(None, ctypes.c_ulong)(module.address("prong_signals_reset"))
     reset(threading.main_thread().ident)
     os.register_at_fork(after_in_child=lambda: reset(threading.get_ident()))

@@ -14,14 +14,15 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from prong.abi.frame import SWEEPER
+
 LEAST_BYTES = 8 << 20  # less than this may be kept for good
-SYMBOL = "prong_sweeper"
 
 _SECONDS = 1.0
 
 
 class _State(ctypes.Structure):
-    """As `%Sweeper` in `recycling.ll`. Only `bytes` is written without the GIL."""
+    """As `%Sweeper` in `result_pool.ll`. Only `bytes` is written without the GIL."""
 
     _fields_ = (("bytes", ctypes.c_int64), ("is_running", ctypes.c_int64), ("start", ctypes.py_object))
 
@@ -31,11 +32,11 @@ SWEEPS: list[Callable[[], bool]] = []
 
 
 def symbols() -> dict[str, int]:
-    return {SYMBOL: ctypes.addressof(STATE)}
+    return {SWEEPER: ctypes.addressof(STATE)}
 
 
 def start_if_due() -> None:
-    """As `prong_start_sweeper_if_due` in `recycling.ll`."""
+    """As `prong_start_sweeper_if_due` in `result_pool.ll`."""
     if STATE.bytes >= LEAST_BYTES and not STATE.is_running:
         STATE.is_running = True
         try:

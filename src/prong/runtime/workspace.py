@@ -13,7 +13,7 @@ import numpy as np
 
 from prong.runtime import sweeper
 from prong.runtime.heap import Heaps
-from prong.runtime.machine import CACHE_LINE
+from prong.target.description import CACHE_LINE
 
 _MOST_KEPT = 2**30
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from prong.errors import DeviceError
-from prong.runtime import machine
+from prong.runtime import loader
 from prong.runtime.cuda import emulator, memory, session
 from prong.runtime.cuda.arrays import DeviceArray
 from runtime.cuda.harness import BASICS, counted, fetch, launch, load, run, upload
@@ -55,7 +55,7 @@ def test_compiled_code_links_against_the_symbols():
       %status = call i32 @prong_cuda_download(ptr %s, i64 3, ptr %host, ptr %device, i64 16)
       ret i32 %status
     }"""
-    module, host = machine.NativeModule(text, session.symbols()), np.ones(3)
+    module, host = loader.NativeModule(text, session.symbols()), np.ones(3)
     clear = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)(module.address("clear"))
     with session.running() as s:
         assert clear(s.address, host.ctypes.data) == 0

@@ -6,8 +6,8 @@ import ctypes
 import importlib
 
 from prong.errors import DeviceError
-from prong.runtime import machine
 from prong.runtime.cuda import driver, emulator
+from prong.target.locks import once
 
 FUNCTIONS = ("cublasCreate_v2", "cublasSetStream_v2", "cublasSgemm_v2_64", "cublasDgemm_v2_64")
 _ALLOCATION_FAILED = 3
@@ -26,7 +26,7 @@ def error(name: str, status: int) -> Exception:
     return DeviceError(f"{name.partition('_')[0]} failed with cuBLAS status {status}")
 
 
-@machine.once
+@once
 def _installed() -> ctypes.CDLL | None:
     try:
         found = importlib.import_module("cuda.pathfinder").load_nvidia_dynamic_lib("cublas")

@@ -86,10 +86,10 @@ def make(contents: Contents, ordinal: int, owner: object, max_version: tuple[int
     NumPy makes it, of an array that is never read, and only the device is then changed. The deleter is therefore
     NumPy's, which may be called from any thread and while an exception is in flight, as one in Python may not.
     """
-    stand_in = np.asarray(_HostView(contents, owner))
+    proxy = np.asarray(_HostView(contents, owner))
     is_versioned = max_version is not None and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
-    capsule = stand_in.__dlpack__(max_version=max_version) if is_versioned else stand_in.__dlpack__()
-    del stand_in  # a debugger that printed it would crash
+    capsule = proxy.__dlpack__(max_version=max_version) if is_versioned else proxy.__dlpack__()
+    del proxy  # a debugger that printed it would crash
     tensor, _ = _open(capsule)
     tensor.data, tensor.device_type, tensor.device_id = contents.address, CUDA, ordinal
     return capsule

@@ -15,8 +15,8 @@ from ctypes import byref, c_char_p, c_int, c_size_t, c_ubyte, c_uint, c_void_p
 from typing import Any
 
 from prong.errors import DeviceError
-from prong.runtime import machine
 from prong.runtime.cuda import emulator
+from prong.target.locks import once
 
 ORDINAL = 0  # CUDA_VISIBLE_DEVICES chooses which GPU that is
 OUT_OF_MEMORY = 2
@@ -168,7 +168,7 @@ class Driver:
 _loaded: list[Driver] = []
 
 
-@machine.once
+@once
 def load() -> Driver:
     """The process's driver. `PRONG_CUDA` is read until one has been loaded."""
     emulated = is_emulated()

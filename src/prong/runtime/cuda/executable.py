@@ -1,45 +1,35 @@
 """Link a function that uses the GPU, and call it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from prong.residents import StandIn
-from prong.results import Outcome, Place, Recipe, is_same_array
-from prong.runtime import formulas
+from prong.abi import formulas
+from prong.abi.artifact import GpuBinary
+from prong.abi.device_arrays import DeviceProxy
+from prong.abi.results import ArrayLayout, Outcome, Recipe, is_same_array
 from prong.runtime.cuda import arrays, session
 from prong.runtime.cuda.arrays import DeviceArray
 from prong.runtime.cuda.kernels import Kernels
-from prong.runtime.executable import Executable, Image
+from prong.runtime.executable import Executable
 from prong.runtime.workspace import ArenaRefused, Workspace
 
 
-@dataclass(frozen=True)
-class GpuImage:
-    host: Image  # its last parameter is the session
-    source: str
-    kernels: tuple[str, ...]
-    arena_bytes: str  # a formula of the parameters
-
-    def load(self) -> "GpuExecutable":
-        return GpuExecutable(self)
-
-
 class GpuExecutable:
-    def __init__(self, image: GpuImage) -> None:
-        self._kernels = Kernels(image.source, image.kernels, wants_blas="prong_cuda_gemm" in image.host.imports)
-        self._host = Executable(image.host, session.symbols())
-        self._arena_bytes = formulas.defined(image.arena_bytes)
+    def __init__(self, binary: GpuBinary) -> None:
+        self._kernels = Kernels(binary.source, binary.kernels, wants_blas="prong_cuda_gemm" in binary.host.imports)
+        self._host = Executable(binary.host, session.symbols())
+        self._arena_bytes = formulas.defined(binary.arena_bytes)
 
     def run(
         self, values: Sequence[Any], owners: list[NDArray[Any]], recipe: Recipe, workspace: Workspace, threads: int
     ) -> Any:
-        residents = [owner for owner in owners if isinstance(owner, StandIn)]
-        on_host = [owner for owner in owners if not isinstance(owner, StandIn)]
+        residents = [owner for owner in owners if isinstance(owner, DeviceProxy)]
+        on_host = [owner for owner in owners if not isinstance(owner, DeviceProxy)]
         has_started = False
         try:
             with session.running(self._kernels, *self._arena_bytes(*values)) as device:
@@ -60,14 +50,14 @@ class GpuExecutable:
 class _OnGpu:
     """Builds results as arrays of the library that the first argument on the GPU came from."""
 
-    def __init__(self, recipe: Recipe, device: session.Session, residents: Sequence[StandIn]) -> None:
+    def __init__(self, recipe: Recipe, device: session.Session, residents: Sequence[DeviceProxy]) -> None:
         self._recipe, self._device, self._residents = recipe, device, residents
         self._moved: dict[int, DeviceArray] = {}  # by the start of a block of the heap
 
     def build(self, outcome: Outcome) -> Any:
         return self._recipe.build(replace(outcome, elsewhere=self._array_at))
 
-    def _array_at(self, place: Place, dtype: np.dtype[Any], may_be_owner: bool) -> Any:
+    def _array_at(self, place: ArrayLayout, dtype: np.dtype[Any], may_be_owner: bool) -> Any:
         for resident in self._residents if may_be_owner else ():
             if is_same_array(resident, place, dtype):
                 return resident.original

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Sequence
 
-from prong.cache import policy, store
 from prong.runtime.cuda import cublas, driver, emulator, nvrtc
+from prong.target import memo
 
 
 class Kernels:
@@ -34,5 +34,5 @@ class Kernels:
 def _image(gpu: driver.Driver, source: str) -> bytes:
     if gpu.is_emulated:
         return emulator.image(source)
-    name = f"cuda/{store.digest((source, gpu.architecture, nvrtc.version(), nvrtc.OPTIONS))}"
-    return policy.cached(name, lambda: nvrtc.image(source, gpu.architecture))
+    key = source, gpu.architecture, nvrtc.version(), nvrtc.OPTIONS
+    return memo.remembered("cuda", key, lambda: nvrtc.image(source, gpu.architecture), False)

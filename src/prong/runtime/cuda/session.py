@@ -13,9 +13,10 @@ from ctypes import c_int32, c_int64, c_uint64, c_void_p
 from typing import Any, Protocol
 
 from prong.errors import DeviceError
-from prong.runtime import machine
+from prong.runtime import loader
 from prong.runtime.cuda import cublas, driver, emulator, memory
 from prong.runtime.cuda.kernels import Kernels
+from prong.target.locks import once
 
 STREAMS = 4
 RECORD_WORDS = 16
@@ -238,13 +239,13 @@ def _fill(variable: str, function: Any) -> None:
     c_void_p.from_address(_module().address(variable)).value = ctypes.cast(function, c_void_p).value
 
 
-@machine.once
+@once
 def _link_driver() -> None:
     _link(driver.load().library, _DRIVER_CALLS)
     _fill("relieve", _relieve)
 
 
-@machine.once
+@once
 def _entry_points() -> dict[str, Callable[..., Any]]:
     return {
         name: ctypes.CFUNCTYPE(result, c_void_p, *[c_int64] * count)(_module().address(f"prong_cuda_{name}"))
@@ -252,8 +253,8 @@ def _entry_points() -> dict[str, Callable[..., Any]]:
     }
 
 
-@machine.once
-def _module() -> machine.NativeModule:
-    return machine.load_permanently(
+@once
+def _module() -> loader.NativeModule:
+    return loader.load_permanently(
         "cuda/session.ll", event_flags=driver.EVENT_DISABLE_TIMING, out_of_memory=driver.OUT_OF_MEMORY
     )

@@ -20,9 +20,9 @@ from contextlib import contextmanager
 from ctypes import c_uint64
 from pathlib import Path
 
-from prong.cache import policy, store
 from prong.errors import DeviceError
-from prong.runtime import machine
+from prong.target import memo
+from prong.target.locks import once
 
 _FOLDER = Path(__file__).parent
 _FLAGS = ("-std=c++17", "-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-fvisibility=hidden", "-fPIC", "-shared")
@@ -74,7 +74,7 @@ def poison(address: int, size: int) -> None:
     library().prong_poison(c_uint64(address), c_uint64(size))
 
 
-@machine.once
+@once
 def library() -> ctypes.CDLL:
     """The stand-in for libcuda and libcublas."""
     with tempfile.NamedTemporaryFile(prefix="prong-emulator-", suffix=".so") as file:
@@ -85,9 +85,7 @@ def library() -> ctypes.CDLL:
 
 def library_image() -> bytes:
     """It takes seconds to build and holds nothing of the user's, so it is stored even if the cache is off."""
-    text = '#include "library.cpp"\n'
-    name = _name_in_cache(text, _LIBRARY_FLAGS, _sources())
-    return store.obtain(name, lambda: _compile(text, _LIBRARY_FLAGS, "the CUDA emulator"))
+    return _built('#include "library.cpp"\n', _LIBRARY_FLAGS, _sources(), "the CUDA emulator", even_if_off=True)
 
 
 @functools.lru_cache(maxsize=32)
@@ -95,8 +93,7 @@ def image(source: str) -> bytes:
     """CUDA source, compiled to what the emulated `cuModuleLoadData` takes."""
     exports = [f"PRONG_KERNEL({name}, {bound or 1024})\n" for bound, name in _KERNEL.findall(source)]
     text = f'#include "prelude.h"\n#line 1 "kernels.cu"\n{source}\n{"".join(exports)}'
-    name = _name_in_cache(text, _KERNEL_FLAGS, _sources("interface.h", "prelude.h"))
-    return policy.cached(name, lambda: _compile(text, _KERNEL_FLAGS, "the kernels for the emulator"))
+    return _built(text, _KERNEL_FLAGS, _sources("interface.h", "prelude.h"), "the kernels for the emulator")
 
 
 def _words(function_name: str, count: int) -> ctypes.Array[c_uint64]:
@@ -111,9 +108,9 @@ def _sources(*names: str) -> str:
     return "".join(path.read_text(encoding="utf-8") for path in paths)
 
 
-def _name_in_cache(text: str, flags: Sequence[str], included: str) -> str:
-    toolchain = platform.machine(), platform.libc_ver(), os.environ.get("CXX", "")
-    return f"cuda/{store.digest((text, included, _FLAGS, flags, toolchain))}"
+def _built(text: str, flags: Sequence[str], included: str, what: str, even_if_off: bool = False) -> bytes:
+    key = text, included, _FLAGS, flags, platform.machine(), platform.libc_ver(), os.environ.get("CXX", "")
+    return memo.remembered("cuda", key, lambda: _compile(text, flags, what), even_if_off)
 
 
 def _compile(text: str, flags: Sequence[str], what: str) -> bytes:

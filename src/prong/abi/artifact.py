@@ -1,0 +1,131 @@
+"""What remains of a compilation: immutable data, which needs no compiler to be stored, tested and run."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prong.abi import formulas, signature
+from prong.abi.results import Recipe
+from prong.abi.signature import Guard
+from prong.errors import Span
+from prong.target.description import ObjectCode
+
+Elements = tuple[tuple[np.dtype[Any], int], ...]  # the dtype and rank of each result array
+
+
+class FailureRecord(NamedTuple):
+    """What a failed check raises."""
+
+    error: type[BaseException]
+    message: str | None
+    verbatim: bool  # the user wrote the message, so the line number is not added to it
+    span: Span
+    values: str  # those that fill in the message, as a format for `struct`
+    are_bools: tuple[bool, ...]
+
+    def exception(self, words: Sequence[Any]) -> BaseException:
+        values = [bool(word) if is_bool else word for is_bool, word in zip(self.are_bools, words, strict=True)]
+        keeps_message = self.verbatim or self.error is FloatingPointError  # which only its words tell apart
+        if self.message is not None and not keeps_message:
+            place = f"{os.path.basename(self.span.file)}, line {self.span.line}"
+            return self.error(f"{self.message.format(*values)} ({place})")
+        error = self.error() if self.message is None else self.error(self.message.format(*values))
+        error.add_note(f"raised in compiled code: {self.span}")
+        return error
+
+
+@dataclass(frozen=True)
+class HostBinary:
+    """A function for the CPU, as data that holds no address."""
+
+    code: ObjectCode
+    entry: str
+    imports: tuple[str, ...]
+    inputs: str  # the parameters' words, as a format for `struct`
+    outputs: str
+    values_word: int  # where a failed check's values go
+    failures: tuple[FailureRecord, ...]
+    result_elements: Elements
+
+
+@dataclass(frozen=True)
+class GpuBinary:
+    host: HostBinary  # its last parameter is the session
+    source: str
+    kernels: tuple[str, ...]
+    arena_bytes: str  # a formula of the parameters
+
+
+class Conditions(NamedTuple):
+    """`Artifact.test` as LLVM IR, for native entries."""
+
+    text: str
+    declarations: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Artifact:
+    binary: HostBinary | GpuBinary
+    recipe: Recipe
+    slots: tuple[int, ...]  # for each parameter, its place among the raw values of the leaves
+    written: tuple[int, ...]  # leaves
+    regions: tuple[tuple[int, ...], ...]  # the leaves in each
+    has_overlap: bool  # whether the example's arrays overlapped
+    tables: tuple[tuple[int, NDArray[Any]], ...]  # leaves, with the contents that the code is compiled for
+    test: str  # a formula from the parameters and the thread count: whether the assumptions hold, and the arena's size
+    conditions: Conditions | None  # None where the code can have no native entry
+
+    def allows_overlap(self, first: int, second: int) -> bool:
+        return any(first in region and second in region for region in self.regions)
+
+
+@dataclass(frozen=True)
+class Form:
+    """What the calls of one native entry have in common, beyond what their variant assumes."""
+
+    key: signature.Key
+    positional: int
+    keywords: tuple[str, ...]
+    extents: tuple[int, ...] | None  # from `signature.small_extents`
+    has_any_extents: bool  # the function gets no more specializations, so `extents` is not tested
+
+
+class EntryBinary(NamedTuple):
+    """A native entry before it is linked."""
+
+    code: ObjectCode
+    objects: tuple[object, ...]  # those that the code refers to, by position
+    owners: int  # how many slots, the first ones, hold arrays that a result may point into
+    slots: int
+
+
+class GuardTrace(NamedTuple):
+    """What one attempt of the front end asked about the leaves, and the answers.
+
+    A variant may admit calls that would answer otherwise. But their own code might round differently.
+    """
+
+    questions: str  # a formula
+    slots: tuple[int, ...]  # of its arguments, among the raw values
+    answers: tuple[bool, ...]
+    leaf_count: int
+    written: tuple[int, ...]
+    overlaps: tuple[tuple[int, int], ...]
+
+    def agrees_with(self, leaves: list[Any]) -> bool:
+        raw = signature.raw_values(leaves)
+        answers = formulas.defined(self.questions)(*(raw[slot] for slot in self.slots))
+        overlaps = signature.overlaps(leaves[: self.leaf_count], self.written)
+        return (tuple(map(bool, answers)), tuple(overlaps)) == (self.answers, self.overlaps)
+
+
+class Dependencies(NamedTuple):
+    """All that a compilation learned beyond the call's key."""
+
+    guards: Sequence[Guard]
+    unguarded: Sequence[Callable[[], Any]]
+    traces: tuple[GuardTrace, ...]

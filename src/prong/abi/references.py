@@ -1,0 +1,136 @@
+"""Where something outside a function is kept. Calling a reference reads it.
+
+References are data rather than closures, so that the native entry can read them without running Python.
+"""
+
+import builtins
+import ctypes
+import functools
+import inspect
+from dataclasses import dataclass
+from types import CellType, FunctionType
+from typing import Any
+
+import numpy as np
+
+MISSING = type("MISSING", (), {})  # what is read where a name is not bound
+
+ERROR_KINDS = ("divide", "over", "under", "invalid")  # of NumPy's error state, in its order of priority
+SILENT_MODES = ("ignore", "warn")
+_UNDER_ERRSTATE = np.errstate()(lambda: None).__code__
+
+
+@dataclass(frozen=True, eq=False)
+class Global:
+    names: dict[str, Any]
+    name: str
+
+    def __call__(self) -> object:
+        return self.names[self.name] if self.name in self.names else getattr(builtins, self.name, MISSING)
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    cell: CellType
+
+    def __call__(self) -> object:
+        try:
+            return self.cell.cell_contents
+        except ValueError:
+            return MISSING
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    owner: object
+    name: str
+
+    def __call__(self) -> object:
+        return getattr(self.owner, self.name, MISSING)
+
+
+@dataclass(frozen=True, eq=False)
+class CodeOf:
+    function: FunctionType
+
+    def __call__(self) -> object:
+        return self.function.__code__
+
+
+@dataclass(frozen=True, eq=False)
+class Default:
+    function: FunctionType
+    name: str
+
+    def __call__(self) -> object:
+        return defaults_of(self.function).get(self.name, MISSING)
+
+
+@dataclass(frozen=True, eq=False)
+class PartsOf:
+    wrapper: "functools.partial[Any] | np.vectorize"
+
+    def __call__(self) -> object:
+        held = self.wrapper
+        if isinstance(held, np.vectorize):
+            return held.pyfunc, held.otypes
+        return held.func, *held.args, *held.keywords, *held.keywords.values()
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorModes:
+    """NumPy's mode for each kind of error, in one string. Unless it is `exact`, the silent modes all read alike."""
+
+    exact: bool
+
+    def __call__(self) -> object:
+        state: Any = np.geterr()
+        modes = (state[kind] for kind in ERROR_KINDS)
+        return " ".join(modes if self.exact else ("ignore" if mode in SILENT_MODES else mode for mode in modes))
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorHandler:
+    """An array that holds a handler's address, and keeps it alive. MISSING stands for that of `np.seterrcall`."""
+
+    handler: object
+
+    def __call__(self) -> object:
+        reference: Any = ctypes.py_object(np.geterrcall() if self.handler is MISSING else self.handler)
+        return np.frombuffer(reference, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class ErrstateOf:
+    """The function that `np.errstate` has decorated, the mode for all errors and for each kind, and any handler."""
+
+    wrapper: FunctionType
+
+    def __call__(self) -> object:
+        cells = dict(zip(_UNDER_ERRSTATE.co_freevars, self.wrapper.__closure__ or (), strict=True))
+        function, state = cells["func"].cell_contents, cells["self"].cell_contents
+        handler = () if state._call is np.errstate()._call else (state._call,)  # type: ignore[attr-defined]
+        return function, *(getattr(state, f"_{kind}") for kind in ("all", *ERROR_KINDS)), *handler
+
+
+def is_under_errstate(target: object) -> bool:
+    return isinstance(target, FunctionType) and target.__code__ is _UNDER_ERRSTATE
+
+
+def uncompiled(target: Any) -> Any:
+    """The original, if Prong or Numba has compiled this. A wrapper may have a copy of `py_func`, and mean more."""
+    is_compiled = str(type(target).__module__).partition(".")[0] in ("prong", "numba")
+    return getattr(target, "py_func", target) if is_compiled else target
+
+
+def parameters_of(function: FunctionType) -> inspect.Signature:
+    """Those of its code, whatever a decorator has made it claim."""
+    bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
+    bare.__kwdefaults__ = function.__kwdefaults__
+    return inspect.signature(bare)
+
+
+def defaults_of(function: FunctionType) -> dict[str, Any]:
+    code, values = function.__code__, function.__defaults__ or ()
+    names = code.co_varnames[: code.co_argcount]
+    return {**dict(zip(names[::-1], values[::-1], strict=False)), **(function.__kwdefaults__ or {})}

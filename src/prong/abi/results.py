@@ -1,0 +1,195 @@
+"""How the machine values that compiled code returns become Python objects again."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.typing import NDArray
+
+from prong.abi.signature import field_names
+from prong.abi.structures import columns_of
+
+
+@dataclass
+class Outcome:
+    """One finished call."""
+
+    values: Sequence[Any]
+    owners: list[NDArray[Any]]  # the arrays that results may point into
+    block_at: Callable[[int], tuple[int, int] | None]  # the scratch block that holds an address
+    elsewhere: Callable[["ArrayLayout", np.dtype[Any], bool], Any] = lambda *_: None  # an array on another device
+    built: dict[object, Any] = field(default_factory=dict)
+
+
+class Recipe(Protocol):
+    def build(self, outcome: Outcome) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Fixed:
+    held: Any
+
+    def build(self, outcome: Outcome) -> Any:
+        return self.held
+
+
+@dataclass(frozen=True)
+class Scalar:
+    cls: type
+    slots: tuple[int, ...]
+    is_unsigned: bool = False  # a Python int of 64 bits with no sign
+
+    def build(self, outcome: Outcome) -> Any:
+        parts = [outcome.values[slot] for slot in self.slots]
+        return self.cls(parts[0] if len(parts) == 1 else complex(*parts))
+
+
+@dataclass(frozen=True)
+class OneOf:
+    """The first case whose flag is set."""
+
+    cases: tuple[tuple[int, Recipe], ...]
+
+    def build(self, outcome: Outcome) -> Any:
+        return next(recipe for flag, recipe in self.cases if outcome.values[flag]).build(outcome)
+
+
+@dataclass(frozen=True)
+class Collection:
+    cls: type
+    items: tuple[Recipe, ...]
+
+    def build(self, outcome: Outcome) -> Any:
+        return self.maker()([item.build(outcome) for item in self.items])
+
+    def maker(self) -> Callable[[Sequence[Any]], Any]:
+        """From the items to the whole. No constructor runs: it already has, or there is none."""
+        if self.cls in (tuple, list):
+            return self.cls
+        return partial(tuple.__new__ if issubclass(self.cls, tuple) else _instance, self.cls)
+
+
+def _instance(cls: type, items: Sequence[Any]) -> Any:
+    if cls is slice:
+        return slice(*items)
+    instance: Any = object.__new__(cls)
+    for name, item in zip(field_names(cls), items, strict=True):
+        object.__setattr__(instance, name, item)
+    return instance
+
+
+@dataclass(frozen=True)
+class View:
+    """From `first` on: the buffer's address, a byte offset, whether it is writeable, the shape and the strides."""
+
+    dtype: np.dtype[Any]
+    rank: int
+    first: int
+    may_be_owner: bool  # False where the program surely made a new view object
+
+    def build(self, outcome: Outcome) -> Any:
+        if self.first not in outcome.built:
+            place = self.place(outcome), self.dtype, self.may_be_owner
+            on_gpu = outcome.elsewhere(*place)
+            outcome.built[self.first] = _array(outcome, *place) if on_gpu is None else on_gpu
+        return outcome.built[self.first]
+
+    def place(self, outcome: Outcome) -> "ArrayLayout":
+        buffer, offset, writeable, *sizes = outcome.values[self.first : self.first + 3 + 2 * self.rank]
+        return ArrayLayout(buffer + offset, tuple(sizes[: self.rank]), tuple(sizes[self.rank :]), bool(writeable))
+
+
+@dataclass(frozen=True)
+class Structured:
+    """A view of a structured argument; or else new records, into which the columns are packed."""
+
+    dtype: np.dtype[Any]
+    rank: int
+    columns: tuple[View, ...]
+    is_scalar: bool
+
+    def build(self, outcome: Outcome) -> Any:
+        memo = (self.columns[0].first, self.dtype, self.rank, self.is_scalar)
+        if memo not in outcome.built:
+            array = self._records(outcome)
+            outcome.built[memo] = array[()] if self.is_scalar else array
+        return outcome.built[memo]
+
+    def _records(self, outcome: Outcome) -> NDArray[Any]:
+        layout, first = columns_of(self.dtype), self.columns[0]
+        address, shape, strides, writeable = first.place(outcome)
+        place = ArrayLayout(address - layout[0].offset, shape[: self.rank], strides[: self.rank], writeable)
+        if 0 in place.shape or any(owner.dtype.names and _holds(owner, address) for owner in outcome.owners):
+            return _array(outcome, place, self.dtype, first.may_be_owner)
+        packed = np.zeros(place.shape, self.dtype)
+        for column, view in zip(layout, self.columns, strict=True):
+            column.of(packed)[...] = view.build(outcome)
+        return packed
+
+
+class ArrayLayout(NamedTuple):
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    writeable: bool
+
+
+def is_same_array(owner: NDArray[Any], place: ArrayLayout, dtype: np.dtype[Any]) -> bool:
+    address, shape, strides, writeable = place
+    if owner.shape != shape or owner.ctypes.data != address or owner.dtype != dtype:
+        return False
+    has_its_strides = all(a == b or n < 2 for a, b, n in zip(owner.strides, strides, shape, strict=True))
+    return (has_its_strides or not owner.size) and owner.flags.writeable == writeable
+
+
+def _array(outcome: Outcome, place: ArrayLayout, dtype: np.dtype[Any], may_be_owner: bool) -> NDArray[Any]:
+    _, shape, _, writeable = place
+    for owner in outcome.owners if may_be_owner else ():
+        if is_same_array(owner, place, dtype):
+            return owner
+    array = np.empty(shape, dtype) if 0 in shape else _view(outcome, place, dtype)
+    if not writeable:
+        array.flags.writeable = False
+    return array
+
+
+def _holds(owner: NDArray[Any], address: int) -> bool:
+    low, high = byte_bounds(owner)
+    return low <= address < high
+
+
+@dataclass
+class _Foreign:
+    """Lets NumPy view memory at an address, while `base` keeps that memory alive."""
+
+    __array_interface__: dict[str, Any]
+    base: object
+
+
+def _view(outcome: Outcome, place: ArrayLayout, dtype: np.dtype[Any]) -> NDArray[Any]:
+    address, shape, strides, writeable = place
+    candidates = [owner for owner in outcome.owners if _holds(owner, address)]
+    if not candidates:
+        # Made in a loop, on the heap, which the next call reuses: move the whole block, so that its views still share.
+        block = outcome.block_at(address)
+        assert block is not None
+        start, size = block
+        if -start not in outcome.built:
+            outcome.built[-start] = np.empty(size, np.uint8)
+            ctypes.memmove(outcome.built[-start].ctypes.data, start, size)
+        return np.ndarray(shape, dtype, outcome.built[-start], address - start, strides)
+    owner = candidates[0]
+    if len(candidates) == 1 and owner.flags.forc:
+        return np.ndarray(shape, dtype, owner, address - owner.ctypes.data, strides)
+    interface = {
+        "version": 3,
+        "shape": shape,
+        "typestr": dtype.str,
+        "strides": strides,
+        "data": (address, not writeable),
+    }
+    return np.asarray(_Foreign(interface, candidates)).view(dtype)

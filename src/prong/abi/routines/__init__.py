@@ -1,0 +1,1 @@
+"""The routines of OpenBLAS, NumPy and Python that compiled code calls."""

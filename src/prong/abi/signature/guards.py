@@ -1,0 +1,63 @@
+"""What compilation read outside the function, to be read again at each call."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from prong.abi.signature.keys import CONSTANT, FLOATS, GROUP, INTEGERS, NUMBERS, Constant, Key, describe
+from prong.errors import CompileError
+
+CHANGEABLE = object()
+
+
+def is_fixed(key: Key) -> bool:
+    """Whether an object with this key holds nothing that can change."""
+    return key[0] == CONSTANT or (key[0] == GROUP and issubclass(key[1], tuple) and all(map(is_fixed, key[2:])))
+
+
+def _parts(key: Key) -> list[Key]:
+    return [part for item in key[2:] for part in _parts(item)] if key[0] == GROUP else [key]
+
+
+def constant_floats(key: Key) -> list[Constant]:
+    return [part[1] for part in _parts(key) if part[0] == CONSTANT and isinstance(part[1].held, FLOATS)]
+
+
+def _constants(passes_floats: bool) -> tuple[type, ...]:
+    return INTEGERS if passes_floats else NUMBERS
+
+
+class Guard(NamedTuple):
+    """Something outside the function that compilation read, and that must have the same key when the code runs."""
+
+    name: str
+    read: Callable[[], Any]  # best one of the `references`
+    key: Key
+    fixed: object  # what was read, if that same object needs no second look; else CHANGEABLE
+    passes_floats: bool  # as leaves, so that they may change; other numbers are always constants
+
+    @classmethod
+    def of(cls, name: str, read: Callable[[], Any], value: object, leaves: list[Any], passes_floats: bool) -> "Guard":
+        """A guard for `value`, which was just read. Its leaves are appended."""
+        key = describe(value, leaves, _constants(passes_floats))
+        return cls(name, read, key, value if is_fixed(key) else CHANGEABLE, passes_floats)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it has no leaves."""
+        return all(part[0] == CONSTANT for part in _parts(self.key))
+
+    def holds(self, leaves: list[Any]) -> bool:
+        """Whether what is there now has the key. Its leaves are appended."""
+        value = self.read()
+        try:
+            return value is self.fixed or describe(value, leaves, _constants(self.passes_floats)) == self.key
+        except CompileError:
+            return False
+
+    def has_new_floats(self) -> bool:
+        """Whether it took floats as constants, and others are there now."""
+        old = constant_floats(self.key)
+        try:
+            return bool(old) and old != constant_floats(describe(self.read(), [], NUMBERS))
+        except CompileError:
+            return False

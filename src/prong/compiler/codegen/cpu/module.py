@@ -1,0 +1,88 @@
+"""What the functions of one LLVM module share."""
+
+import itertools
+from dataclasses import dataclass, field
+
+from prong.compiler.codegen.common import FailureSite, exchanged_chains
+from prong.compiler.codegen.llvm import elementary, ratio
+from prong.compiler.codegen.llvm.arithmetic import resize
+from prong.compiler.codegen.llvm.text import Code, Value
+from prong.compiler.ir.statements import Block, walk
+from prong.compiler.ir.types import BOOL, F32, F64, I64, MemType, Scalar
+from prong.target.description import Target
+
+FRAME = Value("%frame", None)
+
+
+@dataclass
+class Module:
+    target: Target
+    float_flags: str
+    values_word: int  # where a failed check's values go
+    has_callees: bool = False
+    functions: list[str] = field(default_factory=list)
+    declarations: dict[str, str] = field(default_factory=dict)
+    failures: list[FailureSite] = field(default_factory=list)  # the frame names one by its position, counted from 1
+    result_elements: list[tuple[Scalar, int]] = field(default_factory=list)  # of each result array, with its rank
+    cuda: str | None = None  # the source of its kernels, if it needs a GPU
+    kernel_names: list[str] = field(default_factory=list)
+    _metadata: list[str] = field(default_factory=lambda: ['!{!"branch_weights", i32 1, i32 100000}'])
+    _workers: "itertools.count[int]" = field(default_factory=itertools.count)
+
+    def new_code(self) -> Code:
+        return Code(self.target, self.declarations)
+
+    def worker_name(self) -> str:
+        return f"worker{next(self._workers)}"
+
+    def _node(self, text: str) -> str:
+        name = f"!{len(self._metadata)}"
+        self._metadata.append(text.replace("SELF", name))
+        return name
+
+    def alias_scopes(self, block: Block) -> dict[MemType, str]:
+        """The metadata for an access on each chain, within a function whose body is `block`.
+
+        A scope holds for a whole call of the function, so chains whose tokens are exchanged inside it share one.
+        """
+        sets = exchanged_chains(block)
+        firsts = (token.type for statement in walk(block) for token in statement.mem_in[:1])
+        chains = dict.fromkeys(chain for chain in firsts if isinstance(chain, MemType))
+        domain = self._node("distinct !{SELF}")
+        groups = dict.fromkeys(sets.find(chain) for chain in chains if chain.chain is not None)
+        scopes = {
+            group: self._node(f'distinct !{{SELF, {domain}, !"chain {getattr(group, "chain", "")}"}}')
+            for group in groups
+        }
+        texts = {}
+        for group, scope in scopes.items():
+            others = ", ".join(other for other in scopes.values() if other != scope)
+            texts[group] = f", !alias.scope {self._node(f'!{{{scope}}}')}" + (
+                f", !noalias {self._node(f'!{{{others}}}')}" if others else ""
+            )
+        return {chain: texts.get(sets.find(chain), "") for chain in chains}
+
+    def text(self) -> str:
+        declarations, functions = dict(self.declarations), list(self.functions)
+        if declarations.pop("prong_ratio", None):
+            declarations.update(ratio.DECLARATIONS)
+            functions.append(ratio.DEFINITION)
+        functions += elementary.definitions(self.target, declarations, "".join(functions))
+        metadata = [f"!{number} = {text}" for number, text in enumerate(self._metadata)]
+        return "\n\n".join([*functions, "\n".join(declarations.values()), "\n".join(metadata)]) + "\n"
+
+
+def word_type(scalar: Scalar | None) -> Scalar | None:
+    return scalar and (F64 if scalar.is_float else I64)
+
+
+def to_word(code: Code, value: Value) -> Value:
+    if value.scalar is None or value.scalar.is_float:
+        return code.convert("fpext", value, F64) if value.scalar is F32 else value
+    return resize(code, value, I64)
+
+
+def from_word(code: Code, word: Value, scalar: Scalar | None) -> Value:
+    if scalar is None or scalar.is_float:
+        return code.convert("fptrunc", word, F32) if scalar is F32 else word
+    return code.binary("icmp ne", word, 0) if scalar is BOOL else resize(code, word, scalar)

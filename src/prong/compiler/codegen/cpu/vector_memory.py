@@ -1,0 +1,129 @@
+"""The loads and stores of a fork on lanes. An inactive lane never touches the program's memory.
+
+the lanes' addresses       all active               under a mask
+adjacent, either way       one vector               one masked vector, for elements of 4 bytes or more
+a few elements apart       a shuffle, for a load    lane by lane
+anything else              lane by lane             lane by lane
+"""
+
+from collections.abc import Callable
+
+from prong.compiler.codegen.common import stored_type
+from prong.compiler.codegen.cpu.emitter import Procedure
+from prong.compiler.codegen.cpu.vector_values import VectorValues
+from prong.compiler.codegen.llvm.text import SPARE_BYTES, Value, constant, overload
+from prong.compiler.ir import polynomial
+from prong.compiler.ir.nodes import ZERO, value_of
+from prong.compiler.ir.statements import Call, Fork, Load, Loop, Store, walk
+from prong.compiler.ir.types import I32, I64
+from prong.target.description import CACHE_LINE
+
+_WIDEST_SHUFFLED_STRIDE = 4
+_FAR, _ROWS_AHEAD = 512, 12  # the bytes between rows from which to prefetch, and how early
+
+
+class VectorMemory(VectorValues):
+    def __init__(self, procedure: Procedure, fork: Fork) -> None:
+        super().__init__(procedure, fork)
+        # The reads that are alone in a loop: where there are several, they mostly share their lines.
+        self._inner_loops = {
+            loads[0]: inner
+            for inner in walk(fork.body)
+            if isinstance(inner, Fork) and len(loads := self._varying_loads(inner)) == 1
+        }
+
+    def _varying_loads(self, loop: Loop) -> list[Load]:
+        return [s for s in loop.body if isinstance(s, Load) and self._uniformity.is_varying(s.offset)]
+
+    def _stride(self, access: Load | Store, size: int) -> int | None:
+        """In elements, if it is a constant."""
+        step = None if self._uniformity.is_varying(access.pointer) else self._uniformity.step(access.offset)
+        stride = None if step is None or self.value(access.offset).lanes > 1 else value_of(step)
+        return None if stride is None or stride % size else int(stride) // size
+
+    def _lane_addresses(self, access: Load | Store) -> Callable[[int], Value]:
+        """An inactive lane gets a harmless address, which is cheaper than a branch for each lane."""
+        code, pointer = self.code, self.value(access.pointer)
+        # Neighbouring fields differ by a constant, which is added last so that they share the rest.
+        field = polynomial.of(access.offset).terms.get((), 0)
+        field = field if 0 <= field <= SPARE_BYTES - 8 else 0
+        rest = access.offset - field
+        if self._mask is not None:
+            starts = code.splat(code.convert("ptrtoint", pointer, I64), self._lanes)
+            bases = code.binary("add", starts, self._vector(rest))
+            harmless = code.splat(code.convert("ptrtoint", code.spare(), I64), self._lanes)
+            chosen = self._masks.select(self._mask, bases, harmless)
+            return lambda lane: code.offset(code.convert("inttoptr", code.lane(chosen, lane), None), field)
+        offset = self.value(rest)
+        step = self._uniformity.step(rest) if offset.lanes == 1 else None
+
+        def address(lane: int) -> Value:
+            at = code.lane(offset, lane)
+            at = at if step is None else code.binary("add", at, code.binary("mul", self.value(step), lane))
+            real = code.offset(code.lane(pointer, lane), at) if pointer.lanes > 1 else self.address(access.pointer, at)
+            return code.offset(real, field)
+
+        return address
+
+    def _view(self, view: Call) -> None:
+        pointer, offset = map(self._vector, view.arguments)
+        self.bind(view.outputs, [self.code.let(f"getelementptr i8, {pointer}, {offset}", None, self._lanes)])
+
+    def _contiguous(self, access: Load | Store, stride: int, size: int) -> tuple[Value, Callable[[Value], Value]]:
+        """The lowest address, and the map between the order of lanes and that of memory."""
+        first = self.code.binary("add", self.value(access.offset), min(stride, 0) * size * (self._lanes - 1))
+        return self.address(
+            access.pointer, first
+        ), lambda v: v if stride > 0 else self.code.shuffle(v, range(self._lanes)[::-1])
+
+    def load(self, load: Load) -> Value:
+        if not any(map(self._uniformity.is_varying, load.operands)):
+            return super().load(load)
+        code, lanes, type_ = self.code, self._lanes, stored_type(load.result.scalar)
+        stride = self._stride(load, type_.size)
+        if stride in (1, -1) and self._mask is not None and type_.size >= 4:
+            address, ordered = self._contiguous(load, stride, type_.size)
+            zeros = constant(0, type_, lanes)
+            arguments = [address, constant(1, I32), self._masks.bits(ordered(self._mask)), zeros]
+            call = code.call_text(f"llvm.masked.load.{overload(zeros)}.p0", arguments, zeros.type)
+            loaded = ordered(code.let(call + self.scopes_of(load), type_, lanes))
+        elif stride in (1, -1) and self._mask is None:
+            address, ordered = self._contiguous(load, stride, type_.size)
+            self._prefetch(load, address, lanes * type_.size)
+            loaded = ordered(self.read(address, type_, load, lanes))
+        elif stride is not None and 1 < stride <= _WIDEST_SHUFFLED_STRIDE and self._mask is None:
+            # From the first element to the last and no further, so it stays inside the array.
+            span = self.read(self.address(load.pointer, self.value(load.offset)), type_, load, (lanes - 1) * stride + 1)
+            loaded = code.shuffle(span, range(0, lanes * stride, stride))
+        else:
+            addresses = self._lane_addresses(load)
+            loaded = code.from_lanes(lanes, lambda lane: self.read(addresses(lane), type_, load))
+        return self.from_memory(loaded, load.result.scalar)
+
+    def _prefetch(self, load: Load, address: Value, size: int) -> None:
+        """The processor does not foresee a walk down a column. A prefetch cannot fault, wherever it points."""
+        loop = self._inner_loops.get(load)
+        step = ZERO if loop is None else polynomial.of(load.offset).split(loop.dim.index)[0].node()
+        if step.is_known_at_entry and (value_of(step) is None or abs(value_of(step) or 0) >= _FAR):
+            ahead = self.code.offset(address, self.value(step * _ROWS_AHEAD))
+            for line in range(0, size + 1, CACHE_LINE):
+                hints = [constant(hint, I32) for hint in (0, 3, 1)]  # to read, to keep, and data
+                self.code.do(self.code.call_text("llvm.prefetch.p0", [self.code.offset(ahead, line), *hints], "void"))
+
+    def store(self, store: Store) -> None:
+        code, value = self.code, self.to_memory(self._vector(store.value))
+        size = store.value.scalar.size
+        stride = self._stride(store, size)
+        if stride in (1, -1) and self._mask is None:
+            address, ordered = self._contiguous(store, stride, size)
+            self.write(address, ordered(value), store)
+        elif stride in (1, -1) and self._mask is not None and size >= 4:
+            address, ordered = self._contiguous(store, stride, size)
+            arguments = [ordered(value), address, constant(1, I32), self._masks.bits(ordered(self._mask))]
+            code.do(
+                code.call_text(f"llvm.masked.store.{overload(value)}.p0", arguments, "void") + self.scopes_of(store)
+            )
+        else:
+            addresses = self._lane_addresses(store)
+            for lane in range(self._lanes):
+                self.write(addresses(lane), code.lane(value, lane), store)

@@ -1,0 +1,214 @@
+"""The host's side of a function that uses the GPU: ordinary CPU code, with launches, transfers and waits among it."""
+
+from functools import partial, reduce
+
+from prong.compiler.analysis.effects import may_run_long
+from prong.compiler.analysis.gpu import BLOCK, WARP, group_size, may_fail_on_gpu, most_groups, only_multiplies
+from prong.compiler.codegen.common import stored_type
+from prong.compiler.codegen.cpu.emitter import Emitter, Procedure
+from prong.compiler.codegen.cpu.module import to_word
+from prong.compiler.codegen.cuda.cooperation import WarpPrinter
+from prong.compiler.codegen.cuda.grouping import suits_single_threads
+from prong.compiler.codegen.cuda.kernel import Kernel, Printer
+from prong.compiler.codegen.cuda.streams import DOWNLOADS, MAIN, SIDE, UPLOADS, Streams
+from prong.compiler.codegen.llvm import arithmetic
+from prong.compiler.codegen.llvm.text import Value, constant
+from prong.compiler.ir import fold
+from prong.compiler.ir.fold import ceil_div
+from prong.compiler.ir.nodes import FALSE, Node, Var, const
+from prong.compiler.ir.statements import (
+    OUT_OF_MEMORY,
+    Block,
+    Call,
+    Fork,
+    Let,
+    Load,
+    Loop,
+    Statement,
+    While,
+    holds_cooperation,
+    is_on_gpu,
+    walk,
+)
+from prong.compiler.ir.types import CUDA, F64, HOST, I32, I64, SCALARS, MemType, PointerType
+
+_ON_GPU = PointerType(CUDA)
+_MOST_THREADS = 2**22  # a few times what the largest GPU holds at once; each takes further iterations in turn
+_THREADS_TO_FILL = 2**16  # with fewer, small blocks reach more of the multiprocessors
+_TILE, _MOST_TILES = 64, 4096  # of `prong::multiply`
+_TERMS_FOR_CUBLAS = 2.0**24
+
+
+def _tokens(statement: Statement, space: str) -> list[Var]:
+    tokens = (token for inner in walk([statement]) for token in inner.mem_in)
+    return [token for token in tokens if isinstance(token.type, MemType) and token.type.space == space]
+
+
+def _needs_gpu(statement: Statement) -> bool:
+    if isinstance(statement, Call):
+        manages_memory = statement.device == CUDA and statement.effects.accesses_memory
+        return manages_memory or statement.callee == "transfer"
+    return is_on_gpu(statement) or (isinstance(statement, Load) and statement.pointer.type == _ON_GPU)
+
+
+class Host(Emitter):
+    def __init__(self, procedure: Procedure, body: Block, session: Value, is_aligned: bool) -> None:
+        super().__init__(procedure)
+        self.kernels: list[Kernel] = []
+        self._session, self._is_aligned = session, is_aligned
+        self._streams = Streams(self.code, body, self._runtime)
+        self._on_the_side = _independent_kernels(body)
+        self._may_fail = may_fail_on_gpu(body)
+        self._is_plain = False  # whether the statement at hand is inside one that has nothing to do with the GPU
+
+    def _runtime(self, name: str, *arguments: Value | int) -> None:
+        values = [constant(a) if isinstance(a, int) else a for a in arguments]
+        self.code.pass_on_failure(self.code.call(f"prong_cuda_{name}", [self._session, *values], I32))
+
+    def statement(self, statement: Statement) -> None:
+        if self._is_plain or isinstance(statement, Let):
+            return super().statement(statement)
+        if _needs_gpu(statement):
+            self.flush()
+            return self._on_gpu(statement)
+        is_driver = any(map(_needs_gpu, walk([statement])))
+        if self._may_fail and (isinstance(statement, While) if is_driver else may_run_long(statement)):
+            self._runtime("synchronize", -1)  # a kernel's check may be all that keeps this from running for ever
+        if is_driver:
+            return super().statement(statement)
+        if not (isinstance(statement, Call) and statement.callee in ("reserve", "split", "join")):
+            self._streams.settle(_tokens(statement, HOST))
+        self._is_plain = True
+        super().statement(statement)
+        self._is_plain = False
+        return None
+
+    def _on_gpu(self, statement: Statement) -> None:
+        if isinstance(statement, Fork):
+            stream = SIDE if statement in self._on_the_side else MAIN
+            start = self._multiply if only_multiplies(statement) else self._start
+            self._streams.submit(stream, _tokens(statement, CUDA), partial(start, statement, stream))
+        elif isinstance(statement, Load):
+            self._load_from_gpu(statement)
+        elif isinstance(statement, Call) and statement.callee == "transfer":
+            to, source, offset, size = map(self.value, statement.arguments)
+            name, stream = ("upload", UPLOADS) if statement.arguments[0].type == _ON_GPU else ("download", DOWNLOADS)
+            ends = self.code.offset(to, offset), self.code.offset(source, offset)
+            self._streams.submit(stream, statement.mem_in, lambda: self._runtime(name, stream, *ends, size))
+        elif isinstance(statement, Call):
+            # Bytes pass from one chain to another here, so all that use the heap meet on the main stream.
+            if statement.callee != "reserve":
+                self._streams.submit(MAIN, statement.mem_in, lambda: None)
+            self._manage_memory(statement)
+
+    def _load_from_gpu(self, load: Load) -> None:
+        code, type_ = self.code, load.result.scalar
+        word, address = code.record([constant(0)]), self.address(load.pointer, self.value(load.offset))
+        self._streams.submit(MAIN, load.mem_in, lambda: self._runtime("download", MAIN, word, address, type_.size))
+        self._runtime("synchronize", MAIN)
+        self.known[load.result] = self.from_memory(code.load(word, stored_type(type_)), type_)
+
+    def _manage_memory(self, call: Call) -> None:
+        code, arguments = self.code, [self.value(argument) for argument in call.arguments]
+        if call.callee == "reserve":
+            self.bind(call.outputs, [code.offset(code.word(self._session, 0, None), arguments[0])])
+        elif call.callee == "mark":
+            self.bind(call.outputs, [code.call("prong_cuda_mark", [self._session], I64)])
+        elif call.callee == "release":
+            survivors = [code.record(arguments[1:]), constant(len(arguments) - 1)]
+            code.do(code.call_text("prong_cuda_release", [self._session, arguments[0], *survivors], "void"))
+        else:  # a result too: its block leaves the heap at the end
+            unit = 1 if call.callee == "allocate" else SCALARS[call.attributes["element"]].size
+            size = self.value(fold.product([const(unit), *call.arguments]))
+            pointer = code.call("prong_cuda_allocate", [self._session, size], None)
+            with code.leaving_if(code.binary("icmp eq", code.convert("ptrtoint", pointer, I64), 0)):
+                self.report(OUT_OF_MEMORY, call.span, [size])
+            self.bind(call.outputs, [pointer])
+
+    def _start(self, fork: Fork, stream: int) -> None:
+        """Where the sizes decide whether a warp or a thread takes an iteration, there is a kernel for each."""
+        is_for_threads = suits_single_threads(fork)
+        if is_for_threads == FALSE:
+            return self._launch(fork, stream, group_size(fork))
+
+        def launch(group: int) -> list[Value]:
+            with self.scope():
+                self._launch(fork, stream, group)
+            return []
+
+        self.code.branch(self.value(is_for_threads), partial(launch, 1), partial(launch, WARP))
+        return None
+
+    def _launch(self, fork: Fork, stream: int, group: int, blocks_for_each: Value | None = None) -> None:
+        code, number = self.code, len(self.kernels)
+        printer = WarpPrinter if holds_cooperation(fork) else Printer
+        kernel = printer(fork, self.procedure.module.failures, self.known.__contains__, self._is_aligned, group).kernel(
+            f"kernel{number}"
+        )
+        self.kernels.append(kernel)
+        scratch = (call.arguments[1] for call in walk(fork.body) if isinstance(call, Call) and call.callee == "reserve")
+        groups = reduce(Node.min, map(most_groups, scratch), fork.dim.extent.max(0).min(_MOST_THREADS // kernel.group))
+        threads = groups * kernel.group
+        usual = fold.select(threads < _THREADS_TO_FILL, const(2 * WARP), const(BLOCK))
+        block = (
+            const(BLOCK)
+            if kernel.group == BLOCK
+            else usual.min(ceil_div(threads, kernel.in_step) * kernel.in_step).max(1)
+        )
+        fixed = [code.word(self._session, word) for word in range(3)]
+        words = [*fixed, self.value(groups), *(to_word(code, self.known[node]) for node in kernel.captured)]
+        grid = self.value(fold.select(threads > 0, ceil_div(threads, block), const(0))), blocks_for_each or 1
+        self._runtime("launch", number, stream, *grid, self.value(block), 1, code.record(words), len(words))
+
+    def _multiply(self, fork: Fork, stream: int) -> None:
+        """cuBLAS takes a large product, where it is installed. Otherwise one launch does the whole stack."""
+        code, call = self.code, next(statement for statement in fork.body if isinstance(statement, Call))
+        # The first of the stack is as large as any.
+        m, n, k = (fold.substitute(size, {fork.dim.index: const(0)}) for size in call.arguments[6:9])
+        is_large = self.value(fold.product([size.cast(F64) for size in (m, n, k)], F64) >= _TERMS_FOR_CUBLAS)
+        has_blas = code.binary("icmp ne", code.call("prong_cuda_has_blas", [self._session], I32), 0)
+        tiles = self.value((ceil_div(m, _TILE) * ceil_div(n, _TILE)).min(_MOST_TILES).max(1))
+        extent = self.value(fork.dim.extent)
+
+        def one_by_cublas(state: list[Value]) -> list[Value]:
+            with self.scope():
+                self.bind([fork.dim.index], state)
+                values = [self.value(argument) for argument in call.arguments]
+                matrices = map(code.offset, values[:3], values[3:6])
+                self._runtime("gemm", stream, int(call.attributes["element"] == "f64"), *matrices, *values[6:])
+            return [code.binary("add", state[0], 1)]
+
+        def by_cublas() -> list[Value]:
+            code.loop(
+                [constant(0)], lambda state: arithmetic.simple(code, "lt", I64, [state[0], extent]), one_by_cublas
+            )
+            return []
+
+        def by_kernel() -> list[Value]:
+            with self.scope():
+                self._launch(fork, stream, BLOCK, tiles)
+            return []
+
+        code.branch(code.binary("and", is_large, has_blas), by_cublas, by_kernel)
+
+
+def _independent_kernels(block: Block) -> set[Statement]:
+    """Those that may run beside the kernel before them. In a loop, the events would cost more than that gains.
+
+    Checks stay on the main stream, so that whatever follows a failed one sees the flag.
+    """
+    found: set[Statement] = set()
+    previous: Statement | None = None
+    for statement in block:
+        if is_on_gpu(statement):
+            chains = [{token.type for token in _tokens(kernel, CUDA)} for kernel in (statement, previous or statement)]
+            if (
+                chains[0].isdisjoint(chains[1])
+                and previous not in found
+                and not (may_run_long(statement) or may_fail_on_gpu([statement]))
+            ):
+                found.add(statement)
+            previous = statement
+        elif not isinstance(statement, Loop):
+            found.update(kernel for inner in statement.blocks for kernel in _independent_kernels(inner))
+    return found

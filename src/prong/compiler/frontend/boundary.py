@@ -1,0 +1,281 @@
+"""What crosses into and out of compiled code: arguments and globals become parameters, and results are flattened."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from prong.abi import results, signature
+from prong.abi.closures import Template
+from prong.abi.signature import NARROW, ArrayKey, Guard, Key, field_names
+from prong.abi.structures import columns_of
+from prong.compiler.frontend.library.python.iteration import range_
+from prong.compiler.frontend.request import Specialization
+from prong.compiler.frontend.syntax.scopes import Code
+from prong.compiler.frontend.syntax.source import definition_of
+from prong.compiler.frontend.values.big_integers import Wide
+from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.model import (
+    Array,
+    Closure,
+    Either,
+    Frame,
+    Index,
+    Keywords,
+    Method,
+    Mixed,
+    Number,
+    Records,
+    Root,
+    Static,
+    StaticTuple,
+    Value,
+    kind_of,
+    leaf_site,
+    lift,
+    roots_under,
+)
+from prong.compiler.ir.function import c_strides
+from prong.compiler.ir.nodes import FALSE, TRUE, ArrayType, Node, Var, const
+from prong.compiler.ir.types import I64, MAX_EXTENT, part_type
+from prong.errors import CompileError
+
+
+@dataclass
+class Boundary:
+    context: Context
+    specialization: Specialization
+    source_text: Callable[[FunctionType], str | None]
+    leaves: list[Any] = field(default_factory=list)
+    slots: list[int] = field(default_factory=list)  # for each parameter, its place among the raw values
+    guards: dict[Hashable, tuple[Guard, Value]] = field(default_factory=dict)
+    constant_extents: dict[str, int] = field(default_factory=dict)  # by name
+    _arrays: list[Array] = field(default_factory=list)
+    _array_parameters: dict[int, Var] = field(default_factory=dict)  # by leaf
+    _globals: set[int] = field(default_factory=set)  # leaves
+    _raw_count: int = 0
+    _extras: dict[type, str] = field(default_factory=dict)  # an attribute, beside the fields, that an instance had
+
+    def argument(self, name: str, example: Any, opens_closures: bool) -> Value:
+        leaves: list[Any] = []
+        with self._describing(name):
+            key = signature.describe(example, leaves, opens_closures=opens_closures)
+        return self._declare(name, example, key, leaves)
+
+    def guard(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
+        """Something outside the function, as it is now. Its integers are constants and its arrays are parameters."""
+        if identity not in self.guards:
+            first, example = len(self.leaves), read()
+            leaves: list[Any] = []
+            passes_floats = not self.specialization.fixes_floats or name in self.specialization.variables
+            with self._describing(name):
+                guard = Guard.of(name, read, example, leaves, passes_floats)
+            value = self._declare(name, example, guard.key, leaves)
+            self._globals.update(range(first, len(self.leaves)))
+            self.guards[identity] = guard, value
+            self.context.pinned.append(value)
+        return self.guards[identity][1]
+
+    def fix_tables(self, changing: set[int]) -> dict[int, NDArray[Any]]:
+        """Take as constants the global arrays of a few small integers, such as the offsets of a stencil."""
+        tables = {}
+        for leaf, parameter in self._array_parameters.items():
+            if leaf in self._globals and leaf not in changing and signature.is_table(array := self.leaves[leaf]):
+                tables[leaf] = parameter.contents = np.array(array)
+        return tables
+
+    @contextmanager
+    def _describing(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as error:
+            self.context.refuse(f"`{name}`: {error.summary}", error.fix)
+
+    def _declare(self, name: str, example: Any, key: Key, leaves: list[Any]) -> Value:
+        self._extras.update(signature.extras_in(example, key))
+        return self._value(name, key, leaves)
+
+    def _value(self, name: str, key: Key, leaves: list[Any]) -> Value:
+        if key[0] == signature.CONSTANT:
+            return self._constant(key[1].held)
+        if key[0] == signature.GROUP:
+            return self._group(name, key[1], key[2:], leaves)
+        self.leaves.append(example := leaves.pop(0))
+        raw = signature.raw_values([example])
+        first, self._raw_count = self._raw_count, self._raw_count + len(raw)
+
+        def parameter(at: int, var: Var) -> Var:
+            self.slots.append(first + at)
+            return self.context.parameter(var, raw[at])
+
+        if key[0] == signature.ARRAY:
+            return self._array(name, ArrayKey(*key), example.shape, parameter)
+        kind = kind_of(example)
+        assert kind is not None
+        bounds = (-NARROW, NARROW - 1) if key[2] else None
+        return Number(
+            kind, tuple(parameter(at, Var(part_type(kind.dtype), name, bounds, entry=True)) for at in range(len(raw)))
+        )
+
+    def _group(self, name: str, cls: type, keys: Sequence[Key], leaves: list[Any]) -> Value:
+        if cls is FunctionType:
+            return self._closure(keys[0][1].held, keys[1:], leaves)
+        if cls is signature.Named:
+            pairs = zip((key[1].held for key in keys[::2]), keys[1::2], strict=True)
+            return Keywords({label: self._value(label, key, leaves) for label, key in pairs})
+        labels = [f".{field}" for field in field_names(cls)] or [f"[{k}]" for k in range(len(keys))]
+        items = [self._value(name + label, key, leaves) for label, key in zip(labels, keys, strict=True)]
+        if cls is np.void and isinstance(items[0], Records):
+            return replace(items[0], is_scalar=True)
+        return Method(*items) if cls is MethodType else StaticTuple(tuple(items), cls)
+
+    def _closure(self, template: Template, keys: Sequence[Key], leaves: list[Any]) -> Value:
+        """As if it had been defined in a frame whose locals are its cells."""
+        function, names = template.function, template.function.__code__.co_freevars
+        values = [self._value(name, key, leaves) for name, key in zip(template.names, keys, strict=True)]
+        frame = Frame(dict(zip(names, values, strict=False)), Code.enclosing(function))
+        defaults = dict(zip(template.default_names, values[len(names) :], strict=True))
+        closure = Closure(definition_of(function, self.source_text(function)), frame, defaults)
+        self.context.pinned.append(closure)
+        return closure
+
+    def _constant(self, held: object) -> Value:
+        if not isinstance(held, range):
+            return lift(held)
+        if any(I64.wrap(end) != end for end in (held.start, held.step)) or not -(2**63) - 1 <= held.stop <= 2**63:
+            self.context.refuse("the bounds of this range are too large")
+        return range_(self.context, *map(lift, (held.start, held.stop, held.step)))
+
+    def _array(self, name: str, key: ArrayKey, extents: tuple[int, ...], parameter: Callable[[int, Var], Var]) -> Value:
+        size = key.dtype.itemsize
+        limit = NARROW - 1 if key.narrow else MAX_EXTENT
+        shape: list[Node] = []
+        for axis, extent in enumerate(extents):
+            var = parameter(1 + axis, Var(I64, f"{name}_{axis}", (0, limit), entry=True))
+            shape.append(self._extent(f"{name}.shape[{axis}]", var, extent))
+        if key.layout in ("C", "F"):
+            order = 1 if key.layout == "C" else -1
+            strides = c_strides(tuple(shape[::order]), size)[::order]
+        else:
+            strides = tuple(
+                const(size)
+                if axis == key.unit_axis
+                else parameter(1 + key.rank + axis, Var(I64, f"{name}_stride{axis}", (-limit, limit), True))
+                for axis in range(key.rank)
+            )
+        if key.dtype.names is None:
+            return self._own(name, key, shape, strides, partial(parameter, 0))
+        columns = (
+            self._own(
+                ".".join([name, *column.path]),
+                key._replace(dtype=column.dtype, aligned=False),
+                [*shape, *map(const, column.shape)],
+                (*strides, *map(const, column.strides)),
+                partial(parameter, at),
+            )
+            for at, column in enumerate(columns_of(key.dtype), 1 + 2 * key.rank)
+        )
+        return Records(key.dtype, key.rank, tuple(columns))
+
+    def _extent(self, name: str, var: Var, example: int) -> Node:
+        may_fix = example in self.specialization.extents and name not in self.specialization.variables
+        if not (may_fix and self.context.speculate(var.eq(example))):
+            return var
+        self.constant_extents[name] = example
+        return const(example)
+
+    def _own(
+        self, name: str, key: ArrayKey, shape: list[Node], strides: Index, parameter: Callable[[Var], Var]
+    ) -> Array:
+        context, part = self.context, part_type(key.dtype)
+        order = (*(key.order or range(key.rank)), *range(key.rank, len(shape)))
+        shape, strides = [shape[axis] for axis in order], tuple(strides[axis] for axis in order)
+        if key.dtype.kind == "c":
+            shape, strides = [*shape, const(2)], (*strides, const(part.size))
+        value = parameter(Var(ArrayType(part, tuple(shape), strides), name))
+        sites = frozenset([leaf_site(len(self.leaves) - 1)])
+        self._array_parameters[len(self.leaves) - 1] = value
+        context.function.residents += [value] * key.on_gpu
+        context.function.read_only += [value] * (not key.writeable)
+        root = Root(sites, is_ordered=key.order is not None, is_aligned=key.aligned, is_argument=True)
+        array = context.own(value, key.dtype, root, context.outermost).untransposed(order)
+        array = replace(array, writeable=TRUE if key.writeable else FALSE)
+        self._arrays.append(array)
+        return array
+
+    def returned(self, value: Value) -> results.Recipe:
+        """Append the value's nodes to the function's returns."""
+        self.context.refuse_doubles([value])
+        self._refuse_split_records(value)
+        return self._recipe(value, {})
+
+    def _refuse_split_records(self, result: Value) -> None:
+        """New records are packed as they are returned, so nothing else in the result can be a view of them."""
+        parts = list({id(part): part for part in _arrays_in(result)}.values())
+        for records in (part for part in parts if isinstance(part, Records)):
+            others = set(roots_under(part for part in parts if part is not records))
+            is_new = not all(root.is_argument for root in roots_under([records]))
+            if is_new and self.context.function.residents:
+                self.context.refuse(
+                    "a new structured array cannot be returned on the GPU, where the arguments are",
+                    fix="return its fields as a tuple of arrays",
+                )
+            if any(own.may_share_new_memory(other) for own in roots_under([records]) for other in others):
+                self.context.refuse(
+                    "a new structured array cannot be returned together with a view of it",
+                    fix="take the view outside, or return a `.copy()` of it",
+                )
+
+    def _recipe(self, value: Value, seen: dict[int, results.Recipe]) -> results.Recipe:
+        context = self.context
+        returns = context.function.returns
+
+        def add(*nodes: Node) -> tuple[int, ...]:
+            returns.extend(nodes)
+            return tuple(range(len(returns) - len(nodes), len(returns)))
+
+        match value:
+            case Number():
+                return results.Scalar(value.kind.python_type, add(*value.parts))
+            case Wide():
+                is_negative, word = value.word(1).ne(0), value.words[0]
+                signed, unsigned = results.Scalar(int, add(word.cast(I64))), results.Scalar(int, add(word), True)
+                return results.OneOf(((add(is_negative)[0], signed), (add(~is_negative)[0], unsigned)))
+            case Mixed():
+                return results.OneOf(
+                    tuple((add(flag)[0], self._recipe(value.case(kind), seen)) for kind, flag in value.flags.items())
+                )
+            case Either():
+                return results.OneOf(tuple((add(flag)[0], self._recipe(case, seen)) for flag, case in value.cases))
+            case Records():
+                columns = [self._recipe(column, seen) for column in value.columns]
+                views = tuple(view for view in columns if isinstance(view, results.View))
+                return results.Structured(value.dtype, value.rank, views, value.is_scalar)
+            case StaticTuple():
+                if extra := self._extras.get(value.cls):
+                    context.refuse(f"{value.noun} cannot be returned, because its `{extra}` is not a field")
+                return results.Collection(value.cls, tuple(self._recipe(item, seen) for item in value.items))
+            case Static():
+                return results.Fixed(value.held)
+            case Array():
+                if id(value) not in seen:
+                    memory = context.scope.get(value.root)
+                    offset, strides = context.layout(value, memory)
+                    first = add(memory, offset, value.writeable, *value.shape, *strides)[0]
+                    is_new_view = value.root.is_argument and not any(value is array for array in self._arrays)
+                    seen[id(value)] = results.View(value.dtype, len(value.shape), first, not is_new_view)
+                return seen[id(value)]
+        context.refuse(f"{value.noun} cannot be returned from compiled code")
+
+
+def _arrays_in(value: Value) -> Iterator[Value]:
+    if isinstance(value, Array | Records):
+        yield value
+    else:
+        for child in value.children():
+            yield from _arrays_in(child)

@@ -1,0 +1,298 @@
+"""Calls. A Python function is inlined unless it is recursive; a library primitive emits its own IR."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from collections.abc import Mapping, Sequence
+from functools import partial
+from types import BuiltinMethodType, FunctionType
+from typing import Any
+
+import numpy as np
+
+from prong.abi import references
+from prong.abi.signature import is_record_class
+from prong.compiler.frontend import errstate, sizes
+from prong.compiler.frontend.comprehensions import arguments_of
+from prong.compiler.frontend.expressions import Expressions
+from prong.compiler.frontend.flags import BREAK, RESULT, RETURN, SKIP
+from prong.compiler.frontend.interfaces import Stager
+from prong.compiler.frontend.library.common import registry
+from prong.compiler.frontend.library.python import instances
+from prong.compiler.frontend.library.python.big_integers import functions as big_functions
+from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
+from prong.compiler.frontend.library.python.iteration import unpack
+from prong.compiler.frontend.library.sorting import record_functions
+from prong.compiler.frontend.library.ufuncs.observers import observed
+from prong.compiler.frontend.statements import refuse_statement
+from prong.compiler.frontend.syntax.integer_uses import uses_in
+from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
+from prong.compiler.frontend.syntax.source import definition_of
+from prong.compiler.frontend.unsupported import blaming_the_call, refuse_arguments, refuse_function
+from prong.compiler.frontend.values.arrays import stored
+from prong.compiler.frontend.values.big_integers import holds_big_int
+from prong.compiler.frontend.values.cases import each_case
+from prong.compiler.frontend.values.context import literal
+from prong.compiler.frontend.values.error_state import entered
+from prong.compiler.frontend.values.members import is_generated, method_of, refuse_special_methods
+from prong.compiler.frontend.values.model import (
+    UNBOUND,
+    Closure,
+    Frame,
+    Keywords,
+    Method,
+    Static,
+    StaticTuple,
+    Value,
+    holds_iterator,
+    lift,
+)
+from prong.compiler.ir.nodes import FALSE
+from prong.errors import CompileError
+
+
+class Calls:
+    def __init__(self, stager: Stager, expressions: Expressions) -> None:
+        self.stager, self.context, self.expressions = stager, stager.context, expressions
+
+    def evaluate(self, node: ast.Call) -> Value:
+        context, expressions = self.context, self.expressions
+        function = expressions.operand(node.func)
+        if isinstance(function, Static) and (result := self.stager.comprehensions.call(function.held, node)):
+            return result
+        if isinstance(function, Static) and not callable(function.held):
+            context.fail(TypeError, f"'{function.describe()}' object is not callable")
+        values = self.stager.comprehensions.leading_arguments(function, node)
+        with context.holding(function, *values):
+            values += expressions.operands(arguments_of(node)[len(values) :])
+        split = len(values) - len(node.keywords)
+        named = self.keywords(node, values[split:])
+
+        def call(callee: Value, *arguments: Value) -> Value:
+            keywords = dict(zip(named, arguments[split:], strict=True))
+            return self._call(callee, arguments[:split], keywords, ast.unparse(node.func))
+
+        arguments = [*values[:split], *named.values()]
+        if isinstance(function, Closure) or (isinstance(function, Static) and _is_users(function.held)):
+            result = call(function, *arguments)  # the callee tells the cases apart where it needs to
+        else:
+            result = each_case(context, call, function, *arguments)
+        return sizes.check_value(context, result)
+
+    def keywords(self, node: ast.Call, values: Sequence[Value]) -> dict[str, Value]:
+        named: dict[str, Value] = {}
+        for keyword, value in zip(node.keywords, values, strict=True):
+            if keyword.arg is not None:
+                value = Keywords({keyword.arg: value})
+            if not isinstance(value, Keywords):
+                self.context.refuse("`**` can only pass on a function's own `**` parameter", fix="name the arguments")
+            if repeated := named.keys() & value.named:
+                self.context.fail(TypeError, f"got multiple values for keyword argument '{min(repeated)}'")
+            named.update(value.named)
+        return named
+
+    def call(self, function: Value, positional: Sequence[Value], named: Mapping[str, Value], label: str = "") -> Value:
+        return narrow(self.context, self._call(function, positional, named, label))
+
+    def _call(self, function: Value, positional: Sequence[Value], named: Mapping[str, Value], label: str) -> Value:
+        """The arguments and the result may have ints beyond 64 bits."""
+        if isinstance(function, Method):
+            if (cls := _class_made_by(function)) and len(positional) == 1 and not named:
+                return instances.make_from_iterable(self.context, cls, unpack(self.context, positional[0]))
+            return self._call(function.function, [function.receiver, *positional], named, label)
+        if isinstance(function, Closure):
+            code = self.stager.code_for(function.definition, function.frame.code.function)
+            arguments = self._bind(code, positional, named, function.defaults)
+            with blaming_the_call(self.context, code.function, label):
+                return self.stager.recursion.call(self.stager, code, arguments, function.frame)
+        if method := method_of(self.context, function, "__call__"):
+            return self._call(method, positional, named, label)
+        if not isinstance(function, Static):
+            self.context.fail(TypeError, f"'{function.describe()}' object is not callable")
+        if type(function.held) is BuiltinMethodType and type(owner := function.held.__self__) is np.ufunc:
+            # Such as `add.reduce`, kept in a name.
+            return self.call(
+                Static(getattr(np.ufunc, function.held.__name__)), [Static(owner), *positional], named, label
+            )
+        target = references.uncompiled(function.held)
+        if type(target) is np.vectorize:
+            return self.call(self._vectorized(target, label), positional, named, label)
+        if type(target) is partial:
+            return self._partial(target, positional, named, label)
+        is_registered = registry.lookup(target) is not None
+        if is_registered or errstate.is_handled(target):
+            is_users_call = not (named or self.context.frame.code.is_library)
+            if is_users_call and (result := big_functions.call(self.context, target, positional)):
+                return result
+            positional = [narrow(self.context, value) for value in positional]
+            named = {name: narrow(self.context, value) for name, value in named.items()}
+        if errstate.is_handled(target):
+            return errstate.call(self.context, target, positional, named)
+        if is_registered:
+            for value in (*positional, *named.values()):
+                refuse_special_methods(self.context, value, "reading the attributes of", "getattr")
+            if result := self._on_compound_values(target, positional, named):
+                return result
+            self._check_arguments(target, positional, named, label)
+            return observed(self.context, target, partial(self._invoke, target, label), positional, named)
+        return self._invoke(target, label, positional, named)
+
+    def _invoke(self, target: Any, label: str, positional: Sequence[Value], named: Mapping[str, Value]) -> Value:
+        entry = registry.lookup(target)
+        if isinstance(entry, registry.Primitive):
+            return self._primitive(entry, positional, named)
+        if is_record_class(target):
+            return instances.construct(self.context, target, positional, named)
+        target = entry or target
+        if not isinstance(target, FunctionType) or (entry is None and not _is_users(target)):
+            refuse_function(self.context, target, label)
+        with blaming_the_call(self.context, target, label):
+            code, defaults = self.prepare(target)
+            return self.stager.recursion.call(self.stager, code, self._bind(code, positional, named, defaults, label))
+
+    def _on_compound_values(
+        self, target: object, positional: Sequence[Value], named: Mapping[str, Value]
+    ) -> Value | None:
+        """Structured arrays and instances have their own versions of some library functions."""
+        result = None if named else instances.call_builtin(self.context, target, positional)
+        return result or record_functions.call(self.context, target, positional, named)
+
+    def _partial(
+        self, target: partial[Any], positional: Sequence[Value], named: Mapping[str, Value], label: str
+    ) -> Value:
+        parts = self.stager.boundary.guard((id(target), "partial"), label, references.PartsOf(target))
+        assert isinstance(parts, StaticTuple)
+        function, *bound = parts.items
+        count = len(target.args)
+        keywords = dict(zip(target.keywords, bound[count + len(target.keywords) :], strict=True))
+        return self._call(function, [*bound[:count], *positional], {**keywords, **named}, label)
+
+    def _vectorized(self, target: np.vectorize, label: str) -> Value:
+        if target.signature or target.excluded:
+            self.context.refuse("`signature` and `excluded` of `np.vectorize` are not supported", fix="write a loop")
+        parts = self.stager.boundary.guard((id(target), "vectorize"), label, references.PartsOf(target))
+        return self.call(Static(np.vectorize), list(parts.children()), {})
+
+    def prepare(self, function: FunctionType) -> tuple[Code, dict[str, Value]]:
+        """The function's code, and its defaults as they are now."""
+        try:
+            code = self.stager.code_for(definition_of(function, self.stager.source_text(function)), function)
+        except CompileError as error:
+            error.callers = (self.context.builder.span, *self.context.callers[::-1]) if self.context.frames else ()
+            raise
+        if code.is_library:
+            return code, {name: lift(value) for name, value in references.defaults_of(function).items()}
+        self.stager.boundary.guard((id(function), "code"), code.name, references.CodeOf(function))
+        if not self.context.frames:
+            return code, {}  # the dispatcher has applied them
+        return code, {name: self.context.read_default(function, name) for name in references.defaults_of(function)}
+
+    def _check_arguments(
+        self, target: object, positional: Sequence[Value], named: Mapping[str, Value], label: str
+    ) -> None:
+        try:
+            registry.signature_of(target).bind(*positional, **named)
+        except TypeError as error:
+            refuse_arguments(
+                self.context, target, label or registry.spelling(target) or "", len(positional), named, error
+            )
+
+    def _primitive(
+        self, primitive: registry.Primitive, positional: Sequence[Value], named: Mapping[str, Value]
+    ) -> Value:
+        context = self.context
+        if not primitive.takes_elementwise:
+            positional, named = (
+                [stored(context, v) for v in positional],
+                {k: stored(context, v) for k, v in named.items()},
+            )
+        with context.holding(*positional, *named.values()):
+            return primitive.emit(context, *positional, **named)
+
+    def _bind(
+        self,
+        code: Code,
+        positional: Sequence[Value],
+        named: Mapping[str, Value],
+        defaults: Mapping[str, Value],
+        label: str = "",
+    ) -> dict[str, Value]:
+        arguments, kinds = code.definition.args, inspect.Parameter
+        groups = [
+            (arguments.posonlyargs, kinds.POSITIONAL_ONLY),
+            (arguments.args, kinds.POSITIONAL_OR_KEYWORD),
+            ([arguments.vararg] if arguments.vararg else [], kinds.VAR_POSITIONAL),
+            (arguments.kwonlyargs, kinds.KEYWORD_ONLY),
+            ([arguments.kwarg] if arguments.kwarg else [], kinds.VAR_KEYWORD),
+        ]
+        parameters = [
+            kinds(a.arg, kind, default=defaults.get(a.arg, kinds.empty)) for names, kind in groups for a in names
+        ]
+        positional = [stored(self.context, value) for value in positional]
+        named = {name: stored(self.context, value) for name, value in named.items()}
+        try:
+            bound = inspect.Signature(parameters).bind(*positional, **named)
+        except TypeError as error:
+            if code.is_library:
+                self.context.refuse(f"this call of `{label or code.name}` is not supported: {error}")
+            self.context.fail(TypeError, literal(f"{code.name}() {error}"))
+        bound.apply_defaults()
+        return {
+            name: StaticTuple(value)
+            if isinstance(value, tuple)
+            else Keywords(value)
+            if isinstance(value, dict)
+            else value
+            for name, value in bound.arguments.items()
+        }
+
+    def inline(self, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
+        context, stager = self.context, self.stager
+        stager.recursion.budget.inline(context, code.name)
+        self._refuse_reused_iterators(code, arguments)
+        name, path, callers = context.name, stager.call_path, context.callers
+        if context.frames and not code.is_library and code.name != COMPREHENSION:
+            context.callers = [*callers, context.builder.span]
+        stager.call_path = context.site
+        frame = Frame({**dict.fromkeys(code.live_at_entry & code.locals, UNBOUND), **arguments}, code, parent)
+        try:
+            with entered(context, frame):
+                self._refuse_foreign_scopes(code)
+                for key, value in arguments.items():
+                    if holds_big_int(value):
+                        kept = uses_in(code).for_parameter(context, key, value)
+                        frame.locals[key] = kept
+                stager.statements.set_flags(FALSE, SKIP, BREAK, RETURN)
+                stager.statements.block(code.body, ())
+                return frame.locals.pop(RESULT)
+        finally:
+            context.name, stager.call_path, context.callers = name, path, callers
+
+    def _refuse_reused_iterators(self, code: Code, arguments: Mapping[str, Value]) -> None:
+        for name, value in () if code.is_library else arguments.items():
+            if holds_iterator(value) and code.may_read_twice(name):
+                self.context.refuse(
+                    f"an iterator is passed as `{name}`, which `{code.name}` may use more than once",
+                    fix="pass the array or the range itself",
+                )
+
+    def _refuse_foreign_scopes(self, code: Code) -> None:
+        """These change what the whole function means, even where they never run."""
+        for node in code.scope_changers:
+            with self.expressions.at(node):
+                if isinstance(node, ast.stmt):
+                    refuse_statement(self.context, node)
+                self.expressions.refuse(node)
+
+
+def _class_made_by(method: Method) -> type | None:
+    """The named tuple that this is the `_make` of, if it is."""
+    receiver, function = (getattr(part, "held", None) for part in (method.receiver, method.function))
+    return receiver if is_record_class(receiver) and is_generated(function) else None
+
+
+def _is_users(target: object) -> bool:
+    """Whether it is Python source to compile. NumPy's own is not: it is written for arrays of any kind."""
+    target = references.uncompiled(target)
+    return isinstance(target, FunctionType) and (target.__module__ or "").partition(".")[0] != "numpy"

@@ -1,0 +1,315 @@
+"""Evaluate expressions, left to right as Python does, emitting IR for what is not known at compile time."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from types import ModuleType
+from typing import NoReturn
+
+import numpy as np
+
+from prong.abi import references
+from prong.compiler.frontend import sizes
+from prong.compiler.frontend.interfaces import Stager
+from prong.compiler.frontend.library.indexing.basic_indexing import get_item
+from prong.compiler.frontend.library.python import operators
+from prong.compiler.frontend.library.python.attributes import get_attribute
+from prong.compiler.frontend.library.python.big_integers import operations
+from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
+from prong.compiler.frontend.library.python.iteration import unpack
+from prong.compiler.frontend.library.scalars import integer_routines
+from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
+from prong.compiler.frontend.values.arrays import stored
+from prong.compiler.frontend.values.big_integers import BigInt
+from prong.compiler.frontend.values.cases import each_case, without_impossible_cases
+from prong.compiler.frontend.values.control import choose
+from prong.compiler.frontend.values.model import (
+    NONE,
+    UNBOUND,
+    Closure,
+    Frame,
+    MaybeBound,
+    Number,
+    Static,
+    StaticTuple,
+    Value,
+    boolean,
+    holds_iterator,
+    integer,
+    lift,
+)
+from prong.compiler.frontend.values.numbers import truth
+from prong.compiler.ir.nodes import Node
+from prong.errors import Span
+from prong.errors.advice import advice_for_misspelling
+
+UFUNCS: dict[type[ast.AST], np.ufunc] = {
+    ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.remainder, ast.Pow: np.power, ast.MatMult: np.matmul, ast.LShift: np.left_shift,
+    ast.RShift: np.right_shift, ast.BitAnd: np.bitwise_and, ast.BitOr: np.bitwise_or, ast.BitXor: np.bitwise_xor,
+    ast.USub: np.negative, ast.UAdd: np.positive, ast.Invert: np.invert,
+    ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+}  # fmt: skip
+_RING = (np.add, np.subtract, np.multiply)
+_FIXED_MODULES = ("numpy", "math", "cmath", "operator")  # nobody rebinds their names, so they are not guarded
+
+
+class Expressions:
+    def __init__(self, stager: Stager) -> None:
+        self.stager, self.context = stager, stager.context
+
+    @contextmanager
+    def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
+        """Attribute what is emitted or refused to this node. In the library, that stays the user's call."""
+        context, code = self.context, self.context.frame.code
+        span, site = context.builder.span, context.site
+        if not code.is_library:
+            end = node.end_col_offset if node.end_lineno == node.lineno else 0
+            context.builder.span = Span(
+                code.function.__code__.co_filename, node.lineno, code.name, node.col_offset, end or 0
+            )
+        context.site = (self.stager.call_path, node)
+        budget = self.stager.recursion.budget
+        try:
+            budget.enter(context)
+            yield
+        finally:
+            budget.leave()
+            context.builder.span, context.site = span, site
+
+    def evaluate(self, node: ast.expr) -> Value:
+        """The value, which may be an array expression that is not stored yet."""
+        with self.at(node):
+            return narrow(self.context, self._evaluate(node))
+
+    def operand(self, node: ast.expr) -> Value:
+        """As `evaluate`, but its ints may pass 64 bits."""
+        with self.at(node):
+            return self._evaluate(node)
+
+    def exact_value(self, node: ast.expr) -> Value:
+        """As `value`, but its ints may pass 64 bits."""
+        with self.at(node):
+            return stored(self.context, self._evaluate(node))
+
+    def value(self, node: ast.expr) -> Value:
+        with self.at(node):
+            return stored(self.context, narrow(self.context, self._evaluate(node)))
+
+    def condition(self, node: ast.expr) -> Node:
+        """Its truth alone, so that the operands of `and` and `or` need no common type."""
+        with self.at(node):
+            if isinstance(node, ast.BoolOp):
+                operands = [partial(self._as_bool, operand) for operand in node.values]
+                return truth(self.context, self._short_circuit(node.op, operands))
+            return self.truth(self._evaluate(node))
+
+    def truth(self, value: Value) -> Node:
+        def of_case(case: Value) -> Value:
+            if isinstance(case, BigInt):
+                return self.operate(np.not_equal, case, integer(0))
+            return boolean(truth(self.context, case))
+
+        return truth(self.context, each_case(self.context, of_case, value))
+
+    def operate(self, ufunc: np.ufunc, *operands: Value) -> Value:
+        """The library's ints are extents and indices, which fit, so it is spared the code for those that do not."""
+        context, code = self.context, self.context.frame.code
+        if code.is_library and code.function.__module__ != integer_routines.__name__ and ufunc not in _RING:
+            return operators.operate(context, ufunc, *(narrow(context, operand) for operand in operands))
+        return operations.operate(context, ufunc, *operands)
+
+    def _operate(self, op: ast.AST, *operands: Value) -> Value:
+        context, ufunc = self.context, UFUNCS[type(op)]
+        if len(operands) == 2:
+            sizes.check_operator(context, ufunc, *operands)
+        result = operations.operate_on_powers(context, ufunc, *operands)
+        return sizes.check_value(context, result or each_case(context, partial(self.operate, ufunc), *operands))
+
+    def _as_bool(self, node: ast.expr) -> Value:
+        return boolean(self.condition(node))
+
+    def all(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        return [narrow(self.context, value) for value in self.operands(nodes)]
+
+    def operands(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        with self.context.holding() as held:
+            first = len(held)
+            for node in nodes:
+                if isinstance(node, ast.Starred):
+                    held += unpack(self.context, self.to_unpack(node.value))
+                else:
+                    held.append(self.operand(node))
+            return held[first:]
+
+    def to_unpack(self, node: ast.expr) -> Value:
+        """An iterable that is about to be exhausted, and so may be a generator."""
+        if not isinstance(node, ast.GeneratorExp):
+            return self.exact_value(node)
+        with self.at(node):
+            return StaticTuple(self.stager.comprehensions.items(node))
+
+    def _evaluate(self, node: ast.expr) -> Value:
+        context = self.context
+        match node:
+            case ast.Constant(constant):
+                return lift(constant)
+            case ast.Name():
+                return self._name(node)
+            case ast.BinOp(left, op, right):
+                return self._operate(op, *self.operands([left, right]))
+            case ast.UnaryOp(ast.Not(), operand):
+                return boolean(~self.condition(operand))
+            case ast.UnaryOp(op, operand):
+                return self._operate(op, self.operand(operand))
+            case ast.BoolOp(op, values):
+                return self._short_circuit(op, [partial(self.value, operand) for operand in values])
+            case ast.Compare(left, ops, comparators):
+                return self._compare(self.operand(left), ops, comparators)
+            case ast.IfExp(test, body, orelse):
+                arms = (partial(self.exact_value, arm) for arm in (body, orelse))
+                return choose(context, self.condition(test), *arms)
+            case ast.Tuple(items) | ast.List(items):
+                group = StaticTuple(tuple(self.operands(items)), tuple if isinstance(node, ast.Tuple) else list)
+                return stored(context, sizes.check_value(context, group))
+            case ast.Slice(lower, upper, step):
+                return StaticTuple(
+                    tuple(NONE if part is None else self.value(part) for part in (lower, upper, step)), slice
+                )
+            case ast.Subscript(container, key):
+                return each_case(context, self._item, *self.operands([container, key]))
+            case ast.Attribute(owner, name):
+                return each_case(context, lambda case: self._attribute(case, name), self.operand(owner))
+            case ast.Call():
+                return self.stager.calls.evaluate(node)
+            case ast.NamedExpr(target, inner):
+                if context.frame.code.name == COMPREHENSION:
+                    context.refuse("`:=` in a generator or a comprehension is not supported", fix="write a loop")
+                context.frame.locals[target.id] = value = self.check_keepable(self.exact_value(inner))
+                return value
+            case ast.Lambda():
+                return self.closure(node)
+            case ast.ListComp():
+                return StaticTuple(self.stager.comprehensions.items(node), list)
+        self.refuse(node)
+
+    def _item(self, container: Value, key: Value) -> Value:
+        """A tuple gives up an item as it is, if the key says which."""
+        context, key = self.context, narrow(self.context, key)
+        is_known = isinstance(container, StaticTuple) and isinstance(key, Number) and key.constant is not None
+        return get_item(context, container if is_known else narrow(context, container), key)
+
+    def refuse(self, node: ast.expr) -> NoReturn:
+        refusals: list[tuple[tuple[type, ...], str, str | None]] = [
+            ((ast.Dict, ast.DictComp), "dicts are not supported", "use a named tuple, or an array indexed by the key"),
+            ((ast.Set, ast.SetComp), "sets are not supported", "use a boolean array"),
+            ((ast.JoinedStr,), "an f-string can only be the message of `raise` or `assert`", None),
+            ((ast.Yield, ast.YieldFrom), "`yield` is not supported", "fill an array and return it"),
+            (
+                (ast.GeneratorExp,),
+                "a generator expression can only be unpacked, or passed to sum, min, max, any, all or tuple",
+                None,
+            ),
+        ]
+        for classes, summary, fix in refusals:
+            if isinstance(node, classes):
+                self.context.refuse(summary, fix)
+        self.context.refuse(f"this kind of expression ({type(node).__name__}) is not supported")
+
+    def closure(self, node: ast.FunctionDef | ast.Lambda) -> Closure:
+        arguments = node.args
+        positional = [*arguments.posonlyargs, *arguments.args]
+        pairs = [
+            *zip(positional[len(positional) - len(arguments.defaults) :], arguments.defaults, strict=True),
+            *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+        ]
+        defaults = {name.arg: self.check_keepable(self.value(default)) for name, default in pairs if default}
+        return Closure(node, self.context.frame, defaults)
+
+    def check_keepable(self, value: Value) -> Value:
+        """`value`, which is about to be given a name."""
+        if holds_iterator(value):
+            self.context.refuse("an iterator cannot be kept in a name", fix="write it in the `for` statement")
+        return value
+
+    def _name(self, node: ast.Name) -> Value:
+        context, name = self.context, node.id
+        frame: Frame | None = context.frame
+        while frame is not None and name not in frame.locals and name not in frame.code.locals:
+            frame = frame.parent
+        if frame is None:
+            return self._global(context.frame.code, name)
+        value = frame.locals.pop(name, UNBOUND) if node in frame.code.last_uses else frame.locals.get(name, UNBOUND)
+        error = UnboundLocalError if frame is context.frame else NameError
+        message = f"cannot access local variable '{name}' where it is not associated with a value"
+        if value is UNBOUND:
+            context.fail(error, message)
+        if isinstance(value, MaybeBound):
+            context.require(value.is_bound, error, message)
+            value = value.value
+        return without_impossible_cases(context, value)
+
+    def _global(self, code: Code, name: str) -> Value:
+        function = code.function
+        names = function.__globals__
+        if name in function.__code__.co_freevars:
+            cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
+            return (
+                lift(cell.cell_contents) if code.is_library else self._guarded((id(cell),), name, references.Cell(cell))
+            )
+        if code.is_library:
+            return lift(names.get(name, getattr(builtins, name, None)))
+        return self._guarded((id(names), name), name, references.Global(names, name))
+
+    def _guarded(self, identity: tuple[object, ...], name: str, read: Callable[[], object]) -> Value:
+        value = self.stager.boundary.guard(identity, name, read)
+        if isinstance(value, Static) and value.held is references.MISSING:
+            self.context.fail(NameError, f"name '{name}' is not defined")
+        return value
+
+    def _attribute(self, owner: Value, name: str) -> Value:
+        if not (isinstance(owner, Static) and isinstance(owner.held, ModuleType | type)):
+            return get_attribute(
+                self.context, owner if isinstance(owner, StaticTuple) else narrow(self.context, owner), name
+            )
+        held = owner.held
+        if not hasattr(held, name):
+            self.context.refuse(f"`{held.__name__}` has no attribute `{name}`", advice_for_misspelling(name, dir(held)))
+        if held.__name__.partition(".")[0] in _FIXED_MODULES:
+            return self.stager.read_unguarded(held, name)
+        return self._guarded((id(held), name), f"{held.__name__}.{name}", references.Attribute(held, name))
+
+    def _short_circuit(self, op: ast.boolop, operands: Sequence[Callable[[], Value]]) -> Value:
+        first = operands[0]()
+        if len(operands) == 1:
+            return first
+        arms = [lambda: self._short_circuit(op, operands[1:]), lambda: first]
+        return choose(self.context, self.truth(first), *(arms if isinstance(op, ast.And) else arms[::-1]))
+
+    def _compare(self, left: Value, ops: Sequence[ast.cmpop], comparators: Sequence[ast.expr]) -> Value:
+        context, op = self.context, ops[0]
+        with context.holding(left):
+            right = self.operand(comparators[0]) if len(ops) == 1 else self.exact_value(comparators[0])
+        with context.holding(right):
+            result = each_case(context, partial(self._comparison, op), left, right)
+        if len(ops) == 1:
+            return result
+        rest = [
+            lambda: stored(context, result),
+            lambda: stored(context, self._compare(right, ops[1:], comparators[1:])),
+        ]
+        return self._short_circuit(ast.And(), rest)
+
+    def _comparison(self, op: ast.cmpop, left: Value, right: Value) -> Value:
+        if isinstance(op, ast.Is | ast.IsNot):
+            holds = operators.is_identical(self.context, left, right)
+        elif isinstance(op, ast.In | ast.NotIn):
+            holds = operators.contains(self.context, narrow(self.context, right), narrow(self.context, left))
+        else:
+            return self.operate(UFUNCS[type(op)], left, right)
+        return boolean(holds if isinstance(op, ast.Is | ast.In) else ~holds)

@@ -1,0 +1,1 @@
+"""Making, joining and rearranging arrays."""

@@ -1,0 +1,1 @@
+"""Subscripts, masks and views."""

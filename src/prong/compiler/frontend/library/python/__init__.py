@@ -1,0 +1,1 @@
+"""Python's own numbers, operators, builtins and modules."""

@@ -1,0 +1,1 @@
+"""Ufuncs, and the other elementwise functions."""

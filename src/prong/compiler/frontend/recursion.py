@@ -1,0 +1,198 @@
+"""Find the functions that call themselves, and compile each as real functions, one for each form of its arguments.
+
+Every function is inlined until it comes up again inside itself, under a test that only the running program can decide.
+Then staging starts again, and every call of it is a real one. The other functions of its cycle are still inlined.
+
+What a callee returns and writes is a fixed point. Its calls of itself are first taken never to return, which leaves
+the base cases, and it is staged again whenever a summary that it relied on has changed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from prong.compiler.frontend import errstate
+from prong.compiler.frontend.boundary import Boundary
+from prong.compiler.frontend.callee import CLOSURE, REGION_SITE, Callee, emit_call, packer_for, region_for, stage_body
+from prong.compiler.frontend.interfaces import Stager
+from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
+from prong.compiler.frontend.passing import Filling, Form
+from prong.compiler.frontend.sizes import Budget
+from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
+from prong.compiler.frontend.values import error_state
+from prong.compiler.frontend.values.context import Overlap, Scope, joined_regions
+from prong.compiler.frontend.values.model import Closure, Frame, Value
+from prong.compiler.frontend.values.pairing import form_of
+from prong.compiler.ir.callees import is_call
+from prong.compiler.ir.function import Function
+from prong.compiler.ir.statements import walk
+from prong.errors import limits
+
+_MOST_LEVELS, _MOST_INLINED = 6, 32  # for a recursion that constants decide to be inlined
+_MOST_EXACT_FORMS = 2  # later ones say less about their arrays, so that more calls share them
+_MOST_ROUNDS = 24  # for one callee
+
+Recursive = dict[Code, list[Hashable]]  # with each, the globals that it needs as arguments
+_Key = tuple[Code, Form, bool, Hashable]  # with whether a region is passed, and the error state
+
+
+class Restart(Exception):
+    """A function has turned out to be recursive, or to need a global as an argument."""
+
+
+class _Inlined(NamedTuple):
+    code: Code
+    forms: list[object]
+    scope: Scope
+
+
+@dataclass
+class _Outside(Boundary):
+    """A callee's globals are guarded by the entry. What of them is not constant reaches it as arguments."""
+
+    entry: Boundary = field(kw_only=True)
+    needed: list[Hashable] = field(kw_only=True)
+    passed: dict[Hashable, Value] = field(default_factory=dict)
+
+    def guard(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
+        if identity in self.passed:
+            return self.passed[identity]
+        value = self.entry.guard(identity, name, read)
+        if not self.entry.guards[identity][0].is_constant:
+            self.needed.append(identity)
+            raise Restart
+        return value
+
+
+class Recursion:
+    """The callees of one attempt."""
+
+    def __init__(self, entry: Stager, recursive: Recursive) -> None:
+        self._entry, self._recursive = entry, recursive
+        self._callees: dict[_Key, Callee] = {}
+        self._error_states: dict[Callee, Value] = {}
+        self._staging: list[Callee] = []
+        self._inlined: list[_Inlined] = []
+        self._reentries: Counter[Code] = Counter()  # under its outermost call
+        self.budget = Budget()
+
+    def call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
+        if code in self._recursive:
+            return self._really_call(stager, code, arguments, parent)
+        if code.is_library or code.name == COMPREHENSION:
+            return stager.calls.inline(code, arguments, parent)
+        this = _Inlined(code, [form_of(value) for value in arguments.values()], stager.context.scope)
+        outer = [other for other in self._inlined if other.code is code]
+        self._reentries[code] = self._reentries[code] + 1 if outer else 0
+        is_large = len(outer) >= _MOST_LEVELS or self._reentries[code] > _MOST_INLINED
+        if is_large or any(o.forms == this.forms and o.scope is not this.scope for o in outer):
+            self._recursive[code] = []
+            raise Restart
+        self._inlined.append(this)
+        try:
+            return stager.calls.inline(code, arguments, parent)
+        finally:
+            self._inlined.pop()
+
+    @property
+    def is_in_callee(self) -> bool:
+        return bool(self._staging)
+
+    def functions_called_by(self, entry: Function) -> list[Function]:
+        by_name = {callee.name: callee.function for callee in self._callees.values()}
+        found = [entry]
+        for function in found:
+            names = (statement.attributes["function"] for statement in walk(function.body) if is_call(statement))
+            found += [by_name.pop(name) for name in names if name in by_name]
+        return found[1:]
+
+    def _really_call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None) -> Value:
+        context = stager.context
+        named = {name: narrow(context, value) for name, value in arguments.items()}
+        guarded: dict[str, Hashable] = {}
+        if parent is not None:
+            named[CLOSURE] = Closure(code.definition, parent)
+        for identity in self._recursive[code]:
+            guard, _ = self._entry.boundary.guards[identity]
+            name = f"{guard.name}{'.' * (len(guarded) + 1)}"  # two globals, or a parameter, may have one name
+            named[name], guarded[name] = stager.boundary.guard(identity, guard.name, guard.read), identity
+        for is_loose in (False, True):
+            packer = packer_for(stager, is_loose=is_loose)
+            key = code, packer.form(named), region_for(context, packer.arrays) is not None, errstate.key(context)
+            if key in self._callees or self._count_of(code) < _MOST_EXACT_FORMS:
+                break
+        callee = self._callees.get(key) or self._new_callee(stager, key, guarded)
+        frames = sum(not (frame.code.is_library or frame.code.name == COMPREHENSION) for frame in context.frames)
+        attributes: dict[str, Any] = {"frames": frames} if frames > 1 else {}
+        if self._staging:
+            self._staging[-1].relied_on[callee] = callee.summary
+            attributes |= {"recurs": True} if any(active.code is code for active in self._staging) else {}
+        else:
+            self._settle(callee)
+        return emit_call(context, callee, Filling(packer.scalars, packer.arrays), attributes)
+
+    def _count_of(self, code: Code) -> int:
+        return sum(callee.code is code for callee in self._callees.values())
+
+    def _new_callee(self, stager: Stager, key: _Key, guarded: dict[str, Hashable]) -> Callee:
+        context, (code, form, has_region, _) = stager.context, key
+        if self._count_of(code) >= limits.MOST_RECURSIVE_FORMS:
+            context.refuse(
+                f"`{code.name}` calls itself with arguments whose types keep changing",
+                fix="for what grows with the depth, pass an array and an index",
+            )
+        stem = re.search(r"[A-Za-z]\w*", code.name, re.ASCII)
+        name = f"{stem[0] if stem else 'callee'}_{len(self._callees) + 1}"
+        name += "x" * (name == self._entry.context.function.name.strip("_"))
+        callers = list(dict.fromkeys([*context.callers, context.builder.span])) if context.frames else []
+        regions = [frozenset([REGION_SITE])] * has_region
+        callee = self._callees[key] = Callee(name, code, form, has_region, guarded, callers, regions)
+        self._error_states[callee] = error_state.as_local(context)
+        self._stage(callee)
+        return callee
+
+    def _settle(self, root: Callee) -> None:
+        while stale := next((callee for callee in _reachable(root, set()) if callee.is_stale), None):
+            if stale.rounds >= _MOST_ROUNDS:
+                self._entry.context.refuse(
+                    f"the type of what `{stale.code.name}` returns keeps changing with the depth of its recursion",
+                    fix="return one dtype and rank, and use an array for what grows",
+                )
+            stale.rounds += 1
+            self._stage(stale)
+
+    def _stage(self, callee: Callee) -> None:
+        inlined, self._inlined = self._inlined, []
+        self._staging.append(callee)
+        try:
+            while True:
+                stager = self._entry.for_callee(callee.regions)
+                outside = _Outside(
+                    stager.context,
+                    stager.request.specialization,
+                    stager.source_text,
+                    entry=self._entry.boundary,
+                    needed=self._recursive[callee.code],
+                )
+                stager.boundary, callee.relied_on = outside, {}
+                try:
+                    with errstate.of_callee(stager.context, self._error_states[callee]):
+                        return stage_body(stager, callee, outside.passed.__setitem__)
+                except Overlap as overlap:
+                    callee.regions = joined_regions(callee.regions, overlap.sites)
+        finally:
+            self._staging.pop()
+            self._inlined = inlined
+
+
+def _reachable(callee: Callee, seen: set[Callee]) -> Iterator[Callee]:
+    """Each after those that it calls, as far as cycles allow."""
+    seen.add(callee)
+    for other in callee.relied_on:
+        if other not in seen:
+            yield from _reachable(other, seen)
+    yield callee

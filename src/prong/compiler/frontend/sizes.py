@@ -1,0 +1,100 @@
+"""Hold a program to `prong.errors.limits`, and refuse before the work that would take too long."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prong.compiler.frontend.library.common.arguments import check_item_count, check_rank
+from prong.compiler.frontend.syntax.size import FLATTEN_IT, SPLIT_IT, TOO_DEEP, TOO_LARGE
+from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.model import Array, Elementwise, Number, Static, StaticTuple, Value
+from prong.errors import limits
+
+
+@dataclass
+class Budget:
+    """What one attempt at staging has used, its callees included."""
+
+    operations: int = 0
+    calls: int = 0
+    iterations: int = 0
+    depth: int = 0
+
+    def enter(self, context: Context) -> None:
+        """For each expression and statement, with `leave` after it."""
+        self.operations += 1
+        self.depth += 1
+        if self.operations > limits.MOST_OPERATIONS:
+            context.refuse(f"with its helpers inlined and tuples unrolled, this has {TOO_LARGE}", fix=SPLIT_IT)
+        if self.depth > limits.DEEPEST_SYNTAX:
+            context.refuse(f"with helpers inlined, {TOO_DEEP}", fix=FLATTEN_IT)
+
+    def leave(self) -> None:
+        self.depth -= 1
+
+    def inline(self, context: Context, name: str) -> None:
+        self.calls += 1
+        if len(context.frames) > limits.DEEPEST_CALLS:
+            context.refuse(f"`{name}` is called through more than {limits.DEEPEST_CALLS} other functions")
+        if self.calls > limits.MOST_INLINED_CALLS:
+            context.refuse(
+                f"more than {limits.MOST_INLINED_CALLS:,} calls would be inlined",
+                fix="each call is a copy of its function: where a helper calls another several times, use a loop",
+            )
+
+    def unroll(self, context: Context, count: int) -> None:
+        self.iterations += count
+        if self.iterations > limits.MOST_UNROLLED_ITERATIONS:
+            context.refuse(
+                f"more than {limits.MOST_UNROLLED_ITERATIONS:,} iterations would be unrolled",
+                fix="loops over tuples, and comprehensions, are unrolled: write a `for` over a `range` or an array",
+            )
+
+
+def check_loop(context: Context) -> None:
+    if context.loop_depth >= limits.DEEPEST_LOOPS:
+        context.refuse(
+            f"loops are nested more than {limits.DEEPEST_LOOPS} deep",
+            fix="run one loop over the product of several extents, and find the indices with `divmod`",
+        )
+
+
+def check_value(context: Context, value: Value) -> Value:
+    """`value`, unless it is too large. A tuple that is held twice counts twice, as it does in the compiler's walks."""
+    if isinstance(value, Array | Elementwise):
+        check_rank(context, len(value.shape))
+    count, level = 0, [value]
+    for _ in range(limits.DEEPEST_TUPLE + 1):
+        groups = [item for item in level if isinstance(item, StaticTuple)]
+        if not groups:
+            return value
+        count += sum(len(group.items) for group in groups)
+        check_item_count(context, count)
+        level = [item for group in groups for item in group.items]
+    context.refuse(f"tuples are nested more than {limits.DEEPEST_TUPLE} deep", fix="use an array")
+
+
+def check_operator(context: Context, ufunc: np.ufunc, left: Value, right: Value) -> None:
+    """Python would work out a repetition, a power or a shift of constants in full."""
+    a, b, size = _known(left), _known(right), 0
+    if ufunc is np.multiply and isinstance(a, int) and not isinstance(b, int):
+        a, b = b, a
+    if not isinstance(b, int):
+        return
+    if ufunc is np.multiply and isinstance(a, tuple):
+        check_item_count(context, len(a) * b)
+    elif ufunc is np.multiply and isinstance(a, str | int):
+        size = len(a) * b if isinstance(a, str) else a.bit_length() + b.bit_length()
+    elif ufunc is np.power and isinstance(a, int):
+        size = (a.bit_length() - 1) * b * (b > 0)
+    elif ufunc is np.left_shift and isinstance(a, int) and a:
+        size = b
+    if size > limits.LARGEST_CONSTANT:
+        unit = "characters" if isinstance(a, str) else "bits"
+        context.refuse(f"this constant would have more than {limits.LARGEST_CONSTANT:,} {unit}")
+
+
+def _known(value: Value) -> object:
+    if isinstance(value, Number):
+        return value.constant if value.kind.weak else None
+    return value.items if isinstance(value, StaticTuple) else value.held if isinstance(value, Static) else None

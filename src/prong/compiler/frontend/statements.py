@@ -1,0 +1,305 @@
+"""Execute statements. `break`, `continue` and `return` set flags among the locals, so control stays structured."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import NoReturn
+
+import numpy as np
+
+from prong.compiler.frontend import errstate, sizes
+from prong.compiler.frontend.expressions import UFUNCS, Expressions
+from prong.compiler.frontend.flags import BREAK, RESULT, RETURN, SKIP
+from prong.compiler.frontend.interfaces import Stager
+from prong.compiler.frontend.library.indexing.basic_indexing import get_item, set_item
+from prong.compiler.frontend.library.indexing.flat import Flat, assign_shape
+from prong.compiler.frontend.library.python.attributes import get_attribute
+from prong.compiler.frontend.library.python.big_integers.narrowing import for_result, narrow
+from prong.compiler.frontend.library.python.big_integers.operations import beside
+from prong.compiler.frontend.library.python.iteration import unpack
+from prong.compiler.frontend.library.python.operators import operate_in_place
+from prong.compiler.frontend.loops import Loops
+from prong.compiler.frontend.messages import Message
+from prong.compiler.frontend.syntax import scopes
+from prong.compiler.frontend.syntax.integer_uses import uses_in
+from prong.compiler.frontend.values import control
+from prong.compiler.frontend.values.arrays import stored
+from prong.compiler.frontend.values.big_integers import BigInt, holds_big_int
+from prong.compiler.frontend.values.cases import each_case
+from prong.compiler.frontend.values.context import Context, PathEnds
+from prong.compiler.frontend.values.model import (
+    EVERYTHING,
+    NONE,
+    UNBOUND,
+    Array,
+    Either,
+    Mixed,
+    Number,
+    Static,
+    StaticTuple,
+    Value,
+    boolean,
+)
+from prong.compiler.ir.nodes import FALSE, TRUE, Node
+from prong.compiler.ir.statements import Check, Failure
+
+_REFUSALS: list[tuple[tuple[type, ...], str, str | None]] = [
+    ((ast.Try, ast.TryStar), "`try` is not supported", "test for the condition first, or catch the error outside"),
+    ((ast.Global, ast.Nonlocal), "assignment to a name of another scope is not supported", "return the value instead"),
+    ((ast.Import, ast.ImportFrom), "`import` inside a compiled function is not supported", "move it to the top"),
+    ((ast.ClassDef,), "classes cannot be defined in compiled code", "define a named tuple outside"),
+    ((ast.Match,), "`match` is not supported", "use `if` and `elif`"),
+]
+
+
+class Statements:
+    def __init__(self, stager: Stager, expressions: Expressions) -> None:
+        self.context, self.expressions = stager.context, expressions
+        self._stager, self._entry = stager, stager.request.function
+
+    def flag(self, name: str) -> Node:
+        flag = self.context.frame.locals[name]
+        assert isinstance(flag, Number)
+        return flag.node
+
+    def set_flags(self, value: Node, *names: str) -> None:
+        self.context.frame.locals.update(dict.fromkeys(names, boolean(value)))
+
+    def keep_only(self, live: Collection[str]) -> None:
+        frame = self.context.frame
+        captured = frame.code.captured
+        frame.locals = {
+            name: v for name, v in frame.locals.items() if name in live or name in captured or name[0] == "$"
+        }
+
+    def block(self, block: Sequence[ast.stmt], live_after: Collection[str]) -> None:
+        code = self.context.frame.code
+        for position, statement in enumerate(block):
+            self.keep_only(code.live_before[statement])
+            with self.expressions.at(statement):
+                if isinstance(statement, ast.If) and any(map(scopes.always_leaves, (statement.body, statement.orelse))):
+                    return self._if(statement, block[position + 1 :], live_after)
+                self._statement(statement)
+                if (skip := self.flag(SKIP)) != FALSE:
+                    if rest := block[position + 1 :]:
+                        leave = partial(self.keep_only, code.live_on_leaving[statement])
+                        control.when(self.context, skip, leave, partial(self.resume, rest, live_after))
+                    return None
+        return self.keep_only(live_after)
+
+    def resume(self, block: Sequence[ast.stmt], live_after: Collection[str]) -> None:
+        """Go on where nothing has left, whatever the flags' nodes are."""
+        self.set_flags(FALSE, SKIP, BREAK, RETURN)
+        self.context.frame.locals.pop(RESULT, None)
+        self.block(block, live_after)
+
+    def _if(self, statement: ast.If, rest: Sequence[ast.stmt], live_after: Collection[str]) -> None:
+        """The statements after an `if` with a side that always leaves belong to its other side."""
+        then, otherwise = (
+            [*side, *(() if scopes.always_leaves(side) else rest)] for side in (statement.body, statement.orelse)
+        )
+        self._name_arrays(statement)
+        condition = self.expressions.condition(statement.test)
+        control.when(
+            self.context, condition, lambda: self.block(then, live_after), lambda: self.block(otherwise, live_after)
+        )
+
+    def _name_arrays(self, statement: ast.stmt) -> None:
+        if self.context.frame.code.is_library:
+            return
+        target = statement.targets[0] if isinstance(statement, ast.Assign) else getattr(statement, "target", None)
+        while isinstance(target, ast.Subscript | ast.Attribute):
+            target = target.value
+        name = (
+            target.id
+            if isinstance(target, ast.Name) and not isinstance(statement, ast.For)
+            else f"line{statement.lineno}"
+        )
+        self.context.name = self.qualified("return" if isinstance(statement, ast.Return) else name)
+
+    def qualified(self, name: str) -> str:
+        frame = self.context.frame
+        if frame.code.is_library:
+            return f"{self.context.name}.{name}"
+        return name if frame.code.function is self._entry else f"{frame.code.name}.{name}"
+
+    def _statement(self, statement: ast.stmt) -> None:
+        context, expressions, code = self.context, self.expressions, self.context.frame.code
+        self._name_arrays(statement)
+        match statement:
+            case ast.Assign(targets, source):
+                self._assign_all(targets, source)
+            case ast.AnnAssign(target, _, ast.expr() as source):
+                self._assign_all([target], source)
+            case ast.AugAssign():
+                self._augment(statement)
+            case ast.Expr(source):
+                expressions.exact_value(source)
+            case ast.If():
+                self._if(statement, [], code.live_after[statement])
+            case ast.For() | ast.While():
+                Loops(self._stager, self.expressions).run(statement)
+            case ast.Return(source):
+                result = NONE if source is None else self._returned(expressions.exact_value(source))
+                self.keep_only(())
+                context.frame.locals[RESULT] = result
+                self.set_flags(TRUE, SKIP, BREAK, RETURN)
+            case ast.Break() | ast.Continue():
+                self.set_flags(TRUE, SKIP, *([BREAK] if isinstance(statement, ast.Break) else []))
+            case ast.Raise(ast.Call(error, arguments, [])):
+                self._raise(expressions.value(error), arguments)
+            case ast.Raise(ast.expr() as error):
+                self._raise(expressions.value(error), [])
+            case ast.Assert(test, message) if not sys.flags.optimize:
+                arguments = [] if message is None else [message]
+                control.when(
+                    context,
+                    expressions.condition(test),
+                    lambda: None,
+                    lambda: self._raise(Static(AssertionError), arguments),
+                )
+            case ast.FunctionDef(name) if not statement.decorator_list:
+                context.frame.locals[name] = expressions.closure(statement)
+            case ast.Delete(targets) if all(isinstance(target, ast.Name) for target in targets):
+                expressions.operands(targets)
+                context.frame.locals.update(dict.fromkeys(scopes.assigned_in(targets), UNBOUND))
+            case ast.With(items, body):
+                with ExitStack() as blocks:
+                    for item in items:
+                        blocks.enter_context(errstate.block(context, self._error_settings(item)))
+                    self.block(body, code.live_after[statement])
+            case ast.Pass() | ast.AnnAssign() | ast.Assert() | ast.Global() | ast.Nonlocal():
+                pass
+            case _:
+                refuse_statement(context, statement)
+
+    def _error_settings(self, item: ast.withitem) -> dict[str, Value]:
+        call = item.context_expr
+        manager = self.expressions.value(call.func) if isinstance(call, ast.Call) else None
+        if not (isinstance(manager, Static) and manager.held is np.errstate) or item.optional_vars:
+            self.context.refuse("`with` is supported only for `np.errstate`", fix="open the context outside")
+        assert isinstance(call, ast.Call)
+        if call.args:
+            self.context.fail(TypeError, "errstate() takes no positional arguments")
+        return self._stager.calls.keywords(call, self.expressions.all([keyword.value for keyword in call.keywords]))
+
+    def _returned(self, value: Value) -> Value:
+        """An inlined function's ints need not fit in 64 bits."""
+        if len(self.context.frames) > 1:
+            return value
+        return (narrow if self._stager.recursion.is_in_callee else for_result)(self.context, value)
+
+    def _assign_all(self, targets: Sequence[ast.expr], source: ast.expr) -> None:
+        match targets:
+            case [ast.Subscript()]:
+                value = self.expressions.operand(source)
+            case [ast.Tuple() | ast.List()]:
+                value = self.expressions.to_unpack(source)
+            case _:
+                value = self.expressions.exact_value(source)
+        for position, target in enumerate(targets):
+            with self.context.holding(*([value] if position < len(targets) - 1 else [])):
+                self.assign(target, value)
+
+    def assign(self, target: ast.expr, value: Value) -> None:
+        context = self.context
+        if isinstance(target, ast.Name):
+            self.expressions.check_keepable(value)
+            if isinstance(value, Array) and not context.frame.code.is_library:
+                context.name_root(value.root, self.qualified(target.id))
+            value = uses_in(context.frame.code).for_name(context, target, value) if holds_big_int(value) else value
+            context.frame.locals[target.id] = value
+            return
+        with self.expressions.at(target), context.holding(value):
+            match target:
+                case ast.Tuple(parts) | ast.List(parts):
+                    if isinstance(value, Either):
+                        self._effect(partial(self._unpack, parts), value)
+                    else:
+                        self._unpack(parts, value)
+                case ast.Subscript(container, key):
+                    self._effect(self._set_item, *self.expressions.all([container, key]), value)
+                case ast.Attribute(owner):
+                    self._set_attribute(target, self.expressions.value(owner), narrow(context, value))
+
+    def _set_item(self, container: Value, key: Value, value: Value) -> None:
+        set_item(self.context, container, key, beside(self.context, value, container))
+
+    def _effect(self, act: Callable[..., object], *values: Value) -> None:
+        each_case(self.context, lambda *cases: (act(*cases), NONE)[1], *values)
+
+    def _unpack(self, targets: Sequence[ast.expr], value: Value) -> None:
+        for target, item in self._unpacked(targets, value):
+            self.assign(target, item)
+
+    def _unpacked(self, targets: Sequence[ast.expr], value: Value) -> list[tuple[ast.expr, Value]]:
+        star = next((k for k, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
+        if star is None:
+            return list(zip(targets, unpack(self.context, value, len(targets)), strict=True))
+        items = unpack(self.context, value)
+        end = len(items) - (len(targets) - star - 1)
+        if end < star:
+            self.context.fail(ValueError, "not enough values to unpack")
+        plain = [target.value if isinstance(target, ast.Starred) else target for target in targets]
+        return list(zip(plain, (*items[:star], StaticTuple(items[star:end], list), *items[end:]), strict=True))
+
+    def _set_attribute(self, target: ast.Attribute, owner: Value, value: Value) -> None:
+        name = target.attr
+        if isinstance(owner, Array) and name == "shape":
+            return assign_shape(self.context, getattr(target.value, "id", None), owner, value)
+        if isinstance(owner, Array) and name == "flat":
+            return Flat.of(self.context, owner).write(self.context, EVERYTHING, value)
+        if not (isinstance(owner, Array) and (name == "real" or (name == "imag" and owner.dtype.kind == "c"))):
+            self.context.refuse(f"`.{name}` of {owner.noun} cannot be assigned")
+        return self._set_item(get_attribute(self.context, owner, name), Static(Ellipsis), value)
+
+    def _augment(self, statement: ast.AugAssign) -> None:
+        context, target = self.context, statement.target
+
+        def updated(old: Value) -> Value:
+            with context.holding(old):
+                operand = self.expressions.operand(statement.value)
+            if isinstance(target, ast.Name) and isinstance(old, Either):
+                del context.frame.locals[target.id]  # so that the cases can merge by a move
+            sizes.check_operator(context, ufunc := UFUNCS[type(statement.op)], old, operand)
+            result = each_case(context, partial(self._in_place, ufunc), old, operand)
+            return stored(context, sizes.check_value(context, result))
+
+        if isinstance(target, ast.Name):
+            self.assign(target, updated(self.expressions.exact_value(target)))
+        elif isinstance(target, ast.Subscript):
+            container, key = (stored(context, part) for part in self.expressions.all([target.value, target.slice]))
+            with context.holding(container, key):
+                value = updated(each_case(context, partial(get_item, context), container, key))
+            self._effect(self._set_item, container, key, value)
+        else:
+            owner = self.expressions.value(target.value)
+            self._set_attribute(target, owner, narrow(context, updated(get_attribute(context, owner, target.attr))))
+
+    def _in_place(self, ufunc: np.ufunc, target: Value, operand: Value) -> Value:
+        context = self.context
+        if isinstance(target, Number | Mixed | Static | BigInt):
+            return self.expressions.operate(ufunc, target, operand)
+        return operate_in_place(context, ufunc, narrow(context, target), beside(context, operand, target))
+
+    def _raise(self, error: Value, arguments: Sequence[ast.expr]) -> NoReturn:
+        if not (isinstance(error, Static) and isinstance(error.held, type) and issubclass(error.held, BaseException)):
+            self.context.refuse("only an exception class, or a call of one, can be raised")
+        if len(arguments) > 1:
+            self.context.refuse("an exception can have one argument, its message", fix="use an f-string")
+        message = Message(self.expressions)
+        template = message.template(arguments[0]) if arguments else None
+        failure = Failure(error.held, template, verbatim=not self.context.frame.code.is_library)
+        self.context.builder.emit(Check(FALSE, failure, tuple(message.values)))
+        raise PathEnds
+
+
+def refuse_statement(context: Context, statement: ast.stmt) -> NoReturn:
+    for classes, summary, fix in _REFUSALS:
+        if isinstance(statement, classes):
+            context.refuse(summary, fix)
+    context.refuse(f"this form of statement ({type(statement).__name__}) is not supported")

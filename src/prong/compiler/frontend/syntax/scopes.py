@@ -1,0 +1,234 @@
+"""What can be known about a function's names from its syntax alone: which are local, captured, and live where.
+
+Liveness matters beyond tidiness. A dead name need not have one type after a branch, and an array that no live name
+holds can be moved instead of aliased.
+"""
+
+import ast
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from types import FunctionType
+
+Names = frozenset[str]
+COMPREHENSION = "<genexpr>"  # the name of the function that stands for one
+_NONE: Names = frozenset()
+_FUNCTIONS = (ast.FunctionDef, ast.Lambda)
+_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
+_SCOPES = (*_FUNCTIONS, *_COMPREHENSIONS, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """The nodes that belong to this scope. A nested scope appears as one node."""
+    stack = list(roots)
+    while stack:
+        node = stack.pop()
+        yield node
+        if not isinstance(node, _SCOPES):
+            stack += ast.iter_child_nodes(node)
+
+
+def assigned_in(roots: Iterable[ast.AST]) -> list[str]:
+    """A statement makes a name local even if it is not supported, and never runs."""
+    return sorted(set(filter(None, map(_name_bound_by, own_nodes(roots)))))
+
+
+def _name_bound_by(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(name, ast.Store() | ast.Del()):
+            return name
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return node.name
+        case ast.ExceptHandler() | ast.MatchAs() | ast.MatchStar():
+            return node.name
+        case ast.MatchMapping():
+            return node.rest
+        case ast.alias(name, alias):
+            return alias or name.partition(".")[0]
+    return None
+
+
+def _loads(*roots: ast.AST | None) -> Names:
+    nodes = (node for root in roots if root is not None for node in ast.walk(root))
+    return frozenset(node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store))
+
+
+def _unrepeated(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes under this one that run at most once when it does."""
+    yield node
+    children: Iterable[ast.AST] = ast.iter_child_nodes(node)
+    if isinstance(node, ast.For):
+        children = [node.iter, *node.orelse]
+    elif isinstance(node, _COMPREHENSIONS):
+        children = [node.generators[0].iter]
+    elif isinstance(node, (ast.While, *_FUNCTIONS)):
+        children = []
+    for child in children:
+        yield from _unrepeated(child)
+
+
+def parameters_of(arguments: ast.arguments) -> list[str]:
+    every = (*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg)
+    return [argument.arg for argument in every if argument is not None]
+
+
+def swapped_in(block: Sequence[ast.stmt]) -> Names:
+    """The names that are both given another's value and give theirs to another, as in `u, v = v, u`."""
+    givers, takers = set(), set()
+    for node in own_nodes(block):
+        if isinstance(node, ast.Assign):
+            sides = (getattr(side, "elts", [side]) for side in (node.targets[0], node.value))
+            for target, source in zip(*sides, strict=False):
+                if isinstance(target, ast.Name) and isinstance(source, ast.Name):
+                    takers.add(target.id)
+                    givers.add(source.id)
+    return frozenset(givers & takers)
+
+
+def has_break(loop: ast.For | ast.While) -> bool:
+    stack: list[ast.AST] = list(loop.body)
+    while stack:
+        node = stack.pop()
+        if isinstance(node, ast.Break):
+            return True
+        stack += node.orelse if isinstance(node, ast.For | ast.While) else ast.iter_child_nodes(node)
+    return False
+
+
+def has_return(loop: ast.For | ast.While) -> bool:
+    return any(isinstance(node, ast.Return) for node in own_nodes(loop.body))
+
+
+def always_leaves(block: Sequence[ast.stmt]) -> bool:
+    last = block[-1] if block else None
+    if isinstance(last, ast.If):
+        return always_leaves(last.body) and always_leaves(last.orelse)
+    return isinstance(last, ast.Return | ast.Break | ast.Continue)
+
+
+@dataclass(frozen=True)
+class _Targets:
+    after_break: Names = _NONE
+    after_continue: Names = _NONE
+
+
+class Code:
+    """One function's syntax, with its scoping facts. `function` supplies the globals and the closure."""
+
+    def __init__(self, definition: ast.FunctionDef | ast.Lambda, function: FunctionType, name: str) -> None:
+        self.definition, self.function, self.name = definition, function, name
+        module = function.__module__ or ""
+        self.is_library = module.startswith("prong.compiler.frontend.library")
+        self.stands_for_numpy = self.is_library and not module.endswith(".python.maths")
+        self.body: list[ast.stmt]
+        if isinstance(definition, ast.Lambda):
+            self.body = [ast.copy_location(ast.Return(definition.body), definition.body)]
+        else:
+            last = definition.body[-1]
+            self.body = (
+                definition.body if always_leaves([last]) else [*definition.body, ast.copy_location(ast.Return(), last)]
+            )
+        self.parameters = parameters_of(definition.args)
+        self.locals = frozenset((*self.parameters, *assigned_in(self.body)))
+        self.free = _loads(*self.body) - self.locals
+        nested = (node for statement in self.body for node in ast.walk(statement) if isinstance(node, _FUNCTIONS))
+        self.captured = self.locals & _NONE.union(
+            *(_loads(node) - {*parameters_of(node.args)} - _own_names(node) for node in nested)
+        )
+        self.scope_changers: list[ast.stmt | ast.expr] = [
+            node
+            for node in own_nodes(self.body)
+            if isinstance(node, ast.Yield | ast.YieldFrom)
+            or (isinstance(node, ast.Global | ast.Nonlocal) and not self.locals.isdisjoint(node.names))
+        ]
+        self.live_before: dict[ast.stmt, Names] = {}
+        self.live_after: dict[ast.stmt, Names] = {}
+        self.live_at_head: dict[ast.stmt, Names] = {}
+        self.live_on_leaving: dict[ast.stmt, Names] = {}  # where a `break` or `continue` in the statement may go
+        self.last_uses: set[ast.Name] = set()
+        self._exposed: dict[ast.stmt, Names] = {}
+        self.live_at_entry = self._block(self.body, _NONE, _Targets()) | self.captured
+        for statement in self.live_after:
+            if isinstance(statement, ast.Assign | ast.Return | ast.Expr):
+                self._find_last_uses(statement)
+
+    @classmethod
+    def enclosing(cls, function: FunctionType) -> "Code":
+        """A scope that holds just the cells of `function`."""
+        names = ", ".join(function.__code__.co_freevars)
+        expression = ast.parse(f"lambda {names}: lambda: ({names})", mode="eval").body
+        assert isinstance(expression, ast.Lambda)
+        return cls(expression, function, "<closure>")
+
+    @property
+    def lines(self) -> range:
+        return range(self.definition.lineno, (self.definition.end_lineno or 0) + 1)
+
+    def may_read_twice(self, name: str) -> bool:
+        nodes = (node for statement in self.body for node in ast.walk(statement))
+        reads = [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
+        once = {node for statement in self.body for node in _unrepeated(statement)}
+        return len(reads) > 1 or not once.issuperset(reads)
+
+    def _block(self, block: Sequence[ast.stmt], live: Names, targets: _Targets) -> Names:
+        for statement in reversed(block):
+            self.live_after[statement] = live
+            self.live_on_leaving[statement] = targets.after_break | targets.after_continue
+            self.live_before[statement] = live = self._statement(statement, live, targets)
+        return live
+
+    def _statement(self, statement: ast.stmt, live: Names, targets: _Targets) -> Names:
+        """The blocks of a statement such as `try` are not entered, since it is refused where it is reached."""
+        match statement:
+            case ast.If(test, body, orelse):
+                return _loads(test) | self._block(body, live, targets) | self._block(orelse, live, targets)
+            case ast.For() | ast.While():
+                return self._loop(statement, live, targets)
+            case ast.With(items, body):
+                return _loads(*items) | self._block(body, live, targets)
+            case ast.Break():
+                return targets.after_break
+            case ast.Continue():
+                return targets.after_continue
+            case ast.Return() | ast.Raise():
+                return _loads(statement)
+            case ast.AugAssign(ast.Name(name)):
+                return live | _loads(statement) | {name}
+            case ast.AnnAssign(target, _, value):
+                return live if value is None else live.difference(assigned_in([target])) | _loads(target, value)
+            case ast.Assign(written):
+                return live.difference(assigned_in(written)) | _loads(statement)
+            case ast.FunctionDef(name):
+                return live - {name} | _loads(statement.args)
+        return live | _loads(statement)
+
+    def _loop(self, loop: ast.For | ast.While, live: Names, targets: _Targets) -> Names:
+        target = loop.target if isinstance(loop, ast.For) else None
+        if loop not in self._exposed:
+            rebound = assigned_in([target] if target else [])
+            self._exposed[loop] = self._block(loop.body, _NONE, _Targets()).difference(rebound)
+        read_at_head = _loads(loop.target if isinstance(loop, ast.For) else loop.test)
+        head = self._exposed[loop] | self._block(loop.orelse, live, targets) | read_at_head
+        if has_break(loop):
+            head |= live
+        self.live_at_head[loop] = head
+        self._block(loop.body, head, _Targets(live, head))
+        return head | _loads(loop.iter) if isinstance(loop, ast.For) else head
+
+    def _find_last_uses(self, statement: ast.Assign | ast.Return | ast.Expr) -> None:
+        """A name that the statement reads once, and that dies there, can give up its array to a callee."""
+        mentions = Counter(
+            node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+        )
+        survivors = (
+            _NONE
+            if isinstance(statement, ast.Return)
+            else self.live_after[statement].difference(assigned_in(getattr(statement, "targets", [])))
+        )
+        for node in own_nodes([statement.value] if statement.value else []):
+            if isinstance(node, ast.Name) and mentions[node.id] == 1 and node.id not in survivors | self.captured:
+                self.last_uses.add(node)
+
+
+def _own_names(function: ast.FunctionDef | ast.Lambda) -> Names:
+    return frozenset(assigned_in(function.body)) if isinstance(function, ast.FunctionDef) else _NONE

@@ -1,0 +1,79 @@
+"""What to tell a user whose call cannot be compiled."""
+
+import inspect
+import sysconfig
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import PurePath
+from types import FunctionType
+from typing import Any, NoReturn
+
+from prong.compiler.frontend.library.common import registry
+from prong.compiler.frontend.values.context import Context
+from prong.errors import CompileError
+from prong.errors.advice import advice_for_function, advice_for_misspelling
+
+_INSTALLED = ("site-packages", "dist-packages")
+
+
+def refuse_function(context: Context, target: object, label: str) -> NoReturn:
+    name = label or registry.spelling(target) or type(target).__name__
+    context.refuse(f"`{name}` is not supported in compiled code", advice_for_function(target))
+
+
+@contextmanager
+def blaming_the_call(context: Context, function: FunctionType, label: str) -> Iterator[None]:
+    """The user cannot edit another package, so a refusal in one of its functions is only the cause of the call's."""
+    call, callers = context.builder.span, context.callers[::-1]
+    try:
+        yield
+    except CompileError as error:
+        home, place = _package_of(call.file), error.at or call
+        is_in_callback = place != call and _package_of(place.file) == home
+        if is_in_callback or _package_of(function.__code__.co_filename) in (None, home, "prong"):
+            raise
+        raise CompileError(
+            f"`{label or function.__name__}` is not supported in compiled code",
+            at=call,
+            callers=callers,
+            cause=error.cause or error.summary + ("" if place == call else f" ({place})"),
+            fix=advice_for_function(function),
+        ) from None
+
+
+@lru_cache(maxsize=256)
+def _package_of(file: str) -> str | None:
+    """None for a file that is not installed."""
+    path = PurePath(file)
+    packages = [name for folder, name in zip(path.parts, path.parts[1:], strict=False) if folder in _INSTALLED]
+    is_standard = file.startswith("<frozen ") or path.is_relative_to(sysconfig.get_path("stdlib"))
+    return packages[-1] if packages else "the standard library" if is_standard else None
+
+
+def refuse_arguments(
+    context: Context, target: object, label: str, count: int, keywords: Collection[str], error: TypeError
+) -> NoReturn:
+    """A call with `count` positional arguments does not fit the parameters that the library has for `target`."""
+    parameters = registry.signature_of(target).parameters.values()
+    kinds = {parameter.kind for parameter in parameters}
+    by_name = [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    by_position = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    unknown = [] if inspect.Parameter.VAR_KEYWORD in kinds else [name for name in keywords if name not in by_name]
+    if count > len(by_position) and inspect.Parameter.VAR_POSITIONAL not in kinds:
+        unknown += _original_parameters(target)[len(by_position) : count]
+    fix = f"it takes {', '.join(f'`{p.name}`' for p in parameters) or 'no arguments'}"
+    if not unknown:
+        context.refuse(f"this call of `{label}` is not supported: {error}", fix)
+    if unknown[0] in by_name:
+        context.refuse(f"`{unknown[0]}` of `{label}` is not supported by position", f"write `{unknown[0]}=`")
+    fix = advice_for_misspelling(unknown[0], by_name) or fix
+    context.refuse(f"the argument `{unknown[0]}` of `{label}` is not supported", fix)
+
+
+def _original_parameters(target: Any) -> list[str]:
+    try:
+        parameters = inspect.signature(target).parameters.values()
+    except (TypeError, ValueError):  # older NumPy has no signatures for what it writes in C
+        return []
+    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]

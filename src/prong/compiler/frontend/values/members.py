@@ -1,0 +1,53 @@
+"""The methods and properties of a user's named tuples and frozen dataclasses."""
+
+import inspect
+from types import MethodDescriptorType, WrapperDescriptorType
+
+from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.model import Method, Static, StaticTuple, Value
+
+_BUILT_IN = (WrapperDescriptorType, MethodDescriptorType)
+
+
+def is_generated(function: object) -> bool:
+    """Whether `dataclass` or `namedtuple` wrote it."""
+    function = getattr(function, "__func__", function)
+    code = getattr(function, "__code__", None)
+    # The file's name would not tell: `python -c` gives the user's functions the same one, and `cloudpickle` drops it.
+    module = str(getattr(function, "__module__", ""))
+    is_named_tuples = module == "collections" or module.startswith("namedtuple_")
+    return code is not None and (is_named_tuples or code.co_qualname.startswith("__create_fn__."))
+
+
+def refuse_special_methods(context: Context, value: Value, use: str, *names: str) -> None:
+    """Of a callable object only the identity is known. Its methods would run now, and not when the program does."""
+    if isinstance(value, Static) and callable(value.held):
+        methods = (inspect.getattr_static(type(value.held), f"__{name}__", None) for name in names)
+        if any(method is not None and type(method) not in _BUILT_IN for method in methods):
+            context.refuse(f"{use} {value.noun} is not supported, because its class defines what that means")
+
+
+def is_overridden(cls: type, field: str) -> bool:
+    """Whether a subclass has put a property in the place of a field."""
+    return isinstance(inspect.getattr_static(cls, field, None), property)
+
+
+def method_of(context: Context, value: Value, name: str) -> Method | None:
+    """The instance method of this name, if the user wrote one."""
+    if not isinstance(value, StaticTuple) or value.cls in (tuple, list, slice):
+        return None
+    found = inspect.getattr_static(value.cls, name, None)
+    if not inspect.isfunction(getattr(found, "py_func", found)) or is_generated(found):
+        return None
+    return Method(value, context.read_attribute(value.cls, name))
+
+
+def member_of(context: Context, value: StaticTuple, name: str) -> Value | None:
+    """`value.name`, where the class computes it or holds it."""
+    found = inspect.getattr_static(value.cls, name, property())
+    if isinstance(found, property) and found.fget is not None:
+        context.read_attribute(value.cls, name)  # so that replacing it is noticed
+        return context.call(Static(found.fget), [value], {})
+    if isinstance(found, staticmethod | classmethod) or not hasattr(found, "__get__"):
+        return context.read_attribute(value.cls, name)
+    return method_of(context, value, name)

@@ -1,0 +1,277 @@
+"""Pure values: constants, variables and the operations on them.
+
+Two operations with the same operands are the same object, so `is` is value numbering. The table that makes it so
+hangs on an operation's newest operand, and goes away with the function that it belongs to.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from prong.compiler.ir import ops
+from prong.compiler.ir.ops import Constant
+from prong.compiler.ir.types import BOOL, F32, F64, I64, MemType, PointerType, RegionType, Scalar
+
+_serial = itertools.count()
+_ENTRY_RANK = -(2**60)
+_CONSTANT_RANK = -(2**61)
+
+
+class _Folder:
+    """The operators fold, and folding makes nodes. So `fold` fills this in, as the package is imported."""
+
+    apply: Callable[..., Node]
+    cast: Callable[[Node, Scalar], Node]
+
+
+folder = _Folder()
+
+
+@dataclass(frozen=True)
+class ArrayType:
+    """An immutable array. Sizes are nodes, and strides count bytes."""
+
+    element: Scalar
+    shape: tuple[Node, ...]
+    strides: tuple[Node, ...]
+
+    def with_sizes(self, sizes: Sequence[Node]) -> ArrayType:
+        """`sizes` is a new shape, then new strides."""
+        return ArrayType(self.element, tuple(sizes[: len(self.shape)]), tuple(sizes[len(self.shape) :]))
+
+
+Type = Scalar | ArrayType | RegionType | PointerType | MemType
+
+
+@functools.lru_cache(maxsize=1024)
+def _checksum(text: str) -> int:
+    """Unlike `hash`, the same in every process."""
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+class Node:
+    """An operation on scalars. Make one with `apply` or an operator, which fold it first."""
+
+    __slots__ = ("args", "bounds", "id", "op", "order", "polynomial", "rank", "type", "users")
+
+    def __init__(self, op: str, args: tuple[Node, ...], type_: Type) -> None:
+        self.op, self.args, self.type = op, args, type_
+        self.id = next(_serial)
+        # The id of the newest variable below: it orders operands, so that outer terms of a sum come first.
+        self.rank: int = max([arg.rank for arg in args], default=_CONSTANT_RANK)
+        # Ties are broken by form before age, so that the order does not depend on what an analysis happened to build.
+        self.order: tuple[int, int, int, int]
+        height = 1 + max([arg.order[1] for arg in args], default=0)
+        self.order = self.rank, height, hash((_checksum(op), *[arg.order[2] for arg in args])), self.id
+        self.users: dict[tuple[object, ...], Node] = {}
+        self.polynomial: object = None  # cached by `polynomial.of`
+        self.bounds: tuple[int, int] | None = None  # declared for a variable, else cached by range analysis
+
+    @property
+    def scalar(self) -> Scalar:
+        assert isinstance(self.type, Scalar), self.type
+        return self.type
+
+    @property
+    def array(self) -> ArrayType:
+        assert isinstance(self.type, ArrayType), self.type
+        return self.type
+
+    @property
+    def height(self) -> int:
+        """The most operations on a path down to a variable or a constant."""
+        return self.order[1]
+
+    @property
+    def is_known_at_entry(self) -> bool:
+        """Whether it follows from the function's scalar parameters alone."""
+        return self.rank < 0
+
+    def __repr__(self) -> str:
+        return f"{self.op}({', '.join(map(repr, self.args))})"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a node has no truth value at compile time")
+
+    def __add__(self, other: Node | float) -> Node:
+        return folder.apply("add", self, self._like(other))
+
+    def __radd__(self, other: float) -> Node:
+        return folder.apply("add", self._like(other), self)
+
+    def __sub__(self, other: Node | float) -> Node:
+        return folder.apply("sub", self, self._like(other))
+
+    def __rsub__(self, other: float) -> Node:
+        return folder.apply("sub", self._like(other), self)
+
+    def __mul__(self, other: Node | float) -> Node:
+        return folder.apply("mul", self, self._like(other))
+
+    def __rmul__(self, other: float) -> Node:
+        return folder.apply("mul", self._like(other), self)
+
+    def __truediv__(self, other: Node | float) -> Node:
+        return folder.apply("div", self, self._like(other))
+
+    def __rtruediv__(self, other: float) -> Node:
+        return folder.apply("div", self._like(other), self)
+
+    def __floordiv__(self, other: Node | int) -> Node:
+        return folder.apply("floordiv", self, self._like(other))
+
+    def __mod__(self, other: Node | int) -> Node:
+        return folder.apply("mod", self, self._like(other))
+
+    def __and__(self, other: Node | int) -> Node:
+        return folder.apply("and", self, self._like(other))
+
+    def __or__(self, other: Node | int) -> Node:
+        return folder.apply("or", self, self._like(other))
+
+    def __xor__(self, other: Node | int) -> Node:
+        return folder.apply("xor", self, self._like(other))
+
+    def __neg__(self) -> Node:
+        return folder.apply("neg", self)
+
+    def __invert__(self) -> Node:
+        return folder.apply("not", self)
+
+    def __lt__(self, other: Node | float) -> Node:
+        return folder.apply("lt", self, self._like(other))
+
+    def __le__(self, other: Node | float) -> Node:
+        return folder.apply("le", self, self._like(other))
+
+    def __gt__(self, other: Node | float) -> Node:
+        return folder.apply("lt", self._like(other), self)
+
+    def __ge__(self, other: Node | float) -> Node:
+        return folder.apply("le", self._like(other), self)
+
+    def eq(self, other: Node | float) -> Node:
+        return folder.apply("eq", self, self._like(other))
+
+    def ne(self, other: Node | float) -> Node:
+        return folder.apply("ne", self, self._like(other))
+
+    def min(self, other: Node | float) -> Node:
+        return folder.apply("min", self, self._like(other))
+
+    def max(self, other: Node | float) -> Node:
+        return folder.apply("max", self, self._like(other))
+
+    def cast(self, type_: Scalar) -> Node:
+        return folder.cast(self, type_)
+
+    def _like(self, other: Node | float) -> Node:
+        return other if isinstance(other, Node) else const(other, self.scalar)
+
+
+class Const(Node):
+    __slots__ = ("value",)
+
+    def __init__(self, value: Constant, type_: Scalar, op: str = "const") -> None:
+        super().__init__(op, (), type_)
+        self.value = value
+        self.order = self.rank, 0, hash(value) if value == value else 0, self.id
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    # Constants outlive functions, and the table of them is bounded, so they alone compare by value.
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Const) and self._key() == other._key())
+
+    def __hash__(self) -> int:
+        return hash(self.value) if self.value == self.value else 0
+
+    def _key(self) -> tuple[object, ...]:
+        return self.op, self.type, repr(self.value)
+
+
+class Var(Node):
+    """A value that a statement, a loop or the function defines."""
+
+    __slots__ = ("contents", "name")
+
+    def __init__(self, type_: Type, name: str = "", bounds: tuple[int, int] | None = None, entry: bool = False) -> None:
+        super().__init__("var", (), type_)
+        self.name, self.bounds = name, bounds
+        self.contents: NDArray[Any] | None = None  # of a small table among the parameters, which the caller tests
+        self.rank = self.id + _ENTRY_RANK if entry else self.id
+        self.order = self.rank, 0, _checksum(name), self.id
+
+    def __repr__(self) -> str:
+        return f"{self.name}#{self.id}"
+
+    def fresh(self, type_: Type | None = None) -> Var:
+        return Var(self.type if type_ is None else type_, self.name, self.bounds)
+
+
+def const(value: Constant, type_: Scalar = I64) -> Const:
+    if type_.is_float:
+        return Const(float(value) if type_.size == 8 else _narrowed(float(value)), type_)
+    return _integer(bool(value) if type_ is BOOL else type_.wrap(int(value)), type_)
+
+
+def _narrowed(value: float) -> float:
+    return float(ops.evaluate("cast", F32, [F64], [value]))
+
+
+@functools.lru_cache(maxsize=4096)
+def _integer(value: int, type_: Scalar) -> Const:
+    return Const(value, type_)
+
+
+TRUE, FALSE = Const(True, BOOL), Const(False, BOOL)
+ZERO, ONE = const(0), const(1)
+
+
+def undefined(type_: Scalar) -> Const:
+    """A value that is never used on the path that produces it. It reads as zero."""
+    return Const(const(0, type_).value, type_, "undefined")
+
+
+def value_of(node: Node) -> Constant | None:
+    return node.value if isinstance(node, Const) else None
+
+
+def intern(op: str, args: tuple[Node, ...], type_: Scalar) -> Node:
+    """The one node with this operation and these operands, with no folding."""
+    table = max(args, key=order).users
+    key = (op, type_, *args)
+    node = table.get(key)
+    if node is None:
+        node = table[key] = Node(op, args, type_)
+    return node
+
+
+order = operator.attrgetter("order")
+
+
+def operands_first(roots: Iterable[Node], seen: set[Node] | None = None) -> Iterator[Node]:
+    """Each node under `roots` that is not in `seen`, after its operands. `seen` is kept up to date."""
+    seen = set() if seen is None else seen
+    stack = [(root, False) for root in reversed(list(roots))]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded:
+            yield node
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack += [(arg, False) for arg in reversed(node.args) if arg not in seen]
+
+
+def variables_in(roots: Iterable[Node], seen: set[Node] | None = None) -> list[Var]:
+    return [node for node in operands_first(roots, seen) if isinstance(node, Var)]

@@ -1,0 +1,441 @@
+"""Statements: what has a position. Control is structured, so every construct has one entry and one exit.
+
+An array is a value. A statement that *consumes* one (a write, a loop that carries it, a branch that yields it) makes a
+successor with the same identity. Using the old value afterwards is legal, and `gcm` makes it work. A write to a
+successor of an argument is seen by the caller.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeGuard
+
+from prong.abi.routines.table import ROUTINES
+from prong.compiler.ir.intrinsics import INTRINSICS, Effects
+from prong.compiler.ir.nodes import FALSE, ArrayType, Node, Var
+from prong.compiler.ir.types import CUDA, HOST, PointerType, RegionType, Scalar
+from prong.errors import NOWHERE, Span
+
+
+@dataclass(eq=False, kw_only=True)
+class Statement:
+    span: Span = NOWHERE
+    mem_in: tuple[Var, ...] = ()  # memory tokens, from `add-mem` on
+    mem_out: tuple[Var, ...] = ()
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        """What it uses before its blocks run."""
+        return ()
+
+    @property
+    def results(self) -> Sequence[Var]:
+        return ()
+
+    @property
+    def params(self) -> Sequence[Var]:
+        """What it defines for its blocks."""
+        return ()
+
+    @property
+    def blocks(self) -> Sequence[Block]:
+        return ()
+
+    @property
+    def consumes(self) -> Sequence[Node]:
+        """The arrays, among its operands, that it may update in place."""
+        return ()
+
+    @property
+    def yields(self) -> Sequence[Node]:
+        """What it uses at the ends of its blocks."""
+        return ()
+
+
+Block = list[Statement]
+
+
+@dataclass(eq=False)
+class Definition(Statement):
+    """A statement with one result."""
+
+    result: Var
+
+    @property
+    def results(self) -> Sequence[Var]:
+        return (self.result,)
+
+
+@dataclass(eq=False)
+class Alloc(Definition):
+    """A new C-ordered array with unspecified elements, or an empty region."""
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return self.result.type.shape if isinstance(self.result.type, ArrayType) else ()
+
+
+@dataclass(eq=False)
+class Read(Definition):
+    """One element. The index is in range wherever the statement stands: checks are separate."""
+
+    array: Node
+    index: tuple[Node, ...]
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return (self.array, *self.index)
+
+
+@dataclass(eq=False)
+class Write(Definition):
+    """`array` with one element replaced."""
+
+    array: Node
+    index: tuple[Node, ...]
+    value: Node
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return (self.array, *self.index, self.value)
+
+    @property
+    def consumes(self) -> Sequence[Node]:
+        return (self.array,)
+
+
+@dataclass(eq=False)
+class Bind(Definition):
+    """Another name for a value. It lets an edit replace a statement without touching its users."""
+
+    value: Node
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return (self.value,)
+
+    @property
+    def consumes(self) -> Sequence[Node]:
+        return (self.value,) if is_collection(self.value) else ()
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What a failed check raises. `message` has a `{}` for each of the check's values; None gives no argument."""
+
+    error: type[BaseException]
+    message: str | None
+    verbatim: bool = False  # the program's own `raise` or `assert`, to whose message no line number is added
+
+
+OVERFLOW = Failure(OverflowError, "a Python int does not fit in the 64 bits that compiled code gives it")
+OUT_OF_MEMORY = Failure(MemoryError, "Unable to allocate {} bytes for an array")
+
+
+@dataclass(eq=False)
+class Check(Statement):
+    """Abandon the call unless the condition holds."""
+
+    condition: Node
+    failure: Failure
+    values: tuple[Node, ...] = ()
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return (self.condition, *self.values)
+
+
+@dataclass(eq=False)
+class Call(Statement):
+    """One of `INTRINSICS`."""
+
+    outputs: tuple[Var, ...]
+    callee: str
+    arguments: tuple[Node, ...]
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def effects(self) -> Effects:
+        effects = INTRINSICS[self.callee]
+        if self.callee == "call":
+            effects = replace(effects, accesses_memory=not all(map(is_scalar, (*self.arguments, *self.outputs))))
+        if self.callee == "native" and self.attributes.get("routine") in ROUTINES:
+            effects = replace(effects, may_fail=ROUTINES[self.attributes["routine"]].may_fail)
+        return replace(effects, updates=self.attributes["updates"]) if "updates" in self.attributes else effects
+
+    @property
+    def device(self) -> str:
+        """Whose memory it makes or frees, or where it multiplies."""
+        spaces = (output.type.space for output in self.outputs if isinstance(output.type, PointerType))
+        return str(self.attributes.get("device", next(spaces, HOST)))
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return self.arguments
+
+    @property
+    def results(self) -> Sequence[Var]:
+        return self.outputs
+
+    @property
+    def consumes(self) -> Sequence[Node]:
+        return [*filter(is_collection, self.arguments[: None if self.effects.takes_all else self.effects.updates])]
+
+
+@dataclass(eq=False)
+class Merge:
+    result: Var
+    if_true: Node
+    if_false: Node
+
+
+@dataclass(eq=False)
+class If(Statement):
+    condition: Node
+    then: Block
+    otherwise: Block
+    merges: list[Merge]
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return (self.condition,)
+
+    @property
+    def results(self) -> Sequence[Var]:
+        return [merge.result for merge in self.merges]
+
+    @property
+    def blocks(self) -> Sequence[Block]:
+        return (self.then, self.otherwise)
+
+    @property
+    def yields(self) -> Sequence[Node]:
+        return [value for merge in self.merges for value in (merge.if_true, merge.if_false)]
+
+    @property
+    def arms(self) -> Sequence[tuple[Node, Block, list[Node]]]:
+        """For each side: what holds there, its block and its yields."""
+        return (
+            (self.condition, self.then, [merge.if_true for merge in self.merges]),
+            (~self.condition, self.otherwise, [merge.if_false for merge in self.merges]),
+        )
+
+
+@dataclass(eq=False)
+class Cooperate(If):
+    """Lanes with equal keys run `then` as one, with the keys in `shared`, if all lanes are here. Else `otherwise` runs.
+
+    The program promises that both give the same, and neither writes to an array from outside. `condition` is a variable
+    of its own that nothing else uses, so to most passes this is a branch that cannot be decided.
+    """
+
+    keys: tuple[Node, ...]
+    shared: tuple[Var, ...]
+    name: str
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return self.keys
+
+    @property
+    def params(self) -> Sequence[Var]:
+        assert isinstance(self.condition, Var)
+        return (self.condition, *self.shared)
+
+
+SEQUENTIAL, PARALLEL = "sequential", "parallel"
+
+
+@dataclass(eq=False)
+class Carry:
+    """A value that goes round a loop: `param` is `init`, then each `next`; `result` is the last of them.
+
+    In a fork it is a reduction: SEQUENTIAL, PARALLEL (iterations touch disjoint elements) or the name of a monoid.
+    """
+
+    init: Node
+    param: Var
+    next: Node
+    result: Var
+    reduction: str = SEQUENTIAL
+
+
+@dataclass(eq=False)
+class Loop(Statement):
+    carries: list[Carry]
+    body: Block
+    reorders: bool = field(default=False, kw_only=True)  # its float reductions may be reordered
+
+    @property
+    def params(self) -> Sequence[Var]:
+        return [carry.param for carry in self.carries]
+
+    @property
+    def results(self) -> Sequence[Var]:
+        return [carry.result for carry in self.carries]
+
+    @property
+    def blocks(self) -> Sequence[Block]:
+        return (self.body,)
+
+    @property
+    def consumes(self) -> Sequence[Node]:
+        return [carry.init for carry in self.carries if is_collection(carry.init)]
+
+
+@dataclass(eq=False)
+class While(Loop):
+    """Runs while `condition`, a node over its params, holds."""
+
+    condition: Node
+    name: str = "while"
+    why_serial: str = "its trip count is not known when it starts"
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return [carry.init for carry in self.carries]
+
+    @property
+    def yields(self) -> Sequence[Node]:
+        return [self.condition, *(carry.next for carry in self.carries)]
+
+
+@dataclass(frozen=True)
+class Dim:
+    """One dimension of a fork: `index` counts from 0 to `extent`, which may be negative."""
+
+    index: Var
+    extent: Node
+    name: str
+    parallel: bool = False
+    lanes: int = 1
+    why_serial: str | None = None
+    device: str | None = None  # None: that of the loop round it
+    is_spread: bool = False  # in a cooperation, over all the lanes, if they agree on its inputs
+
+
+@dataclass(eq=False)
+class Fork(Loop):
+    """A counted loop over the product of its dimensions, the last one innermost."""
+
+    dims: tuple[Dim, ...]
+    independent: bool = False  # its maker promises that no iteration touches what another writes, but to `claim` it
+    pairwise: bool = False  # its float sums must be as accurate as pairwise summation
+    grain: Node | None = None  # on threads: the fewest iterations that are worth a thread
+
+    @property
+    def dim(self) -> Dim:
+        (only,) = self.dims
+        return only
+
+    @property
+    def params(self) -> Sequence[Var]:
+        return [*(dim.index for dim in self.dims), *super().params]
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        grain = () if self.grain is None else (self.grain,)
+        return [*(dim.extent for dim in self.dims), *grain, *(carry.init for carry in self.carries)]
+
+    @property
+    def yields(self) -> Sequence[Node]:
+        return [carry.next for carry in self.carries]
+
+
+# After `gcm`, arrays are buffers and every node has a place.
+
+
+@dataclass(eq=False)
+class Let(Statement):
+    """The place where a node is computed."""
+
+    node: Node
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return self.node.args
+
+
+@dataclass(eq=False)
+class Load(Definition):
+    pointer: Node
+    offset: Node  # in bytes
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return (self.pointer, self.offset)
+
+
+@dataclass(eq=False)
+class Store(Statement):
+    pointer: Node
+    offset: Node
+    value: Node
+
+    @property
+    def operands(self) -> Sequence[Node]:
+        return (self.pointer, self.offset, self.value)
+
+
+def is_collection(node: Node) -> bool:
+    return isinstance(node.type, ArrayType | RegionType)
+
+
+def is_scalar(node: Node) -> bool:
+    return isinstance(node.type, Scalar)
+
+
+def always_fails(block: Block) -> bool:
+    return any(isinstance(statement, Check) and statement.condition == FALSE for statement in block)
+
+
+def may_fail(statement: Statement) -> bool:
+    return isinstance(statement, Check) or (isinstance(statement, Call) and statement.effects.may_fail)
+
+
+def is_marked(statement: Statement) -> bool:
+    """Whether it is a fork on threads or lanes."""
+    return isinstance(statement, Fork) and any(dim.parallel or dim.lanes > 1 for dim in statement.dims)
+
+
+def is_on_gpu(statement: Statement) -> TypeGuard[Fork]:
+    """Whether it is a fork that runs there, with all that is inside it. The outermost such is a kernel."""
+    return isinstance(statement, Fork) and statement.dims[0].device == CUDA
+
+
+def holds_cooperation(statement: Statement) -> bool:
+    return any(isinstance(inner, Cooperate) for inner in walk([statement]))
+
+
+def runs_at_once(statement: Statement) -> bool:
+    """Whether it is a fork on threads or lanes, or one that may be put there with no further proof."""
+    return isinstance(statement, Fork) and (statement.independent or is_marked(statement))
+
+
+def sizes_in(node: Node) -> tuple[Node, ...]:
+    """The nodes that the type of `node` mentions."""
+    return node.type.shape + node.type.strides if isinstance(node.type, ArrayType) else ()
+
+
+def walk(block: Iterable[Statement]) -> Iterator[Statement]:
+    """Every statement in program order, each before those inside it."""
+    stack = list(block)[::-1]
+    while stack:
+        statement = stack.pop()
+        yield statement
+        for inner in reversed(statement.blocks):
+            stack += reversed(inner)
+
+
+def defined_in(block: Iterable[Statement]) -> set[Node]:
+    """The variables that these statements, and those inside them, define."""
+    found: set[Node] = set()
+    for statement in walk(block):
+        found.update(statement.results, statement.mem_out, statement.params)
+    return found
+
+
+def used_in(block: Iterable[Statement]) -> list[Node]:
+    """The operands and yields of these statements and those inside them."""
+    return [node for statement in walk(block) for node in (*statement.operands, *statement.yields)]

@@ -1,0 +1,1 @@
+"""Passes that change whether, where and in what layout an array is stored."""

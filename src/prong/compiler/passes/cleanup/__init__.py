@@ -1,0 +1,1 @@
+"""Passes that put a function in its simplest form."""

@@ -1,0 +1,1 @@
+"""The fork transforms, after Hercules, and others that reshape a loop nest."""

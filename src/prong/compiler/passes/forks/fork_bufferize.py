@@ -1,0 +1,175 @@
+"""Cut a fork's body in two. The values that cross the cut go through buffers, with an axis for each dimension.
+
+    before                                   after
+    fork i < n:                              t = fork i < n: write t[i], f(i)
+        x = f(i)                             fork i < n: write b[i], b[i - 1] + t[i]
+        write b[i], b[i - 1] + x
+
+Now every first half runs before any second half. That is legal unless a first half needs, or overwrites, something of
+an earlier iteration's second half: a carried scalar, or an element, which dependence analysis rules out. Nor may an
+error show the new order.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from prong.compiler.analysis.buffers import Buffers
+from prong.compiler.analysis.dependence import EARLIER, Conflict, DependenceTest, accesses_in, array_name, by_buffer
+from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects
+from prong.compiler.builder.builder import Body, Builder, Index, depends_on
+from prong.compiler.builder.editor import Editor
+from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.ir.nodes import Node, Var, variables_in
+from prong.compiler.ir.statements import SEQUENTIAL, Block, Carry, Fork, defined_in, is_collection, is_scalar, used_in
+
+
+@dataclass(frozen=True)
+class _Half:
+    block: Block
+    carries: dict[Carry, tuple[Node, Node]]  # for each, its value at the start of the half and at the end
+
+
+class Cut:
+    """`fork`'s body, cut before the statement at `position`."""
+
+    def __init__(self, fork: Fork, position: int) -> None:
+        self.fork, self._buffers = fork, Buffers([fork])
+        blocks = fork.body[:position], fork.body[position:]
+        late = self._late_values(blocks[1])
+        first: dict[Carry, tuple[Node, Node]] = {}
+        second: dict[Carry, tuple[Node, Node]] = {}
+        for carry in fork.carries:
+            if is_scalar(carry.param):
+                (second if carry.param in late else first)[carry] = carry.param, carry.next
+            else:
+                own = self._buffers.identity(carry.param)
+                versions = [r for s in blocks[0] for r in s.results if self._buffers.identity(r) is own]
+                middle = versions[-1] if versions else carry.param
+                first[carry], second[carry] = (carry.param, middle), (middle, carry.next)
+        self.first, self.second = _Half(blocks[0], first), _Half(blocks[1], second)
+        early = (defined_in(blocks[0]) | {carry.param for carry in first}) - {start for start, _ in second.values()}
+        needed = variables_in([*used_in(blocks[1]), *(end for _, end in second.values())])
+        self.crossing = [value for value in needed if value in early]
+
+    def _late_values(self, second: Block) -> set[Node]:
+        """What only the second half can compute, with the carried scalars that depend on it."""
+        late = defined_in(second)
+        while found := [
+            c.param
+            for c in self.fork.carries
+            if c.param not in late and is_scalar(c.param) and depends_on(c.next, late)
+        ]:
+            late.update(found)
+        return late
+
+    def blocker(self, editor: Editor) -> Conflict | str | None:
+        fork, buffers, inside = self.fork, self._buffers, defined_in([self.fork])
+        first, second = (Effects.of(half.block, editor.buffers) for half in (self.first, self.second))
+        if not first.commutes_with(second):
+            return ERRORS_IN_ORDER
+        early_uses = set(variables_in(used_in(self.first.block)))
+        for carry in fork.carries:
+            if is_scalar(carry.param) and carry in self.second.carries and carry.param in early_uses:
+                return f"the first part needs `{carry.param.name}` from the second part of the iteration before"
+            if is_collection(carry.param) and not buffers.keeps_its_buffer(carry):
+                return f"`{array_name(carry.param)}` becomes another array from one iteration to the next"
+        for value in filter(is_collection, self.crossing):
+            is_local = (
+                buffers.identity(value) in inside and not buffers.is_shared(value) and not buffers.may_be_absent(value)
+            )
+            if not is_local or any(depends_on(extent, inside) for extent in value.array.shape):
+                return f"`{array_name(value)}` would cross the cut, and is a view, an old value or of changing size"
+        firsts, seconds = (by_buffer(accesses_in(half.block), buffers) for half in (self.first, self.second))
+        tester = DependenceTest.of(editor.facts_at(fork), fork)
+        carried = [buffers.identity(carry.param) for carry in fork.carries if is_collection(carry.param)]
+        return next(filter(None, (tester.find(firsts[own], seconds[own], [EARLIER]) for own in carried)), None)
+
+
+def free_prefix(fork: Fork, reductions: list[str]) -> Cut | None:
+    """The cut before the first statement that uses a sequential reduction, if any statement comes before it."""
+    tied = {carry.param for carry, kind in zip(fork.carries, reductions, strict=True) if kind == SEQUENTIAL}
+    uses = (not tied.isdisjoint(variables_in(used_in([statement]))) for statement in fork.body)
+    position = next((position for position, is_tied in enumerate(uses) if is_tied), len(fork.body))
+    if position == 0 or not tied:
+        return None
+    cut = Cut(fork, position)
+    return None if any(is_scalar(carry.param) and carry.param in tied for carry in cut.first.carries) else cut
+
+
+def bufferize(rewriter: Rewriter, cut: Cut) -> list[Node]:
+    """The two forks are named after the old one, with `.1` and `.2`."""
+    return _Bufferizer(rewriter, cut).emit()
+
+
+class _Bufferizer:
+    def __init__(self, rewriter: Rewriter, cut: Cut) -> None:
+        self._rewriter, self._builder, self._cut = rewriter, rewriter.builder, cut
+        self._extents = tuple(self._builder.facts.refine(rewriter.node(dim.extent).max(0)) for dim in cut.fork.dims)
+        self._current = {carry: rewriter.node(carry.init) for carry in cut.fork.carries}
+
+    def emit(self) -> list[Node]:
+        rewriter, builder, cut = self._rewriter, self._builder, self._cut
+
+        def first(index: Index, buffers: list[Node]) -> list[Node]:
+            ends = self._copy(cut.first)
+            pairs = zip(buffers, rewriter.nodes(cut.crossing), strict=True)
+            return ends + [_saved(builder, buffer, index, value) for buffer, value in pairs]
+
+        def second(index: Index, _: list[Node]) -> list[Node]:
+            pairs = zip(filled, cut.crossing, strict=True)
+            rewriter.bind(cut.crossing, [_restored(builder, buffer, index, value) for buffer, value in pairs])
+            return self._copy(cut.second)
+
+        filled = self._fork(cut.first, ".1", [self._buffer_for(value) for value in cut.crossing], first)
+        self._fork(cut.second, ".2", [], second)
+        return list(self._current.values())
+
+    def _buffer_for(self, value: Var) -> Node:
+        if is_scalar(value):
+            return self._builder.alloc(value.scalar, self._extents, value.name)
+        shape = self._extents + tuple(self._rewriter.nodes(value.array.shape))
+        return self._builder.alloc(value.array.element, shape, value.name)
+
+    def _copy(self, half: _Half) -> list[Node]:
+        self._rewriter.block(half.block)
+        return self._rewriter.nodes(end for _, end in half.carries.values())
+
+    def _fork(self, half: _Half, suffix: str, buffers: list[Node], run: Body) -> list[Node]:
+        """It carries the half's own values, then the buffers. `run` is given the buffers, and so is the caller."""
+        fork, count = self._cut.fork, len(half.carries)
+        params = [*(dim.index for dim in fork.dims), *(start for start, _ in half.carries.values())]
+
+        def body(index: Index, values: list[Node]) -> Sequence[Node]:
+            with self._rewriter.scope():
+                self._rewriter.bind(params, [*index, *values[:count]])
+                return run(index, values[count:])
+
+        self._builder.span = fork.span
+        pairs = zip(fork.dims, self._extents, strict=True)
+        dims = [replace(dim, index=dim.index.fresh(), extent=extent, name=dim.name + suffix) for dim, extent in pairs]
+        inits = [*(self._current[carry] for carry in half.carries), *buffers]
+        results = self._builder.fork(
+            dims, inits, body, independent=fork.independent, reorders=fork.reorders, pairwise=fork.pairwise
+        )
+        self._current.update(zip(half.carries, results, strict=False))
+        return results[count:]
+
+
+def _copied(builder: Builder, target: Node, at: Index, source: Node, start: Index, shape: Index) -> Node:
+    name = f"{array_name(source)}~copy"
+    return builder.fill(target, shape, name, lambda index: (at + index, builder.read(source, start + index)))
+
+
+def _saved(builder: Builder, buffer: Node, index: Index, value: Node) -> Node:
+    return (
+        builder.write(buffer, index, value)
+        if is_scalar(value)
+        else _copied(builder, buffer, index, value, (), value.array.shape)
+    )
+
+
+def _restored(builder: Builder, buffer: Node, index: Index, value: Node) -> Node:
+    shape = buffer.array.shape[len(index) :]
+    if is_scalar(value):
+        return builder.read(buffer, index)
+    return _copied(builder, builder.alloc(buffer.array.element, shape, array_name(buffer)), (), buffer, index, shape)

@@ -1,0 +1,34 @@
+"""Split a fork of several dimensions into a nest of forks of one.
+
+    before                                   after
+    fork i < n, j < m:                       fork i < n:
+        body                                     fork j < m:
+                                                     body
+
+Always legal: the iterations keep their order. Schedules and back ends see only forks of one dimension.
+"""
+
+from dataclasses import replace
+
+from prong.compiler.ir.function import Function
+from prong.compiler.ir.statements import Block, Carry, Fork, walk
+
+
+def split_forks(function: Function, block: Block | None = None) -> None:
+    """All of them, or those in a block that is about to join the function."""
+    for statement in list(walk(function.body if block is None else block)):
+        if isinstance(statement, Fork) and len(statement.dims) > 1:
+            function.rewrites["fork-split"] += 1
+            split(statement)
+
+
+def split(fork: Fork) -> None:
+    while len(fork.dims) > 1:
+        inner = [replace(carry, init=carry.param.fresh(), result=carry.result.fresh()) for carry in fork.carries]
+        nested = replace(fork, carries=inner, dims=fork.dims[1:], grain=None)
+        fork.carries = [
+            Carry(old.init, new.init, new.result, old.result, old.reduction)  # type: ignore[arg-type]
+            for old, new in zip(fork.carries, inner, strict=True)
+        ]
+        fork.dims, fork.body = fork.dims[:1], [nested]
+        fork = nested

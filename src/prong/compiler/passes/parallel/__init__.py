@@ -1,0 +1,1 @@
+"""Passes that free a loop for threads and lanes, or fit it to them."""

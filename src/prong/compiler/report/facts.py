@@ -1,0 +1,139 @@
+"""What a compilation did, as plain data. Nothing else in the report looks at the IR."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from prong.compiler.analysis.gpu import group_size
+from prong.compiler.analysis.uniformity import Uniformity, is_spread
+from prong.compiler.builder.editor import name_of
+from prong.compiler.ir.function import Copy, Transfer
+from prong.compiler.ir.statements import Block, Call, Cooperate, Fork, Loop, While, holds_cooperation, is_on_gpu, walk
+from prong.compiler.ir.types import CUDA, HOST
+from prong.compiler.passes.legalize.outlining import ONCE
+from prong.compiler.pipeline import PASS_NAMES, Compilation
+from prong.errors import Span, sources
+
+_BLAS_CALLS = ("gemm", "gemv")
+
+
+@dataclass(eq=False)
+class LoopFacts:
+    name: str
+    span: Span
+    outer: tuple[LoopFacts, ...] = ()  # the loops round it, outermost first
+    parallel: bool = False
+    lanes: int = 1
+    device: str = HOST
+    why_serial: str | None = None
+    calls_blas: bool = False
+    is_spread: bool = False  # over the lanes of a cooperation
+
+    def learn_from(self, loop: Loop) -> None:
+        """The pieces of a split reduction share its name, and count as one loop."""
+        if isinstance(loop, Fork):
+            self.parallel, self.lanes = self.parallel or loop.dim.parallel, max(self.lanes, loop.dim.lanes)
+            self.why_serial = self.why_serial or loop.dim.why_serial
+        elif isinstance(loop, While):
+            self.why_serial = loop.why_serial
+
+    def to_dict(self) -> dict[str, Any]:
+        marks = {"parallel": self.parallel, "lanes": self.lanes, "device": self.device, "why_serial": self.why_serial}
+        return {"name": self.name, "line": self.span.line, "depth": len(self.outer), **marks}
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One of the user's functions."""
+
+    name: str
+    file: str
+    lines: dict[int, str]  # by number
+
+
+@dataclass(frozen=True)
+class Facts:
+    sources: list[Source]
+    loops: list[LoopFacts]
+    copies: list[Copy]
+    notes: list[tuple[Span, str]]  # from the passes; one that starts `NAME: ` joins the note on that loop
+    arena_bytes: int | None
+    chains: list[list[str]]
+    passes: dict[str, dict[str, float]]
+    remarks: list[str]
+    schedule: str
+    transfers: list[Transfer]
+    cooperations: int
+
+    @staticmethod
+    def of(compilation: Compilation, arena_bytes: int) -> Facts:
+        functions, seconds = compilation.function.with_callees, compilation.seconds
+        loops: dict[str, LoopFacts] = {}
+        for function in functions:
+            _collect_loops(function.body, (), loops)
+            for fork in _spread_loops(function.body):
+                if fork.dim.name in loops:  # a remainder is not
+                    loops[fork.dim.name].is_spread = True
+        rewrites = sum((function.rewrites for function in functions), Counter[str]())
+        return Facts(
+            sources=[
+                Source(name, file, {number: sources.line_of(file, number, name) for number in numbers})
+                for name, file, numbers in compilation.staged.sources
+            ],
+            loops=list(loops.values()),
+            copies=[copy for function in functions for copy in function.copies],
+            notes=[note for function in functions for note in function.notes],
+            arena_bytes=None if "prong_heap_allocate" in compilation.module.declarations else arena_bytes,
+            chains=[chain for function in functions for chain in function.chains],
+            passes={
+                name: {"rewrites": rewrites[name], "seconds": seconds.get(name, 0.0)}
+                for name in dict.fromkeys([*seconds, *PASS_NAMES, *rewrites])
+            },
+            remarks=compilation.remarks,
+            schedule=compilation.schedule,
+            cooperations=sum(len({s.name for s in walk(f.body) if isinstance(s, Cooperate)}) for f in functions),
+            transfers=[transfer for function in functions for transfer in function.transfers],
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "loops": [loop.to_dict() for loop in self.loops],
+            "copies": [{"line": copy.span.line, "why": copy.why, "in_loop": copy.in_loop} for copy in self.copies],
+            "transfers": [
+                {"array": move.array, "to": move.to, "in_loop": move.in_loop, "line": move.span.line}
+                for move in self.transfers
+            ],
+            "arena_bytes": self.arena_bytes,
+            "memory_chains": [list(chain) for chain in self.chains],
+            "cooperations": self.cooperations,
+            "passes": {name: dict(figures) for name, figures in self.passes.items()},
+            "notes": [{"line": span.line, "text": text} for span, text in dict.fromkeys(self.notes)],
+            "remarks": list(self.remarks),
+        }
+
+
+def _collect_loops(block: Block, outer: tuple[LoopFacts, ...], loops: dict[str, LoopFacts], device: str = HOST) -> None:
+    """Remainders, which have a `~` in their names, are left out."""
+    for statement in block:
+        nest, own = outer, CUDA if is_on_gpu(statement) else device
+        if isinstance(statement, Loop) and (name := name_of(statement)) != ONCE:
+            if "~" in name:
+                continue
+            loop = loops.setdefault(name, LoopFacts(name, statement.span, outer, device=own))
+            loop.learn_from(statement)
+            nest = outer if loop in outer else (*outer, loop)
+        elif isinstance(statement, Call) and statement.callee in _BLAS_CALLS and outer:
+            outer[-1].calls_blas = True
+        for inner in statement.blocks:
+            _collect_loops(inner, nest, loops, own)
+
+
+def _spread_loops(block: Block) -> Iterator[Fork]:
+    for fork in walk(block):
+        is_one_to_a_thread = is_on_gpu(fork) and fork.dim.parallel and group_size(fork) == 1
+        if isinstance(fork, Fork) and (fork.dim.lanes > 1 or is_one_to_a_thread) and holds_cooperation(fork):
+            uniformity = Uniformity(fork)
+            yield from (inner for inner in walk(fork.body) if is_spread(inner, uniformity))

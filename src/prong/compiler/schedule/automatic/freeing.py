@@ -1,0 +1,145 @@
+"""Remove what ties the iterations of a loop together."""
+
+from contextlib import suppress
+
+from prong.compiler.analysis.cost import flat_cost, is_surely_small
+from prong.compiler.analysis.dependence import Conflict
+from prong.compiler.analysis.effects import Effects, is_about_errors, is_pythons_error, shows_its_order
+from prong.compiler.builder.editor import name_of
+from prong.compiler.ir.nodes import value_of
+from prong.compiler.ir.statements import SEQUENTIAL, Block, Fork, Loop, Read, holds_cooperation, is_scalar, walk
+from prong.compiler.ir.types import CUDA
+from prong.compiler.passes.arrays import privatization, promotion
+from prong.compiler.passes.forks import fork_bufferize, fork_interchange, fork_skew
+from prong.compiler.passes.forks.fork_coalesce import inner_fork
+from prong.compiler.passes.parallel import private_copies
+from prong.compiler.schedule.automatic import locality
+from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.compiler.schedule.callees import takes_recursive_steps
+from prong.compiler.schedule.naming import is_remainder
+from prong.errors import ScheduleError
+
+_COSTLY_UPDATE = 30  # in `flat_cost`
+_TILE_OF_A_THREAD = 8, 8  # on the GPU: many to a wave, and few enough waves to launch
+
+
+def promote(s: Scheduler, loop: Loop) -> None:
+    for nested in loops_in(loop.body):
+        promote(s, nested)
+    if isinstance(loop, Fork) and promotion.cells_of(loop, s.editor) and not is_remainder(name_of(loop)):
+        s.promote(handle(loop))
+
+
+def precheck(s: Scheduler, loop: Loop, has_threads: bool = False) -> None:
+    """The outermost loop that only its checks keep off threads, from a better order, or from its accumulators."""
+    if not any(map(is_pythons_error, walk(loop.body))):
+        return
+    if isinstance(loop, Fork) and ((not has_threads and _is_held_by_checks(s, loop)) or _sums_in_memory(s, loop)):
+        with suppress(ScheduleError):
+            s.precheck(handle(loop))
+            return
+    has_threads = has_threads or s.is_free(loop)
+    for nested in s.each(loops_in(loop.body)):
+        precheck(s, nested, has_threads)
+
+
+def _sums_in_memory(s: Scheduler, fork: Fork) -> bool:
+    """An argument's element must be up to date at each check, which keeps the costly terms off the lanes."""
+    if loops_in(fork.body) or flat_cost(fork.body) < _COSTLY_UPDATE:
+        return False
+    return len(promotion.cells_of(fork, s.editor, if_prechecked=True)) > len(promotion.cells_of(fork, s.editor))
+
+
+def _is_held_by_checks(s: Scheduler, fork: Fork) -> bool:
+    if not shows_its_order(fork, s.editor.buffers) or is_surely_small(fork, s.editor.facts_at(fork)):
+        return False
+    inner = inner_fork(fork)
+    if inner and locality.is_better_inside(fork, inner):
+        return is_about_errors(fork_interchange.blocker_of_interchange(fork, inner, s.editor))
+    if is_about_errors(s.dependences(fork).blocker) or is_about_errors(_slope_of_sweep(s, fork)):
+        return True
+    # Where the checks are most of the work, as in a plain histogram, a second pass costs what the threads gain.
+    is_costly = bool(loops_in(fork.body)) or flat_cost(fork.body) >= _COSTLY_UPDATE
+    return is_costly and Effects.of(fork.body, s.editor.buffers).writes_outside and _is_worth_copies(s, fork)
+
+
+def privatize(s: Scheduler, loop: Loop) -> None:
+    """The innermost loop that reuses a scratch array takes it. That may free it, or let the array shrink to a band."""
+    for fork in s.each([inner for inner in walk([loop]) if isinstance(inner, Fork) and loops_in(inner.body)][::-1]):
+        if not isinstance(fork, Fork) or fork.independent or s.is_free(fork):
+            continue
+        facts, kinds = s.editor.facts_at(fork), zip(fork.carries, s.dependences(fork).reductions, strict=True)
+        ties = (carry for carry, kind in kinds if kind == SEQUENTIAL and s.editor.buffers.is_made_here(carry.init))
+        for name in [c.param.name for c in ties if not privatization.blocker_of_privatizing(fork, c, facts)]:
+            with suppress(ScheduleError):
+                s.privatize(handle(fork), name)
+
+
+def accumulate(s: Scheduler, loop: Loop, depth: int = 0) -> None:
+    """The outermost loop that private copies would free, unless its accumulators can be scalars."""
+    if s.is_free(loop) or depth > 2 or takes_recursive_steps(loop):
+        return
+    if isinstance(loop, Fork) and _is_worth_copies(s, loop):
+        s.accumulate(handle(loop))
+        return
+    for nested in loops_in(loop.body):
+        accumulate(s, nested, depth + 1)
+
+
+def _is_worth_copies(s: Scheduler, fork: Fork) -> bool:
+    facts = s.editor.facts_at(fork)
+    found = private_copies.accumulators_of(fork, s.dependences(fork), facts, s.editor.buffers)
+    if isinstance(found, str) or is_surely_small(fork, facts):
+        return False
+    promoted = {cell.carry for cell in promotion.cells_of(fork, s.editor)}
+    if all(own.carry in promoted for own in found):
+        return False
+    # Where every iteration sweeps a whole matrix, the loops inside have work enough for threads.
+    inner = [nested for nested in loops_in(fork.body) if s.is_free(nested) and loops_in(nested.body)]
+    arrays = {s.editor.buffers.identity(own.carry.init) for own in found}
+    return not any(s.editor.buffers.identity(result) in arrays for nested in inner for result in nested.results)
+
+
+def skew(s: Scheduler, loop: Loop) -> None:
+    """The innermost two loops of a nest in which none is free."""
+    if s.is_free(loop):
+        return
+    if isinstance(loop, Fork) and isinstance(_slope_of_sweep(s, loop), int):
+        s.skew(handle(loop), handle(loops_in(loop.body)[0]), *(_TILE_OF_A_THREAD if s.device == CUDA else ()))
+        return
+    for nested in loops_in(loop.body):
+        skew(s, nested)
+
+
+def _slope_of_sweep(s: Scheduler, fork: Fork) -> int | Conflict | str:
+    inner = inner_fork(fork)
+    if not inner or loops_in(inner.body) or any(s.is_free(f) or value_of(f.dim.extent) for f in (fork, inner)):
+        return "it is not a long sweep"
+    return fork_skew.slope_for(fork, inner, s.editor)
+
+
+def extract(s: Scheduler, loop: Loop) -> None:
+    """Cut a serial loop in two where most of its work comes before the first statement that keeps it serial."""
+    if s.is_free(loop) and not s.is_over_parts(loop):
+        return
+    if isinstance(loop, Fork) and _is_worth_cutting(s, loop):
+        s.extract(handle(loop))
+        return
+    for nested in loops_in(loop.body):
+        extract(s, nested)
+
+
+def _is_worth_cutting(s: Scheduler, fork: Fork) -> bool:
+    cut = fork_bufferize.free_prefix(fork, s.dependences(fork).reductions)
+    if cut is None or not all(map(is_scalar, cut.crossing)):
+        return False
+    if _nesting(cut.first.block) <= _nesting(cut.second.block) and not any(map(holds_cooperation, cut.first.block)):
+        return False
+    # The buffers must not be larger than something that the program already holds.
+    facts, arrays = s.editor.facts_at(fork), (read.array for read in walk(fork.body) if isinstance(read, Read))
+    sizes = (size for array in arrays for size in getattr(array.type, "shape", ()) if size.is_known_at_entry)
+    return any(facts.proves(fork.dim.extent <= size) for size in sizes) and not cut.blocker(s.editor)
+
+
+def _nesting(block: Block) -> int:
+    return max((1 + _nesting(loop.body) for loop in loops_in(block)), default=0)

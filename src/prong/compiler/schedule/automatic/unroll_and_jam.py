@@ -1,0 +1,121 @@
+"""Block for registers a nest that reduces over pairs: a product, a table of distances, a convolution.
+
+    fork rows: fork columns: s = fork depth: s + f(a[rows, depth], b[depth, columns])
+
+A few rows and a few vectors of columns share one run of the reduction, so that each element that is loaded serves
+several accumulators. `blocking` does the same for a sum that goes through memory, and cuts its depth too.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from prong.compiler.analysis.cost import flat_cost
+from prong.compiler.analysis.dependence import array_name
+from prong.compiler.analysis.effects import shows_its_order
+from prong.compiler.analysis.lanes import natural_lanes
+from prong.compiler.builder.builder import depends_on
+from prong.compiler.ir.nodes import value_of
+from prong.compiler.ir.statements import Fork, If, Loop, Read, Write, defined_in, is_scalar, walk
+from prong.compiler.passes.forks.fork_coalesce import inner_fork
+from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, loops_in, perfect_nest
+from prong.compiler.schedule.automatic.strides import axis_along, size_of, stride_of
+from prong.compiler.schedule.state import LoopHandle
+from prong.errors import ScheduleError
+
+_COSTLIEST_BODY = 150
+_UPDATES, _COSTLIEST_UPDATE = 4, 12
+_FEWEST = 16  # of a constant extent of rows or of columns
+_BLOCKS_IN_A_BAND = 24
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    chain: list[Fork]  # from the rows to the columns
+    depth: list[Fork]
+    shared: list[Read]  # by the rows of a block
+
+
+def jam(s: Scheduler, loop: Loop) -> None:
+    chain = perfect_nest(loop, lambda fork: s.is_free(fork) and not any(map(is_scalar, fork.results)))
+    candidates = (_pairs_in(s, chain[start:]) for start in reversed(range(len(chain) - 1)))
+    if pairs := next(filter(None, candidates), None):
+        if len(pairs.chain) == 2 and len(pairs.depth) == 1 and value_of(pairs.depth[0].dim.extent) is None:
+            with suppress(ScheduleError):
+                s.blas(*map(handle, [*pairs.chain, *pairs.depth]))
+                return
+        with suppress(ScheduleError):  # what is left is scheduled like any other nest
+            top = _block(s, pairs)
+            outer = (fork for fork in chain[: -len(pairs.chain)] if (value_of(fork.dim.extent) or _FEWEST) >= _FEWEST)
+            s.parallel(next(map(handle, outer), top))
+        return
+    for nested in s.each(loops_in((chain[-1] if chain else loop).body)):
+        jam(s, nested)
+
+
+def jam_updates(s: Scheduler, loop: Loop) -> None:
+    """Where each iteration adds to the same row, let several share one pass over it."""
+    for fork in s.each([inner for inner in walk([loop]) if isinstance(inner, Fork)]):
+        row = inner_fork(fork) if isinstance(fork, Fork) and value_of(fork.dim.extent) is None else None
+        if not isinstance(fork, Fork) or row is None or loops_in(row.body) or not s.may_vectorize(row):
+            continue
+        writes = [statement for statement in walk(row.body) if isinstance(statement, Write)]
+        is_same_row = all(write in row.body and stride_of(write, fork.dim.index) == 0 for write in writes)
+        is_fixed = not depends_on(row.dim.extent, defined_in([fork]))
+        if writes and is_same_row and is_fixed and flat_cost([row]) <= _COSTLIEST_UPDATE:
+            s.unroll(handle(fork), _UPDATES)
+            s.state.clean_up()
+            _fuse_copies(s, handle(fork))
+
+
+def _pairs_in(s: Scheduler, chain: list[Fork]) -> _Pairs | None:
+    rows, columns, inside = chain[0], chain[-1], defined_in([chain[0]])
+    loops = [statement for statement in walk(columns.body) if isinstance(statement, Loop)]
+    depth = [fork for fork in loops if isinstance(fork, Fork) and all(map(is_scalar, fork.results))]
+    is_one_nest = all(inner in outer.body for outer, inner in zip([columns, *depth], depth, strict=False))
+    if shows_its_order(rows, s.editor.buffers):
+        return None
+    if not depth or len(depth) < len(loops) or not is_one_nest or not s.may_vectorize(columns):
+        return None
+    is_rectangular = not any(depends_on(fork.dim.extent, inside) for fork in (*chain, *depth))
+    is_large = all((value_of(fork.dim.extent) or _FEWEST) >= _FEWEST for fork in (rows, columns))
+    is_plain = flat_cost([columns]) <= _COSTLIEST_BODY and not any(
+        isinstance(inner, If) for inner in walk(columns.body)
+    )
+    reads = [read for read in depth[-1].body if isinstance(read, Read) and stride_of(read, columns.dim.index) != 0]
+    shared = [read for read in reads if stride_of(read, rows.dim.index) == 0]
+    is_regular = shared == reads and all(axis_along(read, columns.dim.index) is not None for read in reads)
+    return _Pairs(chain, depth, shared) if is_rectangular and is_large and is_plain and shared and is_regular else None
+
+
+def _block(s: Scheduler, pairs: _Pairs) -> LoopHandle:
+    """Returns the new outermost loop."""
+    (first, *between, last), sums = pairs.chain, pairs.depth[0]
+    # Twelve accumulators fill the registers, and need a body that is one multiply-add.
+    height = 2 if len(sums.carries) > 1 else 6 if flat_cost([sums]) <= 4 * len(pairs.shared) else 4
+    lanes = min(2 * natural_lanes(last, s.state.target.vector_bytes), 64)
+    is_gathered = any(stride_of(read, last.dim.index) != size_of(read) for read in pairs.shared)
+    if between and not is_gathered:
+        top, row = s.tile(handle(first), height)
+        s.reorder(*map(handle, between), column := handle(last), row)
+    else:
+        top, rows = s.tile(handle(first), height * _BLOCKS_IN_A_BAND)
+        block, row = s.tile(rows, height)
+        panel, column = s.tile(handle(last), lanes)
+        s.reorder(*map(handle, between), panel, block, column, row)
+        for name, axis in {array_name(r.array): axis_along(r, last.dim.index) for r in pairs.shared}.items():
+            copy = s.transpose(name, axis or 0, block)
+            s.vectorize(copy, lanes)
+    s.vectorize(column, lanes)
+    s.unroll(row)
+    _fuse_copies(s, column)
+    return top
+
+
+def _fuse_copies(s: Scheduler, column: LoopHandle) -> None:
+    """Of the reduction, one level at a time."""
+    holder = s.editor.loops.get(column.name)
+    while holder is not None and len(copies := loops_in(holder.body)) > 1:
+        names = [handle(copy).name for copy in copies]
+        s.fuse_loops(*map(handle, copies))
+        left = [s.editor.loops[name] for name in names if name in s.editor.loops]
+        holder = left[0] if len(left) == 1 else None

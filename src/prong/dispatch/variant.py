@@ -1,0 +1,80 @@
+"""One compilation of a function, with the test that tells whether it serves a call."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from prong.abi import formulas, signature
+from prong.abi.artifact import Artifact, Form, HostBinary
+from prong.target import locks
+
+if TYPE_CHECKING:
+    from prong.cache.variant_store import Stored
+    from prong.compiler.pipeline import Compilation
+    from prong.runtime.cuda.executable import GpuExecutable
+    from prong.runtime.executable import Executable
+    from prong.runtime.workspace import Workspace
+
+
+@dataclass(eq=False)
+class Variant:
+    artifact: Artifact
+    guards: Sequence[signature.Guard]  # their leaves follow the arguments'
+    speculates: bool  # this and the next are what was asked for; see `fallback`
+    specializes: bool
+    is_for_large_calls: bool
+    stored: Stored | None  # where it is in the disk cache
+    compilation: Compilation | None  # None if it came from there
+
+    def __post_init__(self) -> None:
+        self._test = formulas.defined(self.artifact.test)
+        self.entries: dict[Form, tuple[object, ...]] = {}  # native ones
+        self._executable: Executable | GpuExecutable | None = None
+
+    @property
+    def executable(self) -> Executable | GpuExecutable:
+        """Under Python 3.11, `cached_property` has a lock of its own, which a forked child could inherit held."""
+        if self._executable is None:
+            with locks.COMPILING:
+                self._executable = self._executable or self._load()
+        return self._executable
+
+    def _load(self) -> Executable | GpuExecutable:
+        from prong.runtime.executable import Executable
+
+        if isinstance(self.artifact.binary, HostBinary):
+            return Executable(self.artifact.binary)
+        from prong.runtime.cuda.executable import GpuExecutable
+
+        return GpuExecutable(self.artifact.binary)
+
+    @property
+    def serves_large_calls(self) -> bool:
+        """General code that was compiled for a small call must not keep a large one from getting better code."""
+        return self.speculates or self.is_for_large_calls
+
+    def leaves_if_current(self, argument_leaves: list[Any]) -> list[Any] | None:
+        """The leaves with those of the globals after them; None if a global is no longer what was compiled."""
+        leaves = list(argument_leaves)
+        return leaves if all(guard.holds(leaves) for guard in self.guards) else None
+
+    def admit(self, leaves: list[Any], threads: int) -> tuple[list[Any], int] | None:
+        """The parameters' values and the size of the arena, if all that this variant assumes is true."""
+        artifact = self.artifact
+        raw = signature.raw_values(leaves)
+        values = [raw[slot] for slot in artifact.slots]
+        holds, arena_bytes = self._test(*values, threads)
+        if not (holds and all(np.array_equal(leaves[leaf], table) for leaf, table in artifact.tables)):
+            return None
+        pairs = signature.overlaps(leaves, artifact.written)
+        if not all(artifact.allows_overlap(*pair) for pair in pairs):
+            return None
+        return None if artifact.has_overlap and not pairs else (values, arena_bytes)
+
+    def run(self, leaves: list[Any], values: Sequence[Any], workspace: Workspace, threads: int) -> Any:
+        owners = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
+        return self.executable.run(values, owners, self.artifact.recipe, workspace, threads)

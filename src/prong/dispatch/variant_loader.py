@@ -1,0 +1,101 @@
+"""Where new variants and their native entries come from: the disk cache if it has them, or else the compiler.
+
+Both are imported late, the cache for a quick `import prong` and the compiler so that a hit never loads it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from types import FunctionType
+from typing import TYPE_CHECKING
+
+from prong.abi import references, signature
+from prong.abi.artifact import EntryBinary, Form
+from prong.dispatch import wrappers
+from prong.dispatch.calls import Call
+from prong.dispatch.settings import Settings
+from prong.dispatch.variant import Variant
+from prong.errors import CompileError
+from prong.target import locks
+
+if TYPE_CHECKING:
+    from prong.compiler.frontend.request import Request
+    from prong.compiler.pipeline import Compilation, Options
+
+
+@dataclass
+class VariantLoader:
+    function: FunctionType
+    settings: Settings
+    source_text: str  # of the function's file, when it was decorated
+    changing_floats: set[str] = field(default_factory=set)  # names of globals, whose floats new variants pass
+
+    def variant(self, call: Call, speculates: bool, specializes: bool, uses_arena: bool) -> Variant:
+        from prong.cache.variant_store import VariantStore
+
+        schedule, device, fp, _ = self.settings
+        choices = device, fp, speculates, specializes and call.extents, uses_arena, call.opens_closures
+        variants = VariantStore(self.function, call.arguments, call.key, schedule, choices)
+        traits = speculates, specializes, signature.is_large(call.leaves)
+        if found := variants.find(call.leaves):
+            return Variant(found.artifact, found.guards, *traits, found.stored, None)
+
+        from prong.compiler.translation import dependencies_of, translate
+
+        self.changing_floats |= variants.changed_floats
+        request = self._request(call, speculates, specializes, self.changing_floats)
+        try:
+            compilation, artifact = translate(request, self._options(uses_arena))
+        except CompileError as refusal:
+            if hint := wrappers.hint_for(self.function):
+                refusal.add_note(hint)
+            raise
+        dependencies = dependencies_of(compilation.staged) if variants.is_usable else None
+        stored = variants.keep(artifact, dependencies, call.leaves) if dependencies else None
+        return Variant(artifact, compilation.staged.guards, *traits, stored, compilation)
+
+    def entry(self, variant: Variant, form: Form, arrays: int) -> EntryBinary:
+        def build() -> EntryBinary:
+            from prong.compiler.codegen.entry.building import build_entry
+            from prong.target.host import host
+
+            return build_entry(
+                self.function, variant.artifact, variant.guards, variant.serves_large_calls, form, arrays, host()
+            )
+
+        return variant.stored.entry(form, variant.serves_large_calls, build) if variant.stored else build()
+
+    def compilation(self, call: Call, variant: Variant) -> Compilation:
+        """The cache keeps only the outcome, so a variant that came from there is compiled again."""
+        from prong.compiler.translation import translate
+
+        with locks.COMPILING:
+            if variant.compilation is None:
+                variant.compilation = translate(self._request_like(call, variant), self._options())[0]
+            return variant.compilation
+
+    def ir(self, call: Call, variant: Variant, after: str | None) -> str:
+        from prong.compiler.translation import ir_text
+
+        with locks.COMPILING:
+            return ir_text(self._request_like(call, variant), self._options(), after)
+
+    def _request_like(self, call: Call, variant: Variant) -> Request:
+        passed = (guard.name for guard in variant.guards if guard.passes_floats)
+        return self._request(call, variant.speculates, variant.specializes, passed)
+
+    def _request(self, call: Call, speculates: bool, specializes: bool, variables: Iterable[str]) -> Request:
+        from prong.compiler.frontend.request import NO_EXTENTS, SMALL_EXTENTS, Request, Specialization
+        from prong.target.host import host
+
+        named = dict(zip(references.parameters_of(self.function).parameters, call.arguments, strict=True))
+        _, device, fp, _ = self.settings
+        extents = SMALL_EXTENTS if specializes and speculates else NO_EXTENTS
+        specialization = Specialization(speculates, extents, fixes_tables=speculates, variables=frozenset(variables))
+        return Request(self.function, named, host(), fp, specialization, self.source_text, call.opens_closures, device)
+
+    def _options(self, uses_arena: bool = True) -> Options:
+        from prong.compiler.pipeline import Options
+
+        return Options(self.settings.schedule, uses_arena)

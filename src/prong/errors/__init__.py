@@ -1,0 +1,78 @@
+"""The exceptions that Prong raises on its own account."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from prong.errors import sources
+
+
+class Span(NamedTuple):
+    """A stretch of one line of the user's source. Columns count UTF-8 bytes, as in Python's syntax tree."""
+
+    file: str
+    line: int
+    function: str = ""
+    column: int = 0
+    end_column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}" + (f", in {self.function}" if self.function else "")
+
+
+NOWHERE = Span("<ir>", 0)
+
+
+class CompileError(Exception):
+    """Prong refuses to compile a function. Nothing has run, and no argument has been touched."""
+
+    def __init__(
+        self,
+        summary: str,
+        *,
+        at: Span | None = None,
+        fix: str | None = None,
+        callers: Sequence[Span] = (),
+        cause: str | None = None,
+        quotes_line: bool = True,
+    ) -> None:
+        super().__init__(summary)
+        self.summary, self.at, self.fix, self.callers, self.cause = summary, at, fix, tuple(callers), cause
+        # Read now, because the file may change, and another process may print the error.
+        self._quoted = _underlined(at) if at and quotes_line else []
+
+    def __str__(self) -> str:
+        lines = [self.summary]
+        if self.at is not None:
+            lines += [f"  {self.at}", *self._quoted]
+        lines += [f"  called from {caller}" for caller in self.callers]
+        if self.cause is not None:
+            lines.append(f"  cause: {self.cause}")
+        if self.fix is not None:
+            lines.append(f"  fix: {self.fix}")
+        return "\n".join(lines)
+
+
+class ScheduleError(CompileError):
+    """A schedule step is refused, because it is malformed or might change the result."""
+
+
+class DeviceError(RuntimeError):
+    """The device that was asked for is absent or failed."""
+
+
+def _underlined(span: Span) -> list[str]:
+    raw = sources.line_of(span.file, span.line, span.function).rstrip().encode(errors="replace")
+    if not raw:
+        return []
+    before, through, whole = (
+        raw[:end].decode(errors="replace").lstrip().expandtabs(4)
+        for end in (span.column, span.end_column or None, None)
+    )
+    start = _width(before)
+    return [f"      {whole}", f"      {' ' * start}{'^' * max(_width(through) - start, 1)}"]
+
+
+def _width(text: str) -> int:
+    """In a terminal's columns."""
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)

@@ -1,0 +1,42 @@
+"""What code is compiled for, as data. Passes read it from the request, and never ask the live process."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+CACHE_LINE = 64  # bytes
+
+
+@dataclass(frozen=True)
+class Target:
+    """A processor, in LLVM's terms, and its memory."""
+
+    triple: str
+    cpu: str
+    features: str
+    cache_bytes: int  # of the largest cache that a core has to itself
+    memory_bytes: int  # rounded up to a power of two, because the exact figure varies from boot to boot
+
+    @cached_property
+    def vector_bytes(self) -> int:
+        return 64 if self._has("avx512f") else 32 if self._has("avx2") else 16
+
+    @property
+    def has_mask_registers(self) -> bool:
+        return self.vector_bytes == 64
+
+    @property
+    def has_fma(self) -> bool:
+        return not self.triple.startswith("x86") or self._has("fma")
+
+    def _has(self, feature: str) -> bool:
+        return f"+{feature}" in self.features.split(",")
+
+
+class ObjectCode(NamedTuple):
+    """An object file. It holds no address, so another process can link it."""
+
+    contents: bytes
+    declared: tuple[str, ...]
+    defined: tuple[str, ...]
+    exported: tuple[str, ...]

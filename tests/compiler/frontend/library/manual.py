@@ -1,0 +1,49 @@
+"""Write docs/numpy.md from the library's table: `python -m tests.compiler.frontend.library.manual`."""
+
+import inspect
+from collections import defaultdict
+from pathlib import Path
+
+from prong.compiler.frontend.library.common import registry
+
+from .table import public_functions
+
+PATH = Path(__file__).parents[4] / "docs" / "numpy.md"
+PREFACE = """\
+# NumPy, `math` and `cmath`
+
+These are the functions that compiled code can call, under any import style, with the arguments that each accepts.
+Any other function or argument raises a `CompileError` that names it. `ndarray.sum` stands for `a.sum()`, and
+`ufunc.reduce` for `np.add.reduce` and its like. [The language](language.md) covers operators, indexing and attributes.
+
+`python -m tests.compiler.frontend.library.manual` writes this page from the library's table.
+"""
+
+
+def parameters_of(target):
+    parameters = registry.signature_of(target).parameters.values()
+    stars = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+    return ", ".join(stars.get(parameter.kind, "") + parameter.name for parameter in parameters)
+
+
+def render():
+    """A section for each module of the library. Functions with the same arguments and note share a row."""
+    sections = defaultdict(lambda: defaultdict(list))
+    for target, name in public_functions().items():
+        entry = registry.FUNCTIONS[target]
+        module = getattr(entry, "emit", entry).__module__.removeprefix("prong.compiler.frontend.library.")
+        title = module.replace("_", " ").replace(".", ": ").capitalize()
+        sections[title][parameters_of(target), registry.NOTES.get(target, "")].append(name)
+    lines = [PREFACE]
+    for title, rows in sorted(sections.items()):
+        lines += [f"## {title}\n", "| Functions | Arguments | Notes |", "| --- | --- | --- |"]
+        for names, (parameters, note) in sorted((sorted(names), key) for key, names in rows.items()):
+            lines.append(
+                f"| {', '.join(f'`{name}`' for name in names)} | {parameters and f'`{parameters}`'} | {note} |"
+            )
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PATH.write_text(render())

@@ -14,7 +14,7 @@ mp.mp.prec = 320
 TARGET = Path(__file__).parent.parent / "src/prong/compiler/ir/elementary/coefficients.py"
 HEADER = '''"""Constants, and polynomials from the constant term up. `tools/fit_coefficients.py` writes this file."""
 
-from prong.ir.types import F32, F64
+from prong.compiler.ir.types import F32, F64
 
 # fmt: off
 '''

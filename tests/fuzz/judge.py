@@ -116,8 +116,7 @@ class Trial:
             return "skipped", repr(self._want.error)
         compiled, args = prong.jit(self._function, **self._options), case.arguments()
         with self._settings(case.history):
-            if case.history == "called":
-                outcome(compiled, replace(case, bindings=case.bindings | dict.fromkeys("nmp", "3")).arguments())
+            self._give_history(compiled)
             # Compiling comes first, so that the compiler's own IndexError cannot pass for the program's.
             report, error = outcome(compiled.explain, args)
             if isinstance(error, prong.CompileError) and not isinstance(error, prong.ScheduleError):
@@ -154,10 +153,16 @@ class Trial:
     def _may_use_gpu(self):
         return self._case.device != "cpu" or any(loop["device"] != "cpu" for loop in self._loops)
 
+    def _give_history(self, compiled):
+        case = self._case
+        if case.history == "called":
+            outcome(compiled, replace(case, bindings=case.bindings | dict.fromkeys("nmp", "3")).arguments())
+
     def _replay(self, compiled, schedule, args):
         """Why the report's schedule does not give the same code, if it does not."""
         exec(schedule, scope := {})
         again = prong.jit(self._function, **{**self._options, "schedule": scope["schedule"]})
+        self._give_history(again)  # or the two might be different variants
         report, error = outcome(again.explain, args)
         if error:
             return _describe(error)

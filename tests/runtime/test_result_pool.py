@@ -169,7 +169,7 @@ def test_threads_never_share_a_block():
 SURVIVORS = """
 import ctypes, gc, os, sys
 import numpy as np
-from prong.runtime import recycling
+from prong.runtime import result_pool
 
 def block():
     return result_pool.new_array([5 << 20], np.dtype(float), 40 << 20)

@@ -14,7 +14,7 @@ from prong.compiler.ir.printer import print_function
 from prong.compiler.standalone import PASSES
 
 SCALE = """\
-version(1)
+version(2)
 
 def scale(a: f64[n], factor: f64, limit: i64):
     check(n <= limit, ValueError, '{} elements are too many', n)
@@ -134,7 +134,7 @@ def test_a_mistake_gets_one_line(opt: Opt, arguments: str, cause: str) -> None:
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "bad.ir, line 1, column 1: expected `version(1)`"),
+        (b"", "bad.ir, line 1, column 1: expected `version(2)`"),
         (SCALE.replace("x * factor", "x * y").encode(), "bad.ir, line 9, column 31: `y` is not defined"),
         (SCALE.encode("utf-16"), "cannot read bad.ir as UTF-8 text"),
         (b"\0", "null bytes"),

@@ -20,15 +20,10 @@ KINDS = {"float32": ("s", c_float), "float64": ("d", c_double)}
 
 def product(a, b):
     letter, real = KINDS[a.dtype.name]
-    (m, k), out = a.shape, np.empty(a.shape[:1] + b.shape[1:], a.dtype)
+    (m, k), n, out = a.shape, b[0].size, np.empty(a.shape[:1] + b.shape[1:], a.dtype)
     operands = (real, c_void_p, c_int, c_void_p, c_int, real, c_void_p, c_int)
-    if b.ndim == 1:
-        gemv = CFUNCTYPE(None, *[c_int] * 4, *operands)(blas.symbols()[f"prong_{letter}gemv"])
-        gemv(ROW_MAJOR, AS_IS, m, k, 1, a.ctypes.data, k, b.ctypes.data, 1, 0, out.ctypes.data, 1)
-    else:
-        n = b.shape[1]
-        gemm = CFUNCTYPE(None, *[c_int] * 6, *operands)(blas.symbols()[f"prong_{letter}gemm"])
-        gemm(ROW_MAJOR, AS_IS, AS_IS, m, n, k, 1, a.ctypes.data, k, b.ctypes.data, n, 0, out.ctypes.data, n)
+    gemm = CFUNCTYPE(None, *[c_int] * 6, *operands)(blas.symbols()[f"prong_{letter}gemm"])
+    gemm(ROW_MAJOR, AS_IS, AS_IS, m, n, k, 1, a.ctypes.data, k, b.ctypes.data, n, 0, out.ctypes.data, n)
     return out
 
 

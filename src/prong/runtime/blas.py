@@ -24,7 +24,7 @@ from prong.abi.routines.table import NO_MEMORY
 from prong.runtime import loader
 from prong.target.locks import once
 
-_ROUTINES = ("sgemm", "dgemm", "sgemv", "dgemv")
+_ROUTINES = ("sgemm", "dgemm")
 _RTLD_DI_LINKMAP, _RTLD_DL_SYMENT, _DT_FINI_ARRAYSZ = 2, 1, 28  # from dlfcn.h and elf.h
 
 MOST_CALLERS = 120
@@ -32,7 +32,7 @@ WRAPPERS = ("prong_blas_acquire", "prong_call_gufunc")
 
 
 def symbols() -> dict[str, int]:
-    """The addresses of `prong_sgemm`, `prong_dgemm`, `prong_sgemv` and `prong_dgemv`: CBLAS, with 32-bit integers."""
+    """The addresses of `prong_sgemm` and `prong_dgemm`: CBLAS, with 32-bit integers."""
     return {f"prong_{name}": address_of(f"scipy_cblas_{name}") for name in _ROUTINES}
 
 

@@ -21,7 +21,7 @@ def nested_sum(depth, innermost):
         body = [f"    {line}" for line in (*lines, f"yield s{level}_end")]
         lines = [*head, *body, f"s{level - 1}_end = merge()"]
     text = "".join(f"    {line}\n" for line in (*lines, "return [s0_end]"))
-    (fork,) = parse_function(f"version(1)\ndef f(n: i64, s0: i64):\n{text}").body
+    (fork,) = parse_function(f"version(2)\ndef f(n: i64, s0: i64):\n{text}").body
     return monoid_of(fork, fork.carries[0])[0]
 
 

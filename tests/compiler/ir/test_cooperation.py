@@ -5,7 +5,7 @@ import pytest
 from prong.compiler.ir.dot import draw
 from prong.compiler.ir.parser import ParseError, parse_function
 
-HEADER = "version(1)\ndef f(a: i64[n], m: i64):\n    for k in cooperate(m):\n"
+HEADER = "version(2)\ndef f(a: i64[n], m: i64):\n    for k in cooperate(m):\n"
 FILL = "c = carry({})\nfor i in fork(n):\n    d = write(c[i], k)\n    yield d\ne = merge()"
 
 

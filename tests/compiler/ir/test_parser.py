@@ -12,7 +12,7 @@ from prong.compiler.ir.verifier import InvalidIRError, verify
 from prong.runtime import routines
 
 SUM = """\
-version(1)
+version(2)
 
 def total(n: i64(0, 99), a: f64[n]):
     s = carry(0.0)
@@ -22,9 +22,9 @@ def total(n: i64(0, 99), a: f64[n]):
     t = merge()
     return [t]
 """
-VALUES = "version(1)\n\ndef f(a: f64[n], k: i64, x: f64, c: bool):\n"
-BUFFERS = "version(1)\n@stage('buffers')\ndef f(p: ptr, k: i64, threads: i64):\n    arena(0, threads)\n"
-THREADED = "version(1)\n@stage('threaded')\ndef f(p: ptr, threads: i64, m: mem('cpu')):\n    arena(0, threads)\n"
+VALUES = "version(2)\n\ndef f(a: f64[n], k: i64, x: f64, c: bool):\n"
+BUFFERS = "version(2)\n@stage('buffers')\ndef f(p: ptr, k: i64, threads: i64):\n    arena(0, threads)\n"
+THREADED = "version(2)\n@stage('threaded')\ndef f(p: ptr, threads: i64, m: mem('cpu')):\n    arena(0, threads)\n"
 
 
 def function(body: str, header: str = VALUES) -> str:
@@ -61,17 +61,17 @@ def test_spellings_of_one_function(text: str) -> None:
 
 def test_constants_survive_printing() -> None:
     constants = "-0.0, inf, -inf, nan, 5e-324, f32(0.5), u64(18446744073709551615), -9223372036854775808, True"
-    text = f"version(1)\n\ndef f():\n    return [{constants}]\n"
+    text = f"version(2)\n\ndef f():\n    return [{constants}]\n"
     assert print_function(parse_function(text)) == text
 
 
 @pytest.mark.parametrize(
     ("marked", "cause"),
     [
-        ("§", "expected `version(1)`, then one `def`"),
-        (SUM.replace("version(1)", "version(§2)"), "this is format version 2, and this release reads version 1"),
-        (SUM.replace("version(1)", "version(§'1')"), "expected a literal int"),
-        (SUM.replace("version(1)\n\n", "§"), "the first line must be `version(1)`"),
+        ("§", "expected `version(2)`, then one `def`"),
+        (SUM.replace("version(2)", "version(§3)"), "this is format version 3, and this release reads 1 to 2"),
+        (SUM.replace("version(2)", "version(§'1')"), "expected a literal int"),
+        (SUM.replace("version(2)\n\n", "§"), "the first line must be `version(2)`"),
         (SUM + "§x = 1\n", "then one `def`"),
         (SUM.replace("def", "@§stage('machine')\ndef"), "'values', 'buffers', 'threaded'"),
         (SUM.replace("def", "@stage('buffers')\n§def"), "`arena(bytes, threads)`"),
@@ -176,7 +176,7 @@ def test_the_text_is_never_executed(tmp_path: Path) -> None:
 
 
 def test_an_exception_class_is_named_without_importing_its_module() -> None:
-    parsed = parse_function("version(1)\ndef f(c: bool):\n    check(c, 'tabnanny:NannyNag', 'no')\n    return []")
+    parsed = parse_function("version(2)\ndef f(c: bool):\n    check(c, 'tabnanny:NannyNag', 'no')\n    return []")
     with pytest.raises(Exception, match=r"^no$"):
         interpret(parsed, [False], routines.run)
     assert "'tabnanny:NannyNag'" in print_function(parsed)

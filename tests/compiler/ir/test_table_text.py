@@ -13,7 +13,7 @@ OFFSETS = np.array([[0, 1], [-1, 2]], np.int8)
 
 
 def with_header(line):
-    return f"version(1)\ndef f(t: u8[2, n], a: f64[n], k: i64):\n    {line}\n    return []\n"
+    return f"version(2)\ndef f(t: u8[2, n], a: f64[n], k: i64):\n    {line}\n    return []\n"
 
 
 def test_a_dumped_function_keeps_its_table():

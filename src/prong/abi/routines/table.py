@@ -102,7 +102,7 @@ _LAPACK = [
 ]
 _BLAS = [
     (
-        "dgemm cgemm zgemm",
+        "sgemm dgemm cgemm zgemm",
         "i32 a_form, i32 b_form, i32 m, i32 n, i32 k, {0} alpha, in a, i32 lda, in b, i32 ldb, "
         "{0} beta, out c, i32 ldc",
         "m n k",
@@ -115,7 +115,7 @@ _BLAS = [
     ("dgemv", "i32 form, i32 m, i32 n, {0} alpha, in a, i32 lda, in x, i32 step, {0} beta, out y, i32 1", "m n"),
     ("dsymv", "i32 triangle, i32 n, {0} alpha, in a, i32 lda, in x, i32 step, {0} beta, out y, i32 1", "n n"),
 ]
-_FACTORS = {"d": "f64", "c": "&c64", "z": "&c128"}
+_FACTORS = {"s": "f32", "d": "f64", "c": "&c64", "z": "&c128"}
 _LAPACK_CYCLES, _BLAS_CYCLES = 10, 0.5  # as for a small matrix: a large one is worth a thread by any estimate
 
 

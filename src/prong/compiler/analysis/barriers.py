@@ -27,5 +27,5 @@ def needs_barrier(first: Fork, second: Fork) -> bool:
 
 def may_precede_barrier(statement: Statement) -> bool:
     """Whether it can run before earlier forks have: it touches no memory that is in use."""
-    is_new_array = isinstance(statement, Call) and statement.callee in ("reserve", "allocate_result", "allocate_zeros")
+    is_new_array = isinstance(statement, Call) and statement.operation.allocates and not statement.operation.uses_heap
     return is_new_array or isinstance(statement, Let)

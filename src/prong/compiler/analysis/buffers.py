@@ -137,13 +137,13 @@ class Buffers:
                                 self._identities.union(carry.init, carry.param, carry.result)
 
     def _scan_call(self, call: Call) -> None:
-        for old, new in zip(call.arguments[: call.effects.updates], call.outputs, strict=False):
+        for old, new in zip(call.arguments[: call.operation.updates], call.outputs, strict=False):
             self._succeeds(old, new)
-        if call.callee == "nothing":
+        if call.operation.is_placeholder:
             self._placeholders += call.outputs
-        if call.effects.takes_all:
+        if call.operation.takes_all:
             self._families.union(*call.consumes)
-        if call.effects.borrows:
+        if call.operation.borrows:
             self._families.union(call.arguments[0], call.outputs[0])
             self.lenders[call.outputs[0]] = [call.arguments[0]]
         if (lenders := callees.borrowed_operands(call)) is not None and (views := callees.returned_arrays(call)):

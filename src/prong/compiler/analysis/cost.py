@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Set
 
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir import fold, native
-from prong.compiler.ir.callees import is_call
 from prong.compiler.ir.nodes import Node, const, operands_first, value_of, variables_in
 from prong.compiler.ir.ops import OPS
 from prong.compiler.ir.statements import (
@@ -25,9 +24,6 @@ from prong.compiler.ir.types import F64, I64, Scalar
 UNKNOWN_TRIPS = 16  # of a loop whose length depends on the data
 WORK_FOR_A_THREAD = 20_000  # less is done sooner than another core can be told
 _ALL_ITERATIONS = 2**40
-_BLAS_SIZES = {"gemm": slice(6, 9), "gemv": slice(6, 8)}  # among a call's arguments
-_CYCLES_FOR_A_BLAS_TERM = 0.2
-_CYCLES_FOR_A_RECURSION = 2000  # a guess, and a high one: threads cost little where it is wrong
 
 
 def costly_nodes(roots: Iterable[Node], seen: set[Node]) -> Iterator[Node]:
@@ -86,21 +82,11 @@ def work_per_iteration(fork: Fork, facts: Facts) -> Node:
                 total = total + trips(statement) * of_loop(statement)
             elif isinstance(statement, If):
                 total = total + of_block(statement.then) + of_block(statement.otherwise)
-            elif is_call(statement):
-                fixed += _CYCLES_FOR_A_RECURSION
-            elif isinstance(statement, Call) and (terms := _terms_of(statement)):
-                sizes, cycles = terms
-                total = total + fold.product(map(outside, sizes), F64) * cycles
+            elif isinstance(statement, Call) and (cycles := statement.operation.cycles):
+                total = total + fold.product(map(outside, statement.named(statement.operation.work)), F64) * cycles
         return total + fixed
 
     return of_loop(fork)
-
-
-def _terms_of(call: Call) -> tuple[Iterable[Node], float] | None:
-    """For a library's routine: the sizes whose product counts its terms, and the cycles for each term."""
-    if call.callee == "native":
-        return native.work_factors(call), native.routine_of(call).cycles
-    return (call.arguments[_BLAS_SIZES[call.callee]], _CYCLES_FOR_A_BLAS_TERM) if call.callee in _BLAS_SIZES else None
 
 
 def bytes_in(shape: Iterable[Node], element: Scalar) -> Node:
@@ -122,7 +108,10 @@ def _uses_other_threads(fork: Fork, facts: Facts) -> Iterator[Node]:
     for call in walk(fork.body):
         if isinstance(call, Call) and call.callee == "native" and (limit := native.routine_of(call).serial_work):
             inside = defined_in([fork])
-            yield fold.product((_upper_bound(size, inside, facts) for size in native.work_factors(call)), F64) > limit
+            yield (
+                fold.product((_upper_bound(size, inside, facts) for size in call.named(call.operation.work)), F64)
+                > limit
+            )
 
 
 def is_surely_small(fork: Fork, facts: Facts) -> bool:

@@ -14,18 +14,13 @@ from prong.compiler.ir.types import REGION
 WARP, BLOCK = 32, 256
 MOST_FAILURE_VALUES = 15
 _MOST_GROUPS_WITH_SCRATCH, _MOST_SCRATCH_BYTES = 2**17, 2**28
-_ONLY_ON_THE_HOST = {
-    "native": "it calls a routine of LAPACK or NumPy",
-    "gemv": "it calls a routine of BLAS",
-    "call": "it calls a recursive function",
-}
 
 
 def blocker_of_gpu(statement: Statement) -> str | None:
     """Why it cannot be in a kernel, with all that is inside it. Whether its arrays can be had is for `gcm` to say."""
     for inner in walk([statement]):
-        if isinstance(inner, Call) and inner.callee in _ONLY_ON_THE_HOST:
-            return _ONLY_ON_THE_HOST[inner.callee]
+        if isinstance(inner, Call) and inner.operation.off_gpu:
+            return inner.operation.off_gpu
         if any(value.type == REGION for value in (*inner.operands, *inner.results)):
             return "its arrays may overlap"
         if isinstance(inner, Check) and len(inner.values) > MOST_FAILURE_VALUES:

@@ -30,9 +30,9 @@ def blocker_of_lanes(fork: Fork, reductions: list[str]) -> str | None:
     buffers = Buffers([fork])
     carried = {buffers.identity(carry.param) for carry in fork.carries}
     for statement in walk(fork.body):
-        if isinstance(statement, Call) and statement.callee == "claim":
-            return f"line {statement.span.line} claims elements, which lanes cannot do together"
-        if isinstance(statement, Alloc) or (isinstance(statement, Call) and statement.callee != "view"):
+        if why := statement.operation.off_lanes if isinstance(statement, Call) else None:
+            return f"line {statement.span.line} {why}"
+        if isinstance(statement, Alloc):
             return f"line {statement.span.line} makes an array or calls a library in each iteration"
         if isinstance(statement, Fork) and is_marked(statement):
             return f"the loop `{statement.dims[0].name}` inside it is already on threads or lanes"

@@ -1,4 +1,4 @@
-"""The operands of the `call` intrinsic, which runs one of the entry function's `callees`.
+"""The operands of the `call` operation, which runs one of the entry function's `callees`.
 
     a1, count = call(a, b, 8, 0, n - 1, m, function='sort_1', updates=1)
 
@@ -7,11 +7,12 @@ byte offset at which each of the callee's arrays starts, and then its scalars, s
 successors of the updated arrays, then what the callee returns. An updated array overlaps no other operand.
 
 The arrays that the callee returns are new and distinct, unless there is `borrows=`. Then they may point into each
-other, and into the operands at those positions.
+other, and into the operands at those positions. `frames=` is how many of Python's calls it stands for, if helpers were
+inlined round it, and `recurs=True` marks a step of a recursion, as against its start.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeGuard, TypeVar
+from typing import TypeGuard, TypeVar
 
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import ArrayType, Node
@@ -19,14 +20,6 @@ from prong.compiler.ir.statements import Call, Statement, is_collection, is_scal
 from prong.compiler.ir.types import I64, REGION
 
 T = TypeVar("T")
-
-ATTRIBUTES: dict[str, Any] = {
-    "function": str,
-    "updates": int,
-    "borrows": tuple,
-    "frames": int,  # how many of Python's calls it stands for, if helpers were inlined round it
-    "recurs": bool,  # it is a step of a recursion, and does not start one
-}
 
 
 def is_call(statement: Statement) -> TypeGuard[Call]:

@@ -6,7 +6,7 @@ whatever their marks. A cooperation runs its first side in a fork on lanes, as a
 """
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
@@ -14,10 +14,8 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from prong.abi.routines.table import Routine
-from prong.compiler.ir import callees, native, ops, summation
+from prong.compiler.ir import callees, ops, summation
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.interpreter_memory import (
     ArrayValue,
@@ -31,6 +29,7 @@ from prong.compiler.ir.interpreter_memory import (
     updated,
 )
 from prong.compiler.ir.nodes import ArrayType, Const, Node, Var, const
+from prong.compiler.ir.operations import Run, RunRoutine
 from prong.compiler.ir.statements import (
     Alloc,
     Bind,
@@ -51,8 +50,6 @@ from prong.compiler.ir.statements import (
 from prong.compiler.ir.types import CUDA, HOST, I64, SCALARS, Scalar
 
 __all__ = ["InterpreterError", "Machine", "interpret"]
-
-RunRoutine = Callable[[Routine, Sequence[Any]], int | None]  # `runtime.routines.run`
 
 _ON_INTEGERS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "lt": operator.lt, "le": operator.le}
 
@@ -216,50 +213,19 @@ class Machine:
         return held.data, offset
 
     def _call(self, call: Call, args: list[Any]) -> Sequence[Any]:
-        match call.callee:
-            case "view":
-                return [shifted(*args)]
-            case "adopt":
-                return [0, self.memory.address_of(replace(args[1], data=args[1].data.copy()))]
-            case "address":
-                return [args[1]]
-            case "nothing" | "absolute":
-                return [ArrayValue(poisoned(0)) if isinstance(call.outputs[0].type, ArrayType) else 0]
-            case "reserve":
-                return [self._arenas[call.device] + args[0]]
-            case "allocate_result" | "allocate_zeros":
-                address = self.memory.allocate(prod(args, start=SCALARS[call.attributes["element"]].size))
-                if call.callee == "allocate_zeros":
-                    self.memory.blocks[-1].fill(0)
-                return [address]
-            case "allocate":
-                return [self.memory.allocate_on_heap(call.device, args[0])]
-            case "mark":
-                return [self.memory.mark()]
-            case "release":
-                self.memory.release(call.device, args[0], args[1:])
-            case "distance":
-                return [args[0] - args[1]]
-            case "transfer" if (size := args[3]) > 0:
-                (target, to), (source, start) = (self.memory.find(address + args[2], size) for address in args[:2])
-                target[to : to + size] = source[start : start + size]
-            case "gemm" | "gemv":
-                return self._blas(call, args)
-            case "claim":
-                return self._claim(call, *args)
-            case "native":
-                return self._native(call, args)
-            case "call":
-                return self._enter(call, args)
-        return []
-
-    def _claim(self, call: Call, table: Any, offset: int, number: int) -> Sequence[Any]:
-        type_, is_value = call.arguments[2].scalar, isinstance(table, ArrayValue)
-        data, at = (table.data, table.start + offset) if is_value else self.memory.find(table + offset, type_.size)
-        if not 0 <= at <= len(data) - type_.size:
-            raise InterpreterError(f"a claim at byte {offset} is outside its table")
-        successor = updated(table, data, lambda into: put(into, at, type_, max(get(into, at, type_), number)))
-        return [successor] if call.outputs else []
+        """The meaning changes copies of the arrays that it updates, which are their successors."""
+        if callees.is_call(call):
+            return self._enter(call, args)
+        before = args[: call.operation.updates]
+        after = [replace(old, data=old.data.copy()) if isinstance(old, ArrayValue) else old for old in before]
+        element = SCALARS.get(call.attributes.get("element", "")) or _element_among(call.arguments)
+        arena, is_placed = self._arenas.get(call.device, 0), bool(self._arenas)
+        run = Run(self.memory, call.attributes, element, call.device, arena, is_placed, self._run_routine)
+        result = call.operation.meaning(run, *after, *args[len(after) :])
+        for old, new in zip(before, after, strict=True):
+            if isinstance(old, ArrayValue) and old.home is not None:
+                np.copyto(old.home, new.data, where=new.data != old.data)
+        return [*after[: len(call.consumes)], result][: len(call.outputs)]
 
     def _enter(self, call: Call, args: list[Any]) -> Sequence[Any]:
         """To the callee an updated array is an argument, whose home becomes its successor. Python limits the depth."""
@@ -281,40 +247,8 @@ class Machine:
                 results = [replace(r, home=old.home) if getattr(r, "home", None) is new.home else r for r in results]
         return successors + results
 
-    def _native(self, call: Call, args: list[Any]) -> Sequence[Any]:
-        """What the routine does with its pointers is not checked."""
-        before = args[: call.effects.updates]
-        after = [replace(old, data=old.data.copy()) if isinstance(old, ArrayValue) else old for old in before]
-        starts = [a.data.ctypes.data + a.start if isinstance(a, ArrayValue) else a for a in after + args[len(after) :]]
-        result = self._run_routine(
-            native.routine_of(call),
-            [args[at] + (0 if array is None else starts[array]) for _, at, array in native.operands_of(call)],
-        )
-        for old, new in zip(before, after, strict=True):
-            if isinstance(old, ArrayValue) and old.home is not None:
-                np.copyto(old.home, new.data, where=new.data != old.data)
-        returned = [] if result is None else [result]
-        return after[: len(call.outputs) - len(returned)] + returned
 
-    def _blas(self, call: Call, args: list[Any]) -> Sequence[Any]:
-        type_ = call.outputs[0].array.element if call.outputs else SCALARS[call.attributes["element"]]
-        if call.callee == "gemm":
-            m, n, k, *steps, a_flipped, b_flipped = args[6:]
-        else:
-            (m, k, a_step, b_step, a_flipped), n, b_flipped = args[6:], 1, 0
-            steps = [1, a_step, b_step]
-        if not m * n:
-            return args[: len(call.outputs)]
-        places = [
-            (a.data, a.start + at) if isinstance(a, ArrayValue) else self.memory.find(a + at, 0)
-            for a, at in zip(args[: 1 + 2 * bool(k)], args[3:6], strict=False)
-        ]
-
-        def matrix(data: Bytes, number: int, shape: tuple[int, int], flipped: int = 0) -> NDArray[Any]:
-            strides = (steps[number] * type_.size, type_.size)
-            return np.ndarray(shape, type_.dtype, data, places[number][1], strides[:: -1 if flipped else 1])
-
-        result = matrix(places[1][0], 1, (m, k), a_flipped) @ matrix(places[2][0], 2, (k, n), b_flipped) if k else 0
-        result = result + (matrix(places[0][0], 0, (m, n)) if call.callee == "gemv" else 0)
-        successor = updated(args[0], places[0][0], lambda data: np.copyto(matrix(data, 0, (m, n)), result))
-        return [successor] if call.outputs else []
+def _element_among(operands: Sequence[Node]) -> Scalar:
+    """That of the first array. After `gcm` there is none, and the last number tells."""
+    arrays = (operand.type.element for operand in operands if isinstance(operand.type, ArrayType))
+    return next(arrays, None) or next((own.type for own in operands[::-1] if isinstance(own.type, Scalar)), I64)

@@ -46,6 +46,21 @@ class Memory:
         self.blocks += [] if any(block is memory for block in self.blocks) else [memory]
         return memory.ctypes.data + array.start
 
+    def adopt(self, array: ArrayValue) -> int:
+        return self.address_of(replace(array, data=array.data.copy()))
+
+    def elements(
+        self, array: Any, offset: int, type_: Scalar, shape: Sequence[int], steps: Sequence[int] = (1,)
+    ) -> Any:
+        """A NumPy view of an array or a pointer, from a byte offset on. `steps` count elements."""
+        if 0 in shape:
+            return np.empty(shape, type_.dtype)
+        data, at = (array.data, array.start + offset) if isinstance(array, ArrayValue) else self.find(array + offset, 1)
+        try:
+            return np.ndarray(shape, type_.dtype, data, at, [step * type_.size for step in steps])
+        except (TypeError, ValueError):
+            raise InterpreterError(f"an operation at byte {offset} reaches outside its array") from None
+
     def allocate(self, size: int) -> int:
         self.blocks.append(poisoned(size))
         return self.blocks[-1].ctypes.data
@@ -86,6 +101,10 @@ def updated(old: Any, data: Bytes, change: Callable[[Bytes], object]) -> Any:
 
 def shifted(array: Any, offset: int) -> Any:
     return replace(array, start=array.start + offset) if isinstance(array, ArrayValue) else array + offset
+
+
+def address_in(array: Any) -> int:
+    return int(array.data.ctypes.data + array.start if isinstance(array, ArrayValue) else array)
 
 
 def poisoned(size: int) -> Bytes:

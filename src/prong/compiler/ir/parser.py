@@ -5,8 +5,10 @@ import warnings
 
 import numpy as np
 
+from prong.compiler.ir import migration
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import ZERO, ArrayType, Var, value_of
+from prong.compiler.ir.operations import OPERATIONS
 from prong.compiler.ir.parser_statements import Statements, callee_of
 from prong.compiler.ir.parser_values import ParseError, Values, fail
 from prong.compiler.ir.printer import FORMAT_VERSION
@@ -54,23 +56,23 @@ class _Parser:
     def function(self, module: ast.Module) -> Function:
         match module.body:
             case [ast.Expr(ast.Call(ast.Name("version"), [number], [])), ast.FunctionDef() as definition, *others]:
-                if (version := self._values.literal(number, int)) != FORMAT_VERSION:
-                    fail(number, f"this is format version {version}, and this release reads version {FORMAT_VERSION}")
+                if (version := self._values.literal(number, int)) not in (1, FORMAT_VERSION):
+                    fail(number, f"this is format version {version}, and this release reads 1 to {FORMAT_VERSION}")
             case [ast.FunctionDef() as definition]:
                 fail(definition, f"the first line must be `version({FORMAT_VERSION})`")
             case _:
                 fail(module.body[-1] if module.body else module, _EXPECTED)
-        entry = self._definition(definition)
+        entry = self._definition(definition, version)
         for other in others:
             if not isinstance(other, ast.FunctionDef):
                 fail(other, _EXPECTED)
             if other.name in (member.name for member in entry.with_callees):
                 fail(other, f"`{other.name}` is already defined")
-            entry.callees.append(callee := _Parser(self._file)._definition(other))
+            entry.callees.append(callee := _Parser(self._file)._definition(other, version))
             callee.is_callee = True
         return entry
 
-    def _definition(self, definition: ast.FunctionDef) -> Function:
+    def _definition(self, definition: ast.FunctionDef, version: int) -> Function:
         inputs = self._values.parameters(definition.args)
         function = Function(definition.name, [v for v in inputs if not isinstance(v.type, MemType)], [], [])
         function.mem_in = tuple(v for v in inputs if isinstance(v.type, MemType))
@@ -86,13 +88,17 @@ class _Parser:
         is_placed = function.stage != "values"
         if is_placed != (function.threads is not None):
             fail(definition, "`arena(bytes, threads)` belongs to the stages after gcm, and they need it")
-        statements = Statements(self._file, self._values, is_placed)
+        statements = Statements(
+            self._file, self._values, is_placed, migration.operations_of_version_1() if version == 1 else OPERATIONS
+        )
         function.body, self.end = statements.block(body), statements.span(last)
         if not (isinstance(last, ast.Return) and isinstance(last.value, ast.List)):
             fail(last, "the last line must be `return [...]`")
         results = self._values.all(last.value.elts)
         function.returns = [node for node in results if not isinstance(node.type, MemType)]
         function.mem_out = tuple(node for node in results if isinstance(node, Var) and isinstance(node.type, MemType))
+        if version == 1:
+            migration.migrate(function)
         return function
 
     def _header(self, function: Function, line: ast.stmt) -> None:

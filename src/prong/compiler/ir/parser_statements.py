@@ -4,12 +4,11 @@ import ast
 import builtins
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from prong.compiler.ir import callees
-from prong.compiler.ir.intrinsics import INTRINSICS
 from prong.compiler.ir.nodes import Node, Type, Var
+from prong.compiler.ir.operations import Operation
 from prong.compiler.ir.parser_values import Values, fail
 from prong.compiler.ir.statements import (
     Alloc,
@@ -36,9 +35,7 @@ from prong.compiler.ir.statements import (
 from prong.compiler.ir.types import BOOL, I64, MemType
 from prong.errors import Span
 
-_NATIVE_ATTRIBUTES: dict[str, Any] = {"routine": str, "updates": int, "pointers": tuple}
-_ATTRIBUTES = {"native": _NATIVE_ATTRIBUTES, "call": callees.ATTRIBUTES}
-_SIMPLE = (*INTRINSICS, "alloc", "read", "write", "bind", "load", "store", "check")
+_SIMPLE = ("alloc", "read", "write", "bind", "load", "store", "check")
 _DIM_OPTIONS = {"parallel": bool, "lanes": int, "device": str, "is_spread": bool}
 
 
@@ -47,8 +44,8 @@ def callee_of(node: ast.AST | None) -> str | None:
 
 
 class Statements:
-    def __init__(self, file: str, values: Values, is_placed: bool) -> None:
-        self._file, self._values, self._is_placed = file, values, is_placed
+    def __init__(self, file: str, values: Values, is_placed: bool, operations: Mapping[str, Operation]) -> None:
+        self._file, self._values, self._is_placed, self._operations = file, values, is_placed, operations
         self._declared: dict[str, ast.expr] = {}  # types that were given ahead of a statement with several results
 
     def span(self, node: ast.stmt) -> Span:
@@ -102,7 +99,7 @@ class Statements:
         callee = callee_of(line.value)
         if isinstance(line.value, ast.Call) and callee == "carry":
             return self._carrying_loop(line, line.value, pending)
-        if isinstance(line.value, ast.Call) and callee in _SIMPLE:
+        if isinstance(line.value, ast.Call) and (callee in _SIMPLE or callee in self._operations):
             return self._simple(line, line.value, str(callee))
         node, names = self._values.node(line.value), self._targets(line)
         if len(names) != 1:
@@ -142,8 +139,8 @@ class Statements:
                 failure = Failure(_error_class(error), values.literal(message, str | None), verbatim)
                 statement = Check(values.scalar(condition), failure, tuple(map(values.scalar, shown)))
                 self._define(line, [])
-            case _ if callee in INTRINSICS:
-                statement = self._intrinsic(line, call, callee, options)
+            case _ if callee in self._operations:
+                statement = self._operation(line, call, callee, options)
             case _:
                 fail(call, f"these are not the operands of `{callee}`")
         if options:
@@ -151,9 +148,9 @@ class Statements:
         statement.mem_in = tuple(token for token in tokens if isinstance(token, Var))
         return statement
 
-    def _intrinsic(self, line: ast.stmt, call: ast.Call, callee: str, options: dict[str, ast.expr]) -> Call:
+    def _operation(self, line: ast.stmt, call: ast.Call, callee: str, options: dict[str, ast.expr]) -> Call:
         """Takes from `options` those that it knows."""
-        arguments, known = self._values.all(call.args), _ATTRIBUTES.get(callee, {"element": str, "device": str})
+        arguments, known = self._values.all(call.args), {"device": str, **self._operations[callee].attributes}
         attributes = {name: self._values.literal(options.pop(name), known[name]) for name in known if name in options}
         results = self._define(line, [None] * len(self._targets(line)))
         tokens = tuple(result for result in results if isinstance(result.type, MemType))

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from prong.compiler.ir.function import Function, c_strides
-from prong.compiler.ir.intrinsics import INTRINSICS
 from prong.compiler.ir.nodes import ZERO, ArrayType, Const, Node, Type, Var, operands_first
+from prong.compiler.ir.operations import OPERATIONS
 from prong.compiler.ir.ops import OPS
 from prong.compiler.ir.statements import (
     SEQUENTIAL,
@@ -34,7 +34,7 @@ from prong.compiler.ir.statements import (
 )
 from prong.compiler.ir.types import BOOL, F64, I64, POINTER, REGION, SCALARS, MemType, PointerType
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INFIX = {
     "lt": ("<", 0), "le": ("<=", 0), "eq": ("==", 0), "ne": ("!=", 0),
     "and": ("&", 1), "or": ("|", 1), "xor": ("^", 1),
@@ -42,7 +42,7 @@ INFIX = {
     "mul": ("*", 3), "div": ("/", 3), "floordiv": ("//", 3), "mod": ("%", 3),
 }  # fmt: skip
 _STATEMENT_WORDS = "alloc read write bind check fork dim carry merge load store assume arena inf nan region ptr mem"
-_RESERVED = frozenset((*OPS, *INTRINSICS, *SCALARS, *_STATEMENT_WORDS.split(), "undefined", "strided", "invert"))
+_RESERVED = frozenset((*OPS, *OPERATIONS, *SCALARS, *_STATEMENT_WORDS.split(), "undefined", "strided", "invert"))
 
 
 def print_function(function: Function) -> str:

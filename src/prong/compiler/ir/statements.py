@@ -8,12 +8,11 @@ successor of an argument is seen by the caller.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeGuard
 
-from prong.abi.routines.table import ROUTINES
-from prong.compiler.ir.intrinsics import INTRINSICS, Effects
 from prong.compiler.ir.nodes import FALSE, ArrayType, Node, Var
+from prong.compiler.ir.operations import OPERATIONS, Operation, for_attributes
 from prong.compiler.ir.types import CUDA, HOST, PointerType, RegionType, Scalar
 from prong.errors import NOWHERE, Span
 
@@ -148,7 +147,7 @@ class Check(Statement):
 
 @dataclass(eq=False)
 class Call(Statement):
-    """One of `INTRINSICS`."""
+    """One of `OPERATIONS`."""
 
     outputs: tuple[Var, ...]
     callee: str
@@ -156,13 +155,17 @@ class Call(Statement):
     attributes: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def effects(self) -> Effects:
-        effects = INTRINSICS[self.callee]
-        if self.callee == "call":
-            effects = replace(effects, accesses_memory=not all(map(is_scalar, (*self.arguments, *self.outputs))))
-        if self.callee == "native" and self.attributes.get("routine") in ROUTINES:
-            effects = replace(effects, may_fail=ROUTINES[self.attributes["routine"]].may_fail)
-        return replace(effects, updates=self.attributes["updates"]) if "updates" in self.attributes else effects
+    def operation(self) -> Operation:
+        operation = OPERATIONS[self.callee]
+        if "updates" not in operation.attributes:
+            return operation
+        values = self.arguments + (self.outputs if self.callee == "call" else ())
+        arrays, attributes = sum(not is_scalar(value) for value in values), self.attributes
+        return for_attributes(self.callee, attributes.get("routine"), attributes.get("updates", 0), arrays)
+
+    def named(self, names: str) -> list[Node]:
+        """The operands that the table calls so."""
+        return [self.arguments[self.operation.positions[name]] for name in names.split()]
 
     @property
     def device(self) -> str:
@@ -180,7 +183,7 @@ class Call(Statement):
 
     @property
     def consumes(self) -> Sequence[Node]:
-        return [*filter(is_collection, self.arguments[: None if self.effects.takes_all else self.effects.updates])]
+        return [*filter(is_collection, self.arguments[: None if self.operation.takes_all else self.operation.updates])]
 
 
 @dataclass(eq=False)
@@ -391,7 +394,7 @@ def always_fails(block: Block) -> bool:
 
 
 def may_fail(statement: Statement) -> bool:
-    return isinstance(statement, Check) or (isinstance(statement, Call) and statement.effects.may_fail)
+    return isinstance(statement, Check) or (isinstance(statement, Call) and statement.operation.may_fail)
 
 
 def is_marked(statement: Statement) -> bool:

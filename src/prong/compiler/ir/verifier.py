@@ -210,13 +210,11 @@ class _Verifier:
         self._inner(region, alone, seconds)
 
     def _call(self, call: Call) -> None:
-        memory = "p" if self._is_placed else "a"
         letters = ["".join(map(_letter, values)) for values in (call.arguments, call.outputs)]
-        pattern = call.effects.signature.replace("M", memory).replace("U", "a" * (not self._is_placed))
         if call.callee == "native":
             fault = native.fault_in_attributes(call)
             self.expect(fault is None, str(fault))
-            pattern = native.signature_of(call, self._is_placed)
+        pattern = call.operation.pattern(self._is_placed)
         self.expect(
             re.fullmatch(pattern, "->".join(letters)) is not None, f"these are not the types of `{call.callee}`"
         )
@@ -226,7 +224,7 @@ class _Verifier:
             self.expect(fits and number.type in (I32, I64), "a claim is an i32 or an i64, as its table's elements are")
         self.expect(call.callee != "fetch", "`fetch` exists only inside gcm")
         self.expect(call.attributes.get("device", HOST) in (HOST, CUDA), "there is no such device")
-        if self._is_placed and call.callee in ("gemm", "gemv", "allocate_result", "allocate_zeros"):
+        if self._is_placed and "element" in call.operation.attributes:
             self.expect(call.attributes.get("element") in SCALARS, f"`{call.callee}` needs `element=`, a scalar type")
 
     def _inner(self, owner: Statement, block: Block, yields: Sequence[Node]) -> None:

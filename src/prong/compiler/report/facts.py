@@ -7,17 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from prong.compiler.analysis.gpu import group_size
+from prong.compiler.analysis.gpu import group_size, is_product
 from prong.compiler.analysis.uniformity import Uniformity, is_spread
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.function import Copy, Transfer
-from prong.compiler.ir.statements import Block, Call, Cooperate, Fork, Loop, While, holds_cooperation, is_on_gpu, walk
+from prong.compiler.ir.statements import Block, Cooperate, Fork, Loop, While, holds_cooperation, is_on_gpu, walk
 from prong.compiler.ir.types import CUDA, HOST
 from prong.compiler.passes.legalize.outlining import ONCE
 from prong.compiler.pipeline import PASS_NAMES, Compilation
 from prong.errors import Span, sources
-
-_BLAS_CALLS = ("gemm", "gemv")
 
 
 @dataclass(eq=False)
@@ -125,7 +123,7 @@ def _collect_loops(block: Block, outer: tuple[LoopFacts, ...], loops: dict[str, 
             loop = loops.setdefault(name, LoopFacts(name, statement.span, outer, device=own))
             loop.learn_from(statement)
             nest = outer if loop in outer else (*outer, loop)
-        elif isinstance(statement, Call) and statement.callee in _BLAS_CALLS and outer:
+        elif is_product(statement) and outer:
             outer[-1].calls_blas = True
         for inner in statement.blocks:
             _collect_loops(inner, nest, loops, own)

@@ -18,7 +18,7 @@ from prong.runtime import routines
 from support import clone
 
 FLOATS = np.random.default_rng(0).random(20)
-TEXT = """version(1)
+TEXT = """version(2)
 
 def reverse(a: f64[n]):
     a1: f64[n] = call(a, 0, n, function='swap_ends', updates=1)

@@ -1,10 +1,10 @@
-"""The IR's intrinsics: allocation, BLAS and native routines."""
+"""The lowering of each operation of `ir/operations.py`: a function of the emitter, the call and its operands."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from prong.abi.frame import ARENA, HEAP_BYTES, HEAPS, NEW_RESULT
-from prong.abi.routines.table import SYMBOL_PREFIX, Convention
+from prong.abi.routines.table import SYMBOL_PREFIX, Convention, Parameter
 from prong.compiler.codegen.cpu.callees import emit_real_call
 from prong.compiler.codegen.cpu.emitter import ABSOLUTE, Emitter
 from prong.compiler.codegen.cpu.module import FRAME
@@ -18,43 +18,24 @@ _ROW_MAJOR, _NOT_TRANSPOSED = 101, 111  # CBLAS; transposed is one more
 
 
 def emit_call(emitter: Emitter, call: Call) -> None:
-    code, arguments = emitter.code, [emitter.value(argument) for argument in call.arguments]
-    match call.callee:
-        case "absolute":
-            result = ABSOLUTE
-        case "nothing":
-            result = code.convert("inttoptr", constant(0), None)
-        case "view":
-            result = code.offset(*arguments)
-        case "address":
-            result = code.convert("ptrtoint", arguments[1], I64)
-        case "distance":
-            result = code.binary("sub", *(code.convert("ptrtoint", pointer, I64) for pointer in arguments))
-        case "reserve":
-            start = code.binary("add", arguments[0], code.binary("mul", arguments[1], emitter.procedure.worker))
-            result = code.offset(_header(emitter, ARENA), start)
-        case "allocate":
-            result = _checked(
-                emitter, call, code.call("prong_heap_allocate", [_heap(emitter), *arguments], None), arguments[0]
-            )
-        case "allocate_result" | "allocate_zeros":
-            result = _new_result(emitter, call, arguments)
-        case "mark":
-            result = code.call("prong_heap_mark", [_heap(emitter)], I64)
-        case "release":
-            survivors = [emitter.code.record(arguments[1:]), constant(len(arguments) - 1)]
-            return code.do(code.call_text("prong_heap_release", [_heap(emitter), arguments[0], *survivors], "void"))
-        case "gemm" | "gemv":
-            return _blas(emitter, call, arguments)
-        case "claim":
-            return code.do(f"atomicrmw max {code.offset(*arguments[:2])}, {arguments[2]} monotonic")
-        case "call":
-            return emit_real_call(emitter, call, arguments)
-        case "native":
-            return _native(emitter, call, arguments)
-        case _:
-            return None  # `split` and `join` only order tokens
-    return emitter.bind(call.outputs, [result])
+    result = LOWERINGS[call.callee](emitter, call, *map(emitter.value, call.arguments))
+    if result is not None:
+        emitter.bind(call.outputs, [result])
+
+
+def _integer(emitter: Emitter, pointer: Value) -> Value:
+    return emitter.code.convert("ptrtoint", pointer, I64)
+
+
+def _reserve(emitter: Emitter, _: Call, offset: Value, per_thread: Value) -> Value:
+    code = emitter.code
+    start = code.binary("add", offset, code.binary("mul", per_thread, emitter.procedure.worker))
+    return code.offset(_header(emitter, ARENA), start)
+
+
+def _release(emitter: Emitter, _: Call, mark: Value, *survivors: Value) -> None:
+    code, kept = emitter.code, [emitter.code.record(survivors), constant(len(survivors))]
+    code.do(code.call_text("prong_heap_release", [_heap(emitter), mark, *kept], "void"))
 
 
 def _header(emitter: Emitter, word: int) -> Value:
@@ -69,12 +50,12 @@ def _heap(emitter: Emitter) -> Value:
 
 def _checked(emitter: Emitter, call: Call, pointer: Value, size: Value) -> Value:
     code = emitter.code
-    with code.leaving_if(code.binary("icmp eq", code.convert("ptrtoint", pointer, I64), 0)):
+    with code.leaving_if(code.binary("icmp eq", _integer(emitter, pointer), 0)):
         emitter.report(OUT_OF_MEMORY, call.span, [size])
     return pointer
 
 
-def _new_result(emitter: Emitter, call: Call, shape: list[Value]) -> Value:
+def _new_result(emitter: Emitter, call: Call, *shape: Value) -> Value:
     code, elements = emitter.code, emitter.procedure.module.result_elements
     elements.append((SCALARS[call.attributes["element"]], len(shape)))
     size = constant(elements[-1][0].size)
@@ -87,19 +68,19 @@ def _new_result(emitter: Emitter, call: Call, shape: list[Value]) -> Value:
     return _checked(emitter, call, code.load(words, None), size)
 
 
-def _native(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
+def _native(emitter: Emitter, call: Call, *arguments: Value) -> Value | None:
     code, routine = emitter.code, native.routine_of(call)
+    arrays = (arguments[position] for position in call.attributes["pointers"])
 
-    def passed(operand: native.Operand) -> Value:
-        number = arguments[operand.position]
-        if operand.array is not None:
-            return code.offset(arguments[operand.array], number)
-        if not operand.parameter.is_float:
-            return resize(code, number, SCALARS[operand.parameter.kind])
-        real = code.convert("fptrunc", number, F32) if operand.parameter.kind in ("f32", "&c64") else number
-        return _complex_on_stack(emitter, real) if operand.parameter.is_complex else real
+    def passed(parameter: Parameter, number: Value) -> Value:
+        if parameter.is_pointer:
+            return code.offset(next(arrays), number)
+        if not parameter.is_float:
+            return resize(code, number, SCALARS[parameter.kind])
+        real = code.convert("fptrunc", number, F32) if parameter.kind in ("f32", "&c64") else number
+        return _complex_on_stack(emitter, real) if parameter.is_complex else real
 
-    supplied = map(passed, native.operands_of(call))
+    supplied = map(passed, routine.operands, arguments[len(arguments) - len(routine.operands) :])
     values = [next(supplied) if p.fixed is None else constant(p.fixed, SCALARS[p.kind]) for p in routine.parameters]
     symbol = SYMBOL_PREFIX + call.attributes["routine"]
     if routine.convention in (Convention.PYTHON, Convention.GUFUNC):
@@ -109,12 +90,12 @@ def _native(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
             status = code.call("prong_call_python", [FRAME, *callee_and_words], I32)
         else:
             status = code.call("prong_call_gufunc", callee_and_words, I32)
-        return emitter.bind(call.outputs, [resize(code, status, I64)])
+        return resize(code, status, I64)
     with _in_openblas(emitter) if routine.convention is Convention.OPENBLAS else nullcontext():
-        if routine.returns is None:
-            code.do(code.call_text(symbol, values, "void"))
-        else:
-            emitter.bind(call.outputs, [resize(code, code.call(symbol, values, SCALARS[routine.returns]), I64)])
+        if routine.returns:
+            return resize(code, code.call(symbol, values, SCALARS[routine.returns]), I64)
+        code.do(code.call_text(symbol, values, "void"))
+    return None
 
 
 @contextmanager
@@ -134,32 +115,34 @@ def _complex_on_stack(emitter: Emitter, real: Value) -> Value:
     return pair
 
 
-def _blas(emitter: Emitter, call: Call, arguments: list[Value]) -> None:
+def _gemm(emitter: Emitter, call: Call, *arguments: Value) -> None:
     code, element = emitter.code, SCALARS[call.attributes["element"]]
-    out, a, b = (code.offset(pointer, offset) for pointer, offset in zip(arguments[:3], arguments[3:6], strict=True))
-    numbers = [resize(code, argument, I32) for argument in arguments[6:]]
-    order, one = constant(_ROW_MAJOR, I32), constant(1, element)
-    if call.callee == "gemm":
-        m, n, k, out_rows, a_rows, b_rows, *transposed = numbers
-        flags = [code.binary("add", flag, _NOT_TRANSPOSED) for flag in transposed]
-        passed = [order, *flags, m, n, k, one, a, a_rows, b, b_rows, constant(0, element), out, out_rows]
-    else:
-        m, n, a_rows, b_step, flag = numbers
-        # BLAS wants the shape of the matrix as it is stored. The result is added to `out`.
-        is_transposed = code.binary("icmp ne", flag, 0)
-        stored = [code.select(is_transposed, n, m), code.select(is_transposed, m, n)]
-        passed = [
-            order,
-            code.binary("add", flag, _NOT_TRANSPOSED),
-            *stored,
-            one,
-            a,
-            a_rows,
-            b,
-            b_step,
-            one,
-            out,
-            constant(1, I32),
-        ]
+    c, a, b = map(code.offset, arguments[:3], arguments[3:6])
+    m, n, k, c_step, a_step, b_step, *transposed = (resize(code, argument, I32) for argument in arguments[6:])
+    forms = [constant(_ROW_MAJOR, I32), *(code.binary("add", flag, _NOT_TRANSPOSED) for flag in transposed)]
+    passed = [*forms, m, n, k, constant(1, element), a, a_step, b, b_step, constant(0, element), c, c_step]
     with _in_openblas(emitter):
-        code.do(code.call_text(f"prong_{'s' if element is F32 else 'd'}{call.callee}", passed, "void"))
+        code.do(code.call_text(f"prong_{'s' if element is F32 else 'd'}gemm", passed, "void"))
+
+
+LOWERINGS: dict[str, Callable[..., Value | None]] = {
+    "view": lambda e, _, pointer, offset: e.code.offset(pointer, offset),
+    "nothing": lambda e, _: e.code.convert("inttoptr", constant(0), None),
+    "gemm": _gemm,
+    "claim": lambda e, _, table, at, number: e.code.do(f"atomicrmw max {e.code.offset(table, at)}, {number} monotonic"),
+    "native": _native,
+    "call": lambda e, call, *arguments: emit_real_call(e, call, arguments),
+    "absolute": lambda *_: ABSOLUTE,
+    "address": lambda e, _, region, member: _integer(e, member),
+    "distance": lambda e, _, a, b: e.code.binary("sub", _integer(e, a), _integer(e, b)),
+    "reserve": _reserve,
+    "allocate": lambda e, call, size: _checked(
+        e, call, e.code.call("prong_heap_allocate", [_heap(e), size], None), size
+    ),
+    "allocate_result": _new_result,
+    "allocate_zeros": _new_result,
+    "mark": lambda e, _: e.code.call("prong_heap_mark", [_heap(e)], I64),
+    "release": _release,
+    "split": lambda *_: None,  # these only order tokens
+    "join": lambda *_: None,
+}

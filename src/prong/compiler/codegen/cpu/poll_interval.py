@@ -46,7 +46,7 @@ def poll_interval_of(loop: Loop) -> PollInterval:
 def _runs_elsewhere(statement: Statement) -> bool:
     """In a library, a callee, the pool or the GPU, for a time that is not known here."""
     if isinstance(statement, Call):
-        return statement.effects.accesses_memory or statement.effects.may_fail
+        return statement.operation.accesses_memory or statement.operation.may_fail
     return isinstance(statement, Fork) and (statement.dim.parallel or is_on_gpu(statement))
 
 

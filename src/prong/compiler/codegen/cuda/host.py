@@ -46,7 +46,7 @@ def _tokens(statement: Statement, space: str) -> list[Var]:
 
 def _needs_gpu(statement: Statement) -> bool:
     if isinstance(statement, Call):
-        manages_memory = statement.device == CUDA and statement.effects.accesses_memory
+        manages_memory = statement.device == CUDA and statement.operation.accesses_memory
         return manages_memory or statement.callee == "transfer"
     return is_on_gpu(statement) or (isinstance(statement, Load) and statement.pointer.type == _ON_GPU)
 
@@ -164,7 +164,7 @@ class Host(Emitter):
         """cuBLAS takes a large product, where it is installed. Otherwise one launch does the whole stack."""
         code, call = self.code, next(statement for statement in fork.body if isinstance(statement, Call))
         # The first of the stack is as large as any.
-        m, n, k = (fold.substitute(size, {fork.dim.index: const(0)}) for size in call.arguments[6:9])
+        m, n, k = (fold.substitute(size, {fork.dim.index: const(0)}) for size in call.named("m n k"))
         is_large = self.value(fold.product([size.cast(F64) for size in (m, n, k)], F64) >= _TERMS_FOR_CUBLAS)
         has_blas = code.binary("icmp ne", code.call("prong_cuda_has_blas", [self._session], I32), 0)
         tiles = self.value((ceil_div(m, _TILE) * ceil_div(n, _TILE)).min(_MOST_TILES).max(1))

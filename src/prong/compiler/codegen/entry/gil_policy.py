@@ -11,17 +11,6 @@ from prong.compiler.ir.types import F64
 
 _MOST_STEPS = 20_000  # statements run: some microseconds
 _MOST_STATEMENTS = 400  # a longer function is not worth the analysis
-_QUICK_CALLS = (
-    "view",
-    "nothing",
-    "absolute",
-    "address",
-    "reserve",
-    "allocate_result",
-    "allocate_zeros",
-    "split",
-    "join",
-)
 
 
 class _Unbounded(Exception):
@@ -42,7 +31,7 @@ def _most_steps(block: Block, facts: Facts) -> Node:
     """A float, which cannot wrap."""
     total: Node = const(len(block) + 1, F64)
     for statement in block:
-        if isinstance(statement, While) or (isinstance(statement, Call) and statement.callee not in _QUICK_CALLS):
+        if isinstance(statement, While) or (isinstance(statement, Call) and not statement.operation.is_quick):
             raise _Unbounded
         if isinstance(statement, Fork):
             trips = fold.product([_most(dim.extent, facts) for dim in statement.dims], F64)

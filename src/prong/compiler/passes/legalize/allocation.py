@@ -181,7 +181,7 @@ class _Survey:
                 self.objects.append(_Object(statement, self._clock, loops, size, self._iterations))
             elif isinstance(statement, Check):
                 self._facts.assume(statement.condition)
-            elif isinstance(statement, Call) and statement.effects.takes_all:
+            elif isinstance(statement, Call) and statement.operation.takes_all:
                 self.exchanged.update((loop, self.buffers.family(statement.outputs[0])) for loop in loops)
             elif callees.is_call(statement) and callees.leaves_memory(statement):
                 self.calls_that_allocate.append((statement, loops))

@@ -135,15 +135,14 @@ class _Lowering:
     def _call(self, call: Call) -> Block:
         def on(device: str, outputs: Sequence[Var]) -> Call:
             arguments = tuple(self.value(argument, device) for argument in call.arguments)
-            attributes = (
-                {"element": call.outputs[0].array.element.name} if callee in ("gemm", "gemv") else call.attributes
-            )
+            has_element = "element" in call.operation.attributes
+            attributes = {"element": call.arguments[0].array.element.name} if has_element else call.attributes
             return Call(tuple(self.variable(output, device) for output in outputs), callee, arguments, attributes)
 
         callee = "address" if call.callee == "adopt" else call.callee
         if callee == "fetch":
             return self._transfers.lower(call.arguments[0], **call.attributes)
-        if callee in ("view", "nothing"):
+        if call.operation.only_names:
             return [on(device, call.outputs) for device in self._copies(call.outputs[0])]
         kept = [output for output in call.outputs if self._copies(output)]
         lowered: Block = [on(self._device, kept)]

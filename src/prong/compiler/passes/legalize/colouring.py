@@ -61,7 +61,7 @@ def touches_of(statement: Statement, device: str = HOST, in_loop: bool = False) 
     device = CUDA if is_on_gpu(statement) else device
     if isinstance(statement, Read) and (in_loop or device == CUDA):
         yield Touch(statement.array, device, False)
-    elif isinstance(statement, Write) or (isinstance(statement, Call) and statement.callee not in ("view", "nothing")):
+    elif isinstance(statement, Write) or (isinstance(statement, Call) and not statement.operation.only_names):
         yield from (Touch(array, device, array in statement.consumes) for array in filter(is_array, statement.operands))
     repeats = in_loop or (isinstance(statement, Loop) and not holds_kernel(statement))
     for inner in (inner for block in statement.blocks for inner in block):
@@ -113,7 +113,7 @@ def _uses(function: Function) -> Iterator[tuple[Node, str]]:
 def _refuse_regions_on_gpu(function: Function, buffers: Buffers, homes: dict[Node, set[str]]) -> None:
     """A region is memory by address, and only the host's."""
     for call in (statement for statement in walk(function.body) if isinstance(statement, Call)):
-        if call.effects.takes_all and CUDA in homes[buffers.family(array := call.arguments[1])]:
+        if call.operation.takes_all and CUDA in homes[buffers.family(array := call.arguments[1])]:
             raise CompileError(
                 f"`{array_name(array)}` is on the GPU, and may overlap an array that is written",
                 at=call.span,

@@ -135,7 +135,9 @@ class _Tracker:
     def _mirror(self, statement: Statement) -> None:
         """After a statement that ran on one device. A loop of the host alone counts as one."""
         is_driver = isinstance(statement, If) or (holds_kernel(statement) and not is_on_gpu(statement))
-        only_names = isinstance(statement, Alloc | Bind) or getattr(statement, "callee", "") in ("view", "nothing")
+        only_names = isinstance(statement, Alloc | Bind) or (
+            isinstance(statement, Call) and statement.operation.only_names
+        )
         if is_driver or only_names or self._in_host_loop:
             return
         changed = list(filter(self._is_mirrored, statement.results))
@@ -208,11 +210,13 @@ class _Tracker:
             self._supply(statement, array, frozenset([device]))
         fresh.update((self._identity(touch.array), frozenset([touch.device])) for touch in touches if touch.writes)
         for array in (result for result in statement.results if is_array(result) and self._identity(result) is result):
-            callee = statement.callee if isinstance(statement, Call) else ""
-            is_empty = isinstance(statement, Alloc) or callee == "nothing"
-            source = self._identity(statement.operands[0]) if callee == "view" else None
+            is_empty = isinstance(statement, Alloc) or (
+                isinstance(statement, Call) and statement.operation.is_placeholder
+            )
+            is_view = isinstance(statement, Call) and statement.operation.borrows
+            source = self._identity(statement.operands[0]) if is_view else None
             fresh[array] = self._colours.of(array) if is_empty else ON_HOST if source is None else fresh[source]
-        if isinstance(statement, Call) and statement.effects.takes_all:
+        if isinstance(statement, Call) and statement.operation.takes_all:
             self._state.homes.pop(self._identity(statement.arguments[1]), None)
 
     def _supply(self, user: Statement, array: Node, devices: Devices) -> None:

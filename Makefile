@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 # The oldest and the newest Python that Prong supports, each with its NumPy.
 PYTHON_oldest ?= python3.11
-PYTHON_newest ?= python3.13
+PYTHON_newest ?= python3.14
 NUMPY_oldest := numpy==2.0.0
 NUMPY_newest := numpy>=2.5
 
@@ -36,7 +36,7 @@ bench: $(VENV)/.installed-bench
 bench-cuda: $(VENV)/.installed-bench-cuda
 	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
-# ARGS names the Pythons to try, such as "python3.11 python3.13".
+# ARGS names the Pythons to try, such as "python3.11 python3.14".
 check-install:
 	$(PYTHON) .ci/check_install.py $(ARGS)
 

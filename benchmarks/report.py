@@ -15,9 +15,11 @@ def render(results, markdown=False):
         for heading, title, columns, note in SECTIONS[suite](record):
             blocks += [f"## {heading}", figures(title, record["rows"], columns, markdown), textwrap.fill(note, 120)]
         blocks.append("\n".join(f"- {line}" for line in _remarks(record["rows"], markdown)))
-    targets = ["## Targets", layout([("target", "status", "measured"), *verdicts(results)], markdown, False)]
-    targets.append(textwrap.fill(_circumstances(results), 120))
-    return "\n\n".join(filter(None, targets + blocks if markdown else blocks + targets))
+    circumstances = textwrap.fill(_circumstances(results), 120)
+    if markdown:  # for the manual, which gives figures and no verdicts
+        return "\n\n".join(filter(None, [circumstances, *blocks]))
+    targets = layout([("target", "status", "measured"), *verdicts(results)], markdown, False)
+    return "\n\n".join(filter(None, [*blocks, "## Targets", targets, circumstances]))
 
 
 def _workloads(record):

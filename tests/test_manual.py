@@ -12,13 +12,21 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def examples_in(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+def script_of(text):
+    return "\n".join(re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples_in(page)], ids=lambda page: page.name)
-def test_examples(page, tmp_path, gpu):
-    (script := tmp_path / "example.py").write_text("\n".join(examples_in(page)))
+def scripts():
+    """Of each page, and of each page of the last release whose examples have changed since."""
+    found = {script_of(page.read_text()): page.name for page in PAGES}
+    for section in (ROOT / "tests/released/examples.md").read_text().split("\n## ")[1:]:
+        found.setdefault(script_of(section), f"released {section.split()[0]}")
+    return [pytest.param(script, id=name) for script, name in found.items() if script]
+
+
+@pytest.mark.parametrize("text", scripts())
+def test_examples(text, tmp_path, gpu):
+    (script := tmp_path / "example.py").write_text(text)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=300, env=os.environ)
     assert done.returncode == 0, done.stderr
 

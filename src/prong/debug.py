@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi import signature
 from prong.abi.results import Outcome
+from prong.abi.signature.keys import describe
+from prong.abi.signature.leaves import raw_values, small_extents
 from prong.abi.structures import columns_of
 from prong.compiler.fallback import compile_with_fallback
 from prong.compiler.frontend.request import NO_EXTENTS, SMALL_EXTENTS, Request, Specialization
@@ -33,10 +34,10 @@ def run_interpreted(staged: Staged, arguments: Sequence[Any]) -> Any:
     """What the function returns, as the IR stands now."""
     leaves: list[Any] = []
     for argument in arguments:
-        signature.describe(argument, leaves)
+        describe(argument, leaves)
     for guard in staged.guards:
         guard.holds(leaves)
-    raw = signature.raw_values(leaves)
+    raw = raw_values(leaves)
     owners = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
     arrays = [array for leaf in leaves for array in _arrays_by_slot(leaf)]
     values = [
@@ -55,7 +56,7 @@ def _arrays_by_slot(leaf: Any) -> list[Any]:
     """For each raw value of the leaf, the array that it is the address of, if it is one."""
     is_structured = isinstance(leaf, np.ndarray) and leaf.dtype.names
     columns = [column.of(leaf) for column in columns_of(leaf.dtype)] if is_structured else []
-    return [leaf] * (len(signature.raw_values([leaf])) - len(columns)) + columns
+    return [leaf] * (len(raw_values([leaf])) - len(columns)) + columns
 
 
 def first_broken_pass(
@@ -69,7 +70,7 @@ def first_broken_pass(
     """`is_right` judges a result or an error, and the arguments afterwards. None blames the back end or the marks."""
     bound = inspect.signature(function).bind(*make_arguments())
     leaves: list[Any] = []
-    signature.describe(bound.args, leaves)
+    describe(bound.args, leaves)
     bound.apply_defaults()
 
     def judge(step: Pass, compilation: Compilation) -> None:
@@ -87,7 +88,7 @@ def first_broken_pass(
 
     broken: list[str] = []
     with suppress(_Broken):
-        extents = NO_EXTENTS if signature.small_extents(leaves) is None else SMALL_EXTENTS
+        extents = NO_EXTENTS if small_extents(leaves) is None else SMALL_EXTENTS
         request = Request(function, bound.arguments, host(), fp, Specialization(extents=extents), device=device)
         compile_with_fallback(request, lambda chosen: compile_function(chosen, Options(schedule), judge))
     return broken[0] if broken else None

@@ -20,7 +20,8 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import prong
-from prong.abi import signature
+from prong.abi.signature.keys import describe
+from prong.abi.signature.leaves import small_extents
 from prong.target import cpython
 from support import agrees, threads
 
@@ -77,7 +78,7 @@ def test_an_entry_takes_just_the_arguments_that_have_its_key(tmp_path):
     compiled, seen = prong.jit(lambda x: None), []
     for value in values:
         leaves = []
-        form = signature.describe(value, leaves), signature.small_extents(leaves)
+        form = describe(value, leaves), small_extents(leaves)
         assert is_dispatched(compiled, value) == (form not in seen[-32:]), repr(value)
         seen += [form] * (form not in seen)
 
@@ -331,5 +332,12 @@ def test_a_compiled_function_is_collected_and_keeps_no_argument():
 def test_python_takes_every_call_where_objects_are_not_as_expected(monkeypatch):
     monkeypatch.setattr(cpython, "FLAGS", cpython.RANK)
     monkeypatch.setattr(cpython, "is_as_expected", cpython.is_as_expected.__wrapped__)
-    compiled = agrees(lambda a: a + 1, np.ones(3))
-    assert is_dispatched(compiled, np.ones(3))
+    with pytest.warns(RuntimeWarning, match="does not know how this Python and NumPy lay out"):
+        compiled = agrees(lambda a: a + 1, np.ones(3))
+        assert is_dispatched(compiled, np.ones(3))
+
+
+def test_the_report_says_when_there_are_too_many_arrays_for_an_entry():
+    compiled, arrays = prong.jit(lambda *arrays: arrays[-1][0]), [np.ones(3) for _ in range(49)]
+    assert "because it has more than 48 arrays" in compiled.explain(*arrays).to_dict()["remarks"][-1]
+    assert not compiled.explain(*arrays[1:]).to_dict()["remarks"]

@@ -45,7 +45,7 @@ def test_libm_resolves_by_itself(effort):
       %c = fadd double %b, 1.5
       ret double %c
     }"""
-    module = NativeModule(object_code(text, host(), effort), {})
+    module = NativeModule([object_code(text, host(), effort)], {})
     assert CFUNCTYPE(c_double, c_double)(module.address("f"))(0.5) == math.exp(math.tanh(0.5)) + 1.5
 
 

@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.abi import formulas, signature
+from prong.abi import formulas
 from prong.abi.results import Recipe
-from prong.abi.signature import Guard
+from prong.abi.signature.guards import Guard
+from prong.abi.signature.keys import Key
+from prong.abi.signature.leaves import raw_values
+from prong.abi.signature.overlap import overlaps
 from prong.errors import Span
 from prong.target.description import ObjectCode
 
@@ -42,7 +45,7 @@ class FailureRecord(NamedTuple):
 class HostBinary:
     """A function for the CPU, as data that holds no address."""
 
-    code: ObjectCode
+    code: tuple[ObjectCode, ...]  # of its kernels, and of its entry point
     entry: str
     imports: tuple[str, ...]
     inputs: str  # the parameters' words, as a format for `struct`
@@ -87,7 +90,7 @@ class Artifact:
 class Form:
     """What the calls of one native entry have in common, beyond what their variant assumes."""
 
-    key: signature.Key
+    key: Key
     positional: int
     keywords: tuple[str, ...]
     extents: tuple[int, ...] | None  # from `signature.small_extents`
@@ -117,10 +120,10 @@ class GuardTrace(NamedTuple):
     overlaps: tuple[tuple[int, int], ...]
 
     def agrees_with(self, leaves: list[Any]) -> bool:
-        raw = signature.raw_values(leaves)
+        raw = raw_values(leaves)
         answers = formulas.defined(self.questions)(*(raw[slot] for slot in self.slots))
-        overlaps = signature.overlaps(leaves[: self.leaf_count], self.written)
-        return (tuple(map(bool, answers)), tuple(overlaps)) == (self.answers, self.overlaps)
+        pairs = overlaps(leaves[: self.leaf_count], self.written)
+        return (tuple(map(bool, answers)), tuple(pairs)) == (self.answers, self.overlaps)
 
 
 class Dependencies(NamedTuple):

@@ -3,14 +3,13 @@
 import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from prong.abi.signature import field_names
+from prong.abi.signature.groups import group_of
 from prong.abi.structures import columns_of
 
 
@@ -64,22 +63,7 @@ class Collection:
     items: tuple[Recipe, ...]
 
     def build(self, outcome: Outcome) -> Any:
-        return self.maker()([item.build(outcome) for item in self.items])
-
-    def maker(self) -> Callable[[Sequence[Any]], Any]:
-        """From the items to the whole. No constructor runs: it already has, or there is none."""
-        if self.cls in (tuple, list):
-            return self.cls
-        return partial(tuple.__new__ if issubclass(self.cls, tuple) else _instance, self.cls)
-
-
-def _instance(cls: type, items: Sequence[Any]) -> Any:
-    if cls is slice:
-        return slice(*items)
-    instance: Any = object.__new__(cls)
-    for name, item in zip(field_names(cls), items, strict=True):
-        object.__setattr__(instance, name, item)
-    return instance
+        return group_of(self.cls, [item.build(outcome) for item in self.items])
 
 
 @dataclass(frozen=True)

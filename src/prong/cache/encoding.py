@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi import signature
+from prong.abi.signature.groups import is_record_class
+from prong.abi.signature.keys import Constant
+from prong.abi.signature.leaves import is_table
 from prong.cache.object_table import Indescribable, ObjectTable, name_within, plain, versioned_name
 
 # Stored data may name only what is below the compiler, so that to load it imports none.
@@ -40,8 +42,6 @@ def _encoded(held: Any, object_table: ObjectTable) -> Any:
 
 
 def _name_of(held: Any) -> tuple[str, str] | None:
-    if held is tuple.__new__:
-        return "builtins", "tuple.__new__"
     if held is NotImplemented:
         return "builtins", "NotImplemented"
     own = name_within(held, ("prong",))
@@ -53,17 +53,17 @@ def _construction(held: Any) -> tuple[Any, ...]:
     cls = type(held)
     if cls is functools.partial and not held.keywords:
         return cls, held.func, *held.args
-    if cls is signature.Constant:
+    if cls is Constant:
         return cls, held.held
     if cls is range:
         return cls, held.start, held.stop, held.step
-    if cls is np.ndarray and signature.is_table(held):
+    if cls is np.ndarray and is_table(held):
         return np.ndarray, held.shape, held.dtype, held.tobytes()
     if isinstance(held, np.generic) and plain(held):
         return cls, held.item()
     if isinstance(held, np.dtype) and plain(held):
         return _dtype_construction(held)
-    if cls.__module__.startswith(_OWN_MODULES) and signature.is_record_class(cls):
+    if cls.__module__.startswith(_OWN_MODULES) and is_record_class(cls):
         return cls, *(held if isinstance(held, tuple) else (getattr(held, f.name) for f in dataclasses.fields(held)))
     raise Indescribable(f"a {cls.__name__}")
 

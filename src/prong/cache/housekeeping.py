@@ -11,7 +11,7 @@ from prong.cache.location import cache_folder
 
 UNFINISHED = ".tmp"  # ends the name of a file that is being written
 
-_SUBFOLDER = re.compile(r"variants|entries|runtime|cuda")
+_SUBFOLDER = re.compile(r"variants|entries|kernels|runtime|cuda")
 _DIGEST = re.compile(r"[0-9a-f]{32}")
 _ABANDONED_SECONDS = 3600
 

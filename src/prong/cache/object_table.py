@@ -18,7 +18,8 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi import closures, references, signature
+from prong.abi import closures, references
+from prong.abi.signature.keys import CONSTANT, GROUP, Key, Nesting
 
 Description = Any  # a nest of tuples, strings, bytes, small ints, bools and None
 
@@ -57,10 +58,10 @@ class ObjectTable:
         self.objects.append(held)
         return self._numbers.setdefault(id(held), len(self.objects) - 1)
 
-    def describe_key(self, key: signature.Key) -> Description:
-        if key[0] == signature.CONSTANT:
+    def describe_key(self, key: Key) -> Description:
+        if key[0] == CONSTANT:
             return self.describe(key[1].held)
-        if key[0] == signature.GROUP:
+        if key[0] == GROUP:
             return key[0], self.describe(key[1]), *map(self.describe_key, key[2:])
         return key[0], self.describe(key[1]), *map(str, key[2:])
 
@@ -145,7 +146,7 @@ class ObjectTable:
         return self._identity(field), field.name, kind, bool(field.init), bool(field.compare), *lacks
 
 
-def plain(held: Any, nesting: signature.Nesting | None = None) -> Description:
+def plain(held: Any, nesting: Nesting | None = None) -> Description:
     """The description of an immutable value, which needs no identity. None for anything else."""
     cls = type(held)
     if held is None or held is Ellipsis or held is NotImplemented or cls in (bool, str, bytes):
@@ -161,7 +162,7 @@ def plain(held: Any, nesting: signature.Nesting | None = None) -> Description:
     if isinstance(held, np.dtype) and not _has_metadata(held):
         return "dtype", held.char, repr(held)
     if cls is tuple or cls is frozenset:
-        within = nesting or signature.Nesting()
+        within = nesting or Nesting()
         items = within.walk(lambda item: plain(item, within), held)
         return None if None in items else (cls.__name__, *(items if cls is tuple else sorted(items, key=repr)))
     return None

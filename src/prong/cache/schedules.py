@@ -8,7 +8,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from prong.abi import references
-from prong.abi.signature import Nesting
+from prong.abi.signature.keys import Nesting
 from prong.cache.object_table import Description, Indescribable, describe_code, plain
 
 _PURE_BUILTINS = (

@@ -15,9 +15,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prong.abi import signature
 from prong.abi.artifact import Artifact, Dependencies, EntryBinary, Form
-from prong.abi.signature import Guard, Key
+from prong.abi.signature.guards import Guard, constant_floats
+from prong.abi.signature.keys import INTEGERS, Key, describe, extras_in
+from prong.abi.signature.leaves import SMALL_EXTENT, is_table
 from prong.cache import installation, policy, store
 from prong.cache.encoding import decode, encode
 from prong.cache.object_table import Description, Indescribable, ObjectTable
@@ -134,20 +135,20 @@ class _Observer:
         first, value = len(self.leaves), read()
         guard = Guard.of(name, read, value, self.leaves, passes_floats)
         arrays = [_specializable(leaf) for leaf in self.leaves[first:] if isinstance(leaf, np.ndarray)]
-        form = _describe(self.object_table, value, signature.describe(value, [], signature.INTEGERS)), arrays
-        floats = [self.object_table.describe(number.held) for number in signature.constant_floats(guard.key)]
+        form = _describe(self.object_table, value, describe(value, [], INTEGERS)), arrays
+        floats = [self.object_table.describe(number.held) for number in constant_floats(guard.key)]
         self.object_table.add(guard.fixed)
         return guard, (store.digest(form), store.digest(floats))
 
 
 def _describe(object_table: ObjectTable, value: object, key: Key) -> Description:
-    return object_table.describe_key(key), [name for _, name in signature.extras_in(value, key)]
+    return object_table.describe_key(key), [name for _, name in extras_in(value, key)]
 
 
 def _specializable(array: np.ndarray[Any, Any]) -> Description:
     """What code may be compiled for, of a global array."""
-    small = [extent if 0 < extent <= signature.SMALL_EXTENT else None for extent in array.shape]
-    return small, signature.is_table(array) and (array.shape, array.tobytes())
+    small = [extent if 0 < extent <= SMALL_EXTENT else None for extent in array.shape]
+    return small, is_table(array) and (array.shape, array.tobytes())
 
 
 def _platform() -> Description:

@@ -59,6 +59,7 @@ _STACK_DEPTH = 20_000  # the walks are recursive, and expressions nest as deep a
 class Options:
     schedule: Callable[[Schedule], object] | Literal["none"] | None = None
     uses_arena: bool = True
+    threads: int = 1  # that may run LLVM at once
 
 
 @dataclass

@@ -14,7 +14,7 @@ from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.function import Function, Stage
 from prong.compiler.ir.nodes import Node, const, value_of
-from prong.compiler.ir.statements import Fork, Loop, Read, is_marked, walk
+from prong.compiler.ir.statements import Fork, Loop, Read, is_marked, loops_in, walk
 from prong.compiler.ir.verifier import verify
 from prong.compiler.passes.arrays.promotion import promote_elements
 from prong.compiler.passes.cleanup.forkify import forkify
@@ -42,7 +42,7 @@ from prong.compiler.passes.parallel.speculation import speculate
 from prong.compiler.passes.parallel.split_reductions import split_reductions
 from prong.compiler.passes.parallel.spreading import spread_loops
 from prong.compiler.schedule.automatic import schedule_automatically
-from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.compiler.schedule.state import State
 from prong.compiler.schedule.unrolling import is_too_large
 from prong.errors import CompileError, ScheduleError

@@ -37,7 +37,7 @@ def _artifact(compilation: Compilation) -> Artifact:
     tested = [fold.all_of(function.assumptions), function.arena_bytes]
     regions = sorted(set(staged.regions.values()))
     return Artifact(
-        binary=_binary(function, module),
+        binary=_binary(function, module, compilation.options.threads),
         recipe=staged.recipe,
         slots=tuple(staged.slots),
         written=tuple(staged.written),
@@ -49,12 +49,12 @@ def _artifact(compilation: Compilation) -> Artifact:
     )
 
 
-def _binary(function: Function, module: Module) -> HostBinary | GpuBinary:
+def _binary(function: Function, module: Module, threads: int) -> HostBinary | GpuBinary:
     if module.cuda is None:
-        return binary_of(function, module)
+        return binary_of(function, module, threads)
     from prong.compiler.codegen.cuda.executable import gpu_binary_of
 
-    return gpu_binary_of(function, module)
+    return gpu_binary_of(function, module, threads)
 
 
 def dependencies_of(staged: Staged) -> Dependencies | None:

@@ -4,7 +4,10 @@ import inspect
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from prong.abi import references, signature
+from prong.abi import references
+from prong.abi.signature.groups import Named
+from prong.abi.signature.keys import Key, describe
+from prong.abi.signature.leaves import small_extents
 from prong.errors import CompileError, Span
 from prong.runtime.threads import get_num_threads
 
@@ -13,7 +16,7 @@ _HAS_STARS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 class Call(NamedTuple):
     arguments: tuple[Any, ...]  # one for each parameter
-    key: signature.Key
+    key: Key
     leaves: list[Any]
     extents: tuple[int, ...] | None
     threads: int
@@ -28,18 +31,18 @@ def bind(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     bound.apply_defaults()
     arguments = list(bound.arguments.values())
     if code.co_flags & inspect.CO_VARKEYWORDS:
-        arguments[-1] = signature.Named(part for pair in arguments[-1].items() for part in pair)
+        arguments[-1] = Named(part for pair in arguments[-1].items() for part in pair)
     return tuple(arguments)
 
 
-def describe(function: FunctionType, arguments: tuple[Any, ...], opens_closures: bool) -> Call:
-    keys: list[signature.Key] = []
+def describe_call(function: FunctionType, arguments: tuple[Any, ...], opens_closures: bool) -> Call:
+    keys: list[Key] = []
     leaves: list[Any] = []
     try:
         for argument in arguments:
-            keys.append(signature.describe(argument, leaves, opens_closures=opens_closures))
+            keys.append(describe(argument, leaves, opens_closures=opens_closures))
     except CompileError as error:
         code, name = function.__code__, list(references.parameters_of(function).parameters)[len(keys)]
         at = Span(code.co_filename, code.co_firstlineno, code.co_name)
         raise CompileError(f"argument `{name}`: {error.summary}", at=at, fix=error.fix) from None
-    return Call(arguments, tuple(keys), leaves, signature.small_extents(leaves), get_num_threads(), opens_closures)
+    return Call(arguments, tuple(keys), leaves, small_extents(leaves), get_num_threads(), opens_closures)

@@ -9,8 +9,6 @@ from contextlib import suppress
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, SupportsIndex, TypeVar, cast, overload
 
-import numpy as np
-
 from prong.abi import references
 from prong.abi.artifact import Form
 from prong.cache import policy
@@ -129,8 +127,7 @@ class Compiled(Generic[P, R]):
         variant = match.variant
         has_any_extents = call.extents is not None and not variant.specializes
         form = Form(call.key, positional, keywords, None if has_any_extents else call.extents, has_any_extents)
-        arrays = sum(isinstance(leaf, np.ndarray) for leaf in match.leaves)
-        chain = self._chain or self._new_chain()
+        chain, arrays = self._chain or self._new_chain(), match.arrays
         if chain.lacks(variant, form, arrays):
             with locks.COMPILING:
                 self.__call__ = chain.add(variant, form, lambda: self._loader.entry(variant, form, arrays))
@@ -145,11 +142,14 @@ class Compiled(Generic[P, R]):
     def explain(self, *args: P.args, **kwargs: P.kwargs) -> Report:
         """A report on the code for these arguments. It compiles and does not run."""
         from prong.compiler.report import Report
+        from prong.dispatch.native_entries import why_no_entry
 
         with policy.wanting(self._settings.cache):
             call, match = self._selector.resolve(args, kwargs)
             self._add_entry(call, match, len(args), tuple(kwargs))  # so that the call has nothing left to compile
-        return Report(self._loader.compilation(call, match.variant), match.arena_bytes)
+        why = why_no_entry(match.variant, match.arrays) if match.variant.artifact.conditions else None
+        remarks = [f"each call is tested in Python, which costs some microseconds, because {why}"] if why else []
+        return Report(self._loader.compilation(call, match.variant), match.arena_bytes, remarks)
 
     def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:
         """The IR as text, after the pass named or at the end."""
@@ -165,7 +165,8 @@ class Compiled(Generic[P, R]):
         call, match = self._selector.resolve(args, kwargs)
         module = self._loader.compilation(call, match.variant).module
         if kind in ("llvm", "asm"):
-            return module.text() if kind == "llvm" else assembly(module.text(), module.target)
+            texts = (part.text if kind == "llvm" else assembly(part.text, part.target) for part in module.with_kernels)
+            return "\n".join(f"{';' if kind == 'llvm' else '#'} module\n{text}" for text in texts)
         if module.cuda is None:
             raise DeviceError(f'there is no {kind} source, since nothing runs on the GPU: compile with device="cuda"')
         return module.cuda if kind == "cuda" else ptx(module.cuda)

@@ -18,6 +18,14 @@ _LONGEST_CHAIN = 32
 _MOST_ARRAYS = 48  # the tests for overlap grow as the square
 
 
+def why_no_entry(variant: Variant, arrays: int) -> str | None:
+    if variant.artifact.conditions is None:
+        return "it uses the GPU"
+    if arrays > _MOST_ARRAYS:
+        return f"it has more than {_MOST_ARRAYS} arrays"
+    return None if cpython.is_as_expected() else cpython.UNEXPECTED
+
+
 class Chain:
     def __init__(self, in_python: Callable[..., Any]) -> None:
         self._in_python = in_python
@@ -25,8 +33,7 @@ class Chain:
 
     def lacks(self, variant: Variant, form: Form, arrays: int) -> bool:
         """Whether such calls have no entry here, and can have one."""
-        is_possible = variant.artifact.conditions is not None and arrays <= _MOST_ARRAYS and cpython.is_as_expected()
-        return is_possible and (variant, form) not in self._linked
+        return (variant, form) not in self._linked and not why_no_entry(variant, arrays)
 
     def add(self, variant: Variant, form: Form, obtain: Callable[[], EntryBinary]) -> Callable[..., Any]:
         """Gives the new head of the chain."""
@@ -56,7 +63,7 @@ def _objects(variant: Variant, binary: EntryBinary) -> tuple[object, ...]:
 
 @functools.lru_cache(maxsize=64)
 def _linked(code: ObjectCode) -> NativeModule:
-    return NativeModule(code, entry.symbols(code.declared))
+    return NativeModule([code], entry.symbols(code.declared))
 
 
 def _finish(executable: Executable, recipe: Recipe, owner_count: int, frame: int, held: int, borrowed: int) -> Any:

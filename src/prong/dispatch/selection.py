@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from prong.abi import signature
+import numpy as np
+
+from prong.abi.signature.keys import Key
+from prong.abi.signature.leaves import is_large
 from prong.cache import policy
 from prong.dispatch import calls
 from prong.dispatch.calls import Call
@@ -23,6 +26,10 @@ class Match(NamedTuple):
     values: list[Any]
     arena_bytes: int
 
+    @property
+    def arrays(self) -> int:
+        return sum(isinstance(leaf, np.ndarray) for leaf in self.leaves)
+
 
 @dataclass
 class _Family:
@@ -41,20 +48,20 @@ class _Family:
 class Selector:
     def __init__(self, loader: VariantLoader) -> None:
         self._loader, self._function = loader, loader.function
-        self._families: dict[signature.Key, _Family] = {}
+        self._families: dict[Key, _Family] = {}
 
     def resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Call, Match]:
         """Closures are taken apart, unless that leads to a refusal: the function may compare them, or return them."""
         arguments = calls.bind(self._function, args, kwargs)
-        call = calls.describe(self._function, arguments, opens_closures=True)
+        call = calls.describe_call(self._function, arguments, opens_closures=True)
         family = self._family_of(call)
         try:
             if not family.needs_whole_closures:
                 return call, self.find(call)
         except CompileError:
-            if calls.describe(self._function, arguments, opens_closures=False).key == call.key:
+            if calls.describe_call(self._function, arguments, opens_closures=False).key == call.key:
                 raise
-        call = calls.describe(self._function, arguments, opens_closures=False)
+        call = calls.describe_call(self._function, arguments, opens_closures=False)
         match = self.find(call)
         family.needs_whole_closures = True
         return call, match
@@ -73,8 +80,8 @@ class Selector:
 
     def _add_variant(self, call: Call, variants: list[Variant], specializes: bool, uses_arena: bool) -> Match:
         # Small calls have their own allowance, so that edge cases cannot use up that of the calls where speed matters.
-        leaves, is_large = call.leaves, signature.is_large(call.leaves)
-        rivals = [v for v in variants if v.is_for_large_calls == is_large and v.leaves_if_current(leaves) is not None]
+        leaves, large = call.leaves, is_large(call.leaves)
+        rivals = [v for v in variants if v.is_for_large_calls == large and v.leaves_if_current(leaves) is not None]
         self._note_changed_floats(self._family_of(call))
         variant = self._loader.variant(call, len(rivals) < _MOST_SPECULATIONS, specializes, uses_arena)
         variants[:] = sorted([*variants[1 - _MOST_VARIANTS :], variant], key=lambda v: not v.speculates)
@@ -93,7 +100,7 @@ class Selector:
 
 def _first_match(variants: list[Variant], call: Call) -> Match | None:
     for variant in variants:
-        if not variant.serves_large_calls and signature.is_large(call.leaves):
+        if not variant.serves_large_calls and is_large(call.leaves):
             continue
         leaves = variant.leaves_if_current(call.leaves)
         if leaves is not None and (admitted := variant.admit(leaves, call.threads)):

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
-from prong.abi import references, signature
+from prong.abi import references
+from prong.abi.signature.groups import field_names, is_record_class
 from prong.errors import CompileError, sources
 
 Texts = dict[tuple[object, ...], tuple[str, str]]  # by a function's fingerprint: its file's name and text
@@ -98,7 +99,7 @@ def _reached_from(held: Any) -> Iterable[Any]:
             *references.defaults_of(held).values(),
         ]
     if isinstance(held, type):
-        return [*vars(held).values(), *held.__bases__] if signature.is_record_class(held) else ()
+        return [*vars(held).values(), *held.__bases__] if is_record_class(held) else ()
     if isinstance(held, functools.partial):
         return [held.func, *held.args, *held.keywords.values()]
     if isinstance(held, MethodType | staticmethod | classmethod):
@@ -107,8 +108,8 @@ def _reached_from(held: Any) -> Iterable[Any]:
         return [held.fget]
     if isinstance(held, tuple | list):
         return [type(held), *held]
-    if signature.is_record_class(type(held)):
-        return [type(held), *(getattr(held, name, None) for name in signature.field_names(type(held)))]
+    if is_record_class(type(held)):
+        return [type(held), *(getattr(held, name, None) for name in field_names(type(held)))]
     return [getattr(held, "pyfunc", None) if type(held).__module__ == "numpy" else references.uncompiled(held)]
 
 

@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prong.abi import formulas, signature
+from prong.abi import formulas
 from prong.abi.artifact import Artifact, Form, HostBinary
+from prong.abi.signature.guards import Guard
+from prong.abi.signature.leaves import raw_values
+from prong.abi.signature.overlap import overlaps
 from prong.target import locks
 
 if TYPE_CHECKING:
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
 @dataclass(eq=False)
 class Variant:
     artifact: Artifact
-    guards: Sequence[signature.Guard]  # their leaves follow the arguments'
+    guards: Sequence[Guard]  # their leaves follow the arguments'
     speculates: bool  # this and the next are what was asked for; see `fallback`
     specializes: bool
     is_for_large_calls: bool
@@ -65,12 +68,12 @@ class Variant:
     def admit(self, leaves: list[Any], threads: int) -> tuple[list[Any], int] | None:
         """The parameters' values and the size of the arena, if all that this variant assumes is true."""
         artifact = self.artifact
-        raw = signature.raw_values(leaves)
+        raw = raw_values(leaves)
         values = [raw[slot] for slot in artifact.slots]
         holds, arena_bytes = self._test(*values, threads)
         if not (holds and all(np.array_equal(leaves[leaf], table) for leaf, table in artifact.tables)):
             return None
-        pairs = signature.overlaps(leaves, artifact.written)
+        pairs = overlaps(leaves, artifact.written)
         if not all(artifact.allows_overlap(*pair) for pair in pairs):
             return None
         return None if artifact.has_overlap and not pairs else (values, arena_bytes)

@@ -10,13 +10,15 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import TYPE_CHECKING
 
-from prong.abi import references, signature
+from prong.abi import references
 from prong.abi.artifact import EntryBinary, Form
+from prong.abi.signature.leaves import is_large
 from prong.dispatch import wrappers
 from prong.dispatch.calls import Call
 from prong.dispatch.settings import Settings
 from prong.dispatch.variant import Variant
 from prong.errors import CompileError
+from prong.runtime.threads import get_num_threads
 from prong.target import locks
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ class VariantLoader:
         schedule, device, fp, _ = self.settings
         choices = device, fp, speculates, specializes and call.extents, uses_arena, call.opens_closures
         variants = VariantStore(self.function, call.arguments, call.key, schedule, choices)
-        traits = speculates, specializes, signature.is_large(call.leaves)
+        traits = speculates, specializes, is_large(call.leaves)
         if found := variants.find(call.leaves):
             return Variant(found.artifact, found.guards, *traits, found.stored, None)
 
@@ -98,4 +100,4 @@ class VariantLoader:
     def _options(self, uses_arena: bool = True) -> Options:
         from prong.compiler.pipeline import Options
 
-        return Options(self.settings.schedule, uses_arena)
+        return Options(self.settings.schedule, uses_arena, get_num_threads())

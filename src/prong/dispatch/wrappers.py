@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi import references, signature
+from prong.abi import references
+from prong.abi.signature.groups import is_record_class
 
 
 def function_for(target: Callable[..., Any]) -> FunctionType:
@@ -44,7 +45,7 @@ def _inner(target: Any) -> Any:
         return target.func
     if cls is np.vectorize:
         return target.pyfunc
-    if cls is MethodType and (isinstance(target.__self__, type) or signature.is_record_class(type(target.__self__))):
+    if cls is MethodType and (isinstance(target.__self__, type) or is_record_class(type(target.__self__))):
         return target.__func__
     fix = ""
     if cls is MethodType:

@@ -6,7 +6,7 @@ Linking also sees the calls that code generation adds (`memcpy`, `pow`), so ever
 
 import ctypes
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from string import Template
@@ -17,23 +17,27 @@ import llvmlite.binding as llvm
 from prong.target import locks
 from prong.target.description import ObjectCode
 from prong.target.host import host
-from prong.target.llvm import Effort, object_code, remembered_code, target_machine
+from prong.target.llvm import Effort, object_code, object_codes, target_machine
 
 _unused: list[Any] = []  # LLVM objects of collected modules, to be closed in this order
 
 
 class NativeModule:
-    """Linked machine code, from an object file or from IR text, valid as long as this object lives.
+    """Linked machine code, from object files or IR text, valid as long as this object lives. The last file exports.
 
     External names resolve to `symbols`, then to the process's own (libc, libm). Raises `RuntimeError` for invalid IR
     or an unresolved name.
     """
 
-    def __init__(self, source: ObjectCode | str, symbols: Mapping[str, int]) -> None:
-        contents, declared, defined, exported = object_code(source, host()) if isinstance(source, str) else source
+    def __init__(self, source: Sequence[ObjectCode] | str, symbols: Mapping[str, int]) -> None:
+        files = [object_code(source, host())] if isinstance(source, str) else source
+        declared, defined = ({name for file in files for name in getattr(file, own)} for own in ("declared", "defined"))
+        exported = files[-1].exported
         with locks.LLVM, closing(target_machine(host())) as machine:
             _close_unused()
-            library = llvm.JITLibraryBuilder().add_object_img(contents).add_current_process()
+            library = llvm.JITLibraryBuilder().add_current_process()
+            for file in files:
+                library.add_object_img(file.contents)
             for name, address in symbols.items():
                 if name not in defined:
                     library.import_symbol(name, address)
@@ -44,7 +48,7 @@ class NativeModule:
                 code = library.link(linker, "prong")
             except RuntimeError as error:
                 linker.close()
-                missing = sorted(name for name in declared if name not in symbols and not _is_provided(name))
+                missing = sorted(name for name in declared - defined if name not in symbols and not _is_provided(name))
                 names = ", ".join(missing) or "probably a helper that code generation calls, such as __divti3"
                 raise RuntimeError(f"cannot link native code; unresolved: {names}") from error
             self._addresses: dict[str, int] = {name: code[name] for name in exported}
@@ -61,8 +65,8 @@ def load_permanently(
 ) -> NativeModule:
     """Compile one of this package's `.ll` files, with each `$name` filled in. The code is never unmapped."""
     text = Template((Path(__file__).parent / filename).read_text(encoding="utf-8")).substitute(constants)
-    code = remembered_code("runtime", text, host(), Effort.LEAST if quickly else Effort.CODEGEN)
-    module = NativeModule(code, symbols or {})
+    (code,) = object_codes([text], host(), 1, Effort.LEAST if quickly else Effort.CODEGEN, "runtime")
+    module = NativeModule([code], symbols or {})
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))  # outlive the interpreter's teardown, as native threads do
     return module
 

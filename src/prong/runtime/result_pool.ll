@@ -1,5 +1,5 @@
 ; A NumPy memory handler (NEP 49) that keeps the blocks of dropped results for the results that follow, since a fresh
-; page costs more than most loops that fill it. recycling.py fills in the dollar names.
+; page costs more than most loops that fill it. result_pool.py fills in the dollar names.
 ;
 ; Every block comes from NumPy's default allocator and goes back to it, so huge pages are asked for as NumPy asks.
 ;

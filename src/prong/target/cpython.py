@@ -8,7 +8,9 @@ from __future__ import annotations
 import ctypes
 import sys
 import sysconfig
+import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from ctypes import c_char_p, c_int, c_void_p, py_object
 from typing import Any
 
@@ -28,6 +30,8 @@ EQUAL = 2  # for `PyObject_RichCompareBool`
 
 ERROR_STATE = "PyUFunc_ErrorState"  # our symbol for that context variable
 
+UNEXPECTED = "Prong does not know how this Python and NumPy lay out their objects"
+
 _NUMPY_ABI = 2
 _NUMPY_TABLE = {
     "PyArray_Type": 2,
@@ -45,12 +49,12 @@ _NUMPY_TABLE = {
 @once
 def is_as_expected() -> bool:
     """Whether there is a GIL, and objects are laid out as this module says."""
-    if sys.implementation.name != "cpython" or sysconfig.get_config_var("Py_GIL_DISABLED") or sys.maxsize < 2**32:
-        return False
-    try:
-        return all(_probes())
-    except (AttributeError, ImportError, ValueError):
-        return False
+    is_usual = sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py_GIL_DISABLED")
+    with suppress(AttributeError, ImportError, ValueError):
+        if is_usual and sys.maxsize > 2**32 and all(_probes()):
+            return True
+    warnings.warn(f"each call of compiled code costs some microseconds more, as {UNEXPECTED}", RuntimeWarning, 1)
+    return False
 
 
 def _probes() -> Iterable[bool]:

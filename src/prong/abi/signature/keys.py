@@ -2,7 +2,7 @@
 
 import struct
 import types
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,15 +10,8 @@ from numpy.typing import NDArray
 
 from prong.abi import closures
 from prong.abi.device_arrays import DeviceProxy
+from prong.abi.signature.groups import extra_attributes, is_record_class, items_of
 from prong.abi.signature.overlap import overlaps_itself
-from prong.abi.signature.records import (
-    extra_attributes,
-    field_names,
-    is_frozen_dataclass,
-    is_record_class,
-    oddity_of,
-    shadowing_in,
-)
 from prong.abi.structures import NUMBER_DTYPES, flaw_of
 from prong.errors import CompileError, limits
 from prong.errors.advice import advice_for_subclass
@@ -50,10 +43,6 @@ class ArrayKey(NamedTuple):
     aligned: bool
     narrow: bool
     on_gpu: bool
-
-
-class Named(tuple[Any, ...]):
-    """What the `**` parameter of a compiled function collects: each name, and then its value."""
 
 
 class Constant:
@@ -169,32 +158,6 @@ def _describe_closure(function: types.FunctionType, leaves: list[Any]) -> Key | 
         return None
     leaves += own
     return GROUP, types.FunctionType, *keys
-
-
-def items_of(value: Any) -> Sequence[Any] | None:
-    """The parts of a value that is described by them."""
-    cls = type(value)
-    if cls is types.FunctionType:
-        return closures.parts_of(value)
-    if cls is types.MethodType:
-        is_describable = isinstance(value.__self__, type) or is_record_class(type(value.__self__))
-        return (value.__self__, value.__func__) if is_describable else None
-    if cls is np.void and value.dtype.names is not None:
-        return (np.asarray(value),)  # a view, as the record itself is
-    if is_record_class(cls) and (oddity := oddity_of(cls) or shadowing_in(value)):
-        raise CompileError(oddity)
-    if cls is tuple or cls is list or cls is Named or (isinstance(value, tuple) and hasattr(cls, "_fields")):
-        if len(value) > limits.LONGEST_SEQUENCE:
-            raise CompileError(
-                f"a {cls.__name__} of more than {limits.LONGEST_SEQUENCE} items is not supported", fix="use an array"
-            )
-        items: Sequence[Any] = value
-        return items
-    if cls is slice:
-        return value.start, value.stop, value.step
-    if is_frozen_dataclass(cls):
-        return [getattr(value, name) for name in field_names(cls)]
-    return None
 
 
 def extras_in(value: Any, key: Key) -> Iterator[tuple[type, str]]:

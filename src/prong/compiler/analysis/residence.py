@@ -66,7 +66,7 @@ class Residence:
         self._sources: dict[Node, list[Node]] = {}  # of what drivers carry and merge
         self._finals: dict[Node, Node] = {}  # what a loop ends with can be fetched once, after it
         self._needed: list[Node] = [*function.returns, *(size for p in function.params for size in sizes_in(p))]
-        self._used_there = {self.buffers.family(array) for array in function.residents}
+        self._used_there = {self.buffers.family(array) for array in function.gpu_arguments}
         self._made_there = set(self._used_there)
         for statement in filter(is_placed_on_gpu, walk(function.body)):
             self._made_there.update(map(self.buffers.family, statement.consumes))

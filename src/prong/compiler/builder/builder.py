@@ -223,14 +223,16 @@ class Builder:
         dims = [Dim(Var(I64, name), extent, name) for extent, name in zip(extents, names, strict=True)]
         return self.fork(dims, inits, body, **traits)
 
-    def fill(self, array: Node, shape: Index, name: str, element: Callable[[Index], tuple[Index, Node]]) -> Node:
+    def fill(
+        self, array: Node, shape: Index, name: str, element: Callable[[Index], tuple[Index, Node]], **traits: Any
+    ) -> Node:
         """A nest over `shape` that writes what `element` gives: a place, which is new each time, and a value."""
 
         def body(at: Index, arrays: list[Node]) -> list[Node]:
             return [self.write(arrays[0], *element(at))]
 
         names = [f"{name}[{axis}]" for axis in range(len(shape))]
-        return self.loop(shape, names, [array], body, independent=True)[0]
+        return self.loop(shape, names, [array], body, independent=True, **traits)[0]
 
     def fork(
         self,
@@ -262,7 +264,7 @@ class Builder:
     def fork_like(self, fork: Fork, dim: Dim, inits: Sequence[Node], body: Body) -> list[Node]:
         """A fork of one dimension with the flags and reductions of another."""
         self.span = fork.span
-        flags = {"independent": fork.independent, "reorders": fork.reorders, "pairwise": fork.pairwise}
+        flags = {flag: getattr(fork, flag) for flag in ("independent", "reorders", "pairwise", "is_remainder")}
         reductions, models = [carry.reduction for carry in fork.carries], [carry.param for carry in fork.carries]
         return self.fork([replace(dim, index=dim.index.fresh())], inits, body, reductions, models, **flags)
 

@@ -13,9 +13,11 @@ from itertools import pairwise
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Builder
+from prong.compiler.builder.outlining import Outlined, renamed, variables_used_by
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.nodes import Node
+from prong.compiler.ir.kernels import is_driver
+from prong.compiler.ir.nodes import Node, Var, order, variables_in
 from prong.compiler.ir.statements import (
     Bind,
     Block,
@@ -24,8 +26,10 @@ from prong.compiler.ir.statements import (
     Loop,
     Statement,
     While,
+    defined_in,
     is_collection,
     runs_at_once,
+    sizes_in,
     walk,
 )
 
@@ -69,6 +73,7 @@ class Editor:
         self.loops: dict[str, Loop] = {}
         self._homes: dict[Statement, tuple[Block, Statement | None]] = {}
         self._buffers: Buffers | None = None
+        self._uses: dict[Statement, set[Var]] = {}
         self._assumed = Facts(self.function.assumptions)
         self._index(self.function.body, self.function.body, None)
 
@@ -88,16 +93,25 @@ class Editor:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Undo the edits made inside if it raises."""
-        self._undo = []
+        """Undo the edits made inside if it raises. They may nest, and a pass may rebuild the function meanwhile."""
+        start, before = len(self._undo), (self.function.body, self.function.returns)
         try:
             yield
         except Exception:
-            for home, position, olds, count in reversed(self._undo):
-                home[position : position + count] = olds
-            if self._undo:
+            if len(self._undo) > start or self.function.body is not before[0]:
+                while len(self._undo) > start:
+                    home, position, olds, count = self._undo.pop()
+                    home[position : position + count] = olds
+                self.function.body, self.function.returns = before
                 self.reindex()
             raise
+
+    def holds(self, statement: Statement) -> bool:
+        return statement in self._homes
+
+    def kernel_of(self, statement: Statement) -> Statement:
+        """The one that holds it; or itself, if it has only drivers round it."""
+        return next((outer for outer in self.ancestors(statement) if not is_driver(outer)), statement)
 
     def block_of(self, statement: Statement) -> Block:
         return self._homes[statement][0]
@@ -133,14 +147,37 @@ class Editor:
         results = [result for statement in olds for result in statement.results]
         for result, value in sorted(zip(results, values, strict=True), key=lambda pair: is_collection(pair[0])):
             builder.emit(Bind(result, value))
+        self._splice(olds, builder.block)
+
+    def apply(self, olds: Sequence[Statement], run: Callable[[Function], object]) -> None:
+        """Run a pass on adjacent statements alone. It must copy them before it changes any."""
+        function, (home, owner) = self.function, self._homes[olds[0]]
+        yields = function.returns if owner is None else owner.yields
+        later = {*variables_in([*yields, *(size for value in yields for size in sizes_in(value))])}
+        later.update(*map(self._variables_of, home[home.index(olds[-1]) + 1 :]))
+        results = [result for statement in olds for result in statement.results if result in later]
+        params = sorted(set().union(*map(self._variables_of, olds)) - defined_in(olds), key=order)
+        kernel = Outlined(function.name, params, list(olds), list(results), facts=self.facts_at(olds[0]))
+        kernel.rewrites, kernel.notes = function.rewrites, function.notes
+        run(kernel)
+        self._splice(olds, renamed(kernel.body, results, kernel.returns))
+
+    def _variables_of(self, statement: Statement) -> set[Var]:
+        if statement not in self._uses:
+            self._uses[statement] = variables_used_by(statement)
+        return self._uses[statement]
+
+    def _splice(self, olds: Sequence[Statement], news: Block) -> None:
         home, owner = self._homes[olds[0]]
+        for outer in self.ancestors(olds[0]):
+            self._uses.pop(outer, None)
         for statement in walk(olds):
             del self._homes[statement]
             if isinstance(statement, Loop):
                 self.loops.pop(name_of(statement), None)
-        name_loops(builder.block, lambda name: name in self.loops or name in self.retired)
+        name_loops(news, lambda name: name in self.loops or name in self.retired)
         position = home.index(olds[0])
-        home[position : position + len(olds)] = builder.block
-        self._undo.append((home, position, olds, len(builder.block)))
-        self._index(builder.block, home, owner)
-        self.latest, self._buffers = builder.block, None
+        home[position : position + len(olds)] = news
+        self._undo.append((home, position, olds, len(news)))
+        self._index(news, home, owner)
+        self.latest, self._buffers = news, None

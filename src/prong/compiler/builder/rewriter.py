@@ -45,6 +45,7 @@ class Rewriter:
         self.builder, self._thorough = builder, thorough
         self._renamed: set[tuple[Node, Node]] = set()  # nodes with their copies, where that is all that has changed
         self.suffix = ""  # added to the names of the loops that are copied, to keep them distinct
+        self._copies_remainder = False
         self._copies: dict[Node, Node] = {}
         self._shadowed: list[tuple[Node, Node]] = []
 
@@ -67,12 +68,13 @@ class Rewriter:
                 self._copies.popitem()
 
     @contextmanager
-    def renaming(self, suffix: str) -> Iterator[None]:
-        before, self.suffix = self.suffix, self.suffix + suffix
+    def renaming(self, suffix: str, is_remainder: bool = False) -> Iterator[None]:
+        before = self.suffix, self._copies_remainder
+        self.suffix, self._copies_remainder = self.suffix + suffix, self._copies_remainder or is_remainder
         try:
             yield
         finally:
-            self.suffix = before
+            self.suffix, self._copies_remainder = before
 
     def bind(self, old: Iterable[Node], new: Iterable[Node]) -> None:
         for variable, value in zip(old, new, strict=True):
@@ -247,6 +249,7 @@ class Rewriter:
             params = self.variables([carry.param for carry, _ in moving])
             if isinstance(loop, While):
                 copy = replace(loop, condition=self.node(loop.condition), body=body, name=loop.name + self.suffix)
+            copy.is_remainder |= self._copies_remainder
             self.builder.facts.enter(copy)
             self.block(loop.body)
             copy.carries = [

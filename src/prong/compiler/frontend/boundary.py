@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.abi import results, signature
+from prong.abi import results
 from prong.abi.closures import Template
-from prong.abi.signature import NARROW, ArrayKey, Guard, Key, field_names
+from prong.abi.signature.groups import Named, field_names
+from prong.abi.signature.guards import Guard
+from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, NARROW, ArrayKey, Key, describe, extras_in
+from prong.abi.signature.leaves import is_table, raw_values
 from prong.abi.structures import columns_of
 from prong.compiler.frontend.library.python.iteration import range_
 from prong.compiler.frontend.request import Specialization
@@ -64,7 +67,7 @@ class Boundary:
     def argument(self, name: str, example: Any, opens_closures: bool) -> Value:
         leaves: list[Any] = []
         with self._describing(name):
-            key = signature.describe(example, leaves, opens_closures=opens_closures)
+            key = describe(example, leaves, opens_closures=opens_closures)
         return self._declare(name, example, key, leaves)
 
     def guard(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
@@ -85,7 +88,7 @@ class Boundary:
         """Take as constants the global arrays of a few small integers, such as the offsets of a stencil."""
         tables = {}
         for leaf, parameter in self._array_parameters.items():
-            if leaf in self._globals and leaf not in changing and signature.is_table(array := self.leaves[leaf]):
+            if leaf in self._globals and leaf not in changing and is_table(array := self.leaves[leaf]):
                 tables[leaf] = parameter.contents = np.array(array)
         return tables
 
@@ -97,23 +100,23 @@ class Boundary:
             self.context.refuse(f"`{name}`: {error.summary}", error.fix)
 
     def _declare(self, name: str, example: Any, key: Key, leaves: list[Any]) -> Value:
-        self._extras.update(signature.extras_in(example, key))
+        self._extras.update(extras_in(example, key))
         return self._value(name, key, leaves)
 
     def _value(self, name: str, key: Key, leaves: list[Any]) -> Value:
-        if key[0] == signature.CONSTANT:
+        if key[0] == CONSTANT:
             return self._constant(key[1].held)
-        if key[0] == signature.GROUP:
+        if key[0] == GROUP:
             return self._group(name, key[1], key[2:], leaves)
         self.leaves.append(example := leaves.pop(0))
-        raw = signature.raw_values([example])
+        raw = raw_values([example])
         first, self._raw_count = self._raw_count, self._raw_count + len(raw)
 
         def parameter(at: int, var: Var) -> Var:
             self.slots.append(first + at)
             return self.context.parameter(var, raw[at])
 
-        if key[0] == signature.ARRAY:
+        if key[0] == ARRAY:
             return self._array(name, ArrayKey(*key), example.shape, parameter)
         kind = kind_of(example)
         assert kind is not None
@@ -125,7 +128,7 @@ class Boundary:
     def _group(self, name: str, cls: type, keys: Sequence[Key], leaves: list[Any]) -> Value:
         if cls is FunctionType:
             return self._closure(keys[0][1].held, keys[1:], leaves)
-        if cls is signature.Named:
+        if cls is Named:
             pairs = zip((key[1].held for key in keys[::2]), keys[1::2], strict=True)
             return Keywords({label: self._value(label, key, leaves) for label, key in pairs})
         labels = [f".{field}" for field in field_names(cls)] or [f"[{k}]" for k in range(len(keys))]
@@ -200,7 +203,7 @@ class Boundary:
         value = parameter(Var(ArrayType(part, tuple(shape), strides), name))
         sites = frozenset([leaf_site(len(self.leaves) - 1)])
         self._array_parameters[len(self.leaves) - 1] = value
-        context.function.residents += [value] * key.on_gpu
+        context.function.gpu_arguments += [value] * key.on_gpu
         context.function.read_only += [value] * (not key.writeable)
         root = Root(sites, is_ordered=key.order is not None, is_aligned=key.aligned, is_argument=True)
         array = context.own(value, key.dtype, root, context.outermost).untransposed(order)
@@ -220,7 +223,7 @@ class Boundary:
         for records in (part for part in parts if isinstance(part, Records)):
             others = set(roots_under(part for part in parts if part is not records))
             is_new = not all(root.is_argument for root in roots_under([records]))
-            if is_new and self.context.function.residents:
+            if is_new and self.context.function.gpu_arguments:
                 self.context.refuse(
                     "a new structured array cannot be returned on the GPU, where the arguments are",
                     fix="return its fields as a tuple of arrays",

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from prong.abi import references
-from prong.abi.signature import is_record_class
+from prong.abi.signature.groups import is_record_class
 from prong.compiler.frontend import errstate, sizes
 from prong.compiler.frontend.comprehensions import arguments_of
 from prong.compiler.frontend.expressions import Expressions

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any
 
-from prong.abi.signature import SHORT_EXTENT, SMALL_EXTENT
+from prong.abi.signature.leaves import SHORT_EXTENT, SMALL_EXTENT
 from prong.compiler.ir.types import HOST
 from prong.target.description import Target
 

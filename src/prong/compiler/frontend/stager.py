@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.abi import references, results, signature
-from prong.abi.signature import Guard
+from prong.abi import references, results
+from prong.abi.signature.guards import Guard
+from prong.abi.signature.overlap import overlaps
 from prong.compiler.frontend import interfaces
 from prong.compiler.frontend.boundary import Boundary
 from prong.compiler.frontend.calls import Calls
@@ -151,7 +152,7 @@ def stage(request: Request) -> Staged:
         try:
             recipe = stager.run(known)
             written = [k for k in range(len(leaves)) if leaf_site(k) in context.written_sites]
-            pairs = signature.overlaps(leaves, written)
+            pairs = overlaps(leaves, written)
             for sites in (frozenset(map(leaf_site, pair)) for pair in pairs):
                 if not any(sites <= region for region in regions):
                     regions, is_final = joined_regions(regions, sites), False

@@ -47,7 +47,7 @@ class Function:
     threads: Var | None = None  # from `gcm` on, the thread count: an implicit parameter
     arena_bytes: Node = ZERO
     gpu_arena_bytes: Node = ZERO
-    residents: list[Var] = field(default_factory=list)  # until `gcm`, the arguments that are in the GPU's memory
+    gpu_arguments: list[Var] = field(default_factory=list)  # until `gcm`, the arguments that are in the GPU's memory
     read_only: list[Var] = field(default_factory=list)  # until `gcm`, the arguments that no transfer may write
     mem_in: tuple[Var, ...] = ()
     mem_out: tuple[Var, ...] = ()

@@ -121,7 +121,7 @@ class _Parser:
                 params = [p for p in function.params if p in arrays and isinstance(p.type, ArrayType)]
                 if len(params) != len(arrays):
                     fail(line, f"`{header}` takes parameters that are arrays")
-                (function.residents if header == "resident" else function.read_only)[:] = params
+                (function.gpu_arguments if header == "resident" else function.read_only)[:] = params
             case _:
                 fail(line, _EXPECTED_HEADER)
 

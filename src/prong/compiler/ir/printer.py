@@ -82,7 +82,7 @@ class _Printer:
         if function.threads is not None:
             on_gpu = f", {self._inline([function.gpu_arena_bytes])}" * (function.gpu_arena_bytes != ZERO)
             self._line(f"arena({self._inline([function.arena_bytes])}, {self._names[function.threads]}{on_gpu})")
-        for header, arrays in (("resident", function.residents), ("read_only", function.read_only)):
+        for header, arrays in (("resident", function.gpu_arguments), ("read_only", function.read_only)):
             if arrays:
                 self._line(f"{header}({self._list(arrays)})")
 

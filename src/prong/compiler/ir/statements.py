@@ -269,6 +269,7 @@ class Loop(Statement):
     carries: list[Carry]
     body: Block
     reorders: bool = field(default=False, kw_only=True)  # its float reductions may be reordered
+    is_remainder: bool = field(default=False, kw_only=True)  # a step made it for what is left over, or seldom runs
 
     @property
     def params(self) -> Sequence[Var]:
@@ -429,6 +430,17 @@ def walk(block: Iterable[Statement]) -> Iterator[Statement]:
         yield statement
         for inner in reversed(statement.blocks):
             stack += reversed(inner)
+
+
+def loops_in(block: Block) -> list[Loop]:
+    """The outermost ones."""
+    found: list[Loop] = []
+    for statement in block:
+        if isinstance(statement, Loop):
+            found.append(statement)
+        else:
+            found += [loop for inner in statement.blocks for loop in loops_in(inner)]
+    return found
 
 
 def defined_in(block: Iterable[Statement]) -> set[Node]:

@@ -6,6 +6,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from prong.compiler.report.facts import Facts
@@ -22,8 +24,9 @@ if TYPE_CHECKING:
 class Report:
     """The source with notes: plain as `str(report)`, in colour by `report.show()`, and as HTML in a notebook."""
 
-    def __init__(self, compilation: Compilation, arena_bytes: int) -> None:
-        self._facts = Facts.of(compilation, arena_bytes)
+    def __init__(self, compilation: Compilation, arena_bytes: int, remarks: Sequence[str] = ()) -> None:
+        facts = Facts.of(compilation, arena_bytes)
+        self._facts = replace(facts, remarks=[*facts.remarks, *remarks])
 
     @property
     def schedule(self) -> str:

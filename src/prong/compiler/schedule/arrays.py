@@ -1,6 +1,7 @@
 """The steps that decide whether, and where, an array is stored."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import accesses_in, array_name
@@ -212,5 +213,14 @@ def fuse_loops(state: State, loops: Sequence[LoopHandle]) -> None:
     for fork in forks:
         fork.independent = True
     names = {fork.dim.name for fork in forks if not _fills_a_steering_array(state, fork)}
-    fuse_forks(state.function, lambda fork: name_of(fork) in names)
-    state.rebuilt()
+    fuse, kernels = (
+        partial(fuse_forks, may_change=lambda fork: name_of(fork) in names),
+        {*map(state.editor.kernel_of, forks)},
+    )
+    if len(kernels) == 1 and kernels.isdisjoint(forks):
+        state.transform([*kernels], fuse)
+        state.note_edit()
+        state.clean_up()
+    else:
+        fuse(state.function)
+        state.rebuilt()

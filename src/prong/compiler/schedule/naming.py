@@ -10,11 +10,6 @@ from prong.errors import sources
 SourceRange = tuple[str, str, range]  # a function's name, its file and its lines
 
 
-def is_remainder(name: str) -> bool:
-    """Whether a step made this loop for the iterations that are left over."""
-    return re.search(r"~[a-z]", name) is not None
-
-
 def _statements_in(file: str, lines: range) -> list[ast.stmt]:
     try:
         tree = ast.parse(sources.text_of(file, lines.start) or "")

@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
 from typing import NoReturn
 
 import numpy as np
@@ -19,28 +21,19 @@ from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.monoids import is_ordered
 from prong.compiler.ir.nodes import Node
-from prong.compiler.ir.statements import Block, Fork, Loop, Statement, While, is_marked, walk
+from prong.compiler.ir.statements import Bind, Block, Check, Fork, Loop, Statement, While, Write, is_marked, walk
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.arrays.promotion import promote_elements
 from prong.compiler.passes.cleanup.simplify import simplify
 from prong.compiler.passes.forks.fork_split import split_forks
-from prong.compiler.schedule.naming import SourceRange, is_in_source, is_remainder
+from prong.compiler.schedule.naming import SourceRange, is_in_source
 from prong.errors import ScheduleError
 from prong.target.description import Target
 
 # These look for patterns that the leftovers of an edit would hide, even an edit by a step of the same kind.
-_NEED_A_CLEAN_FUNCTION = (
-    "fuse",
-    "fission",
-    "collapse",
-    "inline",
-    "materialize",
-    "pack",
-    "privatize",
-    "fuse_loops",
-    "blas",
-)
+_NEED_CLEAN_KERNELS = ("fission", "collapse", "fuse_loops", "blas")
+_NEED_A_CLEAN_FUNCTION = ("fuse", "inline", "materialize", "pack", "privatize", "scalarize", "done")
 
 
 @dataclass(frozen=True)
@@ -55,8 +48,8 @@ def _as_source(argument: object) -> str:
     return repr(argument.item() if isinstance(argument, np.generic) else argument)
 
 
-def _names_in(block: Block) -> Iterator[str]:
-    for loop in (statement for statement in walk(block) if isinstance(statement, Loop)):
+def _names_in(block: Block, is_wanted: Callable[[Loop], bool] = lambda _: True) -> Iterator[str]:
+    for loop in (statement for statement in walk(block) if isinstance(statement, Loop) and is_wanted(statement)):
         yield from [dim.name for dim in loop.dims] if isinstance(loop, Fork) else [name_of(loop)]
 
 
@@ -82,7 +75,8 @@ class State:
         self._is_reordering = self._has_reordered = False
         self.device = HOST  # of the loops that no step has placed
         self._dependences: dict[Fork, Dependences] = {}
-        self._is_dirty, self._is_split = False, False
+        self._edited: dict[Statement, None] = {}  # kernels, and what edits have put beside them
+        self._may_have_dead_code = self._is_split = False
         self._kind = self._step = ""
 
     @property
@@ -93,20 +87,51 @@ class State:
             lines = lines[:-1]
         return "def schedule(s):\n" + "".join(f"    {line}\n" for line in lines or ["pass"])
 
-    def clean_up(self) -> None:
-        """Simplify what the steps so far have left, and give each dimension a fork of its own."""
-        if self._is_dirty:
-            simplify(self.function, thorough=False)
-        if self._is_dirty or not self._is_split:
-            split_forks(self.function)
-            self.known |= name_loops(self.function.body, self.editor.retired.__contains__)
-            self.editor.reindex()
-        self._is_dirty, self._is_split = False, True
+    def clean_up(self, wholly: bool = False) -> None:
+        """Simplify what the steps so far have left: each kernel alone, unless more could follow from it."""
+        editor, edited, self._edited = self.editor, self._edited, {}
+        self._may_have_dead_code |= bool(edited)
+        tops = [s for s in edited if editor.holds(s) and edited.keys().isdisjoint(editor.ancestors(s))]
+        blocks = {id(block): block for block in map(editor.block_of, tops)}.values()
+        runs = [list(run) for block in blocks for is_edited, run in groupby(block, edited.__contains__) if is_edited]
+        if not self._is_split or (wholly and self._may_have_dead_code) or not all(map(self._clean_up_alone, runs)):
+            self.rebuilt(simplifies=self._may_have_dead_code)
 
-    def rebuilt(self) -> None:
-        """A step has rewritten the whole function."""
-        self._is_dirty = True
-        self.clean_up()
+    def _clean_up_alone(self, run: Block) -> bool:
+        """Whether that was enough. Numbers and elements that come out of it may simplify what follows."""
+        if any(isinstance(statement, Write) for statement in run):
+            return False
+        self.transform(run, partial(simplify, thorough=False))
+        return not any(isinstance(statement, Bind | Write | Check) for statement in self.editor.latest)
+
+    def transform(self, olds: Block, run: Callable[[Function], object]) -> None:
+        """Run a pass on a kernel alone."""
+
+        def run_and_split(kernel: Function) -> None:
+            run(kernel)
+            split_forks(kernel)
+
+        self._forget_round(olds[0])
+        self.editor.apply(olds, run_and_split)
+        self.known.update(_names_in(self.editor.latest))
+
+    def rebuilt(self, simplifies: bool = True) -> None:
+        """A step has rewritten the whole function. Each dimension then gets a fork of its own again."""
+        if simplifies:
+            simplify(self.function, thorough=False)
+        split_forks(self.function)
+        self.known |= name_loops(self.function.body, self.editor.retired.__contains__)
+        self.editor.reindex()
+        self._edited, self._may_have_dead_code, self._is_split = {}, False, True
+
+    def note_edit(self) -> None:
+        """The editor's latest statements need cleaning up."""
+        self._edited.update(dict.fromkeys(map(self.editor.kernel_of, self.editor.latest)))
+
+    def _forget_round(self, statement: Statement) -> None:
+        for outer in self.editor.ancestors(statement):
+            if isinstance(outer, Fork):
+                self._dependences.pop(outer, None)
 
     @contextmanager
     def step(self, kind: str, *arguments: object, cleans_up: bool = True, **options: object) -> Iterator[None]:
@@ -116,8 +141,8 @@ class State:
             *(f"{name}={_as_source(value)}" for name, value in options.items() if value is not None),
         ]
         self._step = f"s.{kind}({', '.join(given)})"
-        if cleans_up and (kind != self._kind or kind in _NEED_A_CLEAN_FUNCTION):
-            self.clean_up()
+        if cleans_up and (kind != self._kind or kind in _NEED_CLEAN_KERNELS + _NEED_A_CLEAN_FUNCTION):
+            self.clean_up(wholly=kind in _NEED_A_CLEAN_FUNCTION)
         named = [self.editor.loops.get(argument.name) for argument in arguments if isinstance(argument, LoopHandle)]
         outer = [name_of(o) for loop in named if loop for o in self.editor.ancestors(loop) if isinstance(o, Loop)]
         with self.editor.transaction():
@@ -133,20 +158,22 @@ class State:
         self.touched.update(argument.name for argument in arguments if isinstance(argument, LoopHandle))
 
     @contextmanager
-    def all_or_nothing(self) -> Iterator[None]:
-        """Take several steps on a copy of the function, which is dropped if one of them is refused."""
+    def trial(self, loop: LoopHandle) -> Iterator[None]:
+        """Take several steps on a copy of the loop's kernel, which is dropped if `refuse` is called inside."""
         self.clean_up()
         function, editor = self.function, self.editor
-        before = function.body, function.returns, function.rewrites.copy(), dict(editor.retired)
-        records = list(self.lines), set(self.known), set(self.touched), set(self.round_touched)
-        self.rebuilt()
+        before = function.rewrites.copy(), list(function.notes), dict(editor.retired), list(self.lines), self._kind
+        names = [set(own) for own in (self.known, self.touched, self.round_touched, self.stored, self.parts)]
         try:
-            yield
+            with editor.transaction():
+                if loop.name in editor.loops:
+                    self.transform([editor.kernel_of(editor.loops[loop.name])], partial(simplify, thorough=False))
+                yield
         except ScheduleError:
-            function.body, function.returns, function.rewrites, editor.retired = before
-            self.lines, self.known, self.touched, self.round_touched = records
-            self._is_dirty = False
-            editor.reindex()
+            function.rewrites, function.notes, editor.retired, self.lines, self._kind = before
+            self.known, self.touched, self.round_touched, self.stored, self.parts = names
+            self._may_have_dead_code = True
+            self._dependences.clear()
             raise
 
     def refuse(self, cause: Conflict | str, at: Statement | None = None, fix: str | None = None) -> NoReturn:
@@ -172,7 +199,7 @@ class State:
         return LoopHandle(name)
 
     def loop_names(self) -> list[str]:
-        return [name for name in _names_in(self.function.body) if not is_remainder(name)]
+        return list(_names_in(self.function.body, lambda loop: not loop.is_remainder))
 
     def fork(self, handle: object) -> Fork | None:
         """None if the loop has folded away, as one that runs once or never does; a step then has nothing to do."""
@@ -265,9 +292,7 @@ class State:
         self, transform: str, old: Statement | Sequence[Statement], emit: Callable[[Rewriter], Sequence[Node]]
     ) -> None:
         olds = [old] if isinstance(old, Statement) else old
-        for ancestor in self.editor.ancestors(olds[0]):
-            if isinstance(ancestor, Fork):
-                self._dependences.pop(ancestor, None)
+        self._forget_round(olds[0])
         placed = next(filter(None, map(self.placement_of, olds)), None)  # new loops go where the old ones were
 
         def emit_nests(rewriter: Rewriter) -> Sequence[Node]:
@@ -281,7 +306,7 @@ class State:
             fork.dims = (replace(fork.dim, device=fork.dim.device or placed),)
         self.function.rewrites[transform] += 1
         self.known.update(_names_in(self.editor.latest))
-        self._is_dirty = True
+        self.note_edit()
 
     def mark(self, fork: Fork, parallel: bool, lanes: int, in_order: bool = False) -> None:
         """Put a fork on threads or lanes, if its iterations are free, or with `in_order` free but for their sums."""
@@ -307,7 +332,7 @@ class State:
 
     def finish(self, promotes: bool = True) -> None:
         """Now that the nests have their last shape, find their accumulators, and note what keeps each loop serial."""
-        self.clean_up()
+        self.clean_up(wholly=True)
         if promotes and promote_elements(self.function):
             self._dependences.clear()
             self.rebuilt()

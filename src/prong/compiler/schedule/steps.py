@@ -57,8 +57,8 @@ def _with_fallbacks(step: Callable[Concatenate["Schedule", P], R]) -> Callable[C
             nest = state.outermost(loops) if state.is_by_hand else None
             if nest is None or isinstance(prechecking.inspector_for(nest, state.editor.buffers), str):
                 raise
-        with state.all_or_nothing():
-            s.precheck(LoopHandle(nest.dim.name))
+        with state.trial(outermost := LoopHandle(nest.dim.name)):
+            s.precheck(outermost)
             return attempt()
 
     return take

@@ -42,7 +42,7 @@ def unroll(state: State, loop: LoopHandle, factor: int | None) -> None:
     state.function.notes.append((fork.span, f"{loop.name}: unrolled"))
     state.succeed([loop])
     if is_tile:
-        state.rebuilt()
+        state.clean_up()
     return None
 
 
@@ -56,7 +56,7 @@ def _separate_full_tiles(state: State, tile: Fork) -> None:
         top = ancestor if isinstance(ancestor, Loop) else top
 
     def version(rewriter: Rewriter, suffix: str) -> list[Node]:
-        with rewriter.scope(), rewriter.renaming(suffix):
+        with rewriter.scope(), rewriter.renaming(suffix, is_remainder=bool(suffix)):
             if not suffix:
                 rewriter.bind([tile.dim.extent], [size])
             rewriter.block([top])

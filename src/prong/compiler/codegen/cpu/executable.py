@@ -8,14 +8,15 @@ from prong.compiler.codegen.common import FailureSite, scalar_of
 from prong.compiler.codegen.cpu.module import Module
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.types import U64, Scalar
-from prong.target.llvm import object_code
+from prong.target.llvm import object_codes
 
 
-def binary_of(function: Function, module: Module) -> HostBinary:
+def binary_of(function: Function, module: Module, threads: int) -> HostBinary:
+    parts = module.with_kernels
     return HostBinary(
-        code=object_code(module.text(), module.target),
+        code=object_codes([part.text for part in parts], module.target, threads),
         entry=ENTRY,
-        imports=tuple(module.declarations),
+        imports=tuple(dict.fromkeys(name for part in parts for name in part.declarations)),
         inputs=_format(map(scalar_of, function.params)),
         outputs=_format(map(scalar_of, function.returns)),
         values_word=module.values_word,

@@ -30,7 +30,8 @@ def position_of(code: Code, iteration: Value) -> Value:
 
 def report(code: Code, module: Module, position: Value, failure: Failure, span: Span, values: Sequence[Value]) -> None:
     module.failures.append(FailureSite(failure, span, tuple(value.scalar or I64 for value in values)))
-    site, words = constant(len(module.failures)), [to_word(code, value) for value in values]
+    earlier, first = module.first_failure
+    site, words = code.binary("add", first, len(module.failures) - earlier), [to_word(code, value) for value in values]
     if position == OUTSIDE_THE_POOL:
         kept = code.word(FRAME, FAILURE, I64)
         code.set_word(FRAME, FAILURE, code.select(code.binary("icmp slt", kept, 0), kept, site))
@@ -43,12 +44,7 @@ def report(code: Code, module: Module, position: Value, failure: Failure, span: 
 
 
 def _recorder(module: Module) -> str:
-    code, word, values, size = (
-        module.new_code(),
-        Value("%word", I64),
-        Value("%values", None),
-        Value("%size", I64),
-    )
+    code, word, values, size = module.new_code(), Value("%word", I64), Value("%values", None), Value("%size", I64)
     locked = code.binary("or", word, _LOCK)
 
     def swap(old: Value, new: Value) -> Value:

@@ -1,14 +1,14 @@
-"""From a legalized function to an LLVM module: the entry point, and one worker function for each parallel fork."""
+"""From a legalized function to LLVM modules: the entry point, and a worker function for each kernel that it calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from prong.abi.frame import ENTRY, HEADER_WORDS, THREADS
 from prong.compiler.analysis.barriers import needs_barrier
-from prong.compiler.codegen.common import scalar_of
+from prong.compiler.codegen.common import data_of, scalar_of
 from prong.compiler.codegen.cpu import callees, failures
 from prong.compiler.codegen.cpu.calls import emit_call
 from prong.compiler.codegen.cpu.emitter import ABSOLUTE, Emitter, Procedure
-from prong.compiler.codegen.cpu.launching import BEGIN, END, THREAD, WORKER, Launch
+from prong.compiler.codegen.cpu.launching import BEGIN, END, THREAD, WORDS, Launch
 from prong.compiler.codegen.cpu.module import FRAME, Module, from_word, to_word, word_type
 from prong.compiler.codegen.cpu.polling import Poller
 from prong.compiler.codegen.cpu.vectorizer import Vectorizer
@@ -16,19 +16,22 @@ from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Value, constant, type_text
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.kernels import is_driver
 from prong.compiler.ir.nodes import Node
-from prong.compiler.ir.statements import Block, Call, Fork, Statement
-from prong.compiler.ir.types import I64
+from prong.compiler.ir.statements import Block, Call, Fork, Loop, Statement, walk
+from prong.compiler.ir.types import I32, I64, Scalar
 from prong.target.description import Target
 
 # Reassociation is left out even here: it would cancel the error terms that keep long sums accurate.
 _FAST_FLAGS = " contract arcp"
+_MOST_LOOPS_IN_ONE_PIECE = 60  # a smaller function keeps its serial kernels, which saves their calls
 _CALLER = constant(0)  # the number of its thread
 
 
 def generate(function: Function, target: Target, fp: str | None) -> Module:
     module = module_for(function, target, fp)
-    emit_function(Emitter(procedure_for(module, function.body)), function, f"i32 @{ENTRY}")
+    is_large = not function.callees and sum(isinstance(s, Loop) for s in walk(function.body)) > _MOST_LOOPS_IN_ONE_PIECE
+    emit_function((_Driver if is_large else Emitter)(procedure_for(module, function.body)), function, f"i32 @{ENTRY}")
     return module
 
 
@@ -76,24 +79,61 @@ def _special(emitter: Emitter, statement: Statement) -> bool:
     return True
 
 
-def _on_threads(caller: Emitter, fork: Fork) -> None:
-    """The worker loads what it needs of the caller's values from an array of words, which starts with the frame."""
-    module, code = caller.procedure.module, caller.code
-    captured: dict[Node, Value] = {}
+class _Kernel:
+    """A worker function. It loads what it needs of its caller's values from an array of words."""
 
-    def capture(node: Node) -> Value | None:
-        outer = caller.known.get(node)
+    _FIRST_CAPTURED = 2  # after the frame, and the number of the checks that come before its own
+
+    def __init__(self, caller: Emitter, body: Block, thread: Value) -> None:
+        self._caller, self._module = caller, caller.procedure.module.for_kernel()
+        self._captured: dict[Node, Value] = {}
+        self.emitter = Emitter(procedure_for(self._module, body, thread, self._capture))
+        self.emitter.code.prologue.append("  %frame = load ptr, ptr %words")
+        self._earlier = len(self._module.failures)
+        if self._module is not caller.procedure.module:
+            self._module.first_failure = self._earlier, self._word(1, I64)
+
+    def _word(self, position: int, type_: Scalar | None) -> Value:
+        place = self.emitter.code.at_entry(f"getelementptr i64, ptr %words, i64 {position}", None)
+        return self.emitter.code.at_entry(f"load {type_text(type_)}, {place}", type_)
+
+    def _capture(self, node: Node) -> Value | None:
+        outer = self._caller.known.get(node) or self._caller.procedure.capture(node)
         if outer is None or outer == ABSOLUTE:
             return outer
-        if node not in captured:
-            place = worker.code.at_entry(f"getelementptr i64, ptr %words, i64 {len(captured) + 1}", None)
-            captured[node] = worker.code.at_entry(f"load {type_text(outer.scalar)}, {place}", outer.scalar)
-        return captured[node]
+        if node not in self._captured:
+            self._captured[node] = self._word(self._FIRST_CAPTURED + len(self._captured), outer.scalar)
+        return self._captured[node]
 
-    worker, name = Emitter(procedure_for(module, fork.body, THREAD, capture)), module.worker_name()
-    worker.code.prologue.append("  %frame = load ptr, ptr %words")
+    def finish(self, results: Sequence[Value] = ()) -> tuple[str, Value]:
+        """Its symbol and its words, the first of which it overwrites with the results."""
+        caller, (earlier, first) = self._caller, self._caller.procedure.module.first_failure
+        self.emitter.code.set_words(WORDS, results)
+        name = caller.procedure.module.add_kernel(self._module, self.emitter.code)
+        passed = [FRAME, caller.code.binary("add", first, self._earlier - earlier), *map(caller.value, self._captured)]
+        return name, caller.code.record([*passed, *[constant(0)] * (len(results) - len(passed))])
+
+
+class _Driver(Emitter):
+    """Calls its serial kernels too."""
+
+    def statement(self, statement: Statement) -> None:
+        is_parallel = isinstance(statement, Fork) and statement.dim.parallel
+        if not isinstance(statement, Loop) or is_parallel or is_driver(statement):
+            return super().statement(statement)
+        self.flush()
+        kernel, results = _Kernel(self, [statement], _CALLER), [carry.result for carry in data_of(statement)]
+        kernel.emitter.procedure.poller.is_owed = self.procedure.poller.is_owed
+        name, words = kernel.finish(kernel.emitter.run([statement], [(result, result) for result in results]))
+        self.code.pass_on_failure(self.code.call(name, [words, *[constant(0)] * 3], I32))
+        return self.bind(results, [self.code.word(words, k, scalar_of(result)) for k, result in enumerate(results)])
+
+
+def _on_threads(caller: Emitter, fork: Fork) -> None:
+    kernel = _Kernel(caller, fork.body, THREAD)
+    worker = kernel.emitter
     worker.procedure.poller.position = failures.position_of(worker.code, BEGIN)
-    if module.has_callees:
+    if caller.procedure.module.has_callees:
         callees.enter_worker(worker)
     begin, end, lanes = BEGIN, END, fork.dim.lanes
     if lanes > 1:
@@ -103,9 +143,7 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
         Vectorizer(worker.procedure, fork).emit(begin, end)
     else:
         worker.fork(fork, begin, end)
-    module.functions.append(worker.code.function(f"internal i32 @{name}{WORKER}"))
-
-    words = code.record([FRAME, *(caller.known[node] for node in captured)])
+    name, words = kernel.finish()
     assert fork.grain is not None
     counts = (fork.dim.extent, fork.grain)
     count, grain = (caller.value(ceil_div(size.max(0), lanes) if lanes > 1 else size) for size in counts)

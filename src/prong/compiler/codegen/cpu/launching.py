@@ -5,15 +5,14 @@ from functools import reduce
 from typing import NamedTuple
 
 from prong.abi.frame import THREADS
-from prong.compiler.codegen.cpu.module import FRAME, Module
+from prong.compiler.codegen.cpu.module import FRAME, WORKER, Module
 from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Code, Value, constant
 from prong.compiler.ir.statements import Fork, may_fail, walk
 from prong.compiler.ir.types import BOOL, I32, I64
 
-WORKER = "(ptr %words, i64 %begin, i64 %end, i64 %thread) noinline nounwind"
 BEGIN, END, THREAD = Value("%begin", I64), Value("%end", I64), Value("%thread", I64)
-_WORDS = Value("%words", None)
+WORDS = Value("%words", None)
 
 
 class Launch(NamedTuple):
@@ -46,9 +45,9 @@ def _together(code: Code, module: Module, launches: Sequence[Launch]) -> Launch:
     words = code.record(passed)
 
     body, name = module.new_code(), module.worker_name()
-    total = body.load(_WORDS, I64)
+    total = body.load(WORDS, I64)
     for position, own in enumerate(launches):
-        own_words, count = body.word(_WORDS, 2 * position + 1, None), body.word(_WORDS, 2 * position + 2)
+        own_words, count = body.word(WORDS, 2 * position + 1, None), body.word(WORDS, 2 * position + 2)
         each, left = body.binary("udiv", count, total), body.binary("urem", count, total)
         ends = [body.binary("add", body.binary("mul", k, each), _extreme(body, "min", k, left)) for k in (BEGIN, END)]
         status = body.let(f"call i32 @{own.worker}({own_words}, {ends[0]}, {ends[1]}, {THREAD})", I32)

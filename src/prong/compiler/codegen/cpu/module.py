@@ -1,17 +1,25 @@
-"""What the functions of one LLVM module share."""
+"""An LLVM module. Each kernel has one of its own, whose text says nothing of where in the program the kernel stands.
 
+So equal kernels are compiled once, several are compiled at a time, and after an edit the cache has most of them.
+"""
+
+import hashlib
 import itertools
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 from prong.compiler.codegen.common import FailureSite, exchanged_chains
 from prong.compiler.codegen.llvm import elementary, ratio
 from prong.compiler.codegen.llvm.arithmetic import resize
-from prong.compiler.codegen.llvm.text import Code, Value
+from prong.compiler.codegen.llvm.text import Code, Value, constant
 from prong.compiler.ir.statements import Block, walk
 from prong.compiler.ir.types import BOOL, F32, F64, I64, MemType, Scalar
 from prong.target.description import Target
 
 FRAME = Value("%frame", None)
+WORKER = "(ptr %words, i64 %begin, i64 %end, i64 %thread) noinline nounwind"
+_UNNAMED = "kernel.unnamed"
 
 
 @dataclass
@@ -26,11 +34,34 @@ class Module:
     result_elements: list[tuple[Scalar, int]] = field(default_factory=list)  # of each result array, with its rank
     cuda: str | None = None  # the source of its kernels, if it needs a GPU
     kernel_names: list[str] = field(default_factory=list)
+    kernels: dict[str, "Module"] = field(default_factory=dict)  # of the whole program, by their symbols
+    first_failure: tuple[int, Value] = 0, constant(0)  # how many came before its own, and that number at run time
     _metadata: list[str] = field(default_factory=lambda: ['!{!"branch_weights", i32 1, i32 100000}'])
     _workers: "itertools.count[int]" = field(default_factory=itertools.count)
 
     def new_code(self) -> Code:
         return Code(self.target, self.declarations)
+
+    def for_kernel(self) -> "Module":
+        """The callees are private to the first module, so a program that has any stays in one."""
+        shared: dict[str, Any] = {"failures": self.failures, "kernels": self.kernels}
+        return self if self.has_callees else Module(self.target, self.float_flags, self.values_word, **shared)
+
+    def add_kernel(self, own: "Module", code: Code) -> str:
+        """`code` is the body of a `WORKER`, and was written for the module `own`. Gives its symbol."""
+        if own is self:
+            self.functions.append(code.function(f"internal i32 @{(name := self.worker_name())}{WORKER}"))
+            return name
+        own.functions.append(code.function(f"i32 @{_UNNAMED}{WORKER}"))
+        name = f"kernel.{hashlib.sha256(own.text.encode()).hexdigest()[:24]}"
+        own.text = own.text.replace(_UNNAMED, name)
+        self.kernels.setdefault(name, own)
+        self.declarations[name] = f"declare i32 @{name}{WORKER}"
+        return name
+
+    @property
+    def with_kernels(self) -> list["Module"]:
+        return [*self.kernels.values(), self]
 
     def worker_name(self) -> str:
         return f"worker{next(self._workers)}"
@@ -50,10 +81,7 @@ class Module:
         chains = dict.fromkeys(chain for chain in firsts if isinstance(chain, MemType))
         domain = self._node("distinct !{SELF}")
         groups = dict.fromkeys(sets.find(chain) for chain in chains if chain.chain is not None)
-        scopes = {
-            group: self._node(f'distinct !{{SELF, {domain}, !"chain {getattr(group, "chain", "")}"}}')
-            for group in groups
-        }
+        scopes = {group: self._node(f'distinct !{{SELF, {domain}, !"chain {k}"}}') for k, group in enumerate(groups)}
         texts = {}
         for group, scope in scopes.items():
             others = ", ".join(other for other in scopes.values() if other != scope)
@@ -62,7 +90,9 @@ class Module:
             )
         return {chain: texts.get(sets.find(chain), "") for chain in chains}
 
+    @cached_property
     def text(self) -> str:
+        """Once all its functions are written."""
         declarations, functions = dict(self.declarations), list(self.functions)
         if declarations.pop("prong_ratio", None):
             declarations.update(ratio.DECLARATIONS)

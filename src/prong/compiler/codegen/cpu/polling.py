@@ -38,7 +38,7 @@ class Poller:
         self._code, self._module = code, module
         self.position = OUTSIDE_THE_POOL  # of the piece that it runs: see `failures.py`
         self._watched: Value | None = None
-        self._is_owed = False  # the loop round this point counts on its inner loops to poll
+        self.is_owed = False  # the loop round this point counts on its inner loops to poll
 
     @property
     def watched(self) -> Value:
@@ -88,11 +88,11 @@ class Poller:
 
     def loop(self, interval: PollInterval, inits: Sequence[Value], test: Test, body: Step) -> list[Value]:
         """As `Code.loop`."""
-        was_owed, self._is_owed = self._is_owed, interval in (PollInterval.PASS, PollInterval.EACH_STRIP)
+        was_owed, self.is_owed = self.is_owed, interval in (PollInterval.PASS, PollInterval.EACH_STRIP)
         finals = self._code.loop(
             inits, test, (lambda s: self.poll(body(s))) if interval is PollInterval.EACH_ITERATION else body
         )
-        self._is_owed = was_owed
+        self.is_owed = was_owed
         return self.poll(finals) if was_owed and interval in (PollInterval.SHORT, PollInterval.PASS) else finals
 
     def counted_loop(

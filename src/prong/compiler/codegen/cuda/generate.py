@@ -1,6 +1,6 @@
 """From a legalized function to its host module, which holds the source of its kernels.
 
-The entry point is that of `backends/cpu`, with the address of a session after the function's parameters. However the
+The entry point is that of `codegen/cpu`, with the address of a session after the function's parameters. However the
 function ends, the entry waits for the GPU, and a check that failed there replaces the frame's failure: it came first.
 """
 

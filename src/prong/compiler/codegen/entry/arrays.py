@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.abi import signature
-from prong.abi.signature import NARROW, ArrayKey
+from prong.abi.signature.keys import NARROW, ArrayKey
+from prong.abi.signature.overlap import OVERLAP_EFFORT
 from prong.abi.structures import columns_of
 from prong.compiler.codegen.entry.writer import FALSE, Writer
 from prong.compiler.codegen.llvm.text import Value, constant
@@ -110,7 +110,7 @@ class ArrayLeaf:
         meet = code.all_of([code.test("ult", low, other_high), code.test("ult", other_low, high)])
 
         def search() -> Value:
-            effort = code.known(signature.OVERLAP_EFFORT)
+            effort = code.known(OVERLAP_EFFORT)
             return code.is_(code.call_object(np.may_share_memory, self.array, other.array, effort), True)
 
         return code.choose(meet, search, lambda: FALSE)

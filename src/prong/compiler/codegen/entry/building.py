@@ -6,7 +6,7 @@ from types import FunctionType
 
 from prong.abi.artifact import Artifact, EntryBinary, Form, HostBinary
 from prong.abi.frame import HEADER_WORDS
-from prong.abi.signature import Guard
+from prong.abi.signature.guards import Guard
 from prong.compiler.codegen.entry.boxing import box_function
 from prong.compiler.codegen.entry.guards import admit_function
 from prong.compiler.codegen.entry.writer import Tables

@@ -4,10 +4,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from types import FunctionType
 
-from prong.abi import references, signature
+from prong.abi import references
 from prong.abi.artifact import Artifact, Form
 from prong.abi.frame import HEADER_WORDS
-from prong.abi.signature import LARGE_CALL, SMALL_EXTENT, Guard, Key
+from prong.abi.signature.guards import Guard
+from prong.abi.signature.keys import Key
+from prong.abi.signature.leaves import LARGE_CALL, SMALL_EXTENT
+from prong.abi.signature.overlap import pairs_at_risk
 from prong.compiler.codegen.cpu.module import to_word
 from prong.compiler.codegen.entry.arrays import ArrayLeaf
 from prong.compiler.codegen.entry.conditions import CONDITIONS
@@ -94,7 +97,7 @@ def _require_sizes(code: Writer, arrays: Sequence[ArrayLeaf], serves_large_calls
 
 def _require_overlaps(code: Writer, arrays: dict[int, ArrayLeaf], artifact: Artifact) -> None:
     expected, forbidden = [], []
-    for first, second in signature.pairs_at_risk(arrays, artifact.written):
+    for first, second in pairs_at_risk(arrays, artifact.written):
         if not artifact.allows_overlap(first, second):
             forbidden.append(arrays[first].overlaps(arrays[second]))
         elif artifact.has_overlap:

@@ -7,9 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from prong.abi import references, signature
+from prong.abi import references
 from prong.abi.routines import float_errors
-from prong.abi.signature import NARROW, ArrayKey, Guard, Key
+from prong.abi.signature.groups import field_names, items_of
+from prong.abi.signature.guards import CHANGEABLE, Guard
+from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, NARROW, ArrayKey, Key, has_key
 from prong.compiler.codegen.entry.arrays import ArrayLeaf
 from prong.compiler.codegen.entry.writer import NULL, TRUE, Writer
 from prong.compiler.codegen.llvm.text import Value
@@ -30,7 +32,7 @@ class Unboxer:
         if isinstance(guard.read, references.ErrorModes):
             return self._error_modes(str(guard.fixed).split(), guard.read.exact)
         value = self.read(guard.read)
-        if guard.fixed is not signature.CHANGEABLE:
+        if guard.fixed is not CHANGEABLE:
             self._constant(value, guard.fixed, guard.key)
         else:
             self.unbox(self.code.keep(value), guard.key)
@@ -89,16 +91,16 @@ class Unboxer:
     def unbox(self, value: Value, key: Key) -> None:
         """`value` must stay alive until the call ends."""
         code = self.code
-        if key[0] == signature.CONSTANT:
+        if key[0] == CONSTANT:
             return self._constant(value, key[1].held, key)
-        if key[0] == signature.ARRAY:
+        if key[0] == ARRAY:
             array = ArrayLeaf(code, value, ArrayKey(*key))
             code.keep(value, self._first_slot + len(self.arrays))
             self.arrays[self._leaf_count] = array
             self.raw += array.raw_values
         else:
             code.require(code.has_type(value, key[1]))
-            if key[0] == signature.GROUP:
+            if key[0] == GROUP:
                 for item, item_key in zip(self._items(value, key[1], len(key) - 2), key[2:], strict=True):
                     self.unbox(item, item_key)
                 return None
@@ -108,25 +110,25 @@ class Unboxer:
 
     def _constant(self, value: Value, held: object, key: Key) -> None:
         code = self.code
-        if key[0] == signature.CONSTANT and not key[1].is_by_value:
+        if key[0] == CONSTANT and not key[1].is_by_value:
             return code.require(code.is_(value, held))
 
         def is_equal() -> Value:
             code.require(code.has_type(value, type(held)))
             if type(held) in (str, int):
                 return code.equals(value, held)
-            return code.is_(code.call_object(partial(signature.has_key, key), code.keep(value)), True)
+            return code.is_(code.call_object(partial(has_key, key), code.keep(value)), True)
 
         return code.require(code.choose(code.is_(value, held), lambda: TRUE, is_equal))
 
     def _items(self, group: Value, cls: type, count: int) -> list[Value]:
         code = self.code
-        if names := not issubclass(cls, tuple) and signature.field_names(cls):
+        if names := not issubclass(cls, tuple) and field_names(cls):
             return [self._attribute(group, name) for name in names]
         if cls is list:
             group = code.made_by("PyList_AsTuple", group)
         elif not issubclass(cls, tuple):
-            group = code.made_by("PySequence_Tuple", code.call_object(signature.items_of, group))
+            group = code.made_by("PySequence_Tuple", code.call_object(items_of, group))
         code.require(code.test("eq", code.length(group), count))
         return [code.item(group, position) for position in range(count)]
 

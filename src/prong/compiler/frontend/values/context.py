@@ -106,7 +106,7 @@ class Context:
         self.frames: list[Frame] = []
         self.held: list[Value] = []  # temporaries that are still needed
         self.pinned: list[Value] = []  # global arrays
-        self.lent: set[Root] = set()  # free to move, though names still hold them: see `loans`
+        self.lent: set[Root] = set()  # free to move, though names still hold them: see `swapped_arrays`
         self.suppositions: dict[Node, bool] = {}  # the answers to `Undecided` on this path
         self.masks: dict[Node, Mask] = {}  # by the number of elements that each selects
         self.formulas: dict[Node, Elementwise] = {}  # of stored boolean arrays, to tell when two masks are equal

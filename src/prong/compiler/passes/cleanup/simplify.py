@@ -11,8 +11,8 @@ The builder does the work as the function is copied through it. A loop can fold 
 is repeated while it finds something, a few times at most.
 """
 
-from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Builder
+from prong.compiler.builder.outlining import facts_at_entry
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.statements import Loop, walk
@@ -22,7 +22,7 @@ _MAX_ROUNDS = 4
 
 
 def builder_for(function: Function) -> Builder:
-    return Builder(Facts(function.assumptions))
+    return Builder(facts_at_entry(function))
 
 
 def simplify(function: Function, thorough: bool = True) -> None:

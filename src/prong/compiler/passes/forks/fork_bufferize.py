@@ -157,7 +157,9 @@ class _Bufferizer:
 
 def _copied(builder: Builder, target: Node, at: Index, source: Node, start: Index, shape: Index) -> Node:
     name = f"{array_name(source)}~copy"
-    return builder.fill(target, shape, name, lambda index: (at + index, builder.read(source, start + index)))
+    return builder.fill(
+        target, shape, name, lambda index: (at + index, builder.read(source, start + index)), is_remainder=True
+    )
 
 
 def _saved(builder: Builder, buffer: Node, index: Index, value: Node) -> Node:

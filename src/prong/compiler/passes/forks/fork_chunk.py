@@ -26,6 +26,15 @@ def emit_range(rewriter: Rewriter, fork: Fork, dim: Dim, start: Node, inits: Seq
     return rewriter.builder.fork_like(fork, dim, inits, body)
 
 
+def emit_remainder(
+    rewriter: Rewriter, fork: Fork, suffix: str, start: Node, extent: Node, inits: Sequence[Node]
+) -> list[Node]:
+    """The same, in order, for iterations that are few or seldom run. The scheduler leaves such a loop alone."""
+    dim = replace(fork.dim, extent=extent, name=fork.dim.name + suffix, parallel=False, lanes=1)
+    with rewriter.renaming(suffix, is_remainder=True):
+        return emit_range(rewriter, replace(fork, is_remainder=True), dim, start, inits)
+
+
 def emit_tile(rewriter: Rewriter, fork: Fork, dim: Dim, tile: Node, size: Node, inits: Sequence[Node]) -> list[Node]:
     extent = rewriter.builder.facts.refine(size.min(rewriter.node(fork.dim.extent) - tile * size))
     return emit_range(rewriter, fork, replace(dim, extent=extent), tile * size, inits)

@@ -18,7 +18,7 @@ from prong.compiler.ir.nodes import ZERO, Node, const, operands_first, value_of,
 from prong.compiler.ir.polynomial import Polynomial
 from prong.compiler.ir.statements import Dim, Fork, defined_in
 from prong.compiler.ir.types import I64
-from prong.compiler.passes.forks.fork_chunk import emit_range
+from prong.compiler.passes.forks.fork_chunk import emit_range, emit_remainder
 
 _WIDEST_MARGIN = 64
 
@@ -88,16 +88,11 @@ def peel(rewriter: Rewriter, fork: Fork, cuts: Cuts) -> list[Node]:
     start = const(cuts.start)
     stop = reduce(lambda a, b: facts.refine(a.min(b)), cuts.stops, dim.extent)
     resume = facts.refine(stop.max(start))
-    pieces = [
-        ("~before", ZERO, facts.refine(start.min(dim.extent))),
-        ("", start, stop - start),
-        (".after" if cuts.is_halved else "~after", resume, dim.extent - resume),
-    ]
-    values = [carry.init for carry in fork.carries]
-    for suffix, first, extent in pieces:
-        piece = replace(dim, extent=extent, name=dim.name + suffix)
-        with rewriter.renaming(suffix):
-            values = emit_range(
-                rewriter, fork, replace(piece, parallel=False, lanes=1) if "~" in suffix else piece, first, values
-            )
-    return values
+    inits = [carry.init for carry in fork.carries]
+    values = emit_remainder(rewriter, fork, "~before", ZERO, facts.refine(start.min(dim.extent)), inits)
+    values = emit_range(rewriter, fork, replace(dim, extent=stop - start), start, values)
+    if not cuts.is_halved:
+        return emit_remainder(rewriter, fork, "~after", resume, dim.extent - resume, values)
+    with rewriter.renaming(".after"):
+        second = replace(dim, extent=dim.extent - resume, name=f"{dim.name}.after")
+        return emit_range(rewriter, fork, second, resume, values)

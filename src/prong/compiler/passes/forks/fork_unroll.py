@@ -16,7 +16,7 @@ from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.nodes import ZERO, Node
 from prong.compiler.ir.statements import Fork
 from prong.compiler.passes.forks import pairwise_sums
-from prong.compiler.passes.forks.fork_chunk import emit_range
+from prong.compiler.passes.forks.fork_chunk import emit_remainder
 
 
 def _copies(rewriter: Rewriter, fork: Fork, start: Node, count: int, values: Sequence[Node]) -> list[Node]:
@@ -40,11 +40,4 @@ def unroll_by(rewriter: Rewriter, fork: Fork, factor: int) -> list[Node]:
         fork, main, inits, lambda at, values: _copies(rewriter, fork, at[0] * factor, factor, values)
     )
     done = extent // factor * factor
-    with rewriter.renaming("~rest"):
-        return emit_range(
-            rewriter,
-            fork,
-            replace(dim, extent=extent - done, name=f"{dim.name}~rest", parallel=False, lanes=1),
-            done,
-            values,
-        )
+    return emit_remainder(rewriter, fork, "~rest", done, extent - done, values)

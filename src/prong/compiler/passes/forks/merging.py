@@ -23,6 +23,7 @@ from prong.compiler.analysis.dependence import EARLIER, LATER, Access, Conflict,
 from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Index
+from prong.compiler.builder.outlining import facts_at_entry
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import Node, variables_in
@@ -196,7 +197,7 @@ class _Merger(Rewriter):
         self.count, self._notes = 0, function.notes
         self._buffers = Buffers(function.body)
         self._plans: dict[Statement, Group | None] = {}  # a group is emitted in place of its last member
-        self._plan(function.body, function.returns, Facts(function.assumptions))
+        self._plan(function.body, function.returns, facts_at_entry(function))
 
     def statement(self, statement: Statement) -> None:
         if statement not in self._plans:

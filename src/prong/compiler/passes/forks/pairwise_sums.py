@@ -51,7 +51,7 @@ def over_blocks(
         values = block(at, [identity("add", v.scalar) if k in sums else state[k] for k, v in enumerate(inits)])
         return packed(values, {k: total.plus(values[k]) for k, total in totals_in(state).items()})
 
-    finals = builder.fork([dim], packed(inits, dict.fromkeys(sums, Total())), body)
+    finals = builder.fork([dim], packed(inits, dict.fromkeys(sums, Total())), body, is_remainder=fork.is_remainder)
     totals = totals_in(finals)
     return [v + totals[k].value(v.scalar) if k in totals else finals[k] for k, v in enumerate(inits)]
 

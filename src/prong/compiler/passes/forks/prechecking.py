@@ -10,8 +10,6 @@ stays serial. Legal when no check depends on what the loop writes, and none may 
 first pass goes on past a check that fails, so each of its reads is guarded.
 """
 
-from dataclasses import replace
-
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.effects import is_pythons_error, may_run_long
 from prong.compiler.builder.builder import Builder
@@ -34,7 +32,7 @@ from prong.compiler.ir.statements import (
 )
 from prong.compiler.ir.types import BOOL
 from prong.compiler.passes.cleanup.dead_code import remove_dead_code
-from prong.compiler.passes.forks.fork_chunk import emit_range
+from prong.compiler.passes.forks.fork_chunk import emit_range, emit_remainder
 
 
 def inspector_for(fork: Fork, buffers: Buffers) -> tuple[Block, Node] | str:
@@ -107,7 +105,6 @@ def precheck(rewriter: Rewriter, fork: Fork, inspector: Block, passes: Node) -> 
         return emit_range(_Unchecker(rewriter.builder), fork, fork.dim, const(0), inits)
 
     def as_it_was() -> list[Node]:
-        with rewriter.renaming("~failing"):
-            return emit_range(rewriter, fork, replace(fork.dim, name=f"{fork.dim.name}~failing"), const(0), inits)
+        return emit_remainder(rewriter, fork, "~failing", const(0), fork.dim.extent, inits)
 
     return rewriter.builder.branch(guarder.node(passes), unchecked, as_it_was)

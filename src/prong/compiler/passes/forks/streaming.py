@@ -161,7 +161,7 @@ class _ByBlocks(_Streamer):
                 return [monoids.combine(kind, total, builder.read(t, (*at, column))) for kind, total, t in triples]
 
             blocks = Dim(inner.dim.index.fresh(), self._blocks, f"{inner.dim.name}~join")
-            return pairwise_sums.over_blocks(builder, inner, blocks, self._inits(), join)
+            return pairwise_sums.over_blocks(builder, replace(inner, is_remainder=True), blocks, self._inits(), join)
 
         return self._finish(results)
 

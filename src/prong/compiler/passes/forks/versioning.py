@@ -8,7 +8,7 @@
 Always legal: both versions do what the loop did. Only an index that moves by a fixed step has ends that can be tested.
 """
 
-from dataclasses import replace
+from functools import partial
 
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Builder, depends_on
@@ -17,7 +17,7 @@ from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.nodes import TRUE, ZERO, Node, order, variables_in
 from prong.compiler.ir.statements import Check, Fork, defined_in
 from prong.compiler.ir.types import I64
-from prong.compiler.passes.forks.fork_chunk import emit_range
+from prong.compiler.passes.forks.fork_chunk import emit_range, emit_remainder
 
 _MODERATE = 2**48
 
@@ -63,9 +63,6 @@ def _ends_in_range(fork: Fork, facts: Facts) -> Node:
 
 
 def version(rewriter: Rewriter, fork: Fork, usual: Node) -> list[Node]:
-    def copy(suffix: str) -> list[Node]:
-        dim = replace(fork.dim, name=fork.dim.name + suffix, parallel=False, lanes=1) if suffix else fork.dim
-        with rewriter.renaming(suffix):
-            return emit_range(rewriter, fork, dim, ZERO, [carry.init for carry in fork.carries])
-
-    return rewriter.builder.branch(usual, lambda: copy(""), lambda: copy("~checked"))
+    inits = [carry.init for carry in fork.carries]
+    checked = partial(emit_remainder, rewriter, fork, "~checked", ZERO, fork.dim.extent, inits)
+    return rewriter.builder.branch(usual, partial(emit_range, rewriter, fork, fork.dim, ZERO, inits), checked)

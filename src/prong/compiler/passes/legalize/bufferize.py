@@ -46,7 +46,7 @@ def bufferize(function: Function, allocation: Allocation, colours: Colours) -> N
     function.params = [lowering.variable(p, home_of(p, function)) for p in function.params]
     function.body = [*twins, *lowering.block(function.body)]
     function.returns = [lowering.value(value, colours.destination(value)) for value in function.returns]
-    function.stage, function.residents, function.read_only = "buffers", [], []
+    function.stage, function.gpu_arguments, function.read_only = "buffers", [], []
     if function.is_callee:
         _frame_activation(function, regions, allocation.uses_heap)
 

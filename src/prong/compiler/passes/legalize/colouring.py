@@ -7,7 +7,7 @@
 
 Arrays that may flow together are coloured together, so that a pointer never has two possible devices. An object lives
 on one device: a family that both touch has a *twin* on each, and the host passes the two pointers on together, so a
-swap of two arrays swaps their twins. `freshness` then keeps the twins up to date.
+swap of two arrays swaps their twins. `transfer_placement` then keeps the twins up to date.
 """
 
 from collections import defaultdict
@@ -73,7 +73,7 @@ def holds_kernel(statement: Statement) -> bool:
 
 
 def home_of(argument: Node, function: Function) -> str:
-    return CUDA if argument in function.residents else HOST
+    return CUDA if argument in function.gpu_arguments else HOST
 
 
 def colour(function: Function, uses_gpu: bool) -> Colours:
@@ -90,7 +90,7 @@ def colour(function: Function, uses_gpu: bool) -> Colours:
                 f"the result `{array_name(array)}` may be an argument in the CPU's memory or one in the GPU's",
                 fix="return a `.copy()` of it",
             )
-        colours.results[buffers.family(array)] = next(iter(own), CUDA if function.residents else HOST)
+        colours.results[buffers.family(array)] = next(iter(own), CUDA if function.gpu_arguments else HOST)
     for array, device in [*_uses(function), *colours.results.items()]:
         family = buffers.family(array)
         colours.families[family] = colours.families.get(family, frozenset()) | {device}

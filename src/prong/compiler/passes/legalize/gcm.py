@@ -34,7 +34,7 @@ def gcm(function: Function, uses_arena: bool = True) -> None:
     if any(isinstance(statement, Bind) for statement in walk(function.body)):
         simplify(function)
     split_forks(function)
-    uses_gpu = bool(function.residents) or any(map(is_placed_on_gpu, walk(function.body)))
+    uses_gpu = bool(function.gpu_arguments) or any(map(is_placed_on_gpu, walk(function.body)))
     rewrites = lift_reads(function) + insert_clones(function)
     if uses_gpu:
         _recall_kernels(function)

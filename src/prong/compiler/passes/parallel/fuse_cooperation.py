@@ -138,7 +138,7 @@ class _Pair:
 
     def _fail_after_the_first(self, check: Check, rewriter: Rewriter) -> list[Node]:
         def fail() -> list[Node]:
-            with rewriter.renaming("~failing"):
+            with rewriter.renaming("~failing", is_remainder=True):
                 rewriter.block(self._first.otherwise)
             rewriter.builder.emit(replace(check, condition=FALSE))
             return []

@@ -26,7 +26,7 @@ from prong.compiler.ir.function import byte_offset
 from prong.compiler.ir.nodes import FALSE, ZERO, Node, Var, const
 from prong.compiler.ir.statements import Alloc, Block, Carry, Fork, If, Loop, Merge, Read, Statement, Write, defined_in
 from prong.compiler.ir.types import I32, I64
-from prong.compiler.passes.forks.fork_chunk import emit_range
+from prong.compiler.passes.forks.fork_chunk import emit_range, emit_remainder
 
 _NOBODY = -1
 
@@ -60,8 +60,7 @@ def arbitrate(rewriter: Rewriter, fork: Fork, scatter: Scatter) -> list[Node]:
     inits = [carry.init for carry in fork.carries]
 
     def in_order() -> list[Node]:
-        with rewriter.renaming("~ordered"):
-            return emit_range(rewriter, fork, replace(fork.dim, name=f"{fork.dim.name}~ordered"), ZERO, inits)
+        return emit_remainder(rewriter, fork, "~ordered", ZERO, fork.dim.extent, inits)
 
     def at_once() -> list[Node]:
         return emit_range(_Arbiter(builder, fork, tables), replace(fork, independent=True), fork.dim, ZERO, inits)

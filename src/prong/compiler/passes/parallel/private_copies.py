@@ -174,6 +174,7 @@ def _merged(rewriter: Rewriter, own: Accumulator, copies: Node, parts: Node) -> 
             lambda part, totals: [
                 monoids.combine(own.monoid, totals[0], builder.read(copies, part + own.arranged(at)))
             ],
+            is_remainder=True,
         )
         total = monoids.combine(own.monoid, builder.read(arrays[0], place), change)
         is_due = TRUE if own.is_exclusive else _bits(change).ne(_bits(identity))

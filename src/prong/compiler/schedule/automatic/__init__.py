@@ -6,14 +6,13 @@ from contextlib import suppress
 from prong.compiler.ir.statements import Loop
 from prong.compiler.ir.types import CUDA, HOST
 from prong.compiler.schedule.automatic import (
-    blocking,
     freeing,
     grid,
     inner_loops,
     locality,
     marking,
+    register_blocking,
     small_loops,
-    unroll_and_jam,
 )
 from prong.compiler.schedule.automatic.scheduler import Scheduler
 from prong.compiler.schedule.state import State
@@ -33,7 +32,7 @@ def _each_nest(choose: Callable[[Scheduler, Loop], None]) -> Phase:
 
 FOR_THE_CPU: list[Phase] = [
     _each_nest(freeing.precheck),  # first: a check that may fail stops most of the others
-    _each_nest(blocking.block),  # it needs its three loops as they were written
+    _each_nest(register_blocking.block_contractions),  # it needs its three loops as they were written
     _each_nest(small_loops.unroll),
     _each_nest(small_loops.unroll_planes),
     small_loops.scalarize,  # the indices are now constants
@@ -41,14 +40,14 @@ FOR_THE_CPU: list[Phase] = [
     _each_nest(locality.reorder),
     locality.fuse_rows,
     locality.fuse_innermost,
-    _each_nest(unroll_and_jam.jam),  # before banding, which would hide the rows
+    _each_nest(register_blocking.jam),  # before banding, which would hide the rows
     locality.band,  # the loops over rows are now outermost
     _each_nest(locality.tile_crossings),
     _each_nest(freeing.accumulate),  # before promotion hides the updates
     _each_nest(freeing.promote),
-    _each_nest(unroll_and_jam.jam),  # again, as more accumulators are now scalars
+    _each_nest(register_blocking.jam),  # again, as more accumulators are now scalars
     _each_nest(locality.stream),
-    _each_nest(unroll_and_jam.jam_updates),
+    _each_nest(register_blocking.jam_updates),
     _each_nest(freeing.extract),
     _each_nest(freeing.skew),
     _each_nest(inner_loops.peel),
@@ -61,7 +60,7 @@ FOR_THE_CPU: list[Phase] = [
 FOR_THE_GPU: list[Phase] = [
     _each_nest(grid.leave_on_host),  # first, so that the CPU's phases have those nests whole
     _each_nest(freeing.precheck),
-    _each_nest(blocking.block),
+    _each_nest(register_blocking.block_contractions),
     _each_nest(small_loops.unroll),
     _each_nest(small_loops.unroll_planes),
     small_loops.scalarize,

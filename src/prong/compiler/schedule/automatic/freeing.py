@@ -5,18 +5,26 @@ from contextlib import suppress
 from prong.compiler.analysis.cost import flat_cost, is_surely_small
 from prong.compiler.analysis.dependence import Conflict
 from prong.compiler.analysis.effects import Effects, is_about_errors, is_pythons_error, shows_its_order
-from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.nodes import value_of
-from prong.compiler.ir.statements import SEQUENTIAL, Block, Fork, Loop, Read, holds_cooperation, is_scalar, walk
+from prong.compiler.ir.statements import (
+    SEQUENTIAL,
+    Block,
+    Fork,
+    Loop,
+    Read,
+    holds_cooperation,
+    is_scalar,
+    loops_in,
+    walk,
+)
 from prong.compiler.ir.types import CUDA
 from prong.compiler.passes.arrays import privatization, promotion
 from prong.compiler.passes.forks import fork_bufferize, fork_interchange, fork_skew
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
 from prong.compiler.passes.parallel import private_copies
 from prong.compiler.schedule.automatic import locality
-from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.compiler.schedule.callees import takes_recursive_steps
-from prong.compiler.schedule.naming import is_remainder
 from prong.errors import ScheduleError
 
 _COSTLY_UPDATE = 30  # in `flat_cost`
@@ -26,7 +34,7 @@ _TILE_OF_A_THREAD = 8, 8  # on the GPU: many to a wave, and few enough waves to 
 def promote(s: Scheduler, loop: Loop) -> None:
     for nested in loops_in(loop.body):
         promote(s, nested)
-    if isinstance(loop, Fork) and promotion.cells_of(loop, s.editor) and not is_remainder(name_of(loop)):
+    if isinstance(loop, Fork) and promotion.cells_of(loop, s.editor) and not loop.is_remainder:
         s.promote(handle(loop))
 
 

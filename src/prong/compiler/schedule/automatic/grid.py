@@ -8,13 +8,12 @@ from prong.compiler.analysis.scatters import Scatter, is_steered_by_data
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.nodes import Node, value_of
-from prong.compiler.ir.statements import Fork, Loop, Read, defined_in, holds_cooperation, is_scalar, walk
+from prong.compiler.ir.statements import Fork, Loop, Read, defined_in, holds_cooperation, is_scalar, loops_in, walk
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.forks import fork_coalesce, fork_interchange
 from prong.compiler.schedule.automatic.freeing import extract
 from prong.compiler.schedule.automatic.locality import far_accesses
-from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, loops_in
-from prong.compiler.schedule.naming import is_remainder
+from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.errors import ScheduleError
 
 
@@ -53,7 +52,7 @@ def lift_free_loops(s: Scheduler, loop: Loop) -> None:
 
 def arbitrate(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
     """The outermost scatter, which would otherwise draw its arrays to the host."""
-    if s.is_free(loop) or is_remainder(name_of(loop)) or serial_depth >= 2:
+    if s.is_free(loop) or loop.is_remainder or serial_depth >= 2:
         return
     if isinstance(loop, Fork) and _is_worth_arbitrating(s, loop):
         s.arbitrate(handle(loop))
@@ -86,7 +85,7 @@ def _is_a_row_of(s: Scheduler, outer: Loop, fork: Fork, scatter: Scatter) -> boo
 
 
 def map_to_grid(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
-    if is_remainder(name_of(loop)):
+    if loop.is_remainder:
         return
     inner = loops_in(loop.body)
     if isinstance(loop, Fork) and s.is_free(loop) and (only_multiplies(loop) or not holds_product(loop)):

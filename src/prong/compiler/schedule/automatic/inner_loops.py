@@ -2,9 +2,9 @@
 
 from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.ir.nodes import value_of
-from prong.compiler.ir.statements import Fork, Loop, walk
+from prong.compiler.ir.statements import Fork, Loop, loops_in, walk
 from prong.compiler.passes.forks import fork_peel, forwarding, versioning
-from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 
 _PEELED_COST = 1500
 _VERSIONED_COST = 200

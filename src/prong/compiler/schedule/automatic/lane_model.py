@@ -33,7 +33,6 @@ from prong.compiler.ir.statements import (
 from prong.compiler.ir.summation import PARTIALS, pairwise_sums
 from prong.compiler.ir.types import I64
 from prong.compiler.schedule.automatic.strides import axis_along, is_far, offset_of, size_of, stride_of
-from prong.compiler.schedule.naming import is_remainder
 from prong.target.description import CACHE_LINE
 
 # The trips assumed of a loop whose extent follows from sizes; of a reduction, such as over features, inside a free
@@ -162,7 +161,7 @@ class LaneModel:
         if not isinstance(loop, Fork):
             return 4 * _SHORT
         extent = loop.dim.extent
-        if is_remainder(loop.dim.name):
+        if loop.is_remainder:
             return 2
         if (known := value_of(extent)) is not None:
             return max(known, 0)

@@ -12,15 +12,14 @@ from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.monoids import PAYLOAD
 from prong.compiler.ir.nodes import Node, value_of, variables_in
-from prong.compiler.ir.statements import Block, Fork, Loop, Read, Write, is_scalar, walk
+from prong.compiler.ir.statements import Block, Fork, Loop, Read, Write, is_scalar, loops_in, walk
 from prong.compiler.passes.arrays.band_plan import FURTHEST, Plan
 from prong.compiler.passes.forks import fork_interchange, fork_peel
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
 from prong.compiler.passes.parallel import private_copies
-from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.compiler.schedule.automatic.strides import is_far, size_of, stride_of
 from prong.compiler.schedule.bands import Neighbours
-from prong.compiler.schedule.naming import is_remainder
 from prong.errors import ScheduleError
 
 _FEW_PLANES = 16
@@ -72,7 +71,7 @@ def stream(s: Scheduler, loop: Loop) -> None:
         outer = [fork for fork in s.editor.ancestors(loop) if isinstance(fork, Fork) and s.is_free(fork)]
         is_reused = any(stride_of(read, fork.dim.index) == 0 for read in reads for fork in outer)
         is_large = all(value_of(f.dim.extent) is None and _follows_a_size(f.dim.extent) for f in (loop, rows))
-        if reads and walks and is_large and not (is_reused or is_remainder(rows.dim.name)) and s.may_vectorize(loop):
+        if reads and walks and is_large and not (is_reused or rows.is_remainder) and s.may_vectorize(loop):
             with suppress(ScheduleError):
                 s.stream(handle(loop), handle(rows))
         return
@@ -149,7 +148,7 @@ def _neighbours(s: Scheduler, is_wanted: Callable[[Fork], bool]) -> list[tuple[F
     """Each loop, with the next in its block that has the same extent."""
     siblings: dict[tuple[int, Node], list[Fork]] = {}
     for fork in (inner for loop in s.own_loops() for inner in walk([loop]) if isinstance(inner, Fork)):
-        if is_wanted(fork) and not is_remainder(fork.dim.name):
+        if is_wanted(fork) and not fork.is_remainder:
             siblings.setdefault((id(s.editor.block_of(fork)), fork.dim.extent), []).append(fork)
     return [pair for forks in siblings.values() for pair in pairwise(forks)]
 

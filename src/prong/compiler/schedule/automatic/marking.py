@@ -7,16 +7,14 @@ from prong.compiler.analysis.cost import flat_cost, is_surely_small
 from prong.compiler.analysis.dependence import array_name
 from prong.compiler.analysis.reductions import may_overflow_in_part
 from prong.compiler.builder.builder import depends_on
-from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.monoids import CHECKED_ADD
 from prong.compiler.ir.nodes import operands_first, value_of
 from prong.compiler.ir.ops import LIBRARY_MATHS
-from prong.compiler.ir.statements import Fork, Loop, Read, is_scalar, used_in, walk
+from prong.compiler.ir.statements import Fork, Loop, Read, is_scalar, loops_in, used_in, walk
 from prong.compiler.passes.forks import fork_bufferize
 from prong.compiler.schedule.automatic.lane_model import LaneModel
-from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, loops_in
+from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.compiler.schedule.callees import takes_recursive_steps
-from prong.compiler.schedule.naming import is_remainder
 from prong.errors import ScheduleError
 
 _FEW_ITERATIONS = 8  # too few to share evenly among threads
@@ -79,7 +77,7 @@ def _suits_threads(s: Scheduler, fork: Fork) -> bool:
 
 def thread(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
     inner = loops_in(loop.body)
-    if is_remainder(name_of(loop)):
+    if loop.is_remainder:
         return
     if isinstance(loop, Fork) and _suits_threads(s, loop) and not takes_recursive_steps(loop):
         is_few = (value_of(loop.dim.extent) or _FEW_ITERATIONS) < _FEW_ITERATIONS

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from prong.compiler.analysis.lanes import blocker_of_lanes
 from prong.compiler.builder.editor import name_of
-from prong.compiler.ir.statements import Block, Fork, Loop, is_marked, is_scalar, walk
+from prong.compiler.ir.statements import Block, Fork, Loop, is_marked, is_scalar, loops_in, walk
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
-from prong.compiler.schedule.naming import is_remainder
 from prong.compiler.schedule.state import LoopHandle, State
 from prong.compiler.schedule.steps import Schedule
 
@@ -32,7 +31,7 @@ class Scheduler(Schedule):
     def own_loops(self, block: Block | None = None) -> Iterator[Loop]:
         """The outermost loops that are still the scheduler's to choose for."""
         for loop in loops_in(self.state.function.body if block is None else block):
-            if name_of(loop) in self._touched or is_marked(loop) or is_remainder(name_of(loop)):
+            if name_of(loop) in self._touched or is_marked(loop) or loop.is_remainder:
                 continue
             inside = [inner for inner in walk(loop.body) if isinstance(inner, Loop)]
             holds_touched = any(name_of(inner) in self._touched or is_marked(inner) for inner in inside)
@@ -46,7 +45,7 @@ class Scheduler(Schedule):
     def each(self, loops: Iterable[Loop]) -> Iterator[Loop]:
         """Each as it is when its turn comes: by name, because a step may rebuild the function."""
         for name in [name_of(loop) for loop in loops]:
-            if name in self.editor.loops and not is_remainder(name):
+            if name in self.editor.loops and not self.editor.loops[name].is_remainder:
                 yield self.editor.loops[name]
 
     def is_free(self, loop: Loop) -> bool:
@@ -66,22 +65,7 @@ class Scheduler(Schedule):
 
     def may_vectorize(self, fork: Fork, in_order: bool = False) -> bool:
         is_free = self.is_free(fork) or (in_order and self.has_ordered_sums(fork))
-        return (
-            is_free
-            and not is_remainder(name_of(fork))
-            and not blocker_of_lanes(fork, self.dependences(fork).reductions)
-        )
-
-
-def loops_in(block: Block) -> list[Loop]:
-    """The outermost ones."""
-    found: list[Loop] = []
-    for statement in block:
-        if isinstance(statement, Loop):
-            found.append(statement)
-        else:
-            found += [loop for inner in statement.blocks for loop in loops_in(inner)]
-    return found
+        return is_free and not fork.is_remainder and not blocker_of_lanes(fork, self.dependences(fork).reductions)
 
 
 def perfect_nest(loop: Loop, belongs: Callable[[Fork], bool]) -> list[Fork]:

@@ -8,10 +8,10 @@ from prong.compiler.analysis.lanes import natural_lanes
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.ir.nodes import value_of
-from prong.compiler.ir.statements import Alloc, Call, Fork, Loop, Read, Write, defined_in
+from prong.compiler.ir.statements import Alloc, Call, Fork, Loop, Read, Write, defined_in, loops_in
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.arrays import scalarization
-from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, loops_in, perfect_nest
+from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, perfect_nest
 from prong.compiler.schedule.automatic.strides import is_far, size_of, stride_of
 from prong.errors import ScheduleError
 
@@ -93,5 +93,6 @@ def unroll_planes(s: Scheduler, loop: Loop) -> None:
 
 
 def scalarize(s: Scheduler) -> None:
+    s.state.clean_up(wholly=True)
     if s.is_alone and (names := dict.fromkeys(array.name for array in scalarization.small_arrays(s.state.function))):
         s.scalarize(*names)

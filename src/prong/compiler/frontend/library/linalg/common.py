@@ -74,7 +74,7 @@ def routine(name: str, work: Any) -> str:
 
 
 def call_numpy(name: str, complaint: str, *operands: Any) -> None:
-    """Run a loop of `runtime/numpy_linalg.py` on one matrix that is not empty. The operands end with its outputs."""
+    """Run a loop of `routines/numpy_linalg.py` on one matrix that is not empty. The operands end with its outputs."""
     status = _call_gufunc(routine(name, operands[0]), *operands)
     if status == NO_MEMORY:
         raise MemoryError("Unable to allocate LAPACK's workspace")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from prong.abi.signature import field_names
+from prong.abi.signature.groups import field_names
 from prong.compiler.frontend.library.common import registry
 from prong.compiler.frontend.library.common.arguments import as_stored_array
 from prong.compiler.frontend.library.indexing import records, shapes

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi.signature import field_names, is_frozen_dataclass, oddity_of
+from prong.abi.signature.groups import field_names, is_frozen_dataclass, oddity_of
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.cases import each_case

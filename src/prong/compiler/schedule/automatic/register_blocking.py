@@ -1,9 +1,10 @@
-"""Block for registers a nest that reduces over pairs: a product, a table of distances, a convolution.
+"""Block for registers, by unroll and jam, a nest that reduces over pairs: a product, distances, a convolution.
 
     fork rows: fork columns: s = fork depth: s + f(a[rows, depth], b[depth, columns])
+    fork rows, columns and depth, in any order: c[rows, columns] += f(a[rows, depth], b[depth, columns])
 
 A few rows and a few vectors of columns share one run of the reduction, so that each element that is loaded serves
-several accumulators. `blocking` does the same for a sum that goes through memory, and cuts its depth too.
+several accumulators. A sum that goes through memory, as the second does, is cut into slabs too.
 """
 
 from contextlib import suppress
@@ -15,9 +16,10 @@ from prong.compiler.analysis.effects import shows_its_order
 from prong.compiler.analysis.lanes import natural_lanes
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.ir.nodes import value_of
-from prong.compiler.ir.statements import Fork, If, Loop, Read, Write, defined_in, is_scalar, walk
+from prong.compiler.ir.statements import Fork, If, Loop, Read, Write, defined_in, is_scalar, loops_in, walk
+from prong.compiler.ir.types import HOST
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
-from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, loops_in, perfect_nest
+from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, perfect_nest
 from prong.compiler.schedule.automatic.strides import axis_along, size_of, stride_of
 from prong.compiler.schedule.state import LoopHandle
 from prong.errors import ScheduleError
@@ -25,7 +27,8 @@ from prong.errors import ScheduleError
 _COSTLIEST_BODY = 150
 _UPDATES, _COSTLIEST_UPDATE = 4, 12
 _FEWEST = 16  # of a constant extent of rows or of columns
-_BLOCKS_IN_A_BAND = 24
+_BLOCKS_IN_A_BAND, _BLOCKS_IN_A_BAND_OF_SLABS = 24, 16
+_SLAB = 256  # terms of the sum: that many rows of a panel fit the first-level cache
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,25 @@ class _Pairs:
     chain: list[Fork]  # from the rows to the columns
     depth: list[Fork]
     shared: list[Read]  # by the rows of a block
+    is_in_memory: bool = False  # the sum
+
+
+def block_contractions(s: Scheduler, loop: Loop) -> None:
+    """The sums that go through memory."""
+    pairs = _contraction_in(loop) if isinstance(loop, Fork) else None
+    if not (pairs and all(map(s.is_free, pairs.chain))):
+        for nested in s.each(loops_in(loop.body)):
+            block_contractions(s, nested)
+        return
+    rows, columns, depth = map(handle, [*pairs.chain, *pairs.depth])
+    with suppress(ScheduleError):  # it is then scheduled like any other nest
+        if s.state.is_aligned and pairs.depth[0].reorders and _is_float_product(loop):
+            s.reorder(rows, columns, depth)
+            s.promote(depth)
+            s.blas(rows, columns, depth)
+        elif s.device == HOST:
+            with s.state.trial(rows):
+                s.parallel(_block(s, pairs))
 
 
 def jam(s: Scheduler, loop: Loop) -> None:
@@ -43,8 +65,9 @@ def jam(s: Scheduler, loop: Loop) -> None:
             with suppress(ScheduleError):
                 s.blas(*map(handle, [*pairs.chain, *pairs.depth]))
                 return
-        with suppress(ScheduleError):  # what is left is scheduled like any other nest
-            top = _block(s, pairs)
+        with suppress(ScheduleError):  # it is then scheduled like any other nest
+            with s.state.trial(handle(pairs.chain[0])):
+                top = _block(s, pairs)
             outer = (fork for fork in chain[: -len(pairs.chain)] if (value_of(fork.dim.extent) or _FEWEST) >= _FEWEST)
             s.parallel(next(map(handle, outer), top))
         return
@@ -65,6 +88,29 @@ def jam_updates(s: Scheduler, loop: Loop) -> None:
             s.unroll(handle(fork), _UPDATES)
             s.state.clean_up()
             _fuse_copies(s, handle(fork))
+
+
+def _is_float_product(nest: Loop) -> bool:
+    (write,) = (statement for statement in walk([nest]) if isinstance(statement, Write))
+    terms = write.value.args if write.value.op == "add" and write.value.scalar.is_float else ()
+    return any(term.op == "mul" and not any(arg.args for arg in term.args) for term in terms)
+
+
+def _contraction_in(outer: Fork) -> _Pairs | None:
+    nest = perfect_nest(outer, lambda fork: fork.dim.extent.is_known_at_entry and value_of(fork.dim.extent) is None)
+    if len(nest) != 3 or not all(isinstance(statement, Read | Write) for statement in nest[2].body):
+        return None
+    writes = [statement for statement in nest[2].body if isinstance(statement, Write)]
+    if len(writes) != 1 or len(nest[2].carries) != 1:
+        return None
+    size, reads = writes[0].value.scalar.size, [s for fork in nest for s in fork.body if isinstance(s, Read)]
+    by_stride = {stride_of(writes[0], fork.dim.index): fork for fork in nest}
+    if by_stride.keys() != {None, size, 0}:
+        return None
+    rows, columns, depth = by_stride[None], by_stride[size], by_stride[0]
+    suits_lanes = all(stride_of(read, columns.dim.index) in (0, size) for read in reads)
+    shared = [read for read in reads if stride_of(read, rows.dim.index) == 0 != stride_of(read, columns.dim.index)]
+    return _Pairs([rows, columns], [depth], shared, is_in_memory=True) if suits_lanes and shared else None
 
 
 def _pairs_in(s: Scheduler, chain: list[Fork]) -> _Pairs | None:
@@ -91,20 +137,29 @@ def _block(s: Scheduler, pairs: _Pairs) -> LoopHandle:
     """Returns the new outermost loop."""
     (first, *between, last), sums = pairs.chain, pairs.depth[0]
     # Twelve accumulators fill the registers, and need a body that is one multiply-add.
-    height = 2 if len(sums.carries) > 1 else 6 if flat_cost([sums]) <= 4 * len(pairs.shared) else 4
+    is_cheap = pairs.is_in_memory or flat_cost([sums]) <= 4 * len(pairs.shared)
+    height = 2 if len(sums.carries) > 1 and not pairs.is_in_memory else 6 if is_cheap else 4
     lanes = min(2 * natural_lanes(last, s.state.target.vector_bytes), 64)
     is_gathered = any(stride_of(read, last.dim.index) != size_of(read) for read in pairs.shared)
     if between and not is_gathered:
         top, row = s.tile(handle(first), height)
         s.reorder(*map(handle, between), column := handle(last), row)
     else:
-        top, rows = s.tile(handle(first), height * _BLOCKS_IN_A_BAND)
+        blocks = _BLOCKS_IN_A_BAND_OF_SLABS if pairs.is_in_memory else _BLOCKS_IN_A_BAND
+        top, rows = s.tile(handle(first), height * blocks)
         block, row = s.tile(rows, height)
         panel, column = s.tile(handle(last), lanes)
-        s.reorder(*map(handle, between), panel, block, column, row)
-        for name, axis in {array_name(r.array): axis_along(r, last.dim.index) for r in pairs.shared}.items():
-            copy = s.transpose(name, axis or 0, block)
-            s.vectorize(copy, lanes)
+        shared = {array_name(read.array): axis_along(read, last.dim.index) or 0 for read in pairs.shared}
+        if pairs.is_in_memory:
+            slab, term = s.tile(handle(sums), _SLAB)
+            s.reorder(top, slab, panel, block, column, term, row)
+            for name in shared:
+                with suppress(ScheduleError):
+                    s.vectorize(s.pack(name, at=panel), lanes)
+        else:
+            s.reorder(*map(handle, between), panel, block, column, row)
+            for name, axis in shared.items():
+                s.vectorize(s.transpose(name, axis, block), lanes)
     s.vectorize(column, lanes)
     s.unroll(row)
     _fuse_copies(s, column)

@@ -10,7 +10,7 @@ import pytest
 import prong
 from support import agrees
 
-STORED = json.loads(Path(__file__).with_name("stored_schedules.json").read_text(encoding="utf-8"))
+STORED = json.loads(Path(__file__).with_name("schedules.json").read_text(encoding="utf-8"))
 
 
 def loaded(lines):

@@ -106,7 +106,7 @@ def test_an_edit_to_prong_itself_is_a_miss(start, tmp_path):
     write_helper(tmp_path, 1)
     copy = shutil.copytree(Path(prong.__file__).parent, tmp_path / "prong")  # beside the script, so it is found first
     assert output(start(SCRIPT)) == "2000.0 compiled"
-    os.utime(copy / "transforms" / "simplify.py")
+    os.utime(copy / "compiler" / "passes" / "cleanup" / "simplify.py")
     assert [output(start(SCRIPT)) for _ in range(2)] == ["2000.0 compiled", "2000.0 loaded"]
 
 

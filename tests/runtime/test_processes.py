@@ -110,13 +110,14 @@ def exit_while_daemons_run():
 
 
 def exit_while_a_daemon_compiles():
-    from prong.runtime import loader
+    from prong.target import host, llvm
 
-    text = smooth.source(A, 1)
+    texts = smooth.source(A, 1).split("; module\n")[1:]
+    assert len(texts) > 1
 
     def again_and_again():
         while True:
-            loader.object_code(text, loader.host())
+            llvm.object_codes(texts, host.host(), threads=2)
 
     in_background(again_and_again)
     time.sleep(0.05)

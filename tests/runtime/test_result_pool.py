@@ -183,7 +183,7 @@ if os.fork() == 0:
 assert os.wait()[1] == 0
 for name in [name for name in sys.modules if name.startswith("prong")]:
     del sys.modules[name]
-del recycling
+del result_pool
 gc.collect()
 del live
 """

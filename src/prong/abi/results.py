@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from prong.abi.signature.groups import group_of
+from prong.abi.signature.groups import maker_of
 from prong.abi.structures import columns_of
 
 
@@ -63,7 +63,7 @@ class Collection:
     items: tuple[Recipe, ...]
 
     def build(self, outcome: Outcome) -> Any:
-        return group_of(self.cls, [item.build(outcome) for item in self.items])
+        return maker_of(self.cls)([item.build(outcome) for item in self.items])
 
 
 @dataclass(frozen=True)

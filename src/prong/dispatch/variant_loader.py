@@ -34,6 +34,7 @@ class VariantLoader:
     changing_floats: set[str] = field(default_factory=set)  # names of globals, whose floats new variants pass
 
     def variant(self, call: Call, speculates: bool, specializes: bool, uses_arena: bool) -> Variant:
+        import prong.runtime.workspace  # noqa: F401 - a call needs it next, and here no fork can land in the import
         from prong.cache.variant_store import VariantStore
 
         schedule, device, fp, _ = self.settings

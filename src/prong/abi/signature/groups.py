@@ -5,6 +5,7 @@ The keys, the guards, the front end's parameters, the native entry and the resul
 
 import dataclasses
 import functools
+import operator
 import types
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -62,7 +63,7 @@ def _receiver_and_function(method: types.MethodType) -> Sequence[Any] | None:
 
 
 GROUP_KINDS = [
-    GroupKind(lambda cls: cls in (tuple, list, Named), items=_sequence, make=lambda cls, items: cls(items)),
+    GroupKind(lambda cls: cls in (tuple, list, Named), items=_sequence, make=operator.call),
     GroupKind(_is_named_tuple, lambda cls: cls._fields, _sequence, tuple.__new__),
     GroupKind(is_frozen_dataclass, lambda cls: tuple(field.name for field in dataclasses.fields(cls))),
     GroupKind(lambda cls: cls is slice, lambda _: ("start", "stop", "step"), make=lambda _, items: slice(*items)),
@@ -90,11 +91,11 @@ def items_of(value: Any) -> Sequence[Any] | None:
     return kind.items(value) if kind.items else [getattr(value, name) for name in kind.fields(cls)]
 
 
-def group_of(cls: type, items: Sequence[Any]) -> Any:
-    """No constructor runs: it already has, or there is none."""
+def maker_of(cls: type) -> Callable[[Sequence[Any]], Any]:
+    """From the items to the whole. No constructor runs: it already has, or there is none."""
     kind = _kind_of(cls)
     assert kind is not None
-    return kind.make(cls, items)
+    return functools.partial(kind.make, cls)
 
 
 def oddity_of(cls: type) -> str | None:

@@ -1,11 +1,9 @@
 """The `box` function of an entry: `results` in native code. It gives up on the unusual, which Python then builds."""
 
-from functools import partial
-
 import numpy as np
 
 from prong.abi import results
-from prong.abi.signature.groups import group_of
+from prong.abi.signature.groups import maker_of
 from prong.compiler.codegen.cpu.module import from_word, word_type
 from prong.compiler.codegen.entry.writer import FALSE, FRAME, HELD, NULL, Tables, Writer
 from prong.compiler.codegen.llvm.text import Value, constant
@@ -50,7 +48,7 @@ class _Boxer:
                 return code.choose(is_first, lambda: self.box(first), lambda: self.box(results.OneOf(tuple(others))))
             case results.Collection(cls, items):
                 made = self._tuple([self.box(item) for item in items])
-                return made if cls is tuple else code.call_object(partial(group_of, cls), made)
+                return made if cls is tuple else code.call_object(maker_of(cls), made)
             case results.View():
                 return self._view(recipe)
         code.require(FALSE)

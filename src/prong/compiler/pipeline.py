@@ -19,6 +19,7 @@ from prong.compiler.codegen.cpu.module import Module
 from prong.compiler.frontend.library.float_errors.handling import is_signal
 from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.stager import Staged, stage
+from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.printer import print_function
 from prong.compiler.ir.statements import is_on_gpu, walk
@@ -275,3 +276,4 @@ def deep_stack() -> Iterator[None]:
     finally:
         sys.setrecursionlimit(limit)
         gc.set_threshold(*pace)
+        fold.apply.cache_clear()

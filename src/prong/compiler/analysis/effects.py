@@ -6,7 +6,7 @@ ever. So a statement that may fail keeps its place among those that fail in anot
 has, or may not end. Arrays that the function makes are lost with the call, and writes to them may move freely.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from prong.compiler.analysis.buffers import Buffers
@@ -83,7 +83,7 @@ def shows_its_order(fork: Fork, buffers: Buffers) -> bool:
     return not effects.commutes_with(effects)
 
 
-def blocker_of_running_ahead(fork: Fork, function: Block, buffers: Buffers) -> str | None:
+def blocker_of_running_ahead(fork: Fork, function: Block, buffers: Callable[[], Buffers]) -> str | None:
     """After the program's own `raise`, no later iteration may have written to an argument.
 
     Nor may any iteration race with a write on the way to a certain failure, which the loop does not carry.
@@ -93,7 +93,7 @@ def blocker_of_running_ahead(fork: Fork, function: Block, buffers: Buffers) -> s
     own = next((s for s in reachable if isinstance(s, Check) and s.failure.verbatim), None)
     doomed = [block for statement in (fork, *statements) for block in statement.blocks if always_fails(block)]
     for culprit, block in [(own, fork.body), *((block[-1], block) for block in doomed)]:
-        if culprit and Effects.of(block, buffers).writes_outside:
+        if culprit and Effects.of(block, buffers()).writes_outside:
             return f"line {culprit.span.line} may raise, and {_RUNS_AHEAD}"
     return None
 

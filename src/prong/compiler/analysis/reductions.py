@@ -107,6 +107,8 @@ def may_overflow_in_part(fork: Fork, carry: Carry, facts: Facts) -> bool:
 def _operation_of(fork: Fork, carry: Carry) -> tuple[str | None, "_Flow"]:
     """The one operation through which the value goes round, if nothing else in the fork looks at it."""
     flow = _flow_through(fork, carry)
+    if flow.is_read:
+        return None, flow
     flow.forbid([other.next for other in fork.carries if other is not carry])
     monoid = flow.of(carry.next)
     is_folded = not flow.is_read and monoid in (*COMMUTATIVE, FIRST_MAX, FIRST_MIN)
@@ -170,8 +172,8 @@ class _Flow:
         self.inner_carries: list[tuple[Loop, Carry]] = []  # those that start from it
 
     def of(self, root: Node) -> str | None:
-        for node in () if root in self._seen else operands_first([root], self._seen):
-            if any(arg in self._status for arg in node.args):
+        for node in operands_first([root], self._seen) if root.args and root not in self._seen else ():
+            if not self._status.keys().isdisjoint(node.args):
                 self._status[node] = self._through(node)
                 before = max(self.updates[arg] for arg in node.args if arg in self._status)
                 self.updates[node] = before + {"select": 0, "fma": math.inf}.get(node.op, 1)
@@ -182,7 +184,7 @@ class _Flow:
         return list(self._status)
 
     def forbid(self, nodes: list[Node]) -> None:
-        self.is_read |= any(self.of(node) is not None for node in nodes)
+        self.is_read |= any(map(self.of, nodes))
 
     def _through(self, node: Node) -> str:
         op, statuses = node.op, [self._status.get(arg) for arg in node.args]
@@ -212,6 +214,8 @@ class _Flow:
     def block(self, block: Block) -> None:
         for statement in block:
             match statement:
+                case _ if self.is_read:  # nothing that follows could make it a reduction
+                    return
                 case Check(condition, _, values) if self.of(condition) == _OVERFLOW_TEST:
                     tests = (n for n in operands_first([condition]) if self._status.get(n) == _OVERFLOW_TEST)
                     self.terms_checked += [

@@ -5,6 +5,7 @@ Floats get only rewrites that keep every bit of the result, signed zeros include
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Mapping
 
@@ -15,6 +16,7 @@ Rule = Callable[..., "nodes.Node | None"]
 _RULES: dict[str, list[Rule]] = {}
 
 
+@functools.lru_cache(maxsize=2**15)  # `deep_stack` clears it, or it would keep whole functions alive
 def apply(op: str, *args: nodes.Node) -> nodes.Node:
     types = [arg.scalar for arg in args]
     assert op == "select" or types[0] is types[-1], (op, types)

@@ -9,10 +9,12 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
+import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 from numpy.typing import NDArray
 
@@ -65,12 +67,11 @@ class Node:
     def __init__(self, op: str, args: tuple[Node, ...], type_: Type) -> None:
         self.op, self.args, self.type = op, args, type_
         self.id = next(_serial)
+        ranks, heights, forms, _ = zip(*map(order, args), strict=True) if args else ((_CONSTANT_RANK,), (0,), (), ())
         # The id of the newest variable below: it orders operands, so that outer terms of a sum come first.
-        self.rank: int = max([arg.rank for arg in args], default=_CONSTANT_RANK)
+        self.rank: int = max(ranks)
         # Ties are broken by form before age, so that the order does not depend on what an analysis happened to build.
-        self.order: tuple[int, int, int, int]
-        height = 1 + max([arg.order[1] for arg in args], default=0)
-        self.order = self.rank, height, hash((_checksum(op), *[arg.order[2] for arg in args])), self.id
+        self.order: tuple[int, int, int, int] = self.rank, 1 + max(heights), hash((_checksum(op), *forms)), self.id
         self.users: dict[tuple[object, ...], Node] = {}
         self.polynomial: object = None  # cached by `polynomial.of`
         self.bounds: tuple[int, int] | None = None  # declared for a variable, else cached by range analysis
@@ -178,25 +179,17 @@ class Node:
 
 
 class Const(Node):
-    __slots__ = ("value",)
+    """Make one with `const` or `undefined`."""
 
-    def __init__(self, value: Constant, type_: Scalar, op: str = "const") -> None:
+    __slots__ = ("__weakref__", "value")
+
+    def __init__(self, value: Constant, type_: Scalar, op: str) -> None:
         super().__init__(op, (), type_)
         self.value = value
         self.order = self.rank, 0, hash(value) if value == value else 0, self.id
 
     def __repr__(self) -> str:
         return repr(self.value)
-
-    # Constants outlive functions, and the table of them is bounded, so they alone compare by value.
-    def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Const) and self._key() == other._key())
-
-    def __hash__(self) -> int:
-        return hash(self.value) if self.value == self.value else 0
-
-    def _key(self) -> tuple[object, ...]:
-        return self.op, self.type, repr(self.value)
 
 
 class Var(Node):
@@ -205,8 +198,8 @@ class Var(Node):
     __slots__ = ("contents", "name")
 
     def __init__(self, type_: Type, name: str = "", bounds: tuple[int, int] | None = None, entry: bool = False) -> None:
-        super().__init__("var", (), type_)
-        self.name, self.bounds = name, bounds
+        self.op, self.args, self.type, self.id = "var", (), type_, next(_serial)
+        self.name, self.bounds, self.users, self.polynomial = name, bounds, {}, None
         self.contents: NDArray[Any] | None = None  # of a small table among the parameters, which the caller tests
         self.rank = self.id + _ENTRY_RANK if entry else self.id
         self.order = self.rank, 0, _checksum(name), self.id
@@ -218,28 +211,29 @@ class Var(Node):
         return Var(self.type if type_ is None else type_, self.name, self.bounds)
 
 
+_constants: WeakValueDictionary[object, Const] = WeakValueDictionary()
+
+
 def const(value: Constant, type_: Scalar = I64) -> Const:
-    if type_.is_float:
-        return Const(float(value) if type_.size == 8 else _narrowed(float(value)), type_)
-    return _integer(bool(value) if type_ is BOOL else type_.wrap(int(value)), type_)
-
-
-def _narrowed(value: float) -> float:
-    return float(ops.evaluate("cast", F32, [F64], [value]))
+    if not type_.is_float:
+        return _constant(bool(value) if type_ is BOOL else type_.wrap(int(value)), type_)
+    rounded = float(value) if type_ is F64 else ops.evaluate("cast", F32, [F64], [float(value)])
+    return _constant(struct.pack("d", rounded), type_)  # by its bits, since 0.0 == -0.0 and a NaN equals nothing
 
 
 @functools.lru_cache(maxsize=4096)
-def _integer(value: int, type_: Scalar) -> Const:
-    return Const(value, type_)
+def _constant(key: Constant | bytes, type_: Scalar, op: str = "const") -> Const:
+    value = struct.unpack("d", key)[0] if isinstance(key, bytes) else key
+    return _constants.setdefault((key, type_, op), Const(value, type_, op))
 
 
-TRUE, FALSE = Const(True, BOOL), Const(False, BOOL)
+TRUE, FALSE = const(True, BOOL), const(False, BOOL)
 ZERO, ONE = const(0), const(1)
 
 
 def undefined(type_: Scalar) -> Const:
     """A value that is never used on the path that produces it. It reads as zero."""
-    return Const(const(0, type_).value, type_, "undefined")
+    return _constant(bytes(8) if type_.is_float else const(0, type_).value, type_, "undefined")
 
 
 def value_of(node: Node) -> Constant | None:
@@ -262,16 +256,32 @@ order = operator.attrgetter("order")
 def operands_first(roots: Iterable[Node], seen: set[Node] | None = None) -> Iterator[Node]:
     """Each node under `roots` that is not in `seen`, after its operands. `seen` is kept up to date."""
     seen = set() if seen is None else seen
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        node, expanded = stack.pop()
-        if expanded:
-            yield node
-        elif node not in seen:
-            seen.add(node)
-            stack.append((node, True))
-            stack += [(arg, False) for arg in reversed(node.args) if arg not in seen]
+    path: list[Node] = []
+    pending: list[Iterator[Node]] = [iter(list(roots))]
+    while pending:
+        for node in pending[-1]:
+            if node not in seen:
+                seen.add(node)
+                if node.args:
+                    path.append(node)
+                    pending.append(iter(node.args))
+                    break
+                yield node
+        else:
+            pending.pop()
+            if path:
+                yield path.pop()
 
 
 def variables_in(roots: Iterable[Node], seen: set[Node] | None = None) -> list[Var]:
-    return [node for node in operands_first(roots, seen) if isinstance(node, Var)]
+    """In the order of `operands_first`, which takes twice as long."""
+    seen = set() if seen is None else seen
+    found, stack = [], list(roots)[::-1]
+    while stack:
+        if (node := stack.pop()) not in seen:
+            seen.add(node)
+            if node.args:
+                stack += node.args[::-1]
+            elif type(node) is Var:
+                found.append(node)
+    return found

@@ -428,8 +428,10 @@ def walk(block: Iterable[Statement]) -> Iterator[Statement]:
     while stack:
         statement = stack.pop()
         yield statement
-        for inner in reversed(statement.blocks):
-            stack += reversed(inner)
+        if isinstance(statement, Loop):
+            stack += statement.body[::-1]
+        elif isinstance(statement, If):
+            stack += (statement.then + statement.otherwise)[::-1]
 
 
 def loops_in(block: Block) -> list[Loop]:

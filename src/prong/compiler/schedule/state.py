@@ -243,7 +243,7 @@ class State:
         if fork not in self._dependences:
             dependences = classify(fork, self.editor.facts_at(fork))
             is_free = not dependences.blocker or dependences.in_order
-            if is_free and (blocker := blocker_of_running_ahead(fork, self.function.body, self.editor.buffers)):
+            if is_free and (blocker := blocker_of_running_ahead(fork, self.function.body, lambda: self.editor.buffers)):
                 dependences = replace(dependences, blocker=blocker, in_order=None)
             self._dependences[fork] = dependences
         return self._dependences[fork]

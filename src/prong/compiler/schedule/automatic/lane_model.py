@@ -5,8 +5,9 @@ registers wide hide the latency, until the registers run out.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from prong.compiler.analysis.cost import costly_nodes, flat_cost
 from prong.compiler.analysis.dependence import accesses_in
@@ -14,6 +15,7 @@ from prong.compiler.analysis.lanes import natural_lanes
 from prong.compiler.analysis.uniformity import Uniformity
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.ir import polynomial
+from prong.compiler.ir.kernels import is_driver
 from prong.compiler.ir.nodes import ArrayType, Node, operands_first, value_of, variables_in
 from prong.compiler.ir.ops import OPS
 from prong.compiler.ir.statements import (
@@ -32,6 +34,7 @@ from prong.compiler.ir.statements import (
 )
 from prong.compiler.ir.summation import PARTIALS, pairwise_sums
 from prong.compiler.ir.types import I64
+from prong.compiler.schedule.automatic.scheduler import Scheduler
 from prong.compiler.schedule.automatic.strides import axis_along, is_far, offset_of, size_of, stride_of
 from prong.target.description import CACHE_LINE
 
@@ -95,23 +98,23 @@ def _longest_chain(fork: Fork) -> float:
 
 
 class LaneModel:
-    def __init__(
-        self,
-        vector_bytes: int,
-        is_free: Callable[[Loop], bool],
-        has_ordered_sums: Callable[[Loop], bool],
-        may_vectorize: Callable[[Fork], bool],
-        may_transpose: bool = False,
-        size_budget: float = 1.0,
-    ) -> None:
-        self._vector_bytes, self.is_free, self._may_vectorize = vector_bytes, is_free, may_vectorize
-        self.has_ordered_sums = has_ordered_sums
-        self.may_transpose, self.registers = may_transpose, 32 if vector_bytes == 64 else 16
+    def __init__(self, s: Scheduler, may_transpose: bool = False, plans: dict[Loop, Plan] | None = None) -> None:
+        """`plans` are those of kernels that need no transposition. An edited kernel is a new loop, and has none."""
+        self._vector_bytes, self.is_free = s.state.target.vector_bytes, s.is_free
+        self.has_ordered_sums, self._may_vectorize = s.has_ordered_sums, partial(s.may_vectorize, in_order=True)
+        self.may_transpose, self.registers = may_transpose, 32 if self._vector_bytes == 64 else 16
         self.transpositions: dict[tuple[Fork, Node, Loop], Transposition | None] = {}
-        self._most_lane_accesses = max(_MOST_LANE_ACCESSES * size_budget**2, _MOST_LANE_ACCESSES / 16)
+        self._most_lane_accesses = max(_MOST_LANE_ACCESSES * s.size_budget**2, _MOST_LANE_ACCESSES / 16)
         self._latencies: dict[Loop, float] = {}
+        self._plans = {} if plans is None else plans
 
     def plan(self, loop: Loop, outer: tuple[Loop, ...] = ()) -> Plan:
+        plan = self._plans.get(loop) or self._cheapest(loop, outer)
+        if not (is_driver(loop) or any(plan.transpositions.values())):
+            self._plans[loop] = plan
+        return plan
+
+    def _cheapest(self, loop: Loop, outer: tuple[Loop, ...]) -> Plan:
         trips, seen = self.trips(loop, outer), set[Node]()
         own, inner, lanes, transpositions = _SIMPLE, 0.0, {}, {}
         for statement in _outside_loops(loop.body):

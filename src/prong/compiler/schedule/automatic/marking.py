@@ -1,7 +1,6 @@
 """Put the outermost free loop of each nest on threads, and the loops that the lane model picks on SIMD lanes."""
 
 from contextlib import suppress
-from functools import partial
 
 from prong.compiler.analysis.cost import flat_cost, is_surely_small
 from prong.compiler.analysis.dependence import array_name
@@ -27,7 +26,7 @@ def transpose(s: Scheduler, loop: Loop) -> None:
     reads = (statement for statement in walk(loop.body) if isinstance(statement, Read))
     if not loops_in(loop.body) or not any(len(read.index) > 1 for read in reads):
         return
-    plan = _lane_model(s, may_transpose=True).plan(loop)
+    plan = LaneModel(s, may_transpose=True, plans=s.lane_plans).plan(loop)
     for fork, wanted in plan.transpositions.items():
         tile = s.tile(handle(fork), _TRANSPOSED_TILE)[1] if any(own.before is None for own in wanted) else handle(fork)
         for own in wanted:
@@ -44,25 +43,14 @@ def cut_off_tails(s: Scheduler, loop: Loop) -> None:
         cut = fork_bufferize.Cut(fork, fork.body.index(inner[-1]) + 1)
         calls = [node for node in operands_first(used_in(cut.second.block)) if node.op in LIBRARY_MATHS]
         is_costly = any(depends_on(call, {*inner[-1].results}) for call in calls)
-        if is_costly and all(map(is_scalar, cut.crossing)) and fork not in _lane_model(s).plan(fork).lanes:
+        if is_costly and all(map(is_scalar, cut.crossing)) and fork not in LaneModel(s).plan(fork).lanes:
             with suppress(ScheduleError):
                 s.fission(handle(fork), after=handle(inner[-1]))
 
 
-def _lane_model(s: Scheduler, may_transpose: bool = False) -> LaneModel:
-    return LaneModel(
-        s.state.target.vector_bytes,
-        s.is_free,
-        s.has_ordered_sums,
-        partial(s.may_vectorize, in_order=True),
-        may_transpose,
-        s.size_budget,
-    )
-
-
 def thread_and_vectorize(s: Scheduler, loop: Loop) -> None:
     thread(s, loop)
-    for fork, lanes in _lane_model(s).plan(loop).lanes.items():
+    for fork, lanes in LaneModel(s, plans=s.lane_plans).plan(loop).lanes.items():
         s.vectorize(handle(fork), lanes, in_order=s.has_ordered_sums(fork))
 
 
@@ -85,6 +73,8 @@ def thread(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
         # A scalar loop at the bottom of a serial nest is entered too often to be worth asking each time.
         is_buried = serial_depth >= 2 and not inner and not loop.independent
         if not (has_better or is_buried or is_surely_small(loop, s.editor.facts_at(loop))):
+            for outer in s.editor.ancestors(loop):  # which can no longer go on lanes
+                s.lane_plans.pop(outer, None)
             return s.parallel(handle(loop), in_order=s.has_ordered_sums(loop))
     is_long = not isinstance(loop, Fork) or value_of(loop.dim.extent) is None
     for nested in inner:

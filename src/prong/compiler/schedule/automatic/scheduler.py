@@ -1,6 +1,7 @@
 """The steps, with the questions that choosing among them needs."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from prong.compiler.analysis.lanes import blocker_of_lanes
 from prong.compiler.builder.editor import name_of
@@ -22,6 +23,7 @@ class Scheduler(Schedule):
         # At most 1: how much of the usual growth of the code each nest may have, in a function of many.
         loops = sum(isinstance(statement, Loop) for statement in walk(state.function.body))
         self.size_budget = min(_MANY_LOOPS / max(loops, 1), 1.0)
+        self.lane_plans: dict[Loop, Any] = {}  # what the lane model has worked out
 
     @property
     def is_alone(self) -> bool:

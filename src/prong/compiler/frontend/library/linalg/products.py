@@ -163,12 +163,9 @@ def _for_blas(context: Context, array: Array, dtype: DType) -> _Matrix:
             if value_of(strides[unit]) == size and context.speculate(wide_enough):
                 return _Matrix(array, value, offset, strides, unit == -2, (spacing // size).max(1))
     # BLAS may round a transposed operand differently, and only some variants need this copy.
-    # After a reshape, only some can fold the strides too, but all know the steps.
-    units = (
-        [value_of(s) == array.dtype.itemsize for s in strides]
-        if array.base is None
-        else [s == (ONE,) for s in array.steps]
-    )
+    units = [value_of(stride) == array.dtype.itemsize for stride in strides]
+    if array.base is not None:  # after a reshape, only some variants can fold the strides
+        units = [step == (ONE,) for step in array.steps]
     is_transposed = units[-2] and not units[-1]
     swap = (*range(len(array.shape) - 2), len(array.shape) - 1, len(array.shape) - 2)
     rows = arrays.store(

@@ -68,8 +68,7 @@ def work_per_iteration(fork: Fork, facts: Facts) -> Node:
         return fold.product([outside(dim.extent) for dim in loop.dims], F64)
 
     def of_loop(loop: Loop) -> Node:
-        with facts.scope():
-            facts.enter(loop)
+        with facts.inside(loop):
             work = of_block(loop.body) + (arithmetic_cost(loop.yields, seen) + 1)
         return work / max(loop.dims[-1].lanes ** 0.5 if isinstance(loop, Fork) else 1, 1)
 

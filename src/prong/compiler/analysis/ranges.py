@@ -20,7 +20,7 @@ from prong.compiler.analysis.intervals import Bound, Interval, clipped, fits, st
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.nodes import FALSE, TRUE, Const, Node, order, value_of
 from prong.compiler.ir.polynomial import Polynomial
-from prong.compiler.ir.statements import Fork, Loop, While
+from prong.compiler.ir.statements import Block, Fork, If, Loop, Statement, While
 from prong.compiler.ir.types import BOOL, F64, I64
 
 Oracle = Callable[[Polynomial], bool]
@@ -129,6 +129,16 @@ class Facts:
         elif isinstance(loop, Fork):
             for dim in loop.dims:
                 self.assume_index(dim.index, dim.extent)
+
+    @contextmanager
+    def inside(self, owner: Statement, block: Block | None = None) -> Iterator[None]:
+        """A scope with what holds at the top of a loop's body, or of this side of a branch."""
+        with self.scope():
+            if isinstance(owner, If):
+                self.assume(owner.condition if block is owner.then else ~owner.condition)
+            elif isinstance(owner, Loop):
+                self.enter(owner)
+            yield
 
     def exact(self, node: Node) -> Polynomial:
         """A polynomial that equals the i64 `node` as a mathematical integer."""

@@ -98,8 +98,7 @@ def ordered_reduction(fork: Fork, carry: Carry) -> str | None:
 
 def may_overflow_in_part(fork: Fork, carry: Carry, facts: Facts) -> bool:
     """Whether a run of a sum's terms could pass 64 bits where no running total does. Small ones would take ages."""
-    with facts.scope():
-        facts.enter(fork)
+    with facts.inside(fork):
         ends = [sign * end for term, sign in _flow_through(fork, carry).terms_checked for end in facts.interval(term)]
     return min(ends, default=0) < -_MODEST_TERM and max(ends) > _MODEST_TERM
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import EARLIER, array_name
 from prong.compiler.analysis.effects import ERRORS_IN_ORDER, shows_its_order
 from prong.compiler.builder.rewriter import Rewriter
@@ -95,7 +94,7 @@ def fuse(state: State, a: LoopHandle, b: LoopHandle) -> LoopHandle:
         state.refuse("the loops do not follow one another in one block", second)
     first, second = sorted((first, second), key=block.index)
     between = block[block.index(first) + 1 : block.index(second)]
-    group = Group(first, Buffers(state.function.body), state.editor.facts_at(first))
+    group = Group(first, state.editor.buffers, state.editor.facts_at(first))
     if blocker := group.blocker(first, ()):
         state.refuse(blocker, first)
     group.add(first)

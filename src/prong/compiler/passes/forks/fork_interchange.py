@@ -63,8 +63,7 @@ def _widest(outer: Fork, inner: Fork, facts: Facts) -> Node | None:
     if not depends_on(inner.dim.extent, inside):
         return inner.dim.extent
     is_safe = facts.is_moderate(facts.exact(outer.dim.extent))
-    with facts.scope():
-        facts.enter(outer)
+    with facts.inside(outer):
         most = facts.bound(facts.exact(inner.dim.extent), True, lambda atom: not depends_on(atom, inside))
     return most.node() if most and is_safe and facts.is_moderate(most) else None
 

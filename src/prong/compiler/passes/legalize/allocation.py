@@ -187,8 +187,7 @@ class _Survey:
                 self.calls_that_allocate.append((statement, loops))
             elif isinstance(statement, If):
                 for condition, arm, _ in statement.arms:
-                    with self._facts.scope():
-                        self._facts.assume(condition)
+                    with self._facts.inside(statement, arm):
                         self._block(arm, loops, runs & condition if _is_computable(condition) else runs)
             elif isinstance(statement, Loop):
                 self._loop(statement, loops, runs)
@@ -197,14 +196,11 @@ class _Survey:
     def _loop(self, loop: Loop, outer: tuple[Loop, ...], runs: Node) -> None:
         if is_on_gpu(loop) and not any(map(is_on_gpu, outer)):
             self._iterations = self._product(1, [loop.dim.extent], TRUE)
-        with self._facts.scope():
-            self._facts.enter(loop)
+        with self._facts.inside(loop):
             self._block(loop.body, (*outer, loop), runs)
         self._ends[loop] = self._clock
         for carry in loop.carries:
-            if is_collection(carry.param) and self.buffers.identity(carry.next) is not self.buffers.identity(
-                carry.param
-            ):
+            if is_collection(carry.param) and not self.buffers.keeps_its_buffer(carry):
                 self.exchanged.add((loop, self.buffers.family(carry.param)))
 
     def _note(self, values: Sequence[Node], loops: tuple[Loop, ...]) -> None:

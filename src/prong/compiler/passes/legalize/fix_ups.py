@@ -14,7 +14,7 @@ from prong.compiler.analysis.cost import grain_of
 from prong.compiler.analysis.lanes import blocker_of_lanes
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.statements import PARALLEL, SEQUENTIAL, Block, Fork, If, Loop, is_on_gpu
+from prong.compiler.ir.statements import PARALLEL, SEQUENTIAL, Block, Fork, is_on_gpu
 
 
 def fix_up(function: Function) -> int:
@@ -24,17 +24,13 @@ def fix_up(function: Function) -> int:
 def _fix_block(block: Block, facts: Facts, on_threads: bool) -> int:
     count = 0
     for statement in block:
-        if isinstance(statement, If):
-            for condition, arm, _ in statement.arms:
-                with facts.scope():
-                    facts.assume(condition)
-                    count += _fix_block(arm, facts, on_threads)
-        elif isinstance(statement, Loop):
-            count += isinstance(statement, Fork) and _fix_fork(statement, facts, on_threads)
-            with facts.scope():
-                facts.enter(statement)
-                is_shared = is_on_gpu(statement) or (isinstance(statement, Fork) and statement.dim.parallel)
-                count += _fix_block(statement.body, facts, on_threads or is_shared)
+        is_shared = on_threads
+        if isinstance(statement, Fork):
+            count += _fix_fork(statement, facts, on_threads)
+            is_shared |= is_on_gpu(statement) or statement.dim.parallel
+        for inner in statement.blocks:
+            with facts.inside(statement, inner):
+                count += _fix_block(inner, facts, is_shared)
     return count
 
 

@@ -62,18 +62,12 @@ class _Mover:
         """Inner loops first, so that a read rises one loop at a time."""
         rebuilt: Block = []
         for statement in block:
-            if isinstance(statement, If):
-                for condition, arm, _ in statement.arms:
-                    with self.facts.scope():
-                        self.facts.assume(condition)
-                        self.block(arm, in_kernel)
-            elif isinstance(statement, Loop):
-                with self.facts.scope():
-                    self.facts.enter(statement)
-                    self.block(statement.body, in_kernel or is_on_gpu(statement))
-                # Outside a kernel, the host would have to wait for the element.
-                if in_kernel or not is_on_gpu(statement):
-                    rebuilt += self._take(statement.body, {*statement.params})
+            for inner in statement.blocks:
+                with self.facts.inside(statement, inner):
+                    self.block(inner, in_kernel or is_on_gpu(statement))
+            # Outside a kernel, the host would have to wait for the element.
+            if isinstance(statement, Loop) and (in_kernel or not is_on_gpu(statement)):
+                rebuilt += self._take(statement.body, {*statement.params})
             elif isinstance(statement, Check):
                 self.facts.assume(statement.condition)
             rebuilt.append(statement)
@@ -85,9 +79,8 @@ class _Mover:
             return False
         if not isinstance(statement, If) or isinstance(statement, Cooperate):
             return isinstance(statement, Read) and is_in_range(statement, self.facts, self.buffers)
-        for condition, arm, yields in statement.arms:
-            with self.facts.scope():
-                self.facts.assume(condition)
+        for _, arm, yields in statement.arms:
+            with self.facts.inside(statement, arm):
                 if not all(isinstance(s, Read) and self._only_reads(s) for s in arm) or not all(map(is_scalar, yields)):
                     return False
         return True

@@ -98,7 +98,7 @@ def _longest_chain(fork: Fork) -> float:
 
 
 class LaneModel:
-    def __init__(self, s: Scheduler, may_transpose: bool = False, plans: dict[Loop, Plan] | None = None) -> None:
+    def __init__(self, s: Scheduler, may_transpose: bool = False, plans: dict[Statement, Plan] | None = None) -> None:
         """`plans` are those of kernels that need no transposition. An edited kernel is a new loop, and has none."""
         self._vector_bytes, self.is_free = s.state.target.vector_bytes, s.is_free
         self.has_ordered_sums, self._may_vectorize = s.has_ordered_sums, partial(s.may_vectorize, in_order=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from prong.compiler.analysis.lanes import blocker_of_lanes
 from prong.compiler.builder.editor import name_of
-from prong.compiler.ir.statements import Block, Fork, Loop, is_marked, is_scalar, loops_in, walk
+from prong.compiler.ir.statements import Block, Fork, Loop, Statement, is_marked, is_scalar, loops_in, walk
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
 from prong.compiler.schedule.state import LoopHandle, State
@@ -23,7 +23,7 @@ class Scheduler(Schedule):
         # At most 1: how much of the usual growth of the code each nest may have, in a function of many.
         loops = sum(isinstance(statement, Loop) for statement in walk(state.function.body))
         self.size_budget = min(_MANY_LOOPS / max(loops, 1), 1.0)
-        self.lane_plans: dict[Loop, Any] = {}  # what the lane model has worked out
+        self.lane_plans: dict[Statement, Any] = {}  # what the lane model has worked out
 
     @property
     def is_alone(self) -> bool:

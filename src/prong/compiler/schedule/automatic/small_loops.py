@@ -26,8 +26,7 @@ def _unrolled_cost(loop: Loop, facts: Facts) -> float:
     low, high = facts.interval(loop.dim.extent)
     if high > _TINY_EXTENT:
         return float("inf")
-    with facts.scope():
-        facts.enter(loop)
+    with facts.inside(loop):
         inner = sum(_unrolled_cost(nested, facts) - flat_cost([nested]) for nested in loops_in(loop.body))
     return (max(low, 0) + high) / 2 * (flat_cost(loop.body, loop.yields) + inner)
 

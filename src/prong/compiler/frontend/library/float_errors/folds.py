@@ -12,6 +12,7 @@ import numpy as np
 
 from prong.compiler.frontend.library.float_errors.flags import Flags, is_tiny, lowest_bit, of_cast, of_ufunc
 from prong.compiler.frontend.library.float_errors.handling import can_signal, gathered, that_matter
+from prong.compiler.frontend.library.scalars.complex_arithmetic import has_nan
 from prong.compiler.frontend.library.scalars.real_arithmetic import is_finite, is_nan
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.casts import cast_parts, is_nonzero
@@ -60,7 +61,7 @@ def of_reduction(
             by_axis = dict(zip((*kept, *axes), (*outer, *inner), strict=True))
             index = tuple(by_axis[axis] for axis in sorted(by_axis))
             element, total = source.element(index), tuple(carried[len(Flags()) :])
-            x, is_skipped = cast_parts(element, dtype), any_of(map(is_nan, element)) if skips_nan else FALSE
+            x, is_skipped = cast_parts(element, dtype), has_nan(element) if skips_nan else FALSE
             counts = all_of(mask.element(index) if mask else ()) & ~is_skipped
             is_first = FALSE if start else all_of(at.eq(0) for at in inner)
             new = tuple(select(is_first, *pair) for pair in zip(x, combine(total, x), strict=True))
@@ -149,7 +150,7 @@ def of_product(
             return Flags(
                 over=any_of(map(_is_not_finite, parts)) & is_finite(origin),
                 under=loses_bits & all_of(map(is_tiny, parts)) & (origin >= 1),
-                invalid=any_of(map(is_nan, parts)) & ~is_nan(origin),
+                invalid=has_nan(parts) & ~is_nan(origin),
             )
 
         return StaticTuple(tuple(map(boolean, gathered(context, result.shape, of_element))))
@@ -166,7 +167,7 @@ def _classified(factor: Elementwise) -> Elementwise:
     def element(index: Index) -> Parts:
         parts, one = factor.element(index), const(1, part_type(np.dtype(float)))
         size = select(all_of(map(is_finite, parts)), select(is_nonzero(parts), one, one * _NEGLIGIBLE), one * math.inf)
-        return (select(any_of(map(is_nan, parts)), one * math.nan, size),)
+        return (select(has_nan(parts), one * math.nan, size),)
 
     return replace(factor, dtype=np.dtype(float), element=element)
 

@@ -1,6 +1,7 @@
 """`sum`, `max`, `any`, `argmax`, `mean` and their kin, each as a `Reduction`."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,10 +16,10 @@ from prong.compiler.frontend.library.reductions.reduction_loops import (
     Reduction,
     deliver,
     identity_of,
-    is_nan,
     leaves_none_out,
     order_for,
 )
+from prong.compiler.frontend.library.scalars.complex_arithmetic import has_nan, on_parts
 from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.model import (
@@ -58,7 +59,7 @@ def _reduce(
     """Without `initial`, an extreme needs an element; if it has only NaNs, it is NaN."""
     context, name = reduction.context, ufunc.__name__
     if initial is not None and not is_none(initial):
-        first, combine = as_element(context, initial, dtype), reduction.combiner(ufunc, dtype)
+        first, combine = as_element(context, initial, dtype), partial(on_parts, ufunc)
 
         def from_initial(at: Index) -> Parts:
             if order_for(ufunc, dtype) is Order.WRITTEN:
@@ -66,12 +67,12 @@ def _reduce(
             total, count = reduction.with_count(ufunc, dtype, at)
             if not (reduction.skips_nan and ufunc in EXTREMES):
                 return combine(first, total)
-            is_skipped = is_nan(first) & (count > 0)
+            is_skipped = has_nan(first) & (count > 0)
             return tuple(fold.select(is_skipped, *pair) for pair in zip(total, combine(first, total), strict=True))
 
         return reduction.result(dtype, from_initial, out)
     if initial is None and ufunc not in EXTREMES:
-        return reduction.result(dtype, lambda at: reduction.with_ufunc(ufunc, dtype, at), out)
+        return reduction.result(dtype, lambda at: reduction.with_count(ufunc, dtype, at)[0], out)
     if not leaves_none_out(where):
         context.fail(ValueError, f"reduction operation '{name}' has no identity, so `where` needs `initial`")
     empty = f"zero-size array to reduction operation {name} which has no identity"
@@ -161,7 +162,7 @@ def _search(reduction: Reduction, ufunc: np.ufunc, at: Index) -> Parts:
 
     def candidate(x: Parts, inner: Index) -> Parts:
         position = flat_position(inner, reduction.extents).cast(nowhere.scalar)
-        return (*cast_parts(x, dtype), position, fold.select(is_nan(x), position, nowhere))
+        return (*cast_parts(x, dtype), position, fold.select(has_nan(x), position, nowhere))
 
     def better(old: Parts, new: Parts) -> Parts:
         improves = old[0] < new[0] if ufunc is np.maximum else new[0] < old[0]
@@ -175,10 +176,10 @@ def _search(reduction: Reduction, ufunc: np.ufunc, at: Index) -> Parts:
 
 def _search_complex(reduction: Reduction, ufunc: np.ufunc, at: Index) -> Parts:
     """No single comparison orders them, so one pass finds the extreme and another its position."""
-    extreme, nowhere = reduction.with_ufunc(ufunc, reduction.source.dtype, at), identity("min", I64)
+    extreme, nowhere = reduction.with_count(ufunc, reduction.source.dtype, at)[0], identity("min", I64)
 
     def candidate(x: Parts, inner: Index) -> Parts:
-        is_extreme = fold.all_of(part.eq(best) for part, best in zip(x, extreme, strict=True)) | is_nan(x)
+        is_extreme = fold.all_of(part.eq(best) for part, best in zip(x, extreme, strict=True)) | has_nan(x)
         return (fold.select(is_extreme, flat_position(inner, reduction.extents), nowhere),)
 
     return reduction.fold(at, (nowhere,), lambda a, b: (a[0].min(b[0]),), candidate)

@@ -7,13 +7,14 @@ the identity.
 from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum, auto
+from functools import partial
 
 import numpy as np
 
 from prong.compiler.frontend.library.common.arguments import as_array, as_axes, check_cast
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.reductions import scans
-from prong.compiler.frontend.library.scalars import complex_arithmetic, real_arithmetic
+from prong.compiler.frontend.library.scalars.complex_arithmetic import has_nan, on_parts
 from prong.compiler.frontend.values import arrays, layouts, masks
 from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.context import Context
@@ -93,10 +94,6 @@ def fold_over(
     return tuple(builder.branch(is_long, lambda: by_axes(()), in_turn))
 
 
-def is_nan(x: Parts) -> Node:
-    return fold.any_of(map(real_arithmetic.is_nan, x))
-
-
 class Reduction:
     def __init__(self, context: Context, a: Value, axis: Value, keepdims: Value, label: str) -> None:
         self.context, self.given, self.label = context, a, label
@@ -117,6 +114,11 @@ class Reduction:
     def extents(self) -> Index:
         return tuple(self.source.shape[k] for k in self.axes)
 
+    def position(self, outer: Index, inner: Index) -> Index:
+        """In the source, from an index of the result and one of the reduced axes."""
+        by_axis = dict(zip((*self.kept, *self.axes), (*outer, *inner), strict=True))
+        return tuple(by_axis[axis] for axis in sorted(by_axis))
+
     def restrict(self, where: Value) -> None:
         """Leave elements out. A selection by a mask is read where its elements came from, so it need not be packed."""
         context = self.context
@@ -131,7 +133,7 @@ class Reduction:
             self.axes, self.selected = list(range(len(self.source.shape))), spread.mask.count
             self.filters.append(lambda at, _: spread.mask.flags.element(at)[0])
         if self.skips_nan:
-            self.filters.append(lambda _, x: ~is_nan(x))
+            self.filters.append(lambda _, x: ~has_nan(x))
 
     def fold(
         self,
@@ -145,8 +147,7 @@ class Reduction:
         """`start` is the identity. In the written order, `first` may stand before the elements instead."""
 
         def at(inner: Index) -> Parts:
-            by_axis = {**dict(zip(self.kept, outer, strict=True)), **dict(zip(self.axes, inner, strict=True))}
-            index = tuple(by_axis[k] for k in sorted(by_axis))
+            index = self.position(outer, inner)
             x = self.source.element(index)
             takes_part = fold.all_of(accepts(index, x) for accepts in self.filters)
             return tuple(fold.select(takes_part, *pair) for pair in zip(element(x, inner), start, strict=True))
@@ -154,19 +155,9 @@ class Reduction:
         names = [f"{self.context.name}.{self.label}[{axis}]" for axis in self.axes]
         return fold_over(self.context, self.extents, names, first or start, combine, at, order)
 
-    def combiner(self, ufunc: np.ufunc, dtype: DType) -> Combine:
-        if dtype.kind != "c":
-            return lambda a, b: (real_arithmetic.KERNELS[ufunc](a[0], b[0]),)
-        if ufunc not in complex_arithmetic.KERNELS:
-            self.context.refuse(f"`{self.label}` is not supported for complex numbers")
-        return complex_arithmetic.KERNELS[ufunc]
-
-    def with_ufunc(self, ufunc: np.ufunc, dtype: DType, outer: Index) -> Parts:
-        return self.with_count(ufunc, dtype, outer)[0]
-
     def with_count(self, ufunc: np.ufunc, dtype: DType, outer: Index, first: Parts = ()) -> tuple[Parts, Node]:
         """The reduction, and how many elements took part, from one pass. `first` is for the written order alone."""
-        order, start, combine = order_for(ufunc, dtype), identity_of(ufunc, dtype), self.combiner(ufunc, dtype)
+        order, start, combine = order_for(ufunc, dtype), identity_of(ufunc, dtype), partial(on_parts, ufunc)
         sign = _SIGNS.get(ufunc) if dtype.kind == "f" else None
         helpers: dict[str, Callable[[Parts], Node]] = {"add": lambda _: ONE} if self.filters else {}
         helpers |= {sign: lambda x: fold.apply("reinterpret", x[0])} if sign else {}

@@ -128,18 +128,14 @@ def _fold_in_order(
     context, extents = reduction.context, reduction.extents
     combine, skipped = kernel_for(context, ufunc, [dtype] * 2), int(start is None and len(extents) == 1)
 
-    def position(inner: Index) -> Index:
-        by_axis = dict(zip((*reduction.kept, *reduction.axes), (*outer, *inner), strict=True))
-        return tuple(by_axis[axis] for axis in sorted(by_axis))
-
     def step(inner: Index, total: list[Node]) -> Parts:
-        at = position(tuple(k + skipped for k in inner))
+        at = reduction.position(outer, tuple(k + skipped for k in inner))
         x = cast_parts(reduction.source.element(at), dtype)
         if mask is None:
             return combine(tuple(total), x)
         return tuple(context.builder.branch(mask.element(at)[0], lambda: combine(tuple(total), x), lambda: total))
 
-    first = start or cast_parts(reduction.source.element(position((ZERO,) * len(extents))), dtype)
+    first = start or cast_parts(reduction.source.element(reduction.position(outer, (ZERO,) * len(extents))), dtype)
     if not extents and start is None:
         return first
     names = [f"{context.name}.{reduction.label}[{axis}]" for axis in reduction.axes]

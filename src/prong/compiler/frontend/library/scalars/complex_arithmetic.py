@@ -16,7 +16,7 @@ from prong.compiler.frontend.library.scalars.complex_functions import is_zero, p
 from prong.compiler.frontend.library.scalars.real_arithmetic import is_finite, is_infinite, is_nan
 from prong.compiler.frontend.values.casts import is_nonzero
 from prong.compiler.frontend.values.model import Parts
-from prong.compiler.ir.fold import apply, select
+from prong.compiler.ir.fold import any_of, apply, select
 from prong.compiler.ir.nodes import Node, const
 from prong.compiler.ir.types import I32
 
@@ -105,8 +105,9 @@ def _sign(z: Parts) -> Parts:
     return pick(is_on_an_axis, on_an_axis, (z[0] / modulus, z[1] / modulus))
 
 
-def _is_nan(z: Parts) -> Node:
-    return is_nan(z[0]) | is_nan(z[1])
+def has_nan(z: Parts) -> Node:
+    """For an element that is real or complex."""
+    return any_of(map(is_nan, z))
 
 
 def _precedes(op: str, z: Parts, w: Parts) -> Node:
@@ -120,8 +121,8 @@ def clip(z: Parts, low: Parts, high: Parts) -> Parts:
     def is_below(a: Parts, b: Parts) -> Node:
         return (a[0] < b[0]) | a[0].eq(b[0]) & (a[1] < b[1])
 
-    raised = pick(_is_nan(z) | is_below(low, z), z, low)
-    return pick(_is_nan(raised) | is_below(raised, high), raised, high)
+    raised = pick(has_nan(z) | is_below(low, z), z, low)
+    return pick(has_nan(raised) | is_below(raised, high), raised, high)
 
 
 def _on_truths(ufunc: np.ufunc) -> Callable[..., Parts]:
@@ -152,12 +153,12 @@ KERNELS: dict[np.ufunc, Callable[..., Parts]] = {
     np.less_equal: lambda z, w: (_precedes("le", z, w),),
     np.greater: lambda z, w: (_precedes("lt", w, z),),
     np.greater_equal: lambda z, w: (_precedes("le", w, z),),
-    np.maximum: lambda z, w: pick(_is_nan(z) | _precedes("le", w, z), z, w),
-    np.minimum: lambda z, w: pick(_is_nan(z) | _precedes("le", z, w), z, w),
-    np.fmax: lambda z, w: pick(_is_nan(w) | _precedes("le", w, z), z, w),
-    np.fmin: lambda z, w: pick(_is_nan(w) | _precedes("le", z, w), z, w),
+    np.maximum: lambda z, w: pick(has_nan(z) | _precedes("le", w, z), z, w),
+    np.minimum: lambda z, w: pick(has_nan(z) | _precedes("le", z, w), z, w),
+    np.fmax: lambda z, w: pick(has_nan(w) | _precedes("le", w, z), z, w),
+    np.fmin: lambda z, w: pick(has_nan(w) | _precedes("le", z, w), z, w),
     **{ufunc: _on_truths(ufunc) for ufunc in (np.logical_and, np.logical_or, np.logical_xor, np.logical_not)},
-    np.isnan: lambda z: (_is_nan(z),),
+    np.isnan: lambda z: (has_nan(z),),
     np.isinf: lambda z: (is_infinite(z[0]) | is_infinite(z[1]),),
     np.isfinite: lambda z: (is_finite(z[0]) & is_finite(z[1]),),
     np.exp2: lambda z: functions.exp(tuple(part * math.log(2) for part in z)),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from prong.compiler.frontend.library.common.arguments import as_axis, as_stored_array
+from prong.compiler.frontend.library.common.installed_numpy import installed
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item
 from prong.compiler.frontend.library.indexing.shapes import moveaxis, sliced
@@ -33,7 +34,7 @@ _ZERO = integer(0)
 _OPEN_ENDED = "If the number of pieces is not a constant, they can be looped over, indexed and unpacked."
 
 
-@primitive(*([np.unstack] if hasattr(np, "unstack") else []), note="The number of pieces is a constant.")
+@primitive(*installed("unstack"), note="The number of pieces is a constant.")
 def unstack(context: Context, x: Value, /, *, axis: Value = _ZERO) -> Value:
     return StaticTuple(unpack(context, moveaxis(context, x, axis, _ZERO)))
 

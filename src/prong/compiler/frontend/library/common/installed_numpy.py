@@ -16,6 +16,13 @@ def _raises(example: Callable[[], object]) -> bool:
     return False
 
 
+def installed(names: str) -> list[object]:
+    """Those of these functions and methods that the installed NumPy has."""
+    owners = {"": (np, np.ndarray), "linalg": (np.linalg,)}
+    paths = (name.rpartition(".") for name in names.split())
+    return [getattr(owner, name) for prefix, _, name in paths for owner in owners[prefix] if hasattr(owner, name)]
+
+
 _BYTES: Any = np.zeros(1, np.uint8)
 _ROUNDED = np.full(8, (1 + 2.0**-30) * (1 + 1j))  # the square of each part is not exact
 
@@ -33,6 +40,7 @@ UNIQUE_ON_AN_AXIS_JOINS_NANS = len(np.unique([np.nan, np.nan], axis=0)) == 1
 UNIQUE_INVERSE_KEEPS_RANK = np.unique([[0]], return_inverse=True, axis=0)[1].ndim == 2
 COUNT_IS_A_PYTHON_INT = not isinstance(np.count_nonzero(_BYTES), np.generic)
 NONZERO_NEEDS_AN_AXIS = _raises(lambda: np.nonzero(np.array(1)))
+CROSS_TAKES_PLANE_VECTORS = not _raises(lambda: np.cross((1, 0), (0, 1)))
 FUSES_COMPLEX_PRODUCTS = bool((_ROUNDED * _ROUNDED).real[0])  # as the processor allows
 with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
     COV_TRANSPOSES_ONE_ROW = np.cov([[0.0, 1.0]], rowvar=False).ndim == 2

@@ -1,8 +1,6 @@
 """Products of vectors and tensors, other than `@` and `einsum`."""
 
-import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
@@ -19,6 +17,7 @@ from prong.compiler.frontend.library.common.arguments import (
     integers_of,
     supported,
 )
+from prong.compiler.frontend.library.common.installed_numpy import CROSS_TAKES_PLANE_VECTORS, installed
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing import reshaping
 from prong.compiler.frontend.library.indexing.laying_out import as_gufunc_result
@@ -157,19 +156,16 @@ def vecdot(context: Context, x1: Value, x2: Value, /, *, axis: Value = _LAST) ->
     return _returned(context, contract(context, [left, right], output, dtype, layout))
 
 
+@composite(*installed("matvec"))  # from NumPy 2.2
 def matvec(x1: Any, x2: Any, /) -> Any:
     if np.ndim(x1) < 2 or np.ndim(x2) < 1 or np.shape(x1)[-1] != np.shape(x2)[-1]:
         raise ValueError("the matrix and the vector do not match")
     return as_gufunc_result(np.einsum("...ij,...j->...i", x1, x2), 1, (x1, 2), (x2, 1))
 
 
+@composite(*installed("vecmat"))  # from NumPy 2.2
 def vecmat(x1: Any, x2: Any, /) -> Any:
     return matvec(np.asarray(x2).mT, np.asarray(x1).conj())
-
-
-for _function in (matvec, vecmat):
-    if hasattr(np, _function.__name__):  # from NumPy 2.2
-        composite(getattr(np, _function.__name__))(_function)
 
 
 @primitive(np.kron)
@@ -235,19 +231,11 @@ def _vectors(context: Context, value: Value, axis: Value) -> Array:
     return array.transposed(sorted(range(len(array.shape)), key=lambda k: k != first))
 
 
-def _allows_plane_vectors() -> bool:
-    """Newer NumPy does not."""
-    with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-        np.cross((1, 0), (0, 1))
-        return True
-    return False
-
-
 def _components(context: Context, vectors: Array) -> list[Array]:
     length = vectors.shape[0]
     is_solid = context.require_static(length.eq(3))
     if not is_solid:
-        allowed = length.eq(2) if _allows_plane_vectors() else FALSE
+        allowed = length.eq(2) if CROSS_TAKES_PLANE_VECTORS else FALSE
         context.require(allowed, ValueError, "incompatible dimensions for cross product")
     return [vectors.row(const(k)) for k in range(2 + is_solid)]
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from prong.compiler.frontend.library.common.arguments import as_dtype
+from prong.compiler.frontend.library.common.installed_numpy import installed
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.indexing.masking import flat_position
 from prong.compiler.frontend.library.indexing.reshaping import flattened, is_c_contiguous, reversed_axes
@@ -89,12 +90,8 @@ def _reduce(
     return reduction.result(dtype, element, out)
 
 
-def _targets(*names: str) -> list[object]:
-    return [getattr(owner, name) for name in names for owner in (np, np.ndarray) if hasattr(owner, name)]
-
-
 def _register_arithmetic(ufunc: np.ufunc, name: str) -> None:
-    @primitive(*_targets(name), takes_elementwise=True)
+    @primitive(*installed(name), takes_elementwise=True)
     def reduce(
         context: Context,
         a: Value,
@@ -118,8 +115,8 @@ def _register_arithmetic(ufunc: np.ufunc, name: str) -> None:
         return _reduce(reduction, ufunc, _working_dtype(context, own, dtype, out, widened(own)), out, initial, where)
 
 
-def _register_extreme(ufunc: np.ufunc, *names: str) -> None:
-    @primitive(*_targets(*names), takes_elementwise=True)
+def _register_extreme(ufunc: np.ufunc, names: str) -> None:
+    @primitive(*installed(names), takes_elementwise=True)
     def reduce(
         context: Context,
         a: Value,
@@ -129,14 +126,14 @@ def _register_extreme(ufunc: np.ufunc, *names: str) -> None:
         initial: Value | None = None,
         where: Value = _TRUE,
     ) -> Value:
-        reduction = Reduction(context, a, axis, keepdims, names[0])
+        reduction = Reduction(context, a, axis, keepdims, names.split()[0])
         reduction.restrict(where)
         own = reduction.source.dtype
         return _reduce(reduction, ufunc, _working_dtype(context, own, NONE, out, own), out, initial, where)
 
 
 def _register_logical(ufunc: np.ufunc, name: str) -> None:
-    @primitive(*_targets(name), takes_elementwise=True)
+    @primitive(*installed(name), takes_elementwise=True)
     def reduce(
         context: Context,
         a: Value,
@@ -186,7 +183,7 @@ def _search_complex(reduction: Reduction, ufunc: np.ufunc, at: Index) -> Parts:
 
 
 def _register_position(ufunc: np.ufunc, name: str) -> None:
-    @primitive(*_targets(name))
+    @primitive(*installed(name))
     def position(
         context: Context, a: Value, axis: Value = NONE, out: Value = NONE, *, keepdims: Value = _FALSE
     ) -> Value:
@@ -206,7 +203,7 @@ def _register_position(ufunc: np.ufunc, name: str) -> None:
 
 
 def _register_mean(name: str) -> None:
-    @primitive(*_targets(name), takes_elementwise=True)
+    @primitive(*installed(name), takes_elementwise=True)
     def mean(
         context: Context,
         a: Value,
@@ -237,8 +234,8 @@ for _prefix in ("", "nan"):
     _register_arithmetic(np.add, f"{_prefix}sum")
     _register_arithmetic(np.multiply, f"{_prefix}prod")
     _register_mean(f"{_prefix}mean")
-_register_extreme(np.maximum, "max", "amax")
-_register_extreme(np.minimum, "min", "amin")
+_register_extreme(np.maximum, "max amax")
+_register_extreme(np.minimum, "min amin")
 _register_extreme(np.maximum, "nanmax")
 _register_extreme(np.minimum, "nanmin")
 _register_logical(np.logical_or, "any")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from prong.compiler.frontend.library.common.installed_numpy import installed
 from prong.compiler.frontend.library.common.registry import composite
 from prong.compiler.frontend.library.indexing.composing import along, axes_of, laid_along, refuse, usually
 
@@ -27,6 +28,7 @@ _register_running(np.multiply, np.cumprod, np.ndarray.cumprod, np.nancumprod, 1)
 
 
 def _register_standard_running(name: str, ufunc: Any) -> None:
+    @composite(*installed(name))  # from NumPy 2.1
     def running(
         x: Any, /, *, axis: Any = None, dtype: Any = None, out: Any = None, include_initial: Any = False
     ) -> Any:
@@ -41,9 +43,6 @@ def _register_standard_running(name: str, ufunc: Any) -> None:
         totals = ufunc.accumulate(a, own, dtype)
         initial = np.full_like(totals, int(ufunc is np.multiply), shape=(*a.shape[:own], 1, *a.shape[own + 1 :]))
         return np.concatenate((initial, totals), own)
-
-    if hasattr(np, name):  # from NumPy 2.1
-        composite(getattr(np, name))(running)
 
 
 _register_standard_running("cumulative_sum", np.add)

@@ -12,7 +12,7 @@ import numpy as np
 
 from prong.compiler.frontend.library.common import registry
 from prong.compiler.frontend.library.common.arguments import as_array, as_axes, as_mask, items_of
-from prong.compiler.frontend.library.common.installed_numpy import WHERE_WRAPS_INTS
+from prong.compiler.frontend.library.common.installed_numpy import WHERE_WRAPS_INTS, installed
 from prong.compiler.frontend.library.float_errors import folds
 from prong.compiler.frontend.library.float_errors.flags import Flags, cast_may_signal
 from prong.compiler.frontend.library.float_errors.handling import assigning, of_conversion, signal
@@ -31,16 +31,9 @@ Observer = Callable[[Context, Arguments, Run], Value]
 _OBSERVERS: dict[object, Observer] = {}
 
 
-def _named(names: str) -> list[object]:
-    """Those of these functions and methods that the installed NumPy has."""
-    owners = {"": (np, np.ndarray), "linalg": (np.linalg,)}
-    paths = (name.rpartition(".") for name in names.split())
-    return [getattr(owner, name) for prefix, _, name in paths for owner in owners[prefix] if hasattr(owner, name)]
-
-
 # NumPy's versions never look at the flags, or set an error state of their own.
 _SILENT = frozenset(
-    _named(
+    installed(
         "einsum vdot convolve correlate polymul interp bincount digitize searchsorted array_equal "
         "arange nan_to_num isin sort argsort lexsort partition argpartition unique unravel_index ravel_multi_index "
         "linalg.solve linalg.inv linalg.cholesky linalg.eig linalg.eigvals linalg.eigh linalg.eigvalsh linalg.qr "
@@ -74,7 +67,7 @@ def observed(context: Context, target: object, invoke: Invoke, positional: Seque
 
 def _observer(names: str, *others: object) -> Callable[[Observer], Observer]:
     def register(observer: Observer) -> Observer:
-        _OBSERVERS.update(dict.fromkeys([*_named(names), *others], observer))
+        _OBSERVERS.update(dict.fromkeys([*installed(names), *others], observer))
         return observer
 
     return register

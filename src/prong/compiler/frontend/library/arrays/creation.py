@@ -22,6 +22,7 @@ from prong.compiler.frontend.library.common.positions import range_length
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.indexing.reshaping import is_c_contiguous, reversed_axes
 from prong.compiler.frontend.library.indexing.shapes import with_rank
+from prong.compiler.frontend.library.python.python_numbers import is_exact_in_float
 from prong.compiler.frontend.library.ufuncs.ufunc_calls import fill_where
 from prong.compiler.frontend.values import arrays, layouts
 from prong.compiler.frontend.values.casts import cast_parts
@@ -55,7 +56,6 @@ _C, _K = Static("C"), Static("K")
 _UNSAFE, _SAME_KIND = Static("unsafe"), Static("same_kind")
 _TRUE, _ZERO = boolean(True), integer(0)
 _DOUBLE = F64.dtype
-_EXACT_IN_FLOAT = 2**53
 
 
 def checked_shape(context: Context, shape: Index, dtype: DType) -> Index:
@@ -253,7 +253,7 @@ def _integer_progression(context: Context, start: Value, stop: Value, step: Valu
     context.require(stride.ne(0), ZeroDivisionError, "division by zero")
     span = as_index(context, context.call(Static(operator.sub), [stop, start], {}))
     length = range_length(context, first, first + span, stride)
-    is_exact = (span >= -_EXACT_IN_FLOAT) & (span <= _EXACT_IN_FLOAT)
+    is_exact = is_exact_in_float(span)
     if value_of(stride) in (1, -1) or context.speculate(is_exact):
         return first, stride, length
     quotient = as_float(context, context.call(Static(operator.truediv), [integer(span), step], {}))

@@ -5,36 +5,28 @@ from typing import Any
 import numpy as np
 
 from prong.compiler.frontend.library.arrays.creation import checked_shape
-from prong.compiler.frontend.library.common.arguments import as_dtype, as_indices, as_stored_array, items_of
+from prong.compiler.frontend.library.common.arguments import (
+    as_dtype,
+    as_indices,
+    as_stored_array,
+    integer_tuple,
+    items_of,
+)
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing.laying_out import as_gufunc_result
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    NONE,
-    Index,
-    Method,
-    SizedIterable,
-    Static,
-    StaticTuple,
-    Value,
-    integer,
-    is_none,
-)
+from prong.compiler.frontend.values.model import NONE, Method, SizedIterable, Static, StaticTuple, Value, is_none
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import unravel
 from prong.compiler.ir.nodes import Node
-
-
-def _as_tuple(index: Index) -> StaticTuple:
-    return StaticTuple(tuple(map(integer, index)))
 
 
 @primitive(np.ndindex)
 def ndindex(context: Context, *shape: Value) -> Value:
     extents = as_indices(context, shape[0] if len(shape) == 1 else StaticTuple(shape))
     count = fold.product(checked_shape(context, extents, np.dtype(bool)))
-    return SizedIterable(count, lambda k: _as_tuple(unravel(k, extents)), is_iterator=True)
+    return SizedIterable(count, lambda k: integer_tuple(unravel(k, extents)), is_iterator=True)
 
 
 @primitive(np.ndenumerate)
@@ -43,7 +35,7 @@ def ndenumerate(context: Context, arr: Value) -> Value:
 
     def item(k: Node) -> Value:
         index = unravel(k, array.shape)
-        return StaticTuple((_as_tuple(index), arrays.read_element(context, array, index)))
+        return StaticTuple((integer_tuple(index), arrays.read_element(context, array, index)))
 
     return SizedIterable(fold.product(array.shape), item, (array,), is_iterator=True)
 

@@ -28,6 +28,7 @@ from prong.compiler.frontend.values.model import (
     Static,
     StaticTuple,
     Value,
+    integer,
     is_none,
     is_supported,
 )
@@ -167,6 +168,11 @@ def items_of(value: Value) -> tuple[Value, ...]:
 
 def as_indices(context: Context, value: Value) -> Index:
     return tuple(as_index(context, item) for item in integers_of(context, value))
+
+
+def integer_tuple(numbers: Iterable[Node | int]) -> StaticTuple:
+    """A shape, an index or some axes, as the program sees them."""
+    return StaticTuple(tuple(map(integer, numbers)))
 
 
 def integers_of(context: Context, value: Value) -> tuple[Value, ...]:

@@ -1,6 +1,6 @@
 """Integer arrays and masks in an index.
 
-A mask over every axis selects elements, and `staging.masks` often spares packing them. Any other mask becomes the
+A mask over every axis selects elements, and `values.masks` often spares packing them. Any other mask becomes the
 integer arrays of its true positions.
 """
 

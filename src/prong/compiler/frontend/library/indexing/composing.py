@@ -3,7 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from prong.compiler.frontend.library.common.arguments import as_axes, as_axis, as_indices, as_stored_array
+from prong.compiler.frontend.library.common.arguments import (
+    as_axes,
+    as_axis,
+    as_indices,
+    as_stored_array,
+    integer_tuple,
+)
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item
 from prong.compiler.frontend.values import control
@@ -18,7 +24,6 @@ from prong.compiler.frontend.values.model import (
     StaticTuple,
     Value,
     boolean,
-    integer,
 )
 from prong.compiler.frontend.values.numbers import truth
 from prong.compiler.ir import fold
@@ -47,7 +52,7 @@ def usually(context: Context, condition: Value) -> Value:
 @for_composites
 def axes_of(context: Context, a: Value, axis: Value) -> Value:
     """An axis, a tuple of them or None, as a tuple of constants that count from the front."""
-    return StaticTuple(tuple(map(integer, as_axes(context, axis, len(as_stored_array(context, a).shape)))))
+    return integer_tuple(as_axes(context, axis, len(as_stored_array(context, a).shape)))
 
 
 @for_composites
@@ -70,9 +75,7 @@ def laid_along(context: Context, values: Value, a: Value, axis: Value) -> Value:
 def independent_indices(context: Context, shape: Value) -> Value:
     """`np.ndindex(shape)`, with a promise that no iteration writes an element that another uses."""
     extents = as_indices(context, shape)
-    return SizedIterable(
-        fold.product(extents), lambda k: StaticTuple(tuple(map(integer, unravel(k, extents)))), independent=True
-    )
+    return SizedIterable(fold.product(extents), lambda k: integer_tuple(unravel(k, extents)), independent=True)
 
 
 @for_composites
@@ -80,7 +83,7 @@ def unrolled_range(context: Context, start: Number, stop: Number) -> Value:
     """`range(start, stop)`, as a tuple if both are constants, so that a loop over it is unrolled."""
     if start.constant is None or stop.constant is None:
         return context.call(Static(range), [start, stop], {})
-    return StaticTuple(tuple(map(integer, range(int(start.constant), int(stop.constant)))))
+    return integer_tuple(range(int(start.constant), int(stop.constant)))
 
 
 @for_composites
@@ -90,7 +93,7 @@ def for_each_index(context: Context, shape: Value, visit: Value) -> Value:
 
     def nest(index: Index) -> None:
         if len(index) == len(extents):
-            context.call(visit, [StaticTuple(tuple(map(integer, index)))], {})
+            context.call(visit, [integer_tuple(index)], {})
             return
 
         def deeper(at: Node) -> None:

@@ -11,6 +11,7 @@ from typing import TypeGuard
 import numpy as np
 
 from prong.abi.structures import Column, columns_of
+from prong.compiler.frontend.library.common.arguments import integer_tuple
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.context import Context, literal
 from prong.compiler.frontend.values.model import (
@@ -212,7 +213,7 @@ def attribute(context: Context, records: Records, name: str) -> Value:
     size = fold.product(records.shape)
     match name:
         case "shape":
-            return StaticTuple(tuple(map(integer, records.shape)))
+            return integer_tuple(records.shape)
         case "size" | "nbytes":
             return integer(size if name == "size" else size * records.dtype.itemsize)
         case "ndim" | "dtype" | "itemsize":

@@ -12,6 +12,7 @@ from prong.compiler.frontend.library.common.arguments import (
     as_axis,
     as_indices,
     as_stored_array,
+    integer_tuple,
     integers_of,
     items_of,
     require_default,
@@ -66,6 +67,10 @@ def matrix_transpose(context: Context, x: Value, /) -> Value:
     if len(as_array(context, x).shape) < 2:
         context.fail(ValueError, "Input array must be at least 2-dimensional")
     return swapaxes(context, x, integer(-1), integer(-2))
+
+
+def each_transposed(matrices: Array) -> Array:
+    return matrices.transposed((*range(len(matrices.shape) - 2), -1, -2))
 
 
 @primitive(np.moveaxis)
@@ -213,7 +218,7 @@ def broadcast_shapes(context: Context, *args: Value) -> Value:
     shapes = [as_indices(context, shape) for shape in args]
     for extent in chain(*shapes):
         context.require(extent >= 0, ValueError, "negative dimensions are not allowed")
-    return StaticTuple(tuple(map(integer, arrays.common_shape(context, [(), *shapes]))))
+    return integer_tuple(arrays.common_shape(context, [(), *shapes]))
 
 
 @primitive(np.broadcast_arrays, note="A result that was stretched is read-only, where NumPy warns of a write.")
@@ -225,14 +230,14 @@ def broadcast_arrays(context: Context, *args: Value) -> Value:
         same = [have.eq(want) for have, want in zip(source.shape, shape, strict=False)]
         if len(source.shape) == len(shape) and context.require_static(fold.all_of(same)):
             return source
-        return broadcast_to(context, source, StaticTuple(tuple(map(integer, shape))))
+        return broadcast_to(context, source, integer_tuple(shape))
 
     return StaticTuple(tuple(map(stretch, sources)))
 
 
 @primitive(np.shape)
 def shape_of(context: Context, a: Value) -> Value:
-    return StaticTuple(tuple(map(integer, as_array(context, a).shape)))
+    return integer_tuple(as_array(context, a).shape)
 
 
 @primitive(np.ndim)

@@ -10,12 +10,12 @@ from numpy.linalg import LinAlgError
 
 from prong.abi.routines.numpy_linalg import GUFUNCS
 from prong.abi.routines.table import NO_MEMORY
-from prong.compiler.frontend.library.common.arguments import as_array, as_indices
+from prong.compiler.frontend.library.common.arguments import as_array, as_indices, integer_tuple
 from prong.compiler.frontend.library.common.native import call_native
 from prong.compiler.frontend.library.indexing.composing import for_composites
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Array, Static, StaticTuple, Value, integer, lift
+from prong.compiler.frontend.values.model import Array, Static, Value, integer, lift
 from prong.compiler.ir.nodes import Node
 
 LARGEST_INT = 2**31 - 1  # of LAPACK
@@ -32,9 +32,7 @@ def precisions(context: Context, *operands: Value) -> Value:
 @for_composites
 def common_stack(context: Context, first: Value, second: Value) -> Value:
     """Two shapes, broadcast together."""
-    return StaticTuple(
-        tuple(map(integer, arrays.common_shape(context, [as_indices(context, s) for s in (first, second)])))
-    )
+    return integer_tuple(arrays.common_shape(context, [as_indices(context, s) for s in (first, second)]))
 
 
 def matrices(a: Any) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 from prong.compiler.frontend.library.arrays.creation import converted
 from prong.compiler.frontend.library.common.arguments import as_stored_array
 from prong.compiler.frontend.library.indexing import reshaping
+from prong.compiler.frontend.library.indexing.shapes import each_transposed
 from prong.compiler.frontend.library.reductions.reduction_loops import fold_over
 from prong.compiler.frontend.library.scalars.complex_arithmetic import on_parts
 from prong.compiler.frontend.values import arrays, layouts
@@ -164,7 +165,7 @@ def _by_matmul(
     stack, rows, summed, columns = _roles(left, right, output)
     first = _as_matrices(context, left, stack, rows, summed, dtype)
     if left.view(stack + rows + summed) == right.view(stack + columns + summed):
-        second = _transposed(first)  # so that `@` sees a symmetric product, whether or not `first` is a copy
+        second = each_transposed(first)  # so that `@` sees a symmetric product, whether or not `first` is a copy
     else:
         second = _as_matrices(context, right, stack, summed, columns, dtype)
     product = as_stored_array(context, context.call(Static(np.matmul), [first, second], {}))
@@ -186,13 +187,9 @@ def _as_matrices(context: Context, factor: Factor, stack: Labels, rows: Labels, 
     if view.dtype == dtype and len(rows) == len(columns) == 1:
         return view
     if factor.labels == stack + columns + rows:
-        return _transposed(_as_matrices(context, factor, stack, columns, rows, dtype))
+        return each_transposed(_as_matrices(context, factor, stack, columns, rows, dtype))
     is_in_order = view.dtype == dtype and factor.labels == stack + rows + columns
     if not (is_in_order and context.speculate(reshaping.is_c_contiguous(context, view))):
         view = arrays.store(context, converted(context, view, dtype), private=True)
     shape, kept, cut = view.shape, len(stack), len(stack) + len(rows)
     return reshaping.in_c_order(view, (*shape[:kept], fold.product(shape[kept:cut]), fold.product(shape[cut:])))
-
-
-def _transposed(matrices: Array) -> Array:
-    return matrices.transposed((*range(len(matrices.shape) - 2), -1, -2))

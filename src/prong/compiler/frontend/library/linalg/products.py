@@ -15,6 +15,7 @@ from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.indexing.composing import independent_indices
 from prong.compiler.frontend.library.indexing.laying_out import laid_out, of_gufunc
 from prong.compiler.frontend.library.indexing.reshaping import is_c_contiguous
+from prong.compiler.frontend.library.indexing.shapes import each_transposed
 from prong.compiler.frontend.library.reductions.reduction_loops import fold_over
 from prong.compiler.frontend.library.scalars.complex_arithmetic import on_parts
 from prong.compiler.frontend.library.ufuncs.ufunc_calls import call_ufunc
@@ -167,11 +168,10 @@ def _for_blas(context: Context, array: Array, dtype: DType) -> _Matrix:
     if array.base is not None:  # after a reshape, only some variants can fold the strides
         units = [step == (ONE,) for step in array.steps]
     is_transposed = units[-2] and not units[-1]
-    swap = (*range(len(array.shape) - 2), len(array.shape) - 1, len(array.shape) - 2)
     rows = arrays.store(
-        context, converted(context, array.transposed(swap) if is_transposed else array, dtype), private=True
+        context, converted(context, each_transposed(array) if is_transposed else array, dtype), private=True
     )
-    copy, value = rows.transposed(swap) if is_transposed else rows, context.scope.get(rows.root)
+    copy, value = each_transposed(rows) if is_transposed else rows, context.scope.get(rows.root)
     return _Matrix(copy, value, ZERO, context.layout(copy, value)[1], is_transposed, rows.shape[-1].max(1))
 
 

@@ -77,7 +77,7 @@ def _with_huge_int(context: Context, ufunc: np.ufunc, values: tuple[Number | Sta
     if ufunc is np.divide and isinstance(values[1], Static) and float(values[1].held) == values[1].held:
         assert isinstance(values[0], Number)
         numerator = values[0].node.cast(I64)
-        overflow_unless(context, _is_exact_in_float(numerator))
+        overflow_unless(context, is_exact_in_float(numerator))
         return real(numerator.cast(F64) / float(values[1].held))
     numbers = [value.node.cast(I64) for value in values if isinstance(value, Number)]
     (huge,) = (value.held for value in values if isinstance(value, Static))
@@ -93,7 +93,7 @@ def checked(context: Context, op: str, a: Node, b: Node) -> Node:
     return apply(op, a, b)
 
 
-def _is_exact_in_float(n: Node) -> Node:
+def is_exact_in_float(n: Node) -> Node:
     return (n >= -_EXACT_IN_FLOAT) & (n <= _EXACT_IN_FLOAT)
 
 
@@ -105,7 +105,7 @@ def _int(context: Context, ufunc: np.ufunc, a: Node, b: Node = ONE) -> Value:
     if ufunc in (np.left_shift, np.right_shift):
         context.require(b >= 0, ValueError, "negative shift count")
     if ufunc is np.divide:
-        small = _is_exact_in_float(a) & _is_exact_in_float(b)
+        small = is_exact_in_float(a) & is_exact_in_float(b)
         (quotient,) = context.builder.branch(small, lambda: [a.cast(F64) / b.cast(F64)], lambda: [apply("ratio", a, b)])
         return real(quotient)
     if ufunc is np.power:
@@ -174,9 +174,7 @@ def _compare(context: Context, ufunc: np.ufunc, a: Number | Static, b: Number | 
         return kernel(x, y)
     rounded = kernel(x.cast(F64), y.cast(F64))
     whole, fraction = (x, y) if x.type is I64 else (y, x)
-    if context.facts.proves(_is_exact_in_float(whole)) or context.facts.proves(
-        apply("abs", fraction) < _EXACT_IN_FLOAT
-    ):
+    if context.facts.proves(is_exact_in_float(whole)) or context.facts.proves(apply("abs", fraction) < _EXACT_IN_FLOAT):
         return rounded
     # Where the int rounds to the float, the float is whole and they compare as integers; 2**63 alone does not fit.
     beyond = boolean(OPERATORS[ufunc](*((0, 1) if whole is x else (1, 0)))).node
@@ -187,11 +185,8 @@ def _compare(context: Context, ufunc: np.ufunc, a: Number | Static, b: Number | 
 def _complex(context: Context, ufunc: np.ufunc, operands: list[Parts]) -> Value:
     if ufunc is np.power:
         result = _complex_power(context, operands[0], operands[1])
-        context.require(
-            ~(real_arithmetic.is_infinite(result[0]) | real_arithmetic.is_infinite(result[1])),
-            OverflowError,
-            "complex exponentiation",
-        )
+        (overflows,) = complex_arithmetic.KERNELS[np.isinf](result)
+        context.require(~overflows, OverflowError, "complex exponentiation")
     elif ufunc is np.divide:
         context.require(~is_zero(operands[1]), ZeroDivisionError, "complex division by zero")
         result = complex_arithmetic.divide(operands[0], operands[1], by_reciprocal=False)

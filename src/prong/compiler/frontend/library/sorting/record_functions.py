@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from prong.abi.structures import columns_of, flaw_of
-from prong.compiler.frontend.library.common.arguments import as_indices, items_of, require_default
+from prong.compiler.frontend.library.common.arguments import as_indices, integer_tuple, items_of, require_default
 from prong.compiler.frontend.library.indexing import reshaping
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item, set_item
 from prong.compiler.frontend.library.indexing.records import attribute, field, is_tuple
@@ -86,7 +86,7 @@ def _as_dtype(context: Context, value: Value) -> DType:
 
 def _create(context: Context, maker: object, shape: Index, dtype: DType) -> Value:
     if dtype.names is None:
-        return context.call(Static(maker), [StaticTuple(tuple(map(integer, shape))), Static(dtype)], {})
+        return context.call(Static(maker), [integer_tuple(shape), Static(dtype)], {})
     if maker is np.ones and any(column.is_opaque for column in columns_of(dtype)):
         context.refuse(f"`np.ones` is not supported for the dtype {dtype}")
     return _from_columns(
@@ -122,21 +122,17 @@ _register_makers(np.zeros, np.zeros_like)
 _register_makers(np.ones, np.ones_like)
 
 
-def _copied(context: Context, value: Value) -> Records:
-    if not isinstance(value, Records):
-        context.refuse(f"{value.noun} cannot be made into a structured array", fix="assign to one from `np.zeros`")
-    copies = [arrays.store_in_c_order(context, column) for column in value.columns]
-    return _from_columns(value.dtype, value.rank, copies)
+@_overload(np.copy)
+def _copied(context: Context, a: Value) -> Records:
+    if not isinstance(a, Records):
+        context.refuse(f"{a.noun} cannot be made into a structured array", fix="assign to one from `np.zeros`")
+    copies = [arrays.store_in_c_order(context, column) for column in a.columns]
+    return _from_columns(a.dtype, a.rank, copies)
 
 
 @_overload(np.ndarray.copy)
 def _copy_method(context: Context, a: Value) -> Value:
     return replace(_copied(context, a), is_scalar=isinstance(a, Records) and a.is_scalar)
-
-
-@_overload(np.copy)
-def _copy(context: Context, a: Value) -> Value:
-    return _copied(context, a)
 
 
 @_overload(np.reshape)

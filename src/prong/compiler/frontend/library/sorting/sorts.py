@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,7 @@ class _Rows:
 
         def one_row(index: Index, carried: list[Node]) -> list[Node]:
             context.update(target.root, carried[0])
-            rows = [_row(operand, index) for operand in operands]
+            rows = [reduce(Array.row, index, operand) for operand in operands]
             # Equal integers cannot be told apart, so any way of sorting them gives what NumPy gives.
             if job == "sort" and target.dtype.kind in "biu" and size is not None and size <= NETWORK_SIZE // 2:
                 values = [arrays.read_element(context, rows[0], (const(k),)).node for k in range(int(size))]
@@ -119,7 +120,8 @@ class _Rows:
     def partition(self, kth: Value, kind: Value, order: Array | None) -> None:
         context = self.context
         require_default(context, kind=(kind, ("introselect",)))
-        places = context.call(Static(_checked_places), [kth, integer(self.length), integer(self.size)], {})
+        size = fold.product(self.values.shape)
+        places = context.call(Static(_checked_places), [kth, integer(self.length), integer(size)], {})
         assert isinstance(places, Array)
         sizes = [
             places.shape[0],
@@ -131,10 +133,6 @@ class _Rows:
         status = call_native(context, "partition" if order is None else "argpartition", [*operands, *sizes])
         assert status is not None
         context.builder.check(status.eq(1), Failure(RuntimeError, "NumPy's partition did not finish"))
-
-    @property
-    def size(self) -> Node:
-        return fold.product(self.values.shape)
 
     def restored(self, rows: Array, keeps_layout: bool) -> Array:
         """`rows` as a result, with the axes in their first order. NumPy lays a sorted copy out like its source."""
@@ -149,12 +147,6 @@ class _Rows:
         if self.values is not self.view:
             arrays.fill(self.context, self.view, arrays.elements_of(self.context, self.values))
         return NONE
-
-
-def _row(array: Array, index: Index) -> Array:
-    for at in index:
-        array = array.row(at)
-    return array
 
 
 def kind_of_sort(context: Context, kind: Value, order: Value, stable: Value) -> str:

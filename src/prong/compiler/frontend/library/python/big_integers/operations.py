@@ -48,6 +48,7 @@ from prong.compiler.frontend.values.model import (
     Value,
     boolean,
     integer,
+    lift,
     real,
 )
 from prong.compiler.frontend.values.numbers import (
@@ -248,7 +249,7 @@ def floor_quotient(context: Context, a: BigInt, b: BigInt) -> Value:
 
 def remainder(context: Context, a: BigInt, b: BigInt) -> Value:
     if (count := _log2(b)) is not None:
-        return _masked(context, a, big(context, _lifted(2**count - 1)))
+        return _masked(context, a, big(context, lift(2**count - 1)))
     reduce = partial(python_operation, context, np.remainder)
     if not is_small(b):
         return by_size(context, [a, b], reduce, partial(_divided, context, a, b, 1))
@@ -261,10 +262,6 @@ def remainder(context: Context, a: BigInt, b: BigInt) -> Value:
         context, [a], lambda n: n, partial(_residue, context, a, b)
     )
     return reduce(integer(as_index(context, congruent)), modulus)
-
-
-def _lifted(number: int) -> Value:
-    return integer(number) if I64.wrap(number) == number else Static(number)
 
 
 def _nearby(context: Context, a: BigInt, modulus: Node) -> Value | None:

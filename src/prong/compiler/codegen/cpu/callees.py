@@ -11,12 +11,13 @@ that it polls, and the position of the piece of a parallel loop that it runs.
 from collections.abc import Sequence
 
 from prong.abi.frame import RECURSION_LIMIT, SWEEPER, THREADS
+from prong.compiler.codegen.common import scalar_of
 from prong.compiler.codegen.cpu.emitter import Emitter
 from prong.compiler.codegen.cpu.module import FRAME
 from prong.compiler.codegen.llvm.text import Code, Value, constant, type_text
 from prong.compiler.ir.callees import split_operands
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.nodes import Node, Var
+from prong.compiler.ir.nodes import Var
 from prong.compiler.ir.statements import Call, Failure, is_scalar
 from prong.compiler.ir.types import BOOL, I32, I64, POINTER, MemType
 from prong.errors import NOWHERE, Span
@@ -62,7 +63,7 @@ def emit_real_call(emitter: Emitter, call: Call, arguments: Sequence[Value]) -> 
     results = code.at_entry(f"alloca i64, i32 {len(call.outputs)}", None)
     passed = [FRAME, emitter.value(_STACK), depth, results, *map(code.offset, arrays, offsets), *scalars]
     code.pass_on_failure(_call(code, _symbol(call.attributes["function"]), passed))
-    values = [code.word(results, position, _held(output).scalar) for position, output in enumerate(call.outputs)]
+    values = [code.word(results, position, scalar_of(output)) for position, output in enumerate(call.outputs)]
     emitter.bind(call.outputs, values)
 
 
@@ -70,18 +71,18 @@ def emit_callee(emitter: Emitter, spare: Emitter, callee: Function) -> None:
     """`spare` is a second emitter, for the function that attends to signals, or moves the call to a new segment."""
     code, name, (_, stack, depth, results) = emitter.code, _symbol(callee.name), _FIXED
     params = sorted(callee.params, key=is_scalar)
-    passed = [*_FIXED, *(_held(param, f"%parameter{number}") for number, param in enumerate(params))]
+    passed = [*_FIXED, *(Value(f"%parameter{number}", scalar_of(param)) for number, param in enumerate(params))]
     parameters = ", ".join(map(str, passed))
 
-    def look_around() -> list[Value]:
+    def look_around() -> None:
         is_low = code.binary("icmp ult", _stack_pointer(code), code.word(stack, _FLOOR))
         must_move = code.binary("or", is_low, emitter.procedure.poller.is_due(exactly=True))
-        return code.branch(must_move, lambda: _hand_over(code, f"{name}.deeper", [*passed, is_low]), list, is_rare=True)
+        code.branch(must_move, lambda: _hand_over(code, f"{name}.deeper", [*passed, is_low]), is_rare=True)
 
     emitter.procedure.poller.watched = code.word(stack, _WATCHED, None)
     for own in (emitter, spare):
         own.procedure.poller.position = own.code.word(stack, _POSITION)
-    code.branch(_HAS_OWN_FRAME, look_around, list)
+    code.branch(_HAS_OWN_FRAME, look_around)
     assert callee.threads is not None
     emitter.procedure.worker = code.word(stack, _THREAD)
     emitter.bind([_STACK, _DEPTH, callee.threads], [stack, depth, code.word(FRAME, THREADS)])
@@ -128,13 +129,12 @@ def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], s
     code.do(code.call_text("llvm.stackrestore.p0", [saved], "void"))
     code.do(code.call_text("free", [segment], "void"))
 
-    def count_for_sweeper() -> list[Value]:
+    def count_for_sweeper() -> None:
         """`malloc` may keep the pages."""
         emitter.procedure.module.declarations[SWEEPER] = f"@{SWEEPER} = external global i64"
         code.do(f"atomicrmw add ptr @{SWEEPER}, i64 {_SEGMENT_BYTES} monotonic")
-        return []
 
-    code.branch(code.binary("icmp ugt", segments, 1), count_for_sweeper, list)
+    code.branch(code.binary("icmp ugt", segments, 1), count_for_sweeper)
     code.pass_on_failure(status)
 
 
@@ -155,16 +155,11 @@ def _call(code: Code, name: str, arguments: Sequence[Value]) -> Value:
     return code.let(f"notail call {type_text(I32)} @{name}({', '.join(map(str, arguments))})", I32)
 
 
-def _hand_over(code: Code, name: str, arguments: Sequence[Value]) -> list[Value]:
+def _hand_over(code: Code, name: str, arguments: Sequence[Value]) -> None:
     """Return whatever this call does."""
     code.do(f"ret {_call(code, name, arguments)}")
     code.begin(code.name("unreached"))
-    return []
 
 
 def _symbol(name: str) -> str:
     return f"callee.{name}"
-
-
-def _held(node: Node, text: str = "") -> Value:
-    return Value(text, node.scalar if is_scalar(node) else None)

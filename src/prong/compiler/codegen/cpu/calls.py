@@ -30,7 +30,7 @@ def _integer(emitter: Emitter, pointer: Value) -> Value:
 def _reserve(emitter: Emitter, _: Call, offset: Value, per_thread: Value) -> Value:
     code = emitter.code
     start = code.binary("add", offset, code.binary("mul", per_thread, emitter.procedure.worker))
-    return code.offset(_header(emitter, ARENA), start)
+    return code.offset(code.word(FRAME, ARENA, None), start)
 
 
 def _release(emitter: Emitter, _: Call, mark: Value, *survivors: Value) -> None:
@@ -38,17 +38,13 @@ def _release(emitter: Emitter, _: Call, mark: Value, *survivors: Value) -> None:
     code.do(code.call_text("prong_heap_release", [_heap(emitter), mark, *kept], "void"))
 
 
-def _header(emitter: Emitter, word: int) -> Value:
-    return emitter.code.word(FRAME, word, None)
-
-
 def _heap(emitter: Emitter) -> Value:
-    return emitter.code.offset(
-        _header(emitter, HEAPS), emitter.code.binary("mul", emitter.procedure.worker, HEAP_BYTES)
-    )
+    code = emitter.code
+    return code.offset(code.word(FRAME, HEAPS, None), code.binary("mul", emitter.procedure.worker, HEAP_BYTES))
 
 
-def _checked(emitter: Emitter, call: Call, pointer: Value, size: Value) -> Value:
+def checked(emitter: Emitter, call: Call, pointer: Value, size: Value) -> Value:
+    """The pointer that an allocation gave. If it is null, the call fails."""
     code = emitter.code
     with code.leaving_if(code.binary("icmp eq", _integer(emitter, pointer), 0)):
         emitter.report(OUT_OF_MEMORY, call.span, [size])
@@ -64,8 +60,8 @@ def _new_result(emitter: Emitter, call: Call, *shape: Value) -> Value:
     # The callback leaves the address, or null, in the first word.
     site, words = constant(len(elements) - 1), code.record([constant(0), *shape])
     zeroed = constant(call.callee == "allocate_zeros")
-    code.do(f"call void {_header(emitter, NEW_RESULT).text}({FRAME}, {site}, {words}, {size}, {zeroed})")
-    return _checked(emitter, call, code.load(words, None), size)
+    code.do(f"call void {code.word(FRAME, NEW_RESULT, None).text}({FRAME}, {site}, {words}, {size}, {zeroed})")
+    return checked(emitter, call, code.load(words, None), size)
 
 
 def _native(emitter: Emitter, call: Call, *arguments: Value) -> Value | None:
@@ -136,7 +132,7 @@ LOWERINGS: dict[str, Callable[..., Value | None]] = {
     "address": lambda e, _, region, member: _integer(e, member),
     "distance": lambda e, _, a, b: e.code.binary("sub", _integer(e, a), _integer(e, b)),
     "reserve": _reserve,
-    "allocate": lambda e, call, size: _checked(
+    "allocate": lambda e, call, size: checked(
         e, call, e.code.call("prong_heap_allocate", [_heap(e), size], None), size
     ),
     "allocate_result": _new_result,

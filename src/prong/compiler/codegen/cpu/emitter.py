@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from prong.compiler.analysis.barriers import may_precede_barrier
@@ -202,18 +203,20 @@ class Emitter:
     def report(self, failure: Failure, span: Span, values: Sequence[Value]) -> None:
         failures.report(self.code, self.procedure.module, self.procedure.poller.position, failure, span, values)
 
+    def side(self, branch: If, is_then: bool) -> list[Value]:
+        """Emit it, and give what it has for the merges."""
+        results = [(merge.result, merge.if_true if is_then else merge.if_false) for merge in merges_of(branch)]
+        return self.run(branch.then if is_then else branch.otherwise, results)
+
+    def bind_merges(self, branch: If, values: Sequence[Value]) -> None:
+        self.bind([merge.result for merge in merges_of(branch)], values)
+
     def branch(self, branch: If) -> None:
-        merges = merges_of(branch)
-        values = self.code.branch(
-            self.value(branch.condition),
-            lambda: self.run(branch.then, [(merge.result, merge.if_true) for merge in merges]),
-            lambda: self.run(branch.otherwise, [(merge.result, merge.if_false) for merge in merges]),
-        )
-        self.bind([merge.result for merge in merges], values)
+        sides = partial(self.side, branch, True), partial(self.side, branch, False)
+        self.bind_merges(branch, self.code.branch(self.value(branch.condition), *sides))
 
     def cooperate(self, region: Cooperate) -> None:
-        merges = merges_of(region)
-        self.bind([m.result for m in merges], self.run(region.otherwise, [(m.result, m.if_false) for m in merges]))
+        self.bind_merges(region, self.side(region, False))
 
     def where_active(self, value: Value, otherwise: Value) -> Value:
         return value

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from prong.abi.frame import FAILURE, SITE_BITS
 from prong.compiler.codegen.common import FailureSite
 from prong.compiler.codegen.cpu.module import FRAME, Module, to_word
-from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Code, Value, constant
 from prong.compiler.ir.statements import Failure
 from prong.compiler.ir.types import BOOL, I32, I64
@@ -23,9 +22,7 @@ _RECORD = "prong.record_failure"
 
 
 def position_of(code: Code, iteration: Value) -> Value:
-    return code.binary(
-        "shl", arithmetic.simple(code, "min", I64, [iteration, constant(_LAST_ITERATION)]), SITE_BITS + 1
-    )
+    return code.binary("shl", code.extreme("min", iteration, constant(_LAST_ITERATION)), SITE_BITS + 1)
 
 
 def report(code: Code, module: Module, position: Value, failure: Failure, span: Span, values: Sequence[Value]) -> None:

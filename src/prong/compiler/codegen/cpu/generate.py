@@ -9,10 +9,9 @@ from prong.compiler.codegen.cpu import callees, failures
 from prong.compiler.codegen.cpu.calls import emit_call
 from prong.compiler.codegen.cpu.emitter import ABSOLUTE, Emitter, Procedure
 from prong.compiler.codegen.cpu.launching import BEGIN, END, THREAD, WORDS, Launch
-from prong.compiler.codegen.cpu.module import FRAME, Module, from_word, to_word, word_type
+from prong.compiler.codegen.cpu.module import FRAME, Module, read_word, to_word
 from prong.compiler.codegen.cpu.polling import Poller
 from prong.compiler.codegen.cpu.vectorizer import Vectorizer
-from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Value, constant, type_text
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.function import Function
@@ -52,8 +51,7 @@ def emit_function(emitter: Emitter, function: Function, header: str) -> None:
         callees.enter_from_python(emitter)
     for word, param in [*enumerate(function.params, HEADER_WORDS), (THREADS, function.threads)]:
         assert param is not None
-        type_ = scalar_of(param)
-        emitter.bind([param], [from_word(code, code.word(FRAME, word, word_type(type_)), type_)])
+        emitter.bind([param], [read_word(code, FRAME, word, scalar_of(param))])
     results = emitter.run(function.body, [(node, node) for node in function.returns])
     for word, value in enumerate(results, module.values_word - len(results)):
         code.set_word(FRAME, word, to_word(code, value))
@@ -139,7 +137,7 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
     if lanes > 1:
         # Threads share out whole vectors, so that only the last one is partial.
         begin, end = (worker.code.binary("mul", bound, lanes) for bound in (begin, end))
-        end = arithmetic.simple(worker.code, "min", I64, [end, worker.value(fork.dim.extent)])
+        end = worker.code.extreme("min", end, worker.value(fork.dim.extent))
         Vectorizer(worker.procedure, fork).emit(begin, end)
     else:
         worker.fork(fork, begin, end)

@@ -102,17 +102,14 @@ class Module:
         return "\n\n".join([*functions, "\n".join(declarations.values()), "\n".join(metadata)]) + "\n"
 
 
-def word_type(scalar: Scalar | None) -> Scalar | None:
-    return scalar and (F64 if scalar.is_float else I64)
-
-
 def to_word(code: Code, value: Value) -> Value:
     if value.scalar is None or value.scalar.is_float:
         return code.convert("fpext", value, F64) if value.scalar is F32 else value
     return resize(code, value, I64)
 
 
-def from_word(code: Code, word: Value, scalar: Scalar | None) -> Value:
+def read_word(code: Code, record: Value, position: int, scalar: Scalar | None) -> Value:
+    word = code.word(record, position, scalar and (F64 if scalar.is_float else I64))
     if scalar is None or scalar.is_float:
         return code.convert("fptrunc", word, F32) if scalar is F32 else word
     return code.binary("icmp ne", word, 0) if scalar is BOOL else resize(code, word, scalar)

@@ -27,7 +27,7 @@ class OnTheStack:
         return self._code.let(f"getelementptr {self._zero.type}, {self._slots}, {number}", None)
 
     def _load(self, slot: Value) -> Value:
-        return self._code.let(f"load {self._zero.type}, {slot}", self._zero.scalar, self._zero.lanes)
+        return self._code.load(slot, self._zero.scalar, self._zero.lanes)
 
     def add(self, index: Value, term: Value, where_active: Callable[[Value, Value], Value]) -> None:
         code = self._code

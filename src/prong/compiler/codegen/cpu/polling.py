@@ -8,13 +8,13 @@
 A poll is one load and a branch that is not taken. `poll_interval` places them, and `runtime/signals.ll` answers.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 
 from prong.compiler.codegen.cpu.failures import OUTSIDE_THE_POOL
 from prong.compiler.codegen.cpu.module import FRAME, Module
 from prong.compiler.codegen.cpu.poll_interval import PollInterval
-from prong.compiler.codegen.llvm import arithmetic
-from prong.compiler.codegen.llvm.text import Code, Value, constant
+from prong.compiler.codegen.llvm.text import Code, Step, Test, Value, constant
 from prong.compiler.ir.types import I32, I64
 
 _STRIP = 2**14  # iterations: a multiple of any number of lanes
@@ -27,9 +27,6 @@ _DECLARATIONS = {
     "memory(inaccessiblemem: readwrite)",
 }
 
-Test = Callable[[list[Value]], Value]
-Step = Callable[[list[Value]], Sequence[Value]]
-
 
 class Poller:
     """Writes the polls of one LLVM function."""
@@ -37,19 +34,12 @@ class Poller:
     def __init__(self, code: Code, module: Module) -> None:
         self._code, self._module = code, module
         self.position = OUTSIDE_THE_POOL  # of the piece that it runs: see `failures.py`
-        self._watched: Value | None = None
         self.is_owed = False  # the loop round this point counts on its inner loops to poll
 
-    @property
+    @cached_property
     def watched(self) -> Value:
         """The address of the word that says when to attend. It depends on the thread."""
-        if self._watched is None:
-            self._watched = self._code.at_entry(f"call ptr @{self._declared('prong_watched')}({FRAME})", None)
-        return self._watched
-
-    @watched.setter
-    def watched(self, address: Value) -> None:
-        self._watched = address
+        return self._code.at_entry(f"call ptr @{self._declared('prong_watched')}({FRAME})", None)
 
     def _declared(self, name: str) -> str:
         self._module.declarations[name] = _DECLARATIONS[name]
@@ -61,7 +51,7 @@ class Poller:
         word = code.let(f"load volatile i64, {self.watched}", I64)
         if not exactly:
             return code.binary("icmp ne", word, 0)
-        limit = arithmetic.simple(code, "max", I64, [self.position, constant(_ALARM + 1)])
+        limit = code.extreme("max", self.position, constant(_ALARM + 1))
         return code.binary("and", code.binary("icmp ne", word, 0), code.binary("icmp slt", word, limit))
 
     def attend(self) -> None:

@@ -51,7 +51,7 @@ class VectorMemory(VectorValues):
         if self._mask is not None:
             starts = code.splat(code.convert("ptrtoint", pointer, I64), self._lanes)
             bases = code.binary("add", starts, self._vector(rest))
-            harmless = code.splat(code.convert("ptrtoint", code.spare(), I64), self._lanes)
+            harmless = code.splat(code.convert("ptrtoint", code.spare, I64), self._lanes)
             chosen = self._masks.select(self._mask, bases, harmless)
             return lambda lane: code.offset(code.convert("inttoptr", code.lane(chosen, lane), None), field)
         offset = self.value(rest)

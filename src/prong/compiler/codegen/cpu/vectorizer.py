@@ -103,9 +103,7 @@ class Vectorizer(VectorMemory):
             keep(index, state)
             code.jump(one_by_one)
             code.begin(one_by_one)
-            index, *state = (
-                code.let(f"load {v.type}, {at}", v.scalar, v.lanes) for v, at in zip(start, slots, strict=True)
-            )
+            index, *state = (code.load(at, v.scalar, v.lanes) for v, at in zip(start, slots, strict=True))
         if is_masked and not retries:
             return self.bind([carry.result for carry in partials.carries], partials.totals(state))
         # A sum of Python ints may overflow in one lane and not as a whole, so that all the rest is left.
@@ -155,14 +153,13 @@ class Vectorizer(VectorMemory):
         if not self._uniformity.is_divergent(branch):
             return super().branch(branch)
         code, condition = self.code, self._mask_of(branch.condition)
-        merges = merges_of(branch)
 
-        def arm(taken: Value, block: Block, nodes: list[Node], others: list[Value]) -> list[Value]:
+        def arm(taken: Value, block: Block, is_then: bool, others: list[Value]) -> list[Value]:
             """The merged values: its own in the lanes that take it."""
 
             def run() -> list[Value]:
                 with self._masked(mask):
-                    own = self.run(block, [(merge.result, node) for merge, node in zip(merges, nodes, strict=True)])
+                    own = self.side(branch, is_then)
                 pairs = zip(own, others, strict=True)
                 return own if others is nothing else [self._masks.select(taken, *pair) for pair in pairs]
 
@@ -172,16 +169,16 @@ class Vectorizer(VectorMemory):
         # An empty arm goes first, so that skipping the other leaves nothing to do.
         masks = condition, self._masks.inverse(condition)
         arms = sorted(zip(masks, branch.blocks, (True, False), strict=True), key=lambda side: bool(side[1]))
-        values = nothing = [Value("zeroinitializer", scalar_of(merge.result), self._lanes) for merge in merges]
+        values = nothing = self._zeros_for(branch)
         for taken, block, is_then in arms:
-            values = arm(taken, block, [merge.if_true if is_then else merge.if_false for merge in merges], values)
-        return self.bind([merge.result for merge in merges], values)
+            values = arm(taken, block, is_then, values)
+        return self.bind_merges(branch, values)
+
+    def _zeros_for(self, branch: If) -> list[Value]:
+        return [Value("zeroinitializer", scalar_of(merge.result), self._lanes) for merge in merges_of(branch)]
 
     def cooperate(self, region: Cooperate) -> None:
-        code, masks, merges = self.code, self._masks, merges_of(region)
-
-        def alone() -> list[Value]:
-            return self.run(region.otherwise, [(merge.result, merge.if_false) for merge in merges])
+        code, masks, alone = self.code, self._masks, partial(self.side, region, False)
 
         def one_group(state: list[Value]) -> list[Value]:
             """That of the first lane that is left."""
@@ -195,21 +192,20 @@ class Vectorizer(VectorMemory):
             was_together, self._is_together = self._is_together, True
             with self.scope(), self._masked(members):
                 self.bind(region.shared, shared)
-                values = self.run(region.then, [(merge.result, merge.if_true) for merge in merges])
+                values = self.side(region, True)
             self._is_together = was_together
             chosen = [masks.select(members, *pair) for pair in zip(values, results, strict=True)]
             return [code.binary("xor", waiting, members), *chosen]
 
         def together() -> list[Value]:
-            nothing = [Value("zeroinitializer", scalar_of(merge.result), self._lanes) for merge in merges]
-            return code.loop([masks.full, *nothing], lambda state: masks.any(state[0]), one_group)[1:]
+            return code.loop([masks.full, *self._zeros_for(region)], lambda state: masks.any(state[0]), one_group)[1:]
 
         keys = [self._vector(key) for key in region.keys]
         if self._mask is None or self._is_partial:
             values = alone() if self._is_partial else together()
         else:
             values = code.branch(masks.any(masks.inverse(self._mask)), alone, together)
-        self.bind([merge.result for merge in merges], values)
+        self.bind_merges(region, values)
 
     def statement(self, statement: Statement) -> None:
         is_varying_check = isinstance(statement, Check) and any(map(self._uniformity.is_varying, statement.operands))

@@ -5,19 +5,18 @@ from functools import partial, reduce
 from prong.compiler.analysis.effects import may_run_long
 from prong.compiler.analysis.gpu import BLOCK, WARP, group_size, may_fail_on_gpu, most_groups, only_multiplies
 from prong.compiler.codegen.common import stored_type
+from prong.compiler.codegen.cpu.calls import checked
 from prong.compiler.codegen.cpu.emitter import Emitter, Procedure
 from prong.compiler.codegen.cpu.module import to_word
 from prong.compiler.codegen.cuda.cooperation import WarpPrinter
 from prong.compiler.codegen.cuda.grouping import suits_single_threads
 from prong.compiler.codegen.cuda.kernel import Kernel, Printer
 from prong.compiler.codegen.cuda.streams import DOWNLOADS, MAIN, SIDE, UPLOADS, Streams
-from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Value, constant
 from prong.compiler.ir import fold
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.nodes import FALSE, Node, Var, const
 from prong.compiler.ir.statements import (
-    OUT_OF_MEMORY,
     Block,
     Call,
     Fork,
@@ -121,23 +120,20 @@ class Host(Emitter):
             unit = 1 if call.callee == "allocate" else SCALARS[call.attributes["element"]].size
             size = self.value(fold.product([const(unit), *call.arguments]))
             pointer = code.call("prong_cuda_allocate", [self._session, size], None)
-            with code.leaving_if(code.binary("icmp eq", code.convert("ptrtoint", pointer, I64), 0)):
-                self.report(OUT_OF_MEMORY, call.span, [size])
-            self.bind(call.outputs, [pointer])
+            self.bind(call.outputs, [checked(self, call, pointer, size)])
 
     def _start(self, fork: Fork, stream: int) -> None:
         """Where the sizes decide whether a warp or a thread takes an iteration, there is a kernel for each."""
         is_for_threads = suits_single_threads(fork)
         if is_for_threads == FALSE:
-            return self._launch(fork, stream, group_size(fork))
+            self._launch(fork, stream, group_size(fork))
+        else:
+            launch = partial(self._launch_in_arm, fork, stream)
+            self.code.branch(self.value(is_for_threads), partial(launch, 1), partial(launch, WARP))
 
-        def launch(group: int) -> list[Value]:
-            with self.scope():
-                self._launch(fork, stream, group)
-            return []
-
-        self.code.branch(self.value(is_for_threads), partial(launch, 1), partial(launch, WARP))
-        return None
+    def _launch_in_arm(self, fork: Fork, stream: int, group: int, blocks_for_each: Value | None = None) -> None:
+        with self.scope():
+            self._launch(fork, stream, group, blocks_for_each)
 
     def _launch(self, fork: Fork, stream: int, group: int, blocks_for_each: Value | None = None) -> None:
         code, number = self.code, len(self.kernels)
@@ -147,14 +143,10 @@ class Host(Emitter):
         )
         self.kernels.append(kernel)
         scratch = (call.arguments[1] for call in walk(fork.body) if isinstance(call, Call) and call.callee == "reserve")
-        groups = reduce(Node.min, map(most_groups, scratch), fork.dim.extent.max(0).min(_MOST_THREADS // kernel.group))
-        threads = groups * kernel.group
+        groups = reduce(Node.min, map(most_groups, scratch), fork.dim.extent.max(0).min(_MOST_THREADS // group))
+        threads = groups * group
         usual = fold.select(threads < _THREADS_TO_FILL, const(2 * WARP), const(BLOCK))
-        block = (
-            const(BLOCK)
-            if kernel.group == BLOCK
-            else usual.min(ceil_div(threads, kernel.in_step) * kernel.in_step).max(1)
-        )
+        block = const(BLOCK) if group == BLOCK else usual.min(ceil_div(threads, kernel.in_step) * kernel.in_step).max(1)
         fixed = [code.word(self._session, word) for word in range(3)]
         words = [*fixed, self.value(groups), *(to_word(code, self.known[node]) for node in kernel.captured)]
         grid = self.value(fold.select(threads > 0, ceil_div(threads, block), const(0))), blocks_for_each or 1
@@ -178,17 +170,10 @@ class Host(Emitter):
                 self._runtime("gemm", stream, int(call.attributes["element"] == "f64"), *matrices, *values[6:])
             return [code.binary("add", state[0], 1)]
 
-        def by_cublas() -> list[Value]:
-            code.loop(
-                [constant(0)], lambda state: arithmetic.simple(code, "lt", I64, [state[0], extent]), one_by_cublas
-            )
-            return []
+        def by_cublas() -> None:
+            code.loop([constant(0)], lambda state: code.binary("icmp slt", state[0], extent), one_by_cublas)
 
-        def by_kernel() -> list[Value]:
-            with self.scope():
-                self._launch(fork, stream, BLOCK, tiles)
-            return []
-
+        by_kernel = partial(self._launch_in_arm, fork, stream, BLOCK, tiles)
         code.branch(code.binary("and", is_large, has_blas), by_cublas, by_kernel)
 
 

@@ -47,7 +47,6 @@ class Kernel:
     name: str
     text: str
     captured: list[Node]  # its further parameters, each one word
-    group: int
     in_step: int  # its blocks must have a multiple of this many threads
 
 
@@ -87,13 +86,8 @@ class Printer:
             else:
                 parameters.append(f"char* {'__restrict__ ' * (node in unshared)}{own}")
         header = f'extern "C" __global__ void __launch_bounds__({BLOCK}) {name}({", ".join(parameters)}) {{'
-        return Kernel(
-            name,
-            "\n".join([header, *conversions, *preamble, *source.lines, "}"]),
-            list(self._captured),
-            group,
-            self.in_step,
-        )
+        text = "\n".join([header, *conversions, *preamble, *source.lines, "}"])
+        return Kernel(name, text, list(self._captured), self.in_step)
 
     @property
     def in_step(self) -> int:

@@ -38,19 +38,16 @@ class Streams:
             self._code.prologue.append(f"  store {_SETTLED}, {word}")
         return [self._words[group] for group in groups]
 
-    def _if(self, condition: Value, then: Callable[[], None]) -> None:
-        self._code.branch(condition, lambda: then() or [], list)  # type: ignore[func-returns-value]
-
     def _follow(self, word: Value, stream: int | None) -> None:
         """Make the stream, or the host, wait for what the word names."""
         code, last = self._code, self._code.word(word, 0)
 
         def wait() -> None:
             if stream != MAIN:
-                self._if(code.binary("icmp eq", last, _ON_MAIN), lambda: self._runtime("record", MAIN, _ON_MAIN))
+                code.branch(code.binary("icmp eq", last, _ON_MAIN), lambda: self._runtime("record", MAIN, _ON_MAIN))
             self._runtime("await", last) if stream is None else self._runtime("wait", stream, last)
 
-        self._if(code.binary("icmp ugt", last, _ON_MAIN if stream == MAIN else _SETTLED), wait)
+        code.branch(code.binary("icmp ugt", last, _ON_MAIN if stream == MAIN else _SETTLED), wait)
 
     def submit(self, stream: int, tokens: Iterable[Var], enqueue: Callable[[], None]) -> None:
         words = self._words_of(tokens)

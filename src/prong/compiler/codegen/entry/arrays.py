@@ -27,6 +27,7 @@ class ArrayLeaf:
 
     def __init__(self, code: Writer, array: Value, key: ArrayKey) -> None:
         self.code, self.array, self.key = code, array, key
+        self._is_contiguous, self._itemsize = key.layout in _LAYOUT_FLAGS, constant(key.dtype.itemsize)
         code.require(code.any_of(code.has_type(array, cls) for cls in (np.ndarray, np.memmap)))
         mask, flags = _LAYOUT_FLAGS.get(key.layout, (_CONTIGUITY, 0))
         mask |= cpython.WRITEABLE | cpython.ALIGNED
@@ -46,10 +47,6 @@ class ArrayLeaf:
         sizes = self.code.field(self.array, offset)
         return [self.code.field(sizes, 8 * axis, I64) for axis in range(self.key.rank)]
 
-    @property
-    def _is_contiguous(self) -> bool:
-        return self.key.layout in _LAYOUT_FLAGS
-
     @cached_property
     def _steps(self) -> list[Value]:
         code = self.code
@@ -66,10 +63,6 @@ class ArrayLeaf:
         for axis in range(key.unit_axis or 0, key.rank):
             conditions.append(code.test("eq" if axis == key.unit_axis else "ne", self.strides[axis], self._itemsize))
         code.require(code.all_of(conditions))
-
-    @property
-    def _itemsize(self) -> Value:
-        return constant(self.key.dtype.itemsize)
 
     @property
     def raw_values(self) -> list[Value]:

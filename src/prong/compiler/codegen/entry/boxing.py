@@ -4,7 +4,7 @@ import numpy as np
 
 from prong.abi import results
 from prong.abi.signature.groups import maker_of
-from prong.compiler.codegen.cpu.module import from_word, word_type
+from prong.compiler.codegen.cpu.module import read_word
 from prong.compiler.codegen.entry.writer import FALSE, FRAME, HELD, NULL, Tables, Writer
 from prong.compiler.codegen.llvm.text import Value, constant
 from prong.compiler.ir.types import BOOL, F64, I32, I64, U8, part_type
@@ -35,16 +35,16 @@ class _Boxer:
             case results.Fixed(held):
                 return code.known(held)
             case results.Scalar(slots=(slot,), is_unsigned=True):
-                return code.made_by("PyLong_FromUnsignedLongLong", code.field(self.values, 8 * slot, I64))
+                return code.made_by("PyLong_FromUnsignedLongLong", code.word(self.values, slot))
             case results.Scalar(cls, slots) if cls in _MAKERS:
                 maker, scalar = _MAKERS[cls]
-                return code.made_by(maker, *(code.field(self.values, 8 * slot, scalar) for slot in slots))
+                return code.made_by(maker, *(code.word(self.values, slot, scalar) for slot in slots))
             case results.Scalar(cls, slots):
                 return self._numpy_scalar(np.dtype(cls), slots)
             case results.OneOf(((_, only),)):
                 return self.box(only)
             case results.OneOf(((flag, first), *others)):
-                is_first = code.test("ne", code.field(self.values, 8 * flag, I64), 0)
+                is_first = code.test("ne", code.word(self.values, flag), 0)
                 return code.choose(is_first, lambda: self.box(first), lambda: self.box(results.OneOf(tuple(others))))
             case results.Collection(cls, items):
                 made = self._tuple([self.box(item) for item in items])
@@ -58,7 +58,7 @@ class _Boxer:
         code, part = self.code, part_type(dtype)
         data = code.at_entry("alloca [2 x double]", None)
         for position, slot in enumerate(slots):
-            value = from_word(code, code.field(self.values, 8 * slot, word_type(part)), part)
+            value = read_word(code, self.values, slot, part)
             stored = code.convert("zext", value, U8) if part is BOOL else value
             code.do(f"store {stored}, {code.offset(data, position * part.size)}")
         return code.made_by("PyArray_Scalar", data, code.known(dtype), NULL)

@@ -7,7 +7,7 @@ from prong.abi.artifact import Conditions
 from prong.abi.frame import ARENA, HEADER_WORDS, THREADS
 from prong.compiler.analysis.intervals import static_interval
 from prong.compiler.codegen.common import scalar_of
-from prong.compiler.codegen.cpu.module import from_word, word_type
+from prong.compiler.codegen.cpu.module import read_word
 from prong.compiler.codegen.entry.gil_policy import is_brief
 from prong.compiler.codegen.entry.writer import FRAME, Tables, Writer
 from prong.compiler.codegen.llvm import arithmetic
@@ -27,7 +27,7 @@ def conditions_of(function: Function, target: Target) -> Conditions:
     known: dict[Node, Value] = {}
     for word, param in [*enumerate(function.params, HEADER_WORDS), (THREADS, function.threads)]:
         if param is not None and param in used:
-            known[param] = from_word(code, code.word(FRAME, word, word_type(scalar_of(param))), scalar_of(param))
+            known[param] = read_word(code, FRAME, word, scalar_of(param))
     code.require(code.all_of([_evaluate(code, known, assumption) for assumption in function.assumptions]))
     code.set_word(FRAME, ARENA, _evaluate(code, known, function.arena_bytes))
     verdict = code.select(_evaluate(code, known, brief), _ADMITTED_AND_BRIEF, _ADMITTED)

@@ -34,10 +34,8 @@ class Writer(Code):
         self.tables = tables
 
     def text(self, header: str, result: Value) -> str:
-        body = "\n".join(["start:", *self.lines, f"  ret {result}"])
-        give_up = f"{_GIVE_UP[1:]}:\n  ret {result.type} zeroinitializer"
-        entry = "\n".join(["entry:", *self.prologue, "  br label %start"])
-        return f"define {result.type} {header} nounwind {{\n{entry}\n{body}\n{give_up}\n}}"
+        give_up = [f"{_GIVE_UP[1:]}:", f"  ret {result.type} zeroinitializer"]
+        return self.function(f"{result.type} {header} nounwind", result, give_up)
 
     # Conditions
 
@@ -107,7 +105,7 @@ class Writer(Code):
 
     def own(self, new_reference: Value, slot: int | None = None) -> Value:
         """Give up if it is null; else drop it when the call ends."""
-        self.do(f"store {new_reference}, {self.offset(HELD, 8 * (self.new_slot() if slot is None else slot))}")
+        self.set_word(HELD, self.new_slot() if slot is None else slot, new_reference)
         self.require(self.test("ne", new_reference, NULL))
         return new_reference
 

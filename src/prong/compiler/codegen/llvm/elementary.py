@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from prong.compiler.codegen.llvm import arithmetic
-from prong.compiler.codegen.llvm.text import Code, Value, constant, overload, type_text
+from prong.compiler.codegen.llvm.text import Code, Value, constant, type_text
 from prong.compiler.ir import elementary
 from prong.compiler.ir.elementary.operands import Operand, Table
 from prong.compiler.ir.types import F32, F64, SCALAR_OF_DTYPE, SCALARS, Scalar
@@ -50,8 +50,6 @@ class _Instructions:
         if op in elementary.FUNCTIONS:
             return arithmetic.elementary_call(code, op, args)
         match op:
-            case "fma":
-                return code.call(f"llvm.fma.{overload(args[0])}", args, result, self._lanes)
             case "reinterpret":
                 return code.convert("bitcast", args[0], result)
             case "cast":
@@ -76,7 +74,7 @@ class _Instructions:
         places = (
             code.let(f"getelementptr {pair}, {start}, {code.lane(row.held, k)}", None) for k in range(self._lanes)
         )
-        pieces = [code.let(f"load {pair}, {place}", type_, 2) for place in places]
+        pieces = [code.load(place, type_, 2) for place in places]
         while len(pieces) > 1:
             pieces = [code.shuffle(a, range(2 * a.lanes), b) for a, b in zip(pieces[::2], pieces[1::2], strict=True)]
         return [code.shuffle(pieces[0], range(column, 2 * self._lanes, 2)) for column in (0, 1)]

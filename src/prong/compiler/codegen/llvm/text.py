@@ -4,6 +4,7 @@ import itertools
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 from prong.compiler.ir.ops import Constant
@@ -54,6 +55,10 @@ def overload(value: Value) -> str:
 
 _SUCCESS = constant(0, I32)
 
+Arm = Callable[[], Sequence[Value] | None]  # writes one side of a branch, and gives any values that are to be merged
+Test = Callable[[list[Value]], Value]
+Step = Callable[[list[Value]], Sequence[Value]]
+
 
 class Code:
     """The body of one function."""
@@ -64,7 +69,6 @@ class Code:
         self.prologue: list[str] = []
         self.lines: list[str] = []
         self.label = "start"
-        self._spare: Value | None = None
 
     def name(self, stem: str = "v") -> str:
         return f"%{stem}{next(self._serial)}"
@@ -80,12 +84,12 @@ class Code:
         self.prologue.append(f"  {(name := self.name())} = {instruction}")
         return Value(name, scalar)
 
+    @cached_property
     def spare(self) -> Value:
         """A few bytes that may be read and written to no effect."""
-        if self._spare is None:
-            self._spare = self.at_entry(f"alloca [{SPARE_BYTES} x i8], align {CACHE_LINE}", None)
-            self.prologue.append(f"  store [{SPARE_BYTES // 8} x i64] zeroinitializer, {self._spare}")
-        return self._spare
+        spare = self.at_entry(f"alloca [{SPARE_BYTES} x i8], align {CACHE_LINE}", None)
+        self.prologue.append(f"  store [{SPARE_BYTES // 8} x i64] zeroinitializer, {spare}")
+        return spare
 
     def call(
         self, callee: str, arguments: Sequence[Value], scalar: Scalar | None, lanes: int = 1, pure: bool = False
@@ -111,6 +115,10 @@ class Code:
         b = b if isinstance(b, Value) else constant(b, a.scalar, a.lanes)
         return self.let(f"{instruction} {a}, {b.text}", BOOL if "cmp " in instruction else a.scalar, a.lanes)
 
+    def extreme(self, op: str, a: Value, b: Value) -> Value:
+        """The `min` or the `max` of two signed words."""
+        return self.call(f"llvm.s{op}.i64", [a, b], I64)
+
     def select(self, condition: Value, a: Value, b: Value) -> Value:
         return self.let(f"select {condition}, {a}, {b}", a.scalar, a.lanes)
 
@@ -120,8 +128,8 @@ class Code:
     def offset(self, pointer: Value, offset: Value | int) -> Value:
         return self.let(f"getelementptr i8, {pointer}, {constant(offset) if isinstance(offset, int) else offset}", None)
 
-    def load(self, pointer: Value, scalar: Scalar | None) -> Value:
-        return self.let(f"load {type_text(scalar)}, {pointer}", scalar)
+    def load(self, pointer: Value, scalar: Scalar | None, lanes: int = 1) -> Value:
+        return self.let(f"load {type_text(scalar, lanes)}, {pointer}", scalar, lanes)
 
     # Records of eight-byte words
 
@@ -182,19 +190,13 @@ class Code:
         self.do(f"br label {label}")
         return f"%{self.label}"
 
-    def branch(
-        self,
-        condition: Value,
-        then: Callable[[], Sequence[Value]],
-        otherwise: Callable[[], Sequence[Value]],
-        is_rare: bool = False,
-    ) -> list[Value]:
+    def branch(self, condition: Value, then: Arm, otherwise: Arm = list, is_rare: bool = False) -> list[Value]:
         labels, end = (self.name("then"), self.name("else")), self.name("merge")
         self.do(f"br {condition}, label {labels[0]}, label {labels[1]}{', !prof !0' * is_rare}")
         exits = []
         for label, arm in zip(labels, (then, otherwise), strict=True):
             self.begin(label)
-            exits.append((arm(), self.jump(end)))
+            exits.append((arm() or [], self.jump(end)))
         self.begin(end)
         (first, left), (second, right) = exits
         return [
@@ -202,12 +204,7 @@ class Code:
             for a, b in zip(first, second, strict=True)
         ]
 
-    def loop(
-        self,
-        inits: Sequence[Value],
-        test: Callable[[list[Value]], Value],
-        body: Callable[[list[Value]], Sequence[Value]],
-    ) -> list[Value]:
+    def loop(self, inits: Sequence[Value], test: Test, body: Step) -> list[Value]:
         head, inside, end = self.name("head"), self.name("body"), self.name("exit")
         before = self.jump(head)
         self.begin(head)
@@ -239,16 +236,6 @@ class Code:
         with self.leaving_if(self.binary("icmp ne", status, 0)):
             pass
 
-    def function(self, header: str, result: Value = _SUCCESS) -> str:
-        return "\n".join(
-            [
-                f"define {header} {{",
-                "entry:",
-                *self.prologue,
-                "  br label %start",
-                "start:",
-                *self.lines,
-                f"  ret {result}",
-                "}",
-            ]
-        )
+    def function(self, header: str, result: Value = _SUCCESS, last_block: Sequence[str] = ()) -> str:
+        entry = ["entry:", *self.prologue, "  br label %start"]
+        return "\n".join([f"define {header} {{", *entry, "start:", *self.lines, f"  ret {result}", *last_block, "}"])

@@ -1,6 +1,6 @@
 ; A call from Python to compiled code that runs no Python. entry.py fills in the dollar names.
 ;
-; This is the part that all entries share; prong/entry generates the two functions that differ, `admit` and `box`.
+; This is the part that all entries share; codegen/entry generates the two functions that differ, `admit` and `box`.
 ; Until the kernel starts, an entry may hand the call on, having changed nothing. After that it may hand over only the
 ; finished frame, for Python to raise its failure or build its result.
 ;
@@ -26,7 +26,7 @@
   i64   ; 5 the number of words in the frame
 }
 
-; The kernel's frame, whose header backends/cpu/module.py defines, and before it what `new_result` needs.
+; The kernel's frame, whose header abi/frame.py defines, and before it what `new_result` needs.
 %Call = type { ptr, ptr, ptr, %Frame }       ; objects, held, the thread's state while the GIL is free
 ; failure, arena (from `admit`, its size), heaps, threads, new_result, recursion limit
 %Frame = type { i64, i64, i64, i64, ptr, i64 }

@@ -42,19 +42,17 @@
 declare i32 @clock_gettime(i32, ptr)
 declare i32 @fesetenv(ptr)
 declare preserve_mostcc i32 @prong_attend(ptr, i64)
+declare i1 @prong_start_thread(ptr, ptr, ptr, ptr)
 declare i32 @pthread_attr_destroy(ptr)
 declare i32 @pthread_attr_init(ptr)
 declare i32 @pthread_attr_setstacksize(ptr, i64)
 declare i32 @pthread_cond_init(ptr, ptr)
 declare i32 @pthread_cond_signal(ptr)
 declare i32 @pthread_cond_wait(ptr, ptr)
-declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_mutex_init(ptr, ptr)
 declare i32 @pthread_mutex_lock(ptr)
 declare i32 @pthread_mutex_unlock(ptr)
-declare i32 @pthread_sigmask(i32, ptr, ptr)
 declare i32 @sched_yield()
-declare i32 @sigfillset(ptr)
 declare i32 @usleep(i32)
 declare i64 @llvm.smax.i64(i64, i64)
 declare i64 @llvm.smin.i64(i64, i64)
@@ -137,8 +135,6 @@ done:
 define internal i1 @start_worker(i64 %worker) nounwind {
   %thread = alloca i64
   %attributes = alloca [16 x i64], align 16
-  %all_signals = alloca [16 x i64], align 16
-  %old_signals = alloca [16 x i64], align 16
   %mutex = getelementptr %Bed, ptr @beds, i64 %worker, i32 0
   %condition = getelementptr %Bed, ptr @beds, i64 %worker, i32 1
   %asleep = getelementptr %Bed, ptr @beds, i64 %worker, i32 2
@@ -148,14 +144,9 @@ define internal i1 @start_worker(i64 %worker) nounwind {
   ; As much stack as a main thread has: some systems give other threads far less.
   call i32 @pthread_attr_init(ptr %attributes)
   call i32 @pthread_attr_setstacksize(ptr %attributes, i64 8388608)
-  ; A thread inherits its creator's mask, so the worker never has a moment in which it can take Python's signals.
-  call i32 @sigfillset(ptr %all_signals)
-  call i32 @pthread_sigmask(i32 $sig_setmask, ptr %all_signals, ptr %old_signals)
   %argument = inttoptr i64 %worker to ptr
-  %error = call i32 @pthread_create(ptr %thread, ptr %attributes, ptr @worker_main, ptr %argument)
-  call i32 @pthread_sigmask(i32 $sig_setmask, ptr %old_signals, ptr null)
+  %started = call i1 @prong_start_thread(ptr %thread, ptr %attributes, ptr @worker_main, ptr %argument)
   call i32 @pthread_attr_destroy(ptr %attributes)
-  %started = icmp eq i32 %error, 0
   ret i1 %started
 }
 

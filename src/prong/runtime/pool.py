@@ -4,11 +4,8 @@ Workers are never joined: they sleep in the pool's code until the process ends, 
 A forked child has none of the parent's workers, so it forgets them and starts its own.
 """
 
-from __future__ import annotations
-
 import ctypes
 import os
-import signal
 import sys
 import time
 
@@ -34,7 +31,6 @@ def _pool() -> loader.NativeModule:
         max_threads=MAX_THREADS,
         spin_hint=_SPIN_HINTS.get(architecture, ""),
         clock_monotonic=time.CLOCK_MONOTONIC,
-        sig_setmask=int(signal.SIG_SETMASK),
         default_fenv=_default_fenv(),
     )
     os.register_at_fork(after_in_child=ctypes.PYFUNCTYPE(None)(pool.address("prong_pool_forget")))

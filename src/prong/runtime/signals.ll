@@ -55,7 +55,7 @@ define ptr @prong_watched(ptr %frame) nounwind {
   ret ptr %word
 }
 
-; Returns 1 if the call has failed before `position` (backends/cpu/failures.py). It saves the integer registers, so that
+; Returns 1 if the call has failed before `position` (codegen/cpu/failures.py). It saves the integer registers, so that
 ; the loops round it keep their values there.
 ; `preserve_all` would lose the upper halves of vectors, to the `vzeroupper` that LLVM puts before the return.
 define preserve_mostcc i32 @prong_attend(ptr %frame, i64 %position) nounwind {
@@ -110,14 +110,8 @@ done:
 define internal void @wind_alarm() nounwind {
 entry:
   %thread_at = alloca i64
-  %all_signals = alloca [16 x i64], align 16
-  %old_signals = alloca [16 x i64], align 16
   store atomic i64 0, ptr @alarm monotonic, align 8
-  call i32 @sigfillset(ptr %all_signals)
-  call i32 @pthread_sigmask(i32 $sig_setmask, ptr %all_signals, ptr %old_signals)
-  %error = call i32 @pthread_create(ptr %thread_at, ptr null, ptr @sleeper, ptr null)
-  call i32 @pthread_sigmask(i32 $sig_setmask, ptr %old_signals, ptr null)
-  %started = icmp eq i32 %error, 0
+  %started = call i1 @prong_start_thread(ptr %thread_at, ptr null, ptr @sleeper, ptr null)
   br i1 %started, label %detach, label %done
 detach:
   %thread = load i64, ptr %thread_at
@@ -125,6 +119,19 @@ detach:
   br label %done
 done:
   ret void
+}
+
+; As `pthread_create`, and says whether the thread started. A thread inherits its creator's mask, so the new one never
+; has a moment in which it can take Python's signals.
+define i1 @prong_start_thread(ptr %thread_at, ptr %attributes, ptr %main, ptr %argument) nounwind {
+  %all_signals = alloca [16 x i64], align 16
+  %old_signals = alloca [16 x i64], align 16
+  call i32 @sigfillset(ptr %all_signals)
+  call i32 @pthread_sigmask(i32 $sig_setmask, ptr %all_signals, ptr %old_signals)
+  %error = call i32 @pthread_create(ptr %thread_at, ptr %attributes, ptr %main, ptr %argument)
+  call i32 @pthread_sigmask(i32 $sig_setmask, ptr %old_signals, ptr null)
+  %started = icmp eq i32 %error, 0
+  ret i1 %started
 }
 
 define internal ptr @sleeper(ptr %unused) nounwind {

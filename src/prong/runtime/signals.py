@@ -9,11 +9,11 @@ from collections.abc import Callable
 from prong.runtime import loader
 from prong.target.locks import once
 
-NAMES = ("prong_watched", "prong_attend", "prong_call_python")
+NAMES = ("prong_watched", "prong_attend", "prong_call_python", "prong_start_thread")
 
 
 def symbols() -> dict[str, int]:
-    """The addresses of the functions that compiled code calls, which `signals.ll` documents."""
+    """The addresses of the functions that compiled code and the pool call, which `signals.ll` documents."""
     return {name: _module().address(name) for name in NAMES}
 
 

@@ -1,5 +1,6 @@
 """Drive a session from Python as compiled code does."""
 
+import ctypes
 import os
 import re
 import subprocess
@@ -29,6 +30,11 @@ BASICS = f"""
 
 def load(source, **options):
     return Kernels(source, re.findall(r"__launch_bounds__\(\d+\) (\w+)", source), **options)
+
+
+def header(s):
+    """The addresses of the session's arena, its flag and its failure record."""
+    return list((ctypes.c_uint64 * 3).from_address(s.address))
 
 
 def launch(s, kernels, name, *parameters, stream=0, grid=(1, 1), block=(256, 1)):

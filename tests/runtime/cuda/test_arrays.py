@@ -93,7 +93,7 @@ def test_every_protocol_describes_the_same_memory(producer, part):
     assert is_device_array(producer(array))
     b = borrow(producer(array))
     assert (b.address, b.shape, b.strides, b.dtype) == (array.address, part.shape, part.strides, part.dtype)
-    assert (b.writeable, b.device) == (True, 0)
+    assert b.writeable
     assert np.array_equal(DeviceArray.view(b.address, b.shape, b.strides, b.dtype, b).to_numpy(), part)
 
 
@@ -144,8 +144,8 @@ def test_every_stream_follows_the_producer(gpu, kind, own_stream):
     else:
         producer = Interface(array, version=2) if kind == "version 2" else Interface(array, stream=stream)
     with session.running() as s:
-        s.after(borrow(producer))
-        s.after(borrow(Interface(array, stream=new_stream(gpu))))
+        s.after(borrow(producer).stream)
+        s.after(borrow(Interface(array, stream=new_stream(gpu))).stream)
         assert not fetch(s, array.address, GRID.shape, stream=own_stream).any()
 
 
@@ -153,7 +153,7 @@ def test_without_after_the_producer_is_not_waited_for(emulated, gpu):
     array = DeviceArray.from_numpy(GRID)
     clear_later(gpu, array, 1)
     with session.running() as s:
-        s.after(borrow(Interface(array, stream=None)))
+        s.after(borrow(Interface(array, stream=None)).stream)
         assert fetch(s, array.address, GRID.shape).any()
     assert not array.to_numpy().any()
 

@@ -7,7 +7,7 @@ import pytest
 
 from prong.errors import DeviceError
 from prong.runtime.cuda import emulator, memory, session
-from runtime.cuda.harness import BASICS, KERNEL, counted, fetch, in_new_process, launch, load, run, upload
+from runtime.cuda.harness import BASICS, KERNEL, counted, fetch, header, in_new_process, launch, load, run, upload
 
 pytestmark = pytest.mark.usefixtures("emulated")
 
@@ -59,7 +59,7 @@ def outcomes(program):
 def test_a_missing_transfer_reads_poison_even_where_the_last_call_left_the_answer():
     for is_sent in (True, False):
         with session.running(arena_bytes=X.nbytes) as s:
-            for address in (s.arena, s.call("allocate", X.nbytes)):
+            for address in (header(s)[0], s.call("allocate", X.nbytes)):
                 s.call("upload", 0, address, X.ctypes.data, X.nbytes * is_sent)
                 assert np.isnan(fetch(s, address, 8)).all() != is_sent
                 assert is_sent or np.isnan(fetch(s, address, 16, np.float32)).all()
@@ -184,7 +184,7 @@ def test_launches_at_the_limits_are_accepted(kernels):
     with session.running(kernels, 8) as s:
         assert not launch(s, kernels, "roomy", block=(32, 32))
         assert not launch(s, kernels, "roomy", grid=(1, 65535), block=(1, 1))
-        assert not launch(s, kernels, "scale", 0, s.arena - 2**30, X.ctypes.data, 0)
+        assert not launch(s, kernels, "scale", 0, header(s)[0] - 2**30, X.ctypes.data, 0)
 
 
 def test_shared_memory_is_limited_for_each_kernel():

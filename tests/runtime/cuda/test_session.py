@@ -9,7 +9,7 @@ from prong.errors import DeviceError
 from prong.runtime import loader
 from prong.runtime.cuda import emulator, memory, session
 from prong.runtime.cuda.arrays import DeviceArray
-from runtime.cuda.harness import BASICS, counted, fetch, launch, load, run, upload
+from runtime.cuda.harness import BASICS, counted, fetch, header, launch, load, run, upload
 
 X = np.arange(1000.0)
 
@@ -17,10 +17,6 @@ X = np.arange(1000.0)
 @pytest.fixture(scope="module")
 def kernels():
     return load(BASICS, wants_blas=True)
-
-
-def header(s):
-    return list((ctypes.c_uint64 * 3).from_address(s.address))
 
 
 def test_work_crosses_streams_through_events(kernels):
@@ -80,10 +76,10 @@ def test_a_failed_check_comes_back_and_the_next_call_is_clean(kernels):
             assert bool(s.call("synchronize", 0)) == bool(expected)
             assert np.array_equal(fetch(s, device, x.shape, x.dtype), x)
             if expected is None:
-                assert s.failure() is None
+                assert not s._record[0]
             else:
-                site, words = s.failure()
-                assert (site, *np.frombuffer(words, np.int64)[[0, 14]], len(words)) == (7, *expected, 120)
+                site, *words = s._record
+                assert (site, words[0], words[14], len(words)) == (7, *expected, 15)
 
 
 def test_a_failed_driver_call_is_named_and_stops_later_work(kernels):
@@ -91,7 +87,7 @@ def test_a_failed_driver_call_is_named_and_stops_later_work(kernels):
     with pytest.raises(DeviceError, match="cuLaunchKernel failed with CUDA_ERROR_INVALID_VALUE"):  # noqa: SIM117
         with session.running(kernels, 8) as s:
             assert launch(s, kernels, "nothing", grid=(2**32 + 1, 1))
-            assert s.call("download", 0, host.ctypes.data, s.arena, 8)
+            assert s.call("download", 0, host.ctypes.data, header(s)[0], 8)
     assert host[0] == 1
     assert list(run(kernels, "scale", np.zeros(1), host, 2.0, 1)) == [2]
 
@@ -110,8 +106,8 @@ def test_an_exception_still_waits_for_all_streams():
     host = np.ones(4)
     with pytest.raises(KeyError), session.running(arena_bytes=32) as s:
         for stream in range(4):
-            s.call("zero", stream, s.arena + 8 * stream, 8)
-            s.call("download", stream, host[stream:].ctypes.data, s.arena + 8 * stream, 8)
+            s.call("zero", stream, header(s)[0] + 8 * stream, 8)
+            s.call("download", stream, host[stream:].ctypes.data, header(s)[0] + 8 * stream, 8)
         raise KeyError
     assert not host.any()
 
@@ -164,7 +160,7 @@ def test_a_lack_of_memory_is_explained(gpu):
     with pytest.raises(MemoryError), session.running(arena_bytes=2**70):
         pass
     with session.running(arena_bytes=8) as s:
-        assert s.arena and s.call("allocate", 8)
+        assert header(s)[0] and s.call("allocate", 8)
 
 
 def test_idle_memory_is_given_up_before_a_lack_is_reported(emulated, gpu):

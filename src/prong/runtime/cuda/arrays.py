@@ -21,14 +21,13 @@ _POINTER_DEVICE_ORDINAL = 9
 
 @dataclass(frozen=True, eq=False)
 class Borrowed:
-    """A device array's memory, valid while this object lives. Give it to `Session.after` before using it."""
+    """A device array's memory, valid while this object lives. Give its stream to `Session.after` before using it."""
 
     address: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # in bytes
     dtype: np.dtype[Any]
     writeable: bool
-    device: int
     stream: int | None  # the one behind which the producer's pending work is queued, if there may be any
     keep_alive: object
 
@@ -48,7 +47,7 @@ def is_device_array(x: Any) -> bool:
 def borrow(x: Any) -> Borrowed:
     """Describe a device array, on the thread that will use it: a producer's current stream depends on the thread."""
     if isinstance(x, DeviceArray):  # a library that shares it most likely works on the default stream
-        return Borrowed(x.address, x.shape, x.strides, x.dtype, x.writeable, driver.ORDINAL, _LEGACY_STREAM, x)
+        return Borrowed(x.address, x.shape, x.strides, x.dtype, x.writeable, _LEGACY_STREAM, x)
     if not is_device_array(x):
         raise TypeError(f"a {type(x).__name__} is not an array on a GPU")
     _refuse_pending_operations(x)
@@ -232,7 +231,7 @@ def _borrowed(contents: dlpack.Contents, stream: int | None, keep_alive: object)
     if 0 not in shape and any(offset % dtype.alignment for offset in (contents.address, *steps)):
         # A misaligned access would end the context, for every library in the process.
         raise ValueError(f"the device array's elements are not aligned for {dtype}\n  fix: pass a copy of it")
-    return Borrowed(contents.address, shape, strides, dtype, contents.writeable, driver.ORDINAL, stream, keep_alive)
+    return Borrowed(contents.address, shape, strides, dtype, contents.writeable, stream, keep_alive)
 
 
 def _numeric(given: DTypeLike) -> np.dtype[Any]:

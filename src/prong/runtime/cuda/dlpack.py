@@ -1,12 +1,13 @@
 """Read and make DLPack capsules of CUDA memory."""
 
-from __future__ import annotations
-
 import ctypes
 from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p, py_object
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from prong.target.cpython import api
 
 CUDA, CUDA_MANAGED = 2, 13  # device types
 VERSION = (1, 0)
@@ -15,8 +16,8 @@ _VERSIONED = b"dltensor_versioned"
 _READ_ONLY, _COPIED = 1, 2
 _KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}  # NumPy's, by type code
 
-_name_of = ctypes.PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-_pointer_of = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+_name_of = api("PyCapsule_GetName", c_char_p, py_object)
+_pointer_of = api("PyCapsule_GetPointer", c_void_p, py_object, c_char_p)
 
 
 class _Tensor(ctypes.Structure):
@@ -86,25 +87,20 @@ def make(contents: Contents, ordinal: int, owner: object, max_version: tuple[int
     NumPy makes it, of an array that is never read, and only the device is then changed. The deleter is therefore
     NumPy's, which may be called from any thread and while an exception is in flight, as one in Python may not.
     """
-    proxy = np.asarray(_HostView(contents, owner))
+    interface = {
+        "version": 3,
+        "data": (contents.address or 256, not contents.writeable),  # NumPy takes no null pointer
+        "shape": contents.shape,
+        "strides": contents.strides,
+        "typestr": contents.dtype.str,
+    }
+    proxy = np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
     is_versioned = max_version is not None and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
     capsule = proxy.__dlpack__(max_version=max_version) if is_versioned else proxy.__dlpack__()
     del proxy  # a debugger that printed it would crash
     tensor, _ = _open(capsule)
     tensor.data, tensor.device_type, tensor.device_id = contents.address, CUDA, ordinal
     return capsule
-
-
-class _HostView:
-    def __init__(self, contents: Contents, owner: object) -> None:
-        self.owner = owner
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (contents.address or 256, not contents.writeable),  # NumPy takes no null pointer
-            "shape": contents.shape,
-            "strides": contents.strides,
-            "typestr": contents.dtype.str,
-        }
 
 
 def _open(capsule: object) -> tuple[_Tensor, int]:

@@ -35,7 +35,7 @@ class GpuExecutable:
             with session.running(self._kernels, *self._arena_bytes(*values)) as device:
                 has_started = True
                 for resident in residents:
-                    device.after(resident.borrowed)
+                    device.after(resident.borrowed.stream)
                 recipe = _OnGpu(recipe, device, residents) if residents else recipe
                 try:
                     return self._host.run([*values, device.address], on_host, recipe, workspace, threads)

@@ -10,7 +10,7 @@ import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ctypes import c_int32, c_int64, c_uint64, c_void_p
-from typing import Any, Protocol
+from typing import Any
 
 from prong.errors import DeviceError
 from prong.runtime import loader
@@ -78,13 +78,6 @@ def running(kernels: Kernels | None = None, arena_bytes: int = 0) -> Iterator[Se
             _idle.append(session)
 
 
-class Produced(Protocol):
-    """An array that another library may still be working on."""
-
-    @property
-    def stream(self) -> int | None: ...
-
-
 class _State(ctypes.Structure):
     """Its fields are those of `%Session` in `session.ll`."""
 
@@ -120,18 +113,14 @@ class Session:
         self._record = (c_int64 * RECORD_WORDS).from_address(state.host_record)
         self._record[0] = 1  # so that the first call clears the flag
 
-    @property
-    def arena(self) -> int:
-        return int(self._state.arena)
-
     def call(self, name: str, *arguments: int) -> Any:
         """Call `prong_cuda_<name>` on this session."""
         return _entry_points()[name](self.address, *arguments)
 
-    def after(self, array: Produced) -> None:
-        """Make all streams wait for the work that the array's producer has queued."""
-        if array.stream is not None:
-            self.call("follow", array.stream)
+    def after(self, stream: int | None) -> None:
+        """Make all streams wait for the work that an array's producer has queued on this one, if it names any."""
+        if stream is not None:
+            self.call("follow", stream)
 
     def finish(self) -> None:
         """Wait for all streams. Raise, once, if a driver call has failed or an allocation was refused."""
@@ -139,11 +128,6 @@ class Session:
         if (self._state.code or self._state.refused) and not self._is_error_raised:
             self._is_error_raised = True
             raise self._error()
-
-    def failure(self) -> tuple[int, bytes] | None:
-        """The site of the check that a kernel failed, and the bytes of the words that it left; after `finish`."""
-        site = self._record[0]
-        return (site, bytes(self._record)[8:]) if site else None
 
     def block_at(self, address: int) -> tuple[int, int] | None:
         """The start and size of the heap's live block that holds `address`, its end included."""

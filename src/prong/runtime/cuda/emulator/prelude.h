@@ -5,12 +5,10 @@
 
 #define __global__
 #define __device__
-#define __host__
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
 #define __restrict__
-#define __align__(bytes) __attribute__((aligned(bytes)))
 // One block runs at a time. The driver takes every zero-initialized variable of a module for shared memory.
 #define __shared__ static
 
@@ -26,10 +24,8 @@ prong_emulator::Running prong_running = {{1, 1, 1}};  // not all zeros, so not s
 #define blockIdx (prong_running.block)
 #define blockDim (prong_running.block_size)
 #define gridDim (prong_running.grid_size)
-static const int warpSize = 32;
 
 extern "C" void* memcpy(void*, const void*, size_t) noexcept;
-extern "C" void* memset(void*, int, size_t) noexcept;
 
 namespace prong_emulator {
 
@@ -125,7 +121,6 @@ PRONG_INLINE unsigned __match_any_sync(unsigned mask, T value, PRONG_LINE) {
   PRONG_ATOMIC(atomicAnd, T, old & value)                       \
   PRONG_ATOMIC(atomicOr, T, old | value)                        \
   PRONG_ATOMIC(atomicXor, T, old ^ value)                       \
-  PRONG_ATOMIC(atomicExch, T, value)                            \
   PRONG_INLINE T atomicCAS(T* at, T expected, T value) { T old = *at; if (old == expected) *at = value; return old; }
 PRONG_ATOMICS(int)
 PRONG_ATOMICS(unsigned)
@@ -133,16 +128,13 @@ PRONG_ATOMICS(unsigned long long)
 PRONG_ATOMIC_ORDER(long long)
 
 PRONG_INLINE void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
-PRONG_INLINE void __threadfence_block() { __threadfence(); }
 PRONG_INLINE void __threadfence_system() { __threadfence(); }
 
 // Bits
 
 PRONG_INLINE int __ffs(int x) { return __builtin_ffs(x); }
-PRONG_INLINE int __ffsll(long long x) { return __builtin_ffsll(x); }
 PRONG_INLINE int __popc(unsigned x) { return __builtin_popcount(x); }
 PRONG_INLINE int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
-PRONG_INLINE int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 PRONG_INLINE int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 PRONG_INLINE long long __mul64hi(long long x, long long y) { return (__int128)x * y >> 64; }
 PRONG_INLINE unsigned long long __umul64hi(unsigned long long x, unsigned long long y) {
@@ -152,8 +144,6 @@ PRONG_INLINE long long __double_as_longlong(double x) { return prong_emulator::b
 PRONG_INLINE double __longlong_as_double(long long x) { return prong_emulator::bits<double>(x); }
 PRONG_INLINE int __float_as_int(float x) { return prong_emulator::bits<int>(x); }
 PRONG_INLINE float __int_as_float(int x) { return prong_emulator::bits<float>(x); }
-PRONG_INLINE unsigned __float_as_uint(float x) { return prong_emulator::bits<unsigned>(x); }
-PRONG_INLINE float __uint_as_float(unsigned x) { return prong_emulator::bits<float>(x); }
 
 // Mathematics: the C library's, with CUDA's overloads for float.
 
@@ -165,24 +155,16 @@ PRONG_INLINE float __uint_as_float(unsigned x) { return prong_emulator::bits<flo
   extern "C" double name(double, double) noexcept; \
   extern "C" float name##f(float, float) noexcept; \
   PRONG_INLINE float name(float x, float y) { return name##f(x, y); }
-#define PRONG_CLASSIFY(name)                                        \
-  PRONG_INLINE bool name(double x) { return __builtin_##name(x); } \
-  PRONG_INLINE bool name(float x) { return __builtin_##name(x); }
 
 PRONG_UNARY(sqrt) PRONG_UNARY(cbrt) PRONG_UNARY(fabs)
-PRONG_UNARY(floor) PRONG_UNARY(ceil) PRONG_UNARY(trunc) PRONG_UNARY(rint) PRONG_UNARY(nearbyint) PRONG_UNARY(round)
+PRONG_UNARY(floor) PRONG_UNARY(ceil) PRONG_UNARY(trunc) PRONG_UNARY(rint)
 PRONG_UNARY(exp) PRONG_UNARY(exp2) PRONG_UNARY(expm1)
 PRONG_UNARY(log) PRONG_UNARY(log2) PRONG_UNARY(log10) PRONG_UNARY(log1p)
 PRONG_UNARY(erf) PRONG_UNARY(erfc) PRONG_UNARY(tgamma) PRONG_UNARY(lgamma)
 PRONG_UNARY(sin) PRONG_UNARY(cos) PRONG_UNARY(tan) PRONG_UNARY(asin) PRONG_UNARY(acos) PRONG_UNARY(atan)
 PRONG_UNARY(sinh) PRONG_UNARY(cosh) PRONG_UNARY(tanh) PRONG_UNARY(asinh) PRONG_UNARY(acosh) PRONG_UNARY(atanh)
 PRONG_BINARY(copysign) PRONG_BINARY(pow) PRONG_BINARY(hypot) PRONG_BINARY(fmod) PRONG_BINARY(atan2)
-PRONG_BINARY(fmin) PRONG_BINARY(fmax) PRONG_BINARY(nextafter) PRONG_BINARY(remainder)
-PRONG_CLASSIFY(isnan) PRONG_CLASSIFY(isinf) PRONG_CLASSIFY(isfinite) PRONG_CLASSIFY(signbit)
 
 extern "C" double fma(double, double, double) noexcept;
 extern "C" float fmaf(float, float, float) noexcept;
 PRONG_INLINE float fma(float x, float y, float z) { return fmaf(x, y, z); }
-extern "C" double ldexp(double, int) noexcept;
-extern "C" float ldexpf(float, int) noexcept;
-PRONG_INLINE float ldexp(float x, int power) { return ldexpf(x, power); }

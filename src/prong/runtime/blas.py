@@ -8,8 +8,6 @@ pool. It starts its threads as it loads, so the environment says "one thread" fo
 Every call of it holds one of the slots of `blas.ll`.
 """
 
-from __future__ import annotations
-
 import ctypes
 import importlib
 import importlib.util

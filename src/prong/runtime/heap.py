@@ -4,8 +4,6 @@ Compiled code allocates and releases; Python only looks up blocks and cleans up 
 the owner of a `Heaps` lends it to one call at a time.
 """
 
-from __future__ import annotations
-
 import ctypes
 import mmap
 import weakref

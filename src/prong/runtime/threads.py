@@ -4,8 +4,6 @@ Every compiled call reads it, so this module imports nothing heavy. The count af
 workers when a loop asks for them, and leaves the others asleep.
 """
 
-from __future__ import annotations
-
 import ctypes
 import math
 import operator

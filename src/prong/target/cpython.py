@@ -3,8 +3,6 @@
 Neither promises where its fields are, so each offset is checked against live objects before any is used.
 """
 
-from __future__ import annotations
-
 import ctypes
 import sys
 import sysconfig

@@ -1,7 +1,5 @@
 """Find cuBLAS, which is optional and slow to load."""
 
-from __future__ import annotations
-
 import ctypes
 import importlib
 

@@ -4,8 +4,6 @@ The primary context is the one that CuPy and PyTorch use, so their memory and st
 a thread only inside `Driver.current`, which leaves the thread as it found it.
 """
 
-from __future__ import annotations
-
 import ctypes
 import os
 import weakref

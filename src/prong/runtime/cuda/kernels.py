@@ -1,7 +1,5 @@
 """The kernels of one compiled function, loaded on the device."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Allocate device memory from Python, giving up what Prong only keeps for later before it reports a lack."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import byref, c_void_p

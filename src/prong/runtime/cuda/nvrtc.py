@@ -1,7 +1,5 @@
 """Compile CUDA C++ with NVRTC, which needs neither a GPU nor a driver."""
 
-from __future__ import annotations
-
 import importlib
 from typing import Any
 

@@ -4,8 +4,6 @@
 allow, so that code which relies on more than they promise gives wrong answers here too.
 """
 
-from __future__ import annotations
-
 import ctypes
 import functools
 import os

@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -146,14 +147,6 @@ def _holds(owner: NDArray[Any], address: int) -> bool:
     return low <= address < high
 
 
-@dataclass
-class _Foreign:
-    """Lets NumPy view memory at an address, while `base` keeps that memory alive."""
-
-    __array_interface__: dict[str, Any]
-    base: object
-
-
 def _view(outcome: Outcome, place: ArrayLayout, dtype: np.dtype[Any]) -> NDArray[Any]:
     address, shape, strides, writeable = place
     candidates = [owner for owner in outcome.owners if _holds(owner, address)]
@@ -176,4 +169,5 @@ def _view(outcome: Outcome, place: ArrayLayout, dtype: np.dtype[Any]) -> NDArray
         "strides": strides,
         "data": (address, not writeable),
     }
-    return np.asarray(_Foreign(interface, candidates)).view(dtype)
+    # NumPy views the memory at that address, while `base` keeps that memory alive.
+    return np.asarray(SimpleNamespace(__array_interface__=interface, base=candidates)).view(dtype)

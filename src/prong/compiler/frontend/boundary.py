@@ -18,9 +18,9 @@ from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, NARROW, ArrayKey, K
 from prong.abi.signature.leaves import is_table, raw_values
 from prong.abi.structures import columns_of
 from prong.compiler.frontend.library.python.iteration import range_
-from prong.compiler.frontend.request import Specialization
+from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.syntax.scopes import Code
-from prong.compiler.frontend.syntax.source import definition_of
+from prong.compiler.frontend.syntax.source import Definition, definition_of
 from prong.compiler.frontend.values.big_integers import Wide
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.model import (
@@ -52,8 +52,7 @@ from prong.errors import CompileError
 @dataclass
 class Boundary:
     context: Context
-    specialization: Specialization
-    source_text: Callable[[FunctionType], str | None]
+    request: Request
     leaves: list[Any] = field(default_factory=list)
     slots: list[int] = field(default_factory=list)  # for each parameter, its place among the raw values
     guards: dict[Hashable, tuple[Guard, Value]] = field(default_factory=dict)
@@ -64,10 +63,14 @@ class Boundary:
     _raw_count: int = 0
     _extras: dict[type, str] = field(default_factory=dict)  # an attribute, beside the fields, that an instance had
 
-    def argument(self, name: str, example: Any, opens_closures: bool) -> Value:
+    def definition_of(self, function: FunctionType) -> Definition:
+        same_file = function.__code__.co_filename == self.request.function.__code__.co_filename
+        return definition_of(function, self.request.source_text if same_file else None)
+
+    def argument(self, name: str, example: Any) -> Value:
         leaves: list[Any] = []
         with self._describing(name):
-            key = describe(example, leaves, opens_closures=opens_closures)
+            key = describe(example, leaves, opens_closures=self.request.opens_closures)
         return self._declare(name, example, key, leaves)
 
     def guard(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
@@ -75,7 +78,8 @@ class Boundary:
         if identity not in self.guards:
             first, example = len(self.leaves), read()
             leaves: list[Any] = []
-            passes_floats = not self.specialization.fixes_floats or name in self.specialization.variables
+            specialization = self.request.specialization
+            passes_floats = not specialization.fixes_floats or name in specialization.variables
             with self._describing(name):
                 guard = Guard.of(name, read, example, leaves, passes_floats)
             value = self._declare(name, example, guard.key, leaves)
@@ -143,7 +147,7 @@ class Boundary:
         values = [self._value(name, key, leaves) for name, key in zip(template.names, keys, strict=True)]
         frame = Frame(dict(zip(names, values, strict=False)), Code.enclosing(function))
         defaults = dict(zip(template.default_names, values[len(names) :], strict=True))
-        closure = Closure(definition_of(function, self.source_text(function)), frame, defaults)
+        closure = Closure(self.definition_of(function), frame, defaults)
         self.context.pinned.append(closure)
         return closure
 
@@ -186,7 +190,7 @@ class Boundary:
         return Records(key.dtype, key.rank, tuple(columns))
 
     def _extent(self, name: str, var: Var, example: int) -> Node:
-        may_fix = example in self.specialization.extents and name not in self.specialization.variables
+        may_fix = example in self.request.specialization.extents and name not in self.request.specialization.variables
         if not (may_fix and self.context.speculate(var.eq(example))):
             return var
         self.constant_extents[name] = example

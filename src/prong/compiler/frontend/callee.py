@@ -43,7 +43,7 @@ class Callee:
     name: str
     code: Code
     form: Form
-    has_region: bool
+    error_state: Value  # in which it is called
     guarded: dict[str, Hashable]  # the arguments that are globals, with their identities
     callers: list[Span]
     regions: list[frozenset[Site]]

@@ -25,11 +25,9 @@ from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
 from prong.compiler.frontend.library.python.iteration import unpack
 from prong.compiler.frontend.library.sorting import record_functions
 from prong.compiler.frontend.library.ufuncs.observers import observed
-from prong.compiler.frontend.statements import refuse_statement
 from prong.compiler.frontend.syntax.integer_uses import uses_in
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
-from prong.compiler.frontend.syntax.source import definition_of
-from prong.compiler.frontend.unsupported import blaming_the_call, refuse_arguments, refuse_function
+from prong.compiler.frontend.unsupported import blaming_the_call, refuse_arguments, refuse_function, refuse_syntax
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import holds_big_int
 from prong.compiler.frontend.values.cases import each_case
@@ -177,7 +175,7 @@ class Calls:
     def prepare(self, function: FunctionType) -> tuple[Code, dict[str, Value]]:
         """The function's code, and its defaults as they are now."""
         try:
-            code = self.stager.code_for(definition_of(function, self.stager.source_text(function)), function)
+            code = self.stager.code_for(self.stager.boundary.definition_of(function), function)
         except CompileError as error:
             error.callers = (self.context.builder.span, *self.context.callers[::-1]) if self.context.frames else ()
             raise
@@ -261,8 +259,7 @@ class Calls:
                 self._refuse_foreign_scopes(code)
                 for key, value in arguments.items():
                     if holds_big_int(value):
-                        kept = uses_in(code).for_parameter(context, key, value)
-                        frame.locals[key] = kept
+                        frame.locals[key] = uses_in(code).for_parameter(context, key, value)
                 stager.statements.set_flags(FALSE, SKIP, BREAK, RETURN)
                 stager.statements.block(code.body, ())
                 return frame.locals.pop(RESULT)
@@ -281,9 +278,7 @@ class Calls:
         """These change what the whole function means, even where they never run."""
         for node in code.scope_changers:
             with self.expressions.at(node):
-                if isinstance(node, ast.stmt):
-                    refuse_statement(self.context, node)
-                self.expressions.refuse(node)
+                refuse_syntax(self.context, node)
 
 
 def _class_made_by(method: Method) -> type | None:

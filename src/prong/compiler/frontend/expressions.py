@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from types import ModuleType
-from typing import NoReturn
 
 import numpy as np
 
@@ -23,6 +22,7 @@ from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
 from prong.compiler.frontend.library.python.iteration import unpack
 from prong.compiler.frontend.library.scalars import integer_routines
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
+from prong.compiler.frontend.unsupported import refuse_syntax
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import BigInt
 from prong.compiler.frontend.values.cases import each_case, without_impossible_cases
@@ -82,13 +82,8 @@ class Expressions:
             budget.leave()
             context.builder.span, context.site = span, site
 
-    def evaluate(self, node: ast.expr) -> Value:
-        """The value, which may be an array expression that is not stored yet."""
-        with self.at(node):
-            return narrow(self.context, self._evaluate(node))
-
     def operand(self, node: ast.expr) -> Value:
-        """As `evaluate`, but its ints may pass 64 bits."""
+        """The value, which may be an array expression that is not stored yet, and whose ints may pass 64 bits."""
         with self.at(node):
             return self._evaluate(node)
 
@@ -196,30 +191,13 @@ class Expressions:
                 return self.closure(node)
             case ast.ListComp():
                 return StaticTuple(self.stager.comprehensions.items(node), list)
-        self.refuse(node)
+        refuse_syntax(context, node)
 
     def _item(self, container: Value, key: Value) -> Value:
         """A tuple gives up an item as it is, if the key says which."""
         context, key = self.context, narrow(self.context, key)
         is_known = isinstance(container, StaticTuple) and isinstance(key, Number) and key.constant is not None
         return get_item(context, container if is_known else narrow(context, container), key)
-
-    def refuse(self, node: ast.expr) -> NoReturn:
-        refusals: list[tuple[tuple[type, ...], str, str | None]] = [
-            ((ast.Dict, ast.DictComp), "dicts are not supported", "use a named tuple, or an array indexed by the key"),
-            ((ast.Set, ast.SetComp), "sets are not supported", "use a boolean array"),
-            ((ast.JoinedStr,), "an f-string can only be the message of `raise` or `assert`", None),
-            ((ast.Yield, ast.YieldFrom), "`yield` is not supported", "fill an array and return it"),
-            (
-                (ast.GeneratorExp,),
-                "a generator expression can only be unpacked, or passed to sum, min, max, any, all or tuple",
-                None,
-            ),
-        ]
-        for classes, summary, fix in refusals:
-            if isinstance(node, classes):
-                self.context.refuse(summary, fix)
-        self.context.refuse(f"this kind of expression ({type(node).__name__}) is not supported")
 
     def closure(self, node: ast.FunctionDef | ast.Lambda) -> Closure:
         arguments = node.args

@@ -38,8 +38,7 @@ class Loops:
         if not code.is_library:
             sizes.check_loop(context)
 
-        def iteration(start: Callable[[], None] = lambda: None) -> None:
-            start()
+        def iteration() -> None:
             self._statements.resume(loop.body, code.live_at_head[loop])
             self._statements.set_flags(FALSE, SKIP)
             self._statements.keep_only(code.live_at_head[loop])
@@ -48,12 +47,7 @@ class Loops:
             counted = as_sized_iterable(context, self.expressions.value(loop.iter))
             self._statements.keep_only(code.live_at_head[loop])
             with context.holding(counted), lending(context, () if counted.must_unroll else swapped, assigned):
-                self._for(
-                    loop,
-                    counted,
-                    assigned,
-                    lambda k: iteration(lambda: self._statements.assign(loop.target, counted.item(k))),
-                )
+                self._for(loop, counted, assigned, iteration)
         else:
             with lending(context, swapped, assigned):
                 self._while(loop, assigned, iteration)
@@ -74,12 +68,15 @@ class Loops:
                 lambda: self._statements.resume(loop.orelse, after),
             )
 
-    def _for(
-        self, loop: ast.For, counted: SizedIterable, assigned: list[str], iteration: Callable[[Node], None]
-    ) -> None:
+    def _for(self, loop: ast.For, counted: SizedIterable, assigned: list[str], body: Callable[[], None]) -> None:
         context = self.context
         names = [node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
         name = self._statements.qualified(names[0] if names else "for")
+
+        def iteration(k: Node) -> None:
+            self._statements.assign(loop.target, counted.item(k))
+            body()
+
         if counted.must_unroll:
             count = int(value_of(counted.length) or 0)
             self._stager.recursion.budget.unroll(context, count)

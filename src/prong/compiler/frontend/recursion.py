@@ -74,7 +74,6 @@ class Recursion:
     def __init__(self, entry: Stager, recursive: Recursive) -> None:
         self._entry, self._recursive = entry, recursive
         self._callees: dict[_Key, Callee] = {}
-        self._error_states: dict[Callee, Value] = {}
         self._staging: list[Callee] = []
         self._inlined: list[_Inlined] = []
         self._reentries: Counter[Code] = Counter()  # under its outermost call
@@ -150,8 +149,7 @@ class Recursion:
         name += "x" * (name == self._entry.context.function.name.strip("_"))
         callers = list(dict.fromkeys([*context.callers, context.builder.span])) if context.frames else []
         regions = [frozenset([REGION_SITE])] * has_region
-        callee = self._callees[key] = Callee(name, code, form, has_region, guarded, callers, regions)
-        self._error_states[callee] = error_state.as_local(context)
+        callee = self._callees[key] = Callee(name, code, form, error_state.as_local(context), guarded, callers, regions)
         self._stage(callee)
         return callee
 
@@ -172,15 +170,11 @@ class Recursion:
             while True:
                 stager = self._entry.for_callee(callee.regions)
                 outside = _Outside(
-                    stager.context,
-                    stager.request.specialization,
-                    stager.source_text,
-                    entry=self._entry.boundary,
-                    needed=self._recursive[callee.code],
+                    stager.context, stager.request, entry=self._entry.boundary, needed=self._recursive[callee.code]
                 )
                 stager.boundary, callee.relied_on = outside, {}
                 try:
-                    with errstate.of_callee(stager.context, self._error_states[callee]):
+                    with errstate.of_callee(stager.context, callee.error_state):
                         return stage_body(stager, callee, outside.passed.__setitem__)
                 except Overlap as overlap:
                     callee.regions = joined_regions(callee.regions, overlap.sites)

@@ -74,11 +74,8 @@ class Stager:
 
     def __init__(self, request: Request, regions: Sequence[frozenset[Site]], syntax: _Syntax) -> None:
         self.request, self._syntax = request, syntax
-        speculates = request.specialization.speculates
-        self.context = Context(
-            request.function.__name__, regions, request.fp, speculates, request.device, request.target
-        )
-        self.boundary = Boundary(self.context, request.specialization, self.source_text)
+        self.context = Context(request, regions)
+        self.boundary = Boundary(self.context, request)
         self.call_path: Site = ()
         self.expressions = Expressions(self)
         self.statements: interfaces.Statements = Statements(self, self.expressions)
@@ -89,13 +86,6 @@ class Stager:
         self.recursion: interfaces.Recursion = self._recursion
         self.context.call, self.context.for_merge = self._calls.call, partial(for_merge, self.context)
         self.context.guard = lambda *place: self.boundary.guard(*place)  # a callee gets another boundary
-        self.context.read_attribute, self.context.read_default = self._read_attribute, self._read_default
-
-    def _read_attribute(self, owner: object, name: str) -> Value:
-        return self.boundary.guard((id(owner), name), name, references.Attribute(owner, name))
-
-    def _read_default(self, function: FunctionType, name: str) -> Value:
-        return self.boundary.guard((id(function), "default", name), name, references.Default(function, name))
 
     def read_unguarded(self, owner: object, name: str) -> Value:
         if not self.context.frame.code.is_library:
@@ -118,20 +108,13 @@ class Stager:
             self._syntax.synthesized[origin] = make()
         return self._syntax.synthesized[origin]
 
-    def source_text(self, function: FunctionType) -> str | None:
-        same_file = function.__code__.co_filename == self.request.function.__code__.co_filename
-        return self.request.source_text if same_file else None
-
     def run(self, known: Mapping[Hashable, Guard]) -> results.Recipe:
         """Globals that an earlier attempt found are declared first, since one in a region must join it at entry."""
         function = self.request.function
         self.context.builder.span = Span(
             function.__code__.co_filename, function.__code__.co_firstlineno, function.__name__
         )
-        arguments = {
-            name: self.boundary.argument(name, value, self.request.opens_closures)
-            for name, value in self.request.arguments.items()
-        }
+        arguments = {name: self.boundary.argument(name, value) for name, value in self.request.arguments.items()}
         for identity, guard in known.items():
             self.boundary.guard(identity, guard.name, guard.read)
         result: Value = NONE

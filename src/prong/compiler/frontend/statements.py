@@ -26,11 +26,12 @@ from prong.compiler.frontend.loops import Loops
 from prong.compiler.frontend.messages import Message
 from prong.compiler.frontend.syntax import scopes
 from prong.compiler.frontend.syntax.integer_uses import uses_in
+from prong.compiler.frontend.unsupported import refuse_syntax
 from prong.compiler.frontend.values import control
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import BigInt, holds_big_int
 from prong.compiler.frontend.values.cases import each_case
-from prong.compiler.frontend.values.context import Context, PathEnds
+from prong.compiler.frontend.values.context import PathEnds
 from prong.compiler.frontend.values.model import (
     EVERYTHING,
     NONE,
@@ -46,14 +47,6 @@ from prong.compiler.frontend.values.model import (
 )
 from prong.compiler.ir.nodes import FALSE, TRUE, Node
 from prong.compiler.ir.statements import Check, Failure
-
-_REFUSALS: list[tuple[tuple[type, ...], str, str | None]] = [
-    ((ast.Try, ast.TryStar), "`try` is not supported", "test for the condition first, or catch the error outside"),
-    ((ast.Global, ast.Nonlocal), "assignment to a name of another scope is not supported", "return the value instead"),
-    ((ast.Import, ast.ImportFrom), "`import` inside a compiled function is not supported", "move it to the top"),
-    ((ast.ClassDef,), "classes cannot be defined in compiled code", "define a named tuple outside"),
-    ((ast.Match,), "`match` is not supported", "use `if` and `elif`"),
-]
 
 
 class Statements:
@@ -175,7 +168,7 @@ class Statements:
             case ast.Pass() | ast.AnnAssign() | ast.Assert() | ast.Global() | ast.Nonlocal():
                 pass
             case _:
-                refuse_statement(context, statement)
+                refuse_syntax(context, statement)
 
     def _error_settings(self, item: ast.withitem) -> dict[str, Value]:
         call = item.context_expr
@@ -296,10 +289,3 @@ class Statements:
         failure = Failure(error.held, template, verbatim=not self.context.frame.code.is_library)
         self.context.builder.emit(Check(FALSE, failure, tuple(message.values)))
         raise PathEnds
-
-
-def refuse_statement(context: Context, statement: ast.stmt) -> NoReturn:
-    for classes, summary, fix in _REFUSALS:
-        if isinstance(statement, classes):
-            context.refuse(summary, fix)
-    context.refuse(f"this form of statement ({type(statement).__name__}) is not supported")

@@ -1,5 +1,6 @@
-"""What to tell a user whose call cannot be compiled."""
+"""What to tell a user whose syntax or call cannot be compiled."""
 
+import ast
 import inspect
 import sysconfig
 from collections.abc import Collection, Iterator
@@ -15,6 +16,30 @@ from prong.errors import CompileError
 from prong.errors.advice import advice_for_function, advice_for_misspelling
 
 _INSTALLED = ("site-packages", "dist-packages")
+_REFUSALS: list[tuple[tuple[type, ...], str, str | None]] = [
+    ((ast.Try, ast.TryStar), "`try` is not supported", "test for the condition first, or catch the error outside"),
+    ((ast.Global, ast.Nonlocal), "assignment to a name of another scope is not supported", "return the value instead"),
+    ((ast.Import, ast.ImportFrom), "`import` inside a compiled function is not supported", "move it to the top"),
+    ((ast.ClassDef,), "classes cannot be defined in compiled code", "define a named tuple outside"),
+    ((ast.Match,), "`match` is not supported", "use `if` and `elif`"),
+    ((ast.Dict, ast.DictComp), "dicts are not supported", "use a named tuple, or an array indexed by the key"),
+    ((ast.Set, ast.SetComp), "sets are not supported", "use a boolean array"),
+    ((ast.JoinedStr,), "an f-string can only be the message of `raise` or `assert`", None),
+    ((ast.Yield, ast.YieldFrom), "`yield` is not supported", "fill an array and return it"),
+    (
+        (ast.GeneratorExp,),
+        "a generator expression can only be unpacked, or passed to sum, min, max, any, all or tuple",
+        None,
+    ),
+]
+
+
+def refuse_syntax(context: Context, node: ast.stmt | ast.expr) -> NoReturn:
+    for classes, summary, fix in _REFUSALS:
+        if isinstance(node, classes):
+            context.refuse(summary, fix)
+    what = "form of statement" if isinstance(node, ast.stmt) else "kind of expression"
+    context.refuse(f"this {what} ({type(node).__name__}) is not supported")
 
 
 def refuse_function(context: Context, target: object, label: str) -> NoReturn:

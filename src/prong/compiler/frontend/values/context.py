@@ -15,7 +15,9 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import NoReturn
 
+from prong.abi import references
 from prong.compiler.builder.builder import Builder
+from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.values.masks import Mask
 from prong.compiler.frontend.values.model import (
     Array,
@@ -38,7 +40,6 @@ from prong.compiler.ir.statements import Alloc, Check, Failure
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.ir.types import I64, REGION, part_type
 from prong.errors import CompileError, Span
-from prong.target.description import Target
 
 _MANY_CHECKS = 100  # the time that LLVM takes over a run of them grows with its square
 
@@ -89,19 +90,11 @@ class Scope:
 
 
 class Context:
-    def __init__(
-        self,
-        name: str,
-        regions: Sequence[frozenset[Site]],
-        fp: str | None,
-        speculates: bool,
-        device: str,
-        target: Target,
-    ) -> None:
+    def __init__(self, request: Request, regions: Sequence[frozenset[Site]]) -> None:
         self.builder = Builder()
         self.facts = self.builder.facts
-        self.function = Function(name, [], self.builder.block, [])
-        self.reorders, self.device, self.target = fp in REORDERING_MODES, device, target
+        self.function = Function(request.function.__name__, [], self.builder.block, [])
+        self.reorders, self.device, self.target = request.fp in REORDERING_MODES, request.device, request.target
         self.scope = self.outermost = Scope()
         self.frames: list[Frame] = []
         self.held: list[Value] = []  # temporaries that are still needed
@@ -117,14 +110,11 @@ class Context:
         self._checks = 0  # that could have been assumptions
         self.cooperations = itertools.count(1)
         self.written_sites: set[Site] = set()
-        self.hints: dict[Node, Constant] | None = {} if speculates else None
+        self.hints: dict[Node, Constant] | None = {} if request.specialization.speculates else None
         self.answers: dict[Node, bool] = {}  # all that the hints were asked
         self.call: Callable[[Value, Sequence[Value], Mapping[str, Value]], Value]
         self.for_merge: Callable[[Value, bool], Value]  # computes its big ints, for a branch's end or a loop's
-        # These give an object's attribute and a function's default, and have them tested at each call.
-        self.read_attribute: Callable[[object, str], Value]
-        self.read_default: Callable[[FunctionType, str], Value]
-        self.guard: Callable[[Hashable, str, Callable[[], object]], Value]  # any other place, as `Boundary.guard`
+        self.guard: Callable[[Hashable, str, Callable[[], object]], Value]  # as `Boundary.guard`
         self.errors_outside: Value | None = None  # the `error_state` round the first frame, if it is not the caller's
         self.is_muted = False  # so no operation signals a floating-point error
         self._regions: dict[Site, Root] = {}
@@ -218,6 +208,14 @@ class Context:
     def _assume(self, condition: Node) -> None:
         self.function.assume(condition)
         self.facts.assume(condition, lasting=True)
+
+    def read_attribute(self, owner: object, name: str) -> Value:
+        """An object's attribute, which is then tested at each call."""
+        return self.guard((id(owner), name), name, references.Attribute(owner, name))
+
+    def read_default(self, function: FunctionType, name: str) -> Value:
+        """A function's default, likewise."""
+        return self.guard((id(function), "default", name), name, references.Default(function, name))
 
     # Roots
 

@@ -182,7 +182,7 @@ class Join:
         assert first is not None
         self.signature.append(form_of(first))
         if isinstance(first, Number | Mixed):
-            return self._number(_as_mixed(a), _as_mixed(b))
+            return self._number(Mixed.of(a), Mixed.of(b))
         if isinstance(first, Wide):
             return self._wide(Wide.of(a), Wide.of(b))
         if isinstance(first, Estimate):
@@ -378,12 +378,6 @@ def _are_turned(a: Array, b: Array) -> bool:
     along = [[[part != ZERO for part in step] for step in steps] for steps in zip(a.steps, b.steps, strict=True)]
     moving = [(left, right) for left, right in along if any(left) and any(right)]
     return any(x[0] < y[0] and x[1] > y[1] for x, y in permutations(moving, 2))
-
-
-def _as_mixed(value: Value | None) -> Mixed | None:
-    if isinstance(value, Number):
-        return Mixed({value.kind: TRUE}, {value.dtype: value.parts})
-    return value if isinstance(value, Mixed) else None
 
 
 def _is_common(dtype: DType, common: DType | None) -> bool:

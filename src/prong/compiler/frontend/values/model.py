@@ -105,6 +105,13 @@ class Mixed(Value):
     flags: dict[Kind, Node]
     payloads: dict[DType, Parts]
 
+    @staticmethod
+    def of(value: Value | None) -> Mixed | None:
+        """None unless it is a number."""
+        if isinstance(value, Number):
+            return Mixed({value.kind: TRUE}, {value.dtype: value.parts})
+        return value if isinstance(value, Mixed) else None
+
     @property
     def common(self) -> DType | None:
         return common_dtype(self.flags)

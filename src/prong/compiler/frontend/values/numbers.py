@@ -110,14 +110,14 @@ def as_operand(context: Context, value: Value, dtype: DType) -> Parts:
     """A number in the dtype that promotion chose for it. A Python int must fit."""
     if isinstance(value, Static):
         return _huge_int_as(context, value.held, dtype)
-    assert isinstance(value, Number | Mixed)
-    mixed = value if isinstance(value, Mixed) else Mixed({value.kind: const(True, BOOL)}, {value.dtype: value.parts})
+    mixed = Mixed.of(value)
+    assert mixed is not None
     for kind, flag in mixed.flags.items():
         if kind.weak and kind.letter == "i" and dtype.kind in "iu":
             _check_range(context, mixed.case(kind).node, part_type(dtype), ~flag)
     if isinstance(value, Number):
         return (cast_weak if value.kind.weak else cast_parts)(value.parts, dtype)
-    return payload_as(value, dtype)
+    return payload_as(mixed, dtype)
 
 
 def _huge_int_as(context: Context, number: int, dtype: DType) -> Parts:
@@ -182,15 +182,14 @@ def as_index(context: Context, value: Value, error: type[Exception] = TypeError)
     if is_huge_int(value):
         overflow_unless(context, const(False, BOOL))
     complaint = f"'{value.describe()}' object cannot be interpreted as an integer"
-    if not isinstance(value, Number | Mixed):
+    if (mixed := Mixed.of(value)) is None:
         context.fail(error, complaint)
-    flags = value.flags if isinstance(value, Mixed) else {value.kind: const(True, BOOL)}
     index: Node | None = None
-    for kind, flag in flags.items():
+    for kind, flag in mixed.flags.items():
         if kind.letter not in ("ib" if kind.weak else "iu"):
             context.require(~flag, error, complaint)
             continue
-        node = (value.case(kind) if isinstance(value, Mixed) else value).node
+        node = mixed.case(kind).node
         if node.type is U64:
             overflow_unless(context, ~flag | (node.cast(I64) >= 0))
         index = node.cast(I64) if index is None else fold.select(flag, node.cast(I64), index)

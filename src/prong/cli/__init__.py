@@ -1,6 +1,7 @@
 """The `prong` command. A sub-command is one row of `COMMANDS`, and imports what it needs only when it runs."""
 
 import argparse
+import importlib
 import io
 import os
 import re
@@ -21,18 +22,12 @@ class Command:
     name: str
     summary: str
     add_arguments: Callable[[argparse.ArgumentParser], None]
-    run: Callable[[argparse.Namespace], int]
+    module: str  # in this package; its `run` takes the options and gives the exit status
 
 
 def _add_demo_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("image", nargs="?", type=Path, metavar="IMAGE", help="a picture (default: a drawn one)")
     parser.add_argument("--out", type=Path, default="edges.png", help="where the edges go (default: %(default)s)")
-
-
-def _run_demo(options: argparse.Namespace) -> int:
-    from prong.cli.demo.runner import run
-
-    return run(options.image, options.out)
 
 
 def _add_opt_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,12 +36,6 @@ def _add_opt_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--run", nargs="*", metavar="ARGS", help="interpret the result on these Python literals")
     parser.add_argument("--dot", action="store_true", help="print a Graphviz drawing instead of the text")
     parser.add_argument("--list", action="store_true", help="name the passes")
-
-
-def _run_opt(options: argparse.Namespace) -> int:
-    from prong.cli.commands.opt import run
-
-    return run(options)
 
 
 def _add_explain_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,34 +52,16 @@ def _add_explain_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the report's facts as JSON")
 
 
-def _run_explain(options: argparse.Namespace) -> int:
-    from prong.cli.commands.explain import run
-
-    return run(options)
-
-
-def _run_info(_: argparse.Namespace) -> int:
-    from prong.cli.commands.info import run
-
-    return run()
-
-
 def _add_cache_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", choices=("clear",), help="remove all the compiled code that is kept on disk")
 
 
-def _run_cache(_: argparse.Namespace) -> int:
-    from prong.cli.commands.cache import clear
-
-    return clear()
-
-
 COMMANDS = (
-    Command("demo", "Compile an edge detector and run it beside NumPy.", _add_demo_arguments, _run_demo),
-    Command("explain", "Show what becomes of each loop of a function.", _add_explain_arguments, _run_explain),
-    Command("opt", "Run passes on text IR; interpret it; draw it.", _add_opt_arguments, _run_opt),
-    Command("info", "Show the CPU, threads, BLAS, GPU and cache in use.", lambda _: None, _run_info),
-    Command("cache", "Empty the cache.", _add_cache_arguments, _run_cache),
+    Command("demo", "Compile an edge detector and run it beside NumPy.", _add_demo_arguments, "demo.runner"),
+    Command("explain", "Show what becomes of each loop of a function.", _add_explain_arguments, "commands.explain"),
+    Command("opt", "Run passes on text IR; interpret it; draw it.", _add_opt_arguments, "commands.opt"),
+    Command("info", "Show the CPU, threads, BLAS, GPU and cache in use.", lambda _: None, "commands.info"),
+    Command("cache", "Empty the cache.", _add_cache_arguments, "commands.cache"),
 )
 
 
@@ -131,7 +102,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def _run(options: argparse.Namespace) -> int:
     command: Command = options.command
     try:
-        return command.run(options)
+        return int(importlib.import_module(f"{__name__}.{command.module}").run(options))
     except (CompileError, DeviceError) as error:
         message, status = "\n".join([str(error), *getattr(error, "__notes__", ())]), _REFUSED
     except (CommandError, ValueError) as error:

@@ -1,5 +1,6 @@
 """`prong cache clear`."""
 
+import argparse
 from pathlib import Path
 
 from prong import cache
@@ -7,7 +8,7 @@ from prong.cache.location import cache_folder
 from prong.cli.commands import CommandError
 
 
-def clear() -> int:
+def run(_: argparse.Namespace) -> int:
     place = folder()
     print(f"Removed {amount(*cache.clear())} from {place}")
     files, size = cache.usage()

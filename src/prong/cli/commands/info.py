@@ -1,5 +1,6 @@
 """`prong info`: what Prong would use on this machine."""
 
+import argparse
 import platform
 
 import llvmlite.binding as llvm
@@ -12,7 +13,7 @@ from prong.runtime.cuda import driver
 from prong.target.host import host
 
 
-def run() -> int:
+def run(_: argparse.Namespace) -> int:
     machine, place, llvm_version = host(), folder(), ".".join(map(str, llvm.llvm_version_info))
     rows = {
         "Prong": version_of("prong"),

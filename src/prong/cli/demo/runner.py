@@ -1,10 +1,10 @@
 """Compile the edge detector, check it against NumPy, and show the times and the report."""
 
+import argparse
 import sys
 import time
 import timeit
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
@@ -16,8 +16,9 @@ from prong.cli.demo.scene import draw_scene
 REPEATS = 5
 
 
-def run(source: Path | None, out: Path) -> int:
-    """Run the demo on the picture at `source`, or on a drawn one; give the exit status."""
+def run(options: argparse.Namespace) -> int:
+    """Run the demo on the picture given, or on a drawn one; give the exit status."""
+    source, out = options.image, options.out
     threads = prong.get_num_threads()
     check_output(out, source)
     image = draw_scene() if source is None else read_image(source)

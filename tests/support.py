@@ -18,6 +18,7 @@ SMALL_GRAINS = {
     "passes.parallel.private_copies._WORK_FOR_A_BYTE": 0.01,
     "passes.parallel.split_reductions._STRIP": 13,
     "passes.forks.streaming._PANEL": 12,
+    "codegen.cpu.generate._MOST_LOOPS_IN_ONE_PIECE": 2,
 }
 
 
@@ -34,7 +35,7 @@ def threads(count):
 
 @contextmanager
 def small_grains():
-    """Compile so that even small loops are shared among threads, and cut into parts and panels."""
+    """Compile so that even small loops are shared among threads, cut into parts and panels, and emitted alone."""
     with ExitStack() as stack:
         for name, value in SMALL_GRAINS.items():
             stack.enter_context(patch(f"prong.compiler.{name}", value))

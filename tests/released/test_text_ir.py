@@ -44,3 +44,13 @@ def test_gemv_becomes_a_native_call(element, is_transposed, passes):
 def test_version_2_has_no_gemv():
     with pytest.raises(ParseError, match="gemv"):
         parse_function(PRODUCT.format("f64", 0).replace("version(1)", "version(2)"))
+
+
+def test_an_option_that_version_2_lacks_is_dropped():
+    text = """version(1)
+def alias(a: f64[n]):
+    b: f64[n] = view(a, 0, element='f64')
+    return [b]
+"""
+    migrated = print_function(parse_function(text))
+    assert "element" not in migrated and print_function(parse_function(migrated)) == migrated

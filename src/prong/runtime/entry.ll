@@ -89,8 +89,8 @@ entry:
   %wide_limit = sext i32 %limit to i64
   store i64 %wide_limit, ptr %limit_at
   %admit = load ptr, ptr %plan
-  %verdict = call i32 %admit(ptr %objects, ptr %held, ptr %frame, ptr %args, i64 %count, ptr %keywords)
-  %refused = icmp eq i32 %verdict, 0
+  %outcome = call i32 %admit(ptr %objects, ptr %held, ptr %frame, ptr %args, i64 %count, ptr %keywords)
+  %refused = icmp eq i32 %outcome, 0
   br i1 %refused, label %miss, label %admitted
 admitted:
   %idle_at = getelementptr %Objects, ptr %objects, i64 0, i32 3
@@ -110,7 +110,7 @@ borrow:
   br i1 %unavailable, label %miss, label %run
 run:
   %workspace = phi ptr [ null, %admitted ], [ %borrowed, %borrow ]
-  %result = call ptr @run(ptr %plan, ptr %call, i32 %verdict, ptr %workspace)
+  %result = call ptr @run(ptr %plan, ptr %call, i32 %outcome, ptr %workspace)
   br i1 %needs_nothing, label %done, label %give_back
 give_back:
   call void @give_back(ptr %idle, ptr %workspace, ptr %reset)
@@ -131,7 +131,7 @@ interrupted:
 }
 
 ; Run the kernel. Returns a new reference to its result, or null with an exception set.
-define internal ptr @run(ptr %plan, ptr %call, i32 %verdict, ptr %workspace) nounwind {
+define internal ptr @run(ptr %plan, ptr %call, i32 %outcome, ptr %workspace) nounwind {
 entry:
   %objects = load ptr, ptr %call
   %held_at = getelementptr %Call, ptr %call, i64 0, i32 1
@@ -140,7 +140,7 @@ entry:
   %frame = getelementptr %Call, ptr %call, i64 0, i32 3
   %kernel_at = getelementptr %Plan, ptr %plan, i64 0, i32 1
   %kernel = load ptr, ptr %kernel_at
-  %is_brief = icmp eq i32 %verdict, 2
+  %is_brief = icmp eq i32 %outcome, 2
   br i1 %is_brief, label %with_gil, label %without_gil
 with_gil:
   %brief_status = call i32 %kernel(ptr %frame)

@@ -1,4 +1,7 @@
-"""What code is compiled for, as data. Passes read it from the request, and never ask the live process."""
+"""What code is compiled for, as data. Passes read it from the request, and never ask the machine.
+
+Only the front end asks anything of the process: how its Python and NumPy behave, since it must give their answers.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -30,6 +30,7 @@ from prong.compiler.ir.statements import (
     If,
     Merge,
     Read,
+    Role,
     Statement,
     While,
     Write,
@@ -219,8 +220,9 @@ class Builder:
     def loop(
         self, extents: Sequence[Node], names: Sequence[str], inits: Sequence[Node], body: Body, **traits: Any
     ) -> list[Node]:
-        """A fork with new dimensions. `traits` are its flags."""
-        dims = [Dim(Var(I64, name), extent, name) for extent, name in zip(extents, names, strict=True)]
+        """A fork with new dimensions. `traits` are its flags, and their `role`."""
+        role = traits.pop("role", Role.MAIN)
+        dims = [Dim(Var(I64, name), extent, name, role=role) for extent, name in zip(extents, names, strict=True)]
         return self.fork(dims, inits, body, **traits)
 
     def fill(
@@ -264,7 +266,7 @@ class Builder:
     def fork_like(self, fork: Fork, dim: Dim, inits: Sequence[Node], body: Body) -> list[Node]:
         """A fork of one dimension with the flags and reductions of another."""
         self.span = fork.span
-        flags = {flag: getattr(fork, flag) for flag in ("independent", "reorders", "pairwise", "is_remainder")}
+        flags = {flag: getattr(fork, flag) for flag in ("independent", "reorders", "pairwise")}
         reductions, models = [carry.reduction for carry in fork.carries], [carry.param for carry in fork.carries]
         return self.fork([replace(dim, index=dim.index.fresh())], inits, body, reductions, models, **flags)
 

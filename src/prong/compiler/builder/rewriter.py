@@ -8,9 +8,10 @@ node whose copy differs only in the names of its variables.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from prong.compiler.builder.builder import Builder, depends_on
 from prong.compiler.ir import fold
@@ -24,10 +25,12 @@ from prong.compiler.ir.statements import (
     Carry,
     Check,
     Cooperate,
+    Dim,
     Fork,
     If,
     Loop,
     Read,
+    Role,
     Statement,
     While,
     Write,
@@ -45,7 +48,7 @@ class Rewriter:
         self.builder, self._thorough = builder, thorough
         self._renamed: set[tuple[Node, Node]] = set()  # nodes with their copies, where that is all that has changed
         self.suffix = ""  # added to the names of the loops that are copied, to keep them distinct
-        self._copies_remainder = False
+        self._role = Role.MAIN  # that they have at least
         self._copies: dict[Node, Node] = {}
         self._shadowed: list[tuple[Node, Node]] = []
 
@@ -68,13 +71,17 @@ class Rewriter:
                 self._copies.popitem()
 
     @contextmanager
-    def renaming(self, suffix: str, is_remainder: bool = False) -> Iterator[None]:
-        before = self.suffix, self._copies_remainder
-        self.suffix, self._copies_remainder = self.suffix + suffix, self._copies_remainder or is_remainder
+    def renaming(self, suffix: str, role: Role = Role.MAIN) -> Iterator[None]:
+        before = self.suffix, self._role
+        self.suffix, self._role = self.suffix + suffix, max(self._role, role)
         try:
             yield
         finally:
-            self.suffix, self._copies_remainder = before
+            self.suffix, self._role = before
+
+    def another_copy(self, number: int) -> AbstractContextManager[None]:
+        """For the loops in an unrolled body. Those of the first copy stay as they are."""
+        return self.renaming(f"~{number}", Role.COPY) if number else nullcontext()
 
     def bind(self, old: Iterable[Node], new: Iterable[Node]) -> None:
         for variable, value in zip(old, new, strict=True):
@@ -242,14 +249,13 @@ class Rewriter:
                 extents = self.nodes(dim.extent for dim in loop.dims)
                 grain = None if loop.grain is None else self.node(loop.grain)
                 dims = [
-                    replace(d, index=self.variable(d.index), extent=e, name=d.name + self.suffix)
+                    replace(d, index=self.variable(d.index), extent=e, **self._labels(d))
                     for d, e in zip(loop.dims, extents, strict=True)
                 ]
                 copy = replace(loop, dims=tuple(dims), grain=grain, body=body)
             params = self.variables([carry.param for carry, _ in moving])
             if isinstance(loop, While):
-                copy = replace(loop, condition=self.node(loop.condition), body=body, name=loop.name + self.suffix)
-            copy.is_remainder |= self._copies_remainder
+                copy = replace(loop, condition=self.node(loop.condition), body=body, **self._labels(loop))
             self.builder.facts.enter(copy)
             self.block(loop.body)
             copy.carries = [
@@ -257,6 +263,9 @@ class Rewriter:
                 for (carry, init), param in zip(moving, params, strict=True)
             ]
         return copy
+
+    def _labels(self, old: Dim | While) -> dict[str, Any]:
+        return {"name": old.name + self.suffix, "role": max(old.role, self._role)}
 
     def _close_forms(self, fork: Fork, old_results: list[Var]) -> None:
         """Compute outside the loop a result that needs only its last iteration, or none of them."""

@@ -18,6 +18,9 @@ def operations_of_version_1() -> dict[str, Operation]:
 
 
 def migrate(function: Function) -> None:
+    for call in (statement for statement in walk(function.body) if isinstance(statement, Call)):
+        if call.callee != "gemv" and "element" not in OPERATIONS[call.callee].attributes:
+            call.attributes.pop("element", None)
     for block in [function.body, *(inner for statement in walk(function.body) for inner in statement.blocks)]:
         block[:] = [
             new

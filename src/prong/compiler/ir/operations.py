@@ -1,7 +1,8 @@
 """The table of the operations that a `Call` can name. Pure operations on scalars are in `ops`.
 
-An entry says all that the parser, the verifier, the interpreter and the passes know of an operation. Its defaults are
-the cautious ones. Each back end adds only a lowering.
+An entry says all that the parser, the verifier, the interpreter and the passes know of an operation. By default the
+loops round it stay off lanes and off the GPU, and it is pure: one with an effect says `updates` or `may_fail`, or it is
+removed when nothing uses its results. Each back end adds only a lowering.
 """
 
 from collections.abc import Callable, Mapping, Sequence

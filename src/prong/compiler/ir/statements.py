@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any, TypeGuard
 
 from prong.compiler.ir.nodes import FALSE, ArrayType, Node, Var
@@ -264,12 +265,24 @@ class Carry:
     reduction: str = SEQUENTIAL
 
 
+class Role(IntEnum):
+    """Why a loop exists. It goes with the loop's name, to every loop that is made from it."""
+
+    MAIN = 0
+    COPY = 1  # of a loop in an unrolled body: the report shows only the first
+    REMAINDER = 2  # for what is left over, seldom runs or joins parts: the scheduler leaves it alone too
+    ONCE = 3  # of one iteration, so that scalar work can be a kernel on the GPU
+
+
 @dataclass(eq=False)
 class Loop(Statement):
     carries: list[Carry]
     body: Block
     reorders: bool = field(default=False, kw_only=True)  # its float reductions may be reordered
-    is_remainder: bool = field(default=False, kw_only=True)  # a step made it for what is left over, or seldom runs
+
+    @property
+    def is_remainder(self) -> bool:
+        return role_of(self) is Role.REMAINDER
 
     @property
     def params(self) -> Sequence[Var]:
@@ -295,6 +308,7 @@ class While(Loop):
     condition: Node
     name: str = "while"
     why_serial: str = "its trip count is not known when it starts"
+    role: Role = Role.MAIN
 
     @property
     def operands(self) -> Sequence[Node]:
@@ -317,6 +331,7 @@ class Dim:
     why_serial: str | None = None
     device: str | None = None  # None: that of the loop round it
     is_spread: bool = False  # in a cooperation, over all the lanes, if they agree on its inputs
+    role: Role = Role.MAIN
 
 
 @dataclass(eq=False)
@@ -388,6 +403,11 @@ def is_collection(node: Node) -> bool:
 
 def is_scalar(node: Node) -> bool:
     return isinstance(node.type, Scalar)
+
+
+def role_of(loop: Loop) -> Role:
+    assert isinstance(loop, Fork | While)
+    return loop.dims[0].role if isinstance(loop, Fork) else loop.role
 
 
 def always_fails(block: Block) -> bool:

@@ -11,9 +11,19 @@ from prong.compiler.analysis.gpu import group_size, is_product
 from prong.compiler.analysis.uniformity import Uniformity, is_spread
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.function import Copy, Transfer
-from prong.compiler.ir.statements import Block, Cooperate, Fork, Loop, While, holds_cooperation, is_on_gpu, walk
+from prong.compiler.ir.statements import (
+    Block,
+    Cooperate,
+    Fork,
+    Loop,
+    Role,
+    While,
+    holds_cooperation,
+    is_on_gpu,
+    role_of,
+    walk,
+)
 from prong.compiler.ir.types import CUDA, HOST
-from prong.compiler.passes.legalize.outlining import ONCE
 from prong.compiler.pipeline import PASS_NAMES, Compilation
 from prong.errors import Span, sources
 
@@ -114,12 +124,13 @@ class Facts:
 
 
 def _collect_loops(block: Block, outer: tuple[LoopFacts, ...], loops: dict[str, LoopFacts], device: str = HOST) -> None:
-    """Remainders, which have a `~` in their names, are left out."""
+    """Copies and remainders are left out."""
     for statement in block:
         nest, own = outer, CUDA if is_on_gpu(statement) else device
-        if isinstance(statement, Loop) and (name := name_of(statement)) != ONCE:
-            if "~" in name:
+        if isinstance(statement, Loop) and (role := role_of(statement)) is not Role.ONCE:
+            if role is not Role.MAIN:
                 continue
+            name = name_of(statement)
             loop = loops.setdefault(name, LoopFacts(name, statement.span, outer, device=own))
             loop.learn_from(statement)
             nest = outer if loop in outer else (*outer, loop)

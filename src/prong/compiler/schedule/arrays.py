@@ -149,7 +149,7 @@ def accumulate(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
             "private-copies", fork, lambda r: private_copies.give_private_copies(r, fork, found, state.editor, device)
         )
     handles = state.succeed([loop], f"{loop.name}.parts", f"{loop.name}.part", f"{loop.name}.whole")
-    state.parts.add(handles[0].name)
+    state.parts[handles[0].name] = handles[1].name
     return handles
 
 

@@ -21,7 +21,7 @@ from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.monoids import is_ordered
 from prong.compiler.ir.nodes import Node
-from prong.compiler.ir.statements import Bind, Block, Check, Fork, Loop, Statement, While, Write, is_marked, walk
+from prong.compiler.ir.statements import Bind, Block, Check, Fork, Loop, Role, Statement, While, Write, is_marked, walk
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.arrays.promotion import promote_elements
@@ -66,7 +66,7 @@ class State:
         self.round_touched: set[str] = set()  # the loops round those
         self.stored: set[str] = set()  # the loops of the array statements that must not be fused away
         self.steering: set[str] = set()  # the arrays that say where an arbitrated loop writes
-        self.parts: set[str] = set()  # the loops over parts that have private copies
+        self.parts: dict[str, str] = {}  # the loops over parts that have private copies, each with that over one part
         self.remarks: list[str] = []
         self.is_complete = False
         self.is_aligned = False  # whether the arguments are known to be, as BLAS needs
@@ -163,7 +163,7 @@ class State:
         self.clean_up()
         function, editor = self.function, self.editor
         before = function.rewrites.copy(), list(function.notes), dict(editor.retired), list(self.lines), self._kind
-        names = [set(own) for own in (self.known, self.touched, self.round_touched, self.stored, self.parts)]
+        names, parts = [set(own) for own in (self.known, self.touched, self.round_touched, self.stored)], {**self.parts}
         try:
             with editor.transaction():
                 if loop.name in editor.loops:
@@ -171,7 +171,7 @@ class State:
                 yield
         except ScheduleError:
             function.rewrites, function.notes, editor.retired, self.lines, self._kind = before
-            self.known, self.touched, self.round_touched, self.stored, self.parts = names
+            (self.known, self.touched, self.round_touched, self.stored), self.parts = names, parts
             self._may_have_dead_code = True
             self._dependences.clear()
             raise
@@ -336,8 +336,8 @@ class State:
         if promotes and promote_elements(self.function):
             self._dependences.clear()
             self.rebuilt()
-        for name, loop in self.editor.loops.items():
-            if not isinstance(loop, Fork) or "~" in name:
+        for loop in self.editor.loops.values():
+            if not isinstance(loop, Fork) or loop.dim.role is not Role.MAIN:
                 continue
             if not is_marked(loop) or any(is_ordered(carry.reduction) for carry in loop.carries):
                 dependences = self.dependences(loop)

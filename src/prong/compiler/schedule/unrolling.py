@@ -6,7 +6,7 @@ from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.nodes import Node, value_of
-from prong.compiler.ir.statements import Fork, Loop, Statement, defined_in
+from prong.compiler.ir.statements import Fork, Loop, Role, Statement, defined_in
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.passes.forks import fork_unroll
 from prong.compiler.passes.parallel.fma import Contractor, products_summed_by
@@ -56,7 +56,7 @@ def _separate_full_tiles(state: State, tile: Fork) -> None:
         top = ancestor if isinstance(ancestor, Loop) else top
 
     def version(rewriter: Rewriter, suffix: str) -> list[Node]:
-        with rewriter.scope(), rewriter.renaming(suffix, is_remainder=bool(suffix)):
+        with rewriter.scope(), rewriter.renaming(suffix, Role.REMAINDER if suffix else Role.MAIN):
             if not suffix:
                 rewriter.bind([tile.dim.extent], [size])
             rewriter.block([top])

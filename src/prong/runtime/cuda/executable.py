@@ -28,15 +28,15 @@ class GpuExecutable:
     def run(
         self, values: Sequence[Any], owners: list[NDArray[Any]], recipe: Recipe, workspace: Workspace, threads: int
     ) -> Any:
-        residents = [owner for owner in owners if isinstance(owner, DeviceProxy)]
+        proxies = [owner for owner in owners if isinstance(owner, DeviceProxy)]
         on_host = [owner for owner in owners if not isinstance(owner, DeviceProxy)]
         has_started = False
         try:
             with session.running(self._kernels, *self._arena_bytes(*values)) as device:
                 has_started = True
-                for resident in residents:
-                    device.after(resident.borrowed.stream)
-                recipe = _OnGpu(recipe, device, residents) if residents else recipe
+                for proxy in proxies:
+                    device.after(proxy.borrowed.stream)
+                recipe = _OnGpu(recipe, device, proxies) if proxies else recipe
                 try:
                     return self._host.run([*values, device.address], on_host, recipe, workspace, threads)
                 finally:
@@ -50,28 +50,28 @@ class GpuExecutable:
 class _OnGpu:
     """Builds results as arrays of the library that the first argument on the GPU came from."""
 
-    def __init__(self, recipe: Recipe, device: session.Session, residents: Sequence[DeviceProxy]) -> None:
-        self._recipe, self._device, self._residents = recipe, device, residents
+    def __init__(self, recipe: Recipe, device: session.Session, proxies: Sequence[DeviceProxy]) -> None:
+        self._recipe, self._device, self._proxies = recipe, device, proxies
         self._moved: dict[int, DeviceArray] = {}  # by the start of a block of the heap
 
     def build(self, outcome: Outcome) -> Any:
         return self._recipe.build(replace(outcome, elsewhere=self._array_at))
 
     def _array_at(self, place: ArrayLayout, dtype: np.dtype[Any], may_be_owner: bool) -> Any:
-        for resident in self._residents if may_be_owner else ():
-            if is_same_array(resident, place, dtype):
-                return resident.original
+        for proxy in self._proxies if may_be_owner else ():
+            if is_same_array(proxy, place, dtype):
+                return proxy.original
         address, shape, strides, writeable = place
-        base: object = [own.borrowed for own in self._residents if address in range(*byte_bounds(own))]
+        base: object = [own.borrowed for own in self._proxies if address in range(*byte_bounds(own))]
         if 0 in shape:
-            return arrays.like(self._residents[0].original, DeviceArray.empty(shape, dtype))
+            return arrays.like(self._proxies[0].original, DeviceArray.empty(shape, dtype))
         if not base:
             if (block := self._device.block_at(address)) is None:
                 return None
             base = moved = self._moved.get(block[0]) or self._move(*block)
             address += moved.address - block[0]
         view = DeviceArray.view(address, shape, strides, dtype, base, writeable)
-        return arrays.like(self._residents[0].original, view)
+        return arrays.like(self._proxies[0].original, view)
 
     def _move(self, start: int, size: int) -> DeviceArray:
         """The next call reuses the heap. The whole block is moved, so that its views still share."""

@@ -44,7 +44,7 @@ class Module:
 
     def for_kernel(self) -> "Module":
         """The callees are private to the first module, so a program that has any stays in one."""
-        shared: dict[str, Any] = {"failures": self.failures, "kernels": self.kernels}
+        shared: dict[str, Any] = {name: getattr(self, name) for name in ("failures", "result_elements", "kernels")}
         return self if self.has_callees else Module(self.target, self.float_flags, self.values_word, **shared)
 
     def add_kernel(self, own: "Module", code: Code) -> str:

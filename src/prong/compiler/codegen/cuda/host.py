@@ -76,7 +76,7 @@ class Host(Emitter):
         if is_driver:
             return super().statement(statement)
         if not (isinstance(statement, Call) and statement.callee in ("reserve", "split", "join")):
-            self._streams.settle(_tokens(statement, HOST))
+            self._streams.wait_for_all(_tokens(statement, HOST))
         self._is_plain = True
         super().statement(statement)
         self._is_plain = False

@@ -20,7 +20,7 @@ from prong.compiler.ir.nodes import Var
 from prong.compiler.ir.statements import Block
 
 MAIN, UPLOADS, DOWNLOADS, SIDE = range(4)
-_SETTLED, _ON_MAIN = constant(0), constant(1)  # the second is also the event that is recorded for it
+_COMPLETE, _ON_MAIN = constant(0), constant(1)  # the second is also the event that is recorded for it
 Runtime = Callable[..., None]  # calls an entry point, and leaves if it or a kernel has failed
 
 
@@ -35,7 +35,7 @@ class Streams:
         groups = dict.fromkeys(self._groups.find(token.type) for token in tokens)
         for group in (group for group in groups if group not in self._words):
             self._words[group] = word = self._code.at_entry("alloca i64", None)
-            self._code.prologue.append(f"  store {_SETTLED}, {word}")
+            self._code.prologue.append(f"  store {_COMPLETE}, {word}")
         return [self._words[group] for group in groups]
 
     def _follow(self, word: Value, stream: int | None) -> None:
@@ -47,7 +47,7 @@ class Streams:
                 code.branch(code.binary("icmp eq", last, _ON_MAIN), lambda: self._runtime("record", MAIN, _ON_MAIN))
             self._runtime("await", last) if stream is None else self._runtime("wait", stream, last)
 
-        code.branch(code.binary("icmp ugt", last, _ON_MAIN if stream == MAIN else _SETTLED), wait)
+        code.branch(code.binary("icmp ugt", last, _ON_MAIN if stream == MAIN else _COMPLETE), wait)
 
     def submit(self, stream: int, tokens: Iterable[Var], enqueue: Callable[[], None]) -> None:
         words = self._words_of(tokens)
@@ -61,8 +61,8 @@ class Streams:
         for word in words:
             self._code.set_word(word, 0, last)
 
-    def settle(self, tokens: Iterable[Var]) -> None:
+    def wait_for_all(self, tokens: Iterable[Var]) -> None:
         """Before the host touches these chains."""
         for word in self._words_of(tokens):
             self._follow(word, None)
-            self._code.set_word(word, 0, _SETTLED)
+            self._code.set_word(word, 0, _COMPLETE)

@@ -30,8 +30,8 @@ def conditions_of(function: Function, target: Target) -> Conditions:
             known[param] = read_word(code, FRAME, word, scalar_of(param))
     code.require(code.all_of([_evaluate(code, known, assumption) for assumption in function.assumptions]))
     code.set_word(FRAME, ARENA, _evaluate(code, known, function.arena_bytes))
-    verdict = code.select(_evaluate(code, known, brief), _ADMITTED_AND_BRIEF, _ADMITTED)
-    return Conditions(code.text(CONDITIONS, verdict), tuple(code.tables.declarations.items()))
+    outcome = code.select(_evaluate(code, known, brief), _ADMITTED_AND_BRIEF, _ADMITTED)
+    return Conditions(code.text(CONDITIONS, outcome), tuple(code.tables.declarations.items()))
 
 
 def _evaluate(code: Writer, known: dict[Node, Value], root: Node) -> Value:

@@ -221,7 +221,7 @@ def _loop(context: Context, assigned: Collection[str], header: Callable[[], Loop
 
 def _finish(context: Context, loop: Loop, join: Join, params: list[Var], scope: Scope, start: int) -> None:
     if not context.lent.isdisjoint(join.moved & scope.carried.keys()):
-        raise Overlap(frozenset().union(*(root.sites for root in context.lent)))  # a lender was used during its loan
+        raise Overlap(frozenset().union(*(root.sites for root in context.lent)))  # used while it was borrowed
     context.scope.moved |= join.moved | scope.moved
     results = _variables_for(join)
     for (init, next_), param, result in zip(join.pairs, params, results, strict=True):

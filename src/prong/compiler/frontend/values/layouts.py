@@ -121,7 +121,7 @@ def of_ufunc(layouts: Sequence[Layout], shape: Index) -> Layout:
         return in_order(range(len(shape)))
     depths = _insertion_sort(axes[::-1], votes)
     if len(axes) > 2 and not all(votes[a, b] == (depths[a] < depths[b], depths[b] < depths[a]) for a, b in votes):
-        # With no verdict on every pair, an axis that turns out to have one element could still carry others along.
+        # With no vote on every pair, an axis that turns out to have one element could still carry others along.
         depths = _insertion_sort(axes[::-1], _votes([_without_ones(layout, shape) for layout in layouts], axes))
     return tuple(Stride(depths[k] + 1) if k in depths else STILL for k in range(len(shape)))
 
@@ -153,12 +153,12 @@ def _insertion_sort(axes: Sequence[int], votes: _Votes) -> dict[int, Node]:
     """The place of each axis. It goes before the furthest that it swaps with, unless one that stays is in the way."""
     places: dict[int, Node] = {}
     for axis in axes:
-        verdicts = {other: votes[min(axis, other), max(axis, other)] for other in places}
+        own_votes = {other: votes[min(axis, other), max(axis, other)] for other in places}
         barrier: Node = ZERO
-        for other, (_, stays) in verdicts.items():
+        for other, (_, stays) in own_votes.items():
             barrier = barrier.max(fold.select(stays, places[other] + 1, ZERO))
         place: Node = const(len(places))
-        for other, (swaps, _) in verdicts.items():
+        for other, (swaps, _) in own_votes.items():
             place = fold.select(swaps & (places[other] >= barrier), place.min(places[other]), place)
         places = {other: at + (at >= place).cast(I64) for other, at in places.items()} | {axis: place}
     return places

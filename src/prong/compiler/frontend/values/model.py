@@ -143,7 +143,7 @@ class Root:
     unnamed: list[Var] = field(default_factory=list)  # its values so far, until the program gives it a name
     aliases: set[Root] = field(default_factory=set)  # roots that may be this same memory
     doubles: set[Root] = field(default_factory=set)  # of a column: copies that NumPy might have made views
-    lender: Node | None = None  # during a loan, the number of the lent root whose memory this is
+    lender: Node | None = None  # while it borrows, the number of the lent root whose memory this is
 
     @property
     def may_be_from_outside(self) -> bool:

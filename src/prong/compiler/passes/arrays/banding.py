@@ -143,8 +143,8 @@ class Bander:
             nexts = body(at[0], dict(zip(state, values, strict=True)))
             return [nexts[key] for key in state]
 
-        dim, inits = Dim(Var(I64, "band"), extent, name), list(state.values())
-        self._builder.span = self._plan.stages[-1].fork.span
+        last, inits = self._plan.stages[-1].fork, list(state.values())
+        dim, self._builder.span = Dim(Var(I64, "band"), extent, name, role=last.dim.role), last.span
         finals = self._builder.fork([dim], inits, iteration, independent=independent, **self._flags)
         return dict(zip(state, finals, strict=True))
 

@@ -62,7 +62,7 @@ class _Forkifier(Rewriter):
             dim = statement.dim
             self._count(statement, counters, replace(dim, index=dim.index.fresh(), extent=self.node(dim.extent)))
         elif isinstance(statement, While) and (trips := self._trips(statement, counters)) is not None:
-            self._count(statement, counters, Dim(Var(I64, "trip"), trips, statement.name))
+            self._count(statement, counters, Dim(Var(I64, "trip"), trips, statement.name, role=statement.role))
         else:
             super().statement(statement)
 

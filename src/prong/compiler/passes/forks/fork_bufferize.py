@@ -20,7 +20,17 @@ from prong.compiler.builder.builder import Body, Builder, Index, depends_on
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.nodes import Node, Var, variables_in
-from prong.compiler.ir.statements import SEQUENTIAL, Block, Carry, Fork, defined_in, is_collection, is_scalar, used_in
+from prong.compiler.ir.statements import (
+    SEQUENTIAL,
+    Block,
+    Carry,
+    Fork,
+    Role,
+    defined_in,
+    is_collection,
+    is_scalar,
+    used_in,
+)
 
 
 @dataclass(frozen=True)
@@ -158,7 +168,7 @@ class _Bufferizer:
 def _copied(builder: Builder, target: Node, at: Index, source: Node, start: Index, shape: Index) -> Node:
     name = f"{array_name(source)}~copy"
     return builder.fill(
-        target, shape, name, lambda index: (at + index, builder.read(source, start + index)), is_remainder=True
+        target, shape, name, lambda index: (at + index, builder.read(source, start + index)), role=Role.REMAINDER
     )
 
 

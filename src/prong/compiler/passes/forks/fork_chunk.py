@@ -14,7 +14,7 @@ from dataclasses import replace
 from prong.compiler.builder.builder import Index
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.nodes import Node
-from prong.compiler.ir.statements import Dim, Fork
+from prong.compiler.ir.statements import Dim, Fork, Role
 
 
 def emit_range(rewriter: Rewriter, fork: Fork, dim: Dim, start: Node, inits: Sequence[Node]) -> list[Node]:
@@ -30,9 +30,9 @@ def emit_remainder(
     rewriter: Rewriter, fork: Fork, suffix: str, start: Node, extent: Node, inits: Sequence[Node]
 ) -> list[Node]:
     """The same, in order, for iterations that are few or seldom run. The scheduler leaves such a loop alone."""
-    dim = replace(fork.dim, extent=extent, name=fork.dim.name + suffix, parallel=False, lanes=1)
-    with rewriter.renaming(suffix, is_remainder=True):
-        return emit_range(rewriter, replace(fork, is_remainder=True), dim, start, inits)
+    dim = replace(fork.dim, extent=extent, name=fork.dim.name + suffix, parallel=False, lanes=1, role=Role.REMAINDER)
+    with rewriter.renaming(suffix, Role.REMAINDER):
+        return emit_range(rewriter, fork, dim, start, inits)
 
 
 def emit_tile(rewriter: Rewriter, fork: Fork, dim: Dim, tile: Node, size: Node, inits: Sequence[Node]) -> list[Node]:

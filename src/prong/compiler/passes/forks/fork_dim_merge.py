@@ -8,12 +8,14 @@ Always legal: the last dimension still runs fastest, so the iterations keep thei
 the two divisions cancel, and the access is contiguous along the merged loop.
 """
 
+from dataclasses import replace
+
 from prong.compiler.builder.builder import Index
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import unravel
 from prong.compiler.ir.nodes import ONE, Node
-from prong.compiler.ir.statements import OVERFLOW, Dim, Fork
+from prong.compiler.ir.statements import OVERFLOW, Fork
 
 
 def merge_dims(rewriter: Rewriter, fork: Fork, name: str) -> list[Node]:
@@ -28,5 +30,5 @@ def merge_dims(rewriter: Rewriter, fork: Fork, name: str) -> list[Node]:
         return rewriter.iteration(fork, unravel(at[0], tuple(extents)), values)
 
     device = next((dim.device for dim in fork.dims if dim.device), None)
-    dim = Dim(fork.dims[0].index, total, name, fork.dims[0].parallel, fork.dims[-1].lanes, device=device)
+    dim = replace(fork.dims[0], extent=total, name=name, lanes=fork.dims[-1].lanes, device=device, is_spread=False)
     return builder.fork_like(fork, dim, rewriter.nodes(carry.init for carry in fork.carries), body)

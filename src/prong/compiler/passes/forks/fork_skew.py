@@ -86,14 +86,17 @@ def skew(rewriter: Rewriter, outer: Fork, inner: Fork, slope: int, height: int, 
         dim = replace(outer.dim, extent=(rows - p * height).min(height))
         return builder.fork_like(model, dim, values, lambda i, held: row(p * height + i[0], wave - p, held))
 
+    def named(suffix: str, extent: Node) -> Dim:
+        return Dim(outer.dim.index, extent, f"{outer.dim.name}.{suffix}", role=outer.dim.role)
+
     def wave(at: Index, values: list[Node]) -> list[Node]:
         # Only the tiles that hold an iteration: a tall, narrow nest has far more that do not.
         pitch = width + height * slope
         first = ((at[0] * width - columns - (height - 1) * slope) // pitch + 1).max(0)
         stop = ceil_div((at[0] + 1) * width, pitch).min(down)
-        dim, tiles = Dim(outer.dim.index, stop - first, f"{outer.dim.name}.tiles"), replace(outer, independent=True)
+        dim, tiles = named("tiles", stop - first), replace(outer, independent=True)
         return builder.fork_like(tiles, dim, values, lambda k, held: tile(first + k[0], at[0], held))
 
-    waves, inits = Dim(outer.dim.index, down + across - 1, f"{outer.dim.name}.waves"), [c.init for c in outer.carries]
+    waves, inits = named("waves", down + across - 1), [c.init for c in outer.carries]
     is_empty = (rows <= 0) | (columns <= 0)
     return builder.branch(is_empty, lambda: inits, lambda: builder.fork_like(model, waves, inits, wave))

@@ -21,7 +21,7 @@ from prong.compiler.passes.forks.fork_chunk import emit_remainder
 
 def _copies(rewriter: Rewriter, fork: Fork, start: Node, count: int, values: Sequence[Node]) -> list[Node]:
     for k in range(count):
-        with rewriter.renaming(f"~{k}" if k else ""):
+        with rewriter.another_copy(k):
             values = rewriter.iteration(fork, [start + k], values)
     return list(values)
 

@@ -51,7 +51,7 @@ def over_blocks(
         values = block(at, [identity("add", v.scalar) if k in sums else state[k] for k, v in enumerate(inits)])
         return packed(values, {k: total.plus(values[k]) for k, total in totals_in(state).items()})
 
-    finals = builder.fork([dim], packed(inits, dict.fromkeys(sums, Total())), body, is_remainder=fork.is_remainder)
+    finals = builder.fork([dim], packed(inits, dict.fromkeys(sums, Total())), body)
     totals = totals_in(finals)
     return [v + totals[k].value(v.scalar) if k in totals else finals[k] for k, v in enumerate(inits)]
 
@@ -83,7 +83,7 @@ def unrolled(rewriter: Rewriter, fork: Fork, extent: int) -> list[Node]:
     terms = {fork.carries.index(carry): list[Node]() for carry in pairwise_sums(fork)}
     for i in range(extent):
         starts = [identity("add", value.scalar) if k in terms else value for k, value in enumerate(values)]
-        with rewriter.renaming(f"~{i}" if i else ""):
+        with rewriter.another_copy(i):
             values = rewriter.iteration(fork, [const(i)], starts)
         for k, own in terms.items():
             own.append(values[k])

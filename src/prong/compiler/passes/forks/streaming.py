@@ -27,7 +27,7 @@ from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import monoids
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.nodes import Node, const
-from prong.compiler.ir.statements import Check, Dim, Fork, Read, defined_in, is_scalar, used_in
+from prong.compiler.ir.statements import Check, Dim, Fork, Read, Role, defined_in, is_scalar, used_in
 from prong.compiler.ir.summation import BLOCK, PARTIALS, block_sum, by_halving
 from prong.compiler.passes.forks import pairwise_sums
 from prong.compiler.passes.forks.fork_chunk import emit_range
@@ -82,11 +82,11 @@ class _Streamer:
         return [self._builder.alloc(result.scalar, shape, "partial results") for result in self._inner.results]
 
     def _loop(
-        self, extent: Node, role: str, tables: list[Node], body: Callable[[Node, list[Node]], list[Node]]
+        self, extent: Node, suffix: str, tables: list[Node], body: Callable[[Node, list[Node]], list[Node]]
     ) -> list[Node]:
-        name = f"{self._inner.dim.name}.{role}"
+        name, role = f"{self._inner.dim.name}.{suffix}", self._inner.dim.role
         return self._builder.loop(
-            [extent], [name], tables, lambda at, own: body(at[0], own), independent=role != "rows"
+            [extent], [name], tables, lambda at, own: body(at[0], own), independent=suffix != "rows", role=role
         )
 
     def _written(self, tables: list[Node], place: Index, values: Sequence[Node]) -> list[Node]:
@@ -160,8 +160,8 @@ class _ByBlocks(_Streamer):
                 triples = zip(self._monoids, totals, tables, strict=True)
                 return [monoids.combine(kind, total, builder.read(t, (*at, column))) for kind, total, t in triples]
 
-            blocks = Dim(inner.dim.index.fresh(), self._blocks, f"{inner.dim.name}~join")
-            return pairwise_sums.over_blocks(builder, replace(inner, is_remainder=True), blocks, self._inits(), join)
+            blocks = Dim(inner.dim.index.fresh(), self._blocks, f"{inner.dim.name}~join", role=Role.REMAINDER)
+            return pairwise_sums.over_blocks(builder, inner, blocks, self._inits(), join)
 
         return self._finish(results)
 

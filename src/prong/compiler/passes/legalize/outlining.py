@@ -34,6 +34,7 @@ from prong.compiler.ir.statements import (
     Loop,
     Merge,
     Read,
+    Role,
     Statement,
     Write,
     is_collection,
@@ -42,8 +43,6 @@ from prong.compiler.ir.statements import (
 )
 from prong.compiler.ir.types import CUDA, I64
 from prong.errors import Span
-
-ONCE = "~once"  # the name of the loop that stands for a kernel of one iteration
 
 
 def outline_steps(function: Function) -> int:
@@ -176,7 +175,7 @@ class _Outliner:
                 self._cells[number] = filled
             else:
                 after.append(Read(number, filled, (ZERO,), span=_span_of(number, steps)))
-        dim = Dim(Var(I64, "once", (0, 0)), ONE, ONCE, parallel=True, device=CUDA)
+        dim = Dim(Var(I64, "once", (0, 0)), ONE, "~once", parallel=True, device=CUDA, role=Role.ONCE)
         return [*before, Fork(carries, rewriter.builder.block, (dim,), independent=True, span=span), *after]
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function, byte_offset, c_strides
 from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, const, value_of
-from prong.compiler.ir.statements import Block, Call, Dim, Fork, If, Load, Store
+from prong.compiler.ir.statements import Block, Call, Dim, Fork, If, Load, Role, Store
 from prong.compiler.ir.types import CUDA, HOST, I64, PointerType
 from prong.compiler.passes.legalize.colouring import Colours, home_of
 
@@ -91,7 +91,8 @@ def _by_elements(array: Node, to: str, target: Node, source: Node) -> Block:
     nest: Block = [Load(element, staging, offset - start), Store(target, offset, element)]
     for axis in reversed(axes):
         on_grid = to == CUDA and axis == axes[0]
-        nest = [Fork([], nest, (Dim(index[axis], type_.shape[axis], "~elements", on_grid, device=to),))]
+        dim = Dim(index[axis], type_.shape[axis], "~elements", on_grid, device=to, role=Role.REMAINDER)
+        nest = [Fork([], nest, (dim,))]
     return [
         Call((mark,), "mark", (), {"device": to}),
         Call((staging,), "allocate", (size,)),

@@ -38,6 +38,7 @@ from prong.compiler.ir.statements import (
     Cooperate,
     Loop,
     Read,
+    Role,
     Statement,
     defined_in,
     holds_cooperation,
@@ -138,7 +139,7 @@ class _Pair:
 
     def _fail_after_the_first(self, check: Check, rewriter: Rewriter) -> list[Node]:
         def fail() -> list[Node]:
-            with rewriter.renaming("~failing", is_remainder=True):
+            with rewriter.renaming("~failing", Role.REMAINDER):
                 rewriter.block(self._first.otherwise)
             rewriter.builder.emit(replace(check, condition=FALSE))
             return []

@@ -30,7 +30,7 @@ from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold, monoids
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.nodes import TRUE, ZERO, Node, const, value_of
-from prong.compiler.ir.statements import SEQUENTIAL, Carry, Dim, Fork, defined_in, is_collection, walk
+from prong.compiler.ir.statements import SEQUENTIAL, Carry, Dim, Fork, Role, defined_in, is_collection, walk
 from prong.compiler.ir.types import CUDA, F64, HOST, I64
 from prong.compiler.passes.arrays.relocation import IndexMap, Relocator
 from prong.compiler.passes.forks.fork_chunk import emit_range
@@ -137,7 +137,7 @@ def _in_parts(rewriter: Rewriter, fork: Fork, accumulators: Sequence[Accumulator
         piece = replace(dim, extent=size.min(dim.extent - at[0] * size), name=f"{dim.name}.part")
         return emit_range(Relocator(builder, Buffers([fork]), places), fork, piece, at[0] * size, list(held.values()))
 
-    over_parts = Dim(dim.index, parts, f"{dim.name}.parts")
+    over_parts = Dim(dim.index, parts, f"{dim.name}.parts", role=dim.role)
     finals = builder.fork_like(replace(fork, independent=True), over_parts, list(starts.values()), part)
     results = dict(zip(fork.carries, finals, strict=True))
     for own in accumulators:
@@ -174,7 +174,7 @@ def _merged(rewriter: Rewriter, own: Accumulator, copies: Node, parts: Node) -> 
             lambda part, totals: [
                 monoids.combine(own.monoid, totals[0], builder.read(copies, part + own.arranged(at)))
             ],
-            is_remainder=True,
+            role=Role.REMAINDER,
         )
         total = monoids.combine(own.monoid, builder.read(arrays[0], place), change)
         is_due = TRUE if own.is_exclusive else _bits(change).ne(_bits(identity))

@@ -23,7 +23,7 @@ from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.monoids import PAYLOAD, is_ordered
 from prong.compiler.ir.nodes import ONE, ZERO, Node, const
-from prong.compiler.ir.statements import PARALLEL, SEQUENTIAL, Carry, Dim, Fork, Statement, is_marked, walk
+from prong.compiler.ir.statements import PARALLEL, SEQUENTIAL, Carry, Dim, Fork, Role, Statement, is_marked, walk
 from prong.compiler.ir.types import CUDA
 from prong.compiler.passes.cleanup.simplify import builder_for
 from prong.compiler.passes.forks import pairwise_sums
@@ -101,7 +101,7 @@ class _ForThreads(_Splitter):
             first = at[0] * _STRIP
             return self._by_terms(fork, values, first, (extent - first).min(_STRIP), const(_STRIP))
 
-        return self.builder.loop([ceil_div(extent, _STRIP)], [fork.dim.name], inits, strip)
+        return self.builder.loop([ceil_div(extent, _STRIP)], [fork.dim.name], inits, strip, role=fork.dim.role)
 
     def _by_parts(self, fork: Fork, inits: list[Node]) -> list[Node]:
         dim, extent = fork.dim, self.node(fork.dim.extent)
@@ -131,7 +131,7 @@ class _ForThreads(_Splitter):
             fork, inits, blocks, blocks.extent, lambda k, starts: emit_tile(self, fork, inner, k, size, starts)
         )
         summary, starts = self._summary(fork, inits)
-        join = Dim(blocks.index.fresh(), blocks.extent, f"{blocks.name}~join")
+        join = Dim(blocks.index.fresh(), blocks.extent, f"{blocks.name}~join", role=Role.REMAINDER)
         totals = pairwise_sums.over_blocks(builder, summary, join, starts, self._joiner(summary, stored))
         return [*{**stored, **dict(zip(summary.carries, totals, strict=True))}.values()]
 
@@ -170,6 +170,6 @@ class _ForThreads(_Splitter):
 
     def _joined(self, fork: Fork, inits: list[Node], stored: dict[Carry, Node], pieces: Dim) -> list[Node]:
         summary, starts = self._summary(fork, inits)
-        dim = Dim(pieces.index, pieces.extent, f"{pieces.name}~join", lanes=pieces.lanes, device=pieces.device)
+        dim = replace(pieces, name=f"{pieces.name}~join", parallel=False, is_spread=False, role=Role.REMAINDER)
         totals = self.builder.fork_like(summary, dim, starts, self._joiner(summary, stored))
         return [*{**stored, **dict(zip(summary.carries, totals, strict=True))}.values()]

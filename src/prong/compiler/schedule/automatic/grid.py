@@ -143,7 +143,7 @@ def _for_lanes(s: Scheduler, grid: Fork, outer: Loop, is_alone: bool = False) ->
         elif isinstance(loop, Fork) and not _is_few(loop) and s.may_vectorize(loop):
             is_closer = far_accesses(loop.body, loop) < far_accesses(loop.body, grid)
             # The parts of a loop are too few to fill the GPU. A row of a sparse matrix is too short to fill a warp.
-            is_scarce = s.is_over_parts(grid) and not name_of(loop).endswith(".part")
+            is_scarce = s.is_over_parts(grid) and name_of(loop) != s.state.parts[name_of(grid)]
             # So may the columns of a matrix be, which the launch will know.
             is_scarce |= is_alone and outer is grid and all(map(is_scalar, loop.results))
             chosen += [loop] if (is_closer or is_scarce) and not depends_on(loop.dim.extent, data) else []

@@ -118,8 +118,12 @@ class Facts:
         while extent.op == "max" and value_of(extent.args[1]) == 0:  # the loop runs, so the clamp does not bite
             extent = extent.args[0]
         last = self.exact(extent) - 1
-        self.assume_nonnegative(Polynomial.atom(index))
-        self.assume_nonnegative(last - Polynomial.atom(index))
+        if not index.args and index.rank > extent.rank:  # nearly always, and every copy of a loop comes here
+            self._file(index, 1, Polynomial.constant(0), False)
+            self._file(index, -1, last, False)
+        else:
+            self.assume_nonnegative(Polynomial.atom(index))
+            self.assume_nonnegative(last - Polynomial.atom(index))
         self.assume_nonnegative(last)
 
     def enter(self, loop: Loop) -> None:

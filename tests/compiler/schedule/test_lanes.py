@@ -147,3 +147,33 @@ def test_a_branch_of_reads_leaves_a_loop_with_its_guard():
     for function in (chosen, unchecked):
         agrees(function, ints(20), ints(5), 2**40)
         agrees(function, ints(0), ints(0), 2**40)
+
+
+def drained_sum(a):
+    total = 0
+    for i in range(len(a)):
+        if i % 2:
+            total += a[i]
+            a[i] = 1
+    return total
+
+
+def exchanged(a, b):
+    for i in range(len(a)):
+        held = b[i]
+        if held > 20:
+            held, a[i] = a[i], held
+        b[i] = held
+
+
+@pytest.mark.parametrize("lanes", [2, 8, 64])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "u4"])
+def test_a_masked_load_stays_before_a_store(dtype, lanes):
+    """LLVM 22 would merge it into a later `select`, and so read what had been stored meanwhile."""
+
+    def schedule(s):
+        s.vectorize(s.loop("i"), lanes, in_order=True)
+
+    a = np.arange(137).astype(dtype)
+    agrees(drained_sum, a, schedule=schedule)
+    agrees(exchanged, a, a[::-1].copy(), schedule=schedule)

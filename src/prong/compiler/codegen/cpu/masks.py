@@ -5,7 +5,16 @@ it to use it. So a mask is held as whole words, each all ones or all zeros, behi
 """
 
 from prong.compiler.codegen.llvm.text import Code, Value, constant, overload
-from prong.compiler.ir.types import BOOL, F32, F64, I64, U64, Scalar
+from prong.compiler.ir.types import BOOL, F32, F64, U64, Scalar
+
+
+def fenced(code: Code, words: Value) -> Value:
+    """The same vector, of which LLVM's optimizer knows nothing. It costs no instruction."""
+    assert words.scalar is not None
+    as_float = F64 if words.scalar.size == 8 else F32
+    floats = code.convert("bitcast", words, as_float)
+    hidden = code.call(f"llvm.arithmetic.fence.{overload(floats)}", [floats], as_float, words.lanes)
+    return code.convert("bitcast", hidden, words.scalar)
 
 
 class Masks:
@@ -16,12 +25,9 @@ class Masks:
 
     def of(self, bits: Value) -> Value:
         """From a vector of bools, or from one bool for every lane."""
-        code, as_float = self._code, F64 if self._word is I64 else F32
         if self._word is BOOL:
-            return code.splat(bits, self._lanes)
-        floats = code.convert("bitcast", code.splat(code.convert("sext", bits, self._word), self._lanes), as_float)
-        fenced = code.call(f"llvm.arithmetic.fence.{overload(floats)}", [floats], as_float, self._lanes)
-        return code.convert("bitcast", fenced, self._word)
+            return self._code.splat(bits, self._lanes)
+        return fenced(self._code, self._code.splat(self._code.convert("sext", bits, self._word), self._lanes))
 
     def bits(self, mask: Value) -> Value:
         return mask if self._word is BOOL else self._code.binary("icmp slt", mask, 0)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from prong.compiler.codegen.common import stored_type
 from prong.compiler.codegen.cpu.emitter import Procedure
+from prong.compiler.codegen.cpu.masks import fenced
 from prong.compiler.codegen.cpu.vector_values import VectorValues
 from prong.compiler.codegen.llvm.text import SPARE_BYTES, Value, constant, overload
 from prong.compiler.ir import polynomial
@@ -86,7 +87,8 @@ class VectorMemory(VectorValues):
             zeros = constant(0, type_, lanes)
             arguments = [address, constant(1, I32), self._masks.bits(ordered(self._mask)), zeros]
             call = code.call_text(f"llvm.masked.load.{overload(zeros)}.p0", arguments, zeros.type)
-            loaded = ordered(code.let(call + self.scopes_of(load), type_, lanes))
+            # LLVM 22 folds a `select` on the same mask into a bare one, and moves it there, past any store.
+            loaded = ordered(fenced(code, code.let(call + self.scopes_of(load), type_, lanes)))
         elif stride in (1, -1) and self._mask is None:
             address, ordered = self._contiguous(load, stride, type_.size)
             self._prefetch(load, address, lanes * type_.size)

@@ -31,7 +31,7 @@ class _Writer(SumKernels, ErrorKernels):
         shapes |= {self._cooperation: 8, self._time_steps: 6, self._overwrites: 5, self._rebindings: 7, self._heirs: 4}
         shapes |= {self._library_sums: 16, self._sums_in_loops: 6, self._written_sums: 12, self._wide_sums: 3}
         shapes |= {self._records: 5, self._failing_loops: 16, self._failing_nests: 8, self._failing_statements: 12}
-        shapes |= {self._races: 2}
+        shapes |= {self._races: 2, self._exchanges: 6}
         shape = getattr(self, f"_{only}") if only else self.choose.weighted(shapes)
         text = "\n".join([*shape(), f"return {', '.join(self._results)}"])
         parameters = [name for name in self.inputs.parameters if name in words(text)]
@@ -361,6 +361,30 @@ class _Writer(SumKernels, ErrorKernels):
         self._results.append("s")
         body = [block(f"if {test}:", *arm()), *[block("else:", *arm())] * self.choose.chance(50)]
         return [*lines, f"s = {self.zero}", block("for i in range(n):", *body)]
+
+    def _exchanges(self):
+        """Elements that are read and overwritten under conditions, and whose old values outlive the branch."""
+        choose, self.steps = self.choose, ["vectorize"]
+        self.dtype = choose.weighted({self.dtype: 4, "i1": 1, "i2": 1})
+        arrays = [self._argument("n") for _ in range(choose.pick([2, 3]))]
+        at = choose.weighted({"i": 5, "n - 1 - i": 1})
+
+        def statement(depth):
+            a, b, (x, y) = *(f"{choose.pick(arrays)}[{at}]" for _ in range(2)), choose.pick(["uv", "vu"])
+            if depth < 2 and choose.chance(85 if depth == 0 else 20):
+                test = choose.pick([f"{a} > {b}", f"{x} > 2", f"{x} < {a}", "i % 2", "i % 3"])
+                arms = [[statement(depth + 1) for _ in range(choose.pick([1, 2, 3]))] for _ in range(2)]
+                return "\n".join([block(f"if {test}:", *arms[0]), *[block("else:", *arms[1])] * choose.chance(30)])
+            swaps = [f"{x}, {a} = {a}, {x}", f"{x}, {a} = {a}, {y}", f"{a}, {b} = {b}, {a}", f"{x}, {a} = {a}, 1"]
+            return choose.pick([*swaps, f"{x} = {a}", f"{a} = {x}", f"s += {a}"])
+
+        self._results.append("s")
+        first, last = (
+            f"u, v = {arrays[0]}[{at}], {self.zero}",
+            f"{arrays[0]}[{at}] = {choose.pick(['u', 'v', 'u - v'])}",
+        )
+        body = [statement(0) for _ in range(choose.pick([1, 1, 2]))]
+        return [f"s = {self.zero}", block("for i in range(n):", first, *body, last)]
 
     def _chosen(self):
         self.steps, lines = ["vectorize", "transpose"], []

@@ -233,3 +233,22 @@ def test_a_loop_that_waits_on_an_argument_sees_another_threads_write(function):
     flag[0] = 1
     thread.join(30)
     assert results[0] in (7, 0)  # the second if a busy machine started the call only now
+
+
+@pytest.mark.parametrize(("repeats", "loops"), [(True, 1), (False, 2)])
+def test_loops_are_fused_if_the_second_only_repeats_the_checks_of_the_first(repeats, loops):
+    def sums(a, b, first, second):
+        s = t = 0.0
+        for i in range(len(first)):
+            s += a[first[i]]
+        for j in range(len(first)):
+            t += 2 * (a[first[j]] if repeats else b[second[j]])
+        return s, t
+
+    a, first, second = np.arange(50.0), np.arange(300) % 50, np.arange(300) % 50
+    compiled = prong.jit(sums, schedule=lambda s: (s.fuse_loops(s.loop("i"), s.loop("j")), s.done()))
+    assert compiled(a, a, first, second) == sums(a, a, first, second)
+    assert compiled.ir(a, a, first, second, after="schedule").count("in fork(") == loops
+    first[200], second[100] = 77, 88
+    with pytest.raises(IndexError, match="index 77"):
+        compiled(a, a, first, second)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import prong
+from examples import cross_sections
 from prong import cooperate
 from support import agrees
 
@@ -232,3 +233,10 @@ REFUSED = {
 def test_refusals(message):
     with pytest.raises(prong.CompileError, match=message):
         prong.jit(REFUSED[message])(np.ones(4))
+
+
+def test_the_examples_three_sums_share_one_loop_and_its_roots():
+    args = cross_sections.inputs(200, 100)
+    text = agrees(cross_sections.look_up, *args).ir(*args, after="spread")
+    together = text.partition("in cooperate(")[2].partition("\n        else:")[0]
+    assert together.count("in fork(") == together.count("is_spread=True") == 2  # with its version for odd bounds

@@ -132,7 +132,7 @@ def test_a_loop_on_the_key_alone_is_spread_over_all_the_lanes(target):
         return out
 
     args = KEYS, np.arange(203.0) % 9
-    for fp, count in ((None, 2), ("reorder", 3)):
+    for fp, count in ((None, 2 if target[0].get("device") == "cuda" else 3), ("reorder", 3)):
         assert str(agrees(run, *args, fp=fp, **target[0]).explain(*args)).count("all the lanes share it") == count
 
 

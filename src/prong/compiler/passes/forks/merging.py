@@ -11,6 +11,7 @@ pass asks for more: no two iterations may meet at all, so that the merged fork i
 
 A statement between the forks is moved above them if it is independent of the earlier ones, and else below them if the
 later ones are independent of it. Neither merging nor moving may change what an error shows (`analysis/effects.py`).
+A check that only repeats an earlier fork's, at the same index, can never fail.
 """
 
 from collections import defaultdict
@@ -20,9 +21,9 @@ from typing import Any
 
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import EARLIER, LATER, Access, Conflict, DependenceTest, accesses_in, array_name
-from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects
+from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects, is_pythons_error
 from prong.compiler.analysis.ranges import Facts
-from prong.compiler.builder.builder import Index
+from prong.compiler.builder.builder import Builder, Index
 from prong.compiler.builder.outlining import facts_at_entry
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
@@ -74,7 +75,7 @@ class Group:
         forks = (*self.members, fork)
         if any(each.pairwise for each in forks) and not all(each.reorders or _sums_nothing(each) for each in forks):
             return "one is a sum that needs its own order for accuracy, and the other must keep the written order"
-        if not self._can_pass_members(fork):
+        if not (self._can_pass_members(fork) or self._only_repeats_checks(fork)):
             return ERRORS_IN_ORDER
         outer = self._outer_values(fork)
         if any(not is_collection(value) and value in self.results for value in outer):
@@ -96,6 +97,17 @@ class Group:
 
     def _can_pass_members(self, statement: Statement) -> bool:
         return self._effects.commutes_with(Effects.of([statement], self._buffers))
+
+    def _only_repeats_checks(self, fork: Fork) -> bool:
+        """Whether it has no other effect, and cannot raise in an iteration that the members have come through."""
+        if not self._effects.commutes_with(replace(Effects.of([fork], self._buffers), errors=frozenset())):
+            return False
+        rewriter = Rewriter(builder := Builder(self._facts.copy()), thorough=True)
+        builder.facts.enter(self.members[0])
+        for each in (*self.members, fork):
+            builder.block = []
+            rewriter.iteration(each, [dim.index for dim in self.dims], [carry.param for carry in each.carries])
+        return not any(map(is_pythons_error, walk(builder.block)))
 
     def _outer_values(self, fork: Fork) -> list[Node]:
         inside = defined_in([fork])

@@ -50,7 +50,8 @@ def _review(fork: Fork) -> None:
     """A step after the marks may have put several terms in one iteration, or the fork on the GPU."""
     fork.pairwise = bool(pairwise_sums.mark_sums(fork))
     for carry in (carry for carry in fork.carries if is_ordered(carry.reduction)):
-        if not is_marked(fork) or fork.dim.device == CUDA or ordered_reduction(fork, carry) != carry.reduction:
+        is_shared = is_marked(fork) or fork.dim.is_spread
+        if not is_shared or fork.dim.device == CUDA or ordered_reduction(fork, carry) != carry.reduction:
             carry.reduction = SEQUENTIAL
             fork.dims = (replace(fork.dim, parallel=False, lanes=1),)
 

@@ -5,8 +5,9 @@
         s = fork k < count[m]: s + w[m, k]       s = fork k < count[m], spread: s + w[m, k]
         give s * own                             give s * own
 
-A loop is marked if its iterations are free and it only reduces. Whether the lanes agree on all its inputs depends on
-which loop is on lanes, so the back ends decide that, and run it as any other loop if they do not.
+A loop is marked if its iterations are free and it only reduces; on the CPU a sum may keep its written order.
+Whether the lanes agree on all its inputs depends on which loop is on lanes, so the back ends decide that, and run it as
+any other loop if they do not.
 """
 
 from dataclasses import replace
@@ -37,8 +38,10 @@ def spread_loops(function: Function) -> None:
         if is_short or len(fork.dims) > 1 or is_marked(fork) or not all(map(is_scalar, fork.results)):
             continue
         dependences = classify(fork, editor.facts_at(fork))
-        if not (dependences.blocker or blocker_of_lanes(fork, dependences.reductions)):
-            for carry, reduction in zip(fork.carries, dependences.reductions, strict=True):
+        in_order = None if any(map(is_on_gpu, editor.ancestors(fork))) else dependences.in_order
+        reductions = in_order or dependences.reductions
+        if (in_order or not dependences.blocker) and not blocker_of_lanes(fork, reductions):
+            for carry, reduction in zip(fork.carries, reductions, strict=True):
                 carry.reduction = reduction
             fork.dims = (replace(fork.dim, is_spread=True),)
             function.rewrites["spread"] += 1

@@ -31,7 +31,8 @@ class NativeModule:
 
     def __init__(self, source: Sequence[ObjectCode] | str, symbols: Mapping[str, int]) -> None:
         files = [object_code(source, host())] if isinstance(source, str) else source
-        declared, defined = ({name for file in files for name in getattr(file, own)} for own in ("declared", "defined"))
+        declared = {name for file in files for name in file.declared}
+        defined = {name for file in files for name in file.defined}
         exported = files[-1].exported
         with locks.LLVM, closing(target_machine(host())) as machine:
             _close_unused()

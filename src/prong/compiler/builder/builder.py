@@ -266,7 +266,7 @@ class Builder:
     def fork_like(self, fork: Fork, dim: Dim, inits: Sequence[Node], body: Body) -> list[Node]:
         """A fork of one dimension with the flags and reductions of another."""
         self.span = fork.span
-        flags = {flag: getattr(fork, flag) for flag in ("independent", "reorders", "pairwise")}
+        flags = {"independent": fork.independent, "reorders": fork.reorders, "pairwise": fork.pairwise}
         reductions, models = [carry.reduction for carry in fork.carries], [carry.param for carry in fork.carries]
         return self.fork([replace(dim, index=dim.index.fresh())], inits, body, reductions, models, **flags)
 

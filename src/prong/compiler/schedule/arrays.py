@@ -213,10 +213,8 @@ def fuse_loops(state: State, loops: Sequence[LoopHandle]) -> None:
     for fork in forks:
         fork.independent = True
     names = {fork.dim.name for fork in forks if not _fills_a_steering_array(state, fork)}
-    fuse, kernels = (
-        partial(fuse_forks, may_change=lambda fork: name_of(fork) in names),
-        {*map(state.editor.kernel_of, forks)},
-    )
+    fuse = partial(fuse_forks, may_change=lambda fork: name_of(fork) in names)
+    kernels = {*map(state.editor.kernel_of, forks)}
     if len(kernels) == 1 and kernels.isdisjoint(forks):
         state.transform([*kernels], fuse)
         state.note_edit()

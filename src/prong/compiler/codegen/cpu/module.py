@@ -7,7 +7,6 @@ import hashlib
 import itertools
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from prong.compiler.codegen.common import FailureSite, exchanged_chains
 from prong.compiler.codegen.llvm import elementary, ratio
@@ -44,8 +43,11 @@ class Module:
 
     def for_kernel(self) -> "Module":
         """The callees are private to the first module, so a program that has any stays in one."""
-        shared: dict[str, Any] = {name: getattr(self, name) for name in ("failures", "result_elements", "kernels")}
-        return self if self.has_callees else Module(self.target, self.float_flags, self.values_word, **shared)
+        if self.has_callees:
+            return self
+        own = Module(self.target, self.float_flags, self.values_word)
+        own.failures, own.result_elements, own.kernels = self.failures, self.result_elements, self.kernels
+        return own
 
     def add_kernel(self, own: "Module", code: Code) -> str:
         """`code` is the body of a `WORKER`, and was written for the module `own`. Gives its symbol."""

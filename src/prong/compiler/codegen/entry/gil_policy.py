@@ -35,8 +35,7 @@ def _most_steps(block: Block, facts: Facts) -> Node:
             raise _Unbounded
         if isinstance(statement, Fork):
             trips = fold.product([_most(dim.extent, facts) for dim in statement.dims], F64)
-            with facts.scope():
-                facts.enter(statement)
+            with facts.inside(statement):
                 total += trips * _most_steps(statement.body, facts)
         else:
             total = sum((_most_steps(inner, facts) for inner in statement.blocks), total)

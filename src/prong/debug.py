@@ -17,7 +17,7 @@ from prong.compiler.frontend.request import NO_EXTENTS, SMALL_EXTENTS, Request, 
 from prong.compiler.frontend.stager import Staged
 from prong.compiler.ir.interpreter import Machine
 from prong.compiler.ir.interpreter_memory import ArrayValue
-from prong.compiler.ir.statements import is_scalar
+from prong.compiler.ir.nodes import is_scalar
 from prong.compiler.ir.verifier import verify
 from prong.compiler.pipeline import Compilation, Options, Pass, compile_function
 from prong.runtime import routines

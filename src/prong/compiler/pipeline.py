@@ -22,7 +22,7 @@ from prong.compiler.frontend.stager import Staged, stage
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.printer import print_function
-from prong.compiler.ir.statements import is_on_gpu, walk
+from prong.compiler.ir.queries import is_on_gpu, walk
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.ir.types import CUDA, HOST, MemType
 from prong.compiler.ir.verifier import verify

@@ -11,10 +11,10 @@ from prong.compiler.analysis.effects import shows_its_order
 from prong.compiler.analysis.reductions import classify
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
-from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.function import Function, Stage
-from prong.compiler.ir.nodes import Node, const, value_of
-from prong.compiler.ir.statements import Fork, Loop, Read, is_marked, loops_in, walk
+from prong.compiler.ir.nodes import Node
+from prong.compiler.ir.queries import is_marked, loops_in, walk
+from prong.compiler.ir.statements import Fork, Loop, Read
 from prong.compiler.ir.verifier import verify
 from prong.compiler.passes.arrays.promotion import promote_elements
 from prong.compiler.passes.cleanup.forkify import forkify
@@ -22,14 +22,9 @@ from prong.compiler.passes.cleanup.simplify import simplify
 from prong.compiler.passes.forks import clean_monoid_reduces as monoid
 from prong.compiler.passes.forks import (
     fork_bufferize,
-    fork_chunk,
     fork_coalesce,
     fork_dim_merge,
-    fork_extend,
     fork_fission,
-    fork_interchange,
-    fork_peel,
-    fork_unroll,
 )
 from prong.compiler.passes.forks.fork_fusion import fuse_forks
 from prong.compiler.passes.forks.fork_split import split_forks
@@ -43,16 +38,13 @@ from prong.compiler.passes.parallel.split_reductions import split_reductions
 from prong.compiler.passes.parallel.spreading import spread_loops
 from prong.compiler.schedule.automatic import schedule_automatically
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
-from prong.compiler.schedule.state import State
-from prong.compiler.schedule.unrolling import is_too_large
+from prong.compiler.schedule.state import LoopHandle, State
 from prong.errors import CompileError, ScheduleError
 from prong.target.description import Target
 
 Emit = Callable[[Rewriter], Sequence[Node]]
 ForkRule = Callable[[Fork, Editor, int | None], Emit | None]  # None where the transform does not apply
-StepRule = Callable[[Scheduler, Fork, int | None], object]
-
-_DEFAULT_SIZE = 8
+StepRule = Callable[[Scheduler, list[LoopHandle], int | None], object]
 
 
 class Invocation(NamedTuple):
@@ -60,18 +52,19 @@ class Invocation(NamedTuple):
     target: Target
 
 
+Run = Callable[[Function, Invocation], object]
+
+
 @dataclass(frozen=True)
 class Standalone:
     summary: str
-    run: Callable[[Function, Invocation], object]
-    stage: Stage = "values"
+    run: Run
     parameter: str | None = None  # what the number in `name=8` means
+    stage: Stage = "values"
 
 
-def _everywhere(
-    rule: ForkRule, splits: bool = True, inner_first: bool = False
-) -> Callable[[Function, Invocation], None]:
-    """Apply the rule to the outermost forks that it suits, or the innermost."""
+def _everywhere(rule: ForkRule, splits: bool = False) -> Run:
+    """Apply the rule to the outermost forks that it suits."""
 
     def run(function: Function, invocation: Invocation) -> None:
         if splits:
@@ -79,9 +72,9 @@ def _everywhere(
         editor = Editor(function)
         forks = [statement for statement in walk(function.body) if isinstance(statement, Fork)]
         done: set[object] = set()
-        for fork in forks[::-1] if inner_first else forks:
+        for fork in forks:
             if fork not in done and (emit := rule(fork, editor, invocation.number)):
-                done.update(editor.ancestors(fork) if inner_first else walk([fork]))
+                done.update(walk([fork]))
                 editor.replace(fork, emit)
         simplify(function)
         _drop_unproved_marks(function)
@@ -110,37 +103,9 @@ def _bufferize(fork: Fork, editor: Editor, position: int | None) -> Emit | None:
     return partial(fork_bufferize.bufferize, cut=cut) if cut else None
 
 
-def _chunk(fork: Fork, editor: Editor, size: int | None) -> Emit:
-    count = ceil_div(fork.dim.extent, size or _DEFAULT_SIZE)
-    return partial(fork_chunk.chunk, fork=fork, count=count, size=const(size or _DEFAULT_SIZE))
-
-
 def _merge(fork: Fork, editor: Editor, _: int | None) -> Emit | None:
     name = "*".join(dim.name for dim in fork.dims)
     return partial(fork_dim_merge.merge_dims, fork=fork, name=name) if len(fork.dims) > 1 else None
-
-
-def _interchange(fork: Fork, editor: Editor, _: int | None) -> Emit | None:
-    inner = fork_coalesce.inner_fork(fork)
-    if inner is None or fork_interchange.blocker_of_interchange(fork, inner, editor):
-        return None
-    return partial(fork_interchange.interchange, outer=fork, inner=inner)
-
-
-def _unroll(fork: Fork, editor: Editor, factor: int | None) -> Emit | None:
-    copies = factor or value_of(fork.dim.extent)
-    if copies is None or is_too_large(fork, int(copies)):
-        return None
-    return lambda rewriter: (fork_unroll.unroll_by if factor else fork_unroll.unroll_fully)(rewriter, fork, int(copies))
-
-
-def _extend(fork: Fork, editor: Editor, multiple: int | None) -> Emit:
-    return partial(fork_extend.extend, fork=fork, multiple=multiple or _DEFAULT_SIZE)
-
-
-def _peel(fork: Fork, editor: Editor, _: int | None) -> Emit | None:
-    cuts = fork_peel.find_cuts(fork, editor.facts_at(fork))
-    return partial(fork_peel.peel, fork=fork, cuts=cuts) if cuts else None
 
 
 def _clean(fork: Fork, editor: Editor, _: int | None) -> Emit | None:
@@ -151,7 +116,7 @@ def _clean(fork: Fork, editor: Editor, _: int | None) -> Emit | None:
 
 def _clean_everywhere(function: Function, invocation: Invocation) -> None:
     simplify(function)  # an argmin is recognized in its folded form
-    _everywhere(_clean)(function, invocation)
+    _everywhere(_clean, splits=True)(function, invocation)
 
 
 def _fuse(function: Function, _: Invocation) -> None:
@@ -168,7 +133,7 @@ def _schedule(function: Function, invocation: Invocation) -> None:
     state.finish()
 
 
-def _after_splitting(run: Callable[[Function], object]) -> Callable[[Function, Invocation], None]:
+def _after_splitting(run: Callable[[Function], object]) -> Run:
     def both(function: Function, _: Invocation) -> None:
         split_forks(function)
         run(function)
@@ -177,101 +142,88 @@ def _after_splitting(run: Callable[[Function], object]) -> Callable[[Function, I
     return both
 
 
-def _as_step(take: StepRule) -> Callable[[Function, Invocation], None]:
-    """Take a step of a schedule at the outermost forks that do not refuse it."""
+def _as_step(take: StepRule, depth: int = 1, inner_first: bool = False) -> Run:
+    """Take a step at the outermost forks that accept it, or the innermost. It is given `depth` nested loops."""
 
     def run(function: Function, invocation: Invocation) -> None:
         s = Scheduler(State(function, invocation.target))
         s.state.is_aligned = True  # as the text's arrays are taken to be
         s.state.clean_up()
 
-        def visit(loops: Sequence[Loop]) -> None:
-            for loop in s.each(loops):
-                if not (isinstance(loop, Fork) and is_taken(loop)):
-                    visit(loops_in(loop.body))
+        def visit(loops: Sequence[Loop]) -> bool:
+            return bool([loop for loop in s.each(loops) if is_reached(loop)])
 
-        def is_taken(fork: Fork) -> bool:
+        def is_reached(loop: Loop) -> bool:
+            inner = loops_in(loop.body)
+            return visit(inner) or is_taken(loop) if inner_first else is_taken(loop) or visit(inner)
+
+        def is_taken(loop: Loop) -> bool:
+            nest = [handle(inner) for inner in walk([loop]) if isinstance(inner, Loop)][:depth]
             before = len(s.state.lines)
             with suppress(ScheduleError):
-                take(s, fork, invocation.number)
+                if len(nest) == depth:
+                    take(s, nest, invocation.number)
             return len(s.state.lines) > before
 
         visit(loops_in(function.body))
         simplify(function)
+        _drop_unproved_marks(function)
 
     return run
 
 
-def _band(s: Scheduler, fork: Fork, rows: int | None) -> None:
-    block = s.editor.block_of(fork)
-    s.band(*(handle(other) for other in block[block.index(fork) :] if isinstance(other, Fork)), rows=rows)
+def _plain(step: str, depth: int = 1, inner_first: bool = False, default: tuple[int, ...] = ()) -> Run:
+    """For a step that takes loops, and perhaps the pass's number in place of each of its defaults."""
+
+    def take(s: Scheduler, nest: list[LoopHandle], number: int | None) -> object:
+        return getattr(s, step)(*nest, *([number] * max(len(default), 1) if number else default))
+
+    return _as_step(take, depth, inner_first)
 
 
-def _skew(s: Scheduler, fork: Fork, size: int | None) -> None:
-    if inner := fork_coalesce.inner_fork(fork):
-        s.skew(handle(fork), handle(inner), size or _DEFAULT_SIZE, size or _DEFAULT_SIZE)
+def _band(s: Scheduler, nest: list[LoopHandle], rows: int | None) -> None:
+    block = s.editor.block_of(first := s.editor.loops[nest[0].name])
+    s.band(*(handle(other) for other in block[block.index(first) :] if isinstance(other, Fork)), rows=rows)
 
 
-def _stream(s: Scheduler, fork: Fork, _: int | None) -> None:
-    for inner in loops_in(fork.body)[:1]:
-        s.stream(handle(fork), handle(inner))
-
-
-def _blas(s: Scheduler, fork: Fork, _: int | None) -> None:
-    for columns in loops_in(fork.body)[:1]:
-        for depth in loops_in(columns.body)[:1]:
-            s.blas(handle(fork), handle(columns), handle(depth))
-
-
-def _transpose(s: Scheduler, fork: Fork, _: int | None) -> None:
-    for read in [read for read in walk(fork.body) if isinstance(read, Read) and len(read.index) > 1][:1]:
-        s.transpose(array_name(read.array), 0, handle(fork))
+def _transpose(s: Scheduler, nest: list[LoopHandle], _: int | None) -> None:
+    reads = (read for read in walk([s.editor.loops[nest[0].name]]) if isinstance(read, Read) and len(read.index) > 1)
+    if read := next(reads, None):
+        s.transpose(array_name(read.array), 0, *nest)
 
 
 PASSES = {
     "simplify": Standalone("Fold what is known and remove what is dead", lambda f, _: simplify(f)),
     "forkify": Standalone("Turn counted loops into forks, and counters into indices", _after_splitting(forkify)),
     "promote": Standalone("Carry accumulated elements as scalars", _after_splitting(promote_elements)),
-    "fork-fission": Standalone("One fork for each group of independent reductions", _everywhere(_fission, False)),
+    "fork-fission": Standalone("One fork for each group of independent reductions", _everywhere(_fission)),
     "fork-bufferize": Standalone(
-        "Cut a body in two, with buffers between", _everywhere(_bufferize, False), parameter="position of the cut"
+        "Cut a body in two, with buffers between", _everywhere(_bufferize), "position of the cut"
     ),
     "fork-coalesce": Standalone(
         "Nested forks become one of several dimensions", lambda f, _: fork_coalesce.coalesce_forks(f)
     ),
     "fork-split": Standalone("One fork for each dimension", lambda f, _: split_forks(f)),
-    "fork-chunk": Standalone("Tile the outermost forks", _everywhere(_chunk), parameter="tile size"),
-    "fork-dim-merge": Standalone("A fork's dimensions become one", _everywhere(_merge, False)),
-    "fork-interchange": Standalone("Swap the outermost two forks that may be swapped", _everywhere(_interchange)),
-    "fork-unroll": Standalone(
-        "Unroll the innermost forks, fully or by a factor", _everywhere(_unroll, inner_first=True), parameter="factor"
-    ),
+    "fork-chunk": Standalone("Tile the outermost forks", _plain("tile", default=(8,)), "tile size"),
+    "fork-dim-merge": Standalone("A fork's dimensions become one", _everywhere(_merge)),
+    "fork-interchange": Standalone("Swap the outermost two forks that may be swapped", _plain("interchange", 2)),
+    "fork-unroll": Standalone("Unroll the innermost forks, fully or by a factor", _plain("unroll", 1, True), "factor"),
     "fork-fusion": Standalone("Fuse producers into consumers, and neighbours of equal extent", _fuse),
     "clean-monoid-reduces": Standalone("Start each monoid reduction at its identity", _clean_everywhere),
     "fork-extend": Standalone(
-        "Round the innermost extents up, under a guard", _everywhere(_extend, inner_first=True), parameter="multiple"
+        "Round the innermost extents up, under a guard", _plain("extend", 1, True, (8,)), "multiple"
     ),
-    "fork-peel": Standalone("Cut boundary iterations off the innermost forks", _everywhere(_peel, inner_first=True)),
-    "fork-skew": Standalone("Run nests as wavefronts of square tiles", _as_step(_skew), parameter="tile size"),
-    "band": Standalone("Run the forks of a block band by band", _as_step(_band), parameter="number of rows"),
-    "private-copies": Standalone(
-        "Give parts of a fork copies of what it accumulates in", _as_step(lambda s, fork, _: s.accumulate(handle(fork)))
-    ),
-    "arbitrate": Standalone(
-        "Free a scatter by finding each element's last writer", _as_step(lambda s, fork, _: s.arbitrate(handle(fork)))
-    ),
-    "stream": Standalone("Reduce down columns by going along rows", _as_step(_stream)),
-    "blas": Standalone("Give a matrix product that is written as three forks to BLAS", _as_step(_blas)),
+    "fork-peel": Standalone("Cut boundary iterations off the innermost forks", _plain("peel", 1, True)),
+    "fork-skew": Standalone("Run nests as wavefronts of square tiles", _plain("skew", 2, default=(8, 8)), "tile size"),
+    "band": Standalone("Run the forks of a block band by band", _as_step(_band), "number of rows"),
+    "private-copies": Standalone("Give parts of a fork copies of what it accumulates in", _plain("accumulate")),
+    "arbitrate": Standalone("Free a scatter by finding each element's last writer", _plain("arbitrate")),
+    "stream": Standalone("Reduce down columns by going along rows", _plain("stream", 2)),
+    "blas": Standalone("Give a matrix product that is written as three forks to BLAS", _plain("blas", 3)),
     "transpose": Standalone("Copy the first matrix that a nest reads, with its first axis last", _as_step(_transpose)),
-    "forward": Standalone(
-        "Carry the element that the next iteration reads", _as_step(lambda s, fork, _: s.forward(handle(fork)))
-    ),
-    "version": Standalone(
-        "Test the ends of a fork's indices before it", _as_step(lambda s, fork, _: s.version(handle(fork)))
-    ),
-    "precheck": Standalone(
-        "Make all of a fork's checks before it", _as_step(lambda s, fork, _: s.precheck(handle(fork)))
-    ),
+    "forward": Standalone("Carry the element that the next iteration reads", _plain("forward")),
+    "version": Standalone("Test the ends of a fork's indices before it", _plain("version")),
+    "precheck": Standalone("Make all of a fork's checks before it", _plain("precheck")),
     "fuse-cooperation": Standalone("Make one cooperation of several", lambda f, _: fuse_cooperation(f)),
     "spread": Standalone("Mark the loops that a cooperation's lanes may share", _after_splitting(spread_loops)),
     "speculate": Standalone("On lanes, do harmless accesses without their branches", _after_splitting(speculate)),
@@ -281,8 +233,8 @@ PASSES = {
     ),
     "contract": Standalone("Fuse multiplications into reorderable sums", _after_splitting(contract_sums)),
     "gcm": Standalone("Legalize: clones, allocation and placement", lambda f, _: gcm(f)),
-    "add-mem": Standalone("Thread a memory token through the accesses", lambda f, _: add_mem(f), "buffers"),
-    "mem-sep": Standalone("Split the token into independent chains", lambda f, _: mem_sep(f), "threaded"),
+    "add-mem": Standalone("Thread a memory token through the accesses", lambda f, _: add_mem(f), stage="buffers"),
+    "mem-sep": Standalone("Split the token into independent chains", lambda f, _: mem_sep(f), stage="threaded"),
 }
 
 

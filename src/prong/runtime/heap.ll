@@ -1,11 +1,11 @@
-; A stack-like heap for arrays whose size is known only at run time. heap.py fills in the dollar names.
+; A stack-like heap for arrays whose size is known only at run time. The host and the GPU each join it to a file
+; that defines `new_block`, `free_block` and `make_room`, and fill in the dollar names.
 ;
-; Each block comes from malloc and is on exactly one of two lists, newest first: live or cached. Live blocks carry
+; Each block is on exactly one of two lists, newest first: live or cached. Live blocks carry
 ; rising serial numbers and a mark is the latest of them, so the blocks allocated since a mark are a prefix of the live
 ; list, whatever was released in between. One thread uses a heap at a time, so nothing is atomic.
 ;
-; A new block has half as much room again as was asked for. A loop whose sizes creep up therefore calls malloc only
-; once for each 50% of growth; the pages that it does not touch cost nothing.
+; A new block has more room than was asked for, so that a loop whose sizes creep up seldom needs another.
 
 ; All zeros is an empty heap.
 %Heap = type {
@@ -16,21 +16,15 @@
   i64   ; 4 their total capacity
 }
 
-; A block's header, in the 64 bytes before its data. It keeps one block's end apart from the next one's start.
 %Block = type {
   ptr,  ; 0 the next block of the list; being first, a block's address is also that of its link
-  i64,  ; 1 capacity
+  i64,  ; 1 capacity, always more than the bytes asked for
   i64,  ; 2 the bytes asked for
-  i64   ; 3 serial number
+  i64,  ; 3 serial number
+  ptr   ; 4 the data
 }
 
-@prong_sweeper = external global i64  ; the bytes taken lately: see sweeper.py
-
-declare void @free(ptr)
-declare i32 @madvise(ptr, i64, i32)
-declare i32 @posix_memalign(ptr, i64, i64)
-
-; A distinct block of `bytes` bytes, aligned to 64, or null.
+; A distinct block of `bytes` bytes, or null.
 define ptr @prong_heap_allocate(ptr %heap, i64 %bytes) nounwind {
 entry:
   %absurd = icmp ugt i64 %bytes, 70368744177664  ; 64 TiB, or negative
@@ -48,7 +42,7 @@ search:
 measure:
   %capacity_at = getelementptr %Block, ptr %cached, i64 0, i32 1
   %capacity = load i64, ptr %capacity_at
-  %enough = icmp uge i64 %capacity, %bytes
+  %enough = icmp ugt i64 %capacity, %bytes
   %snug = icmp ule i64 %capacity, %roomiest
   %fits = and i1 %enough, %snug
   br i1 %fits, label %reuse, label %search
@@ -59,16 +53,16 @@ reuse:
   call void @count_cached(ptr %heap, i64 -1, i64 %less)
   br label %push
 create:
-  %half = lshr i64 %bytes, 1
-  %slack = add i64 %half, 256
+  %part = lshr i64 %bytes, $slack_shift
+  %slack = add i64 %part, 256
   %generous = add i64 %bytes, %slack
-  %new = call ptr @new_block(i64 %generous)
+  %new = call ptr @new_block(ptr %heap, i64 %generous)
   %refused = icmp eq ptr %new, null
   br i1 %refused, label %retry, label %push
 retry:
   ; Memory is short: give back the cache and do without the slack.
-  call void @trim(ptr %heap, i64 0)
-  %exact = call ptr @new_block(i64 %bytes)
+  call void @make_room(ptr %heap)
+  %exact = call ptr @new_block(ptr %heap, i64 %bytes)
   %refused_again = icmp eq ptr %exact, null
   br i1 %refused_again, label %fail, label %push
 push:
@@ -84,7 +78,7 @@ push:
   %live = load ptr, ptr %heap
   store ptr %live, ptr %block
   store ptr %block, ptr %heap
-  %data = getelementptr i8, ptr %block, i64 64
+  %data = call ptr @data_of(ptr %block)
   ret ptr %data
 fail:
   ret ptr null
@@ -143,34 +137,6 @@ done:
   ret void
 }
 
-; Free every live block of `count` adjacent heaps, and leave at most `budget` bytes in all their caches together.
-define void @prong_heap_reset(ptr %heaps, i64 %count, i64 %budget) nounwind {
-entry:
-  br label %next
-next:
-  %index = phi i64 [ 0, %entry ], [ %next_index, %charge ]
-  %left = phi i64 [ %budget, %entry ], [ %still_left, %charge ]
-  %more = icmp slt i64 %index, %count
-  br i1 %more, label %release, label %done
-release:
-  %heap = getelementptr [$heap_bytes x i8], ptr %heaps, i64 %index
-  call void @prong_heap_release(ptr %heap, i64 0, ptr null, i64 0)
-  %total_at = getelementptr %Heap, ptr %heap, i64 0, i32 4
-  %total = load i64, ptr %total_at
-  %over = icmp sgt i64 %total, %left
-  br i1 %over, label %evict, label %charge
-evict:
-  call void @trim(ptr %heap, i64 %left)
-  br label %charge
-charge:
-  %kept = load i64, ptr %total_at
-  %still_left = sub i64 %left, %kept
-  %next_index = add i64 %index, 1
-  br label %next
-done:
-  ret void
-}
-
 ; The start of the live block that holds `address`, with its size written to `size_out`; or null.
 define ptr @prong_heap_find(ptr %heap, i64 %address, ptr %size_out) nounwind {
 entry:
@@ -187,15 +153,21 @@ found:
   %size_at = getelementptr %Block, ptr %block, i64 0, i32 2
   %size = load i64, ptr %size_at
   store i64 %size, ptr %size_out
-  %data = getelementptr i8, ptr %block, i64 64
+  %data = call ptr @data_of(ptr %block)
   ret ptr %data
 absent:
   ret ptr null
 }
 
+define internal ptr @data_of(ptr %block) alwaysinline nounwind {
+  %data_at = getelementptr %Block, ptr %block, i64 0, i32 4
+  %data = load ptr, ptr %data_at
+  ret ptr %data
+}
+
 ; The end counts as inside: an empty view may point there.
 define internal i1 @holds(ptr %block, i64 %address) nounwind {
-  %data = getelementptr i8, ptr %block, i64 64
+  %data = call ptr @data_of(ptr %block)
   %start = ptrtoint ptr %data to i64
   %offset = sub i64 %address, %start
   %size_at = getelementptr %Block, ptr %block, i64 0, i32 2
@@ -216,7 +188,7 @@ define internal void @count_cached(ptr %heap, i64 %blocks, i64 %bytes) nounwind 
   ret void
 }
 
-; Keep the most recently freed blocks that fit in `budget` bytes and in the cache's length; return the rest to malloc.
+; Keep the most recently freed blocks that fit in `budget` bytes and in the cache's length; free the rest.
 define internal void @trim(ptr %heap, i64 %budget) nounwind {
 entry:
   %cache = getelementptr %Heap, ptr %heap, i64 0, i32 1
@@ -240,7 +212,7 @@ measure:
 drop:
   %after = load ptr, ptr %block
   store ptr %after, ptr %link
-  call void @free(ptr %block)
+  call void @free_block(ptr %heap, ptr %block)
   br label %walk
 done:
   %count_at = getelementptr %Heap, ptr %heap, i64 0, i32 3
@@ -248,37 +220,4 @@ done:
   store i64 %count, ptr %count_at
   store i64 %total, ptr %total_at
   ret void
-}
-
-; A block from malloc, on no list, or null. Its capacity is more than `bytes`, so never 0.
-define internal ptr @new_block(i64 %bytes) nounwind {
-entry:
-  %out = alloca ptr
-  %filled = or i64 %bytes, 63
-  %capacity = add i64 %filled, 1
-  %length = add i64 %capacity, 64
-  %error = call i32 @posix_memalign(ptr %out, i64 64, i64 %length)
-  %failed = icmp ne i32 %error, 0
-  br i1 %failed, label %fail, label %record
-record:
-  %block = load ptr, ptr %out
-  %capacity_at = getelementptr %Block, ptr %block, i64 0, i32 1
-  store i64 %capacity, ptr %capacity_at
-  atomicrmw add ptr @prong_sweeper, i64 %capacity monotonic
-  %large = icmp uge i64 %capacity, 4194304
-  br i1 %large, label %advise, label %done
-advise:
-  ; Huge pages save page faults and TLB misses. The advice covers the block's whole pages, and may be refused.
-  %start = ptrtoint ptr %block to i64
-  %negated = sub i64 0, %start
-  %skipped = urem i64 %negated, $page_bytes
-  %first_page = getelementptr i8, ptr %block, i64 %skipped
-  %rest = sub i64 %length, %skipped
-  %pages = and i64 %rest, -$page_bytes
-  call i32 @madvise(ptr %first_page, i64 %pages, i32 $huge_page_advice)
-  br label %done
-done:
-  ret ptr %block
-fail:
-  ret ptr null
 }

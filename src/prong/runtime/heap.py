@@ -60,10 +60,11 @@ def _free(reset: Callable[[int, int, int], object], address: int, count: int, _s
 @once
 def _module() -> loader.NativeModule:
     return loader.load_permanently(
-        "heap.ll",
+        "heap.ll host_heap.ll",
         sweeper.symbols(),
         heap_bytes=HEAP_BYTES,
         cached_blocks=CACHED_BLOCKS,
+        slack_shift=1,  # the pages that are not touched cost nothing
         page_bytes=mmap.PAGESIZE,
         huge_page_advice=getattr(mmap, "MADV_HUGEPAGE", mmap.MADV_NORMAL),
     )

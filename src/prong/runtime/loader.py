@@ -62,10 +62,11 @@ class NativeModule:
 
 
 def load_permanently(
-    filename: str, symbols: Mapping[str, int] | None = None, quickly: bool = False, **constants: object
+    filenames: str, symbols: Mapping[str, int] | None = None, quickly: bool = False, **constants: object
 ) -> NativeModule:
-    """Compile one of this package's `.ll` files, with each `$name` filled in. The code is never unmapped."""
-    text = Template((Path(__file__).parent / filename).read_text(encoding="utf-8")).substitute(constants)
+    """Compile some of this package's `.ll` files as one, with each `$name` filled in. The code is never unmapped."""
+    texts = ((Path(__file__).parent / name).read_text(encoding="utf-8") for name in filenames.split())
+    text = Template("".join(texts)).substitute(constants)
     (code,) = object_codes([text], host(), 1, Effort.LEAST if quickly else Effort.CODEGEN, "runtime")
     module = NativeModule([code], symbols or {})
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))  # outlive the interpreter's teardown, as native threads do

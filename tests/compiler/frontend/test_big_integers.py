@@ -12,7 +12,8 @@ import prong
 from conformance.oracle import outcome
 from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.stager import stage
-from prong.compiler.ir.statements import If, walk
+from prong.compiler.ir.queries import walk
+from prong.compiler.ir.statements import If
 from prong.target.host import host
 from support import agrees
 

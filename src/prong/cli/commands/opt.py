@@ -13,10 +13,9 @@ from prong.cli.commands import CommandError
 from prong.compiler.ir.dot import draw
 from prong.compiler.ir.function import Function, dense
 from prong.compiler.ir.interpreter import InterpreterError, interpret
-from prong.compiler.ir.nodes import ArrayType, Node, value_of
+from prong.compiler.ir.nodes import ArrayType, Node, is_scalar, sizes_in, value_of
 from prong.compiler.ir.parser import ParseError, parse_function
 from prong.compiler.ir.printer import print_function
-from prong.compiler.ir.statements import is_scalar, sizes_in
 from prong.compiler.pipeline import deep_stack
 from prong.compiler.standalone import PASSES, run_pass
 from prong.errors import CompileError

@@ -10,7 +10,8 @@ complete, or the second not begun.
 """
 
 from prong.compiler.ir.nodes import Type
-from prong.compiler.ir.statements import Call, Fork, Let, Load, Statement, may_fail, walk
+from prong.compiler.ir.queries import may_fail, walk
+from prong.compiler.ir.statements import Call, Fork, Let, Load, Statement
 
 
 def _chains(fork: Fork) -> tuple[set[Type], set[Type]]:

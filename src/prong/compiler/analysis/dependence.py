@@ -18,21 +18,10 @@ from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.function import byte_offset
-from prong.compiler.ir.nodes import ArrayType, Node, Var, order, variables_in
+from prong.compiler.ir.nodes import ArrayType, Node, Var, is_collection, order, variables_in
 from prong.compiler.ir.polynomial import Polynomial
-from prong.compiler.ir.statements import (
-    Call,
-    Carry,
-    Dim,
-    Fork,
-    If,
-    Read,
-    Statement,
-    While,
-    Write,
-    defined_in,
-    is_collection,
-)
+from prong.compiler.ir.queries import defined_in
+from prong.compiler.ir.statements import Call, Carry, Dim, Fork, If, Read, Statement, While, Write
 from prong.compiler.ir.types import I64, REGION
 
 Enclosure = Dim | Node  # a loop round an access, or a condition that holds there

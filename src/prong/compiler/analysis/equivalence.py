@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable, Sequence
 
-from prong.compiler.ir.nodes import Node, operands_first
-from prong.compiler.ir.statements import Check, Fork, If, Loop, Read, Statement, is_scalar, walk
+from prong.compiler.ir.nodes import Node, is_scalar, operands_first
+from prong.compiler.ir.queries import walk
+from prong.compiler.ir.statements import Check, Fork, If, Loop, Read, Statement
 
 
 class Computed:

@@ -1,7 +1,8 @@
 """Which checks the code after them may have been simplified by, so that it cannot run before them."""
 
 from prong.compiler.ir.nodes import Node
-from prong.compiler.ir.statements import Check, If, Statement, always_fails
+from prong.compiler.ir.queries import always_fails
+from prong.compiler.ir.statements import Check, If, Statement
 
 
 def bounds_an_integer(statement: Statement) -> bool:

@@ -17,22 +17,9 @@ from prong.compiler.analysis.dependence import LATER, DependenceTest, accesses_i
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir import fold
 from prong.compiler.ir.monoids import CHECKED_ADD, COMMUTATIVE, FIRST_MAX, FIRST_MIN, IN_ORDER, PAYLOAD
-from prong.compiler.ir.nodes import FALSE, TRUE, Node, operands_first, variables_in
-from prong.compiler.ir.statements import (
-    PARALLEL,
-    SEQUENTIAL,
-    Bind,
-    Block,
-    Carry,
-    Check,
-    Fork,
-    If,
-    Loop,
-    While,
-    is_collection,
-    used_in,
-    walk,
-)
+from prong.compiler.ir.nodes import FALSE, TRUE, Node, is_collection, operands_first, variables_in
+from prong.compiler.ir.queries import used_in, walk
+from prong.compiler.ir.statements import PARALLEL, SEQUENTIAL, Bind, Block, Carry, Check, Fork, If, Loop, While
 
 _UNCHANGED, _OVERFLOW_TEST, _OTHER_USE = "unchanged", "overflow test", "other use"
 _MODEST_TERM = 2**32

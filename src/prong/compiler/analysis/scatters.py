@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import Access, accesses_in, accesses_to, array_name
 from prong.compiler.analysis.reductions import Dependences
-from prong.compiler.ir.nodes import Node, operands_first
+from prong.compiler.ir.nodes import Node, is_collection, is_scalar, operands_first, sizes_in
+from prong.compiler.ir.queries import defined_in, walk
 from prong.compiler.ir.statements import (
     OVERFLOW,
     SEQUENTIAL,
@@ -27,11 +28,6 @@ from prong.compiler.ir.statements import (
     Statement,
     While,
     Write,
-    defined_in,
-    is_collection,
-    is_scalar,
-    sizes_in,
-    walk,
 )
 
 

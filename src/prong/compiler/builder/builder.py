@@ -15,8 +15,22 @@ from prong.compiler.analysis.ranges import Facts
 from prong.compiler.analysis.waiting import awaited_reads
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.function import dense
-from prong.compiler.ir.nodes import ZERO, ArrayType, Const, Node, Type, Var, const, undefined, value_of, variables_in
+from prong.compiler.ir.nodes import (
+    ZERO,
+    ArrayType,
+    Const,
+    Node,
+    Type,
+    Var,
+    const,
+    is_scalar,
+    sizes_in,
+    undefined,
+    value_of,
+    variables_in,
+)
 from prong.compiler.ir.ops import OPS
+from prong.compiler.ir.queries import defined_in
 from prong.compiler.ir.statements import (
     Alloc,
     Block,
@@ -34,9 +48,6 @@ from prong.compiler.ir.statements import (
     Statement,
     While,
     Write,
-    defined_in,
-    is_scalar,
-    sizes_in,
 )
 from prong.compiler.ir.types import BOOL, I64, Scalar
 from prong.errors import NOWHERE

@@ -16,7 +16,8 @@ from typing import Any
 from prong.compiler.builder.builder import Builder, depends_on
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, value_of
+from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, is_collection, is_scalar, sizes_in, value_of
+from prong.compiler.ir.queries import always_fails, defined_in
 from prong.compiler.ir.statements import (
     Alloc,
     Bind,
@@ -34,11 +35,6 @@ from prong.compiler.ir.statements import (
     Statement,
     While,
     Write,
-    always_fails,
-    defined_in,
-    is_collection,
-    is_scalar,
-    sizes_in,
 )
 from prong.compiler.ir.types import BOOL
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from prong.compiler.analysis.buffers import UnionFind
 from prong.compiler.ir.nodes import Node
-from prong.compiler.ir.statements import Block, Carry, Failure, If, Loop, Merge, walk
+from prong.compiler.ir.queries import walk
+from prong.compiler.ir.statements import Block, Carry, Failure, If, Loop, Merge
 from prong.compiler.ir.types import BOOL, U8, MemType, Scalar
 from prong.errors import Span
 

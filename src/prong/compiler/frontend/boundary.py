@@ -22,27 +22,22 @@ from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.syntax.scopes import Code
 from prong.compiler.frontend.syntax.source import Definition, definition_of
 from prong.compiler.frontend.values.big_integers import Wide
+from prong.compiler.frontend.values.constants import lift
 from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.kinds import kind_of
 from prong.compiler.frontend.values.model import (
-    Array,
     Closure,
     Either,
     Frame,
-    Index,
     Keywords,
     Method,
     Mixed,
     Number,
-    Records,
-    Root,
     Static,
     StaticTuple,
     Value,
-    kind_of,
-    leaf_site,
-    lift,
-    roots_under,
 )
+from prong.compiler.frontend.values.views import Array, Index, Records, Root, leaf_site, roots_under
 from prong.compiler.ir.function import c_strides
 from prong.compiler.ir.nodes import FALSE, TRUE, ArrayType, Node, Var, const
 from prong.compiler.ir.types import I64, MAX_EXTENT, part_type

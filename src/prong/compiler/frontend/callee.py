@@ -16,7 +16,8 @@ from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.passing import Filling, Form, Packer
 from prong.compiler.frontend.syntax.scopes import Code
 from prong.compiler.frontend.values.context import Context, Overlap, PathEnds
-from prong.compiler.frontend.values.model import Array, Closure, Root, Site, Value, leaf_site
+from prong.compiler.frontend.values.model import Closure, Value
+from prong.compiler.frontend.values.views import Array, Root, Site, leaf_site
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import TRUE, ZERO, Node, Var
 from prong.compiler.ir.statements import Call

@@ -31,11 +31,11 @@ from prong.compiler.frontend.unsupported import blaming_the_call, refuse_argumen
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import holds_big_int
 from prong.compiler.frontend.values.cases import each_case
+from prong.compiler.frontend.values.constants import UNBOUND, lift
 from prong.compiler.frontend.values.context import literal
 from prong.compiler.frontend.values.error_state import entered
 from prong.compiler.frontend.values.members import is_generated, method_of, refuse_special_methods
 from prong.compiler.frontend.values.model import (
-    UNBOUND,
     Closure,
     Frame,
     Keywords,
@@ -44,7 +44,6 @@ from prong.compiler.frontend.values.model import (
     StaticTuple,
     Value,
     holds_iterator,
-    lift,
 )
 from prong.compiler.ir.nodes import FALSE
 from prong.errors import CompileError

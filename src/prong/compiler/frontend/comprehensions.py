@@ -18,8 +18,9 @@ from prong.compiler.frontend.library.python import compensated_sum, gathering
 from prong.compiler.frontend.library.python.iteration import as_sized_iterable, unpack
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, assigned_in
 from prong.compiler.frontend.values.arrays import stored
+from prong.compiler.frontend.values.constants import NONE, integer
 from prong.compiler.frontend.values.error_state import entered
-from prong.compiler.frontend.values.model import NONE, Closure, Frame, Static, StaticTuple, Value, integer
+from prong.compiler.frontend.values.model import Closure, Frame, Static, StaticTuple, Value
 from prong.compiler.ir.nodes import value_of
 
 Comprehension = ast.GeneratorExp | ast.ListComp

@@ -11,9 +11,10 @@ from prong.abi import references
 from prong.compiler.frontend.library.float_errors.handling import publish
 from prong.compiler.frontend.values import error_state
 from prong.compiler.frontend.values.cases import each_case
+from prong.compiler.frontend.values.constants import is_none
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.error_state import ErrorState
-from prong.compiler.frontend.values.model import Either, Keywords, Static, StaticTuple, Value, is_none
+from prong.compiler.frontend.values.model import Either, Keywords, Static, StaticTuple, Value
 from prong.compiler.frontend.values.pairing import form_of
 from prong.compiler.ir.nodes import TRUE
 

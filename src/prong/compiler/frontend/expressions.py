@@ -26,10 +26,9 @@ from prong.compiler.frontend.unsupported import refuse_syntax
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import BigInt
 from prong.compiler.frontend.values.cases import each_case, without_impossible_cases
+from prong.compiler.frontend.values.constants import NONE, UNBOUND, boolean, integer, lift
 from prong.compiler.frontend.values.control import choose
 from prong.compiler.frontend.values.model import (
-    NONE,
-    UNBOUND,
     Closure,
     Frame,
     MaybeBound,
@@ -37,10 +36,7 @@ from prong.compiler.frontend.values.model import (
     Static,
     StaticTuple,
     Value,
-    boolean,
     holds_iterator,
-    integer,
-    lift,
 )
 from prong.compiler.frontend.values.numbers import truth
 from prong.compiler.ir.nodes import Node

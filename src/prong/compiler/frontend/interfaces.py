@@ -10,7 +10,8 @@ from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.sizes import Budget
 from prong.compiler.frontend.syntax.scopes import Code
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Frame, Site, Value
+from prong.compiler.frontend.values.model import Frame, Value
+from prong.compiler.frontend.values.views import Site
 from prong.compiler.ir.nodes import Node
 
 

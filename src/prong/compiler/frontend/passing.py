@@ -13,24 +13,13 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from prong.compiler.frontend.syntax.scopes import Code
+from prong.compiler.frontend.values.constants import UNBOUND
 from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.kinds import DType
 from prong.compiler.frontend.values.layouts import nested_order
-from prong.compiler.frontend.values.model import (
-    UNBOUND,
-    Array,
-    Closure,
-    DType,
-    Either,
-    Frame,
-    MaybeBound,
-    Order,
-    Root,
-    Site,
-    Static,
-    Value,
-    whole,
-)
+from prong.compiler.frontend.values.model import Closure, Either, Frame, MaybeBound, Static, Value
 from prong.compiler.frontend.values.pairing import form_of
+from prong.compiler.frontend.values.views import Array, Order, Root, Site, whole
 from prong.compiler.ir.function import c_strides
 from prong.compiler.ir.nodes import TRUE, ArrayType, Const, Node, Var, const
 from prong.compiler.ir.types import MAX_EXTENT, Scalar, part_type

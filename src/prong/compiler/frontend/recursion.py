@@ -29,7 +29,7 @@ from prong.compiler.frontend.values.model import Closure, Frame, Value
 from prong.compiler.frontend.values.pairing import form_of
 from prong.compiler.ir.callees import is_call
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.statements import walk
+from prong.compiler.ir.queries import walk
 from prong.errors import limits
 
 _MOST_LEVELS, _MOST_INLINED = 6, 32  # for a recursion that constants decide to be inlined

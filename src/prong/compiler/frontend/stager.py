@@ -24,8 +24,10 @@ from prong.compiler.frontend.recursion import Recursion, Recursive, Restart
 from prong.compiler.frontend.request import GENERAL, Request
 from prong.compiler.frontend.statements import Statements
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
+from prong.compiler.frontend.values.constants import NONE, lift
 from prong.compiler.frontend.values.context import Context, Overlap, PathEnds, joined_regions
-from prong.compiler.frontend.values.model import NONE, Site, Value, leaf_site, lift
+from prong.compiler.frontend.values.model import Value
+from prong.compiler.frontend.values.views import Site, leaf_site
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import Node
 from prong.errors import Span

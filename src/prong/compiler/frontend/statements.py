@@ -31,20 +31,10 @@ from prong.compiler.frontend.values import control
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import BigInt, holds_big_int
 from prong.compiler.frontend.values.cases import each_case
+from prong.compiler.frontend.values.constants import EVERYTHING, NONE, UNBOUND, boolean
 from prong.compiler.frontend.values.context import PathEnds
-from prong.compiler.frontend.values.model import (
-    EVERYTHING,
-    NONE,
-    UNBOUND,
-    Array,
-    Either,
-    Mixed,
-    Number,
-    Static,
-    StaticTuple,
-    Value,
-    boolean,
-)
+from prong.compiler.frontend.values.model import Either, Mixed, Number, Static, StaticTuple, Value
+from prong.compiler.frontend.values.views import Array
 from prong.compiler.ir.nodes import FALSE, TRUE, Node
 from prong.compiler.ir.statements import Check, Failure
 

@@ -15,8 +15,8 @@ from collections.abc import Iterable, Sequence
 from typing import TypeGuard, TypeVar
 
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.nodes import ArrayType, Node
-from prong.compiler.ir.statements import Call, Statement, is_collection, is_scalar
+from prong.compiler.ir.nodes import ArrayType, Node, is_collection, is_scalar
+from prong.compiler.ir.statements import Call, Statement
 from prong.compiler.ir.types import I64, REGION
 
 T = TypeVar("T")

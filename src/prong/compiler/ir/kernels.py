@@ -9,7 +9,8 @@
 The division is for speed of compilation alone. Any other would give the same results.
 """
 
-from prong.compiler.ir.statements import If, Loop, Statement, loops_in, runs_at_once
+from prong.compiler.ir.queries import loops_in, runs_at_once
+from prong.compiler.ir.statements import If, Loop, Statement
 
 _NESTS_OF_A_DRIVER = 3
 

@@ -285,3 +285,16 @@ def variables_in(roots: Iterable[Node], seen: set[Node] | None = None) -> list[V
             elif type(node) is Var:
                 found.append(node)
     return found
+
+
+def is_collection(node: Node) -> bool:
+    return isinstance(node.type, ArrayType | RegionType)
+
+
+def is_scalar(node: Node) -> bool:
+    return isinstance(node.type, Scalar)
+
+
+def sizes_in(node: Node) -> tuple[Node, ...]:
+    """The nodes that the type of `node` mentions."""
+    return node.type.shape + node.type.strides if isinstance(node.type, ArrayType) else ()

@@ -7,9 +7,8 @@ from typing import Any, NoReturn
 
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import dense
-from prong.compiler.ir.nodes import ArrayType, Const, Node, Type, Var, const, intern, undefined
+from prong.compiler.ir.nodes import ArrayType, Const, Node, Type, Var, const, intern, is_collection, undefined
 from prong.compiler.ir.ops import OPS, result_type
-from prong.compiler.ir.statements import is_collection
 from prong.compiler.ir.types import BOOL, F64, I64, MAX_EXTENT, POINTER, REGION, SCALARS, MemType, PointerType, Scalar
 
 _OPERATORS: dict[type[ast.AST], str] = {

@@ -11,6 +11,7 @@ from prong.compiler.ir.function import Function, c_strides
 from prong.compiler.ir.nodes import ZERO, ArrayType, Const, Node, Type, Var, operands_first
 from prong.compiler.ir.operations import OPERATIONS
 from prong.compiler.ir.ops import OPS
+from prong.compiler.ir.queries import used_in
 from prong.compiler.ir.statements import (
     SEQUENTIAL,
     Alloc,
@@ -30,7 +31,6 @@ from prong.compiler.ir.statements import (
     Store,
     While,
     Write,
-    used_in,
 )
 from prong.compiler.ir.types import BOOL, F64, I64, POINTER, REGION, SCALARS, MemType, PointerType
 

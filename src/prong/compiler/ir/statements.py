@@ -7,14 +7,14 @@ successor of an argument is seen by the caller.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, TypeGuard
+from typing import Any
 
-from prong.compiler.ir.nodes import FALSE, ArrayType, Node, Var
+from prong.compiler.ir.nodes import ArrayType, Node, Var, is_collection, is_scalar
 from prong.compiler.ir.operations import OPERATIONS, Operation, for_attributes
-from prong.compiler.ir.types import CUDA, HOST, PointerType, RegionType, Scalar
+from prong.compiler.ir.types import HOST, PointerType
 from prong.errors import NOWHERE, Span
 
 
@@ -397,82 +397,6 @@ class Store(Statement):
         return (self.pointer, self.offset, self.value)
 
 
-def is_collection(node: Node) -> bool:
-    return isinstance(node.type, ArrayType | RegionType)
-
-
-def is_scalar(node: Node) -> bool:
-    return isinstance(node.type, Scalar)
-
-
 def role_of(loop: Loop) -> Role:
     assert isinstance(loop, Fork | While)
     return loop.dims[0].role if isinstance(loop, Fork) else loop.role
-
-
-def always_fails(block: Block) -> bool:
-    return any(isinstance(statement, Check) and statement.condition == FALSE for statement in block)
-
-
-def may_fail(statement: Statement) -> bool:
-    return isinstance(statement, Check) or (isinstance(statement, Call) and statement.operation.may_fail)
-
-
-def is_marked(statement: Statement) -> bool:
-    """Whether it is a fork on threads or lanes."""
-    return isinstance(statement, Fork) and any(dim.parallel or dim.lanes > 1 for dim in statement.dims)
-
-
-def is_on_gpu(statement: Statement) -> TypeGuard[Fork]:
-    """Whether it is a fork that runs there, with all that is inside it. The outermost such is a kernel."""
-    return isinstance(statement, Fork) and statement.dims[0].device == CUDA
-
-
-def holds_cooperation(statement: Statement) -> bool:
-    return any(isinstance(inner, Cooperate) for inner in walk([statement]))
-
-
-def runs_at_once(statement: Statement) -> bool:
-    """Whether it is a fork on threads or lanes, or one that may be put there with no further proof."""
-    return isinstance(statement, Fork) and (statement.independent or is_marked(statement))
-
-
-def sizes_in(node: Node) -> tuple[Node, ...]:
-    """The nodes that the type of `node` mentions."""
-    return node.type.shape + node.type.strides if isinstance(node.type, ArrayType) else ()
-
-
-def walk(block: Iterable[Statement]) -> Iterator[Statement]:
-    """Every statement in program order, each before those inside it."""
-    stack = list(block)[::-1]
-    while stack:
-        statement = stack.pop()
-        yield statement
-        if isinstance(statement, Loop):
-            stack += statement.body[::-1]
-        elif isinstance(statement, If):
-            stack += (statement.then + statement.otherwise)[::-1]
-
-
-def loops_in(block: Block) -> list[Loop]:
-    """The outermost ones."""
-    found: list[Loop] = []
-    for statement in block:
-        if isinstance(statement, Loop):
-            found.append(statement)
-        else:
-            found += [loop for inner in statement.blocks for loop in loops_in(inner)]
-    return found
-
-
-def defined_in(block: Iterable[Statement]) -> set[Node]:
-    """The variables that these statements, and those inside them, define."""
-    found: set[Node] = set()
-    for statement in walk(block):
-        found.update(statement.results, statement.mem_out, statement.params)
-    return found
-
-
-def used_in(block: Iterable[Statement]) -> list[Node]:
-    """The operands and yields of these statements and those inside them."""
-    return [node for statement in walk(block) for node in (*statement.operands, *statement.yields)]

@@ -7,8 +7,19 @@ from contextlib import contextmanager
 from prong.compiler.ir import callees, native
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.monoids import MONOIDS
-from prong.compiler.ir.nodes import ArrayType, Const, Node, Type, Var, operands_first
+from prong.compiler.ir.nodes import (
+    ArrayType,
+    Const,
+    Node,
+    Type,
+    Var,
+    is_collection,
+    is_scalar,
+    operands_first,
+    sizes_in,
+)
 from prong.compiler.ir.ops import OPS
+from prong.compiler.ir.queries import defined_in, is_on_gpu, walk
 from prong.compiler.ir.statements import (
     PARALLEL,
     SEQUENTIAL,
@@ -28,12 +39,6 @@ from prong.compiler.ir.statements import (
     Store,
     While,
     Write,
-    defined_in,
-    is_collection,
-    is_on_gpu,
-    is_scalar,
-    sizes_in,
-    walk,
 )
 from prong.compiler.ir.types import BOOL, CUDA, F64, HOST, I32, I64, SCALARS, MemType, PointerType, RegionType
 

@@ -21,7 +21,8 @@ from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.monoids import is_ordered
 from prong.compiler.ir.nodes import Node
-from prong.compiler.ir.statements import Bind, Block, Check, Fork, Loop, Role, Statement, While, Write, is_marked, walk
+from prong.compiler.ir.queries import is_marked, walk
+from prong.compiler.ir.statements import Bind, Block, Check, Fork, Loop, Role, Statement, While, Write
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.arrays.promotion import promote_elements

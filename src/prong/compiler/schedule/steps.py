@@ -6,6 +6,7 @@ the result. A loop that has folded away, because it runs once or never, accepts 
 The one exception is a step that the user has written, and that only the order of a float sum stands in the way of.
 """
 
+import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
@@ -14,7 +15,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 from prong.compiler.analysis.lanes import natural_lanes
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.nodes import const
-from prong.compiler.ir.statements import Alloc, Fork, is_marked, walk
+from prong.compiler.ir.queries import is_marked, walk
+from prong.compiler.ir.statements import Alloc, Fork
 from prong.compiler.passes.arrays import promotion
 from prong.compiler.passes.forks import (
     fork_chunk,
@@ -35,21 +37,29 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def _with_fallbacks(step: Callable[Concatenate["Schedule", P], R]) -> Callable[Concatenate["Schedule", P], R]:
-    """If the user's step is refused, try it with the loops' checks made first, and with their sums free to move."""
+def _step(method: Callable[Concatenate["Schedule", P], R]) -> Callable[Concatenate["Schedule", P], R]:
+    """Record it, or undo it if it is refused. The user's is then tried with sums free to move, and checks first."""
+    signature = inspect.signature(method)
 
-    @wraps(step)
+    @wraps(method)
     def take(s: "Schedule", /, *args: P.args, **kwargs: P.kwargs) -> R:
         state, loops = s._state, [loop for loop in (*args, *kwargs.values()) if isinstance(loop, LoopHandle)]
+        call, declared = signature.bind(s, *args, **kwargs), signature.parameters
+        optional = [name for name in call.arguments if declared[name].default is not inspect.Parameter.empty]
+        options = {name: own for name in optional if (own := call.arguments.pop(name)) is not declared[name].default}
+
+        def recorded() -> R:
+            with state.step(method.__name__, *call.args[1:], **options):
+                return method(s, *args, **kwargs)
 
         def attempt() -> R:
             try:
-                return step(s, *args, **kwargs)
+                return recorded()
             except ScheduleError:
                 if not state.is_by_hand or state.fp is not None:
                     raise
             with state.reordering(loops):
-                return step(s, *args, **kwargs)
+                return recorded()
 
         try:
             return attempt()
@@ -84,30 +94,27 @@ class Schedule:
             f"{name}{'' if axis is None else f'[{axis}]'}{f'#{occurrence}' if occurrence else ''}"
         )
 
-    @_with_fallbacks
+    @_step
     def parallel(self, loop: LoopHandle, *, in_order: bool = False) -> None:
         """With `in_order`, threads compute the terms of a float sum or product, which are then combined as written."""
-        with self._state.step("parallel", loop, in_order=in_order or None):
-            if fork := self._with_accumulators(loop):
-                self._state.mark(fork, True, fork.dim.lanes, in_order)
+        if fork := self._with_accumulators(loop):
+            self._state.mark(fork, True, fork.dim.lanes, in_order)
 
-    @_with_fallbacks
+    @_step
     def vectorize(self, loop: LoopHandle, lanes: int | None = None, *, in_order: bool = False) -> None:
-        state = self._state
-        with state.step("vectorize", loop, lanes=lanes, in_order=in_order or None):
-            if lanes is not None and state.positive("number of lanes", lanes) not in _LANES:
-                state.refuse(f"the number of lanes must be one of {', '.join(map(str, _LANES))}")
-            if fork := self._with_accumulators(loop):
-                state.mark(
-                    fork, fork.dim.parallel, int(lanes or natural_lanes(fork, state.target.vector_bytes)), in_order
-                )
+        if lanes is not None and self._state.positive("number of lanes", lanes) not in _LANES:
+            self._state.refuse(f"the number of lanes must be one of {', '.join(map(str, _LANES))}")
+        if fork := self._with_accumulators(loop):
+            self._state.mark(
+                fork, fork.dim.parallel, int(lanes or natural_lanes(fork, self._state.target.vector_bytes)), in_order
+            )
 
+    @_step
     def serial(self, loop: LoopHandle) -> None:
-        with self._state.step("serial", loop):
-            if isinstance(loop, LoopHandle) and not isinstance(self._state.editor.loops.get(loop.name), Fork | None):
-                return  # a `while` is serial already
-            if fork := self._state.fork(loop):
-                fork.dims = (replace(fork.dim, parallel=False, lanes=1),)
+        if isinstance(loop, LoopHandle) and not isinstance(self._state.editor.loops.get(loop.name), Fork | None):
+            return  # a `while` is serial already
+        if fork := self._state.fork(loop):
+            fork.dims = (replace(fork.dim, parallel=False, lanes=1),)
 
     def _with_accumulators(self, loop: LoopHandle) -> Fork | None:
         """The fork, with the elements that it accumulates in turned into reductions if that is what would free it."""
@@ -122,200 +129,176 @@ class Schedule:
             self._state.rewrite("promote", fork, lambda rewriter: promotion.promote(rewriter, fork, cells))
         return bool(cells)
 
+    @_step
     def promote(self, loop: LoopHandle) -> None:
         """Hold in scalars the elements that every iteration updates."""
-        with self._state.step("promote", loop):
-            if (fork := self._state.fork(loop)) and not self._promote(fork):
-                self._state.refuse("it updates no elements at fixed positions that stand apart from the rest", fork)
+        if (fork := self._state.fork(loop)) and not self._promote(fork):
+            self._state.refuse("it updates no elements at fixed positions that stand apart from the rest", fork)
 
-    @_with_fallbacks
+    @_step
     def tile(self, loop: LoopHandle, size: int) -> tuple[LoopHandle, ...]:
-        with self._state.step("tile", loop, size):
-            return self._chunk(loop, self._state.positive("size", size), is_count=False)
+        return self._chunk(loop, self._state.positive("size", size), is_count=False)
 
-    @_with_fallbacks
+    @_step
     def chunk(self, loop: LoopHandle, count: int) -> tuple[LoopHandle, ...]:
-        with self._state.step("chunk", loop, count):
-            return self._chunk(loop, self._state.positive("count", count), is_count=True)
+        return self._chunk(loop, self._state.positive("count", count), is_count=True)
 
     def _chunk(self, loop: LoopHandle, number: int, is_count: bool) -> tuple[LoopHandle, ...]:
-        state = self._state
-        if fork := state.fork(loop):
-            state.regroup(fork)
+        if fork := self._state.fork(loop):
+            self._state.regroup(fork)
             # What is proved of the whole holds for its tiles, and is harder to prove of them.
-            model = replace(fork, independent=state.dependences(fork).is_independent)
-            other = ceil_div(state.editor.facts_at(fork).refine(fork.dim.extent.max(0)), number)
+            model = replace(fork, independent=self._state.dependences(fork).is_independent)
+            other = ceil_div(self._state.editor.facts_at(fork).refine(fork.dim.extent.max(0)), number)
             count, size = (const(number), other) if is_count else (other, const(number))
-            state.rewrite("fork-chunk", fork, lambda rewriter: fork_chunk.chunk(rewriter, model, count, size))
-        return state.succeed([loop], f"{loop.name}.outer", f"{loop.name}.inner")
+            self._state.rewrite("fork-chunk", fork, lambda rewriter: fork_chunk.chunk(rewriter, model, count, size))
+        return self._state.succeed([loop], f"{loop.name}.outer", f"{loop.name}.inner")
 
-    @_with_fallbacks
+    @_step
     def extend(self, loop: LoopHandle, multiple: int) -> None:
-        state = self._state
-        with state.step("extend", loop, multiple):
-            multiple = state.positive("multiple", multiple)
-            if fork := state.fork(loop):
-                state.regroup(fork)
-                state.rewrite("fork-extend", fork, lambda rewriter: fork_extend.extend(rewriter, fork, multiple))
+        multiple = self._state.positive("multiple", multiple)
+        if fork := self._state.fork(loop):
+            self._state.regroup(fork)
+            self._state.rewrite("fork-extend", fork, lambda rewriter: fork_extend.extend(rewriter, fork, multiple))
 
-    @_with_fallbacks
+    @_step
     def peel(self, loop: LoopHandle) -> None:
         """Run apart the first and last iterations, so that the boundary tests of the rest fold away."""
-        state = self._state
-        with state.step("peel", loop):
-            if fork := state.fork(loop):
-                cuts = fork_peel.find_cuts(fork, state.editor.facts_at(fork))
-                if cuts is None:
-                    state.refuse("it has no boundary test that peeling would decide", fork)
-                state.regroup(fork)
-                state.rewrite("fork-peel", fork, lambda rewriter: fork_peel.peel(rewriter, fork, cuts))
+        if fork := self._state.fork(loop):
+            cuts = fork_peel.find_cuts(fork, self._state.editor.facts_at(fork))
+            if cuts is None:
+                self._state.refuse("it has no boundary test that peeling would decide", fork)
+            self._state.regroup(fork)
+            self._state.rewrite("fork-peel", fork, lambda rewriter: fork_peel.peel(rewriter, fork, cuts))
 
-    @_with_fallbacks
+    @_step
     def unroll(self, loop: LoopHandle, factor: int | None = None) -> None:
-        with self._state.step("unroll", loop, factor=factor):
-            unrolling.unroll(self._state, loop, None if factor is None else self._state.positive("factor", factor))
+        unrolling.unroll(self._state, loop, None if factor is None else self._state.positive("factor", factor))
 
-    @_with_fallbacks
+    @_step
     def interchange(self, a: LoopHandle, b: LoopHandle) -> None:
-        with self._state.step("interchange", a, b):
-            nests.reorder(self._state, [a, b], swap=True)
+        nests.reorder(self._state, [a, b], swap=True)
 
-    @_with_fallbacks
+    @_step
     def reorder(self, *loops: LoopHandle) -> None:
         """Outermost first. Loops between them that are not named stay where they are."""
-        with self._state.step("reorder", *loops):
-            nests.reorder(self._state, loops, swap=False)
+        nests.reorder(self._state, loops, swap=False)
 
-    @_with_fallbacks
+    @_step
     def collapse(self, outer: LoopHandle, inner: LoopHandle) -> LoopHandle:
-        with self._state.step("collapse", outer, inner):
-            return nests.collapse(self._state, outer, inner)
+        return nests.collapse(self._state, outer, inner)
 
-    @_with_fallbacks
+    @_step
     def fuse(self, a: LoopHandle, b: LoopHandle) -> LoopHandle:
-        with self._state.step("fuse", a, b):
-            return nests.fuse(self._state, a, b)
+        return nests.fuse(self._state, a, b)
 
-    @_with_fallbacks
+    @_step
     def fission(
         self, loop: LoopHandle, before: str | None = None, *, after: LoopHandle | None = None
     ) -> tuple[LoopHandle, ...]:
         """With no place to cut, one loop for each group of results that need nothing from the others."""
-        with self._state.step("fission", loop, before=before, after=after):
-            if before is not None and after is not None:
-                self._state.refuse("give `before` or `after`, not both")
-            return nests.fission(self._state, loop, before if after is None else after)
+        if before is not None and after is not None:
+            self._state.refuse("give `before` or `after`, not both")
+        return nests.fission(self._state, loop, before if after is None else after)
 
-    @_with_fallbacks
+    @_step
     def extract(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         """Fission, just before the first statement that keeps the loop serial."""
-        with self._state.step("extract", loop):
-            return nests.extract(self._state, loop)
+        return nests.extract(self._state, loop)
 
-    @_with_fallbacks
+    @_step
     def skew(self, outer: LoopHandle, inner: LoopHandle, height: int = 64, width: int = 512) -> LoopHandle:
         """Run a nest as a wavefront of tiles. Returns the loop over the tiles of a wave, which is free."""
-        state = self._state
-        with state.step("skew", outer, inner, height, width):
-            sizes = (state.positive("size of a tile", size, fork_skew.LARGEST_TILE) for size in (height, width))
-            return nests.skew(state, outer, inner, *sizes)
+        sizes = (self._state.positive("size of a tile", size, fork_skew.LARGEST_TILE) for size in (height, width))
+        return nests.skew(self._state, outer, inner, *sizes)
 
-    @_with_fallbacks
+    @_step
     def stream(self, columns: LoopHandle, rows: LoopHandle) -> tuple[LoopHandle, ...]:
         """Reduce down columns by going along rows. Returns the loops for threads and for lanes."""
-        with self._state.step("stream", columns, rows):
-            return nests.stream(self._state, columns, rows)
+        return nests.stream(self._state, columns, rows)
 
-    @_with_fallbacks
+    @_step
     def blas(self, rows: LoopHandle, columns: LoopHandle, depth: LoopHandle) -> LoopHandle:
         """Give a matrix product to BLAS. Returns the loop over its tiles."""
-        with self._state.step("blas", rows, columns, depth):
-            return nests.blas(self._state, [rows, columns, depth])
+        return nests.blas(self._state, [rows, columns, depth])
 
-    @_with_fallbacks
+    @_step
     def band(self, *loops: LoopHandle, rows: int | None = None) -> LoopHandle:
         """Run loops that follow one another band by band, and keep only a few rows of the arrays between them."""
-        state = self._state
-        with state.step("band", *loops, rows=rows):
-            return bands.band(state, loops, None if rows is None else state.positive("number of rows", rows, 2048))
+        return bands.band(
+            self._state, loops, None if rows is None else self._state.positive("number of rows", rows, 2048)
+        )
 
-    @_with_fallbacks
+    @_step
     def accumulate(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         """Give parts of the loop private copies of the arrays that it accumulates in."""
-        with self._state.step("accumulate", loop):
-            return arrays.accumulate(self._state, loop)
+        return arrays.accumulate(self._state, loop)
 
-    @_with_fallbacks
+    @_step
     def arbitrate(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         """Find the last writer of each element first, which frees the loop. Returns the two loops that do so."""
-        with self._state.step("arbitrate", loop):
-            return arrays.arbitrate(self._state, loop)
+        return arrays.arbitrate(self._state, loop)
 
+    @_step
     def forward(self, loop: LoopHandle) -> None:
         """Keep in a register the element that one iteration writes and the next one reads."""
-        state = self._state
-        with state.step("forward", loop):
-            if fork := state.fork(loop):
-                handovers = forwarding.handovers_in(fork, state.editor.facts_at(fork), state.editor.buffers)
-                if not handovers or is_marked(fork):
-                    state.refuse("no iteration reads what the one before it surely wrote", fork)
-                state.rewrite("forward", fork, lambda rewriter: forwarding.forward(rewriter, fork, handovers))
+        if fork := self._state.fork(loop):
+            handovers = forwarding.handovers_in(fork, self._state.editor.facts_at(fork), self._state.editor.buffers)
+            if not handovers or is_marked(fork):
+                self._state.refuse("no iteration reads what the one before it surely wrote", fork)
+            self._state.rewrite("forward", fork, lambda rewriter: forwarding.forward(rewriter, fork, handovers))
 
+    @_step
     def version(self, loop: LoopHandle) -> None:
         """Test the ends of its indices before it, and run it without their checks if they pass."""
-        state = self._state
-        with state.step("version", loop):
-            if fork := state.fork(loop):
-                usual = versioning.usual_case(fork, state.editor.facts_at(fork))
-                if usual is None:
-                    state.refuse("it checks no index that moves by a fixed step", fork)
-                state.rewrite("version", fork, lambda rewriter: versioning.version(rewriter, fork, usual))
+        if fork := self._state.fork(loop):
+            usual = versioning.usual_case(fork, self._state.editor.facts_at(fork))
+            if usual is None:
+                self._state.refuse("it checks no index that moves by a fixed step", fork)
+            self._state.rewrite("version", fork, lambda rewriter: versioning.version(rewriter, fork, usual))
 
+    @_step
     def precheck(self, loop: LoopHandle) -> LoopHandle:
         """Find first whether any of its checks would fail, and if not run it without them. Returns that first pass."""
-        state = self._state
-        with state.step("precheck", loop):
-            if fork := state.fork(loop):
-                inspector = prechecking.inspector_for(fork, state.editor.buffers)
-                if isinstance(inspector, str):
-                    state.refuse(inspector, fork)
-                state.rewrite("precheck", fork, lambda rewriter: prechecking.precheck(rewriter, fork, *inspector))
-            state.known.add(f"{loop.name}.checks")
-            return LoopHandle(f"{loop.name}.checks")
+        if fork := self._state.fork(loop):
+            inspector = prechecking.inspector_for(fork, self._state.editor.buffers)
+            if isinstance(inspector, str):
+                self._state.refuse(inspector, fork)
+            self._state.rewrite("precheck", fork, lambda rewriter: prechecking.precheck(rewriter, fork, *inspector))
+        self._state.known.add(f"{loop.name}.checks")
+        return LoopHandle(f"{loop.name}.checks")
 
+    @_step
     def transpose(self, array: str, axis: int, before: LoopHandle) -> LoopHandle:
         """Before the loop, copy what it reads of the array, with this axis last. Returns the copy's inner loop."""
-        with self._state.step("transpose", array, axis, before):
-            return arrays.transpose(self._state, array, axis, before)
+        return arrays.transpose(self._state, array, axis, before)
 
-    @_with_fallbacks
+    @_step
     def fuse_loops(self, *loops: LoopHandle) -> None:
         """Fuse these free loops, where that pays, as `fuse_arrays` does array statements."""
-        with self._state.step("fuse_loops", *loops):
-            arrays.fuse_loops(self._state, loops)
+        arrays.fuse_loops(self._state, loops)
 
+    @_step
     def inline(self, array: str) -> None:
-        with self._state.step("inline", array):
-            arrays.inline(self._state, array)
+        arrays.inline(self._state, array)
 
+    @_step
     def materialize(self, array: str, at: LoopHandle | None = None) -> None:
-        with self._state.step("materialize", array, at=at):
-            arrays.materialize(self._state, array, at)
+        arrays.materialize(self._state, array, at)
 
+    @_step
     def pack(self, array: str, at: LoopHandle) -> LoopHandle:
         """In each iteration of `at`, read a dense copy of the part that it needs. Returns the copy's inner loop."""
-        with self._state.step("pack", array, at=at):
-            return arrays.pack(self._state, array, at)
+        return arrays.pack(self._state, array, at)
 
+    @_step
     def privatize(self, loop: LoopHandle, array: str) -> None:
         """Give each iteration its own copy of a scratch array."""
-        with self._state.step("privatize", loop, array):
-            arrays.privatize(self._state, loop, array)
+        arrays.privatize(self._state, loop, array)
 
+    @_step
     def scalarize(self, *names: str) -> None:
         """Hold small arrays in registers. Unrolling the loops over them makes their indices constant."""
-        with self._state.step("scalarize", *names):
-            arrays.scalarize(self._state, names)
+        arrays.scalarize(self._state, names)
 
     def fuse_arrays(self) -> None:
         """Fuse, where that pays, the array statements that no step has touched."""
@@ -326,7 +309,7 @@ class Schedule:
         """Run this nest on that device. The nest is still scheduled automatically, unless another step touches it."""
         devices.place(self._state, loop, device)
 
+    @_step
     def done(self) -> None:
         """Leave as they are the loops that no step has touched, instead of scheduling them automatically."""
-        with self._state.step("done"):
-            self._state.is_complete = True
+        self._state.is_complete = True

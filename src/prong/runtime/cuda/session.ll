@@ -20,21 +20,10 @@
   i64,        ; 10 a bit for each stream that the host has not waited for since it was given work
   ptr,        ; 11 the events, from malloc; null for those never recorded
   i64,        ; 12 how many there is room for
-  ptr,        ; 13 the heap's live blocks, newest first
-  ptr,        ; 14 its cached blocks
-  i64,        ; 15 its latest serial number
-  [4 x ptr],  ; 16 the streams
-  [4 x ptr],  ; 17 an event for each, for joining them
-  [4 x ptr]   ; 18 a cuBLAS handle for each, or null
-}
-
-; The host's note of a block of the device heap. The lists work as in heap.ll.
-%Block = type {
-  ptr,  ; 0 the next block of the list; being first, a block's address is also that of its link
-  i64,  ; 1 capacity, always more than the bytes asked for
-  i64,  ; 2 the bytes asked for
-  i64,  ; 3 serial number
-  ptr   ; 4 the device memory
+  %Heap,      ; 13 the device heap
+  [4 x ptr],  ; 14 the streams
+  [4 x ptr],  ; 15 an event for each, for joining them
+  [4 x ptr]   ; 16 a cuBLAS handle for each, or null
 }
 
 ; session.py fills these in when it has a driver, so that code can be linked on a machine that has none.
@@ -241,7 +230,7 @@ done:
 
 ; Make every stream wait for what `foreign`, another library's stream, has been given so far.
 define i32 @prong_cuda_follow(ptr %s, ptr %foreign) nounwind {
-  %slot = getelementptr %Session, ptr %s, i64 0, i32 17, i64 0
+  %slot = getelementptr %Session, ptr %s, i64 0, i32 15, i64 0
   %handle = call ptr @record_into(ptr %s, ptr %slot, ptr %foreign)
   call void @make_wait(ptr %s, i64 0, ptr %handle)
   call void @make_wait(ptr %s, i64 1, ptr %handle)
@@ -258,7 +247,7 @@ entry:
   %skip = icmp eq ptr %queue, null
   br i1 %skip, label %done, label %link
 link:
-  %slot = getelementptr %Session, ptr %s, i64 0, i32 17, i64 %stream
+  %slot = getelementptr %Session, ptr %s, i64 0, i32 15, i64 %stream
   %handle = call ptr @record_into(ptr %s, ptr %slot, ptr %queue)
   call void @make_wait(ptr %s, i64 0, ptr %handle)
   br label %done
@@ -271,7 +260,7 @@ entry:
   %busy = call i1 @is_busy(ptr %s, i64 %stream)
   br i1 %busy, label %wait, label %done
 wait:
-  %queue_at = getelementptr %Session, ptr %s, i64 0, i32 16, i64 %stream
+  %queue_at = getelementptr %Session, ptr %s, i64 0, i32 14, i64 %stream
   %queue = load ptr, ptr %queue_at
   %call = load ptr, ptr @to.cuStreamSynchronize
   %code = call i32 %call(ptr %queue)
@@ -374,7 +363,7 @@ fail:
   ret ptr null
 }
 
-; ---- The device heap
+; ---- The device heap, on the lists of heap.ll
 ;
 ; A released block is handed out again at once, while queued work may still use it. That is safe because the caller
 ; orders all uses of blocks through stream 0. Blocks go back to the driver only after a wait for all streams.
@@ -382,154 +371,65 @@ fail:
 ; A distinct block of `bytes` bytes, aligned to 256, or null.
 define ptr @prong_cuda_allocate(ptr %s, i64 %bytes) nounwind {
 entry:
-  %absurd = icmp ugt i64 %bytes, 70368744177664  ; 64 TiB, or negative
-  br i1 %absurd, label %fail, label %begin
-begin:
-  %cache = getelementptr %Session, ptr %s, i64 0, i32 14
-  %twice = shl i64 %bytes, 1
-  %roomiest = add i64 %twice, 4096
-  br label %search
-search:
-  %link = phi ptr [ %cache, %begin ], [ %cached, %measure ]
-  %cached = load ptr, ptr %link
-  %none = icmp eq ptr %cached, null
-  br i1 %none, label %create, label %measure
-measure:
-  %capacity_at = getelementptr %Block, ptr %cached, i64 0, i32 1
-  %capacity = load i64, ptr %capacity_at
-  %enough = icmp ugt i64 %capacity, %bytes
-  %snug = icmp ule i64 %capacity, %roomiest
-  %fits = and i1 %enough, %snug
-  br i1 %fits, label %reuse, label %search
-reuse:
-  %after = load ptr, ptr %cached
-  store ptr %after, ptr %link
-  br label %push
-create:
-  ; A quarter more than was asked for, so that a loop whose sizes creep up seldom calls the driver.
-  %slack = lshr i64 %bytes, 2
-  %generous = add i64 %bytes, %slack
-  %new = call ptr @new_block(ptr %s, i64 %generous)
-  %refused = icmp eq ptr %new, null
-  br i1 %refused, label %retry, label %push
-retry:
-  call void @prong_cuda_trim(ptr %s, i64 0)
-  %relieve = load ptr, ptr @relieve
-  call void %relieve()
-  %exact = call ptr @new_block(ptr %s, i64 %bytes)
-  %refused_again = icmp eq ptr %exact, null
-  br i1 %refused_again, label %fail, label %push
-push:
-  %block = phi ptr [ %cached, %reuse ], [ %new, %create ], [ %exact, %retry ]
-  %latest_at = getelementptr %Session, ptr %s, i64 0, i32 15
-  %latest = load i64, ptr %latest_at
-  %serial = add i64 %latest, 1
-  store i64 %serial, ptr %latest_at
-  %size_at = getelementptr %Block, ptr %block, i64 0, i32 2
-  %serial_at = getelementptr %Block, ptr %block, i64 0, i32 3
-  store i64 %bytes, ptr %size_at
-  store i64 %serial, ptr %serial_at
-  %live_at = getelementptr %Session, ptr %s, i64 0, i32 13
-  %live = load ptr, ptr %live_at
-  store ptr %live, ptr %block
-  store ptr %block, ptr %live_at
-  %data_at = getelementptr %Block, ptr %block, i64 0, i32 4
-  %data = load ptr, ptr %data_at
-  ret ptr %data
+  %heap = getelementptr %Session, ptr %s, i64 0, i32 13
+  %data = call ptr @prong_heap_allocate(ptr %heap, i64 %bytes)
+  %refused = icmp eq ptr %data, null
+  br i1 %refused, label %fail, label %done
 fail:
   %empty = icmp eq i64 %bytes, 0
   %wanted = select i1 %empty, i64 1, i64 %bytes
   %refused_at = getelementptr %Session, ptr %s, i64 0, i32 6
   store i64 %wanted, ptr %refused_at
-  ret ptr null
+  br label %done
+done:
+  ret ptr %data
 }
-
-; A Python function that frees the device memory which Prong keeps elsewhere for later.
-@relieve = global ptr null
 
 define i64 @prong_cuda_mark(ptr %s) nounwind {
-  %latest_at = getelementptr %Session, ptr %s, i64 0, i32 15
-  %latest = load i64, ptr %latest_at
-  ret i64 %latest
+  %heap = getelementptr %Session, ptr %s, i64 0, i32 13
+  %mark = call i64 @prong_heap_mark(ptr %heap)
+  ret i64 %mark
 }
 
-; Free each block allocated since `mark` that holds none of the `keep_count` addresses at `keep`, its end included.
 define void @prong_cuda_release(ptr %s, i64 %mark, ptr %keep, i64 %keep_count) nounwind {
-entry:
-  %live = getelementptr %Session, ptr %s, i64 0, i32 13
-  %cache = getelementptr %Session, ptr %s, i64 0, i32 14
-  br label %walk
-walk:
-  %link = phi ptr [ %live, %entry ], [ %block, %compare ], [ %link, %drop ]
-  %block = load ptr, ptr %link
-  %none = icmp eq ptr %block, null
-  br i1 %none, label %done, label %date
-date:
-  %size_at = getelementptr %Block, ptr %block, i64 0, i32 2
-  %serial_at = getelementptr %Block, ptr %block, i64 0, i32 3
-  %start_at = getelementptr %Block, ptr %block, i64 0, i32 4
-  %size = load i64, ptr %size_at
-  %serial = load i64, ptr %serial_at
-  %start = load i64, ptr %start_at
-  %older = icmp ule i64 %serial, %mark
-  br i1 %older, label %done, label %scan
-scan:
-  %index = phi i64 [ 0, %date ], [ %next_index, %compare ]
-  %more = icmp slt i64 %index, %keep_count
-  br i1 %more, label %compare, label %drop
-compare:
-  %address_at = getelementptr i64, ptr %keep, i64 %index
-  %address = load i64, ptr %address_at
-  %next_index = add i64 %index, 1
-  %offset = sub i64 %address, %start
-  %kept = icmp ule i64 %offset, %size
-  br i1 %kept, label %walk, label %scan
-drop:
-  %after = load ptr, ptr %block
-  store ptr %after, ptr %link
-  %cached = load ptr, ptr %cache
-  store ptr %cached, ptr %block
-  store ptr %block, ptr %cache
-  br label %walk
-done:
+  %heap = getelementptr %Session, ptr %s, i64 0, i32 13
+  call void @prong_heap_release(ptr %heap, i64 %mark, ptr %keep, i64 %keep_count)
   ret void
 }
 
 ; Wait for all streams, keep the most recently freed blocks that fit in `budget` bytes, and give the driver the rest.
 define void @prong_cuda_trim(ptr %s, i64 %budget) nounwind {
-entry:
   call i32 @prong_cuda_synchronize(ptr %s, i64 -1)
-  %cache = getelementptr %Session, ptr %s, i64 0, i32 14
-  br label %walk
-walk:
-  %link = phi ptr [ %cache, %entry ], [ %block, %measure ], [ %link, %drop ]
-  %left = phi i64 [ %budget, %entry ], [ %left_after, %measure ], [ %left, %drop ]
-  %block = load ptr, ptr %link
-  %none = icmp eq ptr %block, null
-  br i1 %none, label %done, label %measure
-measure:
-  %capacity_at = getelementptr %Block, ptr %block, i64 0, i32 1
-  %capacity = load i64, ptr %capacity_at
-  %left_after = sub i64 %left, %capacity
-  %stays = icmp sge i64 %left_after, 0
-  br i1 %stays, label %walk, label %drop
-drop:
-  %after = load ptr, ptr %block
-  store ptr %after, ptr %link
-  %data_at = getelementptr %Block, ptr %block, i64 0, i32 4
-  %data = load ptr, ptr %data_at
+  %heap = getelementptr %Session, ptr %s, i64 0, i32 13
+  call void @trim(ptr %heap, i64 %budget)
+  ret void
+}
+
+; A Python function that frees the device memory which Prong keeps elsewhere for later.
+@relieve = global ptr null
+
+define internal void @make_room(ptr %heap) nounwind {
+  %s = getelementptr i8, ptr %heap, i64 -$heap_offset
+  call void @prong_cuda_trim(ptr %s, i64 0)
+  %relieve = load ptr, ptr @relieve
+  call void %relieve()
+  ret void
+}
+
+define internal void @free_block(ptr %heap, ptr %block) nounwind {
+  %s = getelementptr i8, ptr %heap, i64 -$heap_offset
+  %data = call ptr @data_of(ptr %block)
   %call = load ptr, ptr @to.cuMemFree_v2
   %code = call i32 %call(ptr %data)
   call i1 @succeeded(ptr %s, i32 %code, ptr @to.cuMemFree_v2)
   call void @free(ptr %block)
-  br label %walk
-done:
   ret void
 }
 
 ; A block from the driver, on no list, or null. A lack of memory is left to the caller; other errors are remembered.
-define internal ptr @new_block(ptr %s, i64 %bytes) nounwind {
+define internal ptr @new_block(ptr %heap, i64 %bytes) nounwind {
 entry:
+  %s = getelementptr i8, ptr %heap, i64 -$heap_offset
   %block = call ptr @malloc(i64 40)
   %no_note = icmp eq ptr %block, null
   br i1 %no_note, label %fail, label %ask
@@ -625,7 +525,7 @@ define internal i64 @leading(i64 %given, i64 %rows, i64 %columns, i1 %transposed
 ; A new handle uses neither TF32 nor atomics.
 define internal ptr @blas_handle(ptr %s, i64 %stream, ptr %queue) nounwind {
 entry:
-  %slot = getelementptr %Session, ptr %s, i64 0, i32 18, i64 %stream
+  %slot = getelementptr %Session, ptr %s, i64 0, i32 16, i64 %stream
   %existing = load ptr, ptr %slot
   %absent = icmp eq ptr %existing, null
   br i1 %absent, label %create, label %found
@@ -664,7 +564,7 @@ mark:
   %bit = shl i64 1, %stream
   %after = or i64 %before, %bit
   store i64 %after, ptr %busy_at
-  %queue_at = getelementptr %Session, ptr %s, i64 0, i32 16, i64 %stream
+  %queue_at = getelementptr %Session, ptr %s, i64 0, i32 14, i64 %stream
   %queue = load ptr, ptr %queue_at
   ret ptr %queue
 skip:

@@ -84,13 +84,13 @@ class _State(ctypes.Structure):
     _fields_ = (
         *((name, c_uint64) for name in ("arena", "flag", "device_record", "host_record", "code", "call", "refused")),
         *((name, c_uint64) for name in ("kernels", "kernel_count", "has_blas", "busy", "events", "event_room")),
-        *((name, c_uint64) for name in ("live", "cached", "serial")),
+        *((name, c_uint64) for name in ("live", "cached", "serial", "cached_count", "cached_bytes")),
         *((name, c_uint64 * STREAMS) for name in ("streams", "joins", "blas_handles")),
     )
 
 
 class _Block(ctypes.Structure):
-    """Its fields are those of `%Block` in `session.ll`."""
+    """Its fields are those of `%Block` in `heap.ll`."""
 
     _fields_ = tuple((name, c_uint64) for name in ("next", "capacity", "size", "serial", "start"))
 
@@ -239,6 +239,7 @@ def _entry_points() -> dict[str, Callable[..., Any]]:
 
 @once
 def _module() -> loader.NativeModule:
+    heap: dict[str, Any] = {"heap_offset": _State.live.offset, "slack_shift": 2, "cached_blocks": 2**62}
     return loader.load_permanently(
-        "cuda/session.ll", event_flags=driver.EVENT_DISABLE_TIMING, out_of_memory=driver.OUT_OF_MEMORY
+        "heap.ll cuda/session.ll", event_flags=driver.EVENT_DISABLE_TIMING, out_of_memory=driver.OUT_OF_MEMORY, **heap
     )

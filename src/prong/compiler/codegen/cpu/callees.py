@@ -17,8 +17,8 @@ from prong.compiler.codegen.cpu.module import FRAME
 from prong.compiler.codegen.llvm.text import Code, Value, constant, type_text
 from prong.compiler.ir.callees import split_operands
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.nodes import Var
-from prong.compiler.ir.statements import Call, Failure, is_scalar
+from prong.compiler.ir.nodes import Var, is_scalar
+from prong.compiler.ir.statements import Call, Failure
 from prong.compiler.ir.types import BOOL, I32, I64, POINTER, MemType
 from prong.errors import NOWHERE, Span
 

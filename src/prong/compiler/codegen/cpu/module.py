@@ -12,7 +12,8 @@ from prong.compiler.codegen.common import FailureSite, exchanged_chains
 from prong.compiler.codegen.llvm import elementary, ratio
 from prong.compiler.codegen.llvm.arithmetic import resize
 from prong.compiler.codegen.llvm.text import Code, Value, constant
-from prong.compiler.ir.statements import Block, walk
+from prong.compiler.ir.queries import walk
+from prong.compiler.ir.statements import Block
 from prong.compiler.ir.types import BOOL, F32, F64, I64, MemType, Scalar
 from prong.target.description import Target
 

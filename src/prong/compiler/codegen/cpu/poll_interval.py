@@ -16,7 +16,8 @@ from enum import Enum, auto
 from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.nodes import FALSE, Node, value_of, variables_in
-from prong.compiler.ir.statements import Block, Call, Fork, If, Load, Loop, Statement, Store, While, is_on_gpu, walk
+from prong.compiler.ir.queries import is_on_gpu, walk
+from prong.compiler.ir.statements import Block, Call, Fork, If, Load, Loop, Statement, Store, While
 from prong.compiler.ir.types import I64
 
 _MOST_UNWATCHED = 2**18  # statements run

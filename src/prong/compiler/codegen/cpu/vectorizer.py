@@ -33,6 +33,7 @@ from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Value, constant, type_text, vector
 from prong.compiler.ir.monoids import CHECKED_ADD
 from prong.compiler.ir.nodes import Node, value_of, variables_in
+from prong.compiler.ir.queries import may_fail, used_in, walk
 from prong.compiler.ir.statements import (
     Block,
     Call,
@@ -46,9 +47,6 @@ from prong.compiler.ir.statements import (
     Statement,
     Store,
     While,
-    may_fail,
-    used_in,
-    walk,
 )
 from prong.compiler.ir.summation import PARTIALS
 

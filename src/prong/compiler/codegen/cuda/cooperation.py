@@ -21,18 +21,8 @@ from prong.compiler.analysis.uniformity import Uniformity, is_spread
 from prong.compiler.codegen.common import data_of, merges_of
 from prong.compiler.codegen.cuda.kernel import Kernel, Printer
 from prong.compiler.ir.nodes import Node, operands_first
-from prong.compiler.ir.statements import (
-    Block,
-    Cooperate,
-    Fork,
-    If,
-    Loop,
-    Statement,
-    While,
-    holds_cooperation,
-    used_in,
-    walk,
-)
+from prong.compiler.ir.queries import holds_cooperation, used_in, walk
+from prong.compiler.ir.statements import Block, Cooperate, Fork, If, Loop, Statement, While
 
 _ANY = f"prong::any<{WARP}>"
 

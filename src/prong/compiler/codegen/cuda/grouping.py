@@ -4,7 +4,8 @@ from prong.compiler.analysis.gpu import WARP, group_size
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.nodes import FALSE, TRUE, Node
-from prong.compiler.ir.statements import Fork, Load, Store, defined_in, holds_cooperation, walk
+from prong.compiler.ir.queries import defined_in, holds_cooperation, walk
+from prong.compiler.ir.statements import Fork, Load, Store
 
 _ENOUGH_THREADS = 2**15  # to hide the latency of memory
 

@@ -18,6 +18,7 @@ from prong.compiler.codegen.cuda.reductions import Partials
 from prong.compiler.codegen.cuda.source import CppWriter
 from prong.compiler.ir.monoids import CHECKED_ADD
 from prong.compiler.ir.nodes import Node, Var
+from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import (
     OVERFLOW,
     Call,
@@ -32,7 +33,6 @@ from prong.compiler.ir.statements import (
     Statement,
     Store,
     While,
-    walk,
 )
 from prong.compiler.ir.types import BOOL, PointerType, Scalar
 from prong.errors import Span

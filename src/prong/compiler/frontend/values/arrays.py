@@ -6,20 +6,9 @@ from dataclasses import replace
 from prong.compiler.frontend.values import layouts, masks
 from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.context import Context, shape_text
-from prong.compiler.frontend.values.model import (
-    Array,
-    DType,
-    Elementwise,
-    Index,
-    Kind,
-    Layout,
-    Number,
-    Order,
-    Parts,
-    StaticTuple,
-    Value,
-    whole,
-)
+from prong.compiler.frontend.values.kinds import DType, Kind
+from prong.compiler.frontend.values.model import Number, Parts, StaticTuple, Value
+from prong.compiler.frontend.values.views import Array, Elementwise, Index, Layout, Order, whole
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import ONE, ZERO, Node, value_of
 from prong.compiler.ir.types import part_type

@@ -8,7 +8,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from prong.compiler.analysis.intervals import Interval, static_interval
-from prong.compiler.frontend.values.model import PY_INT, Number, Static, Value
+from prong.compiler.frontend.values.kinds import PY_INT
+from prong.compiler.frontend.values.model import Number, Static, Value
 from prong.compiler.ir.fold import apply
 from prong.compiler.ir.nodes import Node, const
 from prong.compiler.ir.types import I64, U64

@@ -1,6 +1,7 @@
 """Conversions between number types that cannot fail."""
 
-from prong.compiler.frontend.values.model import DType, Parts
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Parts
 from prong.compiler.ir.nodes import Node, const
 from prong.compiler.ir.types import BOOL, F64, part_type
 

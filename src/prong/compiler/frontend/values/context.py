@@ -18,19 +18,10 @@ from typing import NoReturn
 from prong.abi import references
 from prong.compiler.builder.builder import Builder
 from prong.compiler.frontend.request import Request
+from prong.compiler.frontend.values.kinds import DType
 from prong.compiler.frontend.values.masks import Mask
-from prong.compiler.frontend.values.model import (
-    Array,
-    DType,
-    Elementwise,
-    Frame,
-    Index,
-    Root,
-    Site,
-    Value,
-    roots_under,
-    whole,
-)
+from prong.compiler.frontend.values.model import Frame, Value
+from prong.compiler.frontend.values.views import Array, Elementwise, Index, Root, Site, roots_under, whole
 from prong.compiler.ir.evaluator import can_evaluate, evaluator
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import FALSE, ZERO, ArrayType, Node, Var, const

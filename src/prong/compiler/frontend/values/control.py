@@ -7,12 +7,14 @@ from functools import partial
 
 from prong.compiler.builder.builder import Pairs
 from prong.compiler.frontend.values.big_integers import holds_big_int
+from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context, Overlap, PathEnds, Scope
 from prong.compiler.frontend.values.error_state import ERROR_STATE
 from prong.compiler.frontend.values.join import Join, Locals, Side
-from prong.compiler.frontend.values.model import NONE, Array, Root, Value, roots_under
-from prong.compiler.ir.nodes import ArrayType, Node, Var
-from prong.compiler.ir.statements import Block, Carry, Dim, Fork, Loop, While, is_scalar, sizes_in
+from prong.compiler.frontend.values.model import Value
+from prong.compiler.frontend.values.views import Array, Root, roots_under
+from prong.compiler.ir.nodes import ArrayType, Node, Var, is_scalar, sizes_in
+from prong.compiler.ir.statements import Block, Carry, Dim, Fork, Loop, While
 from prong.compiler.ir.types import I64, MAX_EXTENT
 
 _RESULT = "$value"

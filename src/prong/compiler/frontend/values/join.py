@@ -17,31 +17,25 @@ from prong.compiler.builder.builder import Builder, placeholder_for
 from prong.compiler.frontend.values import layouts
 from prong.compiler.frontend.values.big_integers import Estimate, Wide, merged_bounds
 from prong.compiler.frontend.values.casts import cast_parts
+from prong.compiler.frontend.values.constants import UNBOUND
 from prong.compiler.frontend.values.context import Context, Overlap, Scope
+from prong.compiler.frontend.values.kinds import DType, Kind, common_dtype
 from prong.compiler.frontend.values.model import (
-    UNBOUND,
-    Array,
     Closure,
-    DType,
     Either,
-    Kind,
     MaybeBound,
     Method,
     Mixed,
     Number,
     Parts,
-    Records,
-    Root,
     Static,
     StaticTuple,
     Value,
-    common_dtype,
-    whole,
 )
 from prong.compiler.frontend.values.pairing import both, bound_value, form_of, paired_arrays, paired_cases, paired_items
+from prong.compiler.frontend.values.views import Array, Records, Root, whole
 from prong.compiler.ir import fold
-from prong.compiler.ir.nodes import FALSE, TRUE, ZERO, ArrayType, Node, const, undefined
-from prong.compiler.ir.statements import sizes_in
+from prong.compiler.ir.nodes import FALSE, TRUE, ZERO, ArrayType, Node, const, sizes_in, undefined
 from prong.compiler.ir.types import part_type
 
 Locals = dict[str, Value]

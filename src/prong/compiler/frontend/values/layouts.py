@@ -16,7 +16,8 @@ from itertools import combinations, permutations
 
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Array, DType, Elementwise, Index, Layout, Order, Stride
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.views import Array, Elementwise, Index, Layout, Order, Stride
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import FALSE, ONE, TRUE, ZERO, Node, const, value_of
 from prong.compiler.ir.types import I64

@@ -18,9 +18,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from prong.compiler.builder.builder import Builder
-from prong.compiler.frontend.values.model import Elementwise, Index, Parts
+from prong.compiler.frontend.values.model import Parts
+from prong.compiler.frontend.values.views import Elementwise, Index
 from prong.compiler.ir.nodes import Node, Var, const, value_of, variables_in
-from prong.compiler.ir.statements import Alloc, Block, Call, Check, Read, used_in, walk
+from prong.compiler.ir.queries import used_in, walk
+from prong.compiler.ir.statements import Alloc, Block, Call, Check, Read
 from prong.compiler.ir.types import I64
 
 _LONGEST_CHAIN = 4  # of twins made from twins; a longer computation is worth packing its operands for

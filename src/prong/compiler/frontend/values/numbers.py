@@ -9,21 +9,10 @@ from prong.compiler.frontend.values.casts import cast_parts, cast_weak, is_nonze
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
 from prong.compiler.frontend.values.join import payload_as
+from prong.compiler.frontend.values.kinds import DType, Kind
 from prong.compiler.frontend.values.members import method_of, refuse_special_methods
-from prong.compiler.frontend.values.model import (
-    Array,
-    DType,
-    Elementwise,
-    Kind,
-    Mixed,
-    Number,
-    Parts,
-    Records,
-    SizedIterable,
-    Static,
-    StaticTuple,
-    Value,
-)
+from prong.compiler.frontend.values.model import Mixed, Number, Parts, SizedIterable, Static, StaticTuple, Value
+from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import Node, const
 from prong.compiler.ir.statements import OVERFLOW

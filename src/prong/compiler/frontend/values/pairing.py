@@ -4,20 +4,19 @@ from collections.abc import Callable, Hashable
 from typing import TypeVar
 
 from prong.compiler.frontend.values.big_integers import Estimate, Formula, Wide
+from prong.compiler.frontend.values.constants import UNBOUND
 from prong.compiler.frontend.values.model import (
-    UNBOUND,
-    Array,
     Closure,
     Either,
     MaybeBound,
     Method,
     Mixed,
     Number,
-    Records,
     Static,
     StaticTuple,
     Value,
 )
+from prong.compiler.frontend.values.views import Array, Records
 from prong.compiler.ir.nodes import FALSE, TRUE, Node
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from itertools import permutations
 
 from prong.compiler.frontend.values.context import Context, Overlap
-from prong.compiler.frontend.values.model import Array, Root, roots_under
+from prong.compiler.frontend.values.views import Array, Root, roots_under
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import Node, Var, const
 from prong.compiler.ir.statements import If, Merge

@@ -31,8 +31,9 @@ from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.monoids import CHECKED_ADD, COMMUTATIVE
-from prong.compiler.ir.nodes import ZERO, Node
-from prong.compiler.ir.statements import Fork, Read, defined_in, is_collection
+from prong.compiler.ir.nodes import ZERO, Node, is_collection
+from prong.compiler.ir.queries import defined_in
+from prong.compiler.ir.statements import Fork, Read
 
 
 def blocker_of_interchange(outer: Fork, inner: Fork, editor: Editor) -> Conflict | str | None:

@@ -11,7 +11,8 @@ Always legal: the iterations keep their order. Schedules and back ends see only 
 from dataclasses import replace
 
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.statements import Block, Carry, Fork, walk
+from prong.compiler.ir.queries import walk
+from prong.compiler.ir.statements import Block, Carry, Fork
 
 
 def split_forks(function: Function, block: Block | None = None) -> None:

@@ -19,9 +19,10 @@ from prong.compiler.builder.products import BLAS_LIMIT, product_tiles
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.function import byte_offset, is_within
-from prong.compiler.ir.nodes import ArrayType, Node, const
+from prong.compiler.ir.nodes import ArrayType, Node, const, is_scalar
 from prong.compiler.ir.polynomial import Polynomial
-from prong.compiler.ir.statements import Dim, Fork, Read, Statement, defined_in, is_scalar, walk
+from prong.compiler.ir.queries import defined_in, walk
+from prong.compiler.ir.statements import Dim, Fork, Read, Statement
 
 
 @dataclass(frozen=True)

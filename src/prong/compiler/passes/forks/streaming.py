@@ -26,8 +26,9 @@ from prong.compiler.builder.builder import Index, depends_on
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import monoids
 from prong.compiler.ir.fold import ceil_div
-from prong.compiler.ir.nodes import Node, const
-from prong.compiler.ir.statements import Check, Dim, Fork, Read, Role, defined_in, is_scalar, used_in
+from prong.compiler.ir.nodes import Node, const, is_scalar
+from prong.compiler.ir.queries import defined_in, used_in
+from prong.compiler.ir.statements import Check, Dim, Fork, Read, Role
 from prong.compiler.ir.summation import BLOCK, PARTIALS, block_sum, by_halving
 from prong.compiler.passes.forks import pairwise_sums
 from prong.compiler.passes.forks.fork_chunk import emit_range

@@ -13,7 +13,8 @@ from dataclasses import replace
 
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function, byte_offset
-from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, const
+from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, const, is_collection
+from prong.compiler.ir.queries import is_on_gpu, walk
 from prong.compiler.ir.statements import (
     OUT_OF_MEMORY,
     Alloc,
@@ -29,9 +30,6 @@ from prong.compiler.ir.statements import (
     Statement,
     Store,
     Write,
-    is_collection,
-    is_on_gpu,
-    walk,
 )
 from prong.compiler.ir.types import CUDA, F64, HOST, I64, POINTER, REGION, PointerType
 from prong.compiler.passes.legalize.allocation import Allocation

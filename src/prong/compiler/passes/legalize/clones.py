@@ -23,6 +23,7 @@ from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Builder, Index, depends_on
 from prong.compiler.ir.function import Copy, Function
 from prong.compiler.ir.nodes import ZERO, Node
+from prong.compiler.ir.queries import defined_in, is_on_gpu, walk
 from prong.compiler.ir.statements import (
     PARALLEL,
     Block,
@@ -36,9 +37,6 @@ from prong.compiler.ir.statements import (
     Statement,
     While,
     Write,
-    defined_in,
-    is_on_gpu,
-    walk,
 )
 from prong.compiler.ir.types import CUDA, REGION
 from prong.compiler.passes.forks.fork_split import split

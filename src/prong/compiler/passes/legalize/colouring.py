@@ -21,7 +21,8 @@ from prong.compiler.analysis.gpu import kernels_in
 from prong.compiler.ir.callees import is_call
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import ArrayType, Node
-from prong.compiler.ir.statements import Call, Loop, Read, Statement, Write, defined_in, is_on_gpu, used_in, walk
+from prong.compiler.ir.queries import defined_in, is_on_gpu, used_in, walk
+from prong.compiler.ir.statements import Call, Loop, Read, Statement, Write
 from prong.compiler.ir.types import CUDA, HOST
 from prong.errors import CompileError
 

@@ -14,7 +14,8 @@ from prong.compiler.analysis.cost import grain_of
 from prong.compiler.analysis.lanes import blocker_of_lanes
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.statements import PARALLEL, SEQUENTIAL, Block, Fork, is_on_gpu
+from prong.compiler.ir.queries import is_on_gpu
+from prong.compiler.ir.statements import PARALLEL, SEQUENTIAL, Block, Fork
 
 
 def fix_up(function: Function) -> int:

@@ -21,7 +21,8 @@ from prong.compiler.analysis.residence import Residence, is_grid, is_placed_on_g
 from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function, dense
-from prong.compiler.ir.nodes import ONE, ZERO, Node, Var, variables_in
+from prong.compiler.ir.nodes import ONE, ZERO, Node, Var, is_collection, is_scalar, variables_in
+from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import (
     PARALLEL,
     Alloc,
@@ -37,9 +38,6 @@ from prong.compiler.ir.statements import (
     Role,
     Statement,
     Write,
-    is_collection,
-    is_scalar,
-    walk,
 )
 from prong.compiler.ir.types import CUDA, I64
 from prong.errors import Span

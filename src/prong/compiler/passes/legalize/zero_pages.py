@@ -15,7 +15,8 @@ from collections.abc import Collection, Iterator
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import Node, value_of
-from prong.compiler.ir.statements import Alloc, Block, Fork, Loop, Statement, Write, walk
+from prong.compiler.ir.queries import walk
+from prong.compiler.ir.statements import Alloc, Block, Fork, Loop, Statement, Write
 
 
 def needless_fills(function: Function, results: Collection[Alloc]) -> dict[Alloc, Fork]:

@@ -10,6 +10,7 @@ and a branch or loop that neither accesses memory nor chooses a pointer gets no 
 
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import Var
+from prong.compiler.ir.queries import is_marked, walk
 from prong.compiler.ir.statements import (
     PARALLEL,
     SEQUENTIAL,
@@ -22,8 +23,6 @@ from prong.compiler.ir.statements import (
     Merge,
     Statement,
     Store,
-    is_marked,
-    walk,
 )
 from prong.compiler.ir.types import HOST, MemType, PointerType
 

@@ -22,7 +22,8 @@ from prong.compiler.analysis.buffers import UnionFind
 from prong.compiler.ir import callees
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import Node, Var
-from prong.compiler.ir.statements import Block, Call, Carry, If, Loop, Merge, Statement, walk
+from prong.compiler.ir.queries import walk
+from prong.compiler.ir.statements import Block, Call, Carry, If, Loop, Merge, Statement
 from prong.compiler.ir.types import MemType, PointerType
 
 

@@ -24,7 +24,8 @@ from prong.compiler.builder.builder import Builder, Index
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import byte_offset
 from prong.compiler.ir.nodes import FALSE, ZERO, Node, Var, const
-from prong.compiler.ir.statements import Alloc, Block, Carry, Fork, If, Loop, Merge, Read, Statement, Write, defined_in
+from prong.compiler.ir.queries import defined_in
+from prong.compiler.ir.statements import Alloc, Block, Carry, Fork, If, Loop, Merge, Read, Statement, Write
 from prong.compiler.ir.types import I32, I64
 from prong.compiler.passes.forks.fork_chunk import emit_range, emit_remainder
 

@@ -2,7 +2,8 @@
 
 from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.ir.nodes import value_of
-from prong.compiler.ir.statements import Fork, Loop, loops_in, walk
+from prong.compiler.ir.queries import loops_in, walk
+from prong.compiler.ir.statements import Fork, Loop
 from prong.compiler.passes.forks import fork_peel, forwarding, versioning
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 

@@ -11,8 +11,9 @@ from prong.compiler.analysis.effects import shows_its_order
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.monoids import PAYLOAD
-from prong.compiler.ir.nodes import Node, value_of, variables_in
-from prong.compiler.ir.statements import Block, Fork, Loop, Read, Write, is_scalar, loops_in, walk
+from prong.compiler.ir.nodes import Node, is_scalar, value_of, variables_in
+from prong.compiler.ir.queries import loops_in, walk
+from prong.compiler.ir.statements import Block, Fork, Loop, Read, Write
 from prong.compiler.passes.arrays.band_plan import FURTHEST, Plan
 from prong.compiler.passes.forks import fork_interchange, fork_peel
 from prong.compiler.passes.forks.fork_coalesce import inner_fork

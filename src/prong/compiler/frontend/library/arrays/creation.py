@@ -26,27 +26,13 @@ from prong.compiler.frontend.library.python.python_numbers import is_exact_in_fl
 from prong.compiler.frontend.library.ufuncs.ufunc_calls import fill_where
 from prong.compiler.frontend.values import arrays, layouts
 from prong.compiler.frontend.values.casts import cast_parts
+from prong.compiler.frontend.values.constants import NONE, boolean, integer, is_none
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import (
-    NONE,
-    PY_INT,
-    Array,
-    DType,
-    Elementwise,
-    Index,
-    Kind,
-    Layout,
-    Mixed,
-    Number,
-    Static,
-    Value,
-    boolean,
-    integer,
-    is_none,
-    is_supported,
-)
+from prong.compiler.frontend.values.kinds import PY_INT, DType, Kind, is_supported
+from prong.compiler.frontend.values.model import Mixed, Number, Static, Value
 from prong.compiler.frontend.values.numbers import as_element, as_float, as_index, kinds_of, static_flag
+from prong.compiler.frontend.values.views import Array, Elementwise, Index, Layout
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import Node, const, value_of
 from prong.compiler.ir.statements import OUT_OF_MEMORY

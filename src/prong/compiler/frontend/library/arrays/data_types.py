@@ -7,8 +7,10 @@ import numpy as np
 
 from prong.compiler.frontend.library.common.arguments import as_casting, as_dtype, dtype_of, promoted
 from prong.compiler.frontend.library.common.registry import primitive
+from prong.compiler.frontend.values.constants import boolean
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Array, Mixed, Number, Static, Value, boolean
+from prong.compiler.frontend.values.model import Mixed, Number, Static, Value
+from prong.compiler.frontend.values.views import Array
 
 _SAFE = Static("safe")
 

@@ -20,9 +20,11 @@ from prong.compiler.frontend.library.common.installed_numpy import LINSPACE_JOIN
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing.reshaping import flattened
 from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values.constants import boolean, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Elementwise, Index, Parts, Static, StaticTuple, Value, boolean, is_none
+from prong.compiler.frontend.values.model import Parts, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import static_flag
+from prong.compiler.frontend.values.views import Elementwise, Index
 from prong.compiler.ir.fold import select
 from prong.compiler.ir.nodes import ONE, const
 from prong.compiler.ir.types import I64

@@ -33,23 +33,12 @@ from prong.compiler.frontend.library.indexing.shapes import (
 from prong.compiler.frontend.library.python.iteration import unpack
 from prong.compiler.frontend.values import arrays as staged
 from prong.compiler.frontend.values import layouts
+from prong.compiler.frontend.values.constants import EVERYTHING, NONE, integer, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    EVERYTHING,
-    NONE,
-    Array,
-    DType,
-    Index,
-    Layout,
-    Mixed,
-    Number,
-    Static,
-    StaticTuple,
-    Value,
-    integer,
-    is_none,
-)
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_index
+from prong.compiler.frontend.values.views import Array, Index, Layout
 from prong.compiler.ir.nodes import ONE, ZERO, Node, value_of
 
 _ZERO, _SAME_KIND = integer(0), Static("same_kind")

@@ -14,9 +14,12 @@ from prong.compiler.frontend.library.indexing.laying_out import of_triangle
 from prong.compiler.frontend.library.indexing.shapes import diagonal, diagonal_of
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.casts import cast_parts
+from prong.compiler.frontend.values.constants import NONE, integer, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import NONE, DType, Elementwise, Index, Parts, Static, Value, integer, is_none
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Parts, Static, Value
 from prong.compiler.frontend.values.numbers import as_index
+from prong.compiler.frontend.values.views import Elementwise, Index
 from prong.compiler.ir.fold import select
 from prong.compiler.ir.nodes import ZERO, Node, const
 from prong.compiler.ir.types import MAX_EXTENT, part_type

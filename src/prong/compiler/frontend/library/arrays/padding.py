@@ -13,21 +13,12 @@ from prong.compiler.frontend.library.indexing.reshaping import fortran_or_c
 from prong.compiler.frontend.library.indexing.shapes import moveaxis, sliced
 from prong.compiler.frontend.library.python.iteration import unpack
 from prong.compiler.frontend.values import arrays, layouts
+from prong.compiler.frontend.values.constants import NONE, integer
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    NONE,
-    Array,
-    Index,
-    Kind,
-    Number,
-    Parts,
-    SizedIterable,
-    Static,
-    StaticTuple,
-    Value,
-    integer,
-)
+from prong.compiler.frontend.values.kinds import Kind
+from prong.compiler.frontend.values.model import Number, Parts, SizedIterable, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_element, as_index
+from prong.compiler.frontend.values.views import Array, Index
 from prong.compiler.ir.fold import select
 from prong.compiler.ir.nodes import ZERO, Node, const
 from prong.compiler.ir.types import MAX_EXTENT

@@ -11,21 +11,11 @@ from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing.reshaping import flattened
 from prong.compiler.frontend.library.indexing.shapes import with_item, with_rank
 from prong.compiler.frontend.values import arrays, layouts
+from prong.compiler.frontend.values.constants import NONE, integer, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    NONE,
-    Array,
-    Elementwise,
-    Index,
-    Mixed,
-    Number,
-    Parts,
-    Static,
-    Value,
-    integer,
-    is_none,
-)
+from prong.compiler.frontend.values.model import Mixed, Number, Parts, Static, Value
 from prong.compiler.frontend.values.numbers import as_index
+from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir.fold import all_of, apply
 from prong.compiler.ir.nodes import ONE, Node, const, value_of
 from prong.compiler.ir.types import I64

@@ -23,25 +23,12 @@ from prong.compiler.frontend.library.reductions.reduction_loops import deliver
 from prong.compiler.frontend.library.scalars import complex_arithmetic, real_arithmetic
 from prong.compiler.frontend.library.ufuncs.ufunc_calls import call_ufunc, elementwise
 from prong.compiler.frontend.values import arrays, layouts
+from prong.compiler.frontend.values.constants import NONE, boolean, integer, is_none, lift
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    NONE,
-    PY_INT,
-    Array,
-    DType,
-    Elementwise,
-    Index,
-    Kind,
-    Mixed,
-    Number,
-    Parts,
-    Value,
-    boolean,
-    integer,
-    is_none,
-    lift,
-)
+from prong.compiler.frontend.values.kinds import PY_INT, DType, Kind
+from prong.compiler.frontend.values.model import Mixed, Number, Parts, Value
 from prong.compiler.frontend.values.numbers import as_index, by_cases, kinds_of
+from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import ZERO, Node, const
 from prong.compiler.ir.types import F64, part_type

@@ -13,20 +13,11 @@ from prong.compiler.frontend.library.indexing.basic_indexing import get_item
 from prong.compiler.frontend.library.indexing.shapes import moveaxis, sliced
 from prong.compiler.frontend.library.python.iteration import as_sized_iterable, unpack
 from prong.compiler.frontend.values import arrays as staged
+from prong.compiler.frontend.values.constants import EVERYTHING, NONE, integer
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    EVERYTHING,
-    NONE,
-    Array,
-    Mixed,
-    Number,
-    Static,
-    StaticTuple,
-    Value,
-    ViewList,
-    integer,
-)
+from prong.compiler.frontend.values.model import Mixed, Number, Static, StaticTuple, Value, ViewList
 from prong.compiler.frontend.values.numbers import as_index
+from prong.compiler.frontend.values.views import Array
 from prong.compiler.ir.nodes import Node, const, value_of
 from prong.errors import limits
 

@@ -15,24 +15,12 @@ from prong.compiler.frontend.values.arrays import (
     stored,
     write_element,
 )
+from prong.compiler.frontend.values.constants import integer, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    Array,
-    DType,
-    Elementwise,
-    Index,
-    Mixed,
-    Number,
-    Records,
-    SizedIterable,
-    Static,
-    StaticTuple,
-    Value,
-    integer,
-    is_none,
-    is_supported,
-)
+from prong.compiler.frontend.values.kinds import DType, is_supported
+from prong.compiler.frontend.values.model import Mixed, Number, SizedIterable, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_element, as_index, is_huge_int, kinds_of, static_int
+from prong.compiler.frontend.values.views import Array, Elementwise, Index, Records
 from prong.compiler.ir.fold import any_of
 from prong.compiler.ir.nodes import FALSE, TRUE, Node, const, value_of
 from prong.compiler.ir.types import BOOL, F64, I64

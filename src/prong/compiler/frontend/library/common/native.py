@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 from prong.abi.routines.table import ROUTINES
 from prong.compiler.frontend.library.common.registry import primitive
+from prong.compiler.frontend.values.constants import NONE, integer
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import NONE, Array, Number, Root, Static, Value, integer
+from prong.compiler.frontend.values.model import Number, Static, Value
+from prong.compiler.frontend.values.views import Array, Root
 from prong.compiler.ir.nodes import Node, Var
 from prong.compiler.ir.statements import Call
 from prong.compiler.ir.types import F64, I64

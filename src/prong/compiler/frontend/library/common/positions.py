@@ -1,8 +1,9 @@
 """From Python's indices and slices, which may be negative or out of range, to positions that are in range."""
 
 from prong.compiler.analysis.intervals import static_interval
+from prong.compiler.frontend.values.constants import is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Static, StaticTuple, Value, is_none
+from prong.compiler.frontend.values.model import Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_index, is_huge_int
 from prong.compiler.ir.fold import select
 from prong.compiler.ir.nodes import ONE, ZERO, Node, const, value_of

@@ -15,7 +15,8 @@ import numpy as np
 from prong.compiler.frontend.library.common.installed_numpy import RECIPROCAL_OF_ZERO_IS_INFINITE
 from prong.compiler.frontend.library.scalars import float_bits
 from prong.compiler.frontend.library.scalars.real_arithmetic import is_finite, is_infinite, is_nan
-from prong.compiler.frontend.values.model import DType, Parts
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Parts
 from prong.compiler.ir.fold import all_of, any_of, apply, select
 from prong.compiler.ir.nodes import FALSE, TRUE, Node, const
 from prong.compiler.ir.types import I32, I64, U64, Scalar, part_type

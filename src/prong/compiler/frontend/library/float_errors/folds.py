@@ -16,19 +16,12 @@ from prong.compiler.frontend.library.scalars.complex_arithmetic import has_nan
 from prong.compiler.frontend.library.scalars.real_arithmetic import is_finite, is_nan
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.casts import cast_parts, is_nonzero
+from prong.compiler.frontend.values.constants import boolean
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import (
-    Array,
-    DType,
-    Elementwise,
-    Index,
-    Number,
-    Parts,
-    StaticTuple,
-    Value,
-    boolean,
-)
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Number, Parts, StaticTuple, Value
+from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir.fold import all_of, any_of, select
 from prong.compiler.ir.nodes import FALSE, TRUE, ZERO, Node, const
 from prong.compiler.ir.types import part_type

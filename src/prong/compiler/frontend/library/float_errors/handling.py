@@ -9,21 +9,12 @@ from prong.compiler.frontend.library.common.native import call_native
 from prong.compiler.frontend.library.float_errors.flags import Flags, cast_may_signal, of_cast, union
 from prong.compiler.frontend.values import arrays, control, error_state
 from prong.compiler.frontend.values.cases import each_case
+from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.error_state import Modes
-from prong.compiler.frontend.values.model import (
-    NONE,
-    Array,
-    DType,
-    Elementwise,
-    Index,
-    Mixed,
-    Number,
-    Parts,
-    Static,
-    StaticTuple,
-    Value,
-)
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Mixed, Number, Parts, Static, StaticTuple, Value
+from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir.fold import any_of, select
 from prong.compiler.ir.nodes import FALSE, ZERO, Node, Var, const
 from prong.compiler.ir.statements import Check, Failure, Statement

@@ -12,7 +12,8 @@ from prong.compiler.frontend.library.indexing import masking
 from prong.compiler.frontend.values import arrays, layouts, masks
 from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Array, Elementwise, Index, Layout, Parts
+from prong.compiler.frontend.values.model import Parts
+from prong.compiler.frontend.values.views import Array, Elementwise, Index, Layout
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import ZERO, Node, value_of
 from prong.compiler.ir.types import I64, part_type

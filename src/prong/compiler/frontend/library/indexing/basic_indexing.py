@@ -13,26 +13,23 @@ from prong.compiler.frontend.library.indexing import advanced_indexing, records
 from prong.compiler.frontend.library.indexing.advanced_indexing import Picks
 from prong.compiler.frontend.library.indexing.flat import Flat
 from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values.constants import is_ellipsis, is_none
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
 from prong.compiler.frontend.values.members import method_of
 from prong.compiler.frontend.values.model import (
-    Array,
-    Elementwise,
     Mixed,
     Number,
     Parts,
-    Records,
     SizedIterable,
     Static,
     StaticTuple,
     Value,
     ViewList,
     holds_iterator,
-    is_ellipsis,
-    is_none,
 )
 from prong.compiler.frontend.values.numbers import as_element, as_index, by_cases, is_huge_int, kinds_of, static_int
+from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir.fold import select
 from prong.compiler.ir.nodes import ONE, ZERO, Node, const
 

@@ -13,19 +13,11 @@ from prong.compiler.frontend.library.common.arguments import (
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item
 from prong.compiler.frontend.values import control
+from prong.compiler.frontend.values.constants import EVERYTHING, NONE, boolean
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    EVERYTHING,
-    NONE,
-    Index,
-    Number,
-    SizedIterable,
-    Static,
-    StaticTuple,
-    Value,
-    boolean,
-)
+from prong.compiler.frontend.values.model import Number, SizedIterable, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import truth
+from prong.compiler.frontend.values.views import Index
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import unravel
 from prong.compiler.ir.nodes import ONE, Node

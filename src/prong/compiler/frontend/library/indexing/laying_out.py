@@ -8,8 +8,9 @@ from prong.compiler.frontend.library.indexing.composing import for_composites
 from prong.compiler.frontend.library.indexing.reshaping import fortran_or_c
 from prong.compiler.frontend.values import arrays, layouts
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Array, Elementwise, Index, Layout, StaticTuple, Value
+from prong.compiler.frontend.values.model import StaticTuple, Value
 from prong.compiler.frontend.values.numbers import static_int
+from prong.compiler.frontend.values.views import Array, Elementwise, Index, Layout
 from prong.compiler.ir.nodes import ONE
 
 

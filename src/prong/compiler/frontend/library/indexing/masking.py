@@ -17,7 +17,8 @@ from prong.compiler.frontend.values import arrays, masks
 from prong.compiler.frontend.values.casts import is_nonzero
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.masks import Mask, Spread
-from prong.compiler.frontend.values.model import Array, Elementwise, Index, StaticTuple, Value, whole
+from prong.compiler.frontend.values.model import StaticTuple, Value
+from prong.compiler.frontend.values.views import Array, Elementwise, Index, whole
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import ONE, ZERO, Node, const
 from prong.compiler.ir.types import I64, MAX_EXTENT, U32, U64, Scalar

@@ -13,25 +13,12 @@ import numpy as np
 from prong.abi.structures import Column, columns_of
 from prong.compiler.frontend.library.common.arguments import integer_tuple
 from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values.constants import EVERYTHING, integer, is_ellipsis, lift
 from prong.compiler.frontend.values.context import Context, literal
-from prong.compiler.frontend.values.model import (
-    EVERYTHING,
-    Array,
-    DType,
-    Elementwise,
-    Method,
-    Mixed,
-    Number,
-    Records,
-    Root,
-    Static,
-    StaticTuple,
-    Value,
-    integer,
-    is_ellipsis,
-    lift,
-)
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Method, Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import static_int
+from prong.compiler.frontend.values.views import Array, Elementwise, Records, Root
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import Node
 

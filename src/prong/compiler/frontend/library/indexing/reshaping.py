@@ -13,7 +13,8 @@ from prong.compiler.frontend.values import arrays, layouts
 from prong.compiler.frontend.values.cases import each_case
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import Array, Elementwise, Index, Layout, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import Static, StaticTuple, Value
+from prong.compiler.frontend.values.views import Array, Elementwise, Index, Layout
 from prong.compiler.ir import fold
 from prong.compiler.ir.fold import select
 from prong.compiler.ir.function import c_strides

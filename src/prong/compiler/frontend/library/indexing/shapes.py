@@ -19,20 +19,11 @@ from prong.compiler.frontend.library.common.arguments import (
 )
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values.constants import NONE, boolean, integer, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    NONE,
-    Array,
-    Index,
-    Mixed,
-    Number,
-    StaticTuple,
-    Value,
-    boolean,
-    integer,
-    is_none,
-)
+from prong.compiler.frontend.values.model import Mixed, Number, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_index
+from prong.compiler.frontend.values.views import Array, Index
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import FALSE, ONE, ZERO, Node
 

@@ -14,8 +14,10 @@ from prong.compiler.frontend.library.common.arguments import as_array, as_indice
 from prong.compiler.frontend.library.common.native import call_native
 from prong.compiler.frontend.library.indexing.composing import for_composites
 from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values.constants import integer, lift
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Array, Static, Value, integer, lift
+from prong.compiler.frontend.values.model import Static, Value
+from prong.compiler.frontend.values.views import Array
 from prong.compiler.ir.nodes import Node
 
 LARGEST_INT = 2**31 - 1  # of LAPACK

@@ -20,7 +20,9 @@ from prong.compiler.frontend.values import arrays, layouts
 from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import Array, DType, Elementwise, Index, Layout, Parts, Static
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Parts, Static
+from prong.compiler.frontend.values.views import Array, Elementwise, Index, Layout
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import FALSE, ZERO, Node
 

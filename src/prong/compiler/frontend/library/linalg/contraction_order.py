@@ -13,7 +13,8 @@ import numpy as np
 from prong.compiler.frontend.library.common.arguments import as_stored_array
 from prong.compiler.frontend.library.linalg.contraction import Factor, Labels, broadcast, contract, either
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Array, DType, Elementwise, Layout
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.views import Array, Elementwise, Layout
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import Node, const
 from prong.compiler.ir.types import F64

@@ -21,8 +21,9 @@ from prong.compiler.frontend.library.linalg.common import (
 )
 from prong.compiler.frontend.library.linalg.panels import factor_hermitian
 from prong.compiler.frontend.library.linalg.tiny import cholesky_if_tiny
+from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import NONE, Static, Value
+from prong.compiler.frontend.values.model import Static, Value
 
 # NumPy exports no names for these classes.
 _QRResult: Any = type(np.linalg.qr(np.eye(1)))

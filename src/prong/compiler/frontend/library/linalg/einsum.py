@@ -13,19 +13,11 @@ from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.linalg.contraction import Factor, Labels, contract, iterated_layout, on_diagonals
 from prong.compiler.frontend.library.linalg.contraction_order import contract_in_steps
 from prong.compiler.frontend.values import arrays, layouts
+from prong.compiler.frontend.values.constants import NONE, boolean, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    NONE,
-    Array,
-    Number,
-    Static,
-    StaticTuple,
-    Stride,
-    Value,
-    boolean,
-    is_none,
-)
+from prong.compiler.frontend.values.model import Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import static_flag
+from prong.compiler.frontend.values.views import Array, Stride
 from prong.compiler.ir.nodes import const
 
 _K, _SAFE, _FALSE = Static("K"), Static("safe"), boolean(False)

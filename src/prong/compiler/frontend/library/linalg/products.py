@@ -21,20 +21,12 @@ from prong.compiler.frontend.library.scalars.complex_arithmetic import on_parts
 from prong.compiler.frontend.library.ufuncs.ufunc_calls import call_ufunc
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.casts import cast_parts
+from prong.compiler.frontend.values.constants import NONE, is_none, lift
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import (
-    NONE,
-    Array,
-    DType,
-    Elementwise,
-    Index,
-    Parts,
-    Static,
-    Value,
-    is_none,
-    lift,
-)
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Parts, Static, Value
+from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir.nodes import ONE, ZERO, Node, Var, const, value_of
 from prong.compiler.ir.types import HOST
 

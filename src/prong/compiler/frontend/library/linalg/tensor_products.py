@@ -25,21 +25,12 @@ from prong.compiler.frontend.library.linalg.contraction import Factor, contract,
 from prong.compiler.frontend.library.python.iteration import unpack
 from prong.compiler.frontend.library.ufuncs.ufunc_calls import call_ufunc
 from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values.constants import NONE, integer, is_none
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import (
-    NONE,
-    Array,
-    Elementwise,
-    Index,
-    Parts,
-    Static,
-    StaticTuple,
-    Value,
-    integer,
-    is_none,
-)
+from prong.compiler.frontend.values.model import Parts, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import static_int
+from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import FALSE, ONE, ZERO, Node, const
 from prong.compiler.ir.types import F64

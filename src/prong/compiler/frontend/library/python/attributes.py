@@ -12,24 +12,13 @@ from prong.compiler.frontend.library.indexing.flat import Flat
 from prong.compiler.frontend.library.indexing.reshaping import fortran_or_c
 from prong.compiler.frontend.library.python import instances
 from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values.constants import integer, lift
 from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.kinds import PY_INT, Kind
 from prong.compiler.frontend.values.members import is_generated, is_overridden, member_of
-from prong.compiler.frontend.values.model import (
-    PY_INT,
-    Array,
-    Elementwise,
-    Kind,
-    Method,
-    Mixed,
-    Number,
-    Records,
-    Static,
-    StaticTuple,
-    Value,
-    integer,
-    lift,
-)
+from prong.compiler.frontend.values.model import Method, Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import by_cases
+from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import FALSE, const
 from prong.compiler.ir.types import part_type

@@ -12,25 +12,11 @@ from prong.compiler.frontend.library.python.operators import operate
 from prong.compiler.frontend.library.python.python_numbers import OPERATORS
 from prong.compiler.frontend.library.scalars import integer_routines, real_arithmetic
 from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values.constants import NONE, boolean, integer, is_none, lift, real
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import (
-    NONE,
-    PY_COMPLEX,
-    Array,
-    Mixed,
-    Number,
-    Records,
-    SizedIterable,
-    Static,
-    StaticTuple,
-    Value,
-    boolean,
-    integer,
-    is_none,
-    lift,
-    real,
-)
+from prong.compiler.frontend.values.kinds import PY_COMPLEX
+from prong.compiler.frontend.values.model import Mixed, Number, SizedIterable, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import (
     as_element,
     as_float,
@@ -43,6 +29,7 @@ from prong.compiler.frontend.values.numbers import (
     static_int,
     truth,
 )
+from prong.compiler.frontend.values.views import Array, Records
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import ZERO
 from prong.compiler.ir.types import I64

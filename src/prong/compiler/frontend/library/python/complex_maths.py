@@ -11,8 +11,10 @@ from prong.compiler.frontend.library.python.maths import in_domain, in_range
 from prong.compiler.frontend.library.scalars import complex_arithmetic, complex_functions
 from prong.compiler.frontend.library.scalars.complex_functions import is_zero
 from prong.compiler.frontend.library.scalars.real_arithmetic import is_finite, is_infinite, is_nan
+from prong.compiler.frontend.values.constants import NONE, boolean, is_none, real
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import NONE, PY_COMPLEX, Number, Parts, Value, boolean, is_none, real
+from prong.compiler.frontend.values.kinds import PY_COMPLEX
+from prong.compiler.frontend.values.model import Number, Parts, Value
 from prong.compiler.frontend.values.numbers import as_element, as_float
 from prong.compiler.ir.fold import apply, select
 from prong.compiler.ir.nodes import FALSE, Node

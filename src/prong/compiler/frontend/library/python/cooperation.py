@@ -7,7 +7,8 @@ import prong.abi.cooperation
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.values import arrays, control, error_state
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Array, Either, Mixed, Number, StaticTuple, Value
+from prong.compiler.frontend.values.model import Either, Mixed, Number, StaticTuple, Value
+from prong.compiler.frontend.values.views import Array
 from prong.compiler.ir.nodes import Node
 
 _CALLBACKS = ("together", "alone")

@@ -6,9 +6,11 @@ import numpy as np
 
 from prong.compiler.frontend.library.indexing.composing import for_composites, refuse, usually
 from prong.compiler.frontend.values.arrays import stored
+from prong.compiler.frontend.values.constants import is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Mixed, SizedIterable, Static, StaticTuple, Value, is_none, roots_under
+from prong.compiler.frontend.values.model import Mixed, SizedIterable, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_index
+from prong.compiler.frontend.values.views import roots_under
 
 # Each does with a list what it does with the array of its items.
 TAKE_LISTS_AS_ARRAYS = (

@@ -13,22 +13,13 @@ from prong.abi.signature.groups import field_names, is_frozen_dataclass, oddity_
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.cases import each_case
+from prong.compiler.frontend.values.constants import boolean
 from prong.compiler.frontend.values.context import Context, literal
+from prong.compiler.frontend.values.kinds import Kind
 from prong.compiler.frontend.values.members import is_generated, method_of
-from prong.compiler.frontend.values.model import (
-    Array,
-    Either,
-    Elementwise,
-    Keywords,
-    Kind,
-    Mixed,
-    Number,
-    Static,
-    StaticTuple,
-    Value,
-    boolean,
-)
+from prong.compiler.frontend.values.model import Either, Keywords, Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import truth
+from prong.compiler.frontend.values.views import Array, Elementwise
 
 _ARITHMETIC: dict[np.ufunc, str] = {
     np.add: "add", np.subtract: "sub", np.multiply: "mul", np.divide: "truediv", np.floor_divide: "floordiv",

@@ -10,23 +10,19 @@ from prong.compiler.frontend.library.indexing import records
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item
 from prong.compiler.frontend.library.python.python_numbers import checked
 from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values.constants import boolean, integer, is_none
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.model import (
-    Array,
-    Elementwise,
     Mixed,
     Number,
-    Records,
     SizedIterable,
     Static,
     StaticTuple,
     Value,
-    boolean,
     holds_iterator,
-    integer,
-    is_none,
 )
 from prong.compiler.frontend.values.numbers import as_index, is_huge_int, static_flag
+from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir.fold import apply, select
 from prong.compiler.ir.nodes import ZERO, Node, const, value_of
 from prong.compiler.ir.types import BOOL, I64, U64

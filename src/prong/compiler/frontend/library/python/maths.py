@@ -10,8 +10,9 @@ import numpy as np
 
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.scalars import float_bits, integer_routines, real_arithmetic
+from prong.compiler.frontend.values.constants import NONE, boolean, integer, is_none, real
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import NONE, Number, StaticTuple, Value, boolean, integer, is_none, real
+from prong.compiler.frontend.values.model import Number, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_float, as_index, by_cases, float_to_int
 from prong.compiler.ir import fold
 from prong.compiler.ir.fold import apply, select

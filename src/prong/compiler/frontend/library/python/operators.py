@@ -15,29 +15,24 @@ from prong.compiler.frontend.library.scalars.real_arithmetic import COMPARISONS,
 from prong.compiler.frontend.library.ufuncs.ufunc_calls import call_ufunc
 from prong.compiler.frontend.values import error_state
 from prong.compiler.frontend.values.arrays import stored
+from prong.compiler.frontend.values.constants import boolean, is_none, lift
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
+from prong.compiler.frontend.values.kinds import PY_FLOAT, Kind
 from prong.compiler.frontend.values.members import method_of, refuse_special_methods
 from prong.compiler.frontend.values.model import (
-    PY_FLOAT,
-    Array,
     Closure,
-    Elementwise,
-    Kind,
     Method,
     Mixed,
     Number,
-    Records,
     SizedIterable,
     Static,
     StaticTuple,
     Value,
-    boolean,
     holds_iterator,
-    is_none,
-    lift,
 )
 from prong.compiler.frontend.values.numbers import by_cases, is_huge_int, kinds_of, settled, static_int, truth
+from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import FALSE, TRUE, Node
 

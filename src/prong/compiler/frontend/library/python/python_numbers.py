@@ -8,20 +8,11 @@ import numpy as np
 
 from prong.compiler.frontend.library.scalars import complex_arithmetic, integer_routines, real_arithmetic
 from prong.compiler.frontend.library.scalars.complex_functions import is_zero
+from prong.compiler.frontend.values.constants import boolean, integer, lift, real
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import (
-    PY_COMPLEX,
-    PY_FLOAT,
-    Number,
-    Parts,
-    Static,
-    Value,
-    boolean,
-    integer,
-    lift,
-    real,
-)
+from prong.compiler.frontend.values.kinds import PY_COMPLEX, PY_FLOAT
+from prong.compiler.frontend.values.model import Number, Parts, Static, Value
 from prong.compiler.frontend.values.numbers import as_operand, overflow_unless
 from prong.compiler.ir.fold import apply, select
 from prong.compiler.ir.nodes import FALSE, ONE, Node, value_of

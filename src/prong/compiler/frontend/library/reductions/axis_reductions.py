@@ -22,20 +22,12 @@ from prong.compiler.frontend.library.reductions.reduction_loops import (
 )
 from prong.compiler.frontend.library.scalars.complex_arithmetic import has_nan, on_parts
 from prong.compiler.frontend.values.casts import cast_parts
+from prong.compiler.frontend.values.constants import NONE, boolean, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    NONE,
-    Array,
-    DType,
-    Index,
-    Parts,
-    Static,
-    StaticTuple,
-    Value,
-    boolean,
-    is_none,
-)
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Parts, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_element
+from prong.compiler.frontend.values.views import Array, Index
 from prong.compiler.ir import fold
 from prong.compiler.ir.monoids import identity
 from prong.compiler.ir.nodes import const

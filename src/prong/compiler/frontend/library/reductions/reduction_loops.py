@@ -17,21 +17,12 @@ from prong.compiler.frontend.library.reductions import scans
 from prong.compiler.frontend.library.scalars.complex_arithmetic import has_nan, on_parts
 from prong.compiler.frontend.values import arrays, layouts, masks
 from prong.compiler.frontend.values.casts import cast_parts
+from prong.compiler.frontend.values.constants import NONE, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    NONE,
-    PY_BOOL,
-    Array,
-    DType,
-    Elementwise,
-    Index,
-    Number,
-    Parts,
-    Static,
-    Value,
-    is_none,
-)
+from prong.compiler.frontend.values.kinds import PY_BOOL, DType
+from prong.compiler.frontend.values.model import Number, Parts, Static, Value
 from prong.compiler.frontend.values.numbers import static_flag
+from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir import fold
 from prong.compiler.ir.monoids import identity
 from prong.compiler.ir.nodes import ONE, TRUE, Node, const, value_of

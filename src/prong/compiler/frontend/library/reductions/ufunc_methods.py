@@ -25,22 +25,12 @@ from prong.compiler.frontend.library.reductions.reduction_loops import Reduction
 from prong.compiler.frontend.library.ufuncs.ufunc_calls import kernel_for
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.casts import cast_parts
+from prong.compiler.frontend.values.constants import NONE, boolean, integer, is_none, lift
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    NONE,
-    Array,
-    DType,
-    Elementwise,
-    Index,
-    Parts,
-    Static,
-    Value,
-    boolean,
-    integer,
-    is_none,
-    lift,
-)
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Parts, Static, Value
 from prong.compiler.frontend.values.numbers import as_element
+from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir.nodes import ZERO, Node
 from prong.compiler.ir.types import part_type
 

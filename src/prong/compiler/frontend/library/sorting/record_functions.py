@@ -14,22 +14,12 @@ from prong.compiler.frontend.library.indexing.basic_indexing import get_item, se
 from prong.compiler.frontend.library.indexing.records import attribute, field, is_tuple
 from prong.compiler.frontend.library.sorting.sorts import kind_of_sort
 from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values.constants import EVERYTHING, NONE, integer, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    EVERYTHING,
-    NONE,
-    Array,
-    DType,
-    Elementwise,
-    Index,
-    Records,
-    Static,
-    StaticTuple,
-    Value,
-    integer,
-    is_none,
-)
+from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.model import Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import static_int
+from prong.compiler.frontend.values.views import Array, Elementwise, Index, Records
 from prong.compiler.ir.nodes import const
 
 F = TypeVar("F", bound=Callable[..., Value | None])

@@ -23,20 +23,11 @@ from prong.compiler.frontend.library.indexing.shapes import with_rank
 from prong.compiler.frontend.library.scalars import real_arithmetic
 from prong.compiler.frontend.values import arrays, layouts
 from prong.compiler.frontend.values.casts import cast_parts
+from prong.compiler.frontend.values.constants import NONE, integer, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    NONE,
-    Array,
-    Elementwise,
-    Index,
-    Parts,
-    Static,
-    StaticTuple,
-    Value,
-    integer,
-    is_none,
-)
+from prong.compiler.frontend.values.model import Parts, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import static_flag
+from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import ZERO, Node, const, value_of
 from prong.compiler.ir.statements import Failure

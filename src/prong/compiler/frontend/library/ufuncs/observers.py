@@ -19,9 +19,12 @@ from prong.compiler.frontend.library.float_errors.handling import assigning, of_
 from prong.compiler.frontend.library.ufuncs import ufunc_calls
 from prong.compiler.frontend.values import arrays, error_state
 from prong.compiler.frontend.values.casts import cast_parts
+from prong.compiler.frontend.values.constants import NONE, is_none, lift
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import NONE, Array, Elementwise, Kind, Number, Static, Value, is_none, lift
+from prong.compiler.frontend.values.kinds import Kind
+from prong.compiler.frontend.values.model import Number, Static, Value
 from prong.compiler.frontend.values.numbers import as_element, by_cases
+from prong.compiler.frontend.values.views import Array, Elementwise
 
 Arguments = Mapping[str, Value]
 Invoke = Callable[[Sequence[Value], Arguments], Value]

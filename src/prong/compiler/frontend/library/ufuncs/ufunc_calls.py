@@ -17,27 +17,12 @@ from prong.compiler.frontend.library.indexing.laying_out import of_gufunc
 from prong.compiler.frontend.library.scalars import complex_arithmetic, integer_routines, real_arithmetic
 from prong.compiler.frontend.values import arrays, error_state
 from prong.compiler.frontend.values.casts import cast_parts
+from prong.compiler.frontend.values.constants import NONE, boolean, is_none, lift
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    NONE,
-    PY_FLOAT,
-    PY_INT,
-    Array,
-    DType,
-    Elementwise,
-    Index,
-    Kind,
-    Mixed,
-    Number,
-    Parts,
-    Static,
-    StaticTuple,
-    Value,
-    boolean,
-    is_none,
-    lift,
-)
+from prong.compiler.frontend.values.kinds import PY_FLOAT, PY_INT, DType, Kind
+from prong.compiler.frontend.values.model import Mixed, Number, Parts, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_operand, by_cases, is_huge_int, kinds_of, settled
+from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir.fold import apply, select
 from prong.compiler.ir.nodes import FALSE, TRUE, ZERO, Node, const, value_of
 from prong.compiler.ir.types import F64, I64, U64

@@ -14,9 +14,10 @@ from prong.compiler.frontend.library.python import maths
 from prong.compiler.frontend.library.python.big_integers import estimates, sequences, words
 from prong.compiler.frontend.library.python.python_numbers import python_operation
 from prong.compiler.frontend.values.big_integers import BigInt, Estimate, Formula, Wide
+from prong.compiler.frontend.values.constants import integer
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import Number, Static, Value, integer
+from prong.compiler.frontend.values.model import Number, Static, Value
 from prong.compiler.frontend.values.numbers import as_index, overflow_unless
 from prong.compiler.ir.fold import all_of, apply
 from prong.compiler.ir.nodes import FALSE, TRUE, ZERO, Node, const, value_of

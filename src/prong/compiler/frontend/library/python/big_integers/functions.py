@@ -12,9 +12,10 @@ from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
 from prong.compiler.frontend.library.python.big_integers.operations import is_int, operate
 from prong.compiler.frontend.library.python.python_numbers import OPERATORS
 from prong.compiler.frontend.values.big_integers import BigInt
+from prong.compiler.frontend.values.constants import integer, lift, real
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import Number, Static, StaticTuple, Value, integer, lift, real
+from prong.compiler.frontend.values.model import Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_index, is_huge_int, truth
 
 _OPERATORS: dict[object, np.ufunc] = {f: ufunc for ufunc, f in OPERATORS.items()} | {abs: np.absolute, pow: np.power}

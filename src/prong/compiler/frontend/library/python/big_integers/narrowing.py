@@ -18,17 +18,9 @@ from prong.compiler.frontend.library.python.big_integers.evaluation import (
 )
 from prong.compiler.frontend.values.big_integers import CARRIED, BigInt, Estimate, Formula, Wide, holds_big_int
 from prong.compiler.frontend.values.cases import each_case
+from prong.compiler.frontend.values.constants import integer
 from prong.compiler.frontend.values.context import Context, PathEnds
-from prong.compiler.frontend.values.model import (
-    Either,
-    Keywords,
-    MaybeBound,
-    Method,
-    Number,
-    StaticTuple,
-    Value,
-    integer,
-)
+from prong.compiler.frontend.values.model import Either, Keywords, MaybeBound, Method, Number, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import overflow_unless
 from prong.compiler.ir.types import I64, U64
 

@@ -32,25 +32,11 @@ from prong.compiler.frontend.library.python.python_numbers import python_operati
 from prong.compiler.frontend.library.scalars import integer_routines, real_arithmetic
 from prong.compiler.frontend.values.big_integers import BigInt, Estimate, Formula, Wide
 from prong.compiler.frontend.values.cases import each_case
+from prong.compiler.frontend.values.constants import boolean, integer, lift, real
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import (
-    PY_BOOL,
-    PY_FLOAT,
-    PY_INT,
-    Array,
-    Either,
-    Elementwise,
-    Kind,
-    Mixed,
-    Number,
-    Static,
-    Value,
-    boolean,
-    integer,
-    lift,
-    real,
-)
+from prong.compiler.frontend.values.kinds import PY_BOOL, PY_FLOAT, PY_INT, Kind
+from prong.compiler.frontend.values.model import Either, Mixed, Number, Static, Value
 from prong.compiler.frontend.values.numbers import (
     as_float,
     as_index,
@@ -60,6 +46,7 @@ from prong.compiler.frontend.values.numbers import (
     settled,
     truth,
 )
+from prong.compiler.frontend.values.views import Array, Elementwise
 from prong.compiler.ir.fold import all_of, apply, select
 from prong.compiler.ir.nodes import ONE, TRUE, ZERO, Node, const, value_of
 from prong.compiler.ir.types import F64, I64, U64

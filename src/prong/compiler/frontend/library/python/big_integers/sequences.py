@@ -6,9 +6,10 @@ from prong.compiler.frontend.library.python import maths
 from prong.compiler.frontend.library.python.big_integers import estimates, words
 from prong.compiler.frontend.library.python.big_integers.words import exponent_of
 from prong.compiler.frontend.values.big_integers import Estimate, Wide
+from prong.compiler.frontend.values.constants import integer
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import Static, integer
+from prong.compiler.frontend.values.model import Static
 from prong.compiler.frontend.values.numbers import as_index, overflow_unless
 from prong.compiler.ir.fold import apply, select
 from prong.compiler.ir.nodes import ONE, TRUE, ZERO, Node, const

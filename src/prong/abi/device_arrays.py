@@ -4,8 +4,6 @@ Each is described by a NumPy array with its address, shape and strides, so that 
 the front end need no second kind of array. The elements of such a proxy must never be touched.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

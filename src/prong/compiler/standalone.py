@@ -12,9 +12,10 @@ from prong.compiler.analysis.reductions import classify
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function, Stage
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.queries import is_marked, loops_in, walk
-from prong.compiler.ir.statements import Fork, Loop, Read
+from prong.compiler.ir.statements import Read
 from prong.compiler.ir.verifier import verify
 from prong.compiler.passes.arrays.promotion import promote_elements
 from prong.compiler.passes.cleanup.forkify import forkify

@@ -3,8 +3,6 @@
 A routine must be safe to call from several threads at once without the GIL, and must keep none of its pointers.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto

@@ -10,10 +10,11 @@ from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import accesses_in, accesses_to, array_name
 from prong.compiler.analysis.reductions import Dependences, monoid_of
 from prong.compiler.ir import polynomial
+from prong.compiler.ir.loops import SEQUENTIAL, Carry, Fork
 from prong.compiler.ir.monoids import COMMUTATIVE
 from prong.compiler.ir.nodes import ArrayType, Node, is_scalar, operands_first, sizes_in
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import SEQUENTIAL, Carry, Fork, Read, Write
+from prong.compiler.ir.statements import Read, Write
 from prong.compiler.ir.types import REGION
 
 _SUMS = {"sub": 0, "fma": 2}  # the other operations that add, with the operand that they add to

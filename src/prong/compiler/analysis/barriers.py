@@ -9,9 +9,10 @@ Two forks need none unless one writes on a chain that the other touches, or eith
 complete, or the second not begun.
 """
 
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Type
 from prong.compiler.ir.queries import may_fail, walk
-from prong.compiler.ir.statements import Call, Fork, Let, Load, Statement
+from prong.compiler.ir.statements import Call, Let, Load, Statement
 
 
 def _chains(fork: Fork) -> tuple[set[Type], set[Type]]:

@@ -11,9 +11,10 @@ from typing import Generic, TypeVar
 
 from prong.compiler.ir import callees
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Carry, Loop
 from prong.compiler.ir.nodes import Node, is_collection
 from prong.compiler.ir.queries import defined_in, used_in, walk
-from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Carry, If, Loop, Statement, Write
+from prong.compiler.ir.statements import Alloc, Bind, Block, Call, If, Statement, Write
 from prong.compiler.ir.types import REGION
 
 T = TypeVar("T", bound=Hashable)

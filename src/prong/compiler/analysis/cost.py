@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Set
 
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir import fold, native
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import Node, const, is_scalar, operands_first, value_of, variables_in
 from prong.compiler.ir.ops import OPS
 from prong.compiler.ir.queries import defined_in, walk
-from prong.compiler.ir.statements import Block, Call, Fork, If, Loop, Read, Statement, Write
+from prong.compiler.ir.statements import Block, Call, If, Read, Statement, Write
 from prong.compiler.ir.types import F64, I64, Scalar
 
 UNKNOWN_TRIPS = 16  # of a loop whose length depends on the data

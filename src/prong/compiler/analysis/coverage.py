@@ -5,9 +5,10 @@ from prong.compiler.analysis.dependence import accesses_in
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.function import byte_offset, c_strides
+from prong.compiler.ir.loops import Dim, Fork, Loop, While
 from prong.compiler.ir.nodes import Node, is_collection
 from prong.compiler.ir.queries import used_in, walk
-from prong.compiler.ir.statements import Block, Call, Dim, Fork, If, Loop, Statement, While, Write
+from prong.compiler.ir.statements import Block, Call, If, Statement, Write
 
 
 def overwrites_all(nest: Statement, buffer: Node, buffers: Buffers, facts: Facts) -> bool:

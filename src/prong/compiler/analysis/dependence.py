@@ -18,10 +18,11 @@ from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.function import byte_offset
+from prong.compiler.ir.loops import Carry, Dim, Fork, While
 from prong.compiler.ir.nodes import ArrayType, Node, Var, is_collection, order, variables_in
 from prong.compiler.ir.polynomial import Polynomial
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Call, Carry, Dim, Fork, If, Read, Statement, While, Write
+from prong.compiler.ir.statements import Call, If, Read, Statement, Write
 from prong.compiler.ir.types import I64, REGION
 
 Enclosure = Dim | Node  # a loop round an access, or a condition that holds there

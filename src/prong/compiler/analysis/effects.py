@@ -11,9 +11,10 @@ from dataclasses import dataclass
 
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.ir.callees import is_call
+from prong.compiler.ir.loops import Fork, While
 from prong.compiler.ir.nodes import value_of, variables_in
 from prong.compiler.ir.queries import always_fails, defined_in, may_fail, walk
-from prong.compiler.ir.statements import OVERFLOW, Block, Call, Check, Fork, Statement, While, Write
+from prong.compiler.ir.statements import OVERFLOW, Block, Call, Check, Statement, Write
 
 ERRORS_IN_ORDER = "an error could then come before an earlier one, or leave the arguments otherwise than Python does"
 _RUNS_AHEAD = "later iterations must then have left the arguments alone"

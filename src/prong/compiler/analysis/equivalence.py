@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable, Sequence
 
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import Node, is_scalar, operands_first
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Check, Fork, If, Loop, Read, Statement
+from prong.compiler.ir.statements import Check, If, Read, Statement
 
 
 class Computed:

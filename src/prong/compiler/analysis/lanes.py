@@ -3,10 +3,11 @@
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.reductions import key_of
 from prong.compiler.analysis.retries import order_for_retries
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.monoids import PAYLOAD
 from prong.compiler.ir.nodes import Node, is_collection, is_scalar
 from prong.compiler.ir.queries import is_marked, walk
-from prong.compiler.ir.statements import Alloc, Call, Fork, Load, Loop, Read, Statement, Store, Write
+from prong.compiler.ir.statements import Alloc, Call, Load, Read, Statement, Store, Write
 from prong.compiler.ir.types import CUDA
 
 

@@ -18,9 +18,10 @@ from itertools import islice
 from prong.compiler.analysis.counterexamples import has_counterexample
 from prong.compiler.analysis.intervals import Bound, Interval, clipped, fits, static_interval, sum_of_products, transfer
 from prong.compiler.ir import fold, polynomial
+from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import FALSE, TRUE, Const, Node, order, value_of
 from prong.compiler.ir.polynomial import Polynomial
-from prong.compiler.ir.statements import Block, Fork, If, Loop, Statement, While
+from prong.compiler.ir.statements import Block, If, Statement
 from prong.compiler.ir.types import BOOL, F64, I64
 
 Oracle = Callable[[Polynomial], bool]

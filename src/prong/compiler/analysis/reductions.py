@@ -16,10 +16,11 @@ from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import LATER, DependenceTest, accesses_in, array_name, by_buffer
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir import fold
+from prong.compiler.ir.loops import PARALLEL, SEQUENTIAL, Carry, Fork, Loop, While
 from prong.compiler.ir.monoids import CHECKED_ADD, COMMUTATIVE, FIRST_MAX, FIRST_MIN, IN_ORDER, PAYLOAD
 from prong.compiler.ir.nodes import FALSE, TRUE, Node, is_collection, operands_first, variables_in
 from prong.compiler.ir.queries import used_in, walk
-from prong.compiler.ir.statements import PARALLEL, SEQUENTIAL, Bind, Block, Carry, Check, Fork, If, Loop, While
+from prong.compiler.ir.statements import Bind, Block, Check, If
 
 _UNCHANGED, _OVERFLOW_TEST, _OTHER_USE = "unchanged", "overflow test", "other use"
 _MODEST_TERM = 2**32

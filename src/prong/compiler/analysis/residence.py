@@ -18,9 +18,10 @@ from prong.compiler.analysis.dependence import accesses_in
 from prong.compiler.analysis.gpu import WARP, blocker_of_gpu, holds_product, is_product
 from prong.compiler.analysis.guards import bounds_an_integer
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import ArrayType, Node, Var, is_collection, is_scalar, sizes_in, value_of, variables_in
 from prong.compiler.ir.queries import defined_in, is_marked, is_on_gpu, used_in, walk
-from prong.compiler.ir.statements import Alloc, Block, Call, Fork, If, Loop, Read, Statement, While
+from prong.compiler.ir.statements import Alloc, Block, Call, If, Read, Statement
 from prong.compiler.ir.types import CUDA, HOST
 
 

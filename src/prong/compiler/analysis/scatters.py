@@ -12,23 +12,10 @@ from dataclasses import dataclass
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import Access, accesses_in, accesses_to, array_name
 from prong.compiler.analysis.reductions import Dependences
+from prong.compiler.ir.loops import SEQUENTIAL, Carry, Fork, Loop, While
 from prong.compiler.ir.nodes import Node, is_collection, is_scalar, operands_first, sizes_in
 from prong.compiler.ir.queries import defined_in, walk
-from prong.compiler.ir.statements import (
-    OVERFLOW,
-    SEQUENTIAL,
-    Call,
-    Carry,
-    Check,
-    Cooperate,
-    Fork,
-    If,
-    Loop,
-    Read,
-    Statement,
-    While,
-    Write,
-)
+from prong.compiler.ir.statements import OVERFLOW, Call, Check, Cooperate, If, Read, Statement, Write
 
 
 class Dependents:

@@ -8,9 +8,10 @@ from typing import TypeGuard
 
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.ir import polynomial
+from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import ZERO, Node, is_scalar, operands_first, variables_in
 from prong.compiler.ir.queries import defined_in, used_in
-from prong.compiler.ir.statements import Block, Call, Cooperate, Fork, If, Loop, Statement, While
+from prong.compiler.ir.statements import Block, Call, Cooperate, If, Statement
 from prong.compiler.ir.types import I64, MemType
 
 

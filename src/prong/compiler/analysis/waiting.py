@@ -1,9 +1,10 @@
 """The reads by which a loop may be waiting for another thread, and which must therefore be made in each iteration."""
 
 from prong.compiler.analysis.effects import may_not_end
+from prong.compiler.ir.loops import Loop, While
 from prong.compiler.ir.nodes import Node, is_scalar, variables_in
 from prong.compiler.ir.queries import defined_in, walk
-from prong.compiler.ir.statements import If, Load, Loop, Read, Statement, While
+from prong.compiler.ir.statements import If, Load, Read, Statement
 from prong.compiler.ir.types import BOOL
 
 

@@ -4,8 +4,6 @@ The builder knows the facts that hold at its position and the array elements tha
 check that is proved, a read that is repeated, a branch that is decided and a loop that cannot run are never emitted.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,6 +13,7 @@ from prong.compiler.analysis.ranges import Facts
 from prong.compiler.analysis.waiting import awaited_reads
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.function import dense
+from prong.compiler.ir.loops import Carry, Dim, Fork, Role, While
 from prong.compiler.ir.nodes import (
     ZERO,
     ArrayType,
@@ -35,18 +34,13 @@ from prong.compiler.ir.statements import (
     Alloc,
     Block,
     Call,
-    Carry,
     Check,
     Cooperate,
-    Dim,
     Failure,
-    Fork,
     If,
     Merge,
     Read,
-    Role,
     Statement,
-    While,
     Write,
 )
 from prong.compiler.ir.types import BOOL, I64, Scalar

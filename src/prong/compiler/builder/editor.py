@@ -17,9 +17,10 @@ from prong.compiler.builder.outlining import Outlined, renamed, variables_used_b
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.kernels import is_driver
+from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import Node, Var, is_collection, order, sizes_in, variables_in
 from prong.compiler.ir.queries import defined_in, runs_at_once, walk
-from prong.compiler.ir.statements import Bind, Block, Fork, If, Loop, Statement, While
+from prong.compiler.ir.statements import Bind, Block, If, Statement
 
 
 def name_of(loop: Loop) -> str:

@@ -14,9 +14,10 @@ from dataclasses import dataclass, field
 
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Carry, Loop
 from prong.compiler.ir.nodes import Node, Var, is_collection, sizes_in, variables_in
 from prong.compiler.ir.queries import used_in, walk
-from prong.compiler.ir.statements import Bind, Block, Carry, Definition, If, Loop, Merge, Statement
+from prong.compiler.ir.statements import Bind, Block, Definition, If, Merge, Statement
 
 
 @dataclass(eq=False)

@@ -16,26 +16,10 @@ from typing import Any
 from prong.compiler.builder.builder import Builder, depends_on
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Carry, Dim, Fork, Loop, Role, While
 from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, is_collection, is_scalar, sizes_in, value_of
 from prong.compiler.ir.queries import always_fails, defined_in
-from prong.compiler.ir.statements import (
-    Alloc,
-    Bind,
-    Block,
-    Call,
-    Carry,
-    Check,
-    Cooperate,
-    Dim,
-    Fork,
-    If,
-    Loop,
-    Read,
-    Role,
-    Statement,
-    While,
-    Write,
-)
+from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Check, Cooperate, If, Read, Statement, Write
 from prong.compiler.ir.types import BOOL
 
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from prong.compiler.analysis.buffers import UnionFind
+from prong.compiler.ir.loops import Carry, Loop
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Block, Carry, Failure, If, Loop, Merge
+from prong.compiler.ir.statements import Block, Failure, If, Merge
 from prong.compiler.ir.types import BOOL, U8, MemType, Scalar
 from prong.errors import Span
 

@@ -1,7 +1,5 @@
 """Calls. A Python function is inlined unless it is recursive; a library primitive emits its own IR."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 from collections.abc import Mapping, Sequence

@@ -4,8 +4,6 @@ One that is reduced by `sum`, `min`, `max`, `any` or `all` becomes a loop, and s
 make an array of. Any other is unrolled into its items.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Sequence
 from typing import Any

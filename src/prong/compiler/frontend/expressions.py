@@ -1,7 +1,5 @@
 """Evaluate expressions, left to right as Python does, emitting IR for what is not known at compile time."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 from collections.abc import Callable, Iterator, Sequence

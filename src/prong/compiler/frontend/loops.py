@@ -1,7 +1,5 @@
 """`for` and `while`. A `for` over a tuple is unrolled; any other is a fork, or a `while` if it may be left early."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable
 from functools import partial

@@ -3,8 +3,6 @@
 Strings are not run-time values, so the ways of building one are recognised from their syntax.
 """
 
-from __future__ import annotations
-
 import ast
 import itertools
 import re

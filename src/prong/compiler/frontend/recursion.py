@@ -7,8 +7,6 @@ What a callee returns and writes is a fixed point. Its calls of itself are first
 the base cases, and it is staged again whenever a summary that it relied on has changed.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prong.compiler.frontend.library.common.arguments import check_item_count, check_rank
+from prong.compiler.frontend.library.common.axes import check_item_count, check_rank
 from prong.compiler.frontend.syntax.size import FLATTEN_IT, SPLIT_IT, TOO_DEEP, TOO_LARGE
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.model import Number, Static, StaticTuple, Value

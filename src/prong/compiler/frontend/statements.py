@@ -1,7 +1,5 @@
 """Execute statements. `break`, `continue` and `return` set flags among the locals, so control stays structured."""
 
-from __future__ import annotations
-
 import ast
 import sys
 from collections.abc import Callable, Collection, Sequence

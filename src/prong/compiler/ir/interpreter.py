@@ -28,6 +28,7 @@ from prong.compiler.ir.interpreter_memory import (
     shifted,
     updated,
 )
+from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import ArrayType, Const, Node, Var, const
 from prong.compiler.ir.operations import Run, RunRoutine
 from prong.compiler.ir.statements import (
@@ -37,14 +38,11 @@ from prong.compiler.ir.statements import (
     Call,
     Check,
     Cooperate,
-    Fork,
     If,
     Load,
-    Loop,
     Read,
     Statement,
     Store,
-    While,
     Write,
 )
 from prong.compiler.ir.types import CUDA, HOST, I64, SCALARS, Scalar

@@ -9,8 +9,9 @@
 The division is for speed of compilation alone. Any other would give the same results.
 """
 
+from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.queries import loops_in, runs_at_once
-from prong.compiler.ir.statements import If, Loop, Statement
+from prong.compiler.ir.statements import If, Statement
 
 _NESTS_OF_A_DRIVER = 3
 

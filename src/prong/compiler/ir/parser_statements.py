@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from prong.compiler.ir.loops import Carry, Dim, Fork, Loop, While
 from prong.compiler.ir.nodes import Node, Type, Var
 from prong.compiler.ir.operations import Operation
 from prong.compiler.ir.parser_values import Values, fail
@@ -15,21 +16,16 @@ from prong.compiler.ir.statements import (
     Bind,
     Block,
     Call,
-    Carry,
     Check,
     Cooperate,
-    Dim,
     Failure,
-    Fork,
     If,
     Let,
     Load,
-    Loop,
     Merge,
     Read,
     Statement,
     Store,
-    While,
     Write,
 )
 from prong.compiler.ir.types import BOOL, I64, MemType

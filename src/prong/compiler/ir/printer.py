@@ -8,28 +8,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from prong.compiler.ir.function import Function, c_strides
+from prong.compiler.ir.loops import SEQUENTIAL, Dim, Fork, Loop, While
 from prong.compiler.ir.nodes import ZERO, ArrayType, Const, Node, Type, Var, operands_first
 from prong.compiler.ir.operations import OPERATIONS
 from prong.compiler.ir.ops import OPS
 from prong.compiler.ir.queries import used_in
 from prong.compiler.ir.statements import (
-    SEQUENTIAL,
     Alloc,
     Bind,
     Block,
     Call,
     Check,
     Cooperate,
-    Dim,
-    Fork,
     If,
     Let,
     Load,
-    Loop,
     Read,
     Statement,
     Store,
-    While,
     Write,
 )
 from prong.compiler.ir.types import BOOL, F64, I64, POINTER, REGION, SCALARS, MemType, PointerType

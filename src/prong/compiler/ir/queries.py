@@ -1,12 +1,11 @@
 """Walks over statements, and the questions that one walk answers. Those that need more are in `analysis`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import TypeGuard
 
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import FALSE, Node
-from prong.compiler.ir.statements import Block, Call, Check, Cooperate, Fork, If, Loop, Statement
+from prong.compiler.ir.statements import Block, Call, Check, Cooperate, If, Statement
 from prong.compiler.ir.types import CUDA
 
 

@@ -14,8 +14,9 @@ from functools import reduce
 from typing import NamedTuple, TypeVar
 
 from prong.compiler.ir import fold
+from prong.compiler.ir.loops import Carry, Fork
 from prong.compiler.ir.nodes import Node, const, is_scalar
-from prong.compiler.ir.statements import Carry, Fork, Statement
+from prong.compiler.ir.statements import Statement
 from prong.compiler.ir.types import F64, Scalar
 
 REORDERING_MODES = ("reorder", "fast")  # the values of `fp` that let a loop's float sums be reordered

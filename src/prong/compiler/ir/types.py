@@ -1,7 +1,5 @@
 """The types of IR values: scalars, and after legalization pointers and tokens. `nodes` has that of arrays."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from prong.compiler.ir import callees, native
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import PARALLEL, SEQUENTIAL, Fork, Loop, While
 from prong.compiler.ir.monoids import MONOIDS
 from prong.compiler.ir.nodes import (
     ArrayType,
@@ -21,23 +22,18 @@ from prong.compiler.ir.nodes import (
 from prong.compiler.ir.ops import OPS
 from prong.compiler.ir.queries import defined_in, is_on_gpu, walk
 from prong.compiler.ir.statements import (
-    PARALLEL,
-    SEQUENTIAL,
     Alloc,
     Bind,
     Block,
     Call,
     Check,
     Cooperate,
-    Fork,
     If,
     Let,
     Load,
-    Loop,
     Read,
     Statement,
     Store,
-    While,
     Write,
 )
 from prong.compiler.ir.types import BOOL, CUDA, F64, HOST, I32, I64, SCALARS, MemType, PointerType, RegionType

@@ -11,8 +11,9 @@ from prong.compiler.analysis.gpu import group_size, is_product
 from prong.compiler.analysis.uniformity import Uniformity, is_spread
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.function import Copy, Transfer
+from prong.compiler.ir.loops import Fork, Loop, Role, While, role_of
 from prong.compiler.ir.queries import holds_cooperation, is_on_gpu, walk
-from prong.compiler.ir.statements import Block, Cooperate, Fork, Loop, Role, While, role_of
+from prong.compiler.ir.statements import Block, Cooperate
 from prong.compiler.ir.types import CUDA, HOST
 from prong.compiler.pipeline import PASS_NAMES, Compilation
 from prong.errors import Span, sources

@@ -8,9 +8,10 @@ from prong.compiler.analysis.dependence import accesses_in, array_name
 from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.compiler.analysis.scatters import steering_arrays
 from prong.compiler.builder.editor import name_of
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import Node, is_collection, is_scalar
 from prong.compiler.ir.queries import defined_in, is_marked, walk
-from prong.compiler.ir.statements import Alloc, Fork, Loop, Read
+from prong.compiler.ir.statements import Alloc, Read
 from prong.compiler.ir.types import REGION
 from prong.compiler.passes.arrays import privatization, scalarization, transposition
 from prong.compiler.passes.arrays.materialization import Materializer

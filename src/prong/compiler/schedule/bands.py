@@ -7,9 +7,10 @@ from prong.compiler.analysis.dependence import array_name
 from prong.compiler.analysis.effects import Effects
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Copy
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import Node, is_collection, variables_in
 from prong.compiler.ir.queries import is_marked, used_in, walk
-from prong.compiler.ir.statements import Alloc, Block, Fork, Loop, Statement
+from prong.compiler.ir.statements import Alloc, Block, Statement
 from prong.compiler.passes.arrays.band_plan import Plan, Stage, Unbandable, plan_bands
 from prong.compiler.passes.arrays.banding import Bander
 from prong.compiler.schedule.state import LoopHandle, State

@@ -13,9 +13,10 @@ from contextlib import contextmanager
 
 from prong.compiler.ir.callees import is_call
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.nodes import Node, Var
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Call, If, Loop
+from prong.compiler.ir.statements import Call, If
 from prong.compiler.ir.types import BOOL
 
 

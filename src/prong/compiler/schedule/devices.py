@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from prong.compiler.analysis.gpu import blocker_of_gpu, holds_product, is_product, only_multiplies
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.queries import is_marked, is_on_gpu, walk
-from prong.compiler.ir.statements import Block, Call, Fork
+from prong.compiler.ir.statements import Block, Call
 from prong.compiler.ir.types import CUDA, HOST
 from prong.compiler.schedule.state import LoopHandle, State
 

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable
 
-from prong.compiler.ir.statements import Fork
+from prong.compiler.ir.loops import Fork
 from prong.errors import sources
 
 SourceRange = tuple[str, str, range]  # a function's name, its file and its lines

@@ -6,9 +6,9 @@ from dataclasses import replace
 from prong.compiler.analysis.dependence import EARLIER, array_name
 from prong.compiler.analysis.effects import ERRORS_IN_ORDER, shows_its_order
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node, variables_in
 from prong.compiler.ir.queries import is_marked, walk
-from prong.compiler.ir.statements import Fork
 from prong.compiler.passes.forks import (
     fork_bufferize,
     fork_coalesce,

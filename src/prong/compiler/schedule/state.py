@@ -19,10 +19,11 @@ from prong.compiler.analysis.scatters import Scatter, scatter_in
 from prong.compiler.builder.editor import Editor, name_loops, name_of
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork, Loop, Role, While
 from prong.compiler.ir.monoids import is_ordered
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.queries import is_marked, walk
-from prong.compiler.ir.statements import Bind, Block, Check, Fork, Loop, Role, Statement, While, Write
+from prong.compiler.ir.statements import Bind, Block, Check, Statement, Write
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.arrays.promotion import promote_elements

@@ -14,9 +14,10 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from prong.compiler.analysis.lanes import natural_lanes
 from prong.compiler.ir.fold import ceil_div
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import const
 from prong.compiler.ir.queries import is_marked, walk
-from prong.compiler.ir.statements import Alloc, Fork
+from prong.compiler.ir.statements import Alloc
 from prong.compiler.passes.arrays import promotion
 from prong.compiler.passes.forks import (
     fork_chunk,

@@ -5,9 +5,10 @@ from functools import partial
 from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.ir.loops import Fork, Loop, Role
 from prong.compiler.ir.nodes import Node, value_of
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Fork, Loop, Role, Statement
+from prong.compiler.ir.statements import Statement
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.passes.forks import fork_unroll
 from prong.compiler.passes.parallel.fma import Contractor, products_summed_by

@@ -11,9 +11,9 @@ from prong.compiler.analysis.cost import grain_of
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.frontend.library.linalg.panels import STRIP
 from prong.compiler.ir import fold
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import const, value_of
 from prong.compiler.ir.parser import parse_function
-from prong.compiler.ir.statements import Fork
 from prong.compiler.ir.types import I64
 from support import agrees, threads
 

@@ -18,7 +18,8 @@ from prong.compiler.codegen.cpu.emitter import Emitter
 from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Value, constant, vector
 from prong.compiler.ir import monoids
-from prong.compiler.ir.statements import OVERFLOW, Carry, Fork, If
+from prong.compiler.ir.loops import Carry, Fork
+from prong.compiler.ir.statements import OVERFLOW, If
 from prong.compiler.ir.summation import PARTIALS, pairwise_sums
 from prong.compiler.ir.types import BOOL, I32, I64
 

@@ -20,24 +20,10 @@ from prong.compiler.codegen.cpu.polling import Poller
 from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Code, Value, constant, type_text
 from prong.compiler.ir import fold
+from prong.compiler.ir.loops import Carry, Fork, Loop, While
 from prong.compiler.ir.monoids import identity
 from prong.compiler.ir.nodes import Const, Node
-from prong.compiler.ir.statements import (
-    Block,
-    Call,
-    Carry,
-    Check,
-    Cooperate,
-    Failure,
-    Fork,
-    If,
-    Let,
-    Load,
-    Loop,
-    Statement,
-    Store,
-    While,
-)
+from prong.compiler.ir.statements import Block, Call, Check, Cooperate, Failure, If, Let, Load, Statement, Store
 from prong.compiler.ir.summation import PARTIALS, pairwise_sums
 from prong.compiler.ir.types import BOOL, I64, U8, MemType, Scalar
 from prong.errors import Span

@@ -16,9 +16,10 @@ from prong.compiler.codegen.llvm.text import Value, constant, type_text
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.kernels import is_driver
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Block, Call, Fork, Loop, Statement
+from prong.compiler.ir.statements import Block, Call, Statement
 from prong.compiler.ir.types import I32, I64, Scalar
 from prong.target.description import Target
 

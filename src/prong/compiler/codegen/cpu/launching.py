@@ -7,8 +7,8 @@ from typing import NamedTuple
 from prong.abi.frame import THREADS
 from prong.compiler.codegen.cpu.module import FRAME, WORKER, Module
 from prong.compiler.codegen.llvm.text import Code, Value, constant
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.queries import may_fail, walk
-from prong.compiler.ir.statements import Fork
 from prong.compiler.ir.types import BOOL, I32, I64
 
 BEGIN, END, THREAD = Value("%begin", I64), Value("%end", I64), Value("%thread", I64)

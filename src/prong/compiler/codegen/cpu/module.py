@@ -98,8 +98,7 @@ class Module:
         """Once all its functions are written."""
         declarations, functions = dict(self.declarations), list(self.functions)
         if declarations.pop("prong_ratio", None):
-            declarations.update(ratio.DECLARATIONS)
-            functions.append(ratio.DEFINITION)
+            functions.append(ratio.definition(Code(self.target, declarations)))
         functions += elementary.definitions(self.target, declarations, "".join(functions))
         metadata = [f"!{number} = {text}" for number, text in enumerate(self._metadata)]
         return "\n\n".join([*functions, "\n".join(declarations.values()), "\n".join(metadata)]) + "\n"

@@ -14,9 +14,10 @@ from dataclasses import dataclass, replace
 from prong.compiler.analysis.lanes import natural_lanes
 from prong.compiler.analysis.uniformity import Uniformity
 from prong.compiler.codegen.common import data_of
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.ops import OPS
-from prong.compiler.ir.statements import Block, Check, Fork, Let, Load, Statement
+from prong.compiler.ir.statements import Block, Check, Let, Load, Statement
 
 STRIP = 256  # iterations: a multiple of any number of lanes
 _MOST_HELD = 8

@@ -14,9 +14,10 @@ from prong.compiler.codegen.cpu.masks import fenced
 from prong.compiler.codegen.cpu.vector_values import VectorValues
 from prong.compiler.codegen.llvm.text import SPARE_BYTES, Value, constant, overload
 from prong.compiler.ir import polynomial
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import ZERO, value_of
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Call, Fork, Load, Loop, Store
+from prong.compiler.ir.statements import Call, Load, Store
 from prong.compiler.ir.types import I32, I64
 from prong.target.description import CACHE_LINE
 

@@ -9,8 +9,8 @@ from prong.compiler.codegen.cpu.emitter import Emitter, Procedure
 from prong.compiler.codegen.cpu.masks import Masks
 from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Value, constant, vector
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node
-from prong.compiler.ir.statements import Fork
 from prong.compiler.ir.types import I32, I64
 
 _DEEPEST_LOGIC = 5

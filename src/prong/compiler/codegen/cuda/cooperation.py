@@ -20,9 +20,10 @@ from prong.compiler.analysis.gpu import WARP
 from prong.compiler.analysis.uniformity import Uniformity, is_spread
 from prong.compiler.codegen.common import data_of, merges_of
 from prong.compiler.codegen.cuda.kernel import Kernel, Printer
+from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import Node, operands_first
 from prong.compiler.ir.queries import holds_cooperation, used_in, walk
-from prong.compiler.ir.statements import Block, Cooperate, Fork, If, Loop, Statement, While
+from prong.compiler.ir.statements import Block, Cooperate, If, Statement
 
 _ANY = f"prong::any<{WARP}>"
 

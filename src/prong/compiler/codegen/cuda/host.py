@@ -15,9 +15,10 @@ from prong.compiler.codegen.cuda.streams import DOWNLOADS, MAIN, SIDE, UPLOADS, 
 from prong.compiler.codegen.llvm.text import Value, constant
 from prong.compiler.ir import fold
 from prong.compiler.ir.fold import ceil_div
+from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import FALSE, Node, Var, const
 from prong.compiler.ir.queries import holds_cooperation, is_on_gpu, walk
-from prong.compiler.ir.statements import Block, Call, Fork, Let, Load, Loop, Statement, While
+from prong.compiler.ir.statements import Block, Call, Let, Load, Statement
 from prong.compiler.ir.types import CUDA, F64, HOST, I32, I64, SCALARS, MemType, PointerType
 
 _ON_GPU = PointerType(CUDA)

@@ -16,24 +16,11 @@ from prong.compiler.analysis.gpu import BLOCK, only_multiplies
 from prong.compiler.codegen.common import FailureSite, data_of, merges_of, stored_type
 from prong.compiler.codegen.cuda.reductions import Partials
 from prong.compiler.codegen.cuda.source import CppWriter
+from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.monoids import CHECKED_ADD
 from prong.compiler.ir.nodes import Node, Var
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import (
-    OVERFLOW,
-    Call,
-    Check,
-    Cooperate,
-    Failure,
-    Fork,
-    If,
-    Let,
-    Load,
-    Loop,
-    Statement,
-    Store,
-    While,
-)
+from prong.compiler.ir.statements import OVERFLOW, Call, Check, Cooperate, Failure, If, Let, Load, Statement, Store
 from prong.compiler.ir.types import BOOL, PointerType, Scalar
 from prong.errors import Span
 

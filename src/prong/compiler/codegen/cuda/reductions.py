@@ -10,8 +10,8 @@ from prong.compiler.analysis.reductions import key_of
 from prong.compiler.codegen.common import data_of
 from prong.compiler.codegen.cuda.source import CppWriter
 from prong.compiler.ir import fold, monoids
+from prong.compiler.ir.loops import Carry, Fork
 from prong.compiler.ir.nodes import Node, Var
-from prong.compiler.ir.statements import Carry, Fork
 from prong.compiler.ir.types import I64
 
 

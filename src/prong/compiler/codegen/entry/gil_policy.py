@@ -5,9 +5,10 @@ from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir import fold
 from prong.compiler.ir.evaluator import can_evaluate
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork, While
 from prong.compiler.ir.nodes import FALSE, Node, const
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Block, Call, Fork, While
+from prong.compiler.ir.statements import Block, Call
 from prong.compiler.ir.types import F64
 
 _MOST_STEPS = 20_000  # statements run: some microseconds

@@ -1,7 +1,5 @@
 """Values from Python's constants, and Python's numbers from nodes."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from prong.compiler.frontend.values.kinds import PY_BOOL, PY_FLOAT, PY_INT, kind_of

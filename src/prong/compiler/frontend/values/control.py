@@ -13,8 +13,9 @@ from prong.compiler.frontend.values.error_state import ERROR_STATE
 from prong.compiler.frontend.values.join import Join, Locals, Side
 from prong.compiler.frontend.values.model import Value
 from prong.compiler.frontend.values.views import Array, Root, roots_under
+from prong.compiler.ir.loops import Carry, Dim, Fork, Loop, While
 from prong.compiler.ir.nodes import ArrayType, Node, Var, is_scalar, sizes_in
-from prong.compiler.ir.statements import Block, Carry, Dim, Fork, Loop, While
+from prong.compiler.ir.statements import Block
 from prong.compiler.ir.types import I64, MAX_EXTENT
 
 _RESULT = "$value"

@@ -1,7 +1,5 @@
 """The types of numbers, Python's and NumPy's."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

@@ -4,9 +4,9 @@ from prong.compiler.analysis.cost import bytes_in
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold
 from prong.compiler.ir.fold import ceil_div
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import ONE, ZERO, Node, const, is_scalar
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Fork, Loop
 from prong.compiler.passes.arrays.band_plan import Plan
 from prong.target.description import Target
 

@@ -29,10 +29,10 @@ from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.compiler.analysis.periodic import unwrapped
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.analysis.reductions import Dependences
+from prong.compiler.ir.loops import PARALLEL, Fork, Loop
 from prong.compiler.ir.nodes import ArrayType, Node, is_collection, is_scalar, order, sizes_in, variables_in
 from prong.compiler.ir.polynomial import Polynomial
 from prong.compiler.ir.queries import defined_in, used_in, walk
-from prong.compiler.ir.statements import PARALLEL, Fork, Loop
 
 FURTHEST = 16  # rows between an iteration and what it touches
 

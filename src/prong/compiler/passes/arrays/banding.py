@@ -24,8 +24,9 @@ from prong.compiler.builder.builder import Builder, Index
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold
 from prong.compiler.ir.fold import ceil_div
+from prong.compiler.ir.loops import Dim
 from prong.compiler.ir.nodes import TRUE, ZERO, ArrayType, Node, Var, const, value_of
-from prong.compiler.ir.statements import Dim, Read, Statement, Write
+from prong.compiler.ir.statements import Read, Statement, Write
 from prong.compiler.ir.types import I64
 from prong.compiler.passes.arrays.band_height import usual_height
 from prong.compiler.passes.arrays.band_plan import Flow, Part, Plan, Rows, Stage

@@ -16,9 +16,10 @@ from prong.compiler.analysis.boxes import box_of
 from prong.compiler.analysis.dependence import accesses_in, array_name
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Builder, Index
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Fork, Read, Statement
+from prong.compiler.ir.statements import Read, Statement
 from prong.compiler.passes.forks.producer_fusion import Inliner, Producer
 
 

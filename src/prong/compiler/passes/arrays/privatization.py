@@ -18,9 +18,9 @@ from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Index, depends_on
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Carry, Dim, Fork
 from prong.compiler.ir.nodes import Node, is_collection
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Carry, Dim, Fork
 
 
 def blocker_of_privatizing(fork: Fork, carry: Carry, facts: Facts) -> str | None:

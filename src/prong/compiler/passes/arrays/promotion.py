@@ -25,10 +25,11 @@ from prong.compiler.builder.builder import Index, depends_on
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function, is_within
+from prong.compiler.ir.loops import Carry, Dim, Fork
 from prong.compiler.ir.nodes import FALSE, TRUE, ArrayType, Node, sizes_in
 from prong.compiler.ir.polynomial import differ_by_a_constant
 from prong.compiler.ir.queries import defined_in, may_fail, runs_at_once, walk
-from prong.compiler.ir.statements import Carry, Dim, Fork, Write
+from prong.compiler.ir.statements import Write
 from prong.compiler.passes.arrays.scalarization import Elements, Scalarizer
 
 _MOST_ELEMENTS = 16

@@ -12,8 +12,9 @@ from collections.abc import Callable, Mapping
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.builder.builder import Builder, Index
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.nodes import Node, Var
-from prong.compiler.ir.statements import Loop, Read, Statement, Write
+from prong.compiler.ir.statements import Read, Statement, Write
 
 IndexMap = Callable[[Index], Index]  # from an element's old index to its new one
 

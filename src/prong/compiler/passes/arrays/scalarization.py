@@ -17,9 +17,10 @@ from itertools import product
 
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Carry, Loop
 from prong.compiler.ir.nodes import ArrayType, Node, Var, const, is_collection, undefined, value_of
 from prong.compiler.ir.queries import is_marked, walk
-from prong.compiler.ir.statements import Alloc, Bind, Block, Carry, If, Loop, Merge, Read, Statement, Write
+from prong.compiler.ir.statements import Alloc, Bind, Block, If, Merge, Read, Statement, Write
 
 _MOST_ELEMENTS = 32
 

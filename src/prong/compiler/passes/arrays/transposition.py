@@ -13,9 +13,10 @@ from prong.compiler.analysis.boxes import box_of
 from prong.compiler.analysis.dependence import accesses_in, array_name
 from prong.compiler.builder.builder import Index
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Fork, Read
+from prong.compiler.ir.statements import Read
 
 
 class _Reader(Rewriter):

@@ -12,9 +12,10 @@ is live from the start is the results, the checks, the writes that the caller ma
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.effects import may_not_end
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import Node, sizes_in, variables_in
 from prong.compiler.ir.queries import may_fail
-from prong.compiler.ir.statements import Block, Call, Fork, If, Loop, Statement, While, Write
+from prong.compiler.ir.statements import Block, Call, If, Statement, Write
 
 
 def remove_dead_code(function: Function) -> int:

@@ -17,9 +17,10 @@ from prong.compiler.builder.builder import Index, depends_on
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Carry, Dim, Fork, Loop, While
 from prong.compiler.ir.nodes import Node, Var, is_collection, sizes_in, value_of
 from prong.compiler.ir.queries import defined_in, walk
-from prong.compiler.ir.statements import Carry, Dim, Fork, Loop, Statement, While
+from prong.compiler.ir.statements import Statement
 from prong.compiler.ir.types import I64
 from prong.compiler.passes.cleanup.simplify import builder_for
 

@@ -15,8 +15,8 @@ from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.outlining import facts_at_entry
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Loop
 from prong.compiler.passes.cleanup.dead_code import remove_dead_code
 
 _MAX_ROUNDS = 4

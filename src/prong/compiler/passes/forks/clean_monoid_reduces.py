@@ -15,8 +15,9 @@ from prong.compiler.analysis.reductions import key_of
 from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold, monoids
+from prong.compiler.ir.loops import Carry, Fork
 from prong.compiler.ir.nodes import ZERO, Node
-from prong.compiler.ir.statements import OVERFLOW, Carry, Fork
+from prong.compiler.ir.statements import OVERFLOW
 from prong.compiler.passes.forks.fork_chunk import emit_range
 
 

@@ -19,9 +19,10 @@ from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.compiler.builder.builder import Body, Builder, Index, depends_on
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.ir.loops import SEQUENTIAL, Carry, Fork, Role
 from prong.compiler.ir.nodes import Node, Var, is_collection, is_scalar, variables_in
 from prong.compiler.ir.queries import defined_in, used_in
-from prong.compiler.ir.statements import SEQUENTIAL, Block, Carry, Fork, Role
+from prong.compiler.ir.statements import Block
 
 
 @dataclass(frozen=True)

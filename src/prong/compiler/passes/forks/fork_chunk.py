@@ -13,8 +13,8 @@ from dataclasses import replace
 
 from prong.compiler.builder.builder import Index
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.ir.loops import Dim, Fork, Role
 from prong.compiler.ir.nodes import Node
-from prong.compiler.ir.statements import Dim, Fork, Role
 
 
 def emit_range(rewriter: Rewriter, fork: Fork, dim: Dim, start: Node, inits: Sequence[Node]) -> list[Node]:

@@ -14,9 +14,10 @@ from dataclasses import replace
 
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node, sizes_in, variables_in
 from prong.compiler.ir.queries import defined_in, used_in, walk
-from prong.compiler.ir.statements import Bind, Fork, Read
+from prong.compiler.ir.statements import Bind, Read
 
 
 def inner_fork(outer: Fork) -> Fork | None:

@@ -14,8 +14,9 @@ from prong.compiler.builder.builder import Index
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import unravel
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import ONE, Node
-from prong.compiler.ir.statements import OVERFLOW, Fork
+from prong.compiler.ir.statements import OVERFLOW
 
 
 def merge_dims(rewriter: Rewriter, fork: Fork, name: str) -> list[Node]:

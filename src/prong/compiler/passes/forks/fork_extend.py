@@ -13,8 +13,9 @@ from prong.compiler.builder.builder import Index
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold
 from prong.compiler.ir.fold import ceil_div
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node, const
-from prong.compiler.ir.statements import OVERFLOW, Fork
+from prong.compiler.ir.statements import OVERFLOW
 
 
 def extend(rewriter: Rewriter, fork: Fork, multiple: int) -> list[Node]:

@@ -13,8 +13,9 @@ from prong.compiler.analysis.buffers import UnionFind
 from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Carry, Fork
 from prong.compiler.ir.nodes import Node
-from prong.compiler.ir.statements import Block, Carry, Fork
+from prong.compiler.ir.statements import Block
 from prong.compiler.passes.cleanup.dead_code import remove_dead_code
 
 

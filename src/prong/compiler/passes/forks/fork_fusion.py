@@ -13,7 +13,7 @@ it leaves with a single reader is then inlined.
 from collections.abc import Callable
 
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.statements import Fork
+from prong.compiler.ir.loops import Fork
 from prong.compiler.passes.cleanup.dead_code import remove_dead_code
 from prong.compiler.passes.forks.merging import merge_neighbours
 from prong.compiler.passes.forks.producer_fusion import inline_producers

@@ -30,10 +30,11 @@ from prong.compiler.builder.builder import Index, depends_on
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import polynomial
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.monoids import CHECKED_ADD, COMMUTATIVE
 from prong.compiler.ir.nodes import ZERO, Node, is_collection
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Fork, Read
+from prong.compiler.ir.statements import Read
 
 
 def blocker_of_interchange(outer: Fork, inner: Fork, editor: Editor) -> Conflict | str | None:

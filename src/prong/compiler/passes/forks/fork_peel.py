@@ -14,10 +14,10 @@ from functools import reduce
 from prong.compiler.analysis.dependence import accesses_in, assume_guards
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.ir.loops import Dim, Fork
 from prong.compiler.ir.nodes import ZERO, Node, const, operands_first, value_of, variables_in
 from prong.compiler.ir.polynomial import Polynomial
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Dim, Fork
 from prong.compiler.ir.types import I64
 from prong.compiler.passes.forks.fork_chunk import emit_range, emit_remainder
 

@@ -28,9 +28,10 @@ from prong.compiler.builder.builder import Index, depends_on
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.fold import ceil_div
+from prong.compiler.ir.loops import Dim, Fork
 from prong.compiler.ir.nodes import Node, Var, is_collection
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Dim, Fork, Read
+from prong.compiler.ir.statements import Read
 from prong.compiler.ir.types import I64
 from prong.compiler.passes.forks.fork_chunk import emit_range
 

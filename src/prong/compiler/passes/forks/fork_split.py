@@ -11,8 +11,9 @@ Always legal: the iterations keep their order. Schedules and back ends see only 
 from dataclasses import replace
 
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Carry, Fork
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Block, Carry, Fork
+from prong.compiler.ir.statements import Block
 
 
 def split_forks(function: Function, block: Block | None = None) -> None:

@@ -13,8 +13,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import ZERO, Node
-from prong.compiler.ir.statements import Fork
 from prong.compiler.passes.forks import pairwise_sums
 from prong.compiler.passes.forks.fork_chunk import emit_remainder
 

@@ -18,9 +18,10 @@ from prong.compiler.builder.builder import Index, depends_on
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import is_within
+from prong.compiler.ir.loops import Carry, Fork
 from prong.compiler.ir.nodes import ZERO, ArrayType, Node, sizes_in
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Bind, Carry, Fork, Read, Write
+from prong.compiler.ir.statements import Bind, Read, Write
 
 Handover = tuple[Carry, Read, Write]
 

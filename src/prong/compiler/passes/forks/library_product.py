@@ -19,10 +19,11 @@ from prong.compiler.builder.products import BLAS_LIMIT, product_tiles
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.function import byte_offset, is_within
+from prong.compiler.ir.loops import Dim, Fork
 from prong.compiler.ir.nodes import ArrayType, Node, const, is_scalar
 from prong.compiler.ir.polynomial import Polynomial
 from prong.compiler.ir.queries import defined_in, walk
-from prong.compiler.ir.statements import Dim, Fork, Read, Statement
+from prong.compiler.ir.statements import Read, Statement
 
 
 @dataclass(frozen=True)

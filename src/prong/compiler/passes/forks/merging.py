@@ -27,9 +27,10 @@ from prong.compiler.builder.builder import Builder, Index
 from prong.compiler.builder.outlining import facts_at_entry
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import SEQUENTIAL, Dim, Fork, Loop
 from prong.compiler.ir.nodes import Node, is_collection, is_scalar, variables_in
 from prong.compiler.ir.queries import defined_in, used_in, walk
-from prong.compiler.ir.statements import SEQUENTIAL, Block, Dim, Fork, Loop, Read, Statement, Write
+from prong.compiler.ir.statements import Block, Read, Statement, Write
 from prong.compiler.ir.summation import pairwise_sums
 from prong.compiler.passes.cleanup.simplify import builder_for
 

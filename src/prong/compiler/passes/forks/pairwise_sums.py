@@ -16,9 +16,9 @@ from prong.compiler.analysis.reductions import monoid_of
 from prong.compiler.builder.builder import Builder, Index
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.fold import ceil_div
+from prong.compiler.ir.loops import Carry, Dim, Fork
 from prong.compiler.ir.monoids import identity
 from prong.compiler.ir.nodes import Node, const, is_scalar
-from prong.compiler.ir.statements import Carry, Dim, Fork
 from prong.compiler.ir.summation import BLOCK, PARTIALS, Total, pairwise_sums, sum_of
 from prong.compiler.ir.types import CUDA
 from prong.compiler.passes.forks.fork_chunk import emit_tile

@@ -15,9 +15,10 @@ from prong.compiler.analysis.effects import is_pythons_error, may_run_long
 from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function, is_within
+from prong.compiler.ir.loops import Carry, Fork, Loop
 from prong.compiler.ir.nodes import TRUE, ArrayType, Node, Var, const
 from prong.compiler.ir.queries import always_fails, is_marked, walk
-from prong.compiler.ir.statements import Block, Carry, Check, Fork, If, Loop, Merge, Read, Statement
+from prong.compiler.ir.statements import Block, Check, If, Merge, Read, Statement
 from prong.compiler.ir.types import BOOL
 from prong.compiler.passes.cleanup.dead_code import remove_dead_code
 from prong.compiler.passes.forks.fork_chunk import emit_range, emit_remainder

@@ -20,9 +20,10 @@ from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import ZERO, Node, is_collection, value_of, variables_in
 from prong.compiler.ir.queries import may_fail, walk
-from prong.compiler.ir.statements import Alloc, Block, Fork, Loop, Read, Statement, Write
+from prong.compiler.ir.statements import Alloc, Block, Read, Statement, Write
 from prong.compiler.passes.cleanup.simplify import builder_for
 
 _REPEATED_WORK = 8  # cycles for each element: about what storing it and loading it again costs

@@ -26,9 +26,10 @@ from prong.compiler.builder.builder import Index, depends_on
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import monoids
 from prong.compiler.ir.fold import ceil_div
+from prong.compiler.ir.loops import Dim, Fork, Role
 from prong.compiler.ir.nodes import Node, const, is_scalar
 from prong.compiler.ir.queries import defined_in, used_in
-from prong.compiler.ir.statements import Check, Dim, Fork, Read, Role
+from prong.compiler.ir.statements import Check, Read
 from prong.compiler.ir.summation import BLOCK, PARTIALS, block_sum, by_halving
 from prong.compiler.passes.forks import pairwise_sums
 from prong.compiler.passes.forks.fork_chunk import emit_range

@@ -14,9 +14,10 @@ from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Builder, depends_on
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold, polynomial
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import TRUE, ZERO, Node, order, variables_in
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Check, Fork
+from prong.compiler.ir.statements import Check
 from prong.compiler.ir.types import I64
 from prong.compiler.passes.forks.fork_chunk import emit_range, emit_remainder
 

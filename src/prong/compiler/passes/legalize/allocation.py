@@ -27,9 +27,10 @@ from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir import callees, fold
 from prong.compiler.ir.evaluator import can_evaluate
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import TRUE, ZERO, ArrayType, Node, Var, const, is_collection
 from prong.compiler.ir.queries import is_on_gpu
-from prong.compiler.ir.statements import Alloc, Block, Call, Check, Fork, If, Loop
+from prong.compiler.ir.statements import Alloc, Block, Call, Check, If
 from prong.compiler.ir.types import CUDA, HOST, I64
 from prong.compiler.passes.legalize.colouring import Colours, home_of
 from prong.compiler.passes.legalize.transfers import extent_of, other

@@ -13,6 +13,7 @@ from dataclasses import replace
 
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function, byte_offset
+from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, const, is_collection
 from prong.compiler.ir.queries import is_on_gpu, walk
 from prong.compiler.ir.statements import (
@@ -24,7 +25,6 @@ from prong.compiler.ir.statements import (
     Check,
     If,
     Load,
-    Loop,
     Merge,
     Read,
     Statement,

@@ -22,22 +22,10 @@ from prong.compiler.analysis.gpu import WARP, kernels_in
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Builder, Index, depends_on
 from prong.compiler.ir.function import Copy, Function
+from prong.compiler.ir.loops import PARALLEL, Dim, Fork, Loop, While
 from prong.compiler.ir.nodes import ZERO, Node
 from prong.compiler.ir.queries import defined_in, is_on_gpu, walk
-from prong.compiler.ir.statements import (
-    PARALLEL,
-    Block,
-    Call,
-    Check,
-    Dim,
-    Fork,
-    If,
-    Loop,
-    Read,
-    Statement,
-    While,
-    Write,
-)
+from prong.compiler.ir.statements import Block, Call, Check, If, Read, Statement, Write
 from prong.compiler.ir.types import CUDA, REGION
 from prong.compiler.passes.forks.fork_split import split
 from prong.compiler.passes.legalize.liveness import Kill, Position, Use, find_kills

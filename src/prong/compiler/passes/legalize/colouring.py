@@ -20,9 +20,10 @@ from prong.compiler.analysis.dependence import array_name
 from prong.compiler.analysis.gpu import kernels_in
 from prong.compiler.ir.callees import is_call
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.nodes import ArrayType, Node
 from prong.compiler.ir.queries import defined_in, is_on_gpu, used_in, walk
-from prong.compiler.ir.statements import Call, Loop, Read, Statement, Write
+from prong.compiler.ir.statements import Call, Read, Statement, Write
 from prong.compiler.ir.types import CUDA, HOST
 from prong.errors import CompileError
 

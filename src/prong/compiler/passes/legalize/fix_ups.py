@@ -14,8 +14,9 @@ from prong.compiler.analysis.cost import grain_of
 from prong.compiler.analysis.lanes import blocker_of_lanes
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import PARALLEL, SEQUENTIAL, Fork
 from prong.compiler.ir.queries import is_on_gpu
-from prong.compiler.ir.statements import PARALLEL, SEQUENTIAL, Block, Fork
+from prong.compiler.ir.statements import Block
 
 
 def fix_up(function: Function) -> int:

@@ -15,8 +15,9 @@ from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.gpu import kernels_in
 from prong.compiler.analysis.residence import is_placed_on_gpu, keeps_its_arrays
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Bind, Fork
+from prong.compiler.ir.statements import Bind
 from prong.compiler.passes.cleanup.simplify import simplify
 from prong.compiler.passes.forks.fork_split import split_forks
 from prong.compiler.passes.legalize.allocation import kernels_that_allocate, plan_allocation

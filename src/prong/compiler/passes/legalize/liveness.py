@@ -8,9 +8,10 @@ that always fails, so what it consumes is stale only inside it.
 from dataclasses import dataclass, field
 
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.nodes import Node, is_collection
 from prong.compiler.ir.queries import always_fails
-from prong.compiler.ir.statements import Block, If, Loop, Statement
+from prong.compiler.ir.statements import Block, If, Statement
 
 Position = tuple[Block, Statement | None]  # a statement in its block; None is the block's end
 

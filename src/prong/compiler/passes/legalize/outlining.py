@@ -21,24 +21,10 @@ from prong.compiler.analysis.residence import Residence, is_grid, is_placed_on_g
 from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function, dense
+from prong.compiler.ir.loops import PARALLEL, Carry, Dim, Fork, Loop, Role
 from prong.compiler.ir.nodes import ONE, ZERO, Node, Var, is_collection, is_scalar, variables_in
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import (
-    PARALLEL,
-    Alloc,
-    Bind,
-    Block,
-    Carry,
-    Dim,
-    Fork,
-    If,
-    Loop,
-    Merge,
-    Read,
-    Role,
-    Statement,
-    Write,
-)
+from prong.compiler.ir.statements import Alloc, Bind, Block, If, Merge, Read, Statement, Write
 from prong.compiler.ir.types import CUDA, I64
 from prong.errors import Span
 

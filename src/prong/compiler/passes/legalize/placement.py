@@ -17,9 +17,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Loop, While
 from prong.compiler.ir.nodes import Node, operands_first
 from prong.compiler.ir.ops import OPS
-from prong.compiler.ir.statements import Block, Let, Loop, Statement, While
+from prong.compiler.ir.statements import Block, Let, Statement
 
 _TOO_COSTLY_TO_SPECULATE = 5
 

@@ -16,9 +16,10 @@ from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.analysis.waiting import awaited_reads
 from prong.compiler.ir.function import Function, is_within
+from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.nodes import ArrayType, Node, is_scalar, variables_in
 from prong.compiler.ir.queries import is_on_gpu, used_in, walk
-from prong.compiler.ir.statements import Block, Check, Cooperate, If, Loop, Read, Statement
+from prong.compiler.ir.statements import Block, Check, Cooperate, If, Read, Statement
 
 
 def is_in_range(read: Read, facts: Facts, buffers: Buffers) -> bool:

@@ -27,9 +27,10 @@ from prong.compiler.analysis.dependence import array_name
 from prong.compiler.analysis.gpu import may_fail_on_gpu
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir.function import Function, Transfer
+from prong.compiler.ir.loops import Carry, Loop
 from prong.compiler.ir.nodes import Node, sizes_in, variables_in
 from prong.compiler.ir.queries import defined_in, is_on_gpu, used_in, walk
-from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Carry, Check, If, Loop, Read, Statement
+from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Check, If, Read, Statement
 from prong.compiler.ir.types import CUDA, HOST
 from prong.compiler.passes.legalize.colouring import (
     ON_HOST,

@@ -14,9 +14,10 @@ from collections.abc import Collection, Iterator
 
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import Node, value_of
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Alloc, Block, Fork, Loop, Statement, Write
+from prong.compiler.ir.statements import Alloc, Block, Statement, Write
 
 
 def needless_fills(function: Function, results: Collection[Alloc]) -> dict[Alloc, Fork]:

@@ -21,9 +21,10 @@ from collections.abc import Iterable
 from prong.compiler.analysis.buffers import UnionFind
 from prong.compiler.ir import callees
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Carry, Loop
 from prong.compiler.ir.nodes import Node, Var
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Block, Call, Carry, If, Loop, Merge, Statement
+from prong.compiler.ir.statements import Block, Call, If, Merge, Statement
 from prong.compiler.ir.types import MemType, PointerType
 
 

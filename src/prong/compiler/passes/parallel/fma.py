@@ -11,9 +11,9 @@ from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node, is_scalar
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Fork
 from prong.compiler.passes.cleanup.simplify import builder_for
 
 

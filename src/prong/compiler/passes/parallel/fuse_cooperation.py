@@ -31,9 +31,10 @@ from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Loop, Role
 from prong.compiler.ir.nodes import FALSE, Node, sizes_in, variables_in
 from prong.compiler.ir.queries import defined_in, holds_cooperation, used_in, walk
-from prong.compiler.ir.statements import Block, Check, Cooperate, Loop, Read, Role, Statement
+from prong.compiler.ir.statements import Block, Check, Cooperate, Read, Statement
 from prong.compiler.passes.cleanup.simplify import simplify
 
 _GROUPS_IF_PAIRED = 1.5  # for each that one key makes

@@ -23,9 +23,10 @@ from prong.compiler.analysis.scatters import Dependents, Scatter, steering_of
 from prong.compiler.builder.builder import Builder, Index
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import byte_offset
+from prong.compiler.ir.loops import Carry, Fork, Loop
 from prong.compiler.ir.nodes import FALSE, ZERO, Node, Var, const
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Alloc, Block, Carry, Fork, If, Loop, Merge, Read, Statement, Write
+from prong.compiler.ir.statements import Alloc, Block, If, Merge, Read, Statement, Write
 from prong.compiler.ir.types import I32, I64
 from prong.compiler.passes.forks.fork_chunk import emit_range, emit_remainder
 

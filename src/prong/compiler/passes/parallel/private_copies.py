@@ -29,9 +29,9 @@ from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold, monoids
 from prong.compiler.ir.fold import ceil_div
+from prong.compiler.ir.loops import SEQUENTIAL, Carry, Dim, Fork, Role
 from prong.compiler.ir.nodes import TRUE, ZERO, Node, const, is_collection, value_of
 from prong.compiler.ir.queries import defined_in, walk
-from prong.compiler.ir.statements import SEQUENTIAL, Carry, Dim, Fork, Role
 from prong.compiler.ir.types import CUDA, F64, HOST, I64
 from prong.compiler.passes.arrays.relocation import IndexMap, Relocator
 from prong.compiler.passes.forks.fork_chunk import emit_range

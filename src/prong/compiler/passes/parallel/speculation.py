@@ -17,9 +17,10 @@ from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.function import Function, byte_offset, is_within
+from prong.compiler.ir.loops import Dim, Fork
 from prong.compiler.ir.nodes import ArrayType, Node, is_scalar, variables_in
 from prong.compiler.ir.queries import defined_in, is_marked, walk
-from prong.compiler.ir.statements import Dim, Fork, If, Read, Statement, Write
+from prong.compiler.ir.statements import If, Read, Statement, Write
 from prong.compiler.passes.cleanup.simplify import builder_for
 
 _COSTLIEST_BRANCH = 24  # in `flat_cost`: a costlier one is worth skipping when no lane takes it

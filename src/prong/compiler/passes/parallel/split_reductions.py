@@ -21,10 +21,11 @@ from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import summation
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import PARALLEL, SEQUENTIAL, Carry, Dim, Fork, Role
 from prong.compiler.ir.monoids import PAYLOAD, is_ordered
 from prong.compiler.ir.nodes import ONE, ZERO, Node, const
 from prong.compiler.ir.queries import is_marked, walk
-from prong.compiler.ir.statements import PARALLEL, SEQUENTIAL, Carry, Dim, Fork, Role, Statement
+from prong.compiler.ir.statements import Statement
 from prong.compiler.ir.types import CUDA
 from prong.compiler.passes.cleanup.simplify import builder_for
 from prong.compiler.passes.forks import pairwise_sums

@@ -16,9 +16,10 @@ from prong.compiler.analysis.lanes import blocker_of_lanes
 from prong.compiler.analysis.reductions import classify
 from prong.compiler.builder.editor import Editor
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import is_scalar, value_of
 from prong.compiler.ir.queries import is_marked, is_on_gpu, walk
-from prong.compiler.ir.statements import Cooperate, Fork
+from prong.compiler.ir.statements import Cooperate
 
 _FEWEST_ITERATIONS = 8
 

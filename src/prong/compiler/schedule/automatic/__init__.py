@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from prong.compiler.ir.statements import Loop
+from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.types import CUDA, HOST
 from prong.compiler.schedule.automatic import (
     freeing,

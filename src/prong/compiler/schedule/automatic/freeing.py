@@ -5,9 +5,10 @@ from contextlib import suppress
 from prong.compiler.analysis.cost import flat_cost, is_surely_small
 from prong.compiler.analysis.dependence import Conflict
 from prong.compiler.analysis.effects import Effects, is_about_errors, is_pythons_error, shows_its_order
+from prong.compiler.ir.loops import SEQUENTIAL, Fork, Loop
 from prong.compiler.ir.nodes import is_scalar, value_of
 from prong.compiler.ir.queries import holds_cooperation, loops_in, walk
-from prong.compiler.ir.statements import SEQUENTIAL, Block, Fork, Loop, Read
+from prong.compiler.ir.statements import Block, Read
 from prong.compiler.ir.types import CUDA
 from prong.compiler.passes.arrays import privatization, promotion
 from prong.compiler.passes.forks import fork_bufferize, fork_interchange, fork_skew

@@ -7,9 +7,10 @@ from prong.compiler.analysis.gpu import WARP, blocker_of_gpu, holds_product, onl
 from prong.compiler.analysis.scatters import Scatter, is_steered_by_data
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.builder.editor import name_of
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import Node, is_scalar, value_of
 from prong.compiler.ir.queries import defined_in, holds_cooperation, loops_in, walk
-from prong.compiler.ir.statements import Fork, Loop, Read
+from prong.compiler.ir.statements import Read
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.forks import fork_coalesce, fork_interchange
 from prong.compiler.schedule.automatic.freeing import extract

@@ -1,9 +1,9 @@
 """Take out of the innermost loops what need not be done in every iteration."""
 
 from prong.compiler.analysis.cost import flat_cost
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import value_of
 from prong.compiler.ir.queries import loops_in, walk
-from prong.compiler.ir.statements import Fork, Loop
 from prong.compiler.passes.forks import fork_peel, forwarding, versioning
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 

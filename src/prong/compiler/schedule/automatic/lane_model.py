@@ -16,10 +16,11 @@ from prong.compiler.analysis.uniformity import Uniformity
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.kernels import is_driver
+from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import ArrayType, Node, is_scalar, operands_first, value_of, variables_in
 from prong.compiler.ir.ops import OPS
 from prong.compiler.ir.queries import defined_in, holds_cooperation, used_in, walk
-from prong.compiler.ir.statements import Block, Fork, Loop, Read, Statement, While, Write
+from prong.compiler.ir.statements import Block, Read, Statement, Write
 from prong.compiler.ir.summation import PARTIALS, pairwise_sums
 from prong.compiler.ir.types import I64
 from prong.compiler.schedule.automatic.scheduler import Scheduler

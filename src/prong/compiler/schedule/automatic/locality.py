@@ -10,10 +10,11 @@ from prong.compiler.analysis.dependence import accesses_in
 from prong.compiler.analysis.effects import shows_its_order
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.editor import name_of
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.monoids import PAYLOAD
 from prong.compiler.ir.nodes import Node, is_scalar, value_of, variables_in
 from prong.compiler.ir.queries import loops_in, walk
-from prong.compiler.ir.statements import Block, Fork, Loop, Read, Write
+from prong.compiler.ir.statements import Block, Read, Write
 from prong.compiler.passes.arrays.band_plan import FURTHEST, Plan
 from prong.compiler.passes.forks import fork_interchange, fork_peel
 from prong.compiler.passes.forks.fork_coalesce import inner_fork

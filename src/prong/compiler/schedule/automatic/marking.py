@@ -6,11 +6,12 @@ from prong.compiler.analysis.cost import flat_cost, is_surely_small
 from prong.compiler.analysis.dependence import array_name
 from prong.compiler.analysis.reductions import may_overflow_in_part
 from prong.compiler.builder.builder import depends_on
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.monoids import CHECKED_ADD
 from prong.compiler.ir.nodes import is_scalar, operands_first, value_of
 from prong.compiler.ir.ops import LIBRARY_MATHS
 from prong.compiler.ir.queries import loops_in, used_in, walk
-from prong.compiler.ir.statements import Fork, Loop, Read
+from prong.compiler.ir.statements import Read
 from prong.compiler.passes.forks import fork_bufferize
 from prong.compiler.schedule.automatic.lane_model import LaneModel
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle

@@ -15,9 +15,10 @@ from prong.compiler.analysis.dependence import array_name
 from prong.compiler.analysis.effects import shows_its_order
 from prong.compiler.analysis.lanes import natural_lanes
 from prong.compiler.builder.builder import depends_on
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import is_scalar, value_of
 from prong.compiler.ir.queries import defined_in, loops_in, walk
-from prong.compiler.ir.statements import Fork, If, Loop, Read, Write
+from prong.compiler.ir.statements import If, Read, Write
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, perfect_nest

@@ -5,9 +5,10 @@ from typing import Any
 
 from prong.compiler.analysis.lanes import blocker_of_lanes
 from prong.compiler.builder.editor import name_of
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import is_scalar
 from prong.compiler.ir.queries import is_marked, loops_in, walk
-from prong.compiler.ir.statements import Block, Fork, Loop, Statement
+from prong.compiler.ir.statements import Block, Statement
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
 from prong.compiler.schedule.state import LoopHandle, State

@@ -7,9 +7,10 @@ from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.analysis.lanes import natural_lanes
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import depends_on
+from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import value_of
 from prong.compiler.ir.queries import defined_in, loops_in
-from prong.compiler.ir.statements import Alloc, Call, Fork, Loop, Read, Write
+from prong.compiler.ir.statements import Alloc, Call, Read, Write
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.arrays import scalarization
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, perfect_nest

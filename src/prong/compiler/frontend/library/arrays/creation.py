@@ -8,16 +8,15 @@ from prong.compiler.frontend.library.common import installed_numpy
 from prong.compiler.frontend.library.common.arguments import (
     as_array,
     as_dtype,
-    as_indices,
     as_mask,
     as_option,
-    as_rank,
     as_stored_array,
     check_cast,
     dtype_of,
     promoted,
     require_default,
 )
+from prong.compiler.frontend.library.common.axes import as_indices, as_rank
 from prong.compiler.frontend.library.common.positions import range_length
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.indexing.reshaping import is_c_contiguous, reversed_axes

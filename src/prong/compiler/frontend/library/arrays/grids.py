@@ -10,12 +10,12 @@ import numpy as np
 from prong.compiler.frontend.library.arrays.creation import checked_shape, converted
 from prong.compiler.frontend.library.common.arguments import (
     as_dtype,
-    as_indices,
     as_option,
     as_stored_array,
     promoted,
     require_default,
 )
+from prong.compiler.frontend.library.common.axes import as_indices
 from prong.compiler.frontend.library.common.installed_numpy import LINSPACE_JOINS_EQUAL_INFINITIES
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing.reshaping import flattened

@@ -9,14 +9,8 @@ from typing import Any
 import numpy as np
 
 from prong.compiler.frontend.library.arrays.creation import converted
-from prong.compiler.frontend.library.common.arguments import (
-    as_array,
-    as_axis,
-    as_dtype,
-    as_stored_array,
-    check_cast,
-    promoted,
-)
+from prong.compiler.frontend.library.common.arguments import as_array, as_dtype, as_stored_array, check_cast, promoted
+from prong.compiler.frontend.library.common.axes import as_axis
 from prong.compiler.frontend.library.common.positions import from_front, wrapped
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item

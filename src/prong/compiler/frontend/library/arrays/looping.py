@@ -5,13 +5,8 @@ from typing import Any
 import numpy as np
 
 from prong.compiler.frontend.library.arrays.creation import checked_shape
-from prong.compiler.frontend.library.common.arguments import (
-    as_dtype,
-    as_indices,
-    as_stored_array,
-    integer_tuple,
-    items_of,
-)
+from prong.compiler.frontend.library.common.arguments import as_dtype, as_stored_array
+from prong.compiler.frontend.library.common.axes import as_indices, integer_tuple, items_of
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing.laying_out import as_gufunc_result
 from prong.compiler.frontend.values import arrays

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from prong.compiler.frontend.library.arrays.creation import checked_shape
-from prong.compiler.frontend.library.common.arguments import as_axis, as_indices, as_stored_array, check_cast
+from prong.compiler.frontend.library.common.arguments import as_stored_array, check_cast
+from prong.compiler.frontend.library.common.axes import as_axis, as_indices
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing.reshaping import flattened
 from prong.compiler.frontend.library.indexing.shapes import with_item, with_rank

@@ -7,14 +7,8 @@ from typing import Any
 import numpy as np
 
 from prong.compiler.frontend.library.common import installed_numpy
-from prong.compiler.frontend.library.common.arguments import (
-    as_array,
-    as_axis,
-    as_indices,
-    as_stored_array,
-    integers_of,
-    supported,
-)
+from prong.compiler.frontend.library.common.arguments import as_array, as_stored_array, supported
+from prong.compiler.frontend.library.common.axes import as_axis, as_indices, integers_of
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing.composing import for_composites, refuse
 from prong.compiler.frontend.library.indexing.masking import nonzero

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from prong.compiler.frontend.library.common.arguments import as_axis, as_stored_array
+from prong.compiler.frontend.library.common.arguments import as_stored_array
+from prong.compiler.frontend.library.common.axes import as_axis
 from prong.compiler.frontend.library.common.installed_numpy import installed
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item

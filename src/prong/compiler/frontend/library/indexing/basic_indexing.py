@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from prong.compiler.frontend.library.common import registry
-from prong.compiler.frontend.library.common.arguments import as_array, as_stored_array, items_of
+from prong.compiler.frontend.library.common.arguments import as_array, as_stored_array
+from prong.compiler.frontend.library.common.axes import items_of
 from prong.compiler.frontend.library.common.positions import slice_bounds, wrapped
 from prong.compiler.frontend.library.float_errors.handling import assigning
 from prong.compiler.frontend.library.indexing import advanced_indexing, records

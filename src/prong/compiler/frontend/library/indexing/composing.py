@@ -3,13 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from prong.compiler.frontend.library.common.arguments import (
-    as_axes,
-    as_axis,
-    as_indices,
-    as_stored_array,
-    integer_tuple,
-)
+from prong.compiler.frontend.library.common.arguments import as_stored_array
+from prong.compiler.frontend.library.common.axes import as_axes, as_axis, as_indices, integer_tuple
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item
 from prong.compiler.frontend.values import control

@@ -11,7 +11,7 @@ from typing import TypeGuard
 import numpy as np
 
 from prong.abi.structures import Column, columns_of
-from prong.compiler.frontend.library.common.arguments import integer_tuple
+from prong.compiler.frontend.library.common.axes import integer_tuple
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.constants import EVERYTHING, integer, is_ellipsis, lift
 from prong.compiler.frontend.values.context import Context, literal

@@ -6,7 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from prong.compiler.frontend.library.common.arguments import as_indices, as_option, as_stored_array, integers_of
+from prong.compiler.frontend.library.common.arguments import as_option, as_stored_array
+from prong.compiler.frontend.library.common.axes import as_indices, integers_of
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.indexing.shapes import transpose
 from prong.compiler.frontend.values import arrays, layouts

@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from prong.compiler.frontend.library.common.arguments import (
-    as_array,
+from prong.compiler.frontend.library.common.arguments import as_array, as_stored_array, require_default
+from prong.compiler.frontend.library.common.axes import (
     as_axes,
     as_axis,
     as_indices,
-    as_stored_array,
     integer_tuple,
     integers_of,
     items_of,
-    require_default,
 )
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.values import arrays

@@ -10,7 +10,8 @@ from numpy.linalg import LinAlgError
 
 from prong.abi.routines.numpy_linalg import GUFUNCS
 from prong.abi.routines.table import NO_MEMORY
-from prong.compiler.frontend.library.common.arguments import as_array, as_indices, integer_tuple
+from prong.compiler.frontend.library.common.arguments import as_array
+from prong.compiler.frontend.library.common.axes import as_indices, integer_tuple
 from prong.compiler.frontend.library.common.native import call_native
 from prong.compiler.frontend.library.indexing.composing import for_composites
 from prong.compiler.frontend.values import arrays

@@ -9,14 +9,8 @@ from typing import Any
 import numpy as np
 
 from prong.compiler.frontend.library.arrays.creation import converted
-from prong.compiler.frontend.library.common.arguments import (
-    as_array,
-    as_axis,
-    as_rank,
-    as_stored_array,
-    integers_of,
-    supported,
-)
+from prong.compiler.frontend.library.common.arguments import as_array, as_stored_array, supported
+from prong.compiler.frontend.library.common.axes import as_axis, as_rank, integers_of
 from prong.compiler.frontend.library.common.installed_numpy import CROSS_TAKES_PLANE_VECTORS, installed
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing import reshaping

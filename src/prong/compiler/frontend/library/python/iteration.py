@@ -3,7 +3,8 @@
 from functools import partial, reduce
 
 from prong.abi.signature.leaves import SHORT_EXTENT
-from prong.compiler.frontend.library.common.arguments import as_stored_array, check_item_count
+from prong.compiler.frontend.library.common.arguments import as_stored_array
+from prong.compiler.frontend.library.common.axes import check_item_count
 from prong.compiler.frontend.library.common.positions import range_length
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.indexing import records

@@ -11,7 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from prong.compiler.frontend.library.common.arguments import as_array, as_axes, check_cast
+from prong.compiler.frontend.library.common.arguments import as_array, check_cast
+from prong.compiler.frontend.library.common.axes import as_axes
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.reductions import scans
 from prong.compiler.frontend.library.scalars.complex_arithmetic import has_nan, on_parts

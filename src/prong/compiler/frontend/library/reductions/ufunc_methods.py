@@ -7,14 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from prong.compiler.frontend.library.common.arguments import (
-    as_array,
-    as_axis,
-    as_dtype,
-    as_mask,
-    as_stored_array,
-    supported,
-)
+from prong.compiler.frontend.library.common.arguments import as_array, as_dtype, as_mask, as_stored_array, supported
+from prong.compiler.frontend.library.common.axes import as_axis
 from prong.compiler.frontend.library.common.registry import composite, lookup, primitive
 from prong.compiler.frontend.library.float_errors import folds
 from prong.compiler.frontend.library.float_errors.flags import Flags, of_cast, of_ufunc

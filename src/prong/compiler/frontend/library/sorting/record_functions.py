@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from prong.abi.structures import columns_of, flaw_of
-from prong.compiler.frontend.library.common.arguments import as_indices, integer_tuple, items_of, require_default
+from prong.compiler.frontend.library.common.arguments import require_default
+from prong.compiler.frontend.library.common.axes import as_indices, integer_tuple, items_of
 from prong.compiler.frontend.library.indexing import reshaping
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item, set_item
 from prong.compiler.frontend.library.indexing.records import attribute, field, is_tuple

@@ -8,13 +8,8 @@ from typing import Any
 import numpy as np
 
 from prong.abi.routines import numpy_sorts
-from prong.compiler.frontend.library.common.arguments import (
-    as_array,
-    as_axis,
-    as_option,
-    as_stored_array,
-    require_default,
-)
+from prong.compiler.frontend.library.common.arguments import as_array, as_option, as_stored_array, require_default
+from prong.compiler.frontend.library.common.axes import as_axis
 from prong.compiler.frontend.library.common.native import call_native
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.indexing.composing import for_composites, refuse

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from prong.compiler.frontend.library.common import registry
-from prong.compiler.frontend.library.common.arguments import as_array, as_axes, as_mask, items_of
+from prong.compiler.frontend.library.common.arguments import as_array, as_mask
+from prong.compiler.frontend.library.common.axes import as_axes, items_of
 from prong.compiler.frontend.library.common.installed_numpy import WHERE_WRAPS_INTS, installed
 from prong.compiler.frontend.library.float_errors import folds
 from prong.compiler.frontend.library.float_errors.flags import Flags, cast_may_signal

@@ -52,7 +52,7 @@ def _artifact(compilation: Compilation) -> Artifact:
 def _binary(function: Function, module: Module, threads: int) -> HostBinary | GpuBinary:
     if module.cuda is None:
         return binary_of(function, module, threads)
-    from prong.compiler.codegen.cuda.executable import gpu_binary_of
+    from prong.compiler.codegen.cuda.generate import gpu_binary_of
 
     return gpu_binary_of(function, module, threads)
 

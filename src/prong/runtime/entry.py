@@ -18,11 +18,8 @@ class _MethodDefinition(ctypes.Structure):
 
 def symbols(names: Iterable[str]) -> dict[str, int]:
     """The addresses of those of `names` that CPython, NumPy or `entry.ll` defines."""
-    return {
-        name: cpython.address_of(name) if name.startswith("Py") else _module().address(name)
-        for name in names
-        if name.startswith(("Py", "prong_"))
-    }
+    wanted = (name for name in names if name.startswith(("Py", "prong_")))
+    return {name: cpython.address_of(name) if name.startswith("Py") else _module().address(name) for name in wanted}
 
 
 def builtin(state: tuple[object, ...]) -> Callable[..., Any]:

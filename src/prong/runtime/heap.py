@@ -17,14 +17,13 @@ from prong.target.locks import once
 CACHED_BLOCKS = 64  # the most freed blocks that one heap keeps
 CACHED_BYTES = 64 << 20  # the most that all the heaps of a `Heaps` keep after `reset`
 
-_NAMES = ("prong_heap_allocate", "prong_heap_mark", "prong_heap_release", "prong_heap_reset")
 _Reset = ctypes.CFUNCTYPE(None, c_void_p, c_int64, c_int64)
 _Find = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_int64, ctypes.POINTER(c_int64))
 
 
 def symbols() -> dict[str, int]:
     """The addresses of the functions that compiled code calls, which `heap.ll` documents."""
-    return {name: _module().address(name) for name in _NAMES}
+    return _module().exports
 
 
 class Heaps:

@@ -52,13 +52,13 @@ class NativeModule:
                 missing = sorted(name for name in declared - defined if name not in symbols and not _is_provided(name))
                 names = ", ".join(missing) or "probably a helper that code generation calls, such as __divti3"
                 raise RuntimeError(f"cannot link native code; unresolved: {names}") from error
-            self._addresses: dict[str, int] = {name: code[name] for name in exported}
+            self.exports: dict[str, int] = {name: code[name] for name in exported}
         # Daemon threads may still be running the code at exit.
         weakref.finalize(self, _discard, code, linker).atexit = False
 
     def address(self, name: str) -> int:
         """The address of a function or variable that the module exports; `KeyError` for any other name."""
-        return self._addresses[name]
+        return self.exports[name]
 
 
 def load_permanently(

@@ -11,8 +11,9 @@ complete, or the second not begun.
 
 from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Type
+from prong.compiler.ir.placed import Let, Load
 from prong.compiler.ir.queries import may_fail, walk
-from prong.compiler.ir.statements import Call, Let, Load, Statement
+from prong.compiler.ir.statements import Call, Statement
 
 
 def _chains(fork: Fork) -> tuple[set[Type], set[Type]]:

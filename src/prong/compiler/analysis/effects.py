@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.ir.callees import is_call
 from prong.compiler.ir.loops import Fork, While
-from prong.compiler.ir.nodes import value_of, variables_in
+from prong.compiler.ir.nodes import Node, value_of, variables_in
 from prong.compiler.ir.queries import always_fails, defined_in, may_fail, walk
-from prong.compiler.ir.statements import OVERFLOW, Block, Call, Check, Statement, Write
+from prong.compiler.ir.statements import OVERFLOW, Block, Call, Check, If, Statement, Write
 
 ERRORS_IN_ORDER = "an error could then come before an earlier one, or leave the arguments otherwise than Python does"
 _RUNS_AHEAD = "later iterations must then have left the arguments alone"
@@ -110,3 +110,16 @@ def may_not_end(loop: While) -> bool:
             if step.scalar.is_integer and value_of(step) == 1:
                 return False
     return True
+
+
+def bounds_an_integer(statement: Statement) -> bool:
+    """Whether later code may have been simplified on its word. A test of floats or for overflow tells nothing."""
+    if isinstance(statement, If):
+        return any(map(always_fails, statement.blocks)) and _compares_integers(statement.condition)
+    return isinstance(statement, Check) and _compares_integers(statement.condition)
+
+
+def _compares_integers(condition: Node) -> bool:
+    if condition.op in ("and", "or", "not"):
+        return any(map(_compares_integers, condition.args))
+    return condition.op in ("lt", "le", "eq", "ne") and condition.args[0].scalar.is_integer

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.monoids import CHECKED_ADD
 from prong.compiler.ir.nodes import Node, const
+from prong.compiler.ir.placed import Let
 from prong.compiler.ir.queries import is_on_gpu, walk
-from prong.compiler.ir.statements import Block, Call, Check, Let, Statement
+from prong.compiler.ir.statements import Block, Call, Check, Statement
 from prong.compiler.ir.types import REGION
 
 WARP, BLOCK = 32, 256

@@ -6,8 +6,9 @@ from prong.compiler.analysis.retries import order_for_retries
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.monoids import PAYLOAD
 from prong.compiler.ir.nodes import Node, is_collection, is_scalar
+from prong.compiler.ir.placed import Load, Store
 from prong.compiler.ir.queries import is_marked, walk
-from prong.compiler.ir.statements import Alloc, Call, Load, Read, Statement, Store, Write
+from prong.compiler.ir.statements import Alloc, Call, Read, Statement, Write
 from prong.compiler.ir.types import CUDA
 
 

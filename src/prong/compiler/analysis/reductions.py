@@ -19,7 +19,7 @@ from prong.compiler.ir import fold
 from prong.compiler.ir.loops import PARALLEL, SEQUENTIAL, Carry, Fork, Loop, While
 from prong.compiler.ir.monoids import CHECKED_ADD, COMMUTATIVE, FIRST_MAX, FIRST_MIN, IN_ORDER, PAYLOAD
 from prong.compiler.ir.nodes import FALSE, TRUE, Node, is_collection, operands_first, variables_in
-from prong.compiler.ir.queries import used_in, walk
+from prong.compiler.ir.queries import used_in
 from prong.compiler.ir.statements import Bind, Block, Check, If
 
 _UNCHANGED, _OVERFLOW_TEST, _OTHER_USE = "unchanged", "overflow test", "other use"
@@ -60,10 +60,6 @@ def classify(fork: Fork, facts: Facts) -> Dependences:
     first = min(blockers, key=lambda carry: (not is_collection(carry.param), bool(ordered.get(carry))))
     in_order = [ordered.get(carry) or kind for carry, kind in zip(fork.carries, reductions, strict=True)]
     return Dependences(reductions, blockers[first], is_independent, None if SEQUENTIAL in in_order else in_order)
-
-
-def has_loops(fork: Fork) -> bool:
-    return any(isinstance(statement, Loop) for statement in walk(fork.body))
 
 
 def monoid_of(fork: Fork, carry: Carry) -> tuple[str, str | None]:

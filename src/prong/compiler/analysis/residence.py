@@ -15,8 +15,8 @@ from collections.abc import Iterable
 
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import accesses_in
+from prong.compiler.analysis.effects import bounds_an_integer
 from prong.compiler.analysis.gpu import WARP, blocker_of_gpu, holds_product, is_product
-from prong.compiler.analysis.guards import bounds_an_integer
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import ArrayType, Node, Var, is_collection, is_scalar, sizes_in, value_of, variables_in

@@ -13,9 +13,10 @@ from typing import NamedTuple
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node
+from prong.compiler.ir.placed import Load, Store
 from prong.compiler.ir.polynomial import differ_by_a_constant
 from prong.compiler.ir.queries import may_fail, walk
-from prong.compiler.ir.statements import Block, Load, Read, Statement, Store, Write
+from prong.compiler.ir.statements import Block, Read, Statement, Write
 
 
 class _Access(NamedTuple):

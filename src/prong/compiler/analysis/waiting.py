@@ -3,8 +3,9 @@
 from prong.compiler.analysis.effects import may_not_end
 from prong.compiler.ir.loops import Loop, While
 from prong.compiler.ir.nodes import Node, is_scalar, variables_in
+from prong.compiler.ir.placed import Load
 from prong.compiler.ir.queries import defined_in, walk
-from prong.compiler.ir.statements import If, Load, Read, Statement
+from prong.compiler.ir.statements import If, Read, Statement
 from prong.compiler.ir.types import BOOL
 
 

@@ -32,17 +32,9 @@ from prong.compiler.frontend.values.cases import each_case
 from prong.compiler.frontend.values.constants import UNBOUND, lift
 from prong.compiler.frontend.values.context import literal
 from prong.compiler.frontend.values.error_state import entered
+from prong.compiler.frontend.values.iterables import holds_iterator
 from prong.compiler.frontend.values.members import is_generated, method_of, refuse_special_methods
-from prong.compiler.frontend.values.model import (
-    Closure,
-    Frame,
-    Keywords,
-    Method,
-    Static,
-    StaticTuple,
-    Value,
-    holds_iterator,
-)
+from prong.compiler.frontend.values.model import Closure, Frame, Keywords, Method, Static, StaticTuple, Value
 from prong.compiler.ir.nodes import FALSE
 from prong.errors import CompileError
 

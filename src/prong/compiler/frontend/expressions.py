@@ -26,16 +26,8 @@ from prong.compiler.frontend.values.big_integers import BigInt
 from prong.compiler.frontend.values.cases import each_case, without_impossible_cases
 from prong.compiler.frontend.values.constants import NONE, UNBOUND, boolean, integer, lift
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import (
-    Closure,
-    Frame,
-    MaybeBound,
-    Number,
-    Static,
-    StaticTuple,
-    Value,
-    holds_iterator,
-)
+from prong.compiler.frontend.values.iterables import holds_iterator
+from prong.compiler.frontend.values.model import Closure, Frame, MaybeBound, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import truth
 from prong.compiler.ir.nodes import Node
 from prong.errors import Span

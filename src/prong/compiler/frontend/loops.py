@@ -13,7 +13,7 @@ from prong.compiler.frontend.syntax import scopes
 from prong.compiler.frontend.values import control
 from prong.compiler.frontend.values.constants import integer
 from prong.compiler.frontend.values.context import PathEnds
-from prong.compiler.frontend.values.model import SizedIterable
+from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.numbers import overflow_unless
 from prong.compiler.frontend.values.swapped_arrays import lending
 from prong.compiler.ir.nodes import FALSE, TRUE, Node, const, value_of

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import Const, Node, operands_first
-from prong.compiler.ir.statements import Block, Call, Let, Statement
+from prong.compiler.ir.placed import Let
+from prong.compiler.ir.statements import Block, Call, Statement
 from prong.compiler.ir.types import MemType
 
 

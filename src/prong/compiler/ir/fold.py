@@ -241,16 +241,20 @@ def _compare_before_widening(op: str, a: nodes.Node, b: nodes.Node) -> nodes.Nod
 @_rule("lt")
 def _square_below_zero(op: str, a: nodes.Node, b: nodes.Node) -> nodes.Node | None:
     """x * x + y * y < 0 -> false, which is also its value for NaN."""
-    return nodes.FALSE if a.scalar.is_float and nodes.value_of(b) == 0 and _is_never_negative(a) else None
+    return nodes.FALSE if a.scalar.is_float and nodes.value_of(b) == 0 and is_never_negative(a) else None
 
 
-def _is_never_negative(node: nodes.Node, depth: int = 8) -> bool:
-    if isinstance(node, nodes.Const):
-        return node.value >= 0
-    if node.op in ("abs", "sqrt", "exp", "fourth_power") or (node.op == "mul" and node.args[0] is node.args[1]):
+def is_never_negative(x: nodes.Node, depth: int = 8) -> bool:
+    """Whether the form of a float shows that `x < 0` is false."""
+    op, args = x.op, x.args
+    if (known := nodes.value_of(x)) is not None:
+        return not known < 0
+    if op in ("abs", "sqrt", "exp", "hypot", "fourth_power") or (op == "mul" and args[0] is args[1]):
         return True
-    keeps_sign = node.op in ("add", "mul") or (node.op == "cast" and node.args[0].scalar.is_float)
-    return keeps_sign and depth > 0 and all(_is_never_negative(arg, depth - 1) for arg in node.args)
+    if op == "cast" and not args[0].scalar.is_float:
+        return not args[0].scalar.is_signed
+    keeps_sign = op in ("add", "mul", "cast", "select", "pow", "cube")
+    return keeps_sign and depth > 0 and all(is_never_negative(arg, depth - 1) for arg in args[op == "select" :])
 
 
 def _is_widened_f32(node: nodes.Node) -> bool:

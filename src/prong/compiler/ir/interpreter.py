@@ -31,20 +31,8 @@ from prong.compiler.ir.interpreter_memory import (
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import ArrayType, Const, Node, Var, const
 from prong.compiler.ir.operations import Run, RunRoutine
-from prong.compiler.ir.statements import (
-    Alloc,
-    Bind,
-    Block,
-    Call,
-    Check,
-    Cooperate,
-    If,
-    Load,
-    Read,
-    Statement,
-    Store,
-    Write,
-)
+from prong.compiler.ir.placed import Load, Store
+from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Check, Cooperate, If, Read, Statement, Write
 from prong.compiler.ir.types import CUDA, HOST, I64, SCALARS, Scalar
 
 __all__ = ["InterpreterError", "Machine", "interpret"]

@@ -5,8 +5,9 @@ from dataclasses import replace
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import ArrayType, const
 from prong.compiler.ir.operations import OPERATIONS, Operation
+from prong.compiler.ir.placed import Let
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Block, Call, Let
+from prong.compiler.ir.statements import Block, Call
 from prong.compiler.ir.types import F64, I64
 from prong.compiler.ir.verifier import InvalidIRError
 

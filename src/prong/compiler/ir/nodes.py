@@ -59,6 +59,14 @@ def _checksum(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace"))
 
 
+def _binary(op: str) -> Callable[[Node, Node | float], Node]:
+    return lambda a, b: folder.apply(op, a, b if isinstance(b, Node) else const(b, a.scalar))
+
+
+def _reflected(op: str) -> Callable[[Node, Node | float], Node]:
+    return lambda a, b: folder.apply(op, b if isinstance(b, Node) else const(b, a.scalar), a)
+
+
 class Node:
     """An operation on scalars. Make one with `apply` or an operator, which fold it first."""
 
@@ -102,44 +110,11 @@ class Node:
     def __bool__(self) -> bool:
         raise TypeError("a node has no truth value at compile time")
 
-    def __add__(self, other: Node | float) -> Node:
-        return folder.apply("add", self, self._like(other))
-
-    def __radd__(self, other: float) -> Node:
-        return folder.apply("add", self._like(other), self)
-
-    def __sub__(self, other: Node | float) -> Node:
-        return folder.apply("sub", self, self._like(other))
-
-    def __rsub__(self, other: float) -> Node:
-        return folder.apply("sub", self._like(other), self)
-
-    def __mul__(self, other: Node | float) -> Node:
-        return folder.apply("mul", self, self._like(other))
-
-    def __rmul__(self, other: float) -> Node:
-        return folder.apply("mul", self._like(other), self)
-
-    def __truediv__(self, other: Node | float) -> Node:
-        return folder.apply("div", self, self._like(other))
-
-    def __rtruediv__(self, other: float) -> Node:
-        return folder.apply("div", self._like(other), self)
-
-    def __floordiv__(self, other: Node | int) -> Node:
-        return folder.apply("floordiv", self, self._like(other))
-
-    def __mod__(self, other: Node | int) -> Node:
-        return folder.apply("mod", self, self._like(other))
-
-    def __and__(self, other: Node | int) -> Node:
-        return folder.apply("and", self, self._like(other))
-
-    def __or__(self, other: Node | int) -> Node:
-        return folder.apply("or", self, self._like(other))
-
-    def __xor__(self, other: Node | int) -> Node:
-        return folder.apply("xor", self, self._like(other))
+    __add__, __sub__, __mul__, __truediv__ = map(_binary, ("add", "sub", "mul", "div"))
+    __radd__, __rsub__, __rmul__, __rtruediv__ = map(_reflected, ("add", "sub", "mul", "div"))
+    __floordiv__, __mod__, __and__, __or__, __xor__ = map(_binary, ("floordiv", "mod", "and", "or", "xor"))
+    __lt__, __le__, eq, ne, min, max = map(_binary, ("lt", "le", "eq", "ne", "min", "max"))
+    __gt__, __ge__ = map(_reflected, ("lt", "le"))
 
     def __neg__(self) -> Node:
         return folder.apply("neg", self)
@@ -147,35 +122,8 @@ class Node:
     def __invert__(self) -> Node:
         return folder.apply("not", self)
 
-    def __lt__(self, other: Node | float) -> Node:
-        return folder.apply("lt", self, self._like(other))
-
-    def __le__(self, other: Node | float) -> Node:
-        return folder.apply("le", self, self._like(other))
-
-    def __gt__(self, other: Node | float) -> Node:
-        return folder.apply("lt", self._like(other), self)
-
-    def __ge__(self, other: Node | float) -> Node:
-        return folder.apply("le", self._like(other), self)
-
-    def eq(self, other: Node | float) -> Node:
-        return folder.apply("eq", self, self._like(other))
-
-    def ne(self, other: Node | float) -> Node:
-        return folder.apply("ne", self, self._like(other))
-
-    def min(self, other: Node | float) -> Node:
-        return folder.apply("min", self, self._like(other))
-
-    def max(self, other: Node | float) -> Node:
-        return folder.apply("max", self, self._like(other))
-
     def cast(self, type_: Scalar) -> Node:
         return folder.cast(self, type_)
-
-    def _like(self, other: Node | float) -> Node:
-        return other if isinstance(other, Node) else const(other, self.scalar)
 
 
 class Const(Node):

@@ -11,6 +11,7 @@ from prong.compiler.ir.loops import Carry, Dim, Fork, Loop, While
 from prong.compiler.ir.nodes import Node, Type, Var
 from prong.compiler.ir.operations import Operation
 from prong.compiler.ir.parser_values import Values, fail
+from prong.compiler.ir.placed import Let, Load, Store
 from prong.compiler.ir.statements import (
     Alloc,
     Bind,
@@ -20,12 +21,9 @@ from prong.compiler.ir.statements import (
     Cooperate,
     Failure,
     If,
-    Let,
-    Load,
     Merge,
     Read,
     Statement,
-    Store,
     Write,
 )
 from prong.compiler.ir.types import BOOL, I64, MemType

@@ -12,22 +12,9 @@ from prong.compiler.ir.loops import SEQUENTIAL, Dim, Fork, Loop, While
 from prong.compiler.ir.nodes import ZERO, ArrayType, Const, Node, Type, Var, operands_first
 from prong.compiler.ir.operations import OPERATIONS
 from prong.compiler.ir.ops import OPS
+from prong.compiler.ir.placed import Let, Load, Store
 from prong.compiler.ir.queries import used_in
-from prong.compiler.ir.statements import (
-    Alloc,
-    Bind,
-    Block,
-    Call,
-    Check,
-    Cooperate,
-    If,
-    Let,
-    Load,
-    Read,
-    Statement,
-    Store,
-    Write,
-)
+from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Check, Cooperate, If, Read, Statement, Write
 from prong.compiler.ir.types import BOOL, F64, I64, POINTER, REGION, SCALARS, MemType, PointerType
 
 FORMAT_VERSION = 2

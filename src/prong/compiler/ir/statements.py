@@ -245,38 +245,3 @@ class Cooperate(If):
     def params(self) -> Sequence[Var]:
         assert isinstance(self.condition, Var)
         return (self.condition, *self.shared)
-
-
-# After `gcm`, arrays are buffers and every node has a place.
-
-
-@dataclass(eq=False)
-class Let(Statement):
-    """The place where a node is computed."""
-
-    node: Node
-
-    @property
-    def operands(self) -> Sequence[Node]:
-        return self.node.args
-
-
-@dataclass(eq=False)
-class Load(Definition):
-    pointer: Node
-    offset: Node  # in bytes
-
-    @property
-    def operands(self) -> Sequence[Node]:
-        return (self.pointer, self.offset)
-
-
-@dataclass(eq=False)
-class Store(Statement):
-    pointer: Node
-    offset: Node
-    value: Node
-
-    @property
-    def operands(self) -> Sequence[Node]:
-        return (self.pointer, self.offset, self.value)

@@ -20,22 +20,9 @@ from prong.compiler.ir.nodes import (
     sizes_in,
 )
 from prong.compiler.ir.ops import OPS
+from prong.compiler.ir.placed import Let, Load, Store
 from prong.compiler.ir.queries import defined_in, is_on_gpu, walk
-from prong.compiler.ir.statements import (
-    Alloc,
-    Bind,
-    Block,
-    Call,
-    Check,
-    Cooperate,
-    If,
-    Let,
-    Load,
-    Read,
-    Statement,
-    Store,
-    Write,
-)
+from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Check, Cooperate, If, Read, Statement, Write
 from prong.compiler.ir.types import BOOL, CUDA, F64, HOST, I32, I64, SCALARS, MemType, PointerType, RegionType
 
 _LANES = [2**k for k in range(9)]

@@ -23,7 +23,8 @@ from prong.compiler.ir import fold
 from prong.compiler.ir.loops import Carry, Fork, Loop, While
 from prong.compiler.ir.monoids import identity
 from prong.compiler.ir.nodes import Const, Node
-from prong.compiler.ir.statements import Block, Call, Check, Cooperate, Failure, If, Let, Load, Statement, Store
+from prong.compiler.ir.placed import Let, Load, Store
+from prong.compiler.ir.statements import Block, Call, Check, Cooperate, Failure, If, Statement
 from prong.compiler.ir.summation import PARTIALS, pairwise_sums
 from prong.compiler.ir.types import BOOL, I64, U8, MemType, Scalar
 from prong.errors import Span

@@ -17,8 +17,9 @@ from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import FALSE, Node, value_of, variables_in
+from prong.compiler.ir.placed import Load, Store
 from prong.compiler.ir.queries import is_on_gpu, walk
-from prong.compiler.ir.statements import Block, Call, If, Load, Statement, Store
+from prong.compiler.ir.statements import Block, Call, If, Statement
 from prong.compiler.ir.types import I64
 
 _MOST_UNWATCHED = 2**18  # statements run

@@ -17,7 +17,8 @@ from prong.compiler.codegen.common import data_of
 from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.ops import OPS
-from prong.compiler.ir.statements import Block, Check, Let, Load, Statement
+from prong.compiler.ir.placed import Let, Load
+from prong.compiler.ir.statements import Block, Check, Statement
 
 STRIP = 256  # iterations: a multiple of any number of lanes
 _MOST_HELD = 8

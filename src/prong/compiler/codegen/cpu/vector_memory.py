@@ -16,8 +16,9 @@ from prong.compiler.codegen.llvm.text import SPARE_BYTES, Value, constant, overl
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import ZERO, value_of
+from prong.compiler.ir.placed import Load, Store
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Call, Load, Store
+from prong.compiler.ir.statements import Call
 from prong.compiler.ir.types import I32, I64
 from prong.target.description import CACHE_LINE
 

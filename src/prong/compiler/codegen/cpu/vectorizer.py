@@ -34,8 +34,9 @@ from prong.compiler.codegen.llvm.text import Value, constant, type_text, vector
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.monoids import CHECKED_ADD
 from prong.compiler.ir.nodes import Node, value_of, variables_in
+from prong.compiler.ir.placed import Let, Load, Store
 from prong.compiler.ir.queries import may_fail, used_in, walk
-from prong.compiler.ir.statements import Block, Call, Check, Cooperate, If, Let, Load, Statement, Store
+from prong.compiler.ir.statements import Block, Call, Check, Cooperate, If, Statement
 from prong.compiler.ir.summation import PARTIALS
 
 

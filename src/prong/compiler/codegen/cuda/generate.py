@@ -4,16 +4,20 @@ The entry point is that of `codegen/cpu`, with the address of a session after th
 function ends, the entry waits for the GPU, and a check that failed there replaces the frame's failure: it came first.
 """
 
+from dataclasses import replace
 from importlib import resources
 
+from prong.abi.artifact import GpuBinary
 from prong.abi.frame import ENTRY, FAILURE, HEADER_WORDS
 from prong.compiler.analysis.gpu import MOST_FAILURE_VALUES, may_fail_on_gpu
 from prong.compiler.codegen.common import FailureSite
+from prong.compiler.codegen.cpu.executable import binary_of
 from prong.compiler.codegen.cpu.generate import emit_function, module_for, procedure_for
 from prong.compiler.codegen.cpu.module import FRAME, Module
 from prong.compiler.codegen.cuda import elementary
 from prong.compiler.codegen.cuda.host import Host
 from prong.compiler.codegen.llvm.text import Value, constant
+from prong.compiler.ir.evaluator import evaluator_text
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.statements import Failure
 from prong.compiler.ir.types import I32, I64
@@ -56,3 +60,10 @@ def _emit_entry(module: Module, session_word: int) -> None:
             word = module.values_word + position
             code.set_word(FRAME, word, code.select(on_gpu, code.word(record, 1 + position), code.word(FRAME, word)))
     module.functions.append(code.function(f"i32 @{ENTRY}(ptr %frame) nounwind"))
+
+
+def gpu_binary_of(function: Function, module: Module, threads: int) -> GpuBinary:
+    assert module.cuda is not None
+    host = binary_of(function, module, threads)
+    arena_bytes = evaluator_text(function.params, [function.gpu_arena_bytes])
+    return GpuBinary(replace(host, inputs=host.inputs + "Q"), module.cuda, tuple(module.kernel_names), arena_bytes)

@@ -5,8 +5,8 @@ from prong.compiler.builder.builder import depends_on
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import FALSE, TRUE, Node
+from prong.compiler.ir.placed import Load, Store
 from prong.compiler.ir.queries import defined_in, holds_cooperation, walk
-from prong.compiler.ir.statements import Load, Store
 
 _ENOUGH_THREADS = 2**15  # to hide the latency of memory
 

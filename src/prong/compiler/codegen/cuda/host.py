@@ -17,8 +17,9 @@ from prong.compiler.ir import fold
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import FALSE, Node, Var, const
+from prong.compiler.ir.placed import Let, Load
 from prong.compiler.ir.queries import holds_cooperation, is_on_gpu, walk
-from prong.compiler.ir.statements import Block, Call, Let, Load, Statement
+from prong.compiler.ir.statements import Block, Call, Statement
 from prong.compiler.ir.types import CUDA, F64, HOST, I32, I64, SCALARS, MemType, PointerType
 
 _ON_GPU = PointerType(CUDA)

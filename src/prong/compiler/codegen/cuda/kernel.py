@@ -19,8 +19,9 @@ from prong.compiler.codegen.cuda.source import CppWriter
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.monoids import CHECKED_ADD
 from prong.compiler.ir.nodes import Node, Var
+from prong.compiler.ir.placed import Let, Load, Store
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import OVERFLOW, Call, Check, Cooperate, Failure, If, Let, Load, Statement, Store
+from prong.compiler.ir.statements import OVERFLOW, Call, Check, Cooperate, Failure, If, Statement
 from prong.compiler.ir.types import BOOL, PointerType, Scalar
 from prong.errors import Span
 

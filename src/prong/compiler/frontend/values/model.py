@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from prong.compiler.frontend.values.kinds import DType, Kind, common_dtype
-from prong.compiler.ir.nodes import TRUE, ZERO, Const, Node
+from prong.compiler.ir.nodes import TRUE, Const, Node
 
 Parts = tuple[Node, ...]  # one node for a real number, two for a complex one
 
@@ -175,37 +175,3 @@ class Method(Value):
 
     def children(self) -> Iterable[Value]:
         return (self.receiver,)
-
-
-@dataclass(frozen=True, eq=False)
-class SizedIterable(Value):
-    """Something to iterate over whose length is known before the loop starts."""
-
-    length: Node
-    item: Callable[[Node], Value]
-    sources: tuple[Value, ...] = ()
-    is_iterator: bool = False  # Python would use it up
-    must_unroll: bool = False  # its items may differ in type
-    independent: bool = False  # the library promises that no iteration writes an element that another uses
-    has_len: bool = False  # though it is treated as an iterator
-    excess: Node = ZERO  # the items of a range beyond the 2**63 - 1 that a length can count, modulo 2**64
-
-    def children(self) -> Iterable[Value]:
-        return self.sources
-
-    def describe(self) -> str:
-        return "iterator" if self.is_iterator else "range"
-
-
-class ViewList(SizedIterable):
-    """A list of views whose number is not a constant. Unlike an iterator, it can be kept and indexed."""
-
-    def describe(self) -> str:
-        return "list of run-time length"
-
-
-def holds_iterator(value: Value) -> bool:
-    """Compiled code does not record how far an iterator has got, so it must not be reachable twice."""
-    if isinstance(value, SizedIterable):
-        return value.is_iterator and not isinstance(value, ViewList)
-    return any(map(holds_iterator, value.children()))

@@ -8,10 +8,11 @@ from prong.compiler.frontend.values.arrays import elements_of, read_element
 from prong.compiler.frontend.values.casts import cast_parts, cast_weak, is_nonzero
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
+from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.join import payload_as
 from prong.compiler.frontend.values.kinds import DType, Kind
 from prong.compiler.frontend.values.members import method_of, refuse_special_methods
-from prong.compiler.frontend.values.model import Mixed, Number, Parts, SizedIterable, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import Mixed, Number, Parts, Static, StaticTuple, Value
 from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import Node, const

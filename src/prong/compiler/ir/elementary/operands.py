@@ -64,6 +64,14 @@ _FORMATS = {F32: Format(23, 127), F64: Format(52, 1023)}
 _SAME_WIDTH = {F32: U32, U32: F32, F64: U64, U64: F64}
 
 
+def _unary(op: str) -> Callable[[Operand], Operand]:
+    return lambda a: a.apply(op)
+
+
+def _binary(op: str) -> Callable[[Operand, Operand | float], Operand]:
+    return lambda a, b: a.apply(op, b)
+
+
 class Operand:
     __slots__ = ("arithmetic", "held", "type")
 
@@ -86,47 +94,16 @@ class Operand:
     def __bool__(self) -> bool:
         raise TypeError("an operand has no truth value: use `select` or `rarely`")
 
-    def __add__(self, other: Operand | float) -> Operand:
-        return self.apply("add", other)
-
-    def __sub__(self, other: Operand | float) -> Operand:
-        return self.apply("sub", other)
+    __add__, __sub__, __mul__, __truediv__ = map(_binary, ("add", "sub", "mul", "div"))
+    __and__, __or__, __xor__, __lshift__, __rshift__ = map(_binary, ("and", "or", "xor", "shl", "shr"))
+    __neg__, __abs__, __invert__ = map(_unary, ("neg", "abs", "not"))
+    with_sign_of = _binary("copysign")
 
     def __rsub__(self, other: float) -> Operand:
         return self.like(other) - self
 
-    def __mul__(self, other: Operand | float) -> Operand:
-        return self.apply("mul", other)
-
-    def __truediv__(self, other: Operand | float) -> Operand:
-        return self.apply("div", other)
-
     def __rtruediv__(self, other: float) -> Operand:
         return self.like(other) / self
-
-    def __neg__(self) -> Operand:
-        return self.apply("neg")
-
-    def __abs__(self) -> Operand:
-        return self.apply("abs")
-
-    def __and__(self, other: Operand | int) -> Operand:
-        return self.apply("and", other)
-
-    def __or__(self, other: Operand | int) -> Operand:
-        return self.apply("or", other)
-
-    def __xor__(self, other: Operand | int) -> Operand:
-        return self.apply("xor", other)
-
-    def __invert__(self) -> Operand:
-        return self.apply("not")
-
-    def __lshift__(self, count: int) -> Operand:
-        return self.apply("shl", count)
-
-    def __rshift__(self, count: int) -> Operand:
-        return self.apply("shr", count)
 
     def __lt__(self, other: Operand | float) -> Operand:
         return self.apply("lt", other, result=BOOL)
@@ -143,9 +120,6 @@ class Operand:
 
     def cast(self, type_: Scalar) -> Operand:
         return self if type_ is self.type else self.apply("cast", result=type_)
-
-    def with_sign_of(self, other: Operand) -> Operand:
-        return self.apply("copysign", other)
 
     def at_most(self, limit: float) -> Operand:
         """NaN stays."""

@@ -165,11 +165,9 @@ def _copied(builder: Builder, target: Node, at: Index, source: Node, start: Inde
 
 
 def _saved(builder: Builder, buffer: Node, index: Index, value: Node) -> Node:
-    return (
-        builder.write(buffer, index, value)
-        if is_scalar(value)
-        else _copied(builder, buffer, index, value, (), value.array.shape)
-    )
+    if is_scalar(value):
+        return builder.write(buffer, index, value)
+    return _copied(builder, buffer, index, value, (), value.array.shape)
 
 
 def _restored(builder: Builder, buffer: Node, index: Index, value: Node) -> Node:

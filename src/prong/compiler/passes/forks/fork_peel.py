@@ -47,11 +47,9 @@ def find_cuts(fork: Fork, facts: Facts) -> Cuts | None:
                 elif low.value is None and facts.is_moderate(low):
                     stops.append(low.node())
     stops = list(dict.fromkeys(stops))
-    stops = [
-        a
-        for k, a in enumerate(stops)
-        if not any(facts.proves(b < a if j > k else b <= a) for j, b in enumerate(stops) if j != k)
-    ]
+    for stop in stops[::-1]:
+        if any(facts.proves(other <= stop) for other in stops if other is not stop):
+            stops.remove(stop)
     if not (start or stops) or not facts.is_moderate(facts.exact(dim.extent)):
         return None
     return Cuts(start, tuple(stops), any(not facts.proves(dim.extent - stop <= _WIDEST_MARGIN) for stop in stops))

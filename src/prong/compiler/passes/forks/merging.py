@@ -27,7 +27,7 @@ from prong.compiler.builder.builder import Builder, Index
 from prong.compiler.builder.outlining import facts_at_entry
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.loops import SEQUENTIAL, Dim, Fork, Loop
+from prong.compiler.ir.loops import SEQUENTIAL, Dim, Fork
 from prong.compiler.ir.nodes import Node, is_collection, is_scalar, variables_in
 from prong.compiler.ir.queries import defined_in, used_in, walk
 from prong.compiler.ir.statements import Block, Read, Statement, Write
@@ -219,9 +219,7 @@ class _Merger(Rewriter):
         group: Group | None = None
         for position, statement in enumerate(list(block)):
             for inner in statement.blocks:
-                with facts.scope():
-                    if isinstance(statement, Loop):
-                        facts.enter(statement)
+                with facts.inside(statement, inner):
                     self._plan(inner, statement.yields, facts)
             if isinstance(statement, Fork) and statement.independent and self._may_change(statement):
                 is_last_use = all(last_use[array] == position for array in statement.consumes)

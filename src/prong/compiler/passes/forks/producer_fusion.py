@@ -60,12 +60,7 @@ class Producer:
 
     @property
     def inputs(self) -> set[Node]:
-        return {
-            operand
-            for statement in walk(self.fork.body[:-1])
-            for operand in statement.operands
-            if is_collection(operand)
-        }
+        return {operand for inner in walk(self.fork.body[:-1]) for operand in inner.operands if is_collection(operand)}
 
 
 class Inliner(Rewriter):

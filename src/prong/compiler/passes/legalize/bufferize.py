@@ -15,6 +15,7 @@ from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function, byte_offset
 from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, const, is_collection
+from prong.compiler.ir.placed import Load, Store
 from prong.compiler.ir.queries import is_on_gpu, walk
 from prong.compiler.ir.statements import (
     OUT_OF_MEMORY,
@@ -24,11 +25,9 @@ from prong.compiler.ir.statements import (
     Call,
     Check,
     If,
-    Load,
     Merge,
     Read,
     Statement,
-    Store,
     Write,
 )
 from prong.compiler.ir.types import CUDA, F64, HOST, I64, POINTER, REGION, PointerType

@@ -20,7 +20,8 @@ from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import Loop, While
 from prong.compiler.ir.nodes import Node, operands_first
 from prong.compiler.ir.ops import OPS
-from prong.compiler.ir.statements import Block, Let, Statement
+from prong.compiler.ir.placed import Let
+from prong.compiler.ir.statements import Block, Statement
 
 _TOO_COSTLY_TO_SPECULATE = 5
 

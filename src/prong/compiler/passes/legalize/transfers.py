@@ -15,7 +15,8 @@ from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function, byte_offset, c_strides
 from prong.compiler.ir.loops import Dim, Fork, Role
 from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, const, value_of
-from prong.compiler.ir.statements import Block, Call, If, Load, Store
+from prong.compiler.ir.placed import Load, Store
+from prong.compiler.ir.statements import Block, Call, If
 from prong.compiler.ir.types import CUDA, HOST, I64, PointerType
 from prong.compiler.passes.legalize.colouring import Colours, home_of
 

@@ -11,8 +11,9 @@ and a branch or loop that neither accesses memory nor chooses a pointer gets no 
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import PARALLEL, SEQUENTIAL, Carry, Loop
 from prong.compiler.ir.nodes import Var
+from prong.compiler.ir.placed import Load, Store
 from prong.compiler.ir.queries import is_marked, walk
-from prong.compiler.ir.statements import Block, Call, If, Load, Merge, Statement, Store
+from prong.compiler.ir.statements import Block, Call, If, Merge, Statement
 from prong.compiler.ir.types import HOST, MemType, PointerType
 
 

@@ -23,9 +23,8 @@ from functools import partial
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.analysis.dependence import accesses_in, array_name
-from prong.compiler.analysis.effects import Effects
+from prong.compiler.analysis.effects import Effects, bounds_an_integer
 from prong.compiler.analysis.equivalence import Computed
-from prong.compiler.analysis.guards import bounds_an_integer
 from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter

@@ -152,9 +152,8 @@ def _in_copy(part: Node, own: Accumulator, index: Index) -> Index:
 
 def _cleared(rewriter: Rewriter, own: Accumulator, copies: Node, part: Node) -> Node:
     identity = monoids.identity(own.monoid, copies.array.element)
-    return rewriter.builder.fill(
-        copies, own.arranged(own.shape), array_name(copies), lambda at: ((part, *at), identity)
-    )
+    shape = own.arranged(own.shape)
+    return rewriter.builder.fill(copies, shape, array_name(copies), lambda at: ((part, *at), identity))
 
 
 def _bits(value: Node) -> Node:

@@ -15,7 +15,7 @@ from dataclasses import replace
 from prong.compiler.analysis.cost import grain_of
 from prong.compiler.analysis.gpu import BLOCK
 from prong.compiler.analysis.lanes import blocker_of_lanes
-from prong.compiler.analysis.reductions import has_loops, key_of, ordered_reduction
+from prong.compiler.analysis.reductions import key_of, ordered_reduction
 from prong.compiler.builder.builder import Index
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import summation
@@ -24,7 +24,7 @@ from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import PARALLEL, SEQUENTIAL, Carry, Dim, Fork, Role
 from prong.compiler.ir.monoids import PAYLOAD, is_ordered
 from prong.compiler.ir.nodes import ONE, ZERO, Node, const
-from prong.compiler.ir.queries import is_marked, walk
+from prong.compiler.ir.queries import is_marked, loops_in, walk
 from prong.compiler.ir.statements import Statement
 from prong.compiler.ir.types import CUDA
 from prong.compiler.passes.cleanup.simplify import builder_for
@@ -58,16 +58,16 @@ def _review(fork: Fork) -> None:
             fork.dims = (replace(fork.dim, parallel=False, lanes=1),)
 
 
-class _Splitter(Rewriter):
+class _IntoBlocks(Rewriter):
     def __init__(self, function: Function) -> None:
         super().__init__(builder_for(function))
         self._function = function
 
     def applies_to(self, fork: Fork) -> bool:
-        raise NotImplementedError
+        return fork.pairwise
 
     def split(self, fork: Fork, inits: list[Node]) -> list[Node]:
-        raise NotImplementedError
+        return pairwise_sums.in_blocks(self, fork, inits)
 
     def statement(self, statement: Statement) -> None:
         if not (isinstance(statement, Fork) and self.applies_to(statement)):
@@ -76,15 +76,7 @@ class _Splitter(Rewriter):
         return self.bind(statement.results, self.split(statement, self.nodes(c.init for c in statement.carries)))
 
 
-class _IntoBlocks(_Splitter):
-    def applies_to(self, fork: Fork) -> bool:
-        return fork.pairwise
-
-    def split(self, fork: Fork, inits: list[Node]) -> list[Node]:
-        return pairwise_sums.in_blocks(self, fork, inits)
-
-
-class _ForThreads(_Splitter):
+class _ForThreads(_IntoBlocks):
     def applies_to(self, fork: Fork) -> bool:
         # A later step may have changed how an argmax is written; then `gcm` makes its fork serial.
         is_whole = all(key_of(fork, carry) for carry in fork.carries if carry.reduction == PAYLOAD)
@@ -95,7 +87,7 @@ class _ForThreads(_Splitter):
         extent, is_on_host = self.node(fork.dim.extent), fork.dim.device != CUDA
         if fork.pairwise and is_on_host:
             # Blocks of terms that have loops of their own would be too few to share.
-            by_terms = has_loops(fork) or any(is_ordered(carry.reduction) for carry in fork.carries)
+            by_terms = loops_in(fork.body) or any(is_ordered(carry.reduction) for carry in fork.carries)
             return self._by_terms(fork, inits, ZERO, extent, extent) if by_terms else self._by_blocks(fork, inits)
         if not any(is_ordered(carry.reduction) for carry in fork.carries):
             return self._by_parts(fork, inits)

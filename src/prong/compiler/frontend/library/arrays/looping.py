@@ -12,7 +12,8 @@ from prong.compiler.frontend.library.indexing.laying_out import as_gufunc_result
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.constants import NONE, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Method, SizedIterable, Static, StaticTuple, Value
+from prong.compiler.frontend.values.iterables import SizedIterable
+from prong.compiler.frontend.values.model import Method, Static, StaticTuple, Value
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import unravel
 from prong.compiler.ir.nodes import Node

@@ -15,8 +15,9 @@ from prong.compiler.frontend.library.python.iteration import unpack
 from prong.compiler.frontend.values import arrays, layouts
 from prong.compiler.frontend.values.constants import NONE, integer
 from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.kinds import Kind
-from prong.compiler.frontend.values.model import Number, Parts, SizedIterable, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import Number, Parts, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_element, as_index
 from prong.compiler.frontend.values.views import Array, Index
 from prong.compiler.ir.fold import select

@@ -16,7 +16,8 @@ from prong.compiler.frontend.library.python.iteration import as_sized_iterable, 
 from prong.compiler.frontend.values import arrays as staged
 from prong.compiler.frontend.values.constants import EVERYTHING, NONE, integer
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Mixed, Number, Static, StaticTuple, Value, ViewList
+from prong.compiler.frontend.values.iterables import ViewList
+from prong.compiler.frontend.values.model import Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_index
 from prong.compiler.frontend.values.views import Array
 from prong.compiler.ir.nodes import Node, const, value_of

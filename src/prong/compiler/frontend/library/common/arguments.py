@@ -16,8 +16,9 @@ from prong.compiler.frontend.values.arrays import (
 )
 from prong.compiler.frontend.values.constants import is_none
 from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.kinds import DType, is_supported
-from prong.compiler.frontend.values.model import Mixed, Number, SizedIterable, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_element, as_index, is_huge_int, kinds_of
 from prong.compiler.frontend.values.views import Array, Elementwise, Index, Records
 from prong.compiler.ir.fold import any_of

@@ -10,7 +10,8 @@ from prong.compiler.frontend.values.arrays import (
 )
 from prong.compiler.frontend.values.constants import integer, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import SizedIterable, StaticTuple, Value
+from prong.compiler.frontend.values.iterables import SizedIterable
+from prong.compiler.frontend.values.model import StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_index, static_int
 from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir.nodes import FALSE, Node, const, value_of

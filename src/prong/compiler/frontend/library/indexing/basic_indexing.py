@@ -17,18 +17,9 @@ from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.constants import is_ellipsis, is_none
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
+from prong.compiler.frontend.values.iterables import SizedIterable, ViewList, holds_iterator
 from prong.compiler.frontend.values.members import method_of
-from prong.compiler.frontend.values.model import (
-    Mixed,
-    Number,
-    Parts,
-    SizedIterable,
-    Static,
-    StaticTuple,
-    Value,
-    ViewList,
-    holds_iterator,
-)
+from prong.compiler.frontend.values.model import Mixed, Number, Parts, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_element, as_index, by_cases, is_huge_int, kinds_of, static_int
 from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir.fold import select

@@ -10,7 +10,8 @@ from prong.compiler.frontend.library.indexing.basic_indexing import get_item
 from prong.compiler.frontend.values import control
 from prong.compiler.frontend.values.constants import EVERYTHING, NONE, boolean
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Number, SizedIterable, Static, StaticTuple, Value
+from prong.compiler.frontend.values.iterables import SizedIterable
+from prong.compiler.frontend.values.model import Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import truth
 from prong.compiler.frontend.values.views import Index
 from prong.compiler.ir import fold

@@ -8,7 +8,8 @@ import numpy as np
 from prong.compiler.frontend.library.indexing.reshaping import flattened, reshaped_in_place
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Closure, Mixed, Number, SizedIterable, Static, StaticTuple, Value
+from prong.compiler.frontend.values.iterables import SizedIterable
+from prong.compiler.frontend.values.model import Closure, Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.views import Array, roots_under
 from prong.compiler.ir.polynomial import differ_by_a_constant
 

@@ -15,8 +15,9 @@ from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.constants import NONE, boolean, integer, is_none, lift, real
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
+from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.kinds import PY_COMPLEX
-from prong.compiler.frontend.values.model import Mixed, Number, SizedIterable, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import (
     as_element,
     as_float,

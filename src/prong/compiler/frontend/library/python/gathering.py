@@ -8,7 +8,8 @@ from prong.compiler.frontend.library.indexing.composing import for_composites, r
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.constants import is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Mixed, SizedIterable, Static, StaticTuple, Value
+from prong.compiler.frontend.values.iterables import SizedIterable
+from prong.compiler.frontend.values.model import Mixed, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_index
 from prong.compiler.frontend.values.views import roots_under
 

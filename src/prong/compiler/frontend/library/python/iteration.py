@@ -13,15 +13,8 @@ from prong.compiler.frontend.library.python.python_numbers import checked
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.constants import boolean, integer, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import (
-    Mixed,
-    Number,
-    SizedIterable,
-    Static,
-    StaticTuple,
-    Value,
-    holds_iterator,
-)
+from prong.compiler.frontend.values.iterables import SizedIterable, holds_iterator
+from prong.compiler.frontend.values.model import Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_index, is_huge_int, static_flag
 from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir.fold import apply, select

@@ -15,13 +15,13 @@ from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.model import Number, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_float, as_index, by_cases, float_to_int
 from prong.compiler.ir import fold
-from prong.compiler.ir.fold import apply, select
+from prong.compiler.ir.fold import apply, is_never_negative, select
 from prong.compiler.ir.nodes import FALSE, Node, const
 from prong.compiler.ir.types import F64, I64
 
 # For each function, the arguments outside its domain. None holds for NaN, which passes through.
 _OUTSIDE: dict[str, Callable[[Node], Node] | None] = {
-    "sqrt": lambda x: FALSE if real_arithmetic.is_never_negative(x) else x < 0,
+    "sqrt": lambda x: FALSE if is_never_negative(x) else x < 0,
     **dict.fromkeys(("log2", "log10"), lambda x: x <= 0),
     "log1p": lambda x: x <= -1,
     **dict.fromkeys(("sin", "cos", "tan"), real_arithmetic.is_infinite),

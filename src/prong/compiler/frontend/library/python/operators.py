@@ -18,19 +18,10 @@ from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.constants import boolean, is_none, lift
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
+from prong.compiler.frontend.values.iterables import SizedIterable, holds_iterator
 from prong.compiler.frontend.values.kinds import PY_FLOAT, Kind
 from prong.compiler.frontend.values.members import method_of, refuse_special_methods
-from prong.compiler.frontend.values.model import (
-    Closure,
-    Method,
-    Mixed,
-    Number,
-    SizedIterable,
-    Static,
-    StaticTuple,
-    Value,
-    holds_iterator,
-)
+from prong.compiler.frontend.values.model import Closure, Method, Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import by_cases, is_huge_int, kinds_of, settled, static_int, truth
 from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir import fold

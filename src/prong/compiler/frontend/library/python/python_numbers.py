@@ -14,7 +14,7 @@ from prong.compiler.frontend.values.control import choose
 from prong.compiler.frontend.values.kinds import PY_COMPLEX, PY_FLOAT
 from prong.compiler.frontend.values.model import Number, Parts, Static, Value
 from prong.compiler.frontend.values.numbers import as_operand, overflow_unless
-from prong.compiler.ir.fold import apply, select
+from prong.compiler.ir.fold import apply, is_never_negative, select
 from prong.compiler.ir.nodes import FALSE, ONE, Node, value_of
 from prong.compiler.ir.statements import OVERFLOW
 from prong.compiler.ir.types import F64, I64
@@ -148,7 +148,7 @@ def _float_power(context: Context, base: Node, exponent: Node) -> Value:
 
     is_whole = exponent.op == "cast" and not exponent.args[0].scalar.is_float
     fractional = FALSE if is_whole else apply("floor", exponent).ne(exponent)
-    if fractional == FALSE or real_arithmetic.is_never_negative(base) or context.speculate(~(base < 0)):
+    if fractional == FALSE or is_never_negative(base) or context.speculate(~(base < 0)):
         return real(power_of(base))
     return choose(context, (base < 0) & finite & fractional, of_negative, lambda: real(power_of(base)))
 

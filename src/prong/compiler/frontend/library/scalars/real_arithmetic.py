@@ -8,7 +8,7 @@ import numpy as np
 
 from prong.compiler.frontend.library.scalars import float_bits
 from prong.compiler.ir.fold import apply, select
-from prong.compiler.ir.nodes import FALSE, TRUE, Node, const, value_of
+from prong.compiler.ir.nodes import FALSE, TRUE, Node, const
 from prong.compiler.ir.types import BOOL, F64, I64, SCALARS, U8, U64
 
 Kernel = Callable[..., Node]
@@ -24,19 +24,6 @@ def is_infinite(x: Node) -> Node:
 
 def is_finite(x: Node) -> Node:
     return apply("abs", x) < math.inf if x.scalar.is_float else TRUE
-
-
-def is_never_negative(x: Node, depth: int = 6) -> bool:
-    """Whether the form of a float shows that `x < 0` is false."""
-    op, args = x.op, x.args
-    if (known := value_of(x)) is not None:
-        return not known < 0
-    if op in ("abs", "sqrt", "exp", "hypot", "fourth_power") or (op == "mul" and args[0] is args[1]):
-        return True
-    if op == "cast" and not args[0].scalar.is_float:
-        return not args[0].scalar.is_signed
-    operands = {"add": args, "mul": args, "cast": args, "select": args[1:], "pow": args[:1], "cube": args}.get(op)
-    return depth > 0 and operands is not None and all(is_never_negative(arg, depth - 1) for arg in operands)
 
 
 def float_divmod(a: Node, b: Node) -> tuple[Node, Node]:
@@ -71,19 +58,11 @@ def round_decimal(x: Node, digits: int) -> Node:
     """Python's `round`, in which the exact value of `x` decides what only looks like a tie after scaling."""
     scale = const(10**digits, F64)
     scaled = x * scale
-    (a, b), (c, d) = _halves(x), _halves(scale)
-    error = ((a * c - scaled) + a * d + b * c) + b * d  # Dekker's product: `scaled + error` is exact
+    error = apply("fma", x, scale, -scaled)  # `scaled + error` is exact
     nearest = apply("rint", scaled)
     is_false_tie = apply("abs", scaled - nearest).eq(0.5) & error.ne(0)
     whole = select(is_false_tie, scaled + apply("copysign", const(0.5, F64), error), nearest)
     return select(apply("abs", scaled) < 2.0**53, apply("copysign", whole / scale, x), x)
-
-
-def _halves(x: Node) -> tuple[Node, Node]:
-    """Two doubles of 26 bits each that sum to `x`."""
-    spread = x * (2.0**27 + 1)
-    high = spread - (spread - x)
-    return high, x - high
 
 
 def compare(op: str, a: Node, b: Node) -> Node:

@@ -1,0 +1,41 @@
+"""What a loop can go over, if it is neither a tuple nor an array."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from prong.compiler.frontend.values.model import Value
+from prong.compiler.ir.nodes import ZERO, Node
+
+
+@dataclass(frozen=True, eq=False)
+class SizedIterable(Value):
+    """Something to iterate over whose length is known before the loop starts."""
+
+    length: Node
+    item: Callable[[Node], Value]
+    sources: tuple[Value, ...] = ()
+    is_iterator: bool = False  # Python would use it up
+    must_unroll: bool = False  # its items may differ in type
+    independent: bool = False  # the library promises that no iteration writes an element that another uses
+    has_len: bool = False  # though it is treated as an iterator
+    excess: Node = ZERO  # the items of a range beyond the 2**63 - 1 that a length can count, modulo 2**64
+
+    def children(self) -> Iterable[Value]:
+        return self.sources
+
+    def describe(self) -> str:
+        return "iterator" if self.is_iterator else "range"
+
+
+class ViewList(SizedIterable):
+    """A list of views whose number is not a constant. Unlike an iterator, it can be kept and indexed."""
+
+    def describe(self) -> str:
+        return "list of run-time length"
+
+
+def holds_iterator(value: Value) -> bool:
+    """Compiled code does not record how far an iterator has got, so it must not be reachable twice."""
+    if isinstance(value, SizedIterable):
+        return value.is_iterator and not isinstance(value, ViewList)
+    return any(map(holds_iterator, value.children()))

@@ -19,6 +19,20 @@ SMALL_GRAINS = {
     "passes.parallel.split_reductions._STRIP": 13,
     "passes.forks.streaming._PANEL": 12,
     "codegen.cpu.generate._MOST_LOOPS_IN_ONE_PIECE": 2,
+    "schedule.model.planner.WORK_FOR_A_THREAD": 1,
+    "schedule.model.planner._LAUNCH": 0,
+}
+RECKLESS_SEARCH = {
+    "pipeline.SMALL_CALL": 0,
+    "schedule.automatic.search._CYCLES_FOR_A_STATEMENT": 1e-9,
+    "schedule.automatic.search._MOST_STATEMENTS": 700,
+    "schedule.automatic.search._LEAST_PROMISE": 0,
+    "schedule.automatic.search._CLEARLY": 1e9,
+    "schedule.automatic.freeing._COSTLY_UPDATE": 4,
+    "schedule.automatic.freeing._SHORTEST_STRIP": 8,
+    "schedule.automatic.freeing._WORDS_OF_A_STRIP": 64,
+    "schedule.automatic.rows._LONG_ROW": 4,
+    "schedule.automatic.rows._ROWS_FOR_LANES": 4,
 }
 
 
@@ -33,11 +47,20 @@ def threads(count):
         prong.set_num_threads(before)
 
 
-@contextmanager
 def small_grains():
     """Compile so that even small loops are shared among threads, cut into parts and panels, and emitted alone."""
+    return _tuned(SMALL_GRAINS)
+
+
+def reckless_search():
+    """Search for the schedule of even a small call, and keep every change that is tried, whatever its price."""
+    return _tuned(RECKLESS_SEARCH)
+
+
+@contextmanager
+def _tuned(constants):
     with ExitStack() as stack:
-        for name, value in SMALL_GRAINS.items():
+        for name, value in constants.items():
             stack.enter_context(patch(f"prong.compiler.{name}", value))
         yield
 

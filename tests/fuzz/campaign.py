@@ -26,6 +26,7 @@ MOST_SHRUNK = 3  # failures of one symptom in a batch; the rest are printed as t
 def _case(choose, kernels, uses_gpu):
     case = _case_for_cpu(choose, kernels)
     case = replace(case, history=choose.weighted({None: 17, "general": 3, "called": case.schedule is None}))
+    case = replace(case, searches=case.schedule is None and choose.chance(60))
     if not uses_gpu:
         return case
     device, steps = with_placements(choose, None if choose.chance(35) else case.schedule)

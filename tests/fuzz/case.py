@@ -27,6 +27,7 @@ class Case:
     has_small_grains: bool = False  # so that small arrays take the paths of large ones
     replays: bool = False  # whether to check that the report's schedule gives the same code
     device: str = "cpu"
+    searches: bool = False  # as for a large call, and keeping whatever it tries
     history: str | None = None  # "general" for the variant that serves last, "called" for one after another call
 
     @property

@@ -22,7 +22,7 @@ from fuzz.latitude import Latitude
 from fuzz.running_ahead import is_marked, unspecified_elements
 from fuzz.runs import Run, differ, differ_in_error
 from fuzz.schedules import Step
-from support import small_grains, threads
+from support import reckless_search, small_grains, threads
 
 PROGRAM_ERRORS = IndexError, ValueError, ArithmeticError, TypeError, UnboundLocalError, AssertionError
 PASSES = "agreed", "raised", "skipped"
@@ -85,6 +85,8 @@ class Trial:
             stack.enter_context(threads(self._case.threads))
             if self._case.has_small_grains:
                 stack.enter_context(small_grains())
+            if self._case.searches:
+                stack.enter_context(reckless_search())
             for name in ("_MOST_SPECULATIONS", "_MOST_SPECIALIZATIONS") if history else ():
                 stack.enter_context(patch(f"prong.dispatch.selection.{name}", ALLOWANCES[history]))
             yield

@@ -7,6 +7,7 @@ import ast
 
 from fuzz.case import words
 from fuzz.error_kernels import ErrorKernels
+from fuzz.row_kernels import RowKernels
 from fuzz.sum_kernels import SumKernels
 from fuzz.writer import FOLDS, MISSES, block
 
@@ -21,7 +22,7 @@ def _plus(index, offset):
     return f"{index} {'+-'[offset < 0]} {abs(offset)}" if offset else index
 
 
-class _Writer(SumKernels, ErrorKernels):
+class _Writer(SumKernels, ErrorKernels, RowKernels):
     _wraps = False  # whether stencils go round the ends
 
     def function(self, only):
@@ -32,6 +33,7 @@ class _Writer(SumKernels, ErrorKernels):
         shapes |= {self._library_sums: 16, self._sums_in_loops: 6, self._written_sums: 12, self._wide_sums: 3}
         shapes |= {self._records: 5, self._failing_loops: 16, self._failing_nests: 8, self._failing_statements: 12}
         shapes |= {self._races: 2, self._exchanges: 6}
+        shapes |= {self._own_arrays: 14, self._batches: 10, self._tables: 5, self._assembly: 5, self._quotients: 4}
         shape = getattr(self, f"_{only}") if only else self.choose.weighted(shapes)
         text = "\n".join([*shape(), f"return {', '.join(self._results)}"])
         parameters = [name for name in self.inputs.parameters if name in words(text)]

@@ -38,6 +38,9 @@ STEPS = {
     "version": 1,
     "precheck": 2,
     "fuse_loops": 2,
+    "reuse": 1,
+    "shrink": 1,
+    "window": 1,
 }
 AIMS = 6  # of a step that suits the program
 
@@ -96,6 +99,8 @@ class Step:
             case "fission" if third and (cuts := [(loop, name) for loop in loops for name in _cuts(source, loop)]):
                 loop, name = pick(cuts, first)
                 arguments = [f"s.loop({loop!r})", f"before={name!r}"]
+            case "precheck":
+                arguments += ["partly=True"] * (third % 3 == 0)
             case "place":
                 arguments.append(repr(pick(["cpu", "cuda"])))
             case "fuse_arrays":
@@ -109,7 +114,7 @@ class Step:
             case "inline" | "scalarize":
                 arguments = [repr(pick(arrays))]
             case "pack":
-                arguments = [repr(pick(re.findall(r"\b(a\d)\[", source) or ["a0"])), f"at={arguments[0]}"]
+                arguments = [repr(pick(re.findall(r"\b([arx]\d+)\[", source) or ["a0"])), f"at={arguments[0]}"]
             case "materialize":
                 arguments = [repr(pick(arrays)), f"at={pick([None, arguments[0]], third)}"]
         return f"s.{self.name}({', '.join(arguments)})"

@@ -70,6 +70,13 @@ class Conditions(NamedTuple):
     declarations: tuple[tuple[str, str], ...]
 
 
+class Choices(NamedTuple):
+    """What makes the automatic scheduler give the same schedule again."""
+
+    numbers: tuple[float, ...] = ()  # the parameters of the call that it was chosen for
+    reversals: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Artifact:
     binary: HostBinary | GpuBinary
@@ -79,7 +86,10 @@ class Artifact:
     regions: tuple[tuple[int, ...], ...]  # the leaves in each
     has_overlap: bool  # whether the example's arrays overlapped
     tables: tuple[tuple[int, NDArray[Any]], ...]  # leaves, with the contents that the code is compiled for
-    test: str  # a formula from the parameters and the thread count: whether the assumptions hold, and the arena's size
+    # A formula from the parameters and the thread count: whether the assumptions hold, whether the call is small enough
+    # for the schedule, and the arena's size.
+    test: str
+    choices: Choices
     conditions: Conditions | None  # None where the code can have no native entry
 
     def allows_overlap(self, first: int, second: int) -> bool:

@@ -6,13 +6,15 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
 import prong.compiler.frontend.library  # noqa: F401 - fills the registry
+from prong.abi.artifact import Choices
+from prong.compiler.analysis.workload import SMALL_CALL, iterations_of, most_iterations
 from prong.compiler.builder.editor import name_loops
 from prong.compiler.codegen.cpu.generate import generate
 from prong.compiler.codegen.cpu.module import Module
@@ -20,13 +22,16 @@ from prong.compiler.frontend.library.float_errors.handling import is_signal
 from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.stager import Staged, stage
 from prong.compiler.ir import fold
+from prong.compiler.ir.evaluator import evaluator
 from prong.compiler.ir.function import Function
+from prong.compiler.ir.nodes import TRUE, Node
 from prong.compiler.ir.printer import print_function
 from prong.compiler.ir.queries import is_on_gpu, walk
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.ir.types import CUDA, HOST, MemType
 from prong.compiler.ir.verifier import verify
 from prong.compiler.passes.cleanup.forkify import forkify
+from prong.compiler.passes.cleanup.hoisting import hoist
 from prong.compiler.passes.cleanup.simplify import simplify
 from prong.compiler.passes.legalize.gcm import gcm
 from prong.compiler.passes.memory.add_mem import add_mem
@@ -36,7 +41,7 @@ from prong.compiler.passes.parallel.fuse_cooperation import fuse_cooperation
 from prong.compiler.passes.parallel.speculation import speculate
 from prong.compiler.passes.parallel.split_reductions import split_reductions
 from prong.compiler.passes.parallel.spreading import spread_loops
-from prong.compiler.schedule.automatic import schedule_automatically
+from prong.compiler.schedule.automatic.search import search
 from prong.compiler.schedule.callees import as_one_function
 from prong.compiler.schedule.devices import assign_devices
 from prong.compiler.schedule.state import State
@@ -49,7 +54,7 @@ SCHEDULE_TRANSFORMS = (
     "fork-fusion", "fork-split", "fork-coalesce", "fork-dim-merge", "fork-chunk", "fork-extend",
     "fork-interchange", "fork-unroll", "fork-peel", "fork-fission", "fork-bufferize", "privatize",
     "scalarize", "pack", "promote", "band", "private-copies", "fork-skew", "transpose", "stream", "blas",
-    "forward", "version", "arbitrate", "precheck",
+    "forward", "version", "arbitrate", "precheck", "shrink", "reuse", "window",
 )  # fmt: skip
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))  # an error from elsewhere comes from the user's schedule
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -61,6 +66,8 @@ class Options:
     schedule: Callable[[Schedule], object] | Literal["none"] | None = None
     uses_arena: bool = True
     threads: int = 1  # that may run LLVM at once
+    numbers: tuple[float, ...] = ()  # of the call to schedule for, in place of the example's
+    reversals: tuple[str, ...] | None = None  # of the scheduler's usual choices, in place of a search
 
 
 @dataclass
@@ -74,6 +81,10 @@ class Compilation:
     seconds: dict[str, float] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
     loop_names: set[str] = field(default_factory=set)  # as written, before any has folded away
+    choices: Choices = field(default_factory=Choices)
+    other_choices: list[str] = field(default_factory=list)  # that could be reversed too, the most promising first
+    cycles: float = 0.0  # by the model, where the sizes were known
+    is_within_size: Node = TRUE  # whether a call is small enough for the schedule
     module: Module = field(init=False)
 
     @property
@@ -108,12 +119,26 @@ def _each(run: Callable[[Function], object]) -> Callable[[Compilation], None]:
 
 
 def _schedule(compilation: Compilation) -> None:
+    sizes = _sizes_for(compilation)
     with as_one_function(compilation.function):
-        _take_steps(compilation)
+        _take_steps(compilation, sizes)
     assign_devices(compilation.function, compilation.device)
 
 
-def _take_steps(compilation: Compilation) -> None:
+def _sizes_for(compilation: Compilation) -> dict[Node, float]:
+    """The call's numbers, if it is large enough for the scheduler to go by. The code then assumes no far larger one."""
+    staged, options = compilation.staged, compilation.options
+    is_chosen = options.schedule is None and compilation.device == HOST and staged.numbers
+    if not is_chosen or (iterations := iterations_of(staged.function)) is None:
+        return {}
+    numbers = dict(zip(staged.numbers, options.numbers or staged.numbers.values(), strict=True))
+    (now,) = evaluator([*numbers], [iterations])(*numbers.values())
+    compilation.is_within_size = iterations <= most_iterations(now)
+    compilation.choices = Choices(tuple(numbers.values()))
+    return numbers if now > SMALL_CALL else {}
+
+
+def _take_steps(compilation: Compilation, sizes: Mapping[Node, float]) -> None:
     staged, schedule = compilation.staged, compilation.options.schedule
     state = State(staged.function, compilation.target, staged.sources, compilation.loop_names)
     state.is_aligned, state.device = staged.is_aligned, compilation.device
@@ -127,8 +152,13 @@ def _take_steps(compilation: Compilation) -> None:
             compilation.remarks.append('the loops run on the CPU, because schedule="none" keeps them in order')
         Schedule(state).done()
     elif not state.is_complete:
-        schedule_automatically(state)
+        state, reversals, compilation.other_choices, compilation.cycles = search(
+            state, sizes, compilation.options.reversals
+        )
+        compilation.choices = compilation.choices._replace(reversals=tuple(sorted(reversals)))
     state.finish(promotes=schedule != "none")
+    vars(staged.function).update(vars(state.function))  # the best rollout may have had a copy
+    compilation.remarks = state.remarks
     compilation.schedule = state.source
     staged.function.rewrites["schedule"] += len(state.lines)
 
@@ -161,6 +191,7 @@ def _contract(compilation: Compilation) -> None:
 PIPELINE = [
     Pass("simplify", _each(simplify)),
     Pass("forkify", _each(forkify)),
+    Pass("hoist", _each(hoist)),
     Pass("fuse-cooperation", _each(partial(fuse_cooperation, explains=False)), reorders=True),
     Pass("schedule", _schedule, includes=SCHEDULE_TRANSFORMS),
     Pass("fuse-cooperation", _each(fuse_cooperation), reorders=True),
@@ -177,6 +208,7 @@ PIPELINE = [
 ORDER = [
     ("simplify", "forkify", "a counter is recognized in its folded form"),
     ("forkify", "schedule", "counters must be indices before dependences are asked for"),
+    ("hoist", "schedule", "the model would count such a loop in every iteration"),
     ("fuse-cooperation", "schedule", "a step that cuts a loop would part its calls"),
     ("schedule", "fuse-cooperation", "fused and unrolled loops bring more calls together"),
     ("schedule", "spread", "the steps do not look after its marks"),

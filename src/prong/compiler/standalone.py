@@ -19,6 +19,7 @@ from prong.compiler.ir.statements import Read
 from prong.compiler.ir.verifier import verify
 from prong.compiler.passes.arrays.promotion import promote_elements
 from prong.compiler.passes.cleanup.forkify import forkify
+from prong.compiler.passes.cleanup.hoisting import hoist
 from prong.compiler.passes.cleanup.simplify import simplify
 from prong.compiler.passes.forks import clean_monoid_reduces as monoid
 from prong.compiler.passes.forks import (
@@ -37,8 +38,8 @@ from prong.compiler.passes.parallel.fuse_cooperation import fuse_cooperation
 from prong.compiler.passes.parallel.speculation import speculate
 from prong.compiler.passes.parallel.split_reductions import split_reductions
 from prong.compiler.passes.parallel.spreading import spread_loops
-from prong.compiler.schedule.automatic import schedule_automatically
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
+from prong.compiler.schedule.automatic.search import search
 from prong.compiler.schedule.state import LoopHandle, State
 from prong.errors import CompileError, ScheduleError
 from prong.target.description import Target
@@ -129,9 +130,7 @@ def _fuse(function: Function, _: Invocation) -> None:
 
 
 def _schedule(function: Function, invocation: Invocation) -> None:
-    state = State(function, invocation.target)
-    schedule_automatically(state)
-    state.finish()
+    search(State(function, invocation.target), {}).state.finish()
 
 
 def _after_splitting(run: Callable[[Function], object]) -> Run:
@@ -225,6 +224,10 @@ PASSES = {
     "forward": Standalone("Carry the element that the next iteration reads", _plain("forward")),
     "version": Standalone("Test the ends of a fork's indices before it", _plain("version")),
     "precheck": Standalone("Make all of a fork's checks before it", _plain("precheck")),
+    "window": Standalone("Keep only the last rows of a table that a fork goes down", _plain("window")),
+    "shrink": Standalone("Give each iteration its own row of an array that only its fork uses", _plain("shrink")),
+    "reuse": Standalone("Keep in one buffer an array that a fork makes anew each time", _plain("reuse")),
+    "hoist": Standalone("Lift out the short loops that only compute", _after_splitting(hoist)),
     "fuse-cooperation": Standalone("Make one cooperation of several", lambda f, _: fuse_cooperation(f)),
     "spread": Standalone("Mark the loops that a cooperation's lanes may share", _after_splitting(spread_loops)),
     "speculate": Standalone("On lanes, do harmless accesses without their branches", _after_splitting(speculate)),

@@ -7,7 +7,7 @@ from prong.compiler.codegen.cpu.module import Module
 from prong.compiler.codegen.entry.conditions import conditions_of
 from prong.compiler.fallback import compile_with_fallback
 from prong.compiler.frontend.request import Request
-from prong.compiler.frontend.stager import Attempt, Staged
+from prong.compiler.frontend.stager import Attempt
 from prong.compiler.ir import fold
 from prong.compiler.ir.evaluator import evaluator_text
 from prong.compiler.ir.function import Function
@@ -34,7 +34,7 @@ def ir_text(request: Request, options: Options, after: str | None) -> str:
 
 def _artifact(compilation: Compilation) -> Artifact:
     staged, function, module = compilation.staged, compilation.function, compilation.module
-    tested = [fold.all_of(function.assumptions), function.arena_bytes]
+    tested = [fold.all_of(function.assumptions), compilation.is_within_size, function.arena_bytes]
     regions = sorted(set(staged.regions.values()))
     return Artifact(
         binary=_binary(function, module, compilation.options.threads),
@@ -45,7 +45,8 @@ def _artifact(compilation: Compilation) -> Artifact:
         has_overlap=staged.has_overlap,
         tables=tuple(staged.tables.items()),
         test=evaluator_text(function.inputs[: len(function.params) + 1], tested),
-        conditions=conditions_of(function, module.target) if module.cuda is None else None,
+        choices=compilation.choices,
+        conditions=conditions_of(function, compilation.is_within_size, module.target) if module.cuda is None else None,
     )
 
 
@@ -57,11 +58,14 @@ def _binary(function: Function, module: Module, threads: int) -> HostBinary | Gp
     return gpu_binary_of(function, module, threads)
 
 
-def dependencies_of(staged: Staged) -> Dependencies | None:
+def dependencies_of(compilation: Compilation) -> Dependencies | None:
     """None if the code may depend on how NumPy was patched earlier, which another process could not check."""
     if not libraries.bindings() >= _REGISTERED:
         return None
-    return Dependencies(staged.guards, staged.unguarded, tuple(map(_trace, staged.attempts)))
+    staged = compilation.staged
+    *attempts, last = staged.attempts
+    last = last._replace(answers={**last.answers, compilation.is_within_size: True})
+    return Dependencies(staged.guards, staged.unguarded, tuple(map(_trace, [*attempts, last])))
 
 
 def _trace(attempt: Attempt) -> GuardTrace:

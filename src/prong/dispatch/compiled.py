@@ -6,6 +6,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from numbers import Real
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, SupportsIndex, TypeVar, cast, overload
 
@@ -150,6 +151,21 @@ class Compiled(Generic[P, R]):
         why = why_no_entry(match.variant, match.arrays) if match.variant.artifact.conditions else None
         remarks = [f"each call is tested in Python, which costs some microseconds, because {why}"] if why else []
         return Report(self._loader.compilation(call, match.variant), match.arena_bytes, remarks)
+
+    def tune(self, *args: Any, seconds: float = 30, **kwargs: Any) -> Report:
+        """Time other schedules on copies of the arguments, keep the fastest for such calls, and report on it."""
+        from prong.dispatch.tuning import Tuner
+
+        if isinstance(seconds, bool) or not isinstance(seconds, Real) or not seconds >= 0:
+            raise ValueError(f"seconds must be a number that is not negative, not {seconds!r}")
+        with policy.wanting(self._settings.cache):
+            call, match = self._selector.resolve(args, kwargs)
+            if (best := Tuner(self._loader, call, match.variant).tune(seconds)) is not match.variant:
+                with locks.COMPILING:
+                    self._loader.keep(call, best)
+                    self._selector.replace(call, match.variant, best)
+                    self._chain, self.__call__ = None, self._call_in_python
+        return self.explain(*args, **kwargs)
 
     def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:
         """The IR as text, after the pass named or at the end."""

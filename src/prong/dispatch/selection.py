@@ -75,13 +75,18 @@ class Selector:
         with locks.COMPILING, policy.wanting(self._loader.settings.cache):
             return _first_match(variants, call) or self._add_variant(call, variants, bucket is not None, uses_arena)
 
+    def replace(self, call: Call, old: Variant, new: Variant) -> None:
+        for variants in self._family_of(call).variants.values():
+            variants[:] = [new if variant is old else variant for variant in variants]
+
     def _family_of(self, call: Call) -> _Family:
         return self._families.get(call.key) or self._families.setdefault(call.key, _Family())
 
     def _add_variant(self, call: Call, variants: list[Variant], specializes: bool, uses_arena: bool) -> Match:
         # Small calls have their own allowance, so that edge cases cannot use up that of the calls where speed matters.
         leaves, large = call.leaves, is_large(call.leaves)
-        rivals = [v for v in variants if v.is_for_large_calls == large and v.leaves_if_current(leaves) is not None]
+        current = ((v, v.leaves_if_current(leaves)) for v in variants if v.is_for_large_calls == large)
+        rivals = [variant for variant, own in current if own is not None and not variant.is_outgrown(own)]
         self._note_changed_floats(self._family_of(call))
         variant = self._loader.variant(call, len(rivals) < _MOST_SPECULATIONS, specializes, uses_arena)
         variants[:] = sorted([*variants[1 - _MOST_VARIANTS :], variant], key=lambda v: not v.speculates)

@@ -65,13 +65,20 @@ class Variant:
         leaves = list(argument_leaves)
         return leaves if all(guard.holds(leaves) for guard in self.guards) else None
 
+    def is_outgrown(self, leaves: list[Any]) -> bool:
+        """Whether the call is far larger than the one that it was scheduled for."""
+        raw = raw_values(leaves)
+        return not self._test(*(raw[slot] for slot in self.artifact.slots), 1)[1]
+
     def admit(self, leaves: list[Any], threads: int) -> tuple[list[Any], int] | None:
         """The parameters' values and the size of the arena, if all that this variant assumes is true."""
         artifact = self.artifact
         raw = raw_values(leaves)
         values = [raw[slot] for slot in artifact.slots]
-        holds, arena_bytes = self._test(*values, threads)
-        if not (holds and all(np.array_equal(leaves[leaf], table) for leaf, table in artifact.tables)):
+        holds, is_within_size, arena_bytes = self._test(*values, threads)
+        if not (
+            holds and is_within_size and all(np.array_equal(leaves[leaf], table) for leaf, table in artifact.tables)
+        ):
             return None
         pairs = overlaps(leaves, artifact.written)
         if not all(artifact.allows_overlap(*pair) for pair in pairs):

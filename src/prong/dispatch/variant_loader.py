@@ -6,7 +6,7 @@ Both are imported late, the cache for a quick `import prong` and the compiler so
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,7 @@ from prong.runtime.threads import get_num_threads
 from prong.target import locks
 
 if TYPE_CHECKING:
+    from prong.cache.variant_store import VariantStore
     from prong.compiler.frontend.request import Request
     from prong.compiler.pipeline import Compilation, Options
 
@@ -35,16 +36,13 @@ class VariantLoader:
 
     def variant(self, call: Call, speculates: bool, specializes: bool, uses_arena: bool) -> Variant:
         import prong.runtime.workspace  # noqa: F401 - a call needs it next, and here no fork can land in the import
-        from prong.cache.variant_store import VariantStore
 
-        schedule, device, fp, _ = self.settings
-        choices = device, fp, speculates, specializes and call.extents, uses_arena, call.opens_closures
-        variants = VariantStore(self.function, call.arguments, call.key, schedule, choices)
+        variants = self._store(call, speculates, specializes, uses_arena)
         traits = speculates, specializes, is_large(call.leaves)
         if found := variants.find(call.leaves):
             return Variant(found.artifact, found.guards, *traits, found.stored, None)
 
-        from prong.compiler.translation import dependencies_of, translate
+        from prong.compiler.translation import translate
 
         self.changing_floats |= variants.changed_floats
         request = self._request(call, speculates, specializes, self.changing_floats)
@@ -54,9 +52,35 @@ class VariantLoader:
             if hint := wrappers.hint_for(self.function):
                 refusal.add_note(hint)
             raise
-        dependencies = dependencies_of(compilation.staged) if variants.is_usable else None
-        stored = variants.keep(artifact, dependencies, call.leaves) if dependencies else None
-        return Variant(artifact, compilation.staged.guards, *traits, stored, compilation)
+        variant = Variant(artifact, compilation.staged.guards, *traits, None, compilation)
+        self.keep(call, variant, variants)
+        return variant
+
+    def rescheduled(self, call: Call, variant: Variant, reversals: tuple[str, ...]) -> Variant:
+        """The same, with these of the scheduler's choices the other way. It is not yet in the cache."""
+        from prong.compiler.translation import translate
+
+        with locks.COMPILING:
+            options = replace(self._options_like(variant), reversals=reversals)
+            compilation, artifact = translate(self._request_like(call, variant), options)
+        return replace(
+            variant, artifact=artifact, guards=compilation.staged.guards, stored=None, compilation=compilation
+        )
+
+    def keep(self, call: Call, variant: Variant, variants: VariantStore | None = None) -> None:
+        """In the cache, in place of any that was compiled on the same assumptions."""
+        from prong.compiler.translation import dependencies_of
+
+        variants = variants or self._store(call, variant.speculates, variant.specializes, True)
+        if variants.is_usable and (dependencies := dependencies_of(self.compilation(call, variant))):
+            variant.stored = variants.keep(variant.artifact, dependencies, call.leaves)
+
+    def _store(self, call: Call, speculates: bool, specializes: bool, uses_arena: bool) -> VariantStore:
+        from prong.cache.variant_store import VariantStore
+
+        schedule, device, fp, _ = self.settings
+        choices = device, fp, speculates, specializes and call.extents, uses_arena, call.opens_closures
+        return VariantStore(self.function, call.arguments, call.key, schedule, choices)
 
     def entry(self, variant: Variant, form: Form, arrays: int) -> EntryBinary:
         def build() -> EntryBinary:
@@ -75,14 +99,14 @@ class VariantLoader:
 
         with locks.COMPILING:
             if variant.compilation is None:
-                variant.compilation = translate(self._request_like(call, variant), self._options())[0]
+                variant.compilation = translate(self._request_like(call, variant), self._options_like(variant))[0]
             return variant.compilation
 
     def ir(self, call: Call, variant: Variant, after: str | None) -> str:
         from prong.compiler.translation import ir_text
 
         with locks.COMPILING:
-            return ir_text(self._request_like(call, variant), self._options(), after)
+            return ir_text(self._request_like(call, variant), self._options_like(variant), after)
 
     def _request_like(self, call: Call, variant: Variant) -> Request:
         passed = (guard.name for guard in variant.guards if guard.passes_floats)
@@ -102,3 +126,7 @@ class VariantLoader:
         from prong.compiler.pipeline import Options
 
         return Options(self.settings.schedule, uses_arena, get_num_threads())
+
+    def _options_like(self, variant: Variant) -> Options:
+        numbers, reversals = variant.artifact.choices
+        return replace(self._options(), numbers=numbers, reversals=reversals)

@@ -19,10 +19,15 @@ class Target:
     features: str
     cache_bytes: int  # of the largest cache that a core has to itself
     memory_bytes: int  # rounded up to a power of two, because the exact figure varies from boot to boot
+    cores: int = 2
 
     @cached_property
     def vector_bytes(self) -> int:
         return 64 if self._has("avx512f") else 32 if self._has("avx2") else 16
+
+    @property
+    def vector_registers(self) -> int:
+        return 32 if self.vector_bytes == 64 else 16
 
     @property
     def has_mask_registers(self) -> bool:

@@ -16,7 +16,8 @@ def host() -> Target:
     except RuntimeError:  # LLVM cannot list them on every system; the CPU's name then implies them
         features = ""
     memory_bytes = 1 << (os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") - 1).bit_length()
-    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, _second_level_cache(), memory_bytes)
+    triple, cores = llvm.get_process_triple(), os.cpu_count() or 1
+    return Target(triple, llvm.get_host_cpu_name(), features, _second_level_cache(), memory_bytes, cores)
 
 
 def _second_level_cache() -> int:

@@ -118,7 +118,7 @@ REFUSALS = {
     "inline-unknown": (rewritten, lambda s: s.inline("v"), "no array named `v`; it makes t, u"),
     "materialize": (rewritten, lambda s: s.materialize("u", at=s.loop(I)), "read outside the loop"),
     "privatize": (leaky, lambda s: s.privatize(s.loop(I), "t"), "does not start by overwriting `t`"),
-    "pack": (skewed, lambda s: s.pack("a", at=s.loop(I)), "does not read one array `a` that is fixed"),
+    "pack": (skewed, lambda s: s.pack("a", at=s.loop(I)), "does not keep to its own row of `a`"),
     "extract": (skewed, lambda s: s.extract(s.loop(I)), "free first part"),
     "promote": (skewed, lambda s: s.promote(s.loop(J)), "fixed positions"),
     "scalarize": (leaky, lambda s: s.scalarize("t"), "not a small array"),

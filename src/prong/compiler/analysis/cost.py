@@ -31,9 +31,9 @@ def own_cost(statement: Statement, seen: set[Node]) -> int:
     return isinstance(statement, Read | Write | If) + arithmetic_cost(statement.operands, seen)
 
 
-def flat_cost(block: Block, yields: Iterable[Node] = ()) -> int:
+def flat_cost(block: Block, yields: Iterable[Node] = (), known: Iterable[Node] = ()) -> int:
     """With every statement counted once: a measure of size."""
-    seen: set[Node] = set()
+    seen = set(known)
     total = sum(own_cost(statement, seen) + arithmetic_cost(statement.yields, seen) for statement in walk(block))
     return total + arithmetic_cost(yields, seen)
 

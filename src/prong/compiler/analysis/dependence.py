@@ -213,3 +213,14 @@ class DependenceTest:
         if divisor > 1 and gap.terms.get((), 0) % divisor:
             return True
         return self._facts.is_nonnegative(gap - 1) or self._facts.is_nonnegative(-gap - 1)
+
+
+def own_axis(accesses: Sequence[Access], fork: Fork) -> int | None:
+    """One on which they all have the same index, which is another in each iteration."""
+    varying = defined_in([fork])
+    for axis, (first, *others) in enumerate(zip(*(access.index or () for access in accesses), strict=False)):
+        step, rest = polynomial.of(first).split(fork.dim.index)
+        is_steady = 0 < abs(step.value or 0) < 2**15 and varying.isdisjoint(variables_in(rest.atoms()))
+        if is_steady and all(other is first for other in others):
+            return axis
+    return None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.nodes import Const, Node, Var, operands_first, value_of
 from prong.compiler.ir.polynomial import Polynomial
-from prong.compiler.ir.types import I64, Scalar
+from prong.compiler.ir.types import I16, I32, I64, Scalar
 
 Interval = tuple[int, int]
 Bound = tuple[int, Polynomial]  # (c, rest), of an atom: c * atom + rest >= 0
@@ -84,3 +84,9 @@ def never_wraps(root: Node) -> bool:
     """Whether unbounded integers give the same value for `root` as 64-bit ones."""
     arithmetic = (node for node in operands_first([root]) if node.op in ("add", "sub", "mul", "floordiv", "abs"))
     return all(node.scalar.is_float or fits(static_interval(node), strictly=True) for node in arithmetic)
+
+
+def narrowest_type(node: Node) -> Scalar:
+    """Of the signed ones that lanes compute in, the first that holds every value of an i64."""
+    low, high = static_interval(node)
+    return next(type_ for type_ in (I16, I32, I64) if type_.limits[0] <= low and high <= type_.limits[1])

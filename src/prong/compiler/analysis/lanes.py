@@ -3,17 +3,20 @@
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.reductions import key_of
 from prong.compiler.analysis.retries import order_for_retries
+from prong.compiler.analysis.uniformity import Uniformity
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.monoids import PAYLOAD
-from prong.compiler.ir.nodes import Node, is_collection, is_scalar
+from prong.compiler.ir.nodes import Node, is_collection, is_scalar, sizes_in
 from prong.compiler.ir.placed import Load, Store
-from prong.compiler.ir.queries import is_marked, walk
+from prong.compiler.ir.queries import holds_cooperation, is_marked, walk
 from prong.compiler.ir.statements import Alloc, Call, Read, Statement, Write
 from prong.compiler.ir.types import CUDA
 
+SPOILS_RETRY = "updates an array before a check, and could not be run again if that failed"
 
-def blocker_of_lanes(fork: Fork, reductions: list[str]) -> str | None:
-    """For a fork whose iterations are already known to be free."""
+
+def blocker_of_lanes(fork: Fork, reductions: list[str], interleaves: bool = False) -> str | None:
+    """For a fork whose iterations are already known to be free. With `interleaves`, they may make arrays."""
     if any(kind == PAYLOAD and not key_of(fork, carry) for carry, kind in zip(fork.carries, reductions, strict=True)):
         return "its search for an extreme is no longer written as one"
     buffers = Buffers([fork])
@@ -21,18 +24,42 @@ def blocker_of_lanes(fork: Fork, reductions: list[str]) -> str | None:
     for statement in walk(fork.body):
         if why := statement.operation.off_lanes if isinstance(statement, Call) else None:
             return f"line {statement.span.line} {why}"
-        if isinstance(statement, Alloc):
+        if isinstance(statement, Alloc) and not interleaves:
             return f"line {statement.span.line} makes an array or calls a library in each iteration"
         if isinstance(statement, Fork) and is_marked(statement):
             return f"the loop `{statement.dims[0].name}` inside it is already on threads or lanes"
         # Lanes may read from different arrays, which a branch or a view gives them, but they write to the same ones.
-        if any(buffers.identity(array) not in carried for array in statement.consumes):
+        if any(buffers.identity(a) not in carried for a in statement.consumes if buffers.may_be_from_outside(a)):
             return f"line {statement.span.line} updates an array that it has chosen among several"
         results = filter(is_collection, statement.results) if isinstance(statement, Loop) else ()
-        if any(buffers.identity(result) is result for result in results):
+        if any(buffers.identity(result) is result and buffers.may_be_from_outside(result) for result in results):
             return f"line {statement.span.line} chooses between arrays"
+    if makes_arrays(fork) and (blocker := _blocker_of_interleaving(fork)):
+        return blocker
     if fork.dims[0].device != CUDA and isinstance(write := order_for_retries(fork), Statement):
-        return f"line {write.span.line} updates an array before a check, and could not be run again if that failed"
+        return f"line {write.span.line} {SPOILS_RETRY}"
+    return None
+
+
+def makes_arrays(fork: Fork) -> bool:
+    return any(isinstance(statement, Alloc) for statement in walk(fork.body))
+
+
+def _blocker_of_interleaving(fork: Fork) -> str | None:
+    uniformity = Uniformity(fork)
+    buffers = uniformity.buffers
+    made = {buffers.family(s.result) for s in walk(fork.body) if isinstance(s, Alloc)}
+    # These can have the largest size among the lanes.
+    types = {buffers.family(s.result): s.result.type for s in fork.body if isinstance(s, Alloc)}
+    for statement in walk(fork.body):
+        for array in (value for value in (*statement.params, *statement.results) if buffers.family(value) in made):
+            if buffers.is_shared(array) or buffers.may_be_from_outside(array) or holds_cooperation(statement):
+                return f"line {statement.span.line} makes an array that may stand for another"
+            is_sized = types.get(buffers.family(array)) == array.type or not any(
+                map(uniformity.is_varying, sizes_in(array))
+            )
+            if uniformity.is_varying(array) or not is_sized:
+                return f"the iterations may differ in which array line {statement.span.line} has, or in its size"
     return None
 
 

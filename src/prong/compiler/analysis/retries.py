@@ -15,7 +15,7 @@ from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.placed import Load, Store
 from prong.compiler.ir.polynomial import differ_by_a_constant
-from prong.compiler.ir.queries import may_fail, walk
+from prong.compiler.ir.queries import defined_in, may_fail, walk
 from prong.compiler.ir.statements import Block, Read, Statement, Write
 
 
@@ -39,7 +39,9 @@ def order_for_retries(fork: Fork) -> Block | Statement:
     """The body with those writes held back, or else a write that would spoil a second attempt."""
     end = max((k + 1 for k, top in enumerate(fork.body) if any(map(may_fail, walk([top])))), default=0)
     before, buffers = fork.body[:end], Buffers([fork] if end else [])
-    accesses = [access for statement in walk(before) if (access := _as_access(statement, buffers))]
+    found = (access for statement in walk(before) if (access := _as_access(statement, buffers)))
+    own = defined_in(before) - {buffers.identity(result) for result in fork.results}  # a second attempt makes them anew
+    accesses = [access for access in found if not (access.is_write and access.base in own)]
     tops, held_back, staying = set(before), [], list[_Access]()
     for access in reversed(accesses):
         if access.is_write and access.statement in tops and not any(map(access.may_meet, staying)):

@@ -2,6 +2,9 @@
 
 A value is *uniform* if all active lanes have the same one. An integer that is not may still be *linear*: lane `k` has
 lane 0's value plus `k` uniform steps, which is what makes a memory access contiguous.
+
+An array that each iteration makes is one buffer for all the lanes. It is *interleaved* if they may hold different
+elements in it, and `legalize/interleaving.py` then gives each lane a column.
 """
 
 from typing import TypeGuard
@@ -10,27 +13,33 @@ from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import ZERO, Node, is_scalar, operands_first, variables_in
-from prong.compiler.ir.queries import defined_in, used_in
-from prong.compiler.ir.statements import Block, Call, Cooperate, If, Statement
+from prong.compiler.ir.queries import defined_in, is_on_gpu, used_in
+from prong.compiler.ir.statements import Alloc, Block, Call, Cooperate, If, Read, Statement, Write
 from prong.compiler.ir.types import I64, MemType
 
 
 class Uniformity:
     def __init__(self, fork: Fork) -> None:
-        self.index = fork.dim.index
-        self._buffers = Buffers([fork])
+        self.index, self._is_on_gpu = fork.dim.index, is_on_gpu(fork)
+        # A vector starts at a multiple of its length, so this is the number of the lane.
+        self.lane = self.index if self._is_on_gpu or fork.dim.lanes == 1 else self.index % fork.dim.lanes
+        self.buffers = Buffers([fork])
         self._variables: set[Node] = {self.index, *filter(is_scalar, fork.params)}
+        self.interleaved: set[Node] = set()  # families
         size = 0
-        while size != len(self._variables):  # values that go round inner loops need another look
-            size = len(self._variables)
+        while size != len(self._variables) + len(self.interleaved):  # values that go round need another look
+            size = len(self._variables) + len(self.interleaved)
             self._varying, self._seen = set(self._variables), set(self._variables)
-            self._scan(fork.body)
+            self._scan(fork.body, False)
 
     def is_varying(self, root: Node) -> bool:
-        for node in operands_first([root], self._seen):
+        for node in () if root in self._seen else operands_first([root], self._seen):
             if not self._varying.isdisjoint(node.args):
                 self._varying.add(node)
         return root in self._varying
+
+    def is_interleaved(self, array: Node) -> bool:
+        return self.buffers.family(array) in self.interleaved
 
     def is_divergent(self, statement: Statement) -> bool:
         """Whether lanes may disagree on a branch, or on when to leave a loop."""
@@ -46,20 +55,22 @@ class Uniformity:
             return ZERO
         if node.type is not I64:
             return None
-        factor, rest = polynomial.of(node).split(self.index)
+        by_index, rest = polynomial.of(node).split(self.index)
+        by_lane, rest = rest.split(self.lane)
+        factor = by_index + by_lane
         return None if any(map(self.is_varying, (*factor.atoms(), *rest.atoms()))) else factor.node()
 
     def _mark(self, *variables: Node) -> None:
         """An array varies only if lanes may hold different ones: a view, or a choice between two."""
-        marked = [v for v in variables if not isinstance(v.type, MemType) and self._buffers.identity(v) is v]
+        marked = [v for v in variables if not isinstance(v.type, MemType) and self.buffers.identity(v) is v]
         self._variables.update(marked)
         self._varying.update(marked)
 
-    def _scan(self, block: Block) -> None:
+    def _scan(self, block: Block, is_masked: bool) -> None:
         for statement in block:
-            for inner in statement.blocks:
-                self._scan(inner)
             diverges = self.is_divergent(statement)
+            for inner in statement.blocks:
+                self._scan(inner, is_masked or diverges)
             if isinstance(statement, If):
                 for merge in statement.merges:
                     if diverges or self.is_varying(merge.if_true) or self.is_varying(merge.if_false):
@@ -70,10 +81,24 @@ class Uniformity:
                         self._mark(carry.param, carry.result)
                     elif diverges:  # the lanes that are still inside agree, but they leave at different times
                         self._mark(carry.result)
-            elif isinstance(statement, Call) and statement.callee == "reserve":
-                self._mark(*statement.results)  # each thread has its own
-            elif any(self.is_varying(node) for node in statement.operands if not isinstance(node.type, MemType)):
+            elif isinstance(statement, Write):
+                is_own = not self.buffers.may_be_from_outside(statement.array)
+                if is_own and (is_masked or any(map(self.is_varying, statement.operands))):
+                    self.interleaved.add(self.buffers.family(statement.array))
+            elif isinstance(statement, Alloc):
+                if any(map(self.is_varying, statement.operands)):
+                    self.interleaved.add(self.buffers.family(statement.result))
+            elif self._differs(statement):
                 self._mark(*statement.results)
+
+    def _differs(self, statement: Statement) -> bool:
+        if isinstance(statement, Call) and statement.callee == "reserve":
+            return self._is_on_gpu  # where each thread has its own
+        if isinstance(statement, Call) and statement.callee == "widest":
+            return False
+        if isinstance(statement, Read) and self.is_interleaved(statement.array):
+            return True
+        return any(self.is_varying(node) for node in statement.operands if not isinstance(node.type, MemType))
 
 
 def is_spread(statement: Statement, uniformity: Uniformity) -> TypeGuard[Fork]:

@@ -297,7 +297,7 @@ def _is_cheap(roots: Sequence[Node], start: int, inside: set[Node], budget: int)
             return False
         if node.id > start and node.args and node not in seen:
             seen.add(node)
-            cost += OPS[node.op].cost
+            cost += OPS[node.op].cost + budget * (node.op == "sqrt")  # what a test guards that for is mostly rare
             stack += node.args
     return cost <= budget or any(root.op == "undefined" for root in roots)
 

@@ -54,6 +54,7 @@ class Editor:
         self.function = function
         self.retired: dict[str, str] = {}  # names that no loop may take again, with what replaced their loops
         self.latest: Block = []  # what the last edit put in
+        self.work = 0  # how many statements it has been given, as a measure of effort
         self._undo: list[tuple[Block, int, Sequence[Statement], int]] = []
         self.reindex()
 
@@ -73,6 +74,7 @@ class Editor:
         return self._buffers
 
     def _index(self, statements: Block, home: Block, owner: Statement | None) -> None:
+        self.work += len(statements)
         for statement in statements:
             self._homes[statement] = home, owner
             if isinstance(statement, Loop):
@@ -140,16 +142,21 @@ class Editor:
 
     def apply(self, olds: Sequence[Statement], run: Callable[[Function], object]) -> None:
         """Run a pass on adjacent statements alone. It must copy them before it changes any."""
-        function, (home, owner) = self.function, self._homes[olds[0]]
-        yields = function.returns if owner is None else owner.yields
-        later = {*variables_in([*yields, *(size for value in yields for size in sizes_in(value))])}
-        later.update(*map(self._variables_of, home[home.index(olds[-1]) + 1 :]))
+        function, later = self.function, self.used_beside(olds, only_after=True)
         results = [result for statement in olds for result in statement.results if result in later]
         params = sorted(set().union(*map(self._variables_of, olds)) - defined_in(olds), key=order)
         kernel = Outlined(function.name, params, list(olds), list(results), facts=self.facts_at(olds[0]))
         kernel.rewrites, kernel.notes = function.rewrites, function.notes
         run(kernel)
         self._splice(olds, renamed(kernel.body, results, kernel.returns))
+
+    def used_beside(self, statements: Sequence[Statement], only_after: bool = False) -> set[Var]:
+        """The variables that the rest of their block uses, or gives."""
+        home, owner = self._homes[statements[0]]
+        yields = self.function.returns if owner is None else owner.yields
+        others = home[home.index(statements[-1]) + 1 :] if only_after else (s for s in home if s not in statements)
+        given = variables_in([*yields, *(size for value in yields for size in sizes_in(value))])
+        return {*given}.union(*map(self._variables_of, others))
 
     def _variables_of(self, statement: Statement) -> set[Var]:
         if statement not in self._uses:

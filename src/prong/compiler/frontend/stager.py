@@ -30,6 +30,7 @@ from prong.compiler.frontend.values.model import Value
 from prong.compiler.frontend.values.views import Site, leaf_site
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import Node
+from prong.compiler.ir.types import I64
 from prong.errors import Span
 
 
@@ -57,6 +58,7 @@ class Staged:
     is_aligned: bool  # whether every element of the example's arrays is
     tables: dict[int, NDArray[Any]]  # by leaf, the contents that the code is compiled for
     constant_extents: dict[str, int]  # by name
+    numbers: dict[Node, float]  # the example's, by parameter, if the code may make assumptions
     attempts: list[Attempt]
     unguarded: list[references.Attribute]  # such as `np.sin`, which is taken not to change while the process lives
 
@@ -169,6 +171,7 @@ def stage(request: Request) -> Staged:
         is_aligned,
         tables,
         stager.boundary.constant_extents,
+        {param: value if param.type is I64 else 0 for param, value in (context.hints or {}).items()},
         attempts,
         list(syntax.unguarded.values()),
     )

@@ -9,11 +9,19 @@ from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.compiler.analysis.scatters import steering_arrays
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.loops import Fork, Loop
-from prong.compiler.ir.nodes import Node, is_collection, is_scalar
+from prong.compiler.ir.nodes import ArrayType, Node, is_collection, is_scalar
 from prong.compiler.ir.queries import defined_in, is_marked, walk
 from prong.compiler.ir.statements import Alloc, Read
 from prong.compiler.ir.types import REGION
-from prong.compiler.passes.arrays import privatization, scalarization, transposition
+from prong.compiler.passes.arrays import (
+    packing,
+    privatization,
+    reusing,
+    scalarization,
+    shrinking,
+    transposition,
+    windowing,
+)
 from prong.compiler.passes.arrays.materialization import Materializer
 from prong.compiler.passes.cleanup.simplify import builder_for
 from prong.compiler.passes.forks.fork_coalesce import blocker_of_coalescing, coalesce_forks, coalesced
@@ -81,30 +89,33 @@ def materialize(state: State, array: str, at: LoopHandle | None) -> None:
         state.refuse(f"the loop `{loop.dim.name}` does not read one array `{array}` that is made before it", loop)
     if outside := [read for read in reads if read.array is chosen[0].array and read.statement not in inside]:
         state.refuse(f"`{array}` is read outside the loop too", outside[0].statement)
-    _stage(state, chosen[0].array, chosen[0], loop)
+    facts = state.editor.facts_at(loop)
+    facts.enter(loop)
+    Materializer(builder_for(state.function), chosen[0], loop, facts).function(state.function)
+    state.touched.add(loop.dim.name)
+    state.rebuilt()
     state.function.rewrites["fork-fusion"] += 1
     state.stored.add(name_of(chosen[0].fork))
 
 
 def pack(state: State, array: str, at: LoopHandle) -> LoopHandle:
     """Returns the innermost loop of the copy."""
-    loop, before = state.fork(at), set(state.editor.loops)
-    if loop is None:
+    if (loop := state.fork(at)) is None:
         return state.succeed([], f"{array}.packed[]")[0]
-    _stage(state, _fixed_array(state, array, loop), None, loop)
-    state.function.rewrites["pack"] += 1
-    new = [name for name in state.editor.loops if name not in before and name.startswith(f"{array}.packed")]
+    written = [
+        carry.init
+        for carry in loop.carries
+        if isinstance(carry.init.type, ArrayType) and array_name(carry.param) == array
+    ]
+    source = written[0] if len(written) == 1 else _fixed_array(state, array, loop)
+    if blocker := packing.blocker_of_packing(loop, source, state.editor):
+        state.refuse(blocker, loop)
+    before = set(state.editor.loops)
+    state.rewrite("pack", loop, lambda rewriter: packing.pack(rewriter, loop, source))
+    new = [
+        name for name in state.editor.loops if name not in before and name.startswith(f"{array_name(source)}.packed")
+    ]
     return state.succeed([], *new or [f"{array}.packed[]"])[-1]
-
-
-def _stage(state: State, array: Node, producer: Producer | None, loop: Fork) -> None:
-    if state.is_on_lanes(loop) or loop.dim.lanes > 1:
-        state.refuse("a loop on lanes cannot make an array in each iteration", loop)
-    facts = state.editor.facts_at(loop)
-    facts.enter(loop)
-    Materializer(builder_for(state.function), array, producer, loop, facts).function(state.function)
-    state.touched.add(loop.dim.name)
-    state.rebuilt()
 
 
 def transpose(state: State, array: str, axis: object, before: LoopHandle) -> LoopHandle:
@@ -182,6 +193,27 @@ def privatize(state: State, loop: LoopHandle, array: str) -> None:
     if privatization.is_needed_outside(state.function, fork, carry):
         state.refuse(f"`{array}` is an argument, a result, or read outside the loop", fork)
     state.rewrite("privatize", fork, lambda rewriter: privatization.privatize(rewriter, fork, carry))
+
+
+def shrink(state: State, loop: LoopHandle) -> None:
+    if fork := state.fork(loop):
+        if not (axes := shrinking.row_arrays(fork, state.editor)):
+            state.refuse("it has no array to itself that it goes through row by row", fork)
+        state.rewrite("shrink", fork, lambda rewriter: shrinking.shrink(rewriter, fork, axes))
+
+
+def window(state: State, loop: LoopHandle) -> None:
+    if fork := state.fork(loop):
+        if (found := windowing.window_of(fork, state.editor)) is None:
+            state.refuse("it goes down no table of its own, of which only the last few rows are ever read", fork)
+        state.rewrite("window", found.statements, partial(windowing.slide, window=found, buffers=state.editor.buffers))
+
+
+def reuse(state: State, loop: LoopHandle) -> None:
+    if fork := state.fork(loop):
+        if not (carries := reusing.rebuilt_arrays(fork, state.editor.buffers)):
+            state.refuse("it does not make new arrays of the same shapes in place of those that it carries", fork)
+        state.rewrite("reuse", fork, lambda rewriter: reusing.reuse(rewriter, fork, carries))
 
 
 def scalarize(state: State, names: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from prong.compiler.analysis.dependence import EARLIER, array_name
 from prong.compiler.analysis.effects import ERRORS_IN_ORDER, shows_its_order
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.loops import Fork
-from prong.compiler.ir.nodes import Node, variables_in
+from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.queries import is_marked, walk
 from prong.compiler.passes.forks import (
     fork_bufferize,
@@ -86,43 +86,39 @@ def collapse(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle) -> Lo
     return state.succeed([outer_loop, inner_loop], name)[0]
 
 
-def fuse(state: State, a: LoopHandle, b: LoopHandle) -> LoopHandle:
-    first, second = _distinct_forks(state, [a, b])
-    if first is None or second is None:
-        return a if first else b
-    block = state.editor.block_of(first)
-    if second not in block:
-        state.refuse("the loops do not follow one another in one block", second)
-    first, second = sorted((first, second), key=block.index)
-    between = block[block.index(first) + 1 : block.index(second)]
-    group = Group(first, state.editor.buffers, state.editor.facts_at(first))
-    if blocker := group.blocker(first, ()):
-        state.refuse(blocker, first)
-    group.add(first)
-    if stuck := next((statement for statement in between if not group.can_follow(statement)), None):
-        state.refuse(f"line {stuck.span.line}, between the loops, cannot move above the first", stuck)
-    if blocker := group.blocker(second, [EARLIER]) or _needs_old_value(state, first, second):
-        state.refuse(blocker, second)
-    group.add(second)
-    name = f"{a.name}+{b.name}"
+def fuse(state: State, loops: Sequence[LoopHandle]) -> LoopHandle:
+    forks = [fork for fork in _distinct_forks(state, loops) if fork]
+    if len(forks) < 2:
+        return LoopHandle(forks[0].dim.name) if forks else loops[-1]
+    block = state.editor.block_of(forks[0])
+    if stranger := next((fork for fork in forks if fork not in block), None):
+        state.refuse("the loops do not follow one another in one block", stranger)
+    forks.sort(key=block.index)
+    olds = block[block.index(forks[0]) : block.index(forks[-1]) + 1]
+    group, elsewhere = (
+        Group(forks[0], state.editor.buffers, state.editor.facts_at(forks[0])),
+        state.editor.used_beside(forks),
+    )
+    for statement in olds:
+        if isinstance(statement, Fork) and statement in forks:
+            if blocker := group.blocker(statement, [EARLIER] if group.members else ()):
+                state.refuse(blocker, statement)
+            for stale in (array for array in statement.consumes if array in group.results and array in elsewhere):
+                state.refuse(f"`{array_name(stale)}` is needed later as the first loop leaves it", statement)
+            group.add(statement)
+        elif not group.can_follow(statement):
+            state.refuse(f"line {statement.span.line}, between the loops, cannot move above the first", statement)
+    name = f"{loops[0].name}+{loops[-1].name}"
 
     def emit(rewriter: Rewriter) -> list[Node]:
-        rewriter.block(between)
-        parallel, lanes = first.dim.parallel or second.dim.parallel, max(first.dim.lanes, second.dim.lanes)
-        group.emit(rewriter, [replace(second.dim, name=name, parallel=parallel, lanes=lanes)], independent=False)
-        return rewriter.nodes(result for statement in (first, *between, second) for result in statement.results)
+        rewriter.block([statement for statement in olds if statement not in forks])
+        parallel, lanes = any(fork.dim.parallel for fork in forks), max(fork.dim.lanes for fork in forks)
+        group.emit(rewriter, [replace(forks[-1].dim, name=name, parallel=parallel, lanes=lanes)], independent=False)
+        return rewriter.nodes(result for statement in olds for result in statement.results)
 
-    state.rewrite("fork-fusion", [first, *between, second], emit)
+    state.rewrite("fork-fusion", olds, emit)
     state.check_marks()
-    return state.succeed([a, b], name)[0]
-
-
-def _needs_old_value(state: State, first: Fork, second: Fork) -> str | None:
-    inside = {*walk([second])}
-    others = (statement for statement in walk(state.function.body) if statement not in inside)
-    used = {*variables_in([node for s in others for node in (*s.operands, *s.yields)]), *state.function.returns}
-    stale = [array for array in second.consumes if array in first.results and array in used]
-    return f"`{array_name(stale[0])}` is needed later as the first loop leaves it" if stale else None
+    return state.succeed(loops, name)[0]
 
 
 def fission(state: State, loop: LoopHandle, place: str | LoopHandle | None) -> tuple[LoopHandle, ...]:

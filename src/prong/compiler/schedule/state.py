@@ -1,5 +1,6 @@
 """What the steps of a schedule share: finding loops by name, refusing, undoing, and keeping the record."""
 
+import copy
 import difflib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,15 +28,15 @@ from prong.compiler.ir.statements import Bind, Block, Check, Statement, Write
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.arrays.promotion import promote_elements
-from prong.compiler.passes.cleanup.simplify import simplify
+from prong.compiler.passes.cleanup.simplify import builder_for, simplify
 from prong.compiler.passes.forks.fork_split import split_forks
 from prong.compiler.schedule.naming import SourceRange, is_in_source
 from prong.errors import ScheduleError
 from prong.target.description import Target
 
 # These look for patterns that the leftovers of an edit would hide, even an edit by a step of the same kind.
-_NEED_CLEAN_KERNELS = ("fission", "collapse", "fuse_loops", "blas")
-_NEED_A_CLEAN_FUNCTION = ("fuse", "inline", "materialize", "pack", "privatize", "scalarize", "done")
+_NEED_CLEAN_KERNELS = ("fuse", "shrink", "reuse", "window", "fission", "collapse", "fuse_loops", "blas", "pack")
+_NEED_A_CLEAN_FUNCTION = ("inline", "materialize", "privatize", "scalarize", "done")
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,18 @@ class State:
         self._edited: dict[Statement, None] = {}  # kernels, and what edits have put beside them
         self._may_have_dead_code = self._is_split = False
         self._kind = self._step = ""
+
+    def copy(self) -> "State":
+        """With a function of its own."""
+        old, other = self.function, copy.copy(self)
+        vars(other).update(
+            (name, copy.copy(own)) for name, own in vars(self).items() if isinstance(own, set | list | dict)
+        )
+        other.function = replace(old, notes=[*old.notes], copies=[*old.copies], rewrites=old.rewrites.copy())
+        Rewriter(builder_for(old)).function(other.function)
+        other.editor, other._dependences = Editor(other.function), {}
+        other.editor.retired.update(self.editor.retired)
+        return other
 
     @property
     def source(self) -> str:
@@ -250,6 +263,9 @@ class State:
             self._dependences[fork] = dependences
         return self._dependences[fork]
 
+    def blocker_of_lanes(self, fork: Fork, reductions: list[str]) -> str | None:
+        return blocker_of_lanes(fork, reductions, interleaves=self.device_of(fork) == HOST)
+
     def may_regroup(self, fork: Fork) -> bool:
         return not fork.pairwise or self._is_reordering or self.fp in REORDERING_MODES
 
@@ -315,7 +331,7 @@ class State:
         dependences = self.dependences(fork)
         if in_order and dependences.in_order:
             dependences = Dependences(dependences.in_order, None, True)
-        if blocker := dependences.blocker or (lanes > 1 and blocker_of_lanes(fork, dependences.reductions)):
+        if blocker := dependences.blocker or (lanes > 1 and self.blocker_of_lanes(fork, dependences.reductions)):
             self.refuse(
                 f"the loop `{fork.dim.name}` cannot run on {'lanes' if lanes > 1 else 'threads'}: {blocker}", fork
             )

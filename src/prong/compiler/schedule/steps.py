@@ -20,6 +20,7 @@ from prong.compiler.ir.queries import is_marked, walk
 from prong.compiler.ir.statements import Alloc
 from prong.compiler.passes.arrays import promotion
 from prong.compiler.passes.forks import (
+    fork_bufferize,
     fork_chunk,
     fork_extend,
     fork_peel,
@@ -189,8 +190,8 @@ class Schedule:
         return nests.collapse(self._state, outer, inner)
 
     @_step
-    def fuse(self, a: LoopHandle, b: LoopHandle) -> LoopHandle:
-        return nests.fuse(self._state, a, b)
+    def fuse(self, a: LoopHandle, b: LoopHandle, *more: LoopHandle) -> LoopHandle:
+        return nests.fuse(self._state, [a, b, *more])
 
     @_step
     def fission(
@@ -258,13 +259,18 @@ class Schedule:
             self._state.rewrite("version", fork, lambda rewriter: versioning.version(rewriter, fork, usual))
 
     @_step
-    def precheck(self, loop: LoopHandle) -> LoopHandle:
-        """Find first whether any of its checks would fail, and if not run it without them. Returns that first pass."""
+    def precheck(self, loop: LoopHandle, *, partly: bool = False) -> LoopHandle:
+        """Find first whether any of its checks would fail, and if not run it without them. Returns that first pass.
+
+        With `partly`, only the checks in what `extract` would cut off.
+        """
         if fork := self._state.fork(loop):
-            inspector = prechecking.inspector_for(fork, self._state.editor.buffers)
+            cut = fork_bufferize.free_prefix(fork, self._state.dependences(fork).reductions) if partly else None
+            head = cut.head if cut else fork
+            inspector = prechecking.inspector_for(head, self._state.editor.buffers)
             if isinstance(inspector, str):
                 self._state.refuse(inspector, fork)
-            self._state.rewrite("precheck", fork, lambda rewriter: prechecking.precheck(rewriter, fork, *inspector))
+            self._state.rewrite("precheck", fork, lambda r: prechecking.precheck(r, fork, head.body, *inspector))
         self._state.known.add(f"{loop.name}.checks")
         return LoopHandle(f"{loop.name}.checks")
 
@@ -295,6 +301,21 @@ class Schedule:
     def privatize(self, loop: LoopHandle, array: str) -> None:
         """Give each iteration its own copy of a scratch array."""
         arrays.privatize(self._state, loop, array)
+
+    @_step
+    def shrink(self, loop: LoopHandle) -> None:
+        """Keep only the rows that are in use, of the arrays that only this loop uses."""
+        arrays.shrink(self._state, loop)
+
+    @_step
+    def window(self, loop: LoopHandle) -> None:
+        """Keep only the last few rows of a table that the loop goes down."""
+        arrays.window(self._state, loop)
+
+    @_step
+    def reuse(self, loop: LoopHandle) -> None:
+        """Keep in one buffer each array that the loop makes anew in every iteration."""
+        arrays.reuse(self._state, loop)
 
     @_step
     def scalarize(self, *names: str) -> None:

@@ -14,6 +14,7 @@ from prong.compiler.ir import native
 from prong.compiler.ir.statements import OUT_OF_MEMORY, Call
 from prong.compiler.ir.types import F32, I32, I64, SCALARS
 
+_FEW_CELLS, _SMALL_PRODUCT = 512, 2**19
 _ROW_MAJOR, _NOT_TRANSPOSED = 101, 111  # CBLAS; transposed is one more
 
 
@@ -114,11 +115,31 @@ def _complex_on_stack(emitter: Emitter, real: Value) -> Value:
 def _gemm(emitter: Emitter, call: Call, *arguments: Value) -> None:
     code, element = emitter.code, SCALARS[call.attributes["element"]]
     c, a, b = map(code.offset, arguments[:3], arguments[3:6])
-    m, n, k, c_step, a_step, b_step, *transposed = (resize(code, argument, I32) for argument in arguments[6:])
-    forms = [constant(_ROW_MAJOR, I32), *(code.binary("add", flag, _NOT_TRANSPOSED) for flag in transposed)]
-    passed = [*forms, m, n, k, constant(1, element), a, a_step, b, b_step, constant(0, element), c, c_step]
-    with _in_openblas(emitter):
+    m, n, k, c_step, a_step, b_step, a_is_flipped, b_is_flipped = arguments[6:]
+    forms = [code.binary("add", resize(code, flag, I32), _NOT_TRANSPOSED) for flag in (a_is_flipped, b_is_flipped)]
+    # A small result of a long sum is made slab by slab, for which OpenBLAS has kernels that copy nothing.
+    cells = code.extreme("max", code.binary("mul", m, n), constant(1))
+    slab = code.select(
+        code.binary("icmp sle", cells, _FEW_CELLS), code.binary("sdiv", constant(_SMALL_PRODUCT), cells), k
+    )
+    a_stride = code.select(code.binary("icmp ne", a_is_flipped, 0), a_step, constant(1))
+    b_stride = code.select(code.binary("icmp ne", b_is_flipped, 0), constant(1), b_step)
+
+    def multiply(state: list[Value]) -> list[Value]:
+        done, kept = state
+        left, right = (
+            code.offset(matrix, code.binary("mul", code.binary("mul", done, stride), element.size))
+            for matrix, stride in ((a, a_stride), (b, b_stride))
+        )
+        depth = code.extreme("min", slab, code.binary("sub", k, done))
+        *sizes, lda, ldb, ldc = (resize(code, value, I32) for value in (m, n, depth, a_step, b_step, c_step))
+        passed = [constant(_ROW_MAJOR, I32), *forms, *sizes, constant(1, element), left, lda, right, ldb, kept, c, ldc]
         code.do(code.call_text(f"prong_{'s' if element is F32 else 'd'}gemm", passed, "void"))
+        return [code.binary("add", done, code.extreme("max", depth, constant(1))), constant(1, element)]
+
+    with _in_openblas(emitter):
+        end = code.extreme("max", k, constant(1))  # with no terms, one call clears the result
+        code.loop([constant(0), constant(0, element)], lambda state: code.binary("icmp slt", state[0], end), multiply)
 
 
 LOWERINGS: dict[str, Callable[..., Value | None]] = {
@@ -130,6 +151,7 @@ LOWERINGS: dict[str, Callable[..., Value | None]] = {
     "call": lambda e, call, *arguments: emit_real_call(e, call, arguments),
     "absolute": lambda *_: ABSOLUTE,
     "address": lambda e, _, region, member: _integer(e, member),
+    "widest": lambda e, _, size: e.code.extreme("max", size, constant(0)),
     "distance": lambda e, _, a, b: e.code.binary("sub", _integer(e, a), _integer(e, b)),
     "reserve": _reserve,
     "allocate": lambda e, call, size: checked(

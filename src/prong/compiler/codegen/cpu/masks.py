@@ -4,17 +4,18 @@ Without mask registers, LLVM packs a vector of bits into bytes whenever it is co
 it to use it. So a mask is held as whole words, each all ones or all zeros, behind a fence that LLVM cannot see through.
 """
 
-from prong.compiler.codegen.llvm.text import Code, Value, constant, overload
+from prong.compiler.codegen.llvm.text import Code, Value, constant, overload, type_text
 from prong.compiler.ir.types import BOOL, F32, F64, U64, Scalar
 
 
 def fenced(code: Code, words: Value) -> Value:
     """The same vector, of which LLVM's optimizer knows nothing. It costs no instruction."""
     assert words.scalar is not None
-    as_float = F64 if words.scalar.size == 8 else F32
-    floats = code.convert("bitcast", words, as_float)
-    hidden = code.call(f"llvm.arithmetic.fence.{overload(floats)}", [floats], as_float, words.lanes)
-    return code.convert("bitcast", hidden, words.scalar)
+    size = words.scalar.size
+    as_float, count = (F64, words.lanes) if size == 8 else (F32, words.lanes * size // 4)
+    floats = code.let(f"bitcast {words} to <{count} x {type_text(as_float)}>", as_float, count)
+    hidden = code.call(f"llvm.arithmetic.fence.{overload(floats)}", [floats], as_float, count)
+    return code.let(f"bitcast {hidden} to {words.type}", words.scalar, words.lanes)
 
 
 class Masks:

@@ -1,24 +1,28 @@
 """The loads and stores of a fork on lanes. An inactive lane never touches the program's memory.
 
-the lanes' addresses       all active               under a mask
-adjacent, either way       one vector               one masked vector, for elements of 4 bytes or more
-a few elements apart       a shuffle, for a load    lane by lane
-anything else              lane by lane             lane by lane
+the lanes' addresses       all active                             under a mask
+adjacent, either way       one vector                             one masked vector, where the target has those
+a few elements apart       shuffles, for loads and whole records  as below
+anything else              lane by lane, which beats a gather     the same
+
+Each lane has its own column of an interleaved array, so there an inactive one may read, and in a last vector write.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from prong.compiler.codegen.common import stored_type
+from prong.compiler.analysis.buffers import UnionFind
+from prong.compiler.codegen.common import data_of, merges_of, stored_type
 from prong.compiler.codegen.cpu.emitter import Procedure
 from prong.compiler.codegen.cpu.masks import fenced
+from prong.compiler.codegen.cpu.store_groups import store_groups
 from prong.compiler.codegen.cpu.vector_values import VectorValues
 from prong.compiler.codegen.llvm.text import SPARE_BYTES, Value, constant, overload
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import Fork, Loop
-from prong.compiler.ir.nodes import ZERO, value_of
+from prong.compiler.ir.nodes import ZERO, Node, value_of
 from prong.compiler.ir.placed import Load, Store
-from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import Call
+from prong.compiler.ir.queries import defined_in, walk
+from prong.compiler.ir.statements import Call, If
 from prong.compiler.ir.types import I32, I64
 from prong.target.description import CACHE_LINE
 
@@ -35,6 +39,19 @@ class VectorMemory(VectorValues):
             for inner in walk(fork.body)
             if isinstance(inner, Fork) and len(loads := self._varying_loads(inner)) == 1
         }
+        self._own_buffers = _made_in(fork)
+        blocks = [fork.body, *(block for statement in walk(fork.body) for block in statement.blocks)]
+        self._groups = {
+            member: group for block in blocks for group in store_groups(block, self._uniformity) for member in group[1]
+        }
+        self._present: Value | None = None  # the mask of a last vector
+
+    def can_mask(self, size: int) -> bool:
+        """Whether adjacent elements of this size can be accessed as one vector, under a mask."""
+        return size >= 4 or (self.code.target.has_mask_registers and size * self._lanes >= 8)
+
+    def _is_interleaved(self, access: Load | Store) -> bool:
+        return access.pointer in self._own_buffers and self._uniformity.step(access.offset) is not None
 
     def _varying_loads(self, loop: Loop) -> list[Load]:
         return [s for s in loop.body if isinstance(s, Load) and self._uniformity.is_varying(s.offset)]
@@ -85,14 +102,15 @@ class VectorMemory(VectorValues):
             return super().load(load)
         code, lanes, type_ = self.code, self._lanes, stored_type(load.result.scalar)
         stride = self._stride(load, type_.size)
-        if stride in (1, -1) and self._mask is not None and type_.size >= 4:
+        is_masked = self._mask is not None and not self._is_interleaved(load)
+        if stride in (1, -1) and is_masked and self._mask is not None and self.can_mask(type_.size):
             address, ordered = self._contiguous(load, stride, type_.size)
             zeros = constant(0, type_, lanes)
             arguments = [address, constant(1, I32), self._masks.bits(ordered(self._mask)), zeros]
             call = code.call_text(f"llvm.masked.load.{overload(zeros)}.p0", arguments, zeros.type)
             # LLVM 22 folds a `select` on the same mask into a bare one, and moves it there, past any store.
             loaded = ordered(fenced(code, code.let(call + self.scopes_of(load), type_, lanes)))
-        elif stride in (1, -1) and self._mask is None:
+        elif stride in (1, -1) and not is_masked:
             address, ordered = self._contiguous(load, stride, type_.size)
             self._prefetch(load, address, lanes * type_.size)
             loaded = ordered(self.read(address, type_, load, lanes))
@@ -116,13 +134,18 @@ class VectorMemory(VectorValues):
                 self.code.do(self.code.call_text("llvm.prefetch.p0", [self.code.offset(ahead, line), *hints], "void"))
 
     def store(self, store: Store) -> None:
+        if not any(map(self._uniformity.is_varying, store.operands)) and store.pointer in self._own_buffers:
+            return super().store(store)
+        if store in self._groups and self._mask is None and self.value(store.offset).lanes == 1:
+            last, fields = self._groups[store]
+            return self._store_records(fields) if store is last else None
         code, value = self.code, self.to_memory(self._vector(store.value))
         size = store.value.scalar.size
         stride = self._stride(store, size)
-        if stride in (1, -1) and self._mask is None:
+        if stride in (1, -1) and self._mask in (None, self._present if self._is_interleaved(store) else None):
             address, ordered = self._contiguous(store, stride, size)
             self.write(address, ordered(value), store)
-        elif stride in (1, -1) and self._mask is not None and size >= 4:
+        elif stride in (1, -1) and self._mask is not None and self.can_mask(size):
             address, ordered = self._contiguous(store, stride, size)
             arguments = [ordered(value), address, constant(1, I32), self._masks.bits(ordered(self._mask))]
             code.do(
@@ -132,3 +155,27 @@ class VectorMemory(VectorValues):
             addresses = self._lane_addresses(store)
             for lane in range(self._lanes):
                 self.write(addresses(lane), code.lane(value, lane), store)
+        return None
+
+    def _store_records(self, fields: Sequence[Store]) -> None:
+        code, lanes = self.code, self._lanes
+        parts = [self.to_memory(self._vector(field.value)) for field in fields]
+        parts = [code.convert("bitcast", part, parts[0].scalar) for part in parts]
+        while len(parts) > 1:
+            parts += parts[-1:] * (len(parts) % 2)
+            parts = [code.shuffle(a, range(2 * a.lanes), b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        records = code.shuffle(parts[0], [k * lanes + lane for lane in range(lanes) for k in range(len(fields))])
+        self.write(self.address(fields[0].pointer, self.value(fields[0].offset)), records, fields[0])
+
+
+def _made_in(fork: Fork) -> set[Node]:
+    """The pointers to the arrays that an iteration makes. `analysis/lanes.py` lets none of them meet another kind."""
+    sets, made = UnionFind[Node](), list[Node]()
+    for statement in walk(fork.body):
+        made += statement.results if isinstance(statement, Call) and statement.operation.allocates else ()
+        for carry in data_of(statement) if isinstance(statement, Loop) else ():
+            sets.union(carry.init, carry.param, carry.next, carry.result)
+        for merge in merges_of(statement) if isinstance(statement, If) else ():
+            sets.union(merge.result, merge.if_true, merge.if_false)
+    families = {*map(sets.find, made)}
+    return {value for value in defined_in(fork.body) if sets.find(value) in families}

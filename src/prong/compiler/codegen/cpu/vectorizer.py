@@ -21,6 +21,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
+from prong.compiler.analysis.intervals import static_interval
 from prong.compiler.analysis.retries import order_for_retries
 from prong.compiler.analysis.uniformity import is_spread
 from prong.compiler.codegen.common import data_of, merges_of, scalar_of
@@ -30,14 +31,15 @@ from prong.compiler.codegen.cpu.poll_interval import PollInterval, poll_interval
 from prong.compiler.codegen.cpu.precomputing import STRIP, Precomputation, precomputation_for
 from prong.compiler.codegen.cpu.vector_memory import VectorMemory
 from prong.compiler.codegen.llvm import arithmetic
-from prong.compiler.codegen.llvm.text import Value, constant, type_text, vector
+from prong.compiler.codegen.llvm.text import Value, constant, overload, type_text, vector
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.monoids import CHECKED_ADD
 from prong.compiler.ir.nodes import Node, value_of, variables_in
 from prong.compiler.ir.placed import Let, Load, Store
-from prong.compiler.ir.queries import may_fail, used_in, walk
+from prong.compiler.ir.queries import holds_cooperation, loops_in, may_fail, used_in, walk
 from prong.compiler.ir.statements import Block, Call, Check, Cooperate, If, Statement
 from prong.compiler.ir.summation import PARTIALS
+from prong.compiler.ir.types import I64
 
 
 class Vectorizer(VectorMemory):
@@ -72,20 +74,25 @@ class Vectorizer(VectorMemory):
             procedure.retry = outer_retry
             return partials.advanced(index, state, nexts)
 
-        def remainder() -> list[Value]:
-            left = arithmetic.resize(code, code.binary("sub", end, index), self._word)
+        def partly(index: Value, state: Sequence[Value]) -> list[Value]:
+            left = code.extreme("min", code.binary("sub", end, index), constant(lanes))
             steps = vector([constant(lane, self._word) for lane in range(lanes)])
-            self._is_partial = True
-            with self._masked(self._masks.of(code.binary("icmp slt", steps, code.splat(left, lanes)))):
+            limits = code.splat(arithmetic.resize(code, left, self._word), lanes)
+            self._is_partial, self._present = True, self._masks.of(code.binary("icmp slt", steps, limits))
+            with self._masked(self._present):
                 return iteration(index, state)
 
-        index, *state = procedure.poller.counted_loop(
-            poll_interval_of(fork), start, end, lanes, lambda s: iteration(s[0], s[1:])
-        )
-        if is_masked := self._masks_remainder():
-            # Called rare so that its masks, and not the main loop's accumulators, are what leaves the registers.
-            state = code.branch(code.binary("icmp slt", index, end), remainder, lambda: state, is_rare=True)
-            index = end
+        interval, is_masked, index = poll_interval_of(fork), self._masks_remainder(), end
+        if self._masks_all():
+            past = code.binary("add", end, lanes - 1)
+            _, *state = procedure.poller.counted_loop(interval, start, past, lanes, lambda s: partly(s[0], s[1:]))
+        else:
+            index, *state = procedure.poller.counted_loop(interval, start, end, lanes, lambda s: iteration(s[0], s[1:]))
+            if is_masked:
+                # Called rare so that its masks, and not the main loop's accumulators, are what leaves the registers.
+                rest = partial(partly, index, state)
+                state = code.branch(code.binary("icmp slt", index, end), rest, lambda: state, is_rare=True)
+        index = end if is_masked else index
         if retries:
             keep(index, state)
             code.jump(one_by_one)
@@ -99,15 +106,23 @@ class Vectorizer(VectorMemory):
             fork, index, end, partials.totals(state), None if may_be_long else PollInterval.SHORT
         )
 
+    def _masks_all(self) -> bool:
+        """Whether its inner loops would be the same under a mask, so that one copy of them can serve every vector."""
+        loops = loops_in(self._fork.body)
+        inner = (s for s in walk(loops) if isinstance(s, Load | Store) and self._uniformity.is_varying(s.offset))
+        is_cheap = self.code.target.has_mask_registers and (self._own_buffers or not any(inner))
+        is_bounded = static_interval(self._fork.dim.index)[1] < 2**62
+        return bool(loops and is_cheap and is_bounded) and not holds_cooperation(self._fork)
+
     def _masks_remainder(self) -> bool:
-        """Under a mask, any access but a run of whole words goes lane by lane, which a scalar loop does better."""
+        """Under a mask, any access but a run of elements goes lane by lane, which a scalar loop does better."""
         if self._fork.pairwise or any(isinstance(statement, Loop) for statement in walk(self._fork.body)):
             return True
         for access in walk(self._fork.body):
             if isinstance(access, Load | Store) and self._uniformity.is_varying(access.offset):
                 size = (access.result if isinstance(access, Load) else access.value).scalar.size
                 step = self._uniformity.step(access.offset)
-                if size < 4 or step is None or abs(value_of(step) or 0) != size:
+                if not self.can_mask(size) or step is None or abs(value_of(step) or 0) != size:
                     return False
         return True
 
@@ -200,6 +215,11 @@ class Vectorizer(VectorMemory):
             self.flush()
         if isinstance(statement, Loop) and self._uniformity.is_divergent(statement):
             self._divergent_loop(statement)
+        elif isinstance(statement, Call) and statement.callee == "widest":
+            code, none = self.code, constant(0, I64, self._lanes)
+            sizes = self.where_active(self._vector(statement.arguments[0]), none)
+            most = code.call(f"llvm.vector.reduce.smax.{overload(sizes)}", [sizes], I64)
+            self.bind(statement.outputs, [code.extreme("max", most, constant(0))])
         elif isinstance(statement, Call) and any(map(self._uniformity.is_varying, statement.outputs)):
             self._view(statement)
         elif self._is_together and is_spread(statement, self._uniformity):

@@ -21,14 +21,15 @@ CONDITIONS = "@conditions(ptr %frame)"
 _ADMITTED, _ADMITTED_AND_BRIEF = constant(1, I32), constant(2, I32)
 
 
-def conditions_of(function: Function, target: Target) -> Conditions:
+def conditions_of(function: Function, is_within_size: Node, target: Target) -> Conditions:
     code, brief = Writer(Tables(target, [], 0, 0)), is_brief(function)
-    used = set(operands_first([*function.assumptions, function.arena_bytes, brief]))
+    tests = [*function.assumptions, is_within_size]
+    used = set(operands_first([*tests, function.arena_bytes, brief]))
     known: dict[Node, Value] = {}
     for word, param in [*enumerate(function.params, HEADER_WORDS), (THREADS, function.threads)]:
         if param is not None and param in used:
             known[param] = read_word(code, FRAME, word, scalar_of(param))
-    code.require(code.all_of([_evaluate(code, known, assumption) for assumption in function.assumptions]))
+    code.require(code.all_of([_evaluate(code, known, test) for test in tests]))
     code.set_word(FRAME, ARENA, _evaluate(code, known, function.arena_bytes))
     outcome = code.select(_evaluate(code, known, brief), _ADMITTED_AND_BRIEF, _ADMITTED)
     return Conditions(code.text(CONDITIONS, outcome), tuple(code.tables.declarations.items()))

@@ -1,8 +1,10 @@
 """The IR's operations as LLVM instructions, for scalars and vectors alike. None of them can trap or give poison."""
 
 from prong.compiler.analysis.intervals import static_interval
+from prong.compiler.codegen.llvm.division import floored
 from prong.compiler.codegen.llvm.text import Code, Value, constant, overload, type_text
 from prong.compiler.ir import elementary
+from prong.compiler.ir.elementary.power import is_simple_exponent
 from prong.compiler.ir.nodes import Node, value_of
 from prong.compiler.ir.types import BOOL, F64, I32, I64, U32, U64, Scalar
 
@@ -25,13 +27,15 @@ def operation(code: Code, node: Node, args: list[Value], float_flags: str = "") 
     if op == "select" and type_.is_float:
         return _select_floats(code, node, args)
     if op in ("floordiv", "mod"):
-        return _floored(code, node, *args)
+        return floored(code, node, *args)
     if op in ("shl", "shr"):
         return _shift(code, op, *args)
     if op == "ratio":
         return code.from_lanes(
             args[0].lanes, lambda k: code.call("prong_ratio", [code.lane(arg, k) for arg in args], F64)
         )
+    if op == "pow" and is_simple_exponent(exponent := value_of(node.args[1])):
+        return elementary_call(code, f"pow.{int(2 * (exponent or 0))}", args[:1])
     if op in elementary.FUNCTIONS:
         return elementary_call(code, op, args)
     # The dispatcher computes what is known at entry too, to size the arena, and must get the same bits.
@@ -108,31 +112,6 @@ def _shift(code: Code, op: str, a: Value, count: Value) -> Value:
     return code.select(fits, code.binary("shl" if op == "shl" else "lshr", a, clamped), constant(0, a.scalar, a.lanes))
 
 
-def _floored(code: Code, node: Node, a: Value, b: Value) -> Value:
-    type_, is_quotient = node.scalar, node.op == "floordiv"
-    divisor, low = int(value_of(node.args[1]) or 0), static_interval(node.args[1])[0]
-    if divisor > 0 and divisor & (divisor - 1) == 0:
-        shift = "ashr" if type_.is_signed else "lshr"
-        return code.binary(shift, a, divisor.bit_length() - 1) if is_quotient else code.binary("and", a, divisor - 1)
-    zero, one = constant(0, type_, a.lanes), constant(1, type_, a.lanes)
-    by_zero = code.binary("icmp eq", b, zero)
-    if not type_.is_signed or min(low, static_interval(node.args[0])[0]) >= 0:
-        return code.select(
-            by_zero, zero, code.binary("udiv" if is_quotient else "urem", a, code.select(by_zero, one, b))
-        )
-    # Dividing the least integer by -1 traps, so that is done as a product.
-    special = code.binary("or", by_zero, code.binary("icmp eq", b, -1))
-    safe = code.select(special, one, b)
-    quotient, remainder = code.binary("sdiv", a, safe), code.binary("srem", a, safe)
-    signs_differ = code.binary("icmp slt", code.binary("xor", remainder, b), 0)
-    rounds_down = code.binary("and", code.binary("icmp ne", remainder, 0), signs_differ)
-    if not is_quotient:
-        return code.binary("add", remainder, code.select(rounds_down, b, zero))
-    return code.select(
-        special, code.binary("mul", a, b), code.binary("sub", quotient, code.select(rounds_down, one, zero))
-    )
-
-
 def _cast(code: Code, node: Node, value: Value, target: Scalar) -> Value:
     source = node.scalar
     if source.is_float and target.is_float:
@@ -161,7 +140,7 @@ def _converts_one_by_one(code: Code, value: Value) -> bool:
 
 def resize(code: Code, value: Value, target: Scalar) -> Value:
     assert value.scalar is not None
-    if value.scalar is not BOOL and value.scalar.size == target.size:
+    if (value.scalar is BOOL) == (target is BOOL) and value.scalar.size == target.size:
         return value._replace(scalar=target)
     if value.scalar.size > target.size:
         return code.convert("trunc", value, target)

@@ -11,10 +11,11 @@ from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Code, Value, constant, type_text
 from prong.compiler.ir import elementary
 from prong.compiler.ir.elementary.operands import Operand, Table
+from prong.compiler.ir.elementary.power import power_by_constant
 from prong.compiler.ir.types import F32, F64, SCALAR_OF_DTYPE, SCALARS, Scalar
 from prong.target.description import Target
 
-_NAME = re.compile(r"prong\.(?P<op>\w+)\.(?:v(?P<lanes>\d+))?(?P<type>f32|f64)")
+_NAME = re.compile(r"prong\.(?P<op>\w+)\.(?:(?P<halves>-?\d+)\.)?(?:v(?P<lanes>\d+))?(?P<type>f32|f64)")
 _MOST_INLINED = 1500  # instructions, over all the calls of one function: more would lengthen the compilation
 
 
@@ -30,9 +31,12 @@ def definitions(target: Target, declarations: dict[str, str], callers: str) -> l
 
 def _definition(name: re.Match[str], code: Code, calls: int) -> str:
     op, type_, lanes = name["op"], SCALARS[name["type"]], int(name["lanes"] or 1)
-    params = [Value(code.name("x"), type_, lanes) for _ in range(1 + (op in elementary.BINARY))]
+    params = [Value(code.name("x"), type_, lanes) for _ in range(1 + (op in elementary.BINARY and not name["halves"]))]
     frozen = [code.let(f"freeze {param}", type_, lanes) for param in params]  # an idle lane may hold anything
-    result = elementary.expand(op, _Instructions(code, lanes), type_, frozen)
+    if name["halves"]:  # of a constant exponent
+        result = power_by_constant(Operand(_Instructions(code, lanes), type_, frozen[0]), int(name["halves"]) / 2).held
+    else:
+        result = elementary.expand(op, _Instructions(code, lanes), type_, frozen)
     inlining = "alwaysinline" if 0 < calls * len(code.lines) <= _MOST_INLINED else "noinline"
     header = f"internal {result.type} @{name[0]}({', '.join(map(str, params))})"
     return code.function(f"{header} {inlining} nounwind willreturn memory(none)", result)

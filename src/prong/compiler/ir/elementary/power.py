@@ -20,7 +20,7 @@ from prong.compiler.ir.elementary.operands import (
     rarely,
     select,
 )
-from prong.compiler.ir.elementary.pairs import exact_product, ordered_sum, square_root
+from prong.compiler.ir.elementary.pairs import Pair, choose, exact_product, ordered_sum, product, quotient, square_root
 
 
 def cube(x: Operand) -> Operand:
@@ -47,7 +47,64 @@ _SHORT_CUTS: dict[float, Callable[[Operand], Operand]] = {
 }
 
 
+_EXPONENT_BITS = 5
+
+
+def is_simple_exponent(y: float | None) -> bool:
+    """Whether it is small, and whole or a half, so that a few products make the power."""
+    return y is not None and 0 < abs(y) < 2**_EXPONENT_BITS and (2.0 * y).is_integer()
+
+
 def power(x: Operand, y: Operand) -> Operand:
+    """Which way an element goes depends on that element alone. Lanes skip the ways that none of them takes."""
+    is_simple = is_whole(y + y) & (abs(y) > 0) & (abs(y) < 2**_EXPONENT_BITS)
+    is_short = functools.reduce(operator.or_, map(y.eq, _SHORT_CUTS))
+
+    def simply() -> list[Operand]:
+        results = rarely(~is_short, lambda: [_by_squaring(x, y)], x)
+        for exponent, function in _SHORT_CUTS.items():
+            results = rarely(y.eq(exponent), lambda f=function: [f(x)], *results)  # type: ignore[misc]
+        return results
+
+    (simple,) = rarely(is_simple, simply, x)
+    return rarely(~(is_short | (is_simple & simple.eq(simple))), lambda: [_by_logarithm(x, y)], simple)[0]
+
+
+def power_by_constant(x: Operand, y: float) -> Operand:
+    """The bits of `power`, for a simple exponent that has no short cut, in code that is short enough to inline."""
+    simple = _by_squaring(x, x.like(y))
+    return rarely(~simple.eq(simple), lambda: [x.apply("pow", y)], simple)[0]
+
+
+def _by_squaring(x: Operand, y: Operand) -> Operand:
+    """In pairs. NaN where those could overflow or underflow."""
+    size, zero, count = abs(x), x.like(0), abs(y).apply("trunc")
+
+    def is_odd(number: Operand) -> Operand:
+        return is_whole(number) & ~is_whole(number * 0.5)
+
+    def from_bit(bit: int, base: Pair, total: Pair) -> list[Operand]:
+        rest = (count * 2.0**-bit).apply("trunc")
+        is_first = (rest * 2.0**bit).eq(abs(y))
+        total = choose(is_odd(rest), choose(is_first, base, product(total, base)), total)
+        if bit + 1 == _EXPONENT_BITS:
+            return list(total)
+        return rarely(
+            rest > 1,
+            lambda: from_bit(bit + 1, product(base, base) if bit else exact_product(size, size), total),
+            *total,
+        )
+
+    root = Pair(*rarely(~is_whole(y), lambda: square_root(Pair(size, zero)), zero, zero))
+    total = Pair(*from_bit(0, Pair(size, zero), root))
+    (result,) = rarely(y < 0, lambda: [quotient(Pair(x.like(1), zero), total).rounded()], total.rounded())
+    limit = x.format.least_normal / x.format.epsilon**2
+    is_moderate = (size > limit) & (total.high > limit) & (total.high < 1 / limit)
+    is_right = (is_moderate | (x.eq(0) & (y > 0))) & (is_whole(y) | ~(x < 0))
+    return select(is_right, select(is_odd(y), result.with_sign_of(x), result), math.nan)
+
+
+def _by_logarithm(x: Operand, y: Operand) -> Operand:
     """exp(y * log|x|), with the logarithm and the product in pairs."""
     log = logarithm.precise_log(abs(x))
     high, low = exact_product(y, log.high)
@@ -62,15 +119,7 @@ def power(x: Operand, y: Operand) -> Operand:
         return [select(is_ordinary & (x < 0) & ~is_whole(y), -math.nan, signed)]
 
     is_usual = (x > 0) & (x < math.inf) & exponential.is_moderate(high)
-    (general,) = rarely(~is_usual, special, rounded * power_of_two(n))
-
-    def short_cut() -> list[Operand]:
-        result = general
-        for exponent, function in _SHORT_CUTS.items():
-            result = select(y.eq(exponent), function(x), result)
-        return [result]
-
-    return rarely(functools.reduce(operator.or_, map(y.eq, _SHORT_CUTS)), short_cut, general)[0]
+    return rarely(~is_usual, special, rounded * power_of_two(n))[0]
 
 
 def cbrt(x: Operand) -> Operand:

@@ -30,7 +30,7 @@ from prong.compiler.ir.statements import Read, Statement, Write
 from prong.compiler.ir.types import I64
 from prong.compiler.passes.arrays.band_height import usual_height
 from prong.compiler.passes.arrays.band_plan import Flow, Part, Plan, Rows, Stage
-from prong.compiler.passes.arrays.relocation import IndexMap, Relocator
+from prong.compiler.passes.arrays.relocation import IndexMap, Relocator, with_axis
 from prong.compiler.passes.forks.fork_chunk import emit_range
 from prong.target.description import CACHE_LINE, Target
 
@@ -38,10 +38,6 @@ _State = dict[Hashable, Node]  # arrays by their buffer or their flow, and scala
 # Where rows wrap round, a line buffer counts them as if they did not. For each access to one: its axis of rows, the
 # iteration's row, and the distance from that in the stage's own terms.
 _Unwrapped = dict[Statement, tuple[int, Node, Node]]
-
-
-def _with(index: Index, axis: int, value: Node) -> Index:
-    return (*index[:axis], value, *index[axis + 1 :])
 
 
 def _is_still_there(copy: Flow) -> bool:
@@ -83,7 +79,7 @@ class _Relocator(Relocator):
         if access not in self.unwrapped:
             return index
         axis, row, distance = self.unwrapped[access]
-        return _with(index, axis, row + self.node(distance))
+        return with_axis(index, axis, row + self.node(distance))
 
     def read(self, read: Read) -> Node:
         if read.array not in self.copies:
@@ -159,7 +155,7 @@ class Bander:
             type_ = self._outer.node(flow.first).array
             key = flow if flow.source else self._buffers.identity(flow.first)
             name = array_name(flow.first) + ".old" * bool(flow.source)
-            state[key] = builder.alloc(type_.element, _with(_padded(type_), flow.axis, rows), name)
+            state[key] = builder.alloc(type_.element, with_axis(_padded(type_), flow.axis, rows), name)
         own = _Band(band, low, high, places)
         if not self._slides:
             for part in plan.parts:
@@ -178,12 +174,12 @@ class Bander:
     def _line_buffer(self, flow: Flow) -> tuple[Node, IndexMap]:
         window = reduce(Rows.hull, (rows.moved(part.lead) for part, rows in flow.touches.items()))
         count = const(window.high - window.low + 1)
-        return count, lambda index: _with(index, flow.axis, index[flow.axis] % count)
+        return count, lambda index: with_axis(index, flow.axis, index[flow.axis] % count)
 
     def _tile_buffer(self, flow: Flow, low: Node) -> tuple[Node, IndexMap]:
         box = reduce(Rows.hull, (rows.plus(part.reach) for part, rows in flow.touches.items()))
         rows = self._height + (box.high - box.low)
-        return rows, lambda index: _with(index, flow.axis, index[flow.axis] - low - box.low)
+        return rows, lambda index: with_axis(index, flow.axis, index[flow.axis] - low - box.low)
 
     def _run(self, part: Part, state: _State, band: _Band, row: Node | None) -> _State:
         """The part's share of the band, or only one row if that is in its share."""
@@ -294,9 +290,9 @@ class Bander:
             high = low + self._height.min(self._total - low)
             row = fold.select(k + part.reach.low < 0, low, high) + k + part.reach.low
             index = (*at[2 : 2 + flow.axis], self._real(row).min(shape[flow.axis] - 1).max(0), *at[2 + flow.axis :])
-            return _with(index, flow.axis, band * rows + k), self._builder.read(array, index)
+            return with_axis(index, flow.axis, band * rows + k), self._builder.read(array, index)
 
-        edges = self._builder.alloc(array.array.element, _with(shape, flow.axis, count.max(0) * rows), name)
+        edges = self._builder.alloc(array.array.element, with_axis(shape, flow.axis, count.max(0) * rows), name)
         extents = (
             fold.select(shape[flow.axis] > 0, count, ZERO),
             const(rows),
@@ -320,11 +316,11 @@ class Bander:
 
         def copied(first: Node, count: Node) -> Node:
             def element(at: Index) -> tuple[Index, Node]:
-                value = builder.read(source, _with(at, axis, first + at[axis] + offset))
-                return place(_with(at, axis, first + at[axis])), value
+                value = builder.read(source, with_axis(at, axis, first + at[axis] + offset))
+                return place(with_axis(at, axis, first + at[axis])), value
 
             return builder.fill(
-                copy, _with(self._outer.node(flow.first).array.shape, axis, count), array_name(copy), element
+                copy, with_axis(self._outer.node(flow.first).array.shape, axis, count), array_name(copy), element
             )
 
         if row is None:

@@ -8,8 +8,6 @@
 
 Legal when the producer could be inlined and only this loop reads it. Each iteration computes the box that its reads
 span, so elements where two boxes overlap are computed twice, and none outside the array is computed at all.
-
-With no producer the box is copied, which *packs* it: its rows become adjacent and aligned. That is always legal.
 """
 
 from prong.compiler.analysis.boxes import box_of
@@ -24,10 +22,10 @@ from prong.compiler.passes.forks.producer_fusion import Inliner, Producer
 
 
 class Materializer(Inliner):
-    def __init__(self, builder: Builder, array: Node, producer: Producer | None, at: Fork, facts: Facts) -> None:
-        """`array` is defined outside `at`, and `facts` hold at the top of its body."""
-        super().__init__(builder, [producer] if producer else [])
-        self._array, self._producer, self._at, self._facts = array, producer, at, facts
+    def __init__(self, builder: Builder, producer: Producer, at: Fork, facts: Facts) -> None:
+        """The producer is outside `at`, and `facts` hold at the top of its body."""
+        super().__init__(builder, [producer])
+        self._array, self._producer, self._at, self._facts = producer.array, producer, at, facts
         self._piece: tuple[Node, Index] | None = None
 
     def statement(self, statement: Statement) -> None:
@@ -46,10 +44,10 @@ class Materializer(Inliner):
 
         def element(index: Index) -> tuple[Index, Node]:
             place = [low + at for low, at in zip(corner, index, strict=True)]
-            return index, self.element_of(producer, place) if producer else builder.read(self.node(array), tuple(place))
+            return index, self.element_of(producer, place)
 
-        name = array_name(array) + ("" if producer else ".packed")
-        builder.span = producer.fork.span if producer else self._at.span
+        name = array_name(array)
+        builder.span = producer.fork.span
         self._piece = builder.fill(builder.alloc(array.array.element, shape, name), shape, name, element), corner
 
     def read(self, read: Read) -> Node:

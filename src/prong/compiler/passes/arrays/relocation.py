@@ -51,3 +51,7 @@ class Relocator(Rewriter):
             return super().variable(old)
         self.bind([old], [new := old.fresh(self._models[old].type)])
         return new
+
+
+def with_axis(index: Index, axis: int, value: Node) -> Index:
+    return (*index[:axis], value, *index[axis + 1 :])

@@ -20,9 +20,10 @@ from prong.compiler.builder.builder import Body, Builder, Index, depends_on
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.loops import SEQUENTIAL, Carry, Fork, Role
-from prong.compiler.ir.nodes import Node, Var, is_collection, is_scalar, variables_in
+from prong.compiler.ir.nodes import Node, is_collection, is_scalar, operands_first, value_of, variables_in
 from prong.compiler.ir.queries import defined_in, used_in
 from prong.compiler.ir.statements import Block
+from prong.compiler.ir.types import BOOL, I64
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class _Half:
 class Cut:
     """`fork`'s body, cut before the statement at `position`."""
 
-    def __init__(self, fork: Fork, position: int) -> None:
+    def __init__(self, fork: Fork, position: int, computes_early: bool = False) -> None:
+        """With `computes_early`, the first half also does what it can of the arithmetic of the second."""
         self.fork, self._buffers = fork, Buffers([fork])
         blocks = fork.body[:position], fork.body[position:]
         late = self._late_values(blocks[1])
@@ -50,8 +52,20 @@ class Cut:
                 first[carry], second[carry] = (carry.param, middle), (middle, carry.next)
         self.first, self.second = _Half(blocks[0], first), _Half(blocks[1], second)
         early = (defined_in(blocks[0]) | {carry.param for carry in first}) - {start for start, _ in second.values()}
-        needed = variables_in([*used_in(blocks[1]), *(end for _, end in second.values())])
-        self.crossing = [value for value in needed if value in early]
+        roots = [*used_in(blocks[1]), *(end for _, end in second.values())]
+        ready = (
+            _computable(roots, early, defined_in([fork]) - {dim.index for dim in fork.dims})
+            if computes_early
+            else early
+        )
+        needed = (arg for node in operands_first(roots, {*ready}) for arg in node.args)
+        self.crossing = [value for value in dict.fromkeys([*needed, *roots]) if value in ready]
+
+    @property
+    def head(self) -> Fork:
+        """The first half as a fork."""
+        carries = [replace(carry, next=end) for carry, (_, end) in self.first.carries.items()]
+        return replace(self.fork, body=self.first.block, carries=carries)
 
     def _late_values(self, second: Block) -> set[Node]:
         """What only the second half can compute, with the carried scalars that depend on it."""
@@ -87,6 +101,21 @@ class Cut:
         return next(filter(None, (tester.find(firsts[own], seconds[own], [EARLIER]) for own in carried)), None)
 
 
+def _computable(roots: Sequence[Node], early: set[Node], inside: set[Node]) -> set[Node]:
+    """`early`, and the operations on it that need no other variable of the loop. Tests stay with their branches."""
+    found, late = set(early), inside - early
+    for node in operands_first(roots):
+        if not late.isdisjoint(node.args):
+            late.add(node)
+        elif not found.isdisjoint(node.args):
+            found.add(node)
+    return {node for node in found if not (node.args and (node.type is BOOL or _is_offset(node)))}
+
+
+def _is_offset(node: Node) -> bool:
+    return node.type is I64 and node.op == "add" and value_of(node.args[1]) is not None
+
+
 def free_prefix(fork: Fork, reductions: list[str]) -> Cut | None:
     """The cut before the first statement that uses a sequential reduction, if any statement comes before it."""
     tied = {carry.param for carry, kind in zip(fork.carries, reductions, strict=True) if kind == SEQUENTIAL}
@@ -94,7 +123,7 @@ def free_prefix(fork: Fork, reductions: list[str]) -> Cut | None:
     position = next((position for position, is_tied in enumerate(uses) if is_tied), len(fork.body))
     if position == 0 or not tied:
         return None
-    cut = Cut(fork, position)
+    cut = Cut(fork, position, computes_early=True)
     return None if any(is_scalar(carry.param) and carry.param in tied for carry in cut.first.carries) else cut
 
 
@@ -126,11 +155,11 @@ class _Bufferizer:
         self._fork(cut.second, ".2", [], second)
         return list(self._current.values())
 
-    def _buffer_for(self, value: Var) -> Node:
+    def _buffer_for(self, value: Node) -> Node:
         if is_scalar(value):
-            return self._builder.alloc(value.scalar, self._extents, value.name)
+            return self._builder.alloc(value.scalar, self._extents, getattr(value, "name", ""))
         shape = self._extents + tuple(self._rewriter.nodes(value.array.shape))
-        return self._builder.alloc(value.array.element, shape, value.name)
+        return self._builder.alloc(value.array.element, shape, array_name(value))
 
     def _copy(self, half: _Half) -> list[Node]:
         self._rewriter.block(half.block)

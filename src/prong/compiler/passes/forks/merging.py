@@ -23,6 +23,7 @@ from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import EARLIER, LATER, Access, Conflict, DependenceTest, accesses_in, array_name
 from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects, is_pythons_error
 from prong.compiler.analysis.ranges import Facts
+from prong.compiler.analysis.reductions import classify
 from prong.compiler.builder.builder import Builder, Index
 from prong.compiler.builder.outlining import facts_at_entry
 from prong.compiler.builder.rewriter import Rewriter
@@ -61,7 +62,9 @@ class Group:
         ):
             return "their extents may differ"
         forks = (*self.members, fork)
-        if any(each.pairwise for each in forks) and not all(each.reorders or _sums_nothing(each) for each in forks):
+        if any(each.pairwise for each in forks) and not all(
+            each.reorders or self._sums_nothing(each) for each in forks
+        ):
             return "one is a sum that needs its own order for accuracy, and the other must keep the written order"
         if not (self._can_pass_members(fork) or self._only_repeats_checks(fork)):
             return ERRORS_IN_ORDER
@@ -82,6 +85,11 @@ class Group:
             if conflict := tester.find(self._accesses[buffer], own, directions) or tester.find(old, own):
                 return conflict
         return None
+
+    def _sums_nothing(self, fork: Fork) -> bool:
+        return all(map(is_collection, fork.results)) and (
+            fork.independent or classify(fork, self._facts).is_independent
+        )
 
     def _can_pass_members(self, statement: Statement) -> bool:
         return self._effects.commutes_with(Effects.of([statement], self._buffers))
@@ -167,7 +175,7 @@ class Group:
         dims = [replace(own, index=own.index.fresh(), extent=rewriter.node(own.extent)) for own in dims]
         flags: dict[str, Any] = {
             "reorders": any(m.reorders for m in self.members)
-            and all(m.reorders or _sums_nothing(m) for m in self.members),
+            and all(m.reorders or self._sums_nothing(m) for m in self.members),
             "pairwise": any(m.pairwise for m in self.members),
         }
         sums = {key(carry) for member in self.members for carry in pairwise_sums(member)}
@@ -176,10 +184,6 @@ class Group:
         results = dict(zip(firsts, values, strict=True))
         for member in self.members:
             rewriter.bind(member.results, [results[key(carry)] for carry in member.carries])
-
-
-def _sums_nothing(fork: Fork) -> bool:
-    return fork.independent and all(map(is_collection, fork.results))
 
 
 def merge_neighbours(function: Function, may_change: Callable[[Fork], bool]) -> int:

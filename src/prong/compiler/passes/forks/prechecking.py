@@ -10,18 +10,22 @@ stays serial. Legal when no check depends on what the loop writes, and none may 
 first pass goes on past a check that fails, so each of its reads is guarded.
 """
 
+from dataclasses import replace
+
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.effects import is_pythons_error, may_run_long
 from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function, is_within
 from prong.compiler.ir.loops import Carry, Fork, Loop
-from prong.compiler.ir.nodes import TRUE, ArrayType, Node, Var, const
-from prong.compiler.ir.queries import always_fails, is_marked, walk
+from prong.compiler.ir.nodes import TRUE, ArrayType, Node, Var, const, variables_in
+from prong.compiler.ir.queries import always_fails, is_marked, used_in, walk
 from prong.compiler.ir.statements import Block, Check, If, Merge, Read, Statement
 from prong.compiler.ir.types import BOOL
 from prong.compiler.passes.cleanup.dead_code import remove_dead_code
 from prong.compiler.passes.forks.fork_chunk import emit_range, emit_remainder
+
+_PASSES = "all checks pass"  # no variable of the program has this name
 
 
 def inspector_for(fork: Fork, buffers: Buffers) -> tuple[Block, Node] | str:
@@ -39,10 +43,18 @@ def inspector_for(fork: Fork, buffers: Buffers) -> tuple[Block, Node] | str:
     passes = _collect_checks(block, TRUE)
     remove_dead_code(Function("inspector", [], block, [passes]))
     for statement in walk(block):
+        if isinstance(statement, Fork) and _repeats_itself(statement):
+            statement.dims = (replace(statement.dim, extent=statement.dim.extent.min(1)),)
         is_plain_read = isinstance(statement, Read) and isinstance(statement.array.type, ArrayType)
         if not (is_plain_read or (isinstance(statement, If | Loop) and not statement.consumes)):
             return f"a check depends on line {statement.span.line}, which does more than read an array"
     return block, passes
+
+
+def _repeats_itself(fork: Fork) -> bool:
+    """As the checks of a time loop do, when they are of indices that it does not change."""
+    is_only_checks = [carry.param.name for carry in fork.carries] == [_PASSES] and len(fork.dims) == 1
+    return is_only_checks and fork.dim.index not in variables_in([*used_in(fork.body), *fork.yields])
 
 
 def _collect_checks(block: Block, passes: Node) -> Node:
@@ -55,7 +67,7 @@ def _collect_checks(block: Block, passes: Node) -> Node:
             statement.merges.append(Merge(Var(BOOL), *(_collect_checks(arm, TRUE) for arm in statement.blocks)))
             passes &= statement.merges[-1].result
         elif isinstance(statement, Loop):
-            param = Var(BOOL, "passes")
+            param = Var(BOOL, _PASSES)
             statement.carries.append(Carry(TRUE, param, _collect_checks(statement.body, param), param.fresh()))
             passes &= statement.carries[-1].result
     return passes
@@ -69,8 +81,14 @@ class _Guarder(Rewriter):
 
 
 class _Unchecker(Rewriter):
+    def __init__(self, builder: Builder, inspected: Block) -> None:
+        super().__init__(builder)
+        self._inspected = {*walk(inspected)}
+
     def statement(self, statement: Statement) -> None:
-        if isinstance(statement, Check) and is_pythons_error(statement):
+        if statement not in self._inspected:
+            super().statement(statement)
+        elif isinstance(statement, Check) and is_pythons_error(statement):
             self.builder.facts.assume(self.node(statement.condition))
         elif isinstance(statement, If) and any(map(_raises, statement.blocks)):
             self.builder.facts.assume(self.node(statement.condition), _raises(statement.otherwise))
@@ -85,13 +103,13 @@ def _raises(block: Block) -> bool:
     return always_fails(list(filter(is_pythons_error, block)))
 
 
-def precheck(rewriter: Rewriter, fork: Fork, inspector: Block, passes: Node) -> list[Node]:
-    """The first pass is named after the loop, with `.checks`."""
+def precheck(rewriter: Rewriter, fork: Fork, inspected: Block, inspector: Block, passes: Node) -> list[Node]:
+    """`inspected` is the body, or how it starts. The first pass is named after the loop, with `.checks`."""
     guarder, inits = _Guarder(rewriter.builder), [carry.init for carry in fork.carries]
     guarder.block(inspector)
 
     def unchecked() -> list[Node]:
-        return emit_range(_Unchecker(rewriter.builder), fork, fork.dim, const(0), inits)
+        return emit_range(_Unchecker(rewriter.builder, inspected), fork, fork.dim, const(0), inits)
 
     def as_it_was() -> list[Node]:
         return emit_remainder(rewriter, fork, "~failing", const(0), fork.dim.extent, inits)

@@ -21,8 +21,8 @@ from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import Fork, Loop
-from prong.compiler.ir.nodes import ZERO, Node, is_collection, value_of, variables_in
-from prong.compiler.ir.queries import may_fail, walk
+from prong.compiler.ir.nodes import ZERO, Node, is_collection, is_scalar, operands_first, value_of, variables_in
+from prong.compiler.ir.queries import defined_in, may_fail, used_in, walk
 from prong.compiler.ir.statements import Alloc, Block, Read, Statement, Write
 from prong.compiler.passes.cleanup.simplify import builder_for
 
@@ -57,6 +57,19 @@ class Producer:
     @property
     def array(self) -> Node:
         return self.fork.carries[0].result
+
+    @property
+    def cost(self) -> int:
+        """Of an element, without what is the same for all of them: `gcm` lifts that out of any loop."""
+        body, varying = self.fork.body[:-1], set[Node](self.fork.params)
+        for statement in body:
+            if not (isinstance(statement, Read) and varying.isdisjoint(variables_in(statement.operands))):
+                varying |= defined_in([statement])
+        fixed: set[Node] = set()
+        for node in operands_first(filter(is_scalar, used_in(self.fork.body))):
+            if node not in varying and fixed.issuperset(node.args):
+                fixed.add(node)
+        return flat_cost([s for s in body if not fixed.issuperset(s.results) or s.blocks], [self.write.value], fixed)
 
     @property
     def inputs(self) -> set[Node]:
@@ -134,7 +147,7 @@ class Planner:
             readers = uses[producer.array]
             last = max((destination.get(use.position, use.position) for use in readers), default=position)
             times = _evaluations(readers, repeats)
-            cost = flat_cost(producer.fork.body[:-1], [producer.write.value])
+            cost = producer.cost
             is_overwritten = any(
                 position < at <= last for array in producer.inputs for at in overwritten[self._storage(array)]
             )

@@ -40,8 +40,8 @@ def _fix_fork(fork: Fork, facts: Facts, on_threads: bool) -> bool:
     dim, reductions = fork.dim, [carry.reduction for carry in fork.carries]
     dim.index.bounds = 0, max(facts.interval(dim.extent)[1] - 1, 0)
     parallel = dim.parallel and not on_threads and all(reduction == PARALLEL for reduction in reductions)
-    wants_lanes = dim.lanes > 1 or dim.is_spread
-    suits_lanes = wants_lanes and SEQUENTIAL not in reductions and not blocker_of_lanes(fork, reductions)
+    wants_lanes, interleaves = dim.lanes > 1 or dim.is_spread, not (is_on_gpu(fork) or dim.is_spread)
+    suits_lanes = wants_lanes and SEQUENTIAL not in reductions and not blocker_of_lanes(fork, reductions, interleaves)
     why = "what it carries cannot be split" if dim.parallel and not (parallel or on_threads) else dim.why_serial
     lanes, is_spread = dim.lanes if suits_lanes else 1, dim.is_spread and suits_lanes and not fork.consumes
     fork.dims = (replace(dim, parallel=parallel, lanes=lanes, why_serial=why, is_spread=is_spread),)

@@ -5,8 +5,8 @@
         write b[i + 1], read a[i]            fork i < n - 1: store t + 8 * i, load a + 8 * i
                                              fork i < n - 1: store a + 8 * i + 8, load t + 8 * i
 
-Each step runs once: fix-ups, clones, kernels for the steps between kernels, devices, transfers, allocation and
-placement.
+Each step runs once: clones, fix-ups, interleaving, kernels for the steps between kernels, devices, transfers,
+allocation and placement.
 """
 
 from dataclasses import replace
@@ -25,6 +25,7 @@ from prong.compiler.passes.legalize.bufferize import bufferize
 from prong.compiler.passes.legalize.clones import insert_clones
 from prong.compiler.passes.legalize.colouring import colour
 from prong.compiler.passes.legalize.fix_ups import fix_up
+from prong.compiler.passes.legalize.interleaving import interleave
 from prong.compiler.passes.legalize.outlining import outline_steps
 from prong.compiler.passes.legalize.placement import place_nodes
 from prong.compiler.passes.legalize.read_motion import lift_reads
@@ -40,7 +41,7 @@ def gcm(function: Function, uses_arena: bool = True) -> None:
     rewrites = lift_reads(function) + insert_clones(function)
     if uses_gpu:
         _recall_kernels(function)
-    rewrites += fix_up(function) + (outline_steps(function) if uses_gpu else 0)
+    rewrites += fix_up(function) + interleave(function) + (outline_steps(function) if uses_gpu else 0)
     colours = colour(function, uses_gpu)
     if uses_gpu:
         place_transfers(function, colours)

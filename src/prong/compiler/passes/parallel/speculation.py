@@ -18,7 +18,7 @@ from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.function import Function, byte_offset, is_within
 from prong.compiler.ir.loops import Dim, Fork
-from prong.compiler.ir.nodes import ArrayType, Node, is_scalar, variables_in
+from prong.compiler.ir.nodes import ArrayType, Node, is_scalar, operands_first, variables_in
 from prong.compiler.ir.queries import defined_in, is_marked, walk
 from prong.compiler.ir.statements import If, Read, Statement, Write
 from prong.compiler.passes.cleanup.simplify import builder_for
@@ -42,6 +42,8 @@ def _is_harmless(branch: If, fork: Fork, editor: Editor) -> bool:
     if flat_cost([branch]) > _COSTLIEST_BRANCH or not depends_on(branch.condition, defined_in([fork])):
         return False
     inside = defined_in(statements)
+    if any(node.op == "sqrt" for node in operands_first(branch.yields, {*operands_first([branch.condition])})):
+        return False
     if any(isinstance(s, Write) for s in branch.then) and any(isinstance(s, Read) for s in branch.otherwise):
         return False  # it would read what the first arm has overwritten
     for access in statements:

@@ -1,25 +1,30 @@
 """Remove what ties the iterations of a loop together."""
 
+import math
 from contextlib import suppress
 
 from prong.compiler.analysis.cost import flat_cost, is_surely_small
 from prong.compiler.analysis.dependence import Conflict
 from prong.compiler.analysis.effects import Effects, is_about_errors, is_pythons_error, shows_its_order
+from prong.compiler.analysis.retries import order_for_retries
+from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.loops import SEQUENTIAL, Fork, Loop
 from prong.compiler.ir.nodes import is_scalar, value_of
 from prong.compiler.ir.queries import holds_cooperation, loops_in, walk
-from prong.compiler.ir.statements import Block, Read
-from prong.compiler.ir.types import CUDA
+from prong.compiler.ir.statements import Block, Read, Statement
+from prong.compiler.ir.types import CUDA, HOST
 from prong.compiler.passes.arrays import privatization, promotion
-from prong.compiler.passes.forks import fork_bufferize, fork_interchange, fork_skew
+from prong.compiler.passes.forks import fork_bufferize, fork_fission, fork_interchange, fork_skew, prechecking
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
 from prong.compiler.passes.parallel import private_copies
 from prong.compiler.schedule.automatic import locality
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.compiler.schedule.callees import takes_recursive_steps
+from prong.compiler.schedule.model.copies import spoilers
 from prong.errors import ScheduleError
 
 _COSTLY_UPDATE = 30  # in `flat_cost`
+_SHORTEST_STRIP, _WORDS_OF_A_STRIP = 64, 2**15
 _TILE_OF_A_THREAD = 8, 8  # on the GPU: many to a wave, and few enough waves to launch
 
 
@@ -34,13 +39,23 @@ def precheck(s: Scheduler, loop: Loop, has_threads: bool = False) -> None:
     """The outermost loop that only its checks keep off threads, from a better order, or from its accumulators."""
     if not any(map(is_pythons_error, walk(loop.body))):
         return
-    if isinstance(loop, Fork) and ((not has_threads and _is_held_by_checks(s, loop)) or _sums_in_memory(s, loop)):
-        with suppress(ScheduleError):
-            s.precheck(handle(loop))
-            return
+    if isinstance(loop, Fork):
+        is_usual = (not has_threads and _is_held_by_checks(s, loop)) or _sums_in_memory(s, loop)
+        if (is_usual or _is_off_lanes_for_checks(s, loop)) and s.choose(
+            "precheck", loop, is_usual, 0.02 if is_usual else 0.5
+        ):
+            with suppress(ScheduleError):
+                s.precheck(handle(loop))
+                return
     has_threads = has_threads or s.is_free(loop)
     for nested in s.each(loops_in(loop.body)):
         precheck(s, nested, has_threads)
+
+
+def _is_off_lanes_for_checks(s: Scheduler, fork: Fork) -> bool:
+    if not isinstance(order_for_retries(fork), Statement) or not s.is_free(fork) or spoilers(fork, s.state):
+        return False
+    return not isinstance(prechecking.inspector_for(fork, s.editor.buffers), str)
 
 
 def _sums_in_memory(s: Scheduler, fork: Fork) -> bool:
@@ -79,7 +94,7 @@ def accumulate(s: Scheduler, loop: Loop, depth: int = 0) -> None:
     """The outermost loop that private copies would free, unless its accumulators can be scalars."""
     if s.is_free(loop) or depth > 2 or takes_recursive_steps(loop):
         return
-    if isinstance(loop, Fork) and _is_worth_copies(s, loop):
+    if isinstance(loop, Fork) and _is_worth_copies(s, loop) and s.choose("accumulate", loop, True, 0.02):
         s.accumulate(handle(loop))
         return
     for nested in loops_in(loop.body):
@@ -104,7 +119,7 @@ def skew(s: Scheduler, loop: Loop) -> None:
     """The innermost two loops of a nest in which none is free."""
     if s.is_free(loop):
         return
-    if isinstance(loop, Fork) and isinstance(_slope_of_sweep(s, loop), int):
+    if isinstance(loop, Fork) and isinstance(_slope_of_sweep(s, loop), int) and s.choose("skew", loop, True, 0.02):
         s.skew(handle(loop), handle(loops_in(loop.body)[0]), *(_TILE_OF_A_THREAD if s.device == CUDA else ()))
         return
     for nested in loops_in(loop.body):
@@ -118,27 +133,65 @@ def _slope_of_sweep(s: Scheduler, fork: Fork) -> int | Conflict | str:
     return fork_skew.slope_for(fork, inner, s.editor)
 
 
+def fission(s: Scheduler, loop: Loop) -> None:
+    """Part the results of a serial loop that need nothing from one another: some of them may be free."""
+    for fork in s.each(inner for inner in walk([loop]) if isinstance(inner, Fork) and len(inner.carries) > 1):
+        if isinstance(fork, Fork) and not s.is_free(fork) and not s.has_ordered_sums(fork):
+            kinds = s.dependences(fork).reductions
+            if (
+                {*kinds} != {SEQUENTIAL}
+                and len(fork_fission.independent_groups(fork)) > 1
+                and s.choose("part", fork, False, 0.3)
+            ):
+                with suppress(ScheduleError):
+                    s.fission(handle(fork))
+
+
 def extract(s: Scheduler, loop: Loop) -> None:
-    """Cut a serial loop in two where most of its work comes before the first statement that keeps it serial."""
+    """Cut a serial loop in two, so that the work before the first statement that keeps it serial is free."""
     if s.is_free(loop) and not s.is_over_parts(loop):
         return
-    if isinstance(loop, Fork) and _is_worth_cutting(s, loop):
-        s.extract(handle(loop))
-        return
-    for nested in loops_in(loop.body):
+    cut = fork_bufferize.free_prefix(loop, s.dependences(loop).reductions) if isinstance(loop, Fork) else None
+    if cut and cut.crossing:
+        with suppress(ScheduleError):
+            if _is_worth_cutting(s, cut) and s.choose("cut", loop, True, 0.1):
+                s.extract(handle(loop))
+                return
+            if _may_gain_from_strips(s, cut) and s.choose("cut in strips", loop, False, 0.7):
+                _extract_in_strips(s, cut)
+                return
+    for nested in s.each(loops_in(s.editor.loops.get(name_of(loop), loop).body)):
         extract(s, nested)
 
 
-def _is_worth_cutting(s: Scheduler, fork: Fork) -> bool:
-    cut = fork_bufferize.free_prefix(fork, s.dependences(fork).reductions)
-    if cut is None or not all(map(is_scalar, cut.crossing)):
+def _is_worth_cutting(s: Scheduler, cut: fork_bufferize.Cut) -> bool:
+    if not all(map(is_scalar, cut.crossing)):
         return False
     if _nesting(cut.first.block) <= _nesting(cut.second.block) and not any(map(holds_cooperation, cut.first.block)):
         return False
     # The buffers must not be larger than something that the program already holds.
+    fork = cut.fork
     facts, arrays = s.editor.facts_at(fork), (read.array for read in walk(fork.body) if isinstance(read, Read))
     sizes = (size for array in arrays for size in getattr(array.type, "shape", ()) if size.is_known_at_entry)
     return any(facts.proves(fork.dim.extent <= size) for size in sizes) and not cut.blocker(s.editor)
+
+
+def _may_gain_from_strips(s: Scheduler, cut: fork_bufferize.Cut) -> bool:
+    work = s.sizes.statements_run(cut.first.block) + flat_cost(cut.first.block, cut.crossing)
+    is_long = s.sizes.trips(cut.fork) >= _SHORTEST_STRIP and not s.has_ordered_sums(cut.fork)
+    return s.device == HOST and is_long and work >= _COSTLY_UPDATE / 2 + 2 * len(cut.crossing)
+
+
+def _extract_in_strips(s: Scheduler, cut: fork_bufferize.Cut) -> None:
+    """What crosses the cut then stays in the cache."""
+    shapes = (getattr(value.type, "shape", ()) for value in cut.crossing)
+    words = sum(math.prod(s.sizes.of(extent) or _SHORTEST_STRIP for extent in shape) for shape in shapes)
+    length = max(int(_WORDS_OF_A_STRIP // max(words, 1) // _SHORTEST_STRIP), 1) * _SHORTEST_STRIP
+    has_checks_in_the_way = is_about_errors(cut.blocker(s.editor))
+    with s.state.trial(loop := handle(cut.fork)):
+        if has_checks_in_the_way:
+            s.precheck(loop, partly=True)
+        s.extract(s.tile(loop, length)[1])
 
 
 def _nesting(block: Block) -> int:

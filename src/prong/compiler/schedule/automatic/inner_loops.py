@@ -1,14 +1,65 @@
-"""Take out of the innermost loops what need not be done in every iteration."""
+"""Shape the innermost loops for lanes, and take out of them what need not be done in every iteration."""
+
+from contextlib import suppress
 
 from prong.compiler.analysis.cost import flat_cost
+from prong.compiler.analysis.lanes import natural_lanes
+from prong.compiler.analysis.strides import offset_of, stride_of
+from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import value_of
 from prong.compiler.ir.queries import loops_in, walk
+from prong.compiler.ir.statements import Read, Write
 from prong.compiler.passes.forks import fork_peel, forwarding, versioning
+from prong.compiler.passes.forks.fork_coalesce import blocker_of_coalescing, inner_fork
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
+from prong.errors import ScheduleError
 
+_SHORT_ROW = 64
 _PEELED_COST = 1500
 _VERSIONED_COST = 200
+
+
+def collapse(s: Scheduler, loop: Loop) -> None:
+    """Short rows fill lanes badly, and few rows share out badly. Rows that lie end to end are as good as one."""
+    for outer in s.each(fork for fork in walk([loop]) if isinstance(fork, Fork)):
+        inner = inner_fork(outer) if isinstance(outer, Fork) and s.sizes.are_given else None
+        if (
+            not isinstance(outer, Fork)
+            or inner is None
+            or blocker_of_coalescing(outer)
+            or outer.pairwise
+            or inner.pairwise
+        ):
+            continue
+        is_short = not loops_in(inner.body) and s.sizes.trips(inner) < _SHORT_ROW
+        if (is_short or s.sizes.trips(outer) < 4 * s.state.target.cores) and s.is_free(outer) and s.is_free(inner):
+            is_usual = is_short and all(
+                _is_dense(a, outer, inner) for a in walk(outer.body) if isinstance(a, Read | Write)
+            )
+            if s.choose("collapse", outer, is_usual, 0.15):
+                with suppress(ScheduleError):
+                    s.collapse(handle(outer), handle(inner))
+
+
+def _is_dense(access: Read | Write, outer: Fork, inner: Fork) -> bool:
+    step = stride_of(access, inner.dim.index)
+    across = polynomial.of(offset_of(access)).split(outer.dim.index)[0]
+    return step is not None and (across - polynomial.of(inner.dim.extent) * step).value == 0
+
+
+def extend(s: Scheduler, loop: Loop) -> None:
+    """To whole vectors, where most of a short loop would be left over."""
+    for fork in s.each(_innermost(loop)):
+        if isinstance(fork, Fork) and s.sizes.are_given and s.sizes.is_exact(fork) and not fork.pairwise:
+            lanes, trips = natural_lanes(fork, s.state.target.vector_bytes), s.sizes.trips(fork)
+            if (
+                trips < 3 * lanes
+                and trips % lanes > lanes / 2
+                and s.may_vectorize(fork)
+                and s.choose("extend", fork, False, 0.08)
+            ):
+                s.extend(handle(fork), lanes)
 
 
 def peel(s: Scheduler, loop: Loop) -> None:

@@ -9,6 +9,7 @@ from prong.compiler.analysis.cost import is_surely_small
 from prong.compiler.analysis.dependence import accesses_in
 from prong.compiler.analysis.effects import shows_its_order
 from prong.compiler.analysis.ranges import Facts
+from prong.compiler.analysis.strides import is_far, size_of, stride_of
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.monoids import PAYLOAD
@@ -20,7 +21,6 @@ from prong.compiler.passes.forks import fork_interchange, fork_peel
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
 from prong.compiler.passes.parallel import private_copies
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
-from prong.compiler.schedule.automatic.strides import is_far, size_of, stride_of
 from prong.compiler.schedule.bands import Neighbours
 from prong.errors import ScheduleError
 
@@ -55,8 +55,17 @@ def reorder(s: Scheduler, loop: Loop) -> None:
     """Sink the loop along which memory is contiguous, one level at a time."""
     for nested in loops_in(loop.body):
         reorder(s, nested)
-    while isinstance(loop, Fork) and (inner := inner_fork(loop)) is not None and is_better_inside(loop, inner):
-        if fork_interchange.blocker_of_interchange(loop, inner, s.editor):
+    while isinstance(loop, Fork) and (inner := inner_fork(loop)) is not None:
+        is_usual = is_better_inside(loop, inner)
+        is_doubtful = (
+            s.sizes.are_given
+            and not (loop.independent and inner.independent)
+            and not s.is_free(inner)
+            and s.is_free(loop)
+        )
+        if not (is_usual or is_doubtful) or fork_interchange.blocker_of_interchange(loop, inner, s.editor):
+            return
+        if not s.choose(f"sink below {name_of(inner)}", loop, is_usual, 0.1 if is_usual else 0.2):
             return
         s.interchange(handle(loop), handle(inner))
         if _is_few_planes(loop, inner):
@@ -75,7 +84,8 @@ def stream(s: Scheduler, loop: Loop) -> None:
         is_large = all(value_of(f.dim.extent) is None and _follows_a_size(f.dim.extent) for f in (loop, rows))
         if reads and walks and is_large and not (is_reused or rows.is_remainder) and s.may_vectorize(loop):
             with suppress(ScheduleError):
-                s.stream(handle(loop), handle(rows))
+                if s.choose("stream", loop, True, 0.02):
+                    s.stream(handle(loop), handle(rows))
         return
     for nested in s.each(inner):
         stream(s, nested)
@@ -96,7 +106,7 @@ def tile_crossings(s: Scheduler, loop: Loop) -> None:
     accesses = [statement for statement in inner.body if isinstance(statement, Read | Write)]
     is_crossed = any(is_far(a, inner.dim.index) and stride_of(a, loop.dim.index) == size_of(a) for a in accesses)
     is_large = all(value_of(f.dim.extent) is None and f.dim.extent.is_known_at_entry for f in (loop, inner))
-    if is_crossed and is_large and s.is_free(loop) and s.is_free(inner):
+    if is_crossed and is_large and s.is_free(loop) and s.is_free(inner) and s.choose("tile", loop, True, 0.02):
         rows, row = s.tile(handle(loop), _CROSSED_TILE[0])
         columns, column = s.tile(handle(inner), _CROSSED_TILE[1])
         with suppress(ScheduleError):
@@ -170,7 +180,8 @@ def band(s: Scheduler) -> None:
     for groups in [_groups(Neighbours(s.state, forks[0]), forks) for forks in blocks.values()]:
         for forks in groups:
             with suppress(ScheduleError):
-                s.band(*map(handle, forks))
+                if s.choose("band up to", forks[-1], True, 0.02, forks):
+                    s.band(*map(handle, forks))
 
 
 def _may_be_a_stage(s: Scheduler, fork: Fork) -> bool:

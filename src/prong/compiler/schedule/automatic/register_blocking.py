@@ -14,6 +14,7 @@ from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.analysis.dependence import array_name
 from prong.compiler.analysis.effects import shows_its_order
 from prong.compiler.analysis.lanes import natural_lanes
+from prong.compiler.analysis.strides import axis_along, size_of, stride_of
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import is_scalar, value_of
@@ -22,7 +23,6 @@ from prong.compiler.ir.statements import If, Read, Write
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, perfect_nest
-from prong.compiler.schedule.automatic.strides import axis_along, size_of, stride_of
 from prong.compiler.schedule.state import LoopHandle
 from prong.errors import ScheduleError
 
@@ -62,7 +62,7 @@ def block_contractions(s: Scheduler, loop: Loop) -> None:
 def jam(s: Scheduler, loop: Loop) -> None:
     chain = perfect_nest(loop, lambda fork: s.is_free(fork) and not any(map(is_scalar, fork.results)))
     candidates = (_pairs_in(s, chain[start:]) for start in reversed(range(len(chain) - 1)))
-    if pairs := next(filter(None, candidates), None):
+    if (pairs := next(filter(None, candidates), None)) and s.choose("jam", pairs.chain[0], True, 0.02):
         if len(pairs.chain) == 2 and len(pairs.depth) == 1 and value_of(pairs.depth[0].dim.extent) is None:
             with suppress(ScheduleError):
                 s.blas(*map(handle, [*pairs.chain, *pairs.depth]))

@@ -1,24 +1,32 @@
 """The steps, with the questions that choosing among them needs."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
-from prong.compiler.analysis.lanes import blocker_of_lanes
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.loops import Fork, Loop
-from prong.compiler.ir.nodes import is_scalar
+from prong.compiler.ir.nodes import Node, is_scalar
 from prong.compiler.ir.queries import is_marked, loops_in, walk
-from prong.compiler.ir.statements import Block, Statement
+from prong.compiler.ir.statements import Block
+from prong.compiler.ir.summation import PARTIALS
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
+from prong.compiler.schedule.model.planner import Planner
+from prong.compiler.schedule.model.sizes import Sizes
 from prong.compiler.schedule.state import LoopHandle, State
 from prong.compiler.schedule.steps import Schedule
 
 _MANY_LOOPS = 80
+_OTHER_WIDTHS: dict[str, Callable[[list[int]], list[int]]] = {
+    "widen": lambda usual: [usual[-1] if len(usual) > 1 else min(2 * usual[0], 64)],
+    "narrow": lambda usual: [usual[0] if len(usual) > 1 else max(usual[0] // 2, PARTIALS)],
+    "keep off lanes": lambda _: [],
+}
 
 
 class Scheduler(Schedule):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, sizes: Mapping[Node, float] = {}, reversals: frozenset[str] = frozenset()) -> None:
+        """`sizes` are the values of the parameters, if they are to count. `reversals` name choices: see `search`."""
         super().__init__(state)
         self.device = HOST  # whose nests it is choosing for
         self.state, self.editor, self.dependences = state, state.editor, state.dependences
@@ -26,7 +34,37 @@ class Scheduler(Schedule):
         # At most 1: how much of the usual growth of the code each nest may have, in a function of many.
         loops = sum(isinstance(statement, Loop) for statement in walk(state.function.body))
         self.size_budget = min(_MANY_LOOPS / max(loops, 1), 1.0)
-        self.lane_plans: dict[Statement, Any] = {}  # what the lane model has worked out
+        self.sizes, self.reversals = Sizes(state.editor, sizes), reversals
+        self.planner = self.new_planner()  # for the last phases, whose edits replace whole kernels
+        self.cycles = 0.0  # once it is done
+        self._promises: dict[str, float] = {}
+
+    def new_planner(self) -> Planner:
+        return Planner(self.state, self.sizes, self.size_budget, self._widths)
+
+    def choose(self, what: str, loop: Loop, is_usual: bool, doubt: float, scope: Sequence[Loop] = ()) -> bool:
+        """Whether to take a step. `doubt` is about the chance that the usual answer is the worse one."""
+        choice = f"{what} {name_of(loop)}"
+        work = self.sizes.runs_of(loop) * self.sizes.statements_run([*(scope or [loop])]) if self.sizes.are_given else 1
+        self._promises[choice] = doubt * min(work / self._all_work, 1)
+        return is_usual != (choice in self.reversals)
+
+    @cached_property
+    def _all_work(self) -> float:
+        return max(self.sizes.statements_run(self.state.function.body), 1) if self.sizes.are_given else 1
+
+    def by_promise(self) -> list[tuple[str, float]]:
+        """The choices that it has met."""
+        return sorted(self._promises.items(), key=lambda pair: -pair[1])
+
+    def offer_other_lanes(self, fork: Fork) -> None:
+        """The model has judged these already, so they are worth only a measurement."""
+        for what in _OTHER_WIDTHS:
+            self.choose(what, fork, False, 0.02)
+
+    def _widths(self, fork: Fork, usual: list[int]) -> list[int]:
+        changes = (change for what, change in _OTHER_WIDTHS.items() if f"{what} {fork.dim.name}" in self.reversals)
+        return next(changes, list)(usual)
 
     @property
     def is_alone(self) -> bool:
@@ -70,7 +108,11 @@ class Scheduler(Schedule):
 
     def may_vectorize(self, fork: Fork, in_order: bool = False) -> bool:
         is_free = self.is_free(fork) or (in_order and self.has_ordered_sums(fork))
-        return is_free and not fork.is_remainder and not blocker_of_lanes(fork, self.dependences(fork).reductions)
+        return (
+            is_free
+            and not fork.is_remainder
+            and not self.state.blocker_of_lanes(fork, self.dependences(fork).reductions)
+        )
 
 
 def perfect_nest(loop: Loop, belongs: Callable[[Fork], bool]) -> list[Fork]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.analysis.lanes import natural_lanes
 from prong.compiler.analysis.ranges import Facts
+from prong.compiler.analysis.strides import is_far, size_of, stride_of
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import value_of
@@ -14,7 +15,6 @@ from prong.compiler.ir.statements import Alloc, Call, Read, Write
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.arrays import scalarization
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, perfect_nest
-from prong.compiler.schedule.automatic.strides import is_far, size_of, stride_of
 from prong.errors import ScheduleError
 
 _TINY_EXTENT, _MOST_PLANES = 9, 16
@@ -66,7 +66,7 @@ def _is_worth_unrolling(s: Scheduler, fork: Fork, is_nested: bool) -> bool:
 def unroll(s: Scheduler, loop: Loop, is_nested: bool = False) -> None:
     """`is_nested` says whether a loop round it is free. Asking that after each step would take quadratic time."""
     inner = loops_in(loop.body)
-    if isinstance(loop, Fork) and _is_worth_unrolling(s, loop, is_nested):
+    if isinstance(loop, Fork) and _is_worth_unrolling(s, loop, is_nested) and s.choose("unroll", loop, True, 0.02):
         s.unroll(handle(loop))
         inner = loops_in(s.editor.latest)
     elif inner:

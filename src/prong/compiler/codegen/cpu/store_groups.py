@@ -1,0 +1,51 @@
+"""The stores with which each lane fills a whole record, such as a complex number or a point, and can share vectors.
+
+    before                                   after, for 4 lanes
+    store p + 16 * i, x                      store p + 16 * i, <x0 y0 x1 y1 x2 y2 x3 y3>
+    store p + 16 * i + 8, y
+
+All of a group wait for its last member, so nothing between them may touch the same memory, or leave the block.
+"""
+
+from collections.abc import Hashable
+
+from prong.compiler.analysis.uniformity import Uniformity
+from prong.compiler.ir import polynomial
+from prong.compiler.ir.nodes import value_of
+from prong.compiler.ir.placed import Let, Load, Store
+from prong.compiler.ir.statements import Block
+
+WIDEST_RECORD = 8  # fields
+
+
+def store_groups(block: Block, uniformity: Uniformity) -> list[tuple[Store, list[Store]]]:
+    """Each as its last member, and its members by their addresses."""
+    groups, waiting = [], dict[Hashable, dict[int, Store]]()
+    for statement in block:
+        if isinstance(statement, Load | Store):
+            for key, fields in list(waiting.items()):
+                if any(_may_meet(statement, earlier) for earlier in fields.values()):
+                    del waiting[key]
+        elif not isinstance(statement, Let):
+            waiting.clear()
+        if isinstance(statement, Store) and not uniformity.is_varying(statement.pointer):
+            size, step = statement.value.scalar.size, uniformity.step(statement.offset)
+            count, rest = divmod(int(step is not None and (value_of(step) or 0)), size)
+            field = polynomial.of(statement.offset).terms.get((), 0)
+            fields = waiting.setdefault(key := (statement.pointer, statement.offset - field, size), {})
+            fields[field] = statement
+            if (
+                1 < count <= WIDEST_RECORD
+                and not rest
+                and sorted(fields) == [min(fields) + k * size for k in range(count)]
+            ):
+                groups.append((statement, [fields[field] for field in sorted(waiting.pop(key))]))
+    return groups
+
+
+def _may_meet(access: Load | Store, store: Store) -> bool:
+    if access.mem_in[0].type != store.mem_in[0].type:
+        return False
+    gap = (polynomial.of(access.offset) - polynomial.of(store.offset)).value
+    size = max((access.value if isinstance(access, Store) else access.result).scalar.size, store.value.scalar.size)
+    return access.pointer is not store.pointer or gap is None or not size <= abs(gap) < 2**32

@@ -1,0 +1,168 @@
+"""Typical values of sizes and conditions: from the call's numbers if they are given, and else as in any large call."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from prong.compiler.analysis.cost import arithmetic_cost
+from prong.compiler.builder.editor import Editor
+from prong.compiler.ir.loops import Fork, Loop, While
+from prong.compiler.ir.nodes import ArrayType, Const, Node, is_scalar, operands_first, sizes_in, value_of, variables_in
+from prong.compiler.ir.queries import always_fails, loops_in, walk
+from prong.compiler.ir.statements import Bind, Block, If, Statement
+from prong.compiler.ir.types import I64
+
+# Trips: of a loop whose extent follows from sizes; of a reduction, such as over features, inside a loop; of a loop
+# whose extent comes from the data; and of a `while`.
+LONG, _MIDDLING, SHORT, _UNCOUNTED = 1024, 40, 6, 16
+
+_MEANINGS: dict[str, Callable[..., float]] = {
+    "add": operator.add, "sub": operator.sub, "mul": operator.mul, "min": min, "max": max, "abs": abs, "cast": float,
+    "floordiv": lambda a, b: b and a // b, "mod": lambda a, b: min(abs(a), b // 2), "div": lambda a, b: b and a / b,
+    "shl": lambda a, b: a * 2.0 ** min(b, 64), "shr": lambda a, b: a / 2.0 ** min(max(b, 0), 64),
+    "lt": operator.lt, "le": operator.le, "eq": operator.eq, "ne": operator.ne, "not": operator.not_,
+    "and": min, "or": max, "floor": float, "ceil": float,
+}  # fmt: skip
+
+
+class Sizes:
+    def __init__(self, editor: Editor, given: Mapping[Node, float]) -> None:
+        self._editor, self.are_given = editor, bool(given)
+        self._values: dict[Node, float | None] = dict(given)
+        self._sources: dict[Node, Node | Loop] = {}  # what each variable is about equal to, or the loop that it counts
+        self._surveyed = -1
+        self._trips: dict[Loop, float] = {}
+
+    def of(self, node: Node) -> float | None:
+        """In the middle of the loops round it. None if it depends on the data."""
+        if node not in self._values:
+            value = self._values[node] = self._find(node)
+            if value is not None and not abs(value) < 1e30:
+                self._values[node] = None
+        return self._values[node]
+
+    def _find(self, node: Node) -> float | None:
+        if isinstance(node, Const):
+            return node.value
+        if not node.args:
+            if node.is_known_at_entry:
+                return LONG if node.type is I64 else None
+            source = self._source_of(node)
+            return self.trips(source) // 2 if isinstance(source, Loop) else None if source is None else self.of(source)
+        if node.op.endswith("_overflows"):
+            return False
+        values = [*map(self.of, node.args)]
+        if node.op == "select":
+            return values[1 if values[0] else 2] if values[0] is not None else self._larger(values[1:])
+        return _MEANINGS[node.op](*values) if node.op in _MEANINGS and None not in values else None
+
+    @staticmethod
+    def _larger(values: Sequence[float | None]) -> float | None:
+        return None if None in values else max(value or 0 for value in values)
+
+    def _source_of(self, variable: Node) -> Node | Loop | None:
+        if variable not in self._sources and self._surveyed != self._editor.work:
+            self._surveyed = self._editor.work
+            for statement in walk(self._editor.function.body):
+                self._sources.update(_sources_in(statement))
+        return self._sources.get(variable)
+
+    def trips(self, loop: Loop) -> float:
+        if loop not in self._trips:
+            self._trips[loop] = self._count(loop)
+        return self._trips[loop]
+
+    def _count(self, loop: Loop) -> float:
+        if not isinstance(loop, Fork):
+            assert isinstance(loop, While)
+            limits = (
+                test.args[1]
+                for test in operands_first([loop.condition])
+                if test.op == "lt" and test.args[0] in loop.params
+            )
+            limit = next((self.of(limit) for limit in limits if limit.type is I64 and self.are_given), None)
+            return _UNCOUNTED if limit is None else max(limit / 2, 1)
+        extent = loop.dim.extent
+        if (self.are_given or isinstance(extent, Const)) and (known := self.of(extent)) is not None:
+            return max(known, 0 if isinstance(extent, Const) else 1)
+        if loop.is_remainder:
+            return 2
+        if extent.op == "min" and (most := value_of(extent.args[1])) is not None:
+            return min(most, LONG)
+        around = [outer for outer in self._editor.ancestors(loop) if isinstance(outer, Loop)]
+        if (
+            around
+            and self.of(extent) is None
+            and (self.are_given or not any(v.is_known_at_entry for v in variables_in([extent])))
+        ):
+            return max(self._guess(extent), SHORT)
+        return _MIDDLING if len(around) > 1 and all(map(is_scalar, loop.results)) and not self.are_given else LONG
+
+    def _guess(self, node: Node) -> float:
+        """With a middling number for each that the data decide. Two that make up a size still do."""
+        if (known := self.of(node)) is not None or node.op not in _MEANINGS or node.height > 12:
+            return (
+                self._guess(node.args[2])
+                if node.op == "select" and known is None
+                else _UNCOUNTED
+                if known is None
+                else known
+            )
+        return _MEANINGS[node.op](*map(self._guess, node.args))
+
+    def bytes_of(self, array: Node) -> float:
+        if not isinstance(array.type, ArrayType):
+            return math.inf
+        return math.prod(max(self._guess(extent), 1) for extent in array.type.shape) * array.type.element.size
+
+    def is_exact(self, loop: Fork) -> bool:
+        """Whether `trips` is more than a guess."""
+        return isinstance(loop.dim.extent, Const) or (self.are_given and loop.dim.extent.is_known_at_entry)
+
+    def odds(self, branch: If) -> float:
+        """That it takes its first side."""
+        is_seldom = [
+            always_fails(block) or any(loop.is_remainder for loop in loops_in(block)[:1]) for block in branch.blocks
+        ]
+        if any(is_seldom):
+            return 0.0 if is_seldom[0] else 1.0
+        if any(node.op.endswith("_overflows") for node in operands_first([branch.condition])):
+            return 0.01 if branch.condition.op.endswith("_overflows") else 0.99
+        if not any(
+            branch.blocks
+        ):  # it guards a costly operation, and if that were mostly needed it would not be worth it
+            costs = [arithmetic_cost(values, {*operands_first([branch.condition])}) for *_, values in branch.arms]
+            return 0.25 if costs[0] > costs[1] else 0.75
+        truth = self.of(branch.condition) if self.are_given else None
+        certainty = 1.0 if branch.condition.is_known_at_entry else 0.9
+        return 0.5 if truth is None else certainty if truth else 1 - certainty
+
+    def statements_run(self, block: Block) -> float:
+        """Each time that the block runs."""
+        total = 0.0
+        for statement in block:
+            if isinstance(statement, If):
+                odds = self.odds(statement)
+                total += odds * self.statements_run(statement.then) + (1 - odds) * self.statements_run(
+                    statement.otherwise
+                )
+            total += (
+                self.trips(statement) * (1 + self.statements_run(statement.body)) if isinstance(statement, Loop) else 1
+            )
+        return total
+
+    def runs_of(self, statement: Statement) -> float:
+        """How often a call reaches it, if it takes the branches on the way."""
+        return math.prod(self.trips(outer) for outer in self._editor.ancestors(statement) if isinstance(outer, Loop))
+
+
+def _sources_in(statement: Statement) -> Iterator[tuple[Node, Node | Loop]]:
+    """The size of an array is taken to stay as it starts."""
+    if isinstance(statement, Bind):
+        yield statement.result, statement.value
+    elif isinstance(statement, If):
+        yield from ((merge.result, merge.if_true) for merge in statement.merges if merge.result.type is I64)
+    elif isinstance(statement, Loop):
+        sizes = {size for param in statement.params for size in sizes_in(param)}
+        yield from ((v, c.init) for c in statement.carries if c.param in sizes for v in (c.param, c.result))
+        yield from ((dim.index, statement) for dim in getattr(statement, "dims", ()))

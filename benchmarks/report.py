@@ -2,7 +2,7 @@
 
 import textwrap
 
-from benchmarks.catalog import LABELS, TWIN
+from benchmarks.catalog import LABELS, ROUNDS, TWIN
 from benchmarks.table import Column, figures, layout
 from benchmarks.targets import growth, speed, verdicts
 from benchmarks.work import compulsory_bytes, least_seconds
@@ -63,6 +63,14 @@ def _shares(limits):
         share("prong"),
         share(TWIN),
     ]
+
+
+def _against_twins(heading, folder):
+    def section(record):
+        firsts = [_figure(f"first call of {LABELS[c]} s", c, "first", 1, "{:.2f}") for c in ("prong", TWIN)]
+        yield heading, "program", [_time("prong"), _time(TWIN), _speed(TWIN), *firsts], f"In `benchmarks/{folder}`."
+
+    return section
 
 
 def _more(record):
@@ -144,6 +152,8 @@ _STOPPED = (
 )
 SECTIONS = {
     "workloads": _workloads,
+    "harder": _against_twins("Harder programs", "harder"),
+    **{folder: _against_twins(f"The {folder.replace('_', ' ')}", folder) for folder in ROUNDS},
     "more": _more,
     "applications": _applications,
     "scale": _scale,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from benchmarks import call_cost, compile_time
-from benchmarks.catalog import TWIN, has_jax_port, program_names
+from benchmarks.catalog import ROUNDS, TWIN, has_jax_port, program_names
 from benchmarks.measure import Plan, compare
 from benchmarks.resize import FACTORS, RESIZERS
 
@@ -20,6 +20,13 @@ class Suite(NamedTuple):
 def workload(name, compilers, rounds, size):
     compilers = [compiler for compiler in compilers if compiler != "jax" or has_jax_port(name)]
     return compare(name, compilers, Plan("programs", size, rounds, interpreter_seconds=1, counts_work=True))
+
+
+def against_twins(folder):
+    def measure(name, compilers, rounds, size):
+        return compare(name, compilers, Plan(folder, size, rounds))
+
+    return Suite(program_names(folder), measure, [TWIN])
 
 
 def further_program(name, compilers, rounds, size):
@@ -49,6 +56,7 @@ def call(kind, compilers, rounds, size):
 
 SUITES = {
     "workloads": Suite(program_names(), workload, PEERS),
+    **{folder: against_twins(folder) for folder in ("harder", *ROUNDS)},
     "more": Suite(program_names("more"), further_program, ["numpy", "numba"]),
     "applications": Suite(program_names("applications"), application, ["numpy"]),
     "scale": Suite([f"{name} {factor}" for factor in FACTORS for name in RESIZERS], scaled_workload, ["numpy"]),

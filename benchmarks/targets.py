@@ -6,7 +6,7 @@ A program that Prong fails on misses every target that it is part of. A peer tha
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks.catalog import TWIN
+from benchmarks.catalog import ROUNDS, TWIN
 
 OTHER_ALGORITHM = ("bfs", "needleman_wunsch")
 FURTHER_PROGRAMS = 10
@@ -45,7 +45,9 @@ def verdicts(results):
 def _workloads(rows):
     twins = _speeds(rows, TWIN)
     ahead = [name for name, ratio in twins.items() if ratio > 1]
-    yield _mean("At least 0.8x the twins' speed (geometric mean)", twins, 0.8)
+    yield _mean("At least 0.95x the twins' speed (geometric mean)", twins, 0.95)
+    fast = {name: ratio for name, row in rows.items() if (ratio := speed(row, TWIN, own="fast")) is not None}
+    yield _mean('At least 1.15x with fp="fast"', fast, 1.15)
     yield "Five programs ahead of their twin", len(ahead) >= 5, twins and f"{len(ahead)} of {len(twins)}"
     same_algorithm = {name: ratio for name, ratio in twins.items() if name not in OTHER_ALGORITHM}
     yield _each("None below 0.4x its twin, but `bfs` and `needleman_wunsch`", same_algorithm, 0.4)
@@ -53,6 +55,15 @@ def _workloads(rows):
     yield _against(rows, "None slower than Numba on the unchanged code", "numba")
     yield _mean("Array-style programs at 1.5x JAX (geometric mean)", _speeds(rows, "jax"), 1.5)
     yield _mean("First call 3x as quick as the twins' (geometric mean)", _speeds(rows, TWIN, "first"), 3)
+
+
+def _harder(rows):
+    yield _mean("The harder programs at 0.8x their twins (geometric mean)", _speeds(rows, TWIN), 0.8)
+    yield _each("None of them below 0.4x", _speeds(rows, TWIN), 0.4)
+
+
+def _round(rows):
+    yield _mean("A round of unseen programs at 0.5x their twins (geometric mean)", _speeds(rows, TWIN), 0.5)
 
 
 def _more(rows):
@@ -127,6 +138,8 @@ def _listed(ratios, names):
 
 JUDGES = {
     "workloads": _workloads,
+    "harder": _harder,
+    **dict.fromkeys(ROUNDS, _round),
     "more": _more,
     "applications": _applications,
     "scale": _scale,

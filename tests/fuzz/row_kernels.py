@@ -5,10 +5,12 @@ from fuzz.writer import Writer, block
 
 class RowKernels(Writer):
     def _own_arrays(self):
-        self.steps, lines = ["vectorize", "vectorize", "pack", "precheck"], []
+        self.steps, lines = ["vectorize", "vectorize", "pack", "precheck", "cap", "reuse"], []
         source, state, target = self._argument("nm"), self._output("nm", lines), self._output("n", lines)
-        size = self.choose.pick(["m", "m", "3", "i % 5 + 1", "i % 3", f"int(abs({source}[i, 0])) % 7 + 1"])
-        table = self.inputs.table("m", self.choose.pick(["m", "m", "3"]))
+        size = self.choose.pick(
+            ["m", "m", "3", "i % 5 + 1", "i % 3", f"int(abs({source}[i, 0])) % 7 + 1", "i", "n - i"]
+        )
+        table, row = self.inputs.table("m", self.choose.pick(["m", "m", "3"])), self._argument("n")
         steps = [
             block("for j in range(len(u)):", f"u[j] += {source}[i, j % m]"),
             block("for j in range(1, len(u)):", self._sometimes("u[j - 1]", "u[j] -= u[j - 1]", 60)),
@@ -19,12 +21,33 @@ class RowKernels(Writer):
             block("for j in range(len(v[0])):", "v[1, j] = v[0, j] + u[j] * 2", "v[0, j] = j"),
             f"u[int(abs({source}[i, -1])) % 4] = i",
             "u = u[::-1] * 2",
+            block("for j in range(i % 3):", "u = u - u.max(initial=0)"),
+            block("for j in range(max(i - 2, 0), min(i + 3, n)):", f"{target}[i] += {row}[j] - {row}[(j + 5) % n]"),
+            f"{target}[i] += ({source} if i % 2 else {source} + 1)[0, 0]",
             block(f"if {source}[i, 0] > 1:", "u[:] = 5"),
         ]
         body = [self.choose.pick(steps) for _ in range(self.choose.pick([1, 2, 3]))]
         made = [f"u = np.ones({size}, {self.dtype!r})", f"v = np.zeros((2, len(u)), {self.dtype!r})"]
         ending = block("for j in range(len(u)):", f"{target}[i] += u[j] - v[1, j]")
         return [*lines, block("for i in range(n):", *made, *self._repeated(body, 40), ending)]
+
+    def _windows(self):
+        self.steps, lines = ["unclip", "unclip", "vectorize"], []
+        source, target, reach = (
+            self._argument("n"),
+            self._output("n", lines),
+            self.choose.pick(["2", "p", "m * 9", "-p"]),
+        )
+        start = self.choose.weighted(
+            {f"max(i - {reach}, 0)": 6, f"max(1, i - {reach})": 2, "i": 1, "max(i // 2, 3)": 1}
+        )
+        stop = self.choose.weighted(
+            {f"min(i + {reach} + 1, n)": 6, "min(n - 1, i + 3)": 2, "i + 1": 1, "min(i + 2, m)": 1}
+        )
+        term = self.choose.pick([f"{source}[j]", f"{source}[j] * (j - i)", f"{source}[j - 1] - {source}[i]"])
+        total = self.choose.pick(["s", f"{target}[i]"])
+        window = block(f"for j in range({start}, {stop}):", self._sometimes("j - i", self._fold(total, term)))
+        return [*lines, block("for i in range(n):", f"s = {self.zero}", window, f"{target}[i] += s")]
 
     def _batches(self):
         """Array statements in a time loop. Most keep each row to itself."""

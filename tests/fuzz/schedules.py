@@ -41,6 +41,8 @@ STEPS = {
     "reuse": 1,
     "shrink": 1,
     "window": 1,
+    "cap": 1,
+    "unclip": 1,
 }
 AIMS = 6  # of a step that suits the program
 
@@ -69,13 +71,13 @@ class Step:
             case "band" | "fuse_loops":
                 arguments = [f"s.loop({name!r})" for name in _sequence(loops, first, second)]
                 arguments += [f"rows={pick([1, 2, 3, 5, 8, 16, None, None], third)}"] * (self.name == "band")
-            case "skew" | "stream" if len(loops) > 1:
+            case "skew" | "stream" | "unclip" if len(loops) > 1:
                 start = first % (len(loops) - 1)
                 arguments = [f"s.loop({name!r})" for name in loops[start : start + 2]]
                 arguments += [str(pick([1, 2, 3, 4, 7, 16], die)) for die in (second, third)] * (self.name == "skew")
             case "blas" if len(loops) > 2:
                 arguments = [f"s.loop({name!r})" for name in loops[first % (len(loops) - 2) :][:3]]
-            case "skew" | "stream" | "blas":
+            case "skew" | "stream" | "unclip" | "blas":
                 return None
             case "transpose":
                 array = pick(re.findall(r"\b([at]\d*)\[", source) or ["a0"])
@@ -89,7 +91,7 @@ class Step:
                 arguments = [f"s.loop({name!r})" for name in pick(groups, first)]
                 if self.name == "reorder":
                     arguments.insert(second % (len(arguments) - 1), arguments.pop())
-            case "tile" | "chunk" | "extend":
+            case "tile" | "chunk" | "extend" | "cap":
                 arguments.append(str(pick([2, 3, 4, 5, 8, 16, 1, 64])))
             case "unroll":
                 arguments.append(str(pick([2, 3, 4, None, 1])))

@@ -48,7 +48,7 @@ def test_an_interpreter_that_was_stopped_too_soon_proves_nothing():
 
 def test_a_failure_is_not_left_out_of_the_mean():
     missed = misses("workloads", GOOD | {"broken": row() | {"prong": {"failed": "crashed"}}})
-    assert missed["At least 0.8x the twins' speed (geometric mean)"] == "0.00x over 6; lowest broken failed"
+    assert missed["At least 0.95x the twins' speed (geometric mean)"] == "0.00x over 6; lowest broken failed"
 
 
 @pytest.mark.parametrize(

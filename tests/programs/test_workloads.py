@@ -3,14 +3,21 @@
 import pytest
 
 import prong
-from benchmarks.catalog import load_program, program_names
-from support import agrees
+from benchmarks.catalog import ROUNDS, load_program, program_names
+from support import agrees, reckless_search
 
 
 @pytest.mark.parametrize("name", program_names())
 def test_small_size(name):
     program = load_program(name)
     agrees(program.kernel, *program.inputs("small"), rounding=True)
+
+
+@pytest.mark.parametrize(("folder", "name"), [(f, name) for f in ("harder", *ROUNDS) for name in program_names(f)])
+def test_the_schedule_of_a_large_call(folder, name):
+    program = load_program(name, folder)
+    with reckless_search():
+        agrees(program.kernel, *program.inputs("small"), rounding=True)
 
 
 @pytest.mark.parametrize("name", program_names())

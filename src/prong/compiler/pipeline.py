@@ -24,7 +24,8 @@ from prong.compiler.frontend.stager import Staged, stage
 from prong.compiler.ir import fold
 from prong.compiler.ir.evaluator import evaluator
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.nodes import TRUE, Node
+from prong.compiler.ir.loops import Fork
+from prong.compiler.ir.nodes import TRUE, Node, is_scalar, variables_in
 from prong.compiler.ir.printer import print_function
 from prong.compiler.ir.queries import is_on_gpu, walk
 from prong.compiler.ir.summation import REORDERING_MODES
@@ -54,7 +55,7 @@ SCHEDULE_TRANSFORMS = (
     "fork-fusion", "fork-split", "fork-coalesce", "fork-dim-merge", "fork-chunk", "fork-extend",
     "fork-interchange", "fork-unroll", "fork-peel", "fork-fission", "fork-bufferize", "privatize",
     "scalarize", "pack", "promote", "band", "private-copies", "fork-skew", "transpose", "stream", "blas",
-    "forward", "version", "arbitrate", "precheck", "shrink", "reuse", "window",
+    "forward", "version", "arbitrate", "precheck", "shrink", "reuse", "window", "cap", "unclip",
 )  # fmt: skip
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))  # an error from elsewhere comes from the user's schedule
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -131,11 +132,16 @@ def _sizes_for(compilation: Compilation) -> dict[Node, float]:
     is_chosen = options.schedule is None and compilation.device == HOST and staged.numbers
     if not is_chosen or (iterations := iterations_of(staged.function)) is None:
         return {}
-    numbers = dict(zip(staged.numbers, options.numbers or staged.numbers.values(), strict=True))
+    # They are kept in the cache, so a float that no loop's extent needs is left out.
+    extents = (dim.extent for fork in walk(staged.function.body) if isinstance(fork, Fork) for dim in fork.dims)
+    needed = set[Node](variables_in([iterations, *extents]))
+    needed |= {param for param in staged.numbers if is_scalar(param) and not param.scalar.is_float}
+    values = options.numbers or [value if param in needed else 0 for param, value in staged.numbers.items()]
+    numbers = dict(zip(staged.numbers, values, strict=True))
     (now,) = evaluator([*numbers], [iterations])(*numbers.values())
     compilation.is_within_size = iterations <= most_iterations(now)
     compilation.choices = Choices(tuple(numbers.values()))
-    return numbers if now > SMALL_CALL else {}
+    return {param: value for param, value in numbers.items() if param in needed and now > SMALL_CALL}
 
 
 def _take_steps(compilation: Compilation, sizes: Mapping[Node, float]) -> None:

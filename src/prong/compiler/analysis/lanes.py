@@ -1,6 +1,9 @@
 """What the vectorizer can take, and how wide."""
 
+import math
+
 from prong.compiler.analysis.buffers import Buffers
+from prong.compiler.analysis.intervals import static_interval
 from prong.compiler.analysis.reductions import key_of
 from prong.compiler.analysis.retries import order_for_retries
 from prong.compiler.analysis.uniformity import Uniformity
@@ -12,6 +15,8 @@ from prong.compiler.ir.queries import holds_cooperation, is_marked, walk
 from prong.compiler.ir.statements import Alloc, Call, Read, Statement, Write
 from prong.compiler.ir.types import CUDA
 
+LONGEST_RAGGED = 4096
+DIFFER_IN_ARRAYS = "the iterations may differ in which array they have, or in its size"
 SPOILS_RETRY = "updates an array before a check, and could not be run again if that failed"
 
 
@@ -49,18 +54,23 @@ def _blocker_of_interleaving(fork: Fork) -> str | None:
     uniformity = Uniformity(fork)
     buffers = uniformity.buffers
     made = {buffers.family(s.result) for s in walk(fork.body) if isinstance(s, Alloc)}
-    # These can have the largest size among the lanes.
-    types = {buffers.family(s.result): s.result.type for s in fork.body if isinstance(s, Alloc)}
+    # Where the lanes differ in a size that has a small bound, all of them get room for that.
+    allocs = (statement.result for statement in walk(fork.body) if isinstance(statement, Alloc))
+    roomy = {buffers.family(a): a.type for a in allocs if _room(a, uniformity) <= LONGEST_RAGGED}
     for statement in walk(fork.body):
         for array in (value for value in (*statement.params, *statement.results) if buffers.family(value) in made):
             if buffers.is_shared(array) or buffers.may_be_from_outside(array) or holds_cooperation(statement):
                 return f"line {statement.span.line} makes an array that may stand for another"
-            is_sized = types.get(buffers.family(array)) == array.type or not any(
+            is_sized = roomy.get(buffers.family(array)) == array.type or not any(
                 map(uniformity.is_varying, sizes_in(array))
             )
             if uniformity.is_varying(array) or not is_sized:
-                return f"the iterations may differ in which array line {statement.span.line} has, or in its size"
+                return f"at line {statement.span.line} {DIFFER_IN_ARRAYS}"
     return None
+
+
+def _room(array: Node, uniformity: Uniformity) -> int:
+    return math.prod(max(static_interval(n)[1], 0) for n in array.array.shape if uniformity.is_varying(n))
 
 
 def natural_lanes(fork: Fork, vector_bytes: int) -> int:

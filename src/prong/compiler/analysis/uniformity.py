@@ -12,10 +12,12 @@ from typing import TypeGuard
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import Fork, Loop, While
-from prong.compiler.ir.nodes import ZERO, Node, is_scalar, operands_first, variables_in
+from prong.compiler.ir.nodes import ZERO, Node, is_scalar, operands_first, value_of, variables_in
 from prong.compiler.ir.queries import defined_in, is_on_gpu, used_in
 from prong.compiler.ir.statements import Alloc, Block, Call, Cooperate, If, Read, Statement, Write
 from prong.compiler.ir.types import I64, MemType
+
+_PIECEWISE_LINEAR, _TALLEST_INDEX = ("add", "sub", "mul", "mod", "min", "max", "select"), 14
 
 
 class Uniformity:
@@ -60,6 +62,24 @@ class Uniformity:
         factor = by_index + by_lane
         return None if any(map(self.is_varying, (*factor.atoms(), *rest.atoms()))) else factor.node()
 
+    def usual_step(self, node: Node) -> int | None:
+        """The same where no clamp or wrap-round falls between the lanes, if it is a constant."""
+        if (step := self.step(node)) is not None:
+            return None if (known := value_of(step)) is None else int(known)
+        if node.type is not I64 or node.height > _TALLEST_INDEX or node.op not in _PIECEWISE_LINEAR:
+            return None
+        a, b = map(self.usual_step, node.args[-2:])
+        if a is None or b is None:
+            return None
+        factor = value_of(node.args[1])
+        steps = {
+            "add": a + b,
+            "sub": a - b,
+            "mul": None if factor is None else a * int(factor),
+            "mod": None if b else a,
+        }
+        return steps.get(node.op, a or b)
+
     def _mark(self, *variables: Node) -> None:
         """An array varies only if lanes may hold different ones: a view, or a choice between two."""
         marked = [v for v in variables if not isinstance(v.type, MemType) and self.buffers.identity(v) is v]
@@ -89,13 +109,13 @@ class Uniformity:
                 if any(map(self.is_varying, statement.operands)):
                     self.interleaved.add(self.buffers.family(statement.result))
             elif self._differs(statement):
+                if isinstance(statement, Read) and not self.buffers.may_be_from_outside(statement.array):
+                    self.interleaved.add(self.buffers.family(statement.array))  # so any varying access has columns
                 self._mark(*statement.results)
 
     def _differs(self, statement: Statement) -> bool:
         if isinstance(statement, Call) and statement.callee == "reserve":
             return self._is_on_gpu  # where each thread has its own
-        if isinstance(statement, Call) and statement.callee == "widest":
-            return False
         if isinstance(statement, Read) and self.is_interleaved(statement.array):
             return True
         return any(self.is_varying(node) for node in statement.operands if not isinstance(node.type, MemType))

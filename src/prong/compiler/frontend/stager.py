@@ -30,7 +30,6 @@ from prong.compiler.frontend.values.model import Value
 from prong.compiler.frontend.values.views import Site, leaf_site
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import Node
-from prong.compiler.ir.types import I64
 from prong.errors import Span
 
 
@@ -171,7 +170,7 @@ def stage(request: Request) -> Staged:
         is_aligned,
         tables,
         stager.boundary.constant_extents,
-        {param: value if param.type is I64 else 0 for param, value in (context.hints or {}).items()},
+        dict(context.hints or {}),
         attempts,
         list(syntax.unguarded.values()),
     )

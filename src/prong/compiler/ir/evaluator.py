@@ -15,23 +15,31 @@ _TEMPLATES = {
     "eq": "{0} == {1}", "ne": "{0} != {1}", "lt": "{0} < {1}", "le": "{0} <= {1}",
     "and": "{0} & {1}", "or": "{0} | {1}", "select": "{1} if {0} else {2}",
 }  # fmt: skip
+_ROUNDINGS = {"floor": "math.floor", "ceil": "math.ceil", "trunc": "math.trunc", "rint": "round"}
 _INTEGER_TEMPLATES = {
     "floordiv": "{1} and {0} // {1}", "mod": "{1} and {0} % {1}",
     "min": "{0} if {0} < {1} else {1}", "max": "{0} if {0} > {1} else {1}",
 }  # fmt: skip
+_FLOAT_TEMPLATES = {
+    "div": "{0} / {1} if {1} else {0} * math.copysign(math.inf, {1})",
+    **{op: f"math.copysign({how}({{0}}), {{0}}) if math.isfinite({{0}}) else {{0}}" for op, how in _ROUNDINGS.items()},
+}
+_TO_INTEGER = f"int({{0}}) if abs({{0}}) < {2.0**63} else {-(2**63)}"
 _MAY_WRAP = ("add", "sub", "mul", "neg", "abs", "floordiv")
 
 
 def _template(node: Node) -> str | None:
     if node.op == "cast":
         source = node.args[0].scalar
+        if node.type is I64 and source is F64:
+            return _TO_INTEGER
         widens = node.type is I64 and not source.is_float and source.limits[1] <= I64.limits[1]
         return "int({0})" if widens else "float({0})" if node.type is F64 else None
     if node.type is BOOL:
         return "not {0}" if node.op == "not" else _TEMPLATES.get(node.op)
     if node.type is I64:
         return _TEMPLATES.get(node.op) or _INTEGER_TEMPLATES.get(node.op)
-    return _TEMPLATES.get(node.op) if node.type is F64 else None
+    return _TEMPLATES.get(node.op) or _FLOAT_TEMPLATES.get(node.op) if node.type is F64 else None
 
 
 def can_evaluate(root: Node) -> bool:

@@ -137,8 +137,6 @@ OPERATIONS = {
     # From `gcm` on:
     "absolute": Operation("", "p", lambda _: 0, **_NAMING),  # a region's pointer: offsets from it are addresses
     "address": Operation("region:p member:p", "i", lambda _, __, member: member, takes_all=True, **_NAMING),
-    # The largest size among the lanes of a vector, and at least 0.
-    "widest": Operation("size", "i", lambda _, n: max(n, 0), accesses_memory=False, is_quick=True, off_lanes=None),
     "distance": Operation("to:p from:p", "i", lambda _, a, b: a - b, **_NAMING),
     "reserve": Operation("offset per_thread", "p", lambda run, at, _: run.arena + at, allocates=True, is_quick=True),
     "allocate": Operation(

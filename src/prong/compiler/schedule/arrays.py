@@ -14,6 +14,7 @@ from prong.compiler.ir.queries import defined_in, is_marked, walk
 from prong.compiler.ir.statements import Alloc, Read
 from prong.compiler.ir.types import REGION
 from prong.compiler.passes.arrays import (
+    capping,
     packing,
     privatization,
     reusing,
@@ -213,7 +214,16 @@ def reuse(state: State, loop: LoopHandle) -> None:
     if fork := state.fork(loop):
         if not (carries := reusing.rebuilt_arrays(fork, state.editor.buffers)):
             state.refuse("it does not make new arrays of the same shapes in place of those that it carries", fork)
-        state.rewrite("reuse", fork, lambda rewriter: reusing.reuse(rewriter, fork, carries))
+        spare = [carry for carry in carries if reusing.is_spare(fork, carry.init, state.editor)]
+        state.rewrite("reuse", fork, lambda rewriter: reusing.reuse(rewriter, fork, carries, spare))
+
+
+def cap(state: State, loop: LoopHandle, most: int) -> None:
+    if fork := state.fork(loop):
+        found = capping.cap_for(fork, most, state.editor.buffers)
+        if isinstance(found, str):
+            state.refuse(found, fork)
+        state.rewrite("cap", fork, lambda rewriter: capping.cap(rewriter, fork, found))
 
 
 def scalarize(state: State, names: Sequence[str]) -> None:

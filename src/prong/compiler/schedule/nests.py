@@ -18,6 +18,7 @@ from prong.compiler.passes.forks import (
     fork_skew,
     library_product,
     streaming,
+    unclipping,
 )
 from prong.compiler.passes.forks.merging import Group
 from prong.compiler.schedule.naming import cut_position
@@ -160,6 +161,16 @@ def _cut(state: State, cut: fork_bufferize.Cut) -> None:
     state.rewrite("fork-fission", cut.fork, lambda rewriter: fork_bufferize.bufferize(rewriter, cut))
     state.function.rewrites["fork-bufferize"] += bool(cut.crossing)
     state.check_marks()
+
+
+def unclip(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle) -> None:
+    outer, inner = _distinct_forks(state, [outer_loop, inner_loop])
+    if outer and inner:
+        clipping = unclipping.clipping_of(inner, outer, state.editor.facts_at(inner))
+        if clipping is None or is_marked(inner):
+            state.refuse(f"it is not a serial loop over a clipped window that moves with `{outer_loop.name}`", inner)
+        state.regroup(inner)
+        state.rewrite("unclip", inner, lambda rewriter: unclipping.unclip(rewriter, inner, clipping))
 
 
 def skew(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle, height: int, width: int) -> LoopHandle:

@@ -9,10 +9,10 @@ The one exception is a step that the user has written, and that only the order o
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from prong.compiler.analysis.lanes import natural_lanes
+from prong.compiler.analysis.lanes import LONGEST_RAGGED, natural_lanes
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import const
@@ -214,6 +214,11 @@ class Schedule:
         return nests.skew(self._state, outer, inner, *sizes)
 
     @_step
+    def unclip(self, outer: LoopHandle, inner: LoopHandle) -> None:
+        """Go over the whole of a window that moves with `outer` and is clipped at the edges, under a test."""
+        nests.unclip(self._state, outer, inner)
+
+    @_step
     def stream(self, columns: LoopHandle, rows: LoopHandle) -> tuple[LoopHandle, ...]:
         """Reduce down columns by going along rows. Returns the loops for threads and for lanes."""
         return nests.stream(self._state, columns, rows)
@@ -270,7 +275,8 @@ class Schedule:
             inspector = prechecking.inspector_for(head, self._state.editor.buffers)
             if isinstance(inspector, str):
                 self._state.refuse(inspector, fork)
-            self._state.rewrite("precheck", fork, lambda r: prechecking.precheck(r, fork, head.body, *inspector))
+            usual = partial(prechecking.Unchecker, inspected=head.body)
+            self._state.rewrite("precheck", fork, lambda r: prechecking.precheck(r, fork, usual(r.builder), *inspector))
         self._state.known.add(f"{loop.name}.checks")
         return LoopHandle(f"{loop.name}.checks")
 
@@ -311,6 +317,11 @@ class Schedule:
     def window(self, loop: LoopHandle) -> None:
         """Keep only the last few rows of a table that the loop goes down."""
         arrays.window(self._state, loop)
+
+    @_step
+    def cap(self, loop: LoopHandle, most: int) -> None:
+        """Find first that no array which an iteration makes is longer than this, so that lanes can have room for it."""
+        arrays.cap(self._state, loop, self._state.positive("length", most, LONGEST_RAGGED))
 
     @_step
     def reuse(self, loop: LoopHandle) -> None:

@@ -151,7 +151,6 @@ LOWERINGS: dict[str, Callable[..., Value | None]] = {
     "call": lambda e, call, *arguments: emit_real_call(e, call, arguments),
     "absolute": lambda *_: ABSOLUTE,
     "address": lambda e, _, region, member: _integer(e, member),
-    "widest": lambda e, _, size: e.code.extreme("max", size, constant(0)),
     "distance": lambda e, _, a, b: e.code.binary("sub", _integer(e, a), _integer(e, b)),
     "reserve": _reserve,
     "allocate": lambda e, call, size: checked(

@@ -3,6 +3,7 @@
 the lanes' addresses       all active                             under a mask
 adjacent, either way       one vector                             one masked vector, where the target has those
 a few elements apart       shuffles, for loads and whole records  as below
+adjacent but at the edges  a test, and then one of the others     the same
 anything else              lane by lane, which beats a gather     the same
 
 Each lane has its own column of an interleaved array, so there an inactive one may read, and in a last vector write.
@@ -51,7 +52,11 @@ class VectorMemory(VectorValues):
         return size >= 4 or (self.code.target.has_mask_registers and size * self._lanes >= 8)
 
     def _is_interleaved(self, access: Load | Store) -> bool:
-        return access.pointer in self._own_buffers and self._uniformity.step(access.offset) is not None
+        """Whether each lane goes to its own column. An array that they all share has none."""
+        by_lane, rest = polynomial.of(access.offset).split(self._uniformity.lane)
+        return (
+            access.pointer in self._own_buffers and bool(by_lane.value) and not self._uniformity.is_varying(rest.node())
+        )
 
     def _varying_loads(self, loop: Loop) -> list[Load]:
         return [s for s in loop.body if isinstance(s, Load) and self._uniformity.is_varying(s.offset)]
@@ -102,26 +107,48 @@ class VectorMemory(VectorValues):
             return super().load(load)
         code, lanes, type_ = self.code, self._lanes, stored_type(load.result.scalar)
         stride = self._stride(load, type_.size)
-        is_masked = self._mask is not None and not self._is_interleaved(load)
-        if stride in (1, -1) and is_masked and self._mask is not None and self.can_mask(type_.size):
+        mask = None if self._is_interleaved(load) else self._mask
+
+        def lane_by_lane() -> list[Value]:
+            addresses = self._lane_addresses(load)
+            return [code.from_lanes(lanes, lambda lane: self.read(addresses(lane), type_, load))]
+
+        if stride in (1, -1) and (mask is None or self.can_mask(type_.size)):
             address, ordered = self._contiguous(load, stride, type_.size)
-            zeros = constant(0, type_, lanes)
-            arguments = [address, constant(1, I32), self._masks.bits(ordered(self._mask)), zeros]
-            call = code.call_text(f"llvm.masked.load.{overload(zeros)}.p0", arguments, zeros.type)
-            # LLVM 22 folds a `select` on the same mask into a bare one, and moves it there, past any store.
-            loaded = ordered(fenced(code, code.let(call + self.scopes_of(load), type_, lanes)))
-        elif stride in (1, -1) and not is_masked:
-            address, ordered = self._contiguous(load, stride, type_.size)
-            self._prefetch(load, address, lanes * type_.size)
-            loaded = ordered(self.read(address, type_, load, lanes))
+            loaded = ordered(self._load_run(load, address, mask and ordered(mask)))
         elif stride is not None and 1 < stride <= _WIDEST_SHUFFLED_STRIDE and self._mask is None:
             # From the first element to the last and no further, so it stays inside the array.
             span = self.read(self.address(load.pointer, self.value(load.offset)), type_, load, (lanes - 1) * stride + 1)
             loaded = code.shuffle(span, range(0, lanes * stride, stride))
+        elif self._is_mostly_adjacent(load, type_.size):
+            offsets = self._vector(load.offset)
+            first = code.lane(offsets, 0)
+            run = code.binary("add", code.splat(first, lanes), code.binary("mul", self._iota, type_.size))
+            strays = self._masks.any(self._active(self._masks.of(code.binary("icmp ne", offsets, run))))
+            start = self.address(load.pointer, first)
+            (loaded,) = code.branch(strays, lane_by_lane, lambda: [self._load_run(load, start, mask)], is_rare=True)
         else:
-            addresses = self._lane_addresses(load)
-            loaded = code.from_lanes(lanes, lambda lane: self.read(addresses(lane), type_, load))
+            (loaded,) = lane_by_lane()
         return self.from_memory(loaded, load.result.scalar)
+
+    def _is_mostly_adjacent(self, load: Load, size: int) -> bool:
+        is_one_array = not self._uniformity.is_varying(load.pointer) and self._uniformity.step(load.offset) is None
+        return (
+            is_one_array
+            and self._uniformity.usual_step(load.offset) == size
+            and (not self._mask or self.can_mask(size))
+        )
+
+    def _load_run(self, load: Load, address: Value, mask: Value | None) -> Value:
+        code, lanes, type_ = self.code, self._lanes, stored_type(load.result.scalar)
+        if mask is None:
+            self._prefetch(load, address, lanes * type_.size)
+            return self.read(address, type_, load, lanes)
+        zeros = constant(0, type_, lanes)
+        arguments = [address, constant(1, I32), self._masks.bits(mask), zeros]
+        call = code.call_text(f"llvm.masked.load.{overload(zeros)}.p0", arguments, zeros.type)
+        # LLVM 22 folds a `select` on the same mask into a bare one, and moves it there, past any store.
+        return fenced(code, code.let(call + self.scopes_of(load), type_, lanes))
 
     def _prefetch(self, load: Load, address: Value, size: int) -> None:
         """The processor does not foresee a walk down a column. A prefetch cannot fault, wherever it points."""
@@ -147,7 +174,9 @@ class VectorMemory(VectorValues):
             self.write(address, ordered(value), store)
         elif stride in (1, -1) and self._mask is not None and self.can_mask(size):
             address, ordered = self._contiguous(store, stride, size)
-            arguments = [ordered(value), address, constant(1, I32), self._masks.bits(ordered(self._mask))]
+            # LLVM 22 folds a narrowing into the store, and if it then knows that one lane is active, stores it wide.
+            value = fenced(code, ordered(value)) if size < 8 and not store.value.scalar.is_float else ordered(value)
+            arguments = [value, address, constant(1, I32), self._masks.bits(ordered(self._mask))]
             code.do(
                 code.call_text(f"llvm.masked.store.{overload(value)}.p0", arguments, "void") + self.scopes_of(store)
             )

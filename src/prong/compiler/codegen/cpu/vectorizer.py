@@ -31,7 +31,7 @@ from prong.compiler.codegen.cpu.poll_interval import PollInterval, poll_interval
 from prong.compiler.codegen.cpu.precomputing import STRIP, Precomputation, precomputation_for
 from prong.compiler.codegen.cpu.vector_memory import VectorMemory
 from prong.compiler.codegen.llvm import arithmetic
-from prong.compiler.codegen.llvm.text import Value, constant, overload, type_text, vector
+from prong.compiler.codegen.llvm.text import Value, constant, type_text, vector
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.monoids import CHECKED_ADD
 from prong.compiler.ir.nodes import Node, value_of, variables_in
@@ -39,7 +39,6 @@ from prong.compiler.ir.placed import Let, Load, Store
 from prong.compiler.ir.queries import holds_cooperation, loops_in, may_fail, used_in, walk
 from prong.compiler.ir.statements import Block, Call, Check, Cooperate, If, Statement
 from prong.compiler.ir.summation import PARTIALS
-from prong.compiler.ir.types import I64
 
 
 class Vectorizer(VectorMemory):
@@ -215,11 +214,6 @@ class Vectorizer(VectorMemory):
             self.flush()
         if isinstance(statement, Loop) and self._uniformity.is_divergent(statement):
             self._divergent_loop(statement)
-        elif isinstance(statement, Call) and statement.callee == "widest":
-            code, none = self.code, constant(0, I64, self._lanes)
-            sizes = self.where_active(self._vector(statement.arguments[0]), none)
-            most = code.call(f"llvm.vector.reduce.smax.{overload(sizes)}", [sizes], I64)
-            self.bind(statement.outputs, [code.extreme("max", most, constant(0))])
         elif isinstance(statement, Call) and any(map(self._uniformity.is_varying, statement.outputs)):
             self._view(statement)
         elif self._is_together and is_spread(statement, self._uniformity):

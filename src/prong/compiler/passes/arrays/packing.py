@@ -18,12 +18,14 @@ from prong.compiler.analysis.boxes import box_of
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import accesses_in, accesses_to, array_name, own_axis
 from prong.compiler.analysis.effects import ERRORS_IN_ORDER
-from prong.compiler.builder.builder import Index
+from prong.compiler.builder.builder import Builder, Index
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node, sizes_in
 from prong.compiler.ir.queries import defined_in, may_fail, runs_at_once, walk
+from prong.compiler.ir.statements import Read
+from prong.compiler.ir.types import I64
 from prong.compiler.passes.arrays.relocation import Relocator
 
 
@@ -55,6 +57,19 @@ def _moved(corner: Index, index: Index, sign: int = 1) -> Index:
     return tuple(at + low * sign for at, low in zip(index, corner, strict=True))
 
 
+class _Redirector(Rewriter):
+    """Whatever uses the array as a whole still has the original."""
+
+    def __init__(self, builder: Builder, array: Node, copy: Node, corner: Index) -> None:
+        super().__init__(builder)
+        self._array, self._copy, self._corner = array, copy, corner
+
+    def read(self, read: Read) -> Node:
+        if read.array is not self._array:
+            return super().read(read)
+        return self.builder.read(self._copy, _moved(self._corner, tuple(self.nodes(read.index)), -1))
+
+
 def pack(rewriter: Rewriter, fork: Fork, array: Node) -> list[Node]:
     """The loops of the copies are named after the array, with `.packed` and `.unpacked`."""
     builder, buffers, name = rewriter.builder, Buffers([fork]), array_name(array)
@@ -66,6 +81,10 @@ def pack(rewriter: Rewriter, fork: Fork, array: Node) -> list[Node]:
     ]
     with builder.facts.inside(fork):
         box = box_of(accesses, array.array.shape, builder.facts, defined_in(fork.body) | {*fork.params[1:]})
+        axis = None if position is None else own_axis(accesses, fork)
+        if axis is not None and not builder.facts.proves(box[axis][1] <= 1):  # the other rows are other iterations'
+            row = (accesses[0].index or ())[axis]
+            box[axis] = row, ((row >= 0) & (row < array.array.shape[axis])).cast(I64)
 
     def body(at: Index, values: list[Node]) -> list[Node]:
         with rewriter.scope():
@@ -74,14 +93,14 @@ def pack(rewriter: Rewriter, fork: Fork, array: Node) -> list[Node]:
         source = array if position is None else values[position]
         empty = builder.alloc(array.array.element, shape, f"{name}.packed")
         copy = builder.fill(empty, shape, f"{name}.packed", lambda k: (k, builder.read(source, _moved(corner, k))))
+        if position is None:
+            return _Redirector(builder, array, copy, corner).iteration(fork, at, values)
         inside = Relocator(builder, buffers, {array: partial(_moved, corner, sign=-1)})
-        inside.bind([array], [copy])
         nexts = inside.iteration(fork, at, [copy if value is source else value for value in values])
-        if position is not None:
-            builder.span, last = fork.span, nexts[position]
-            nexts[position] = builder.fill(
-                source, shape, f"{name}.unpacked", lambda k: (_moved(corner, k), builder.read(last, k))
-            )
+        builder.span, last = fork.span, nexts[position]
+        nexts[position] = builder.fill(
+            source, shape, f"{name}.unpacked", lambda k: (_moved(corner, k), builder.read(last, k))
+        )
         return nexts
 
     return builder.fork_like(fork, fork.dim, [carry.init for carry in fork.carries], body)

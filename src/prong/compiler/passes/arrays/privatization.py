@@ -10,16 +10,18 @@ Legal when nothing outside the loop reads the array, and the first thing that ea
 overwrite every element that it goes on to read.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product, takewhile
 
 from prong.compiler.analysis.buffers import Buffers
-from prong.compiler.analysis.dependence import accesses_in, accesses_to, array_name, assume_guards
+from prong.compiler.analysis.dependence import Access, accesses_in, accesses_to, array_name, assume_guards
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Index, depends_on
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import Carry, Dim, Fork
-from prong.compiler.ir.nodes import Node, is_collection
+from prong.compiler.ir.nodes import Node, const, is_collection
 from prong.compiler.ir.queries import defined_in
 
 
@@ -30,26 +32,29 @@ def blocker_of_privatizing(fork: Fork, carry: Carry, facts: Facts) -> str | None
         return f"`{name}` may become another array"
     if not own or any(access.index is None or access.array is carry.init for access in own):
         return f"`{name}` is not used element by element"
-    first, *rest = own
-    dims = [guard for guard in first.guards if isinstance(guard, Dim)]
-    covers = first.is_write and len(dims) == len(first.guards) and {d.index for d in dims} == {*(first.index or ())}
-    if (
-        not covers
-        or len(dims) != len(carry.param.array.shape)
-        or any(depends_on(d.extent, defined_in([fork])) for d in dims)
-    ):
+    limits, inside = _overwritten(own), defined_in([fork])
+    if limits is None or any(depends_on(limit, inside) for limit in limits):
         return f"an iteration does not start by overwriting `{name}`"
-    written: dict[Node, Node] = {dim.index: dim.extent for dim in dims}
-    for access in (access for access in rest if not access.is_write):
+    for access in (access for access in own if not access.is_write):
         with facts.scope():
             assume_guards(facts, (*fork.dims, *access.guards))
-            limits = zip(access.index or (), first.index or (), carry.param.array.shape, strict=True)
-            is_covered = all(
-                facts.proves(extent <= written[axis]) or facts.proves(at < written[axis]) for at, axis, extent in limits
-            )
-        if not is_covered or access.array is carry.param or (dims and dims[0] in access.guards):
+            sides = zip(access.index or (), limits, carry.param.array.shape, strict=True)
+            is_covered = all(facts.proves(extent <= limit) or facts.proves(at < limit) for at, limit, extent in sides)
+        if not is_covered or access.array is carry.param or any(dim in access.guards for dim in own[0].guards[:1]):
             return f"line {access.statement.span.line} may read an element of `{name}` that an earlier iteration wrote"
     return None
+
+
+def _overwritten(accesses: Sequence[Access]) -> list[Node] | None:
+    """The shape of the corner that the first nest fills. It may write a short axis, as of complex parts, one by one."""
+    guards = accesses[0].guards
+    places = [a.index or () for a in takewhile(lambda access: access.is_write and access.guards == guards, accesses)]
+    extents: dict[Node, Node] = {dim.index: dim.extent for dim in guards if isinstance(dim, Dim)}
+    looped = [at for at in places[0] if at in extents] if places else []
+    if not places or not len(looped) == len({*looped}) == len(guards):
+        return None
+    axes = [[own[0]] if own[0] in extents else [*map(const, range(len({*own})))] for own in zip(*places, strict=True)]
+    return [extents.get(axis[0], const(len(axis))) for axis in axes] if {*product(*axes)} <= {*places} else None
 
 
 def is_needed_outside(function: Function, fork: Fork, carry: Carry) -> bool:

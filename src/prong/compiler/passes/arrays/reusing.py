@@ -15,36 +15,40 @@ from collections.abc import Sequence
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import array_name
 from prong.compiler.builder.builder import Index, depends_on
+from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir.function import dense
 from prong.compiler.ir.loops import Carry, Fork
 from prong.compiler.ir.nodes import ArrayType, Node
-from prong.compiler.ir.queries import walk
+from prong.compiler.ir.queries import used_in, walk
 from prong.compiler.ir.statements import Alloc
 
 
 def rebuilt_arrays(fork: Fork, buffers: Buffers) -> list[Carry]:
-    """Those that are handed on from another come first, so that they are copied before that is overwritten."""
+    """All of them or none. One that is handed on to another name could be the caller's when the loop ends."""
     written = {buffers.identity(array) for statement in walk(fork.body) for array in statement.consumes}
     made = {statement.result for statement in fork.body if isinstance(statement, Alloc)}
     own = [c for c in fork.carries if isinstance(c.param.type, ArrayType) and not buffers.keeps_its_buffer(c)]
     for carry in own:
-        is_plain = not (buffers.is_shared(carry.param) or buffers.may_be_absent(carry.param) or carry.param in written)
         type_ = carry.param.array
-        is_dense = type_ == dense(type_.element, type_.shape) and not any(
-            depends_on(n, {*fork.params}) for n in type_.shape
-        )
-        if not (
-            is_plain and is_dense and (buffers.identity(carry.next) in made or any(carry.next is c.param for c in own))
-        ):
+        is_plain = not (buffers.is_shared(carry.param) or buffers.may_be_absent(carry.param) or carry.param in written)
+        is_fixed = not any(depends_on(extent, {*fork.params}) for extent in type_.shape)
+        if not (is_plain and is_fixed and type_ == dense(type_.element, type_.shape)):
             return []
-    ordered: list[Carry] = []
-    while ready := [c for c in own if not any(other.next is c.param for other in own)]:
-        ordered, own = ordered + ready, [carry for carry in own if carry not in ready]
-    return [] if own else ordered
+    successors = {buffers.identity(carry.next) for carry in own}
+    return own if successors <= made and len(successors) == len(own) else []
 
 
-def reuse(rewriter: Rewriter, fork: Fork, carries: Sequence[Carry]) -> list[Node]:
+def is_spare(fork: Fork, array: Node, editor: Editor) -> bool:
+    """Whether it was made for the loop to start from, and for nothing else."""
+    buffers, block = editor.buffers, editor.block_of(fork)
+    is_fresh = any(isinstance(top, Alloc) and top.result is buffers.identity(array) for top in block)
+    uses = [value for value in used_in([fork]) if value is array]
+    return is_fresh and len(uses) == 1 and array not in editor.used_beside([fork])
+
+
+def reuse(rewriter: Rewriter, fork: Fork, carries: Sequence[Carry], spare: Sequence[Carry]) -> list[Node]:
+    """The first arrays of the `spare` carries are overwritten, and those of the others are copied."""
     builder, inits = rewriter.builder, [carry.init for carry in fork.carries]
 
     def copied(target: Node, source: Node, name: str) -> Node:
@@ -64,10 +68,12 @@ def reuse(rewriter: Rewriter, fork: Fork, carries: Sequence[Carry]) -> list[Node
                 c.init,
                 f"{array_name(c.param)}.first",
             )
-            if c in carries
+            if c in carries and c not in spare
             else c.init
             for c in fork.carries
         ]
         return builder.fork_like(fork, fork.dim, firsts, body)
 
+    if len(spare) == len(carries):
+        return in_place()
     return builder.branch(fork.dim.extent > 0, in_place, lambda: inits)  # with no iteration, it gives the very arrays

@@ -80,7 +80,7 @@ class _Guarder(Rewriter):
         return builder.branch(is_within(array, index), lambda: [builder.read(array, index)], lambda: [nothing])[0]
 
 
-class _Unchecker(Rewriter):
+class Unchecker(Rewriter):
     def __init__(self, builder: Builder, inspected: Block) -> None:
         super().__init__(builder)
         self._inspected = {*walk(inspected)}
@@ -103,13 +103,13 @@ def _raises(block: Block) -> bool:
     return always_fails(list(filter(is_pythons_error, block)))
 
 
-def precheck(rewriter: Rewriter, fork: Fork, inspected: Block, inspector: Block, passes: Node) -> list[Node]:
-    """`inspected` is the body, or how it starts. The first pass is named after the loop, with `.checks`."""
+def precheck(rewriter: Rewriter, fork: Fork, usual: Rewriter, inspector: Block, passes: Node) -> list[Node]:
+    """`usual` copies the loop for when all has passed. The first pass is named after the loop, with `.checks`."""
     guarder, inits = _Guarder(rewriter.builder), [carry.init for carry in fork.carries]
     guarder.block(inspector)
 
     def unchecked() -> list[Node]:
-        return emit_range(_Unchecker(rewriter.builder, inspected), fork, fork.dim, const(0), inits)
+        return emit_range(usual, fork, fork.dim, const(0), inits)
 
     def as_it_was() -> list[Node]:
         return emit_remainder(rewriter, fork, "~failing", const(0), fork.dim.extent, inits)

@@ -6,7 +6,7 @@
         fork k < m: write t[k], f(i, k)          fork k < m: write t[k, i % 8], f(i, k)
 
 The back end makes the array once for a whole vector, and where the lanes agree on an index their access is contiguous.
-Where their sizes differ, it has the largest.
+Where their sizes differ, it has the most that they can be.
 It needs the clones in place, since those are such arrays too, and `analysis/lanes.py` to have accepted the fork.
 """
 
@@ -15,10 +15,9 @@ from prong.compiler.analysis.lanes import makes_arrays
 from prong.compiler.analysis.uniformity import Uniformity
 from prong.compiler.ir.function import Function, dense
 from prong.compiler.ir.loops import Fork
-from prong.compiler.ir.nodes import ArrayType, Node, Var, const
+from prong.compiler.ir.nodes import ArrayType, const
 from prong.compiler.ir.queries import defined_in, is_on_gpu, walk
-from prong.compiler.ir.statements import Alloc, Call, Read, Write
-from prong.compiler.ir.types import I64
+from prong.compiler.ir.statements import Read, Write
 
 
 def interleave(function: Function) -> int:
@@ -32,16 +31,11 @@ def _interleave(fork: Fork) -> int:
     for statement in walk(fork.body):
         if isinstance(statement, Read | Write) and uniformity.is_interleaved(statement.array):
             statement.index += (uniformity.lane,)
-    widest: dict[Node, Node] = {}
-    for alloc in [statement for statement in fork.body if isinstance(statement, Alloc)]:
-        for extent in alloc.result.array.shape:
-            if uniformity.is_varying(extent) and extent not in widest:
-                widest[extent] = most = Var(I64, "widest", (0, max(static_interval(extent)[1], 0)))
-                fork.body.insert(fork.body.index(alloc), Call((most,), "widest", (extent,), span=alloc.span))
     for array in filter(uniformity.is_interleaved, defined_in(fork.body)):
         old = array.array
-        if not widest.keys().isdisjoint(old.shape):
-            old = dense(old.element, tuple(widest.get(extent, extent) for extent in old.shape))
+        if any(map(uniformity.is_varying, old.shape)):
+            room = (const(max(static_interval(n)[1], 0)) if uniformity.is_varying(n) else n for n in old.shape)
+            old = dense(old.element, tuple(room))
         strides = *(stride * lanes for stride in old.strides), const(old.element.size)
         array.type = ArrayType(old.element, (*old.shape, const(lanes)), strides)
     return len(uniformity.interleaved)

@@ -1,19 +1,21 @@
 """Remove what ties the iterations of a loop together."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from prong.compiler.analysis.cost import flat_cost, is_surely_small
 from prong.compiler.analysis.dependence import Conflict
 from prong.compiler.analysis.effects import Effects, is_about_errors, is_pythons_error, shows_its_order
-from prong.compiler.analysis.retries import order_for_retries
+from prong.compiler.analysis.lanes import DIFFER_IN_ARRAYS, SPOILS_RETRY
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.loops import SEQUENTIAL, Fork, Loop
 from prong.compiler.ir.nodes import is_scalar, value_of
 from prong.compiler.ir.queries import holds_cooperation, loops_in, walk
-from prong.compiler.ir.statements import Block, Read, Statement
+from prong.compiler.ir.statements import Block, Read
 from prong.compiler.ir.types import CUDA, HOST
-from prong.compiler.passes.arrays import privatization, promotion
+from prong.compiler.passes.arrays import capping, privatization, promotion, reusing
 from prong.compiler.passes.forks import fork_bufferize, fork_fission, fork_interchange, fork_skew, prechecking
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
 from prong.compiler.passes.parallel import private_copies
@@ -25,6 +27,7 @@ from prong.errors import ScheduleError
 
 _COSTLY_UPDATE = 30  # in `flat_cost`
 _SHORTEST_STRIP, _WORDS_OF_A_STRIP = 64, 2**15
+_MOST_REMEDIES, _CAP = 4, 256
 _TILE_OF_A_THREAD = 8, 8  # on the GPU: many to a wave, and few enough waves to launch
 
 
@@ -41,9 +44,7 @@ def precheck(s: Scheduler, loop: Loop, has_threads: bool = False) -> None:
         return
     if isinstance(loop, Fork):
         is_usual = (not has_threads and _is_held_by_checks(s, loop)) or _sums_in_memory(s, loop)
-        if (is_usual or _is_off_lanes_for_checks(s, loop)) and s.choose(
-            "precheck", loop, is_usual, 0.02 if is_usual else 0.5
-        ):
+        if is_usual and s.choose("precheck", loop, True, 0.02):
             with suppress(ScheduleError):
                 s.precheck(handle(loop))
                 return
@@ -52,10 +53,35 @@ def precheck(s: Scheduler, loop: Loop, has_threads: bool = False) -> None:
         precheck(s, nested, has_threads)
 
 
-def _is_off_lanes_for_checks(s: Scheduler, fork: Fork) -> bool:
-    if not isinstance(order_for_retries(fork), Statement) or not s.is_free(fork) or spoilers(fork, s.state):
-        return False
-    return not isinstance(prechecking.inspector_for(fork, s.editor.buffers), str)
+def open_to_lanes(s: Scheduler, loop: Loop) -> None:
+    """Remove what keeps off lanes a free loop that has loops inside. Whether that pays is for the search to find."""
+    for fork in s.each(inner for inner in walk([loop]) if isinstance(inner, Fork) and loops_in(inner.body)):
+        if (
+            s.sizes.are_given
+            and s.is_free(fork)
+            and _remedy(s, name := name_of(fork))
+            and s.choose("open to lanes", fork, False, 0.6)
+        ):
+            with suppress(ScheduleError), s.state.trial(handle(fork)):
+                for _ in range(_MOST_REMEDIES):
+                    if remedy := _remedy(s, name):
+                        remedy()
+                        s.state.clean_up()
+
+
+def _remedy(s: Scheduler, name: str) -> Callable[[], object] | None:
+    fork, buffers = s.editor.loops.get(name), s.editor.buffers
+    if not isinstance(fork, Fork):
+        return None
+    blocker = s.state.blocker_of_lanes(fork, s.dependences(fork).reductions) or ""
+    if blocker.endswith(DIFFER_IN_ARRAYS):
+        rebuilding = (f for f in walk(fork.body) if isinstance(f, Fork) and reusing.rebuilt_arrays(f, buffers))
+        if inner := next(rebuilding, None):
+            return partial(s.reuse, handle(inner))
+        return None if isinstance(capping.cap_for(fork, _CAP, buffers), str) else partial(s.cap, handle(fork), _CAP)
+    if blocker.endswith(SPOILS_RETRY) and not spoilers(fork, s.state):
+        return None if isinstance(prechecking.inspector_for(fork, buffers), str) else partial(s.precheck, handle(fork))
+    return None
 
 
 def _sums_in_memory(s: Scheduler, fork: Fork) -> bool:

@@ -10,7 +10,7 @@ from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import value_of
 from prong.compiler.ir.queries import loops_in, walk
 from prong.compiler.ir.statements import Read, Write
-from prong.compiler.passes.forks import fork_peel, forwarding, versioning
+from prong.compiler.passes.forks import fork_peel, forwarding, unclipping, versioning
 from prong.compiler.passes.forks.fork_coalesce import blocker_of_coalescing, inner_fork
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.errors import ScheduleError
@@ -46,6 +46,23 @@ def _is_dense(access: Read | Write, outer: Fork, inner: Fork) -> bool:
     step = stride_of(access, inner.dim.index)
     across = polynomial.of(offset_of(access)).split(outer.dim.index)[0]
     return step is not None and (across - polynomial.of(inner.dim.extent) * step).value == 0
+
+
+def unclip(s: Scheduler, loop: Loop) -> None:
+    """A window that moves with the nearest free loop round it, which may then have the lanes."""
+    for fork in s.each(inner for inner in walk(loop.body) if isinstance(inner, Fork) and inner.dim.extent.args):
+        around = [outer for outer in s.editor.ancestors(fork) if isinstance(outer, Fork)]
+        if not isinstance(fork, Fork) or fork.pairwise or fork.dim.extent.is_known_at_entry or not s.sizes.are_given:
+            continue
+        outer = next(filter(s.is_free, around[::-1]), None)
+        clipping = outer and unclipping.clipping_of(fork, outer, s.editor.facts_at(fork))
+        if (
+            outer
+            and clipping
+            and (s.sizes.of(clipping.width) or 0) <= unclipping.WIDEST
+            and s.choose("unclip", fork, False, 0.6)
+        ):
+            s.unclip(handle(outer), handle(fork))
 
 
 def extend(s: Scheduler, loop: Loop) -> None:

@@ -48,5 +48,6 @@ def mark(s: Scheduler) -> None:
         if own.is_parallel:
             s.parallel(handle(own.fork), in_order=s.has_ordered_sums(own.fork))
         if own.lanes > 1:
-            s.vectorize(handle(own.fork), own.lanes, in_order=s.has_ordered_sums(own.fork))
+            with suppress(ScheduleError):
+                s.vectorize(handle(own.fork), own.lanes, in_order=s.has_ordered_sums(own.fork))
             s.offer_other_lanes(own.fork)

@@ -38,6 +38,7 @@ FOR_THE_CPU: list[Phase] = [
     _each_nest(small_loops.unroll_planes),
     small_loops.scalarize,  # the indices are now constants
     _each_nest(rows.window),
+    _each_nest(freeing.open_to_lanes),
     _each_nest(locality.reorder),
     locality.fuse_rows,
     locality.fuse_innermost,
@@ -54,6 +55,7 @@ FOR_THE_CPU: list[Phase] = [
     _each_nest(freeing.fission),
     _each_nest(freeing.extract),
     _each_nest(freeing.skew),
+    _each_nest(inner_loops.unclip),
     _each_nest(inner_loops.collapse),
     _each_nest(inner_loops.peel),
     _each_nest(inner_loops.version),

@@ -8,7 +8,6 @@ Its budget is counted in statements that are rewritten, so it is the same on any
 the call: a call that is over at once gets one rollout.
 """
 
-import os
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -45,23 +44,7 @@ def search(state: State, sizes: Mapping[Node, float], reversals: Collection[str]
             break
         tried.add(untried[0])
         other = roll_out(Scheduler(start.copy(), sizes, best.reversals | {untried[0]}))
-        if os.environ.get("DBG"):
-            print(
-                "  try",
-                untried[0],
-                round(other.cycles / 2.6e6, 1),
-                "best",
-                round(best.cycles / 2.6e6, 1),
-                other.editor.work,
-            )
         budget -= other.editor.work
         best = other if other.cycles < _CLEARLY * best.cycles else best
-    if os.environ.get("DBG"):
-        print(
-            "  model",
-            round(best.cycles / 2.6e6, 1),
-            best.editor.work,
-            [(c, round(p, 2)) for c, p in best.by_promise() if c not in tried and p > 0.02],
-        )
     others = [choice for choice, _ in best.by_promise() if choice not in best.reversals]
     return Outcome(best.state, best.reversals, others, best.cycles)

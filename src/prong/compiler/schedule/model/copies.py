@@ -11,7 +11,7 @@ from prong.compiler.builder.builder import depends_on
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import ArrayType, Node, value_of, variables_in
-from prong.compiler.ir.queries import defined_in, loops_in, walk
+from prong.compiler.ir.queries import defined_in, holds_cooperation, loops_in, walk
 from prong.compiler.ir.statements import Read, Statement, Write
 from prong.compiler.passes.arrays.packing import blocker_of_packing
 from prong.compiler.schedule.model.profile import Profile
@@ -78,7 +78,7 @@ def copies_for(profile: Profile, uniformity: Uniformity, state: State, sizes: Si
 
 def spoilers(fork: Fork, state: State) -> list[Node]:
     """The arrays whose updates would spoil a retry, if each iteration can work on a copy of its part of them."""
-    if not isinstance(order_for_retries(fork), Statement):
+    if not isinstance(order_for_retries(fork), Statement) or holds_cooperation(fork):
         return []
     identity = state.editor.buffers.identity
     read = {identity(access.array) for access in walk(fork.body) if isinstance(access, Read)}

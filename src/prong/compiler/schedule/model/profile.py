@@ -196,6 +196,14 @@ class Profiler:
             home.scalar += cycles * _ACCESS
         elif (is_own and step is not None) or (stride and abs(stride) == size):
             home.by_size[size] += int(100 * cycles * _ACCESS * (1 if is_own else 1.4))  # others straddle cache lines
+        elif (
+            step is None
+            and uniformity is not None
+            and isinstance(access, Read)
+            and uniformity.usual_step(offset) == size
+        ):
+            home.by_size[8] += int(100 * cycles * 4 * _ACCESS)
+            self.lane_accesses += 1
         elif stride and 0 < stride <= 4 * size and odds == 1:
             home.by_size[size] += int(100 * cycles * stride / size * (1 if isinstance(access, Read) else 0.5))
         else:

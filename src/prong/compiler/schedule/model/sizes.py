@@ -21,7 +21,7 @@ _MEANINGS: dict[str, Callable[..., float]] = {
     "floordiv": lambda a, b: b and a // b, "mod": lambda a, b: min(abs(a), b // 2), "div": lambda a, b: b and a / b,
     "shl": lambda a, b: a * 2.0 ** min(b, 64), "shr": lambda a, b: a / 2.0 ** min(max(b, 0), 64),
     "lt": operator.lt, "le": operator.le, "eq": operator.eq, "ne": operator.ne, "not": operator.not_,
-    "and": min, "or": max, "floor": float, "ceil": float,
+    "and": min, "or": max, "floor": float, "ceil": float, "trunc": float, "rint": float,
 }  # fmt: skip
 
 
@@ -87,7 +87,7 @@ class Sizes:
             return max(known, 0 if isinstance(extent, Const) else 1)
         if loop.is_remainder:
             return 2
-        if extent.op == "min" and (most := value_of(extent.args[1])) is not None:
+        if extent.op == "min" and not self.are_given and (most := value_of(extent.args[1])) is not None:
             return min(most, LONG)
         around = [outer for outer in self._editor.ancestors(loop) if isinstance(outer, Loop)]
         if (

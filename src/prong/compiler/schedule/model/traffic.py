@@ -95,7 +95,10 @@ class Traffic:
         """About how many of one array these touch, in an iteration."""
         spans = [span for child in profile.inner for span in self.footprint(child).spans if span.access in accesses]
         inside = max((span.run * span.runs * span.places / size_of(span.access) for span in spans), default=0)
-        return max(inside, len({getattr(access, "index", ()) for access in accesses}))
+        share = min((self._sizes.bytes_of(span.access.array) / size_of(span.access) for span in spans), default=0)
+        return max(
+            min(inside, share / max(profile.trips, 1)), len({getattr(access, "index", ()) for access in accesses})
+        )
 
     def _measured(self, profile: Profile, inner: Sequence[Footprint], lanes: Lanes | None) -> Footprint:
         distinct = {

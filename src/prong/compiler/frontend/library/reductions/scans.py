@@ -14,6 +14,11 @@ def _rows_in_a_block(a: Any) -> Any:
 
 def position_of_extreme(a: Any, position: Any, ufunc: Any) -> Any:
     """An extreme is cheaper without its position, and only the block that holds it is read twice."""
+    if a.dtype == np.bool_ and a.ndim == 1:  # the first flag that is set, or clear, ends the search
+        for start in range(0, len(a), BLOCK):
+            if ufunc.reduce(a[start : start + BLOCK]) == ufunc(False, True):
+                return start + position(a[start : start + BLOCK], keepdims=True)[0]
+        return np.int64(0)
     rows = _rows_in_a_block(a)
     extremes = np.empty((len(a) + rows - 1) // rows, a.dtype)
     for k in range(len(extremes)):

@@ -10,6 +10,7 @@ from prong.compiler.analysis.dependence import Conflict
 from prong.compiler.analysis.effects import Effects, is_about_errors, is_pythons_error, shows_its_order
 from prong.compiler.analysis.lanes import DIFFER_IN_ARRAYS, SPOILS_RETRY
 from prong.compiler.builder.editor import name_of
+from prong.compiler.ir.kernels import is_driver
 from prong.compiler.ir.loops import SEQUENTIAL, Fork, Loop
 from prong.compiler.ir.nodes import is_scalar, value_of
 from prong.compiler.ir.queries import holds_cooperation, loops_in, walk
@@ -162,7 +163,7 @@ def _slope_of_sweep(s: Scheduler, fork: Fork) -> int | Conflict | str:
 def fission(s: Scheduler, loop: Loop) -> None:
     """Part the results of a serial loop that need nothing from one another: some of them may be free."""
     for fork in s.each(inner for inner in walk([loop]) if isinstance(inner, Fork) and len(inner.carries) > 1):
-        if isinstance(fork, Fork) and not s.is_free(fork) and not s.has_ordered_sums(fork):
+        if isinstance(fork, Fork) and not is_driver(fork) and not s.is_free(fork) and not s.has_ordered_sums(fork):
             kinds = s.dependences(fork).reductions
             if (
                 {*kinds} != {SEQUENTIAL}

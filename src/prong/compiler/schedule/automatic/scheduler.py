@@ -1,7 +1,6 @@
 """The steps, with the questions that choosing among them needs."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.loops import Fork, Loop
@@ -45,13 +44,8 @@ class Scheduler(Schedule):
     def choose(self, what: str, loop: Loop, is_usual: bool, doubt: float, scope: Sequence[Loop] = ()) -> bool:
         """Whether to take a step. `doubt` is about the chance that the usual answer is the worse one."""
         choice = f"{what} {name_of(loop)}"
-        work = self.sizes.runs_of(loop) * self.sizes.statements_run([*(scope or [loop])]) if self.sizes.are_given else 1
-        self._promises[choice] = doubt * min(work / self._all_work, 1)
+        self._promises[choice] = doubt * self.sizes.share_of(scope or [loop])
         return is_usual != (choice in self.reversals)
-
-    @cached_property
-    def _all_work(self) -> float:
-        return max(self.sizes.statements_run(self.state.function.body), 1) if self.sizes.are_given else 1
 
     def by_promise(self) -> list[tuple[str, float]]:
         """The choices that it has met."""

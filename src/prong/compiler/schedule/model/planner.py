@@ -39,6 +39,7 @@ _WINDOW = 100.0  # cycles of work that the processor looks ahead
 _LONG_CHAIN, _LARGE_BODY = 70, 400  # in cycles, and in `flat_cost`
 _COPYING = 2.0  # an element, to or from its lane
 _MOST_LANE_ACCESSES = 512  # in one loop: more are slow to compile
+_COSTLY_SHARE = 0.05
 _MOST_PRIVATE = 2**22  # bytes of the arrays that the lanes of a vector make
 _REGISTERS_TO_COOPERATE = 4
 _CLEARLY = 0.1  # the share that a plan must save, over a simpler one
@@ -78,8 +79,7 @@ class Planner:
         """`widths` may change the numbers of lanes that are tried for a fork."""
         self._state, self._sizes, self._target, self._widths = state, sizes, state.target, widths
         self.traffic = Traffic(sizes, state.editor, state.target)
-        self._most_lane_accesses = max(_MOST_LANE_ACCESSES * size_budget**2, _MOST_LANE_ACCESSES / 16)
-        self._most_lane_accesses = 4 * _MOST_LANE_ACCESSES if sizes.are_given else self._most_lane_accesses
+        self._size_budget = size_budget
         self._profiles: dict[Loop, Profile] = {}  # of kernels: an edited one is a new loop
         self._plans: dict[Profile, _Plans] = {}
         self.may_copy = True
@@ -171,9 +171,20 @@ class Planner:
     def _suits_lanes(self, fork: Fork, serial: Plan) -> bool:
         if any(holds_cooperation(mark.fork) for mark in serial.marks):
             return False
+        if any(loops_in(inner.body) for inner in loops_in(fork.body)) and not self._deserves_care(fork):
+            return False
         dependences = self._state.dependences(fork)
         blocker = self._state.blocker_of_lanes(fork, dependences.in_order or dependences.reductions)
-        return not blocker or (self.may_copy and blocker.endswith(SPOILS_RETRY) and bool(spoilers(fork, self._state)))
+        return not blocker or (
+            self.may_copy
+            and self._deserves_care(fork)
+            and blocker.endswith(SPOILS_RETRY)
+            and bool(spoilers(fork, self._state))
+        )
+
+    def _deserves_care(self, fork: Fork) -> bool:
+        """In a function of many loops, only the costly ones repay the time to compile a larger plan."""
+        return self._size_budget == 1 or (self._sizes.are_given and self._sizes.share_of([fork]) >= _COSTLY_SHARE)
 
     def _on_lanes(self, scalar: Profile, serial: Plan) -> Iterator[tuple[int, Plan]]:
         fork, target = scalar.loop, self._target
@@ -183,7 +194,10 @@ class Planner:
             lanes = fork.dim.lanes if fork.dim.lanes > 1 else min(natural * _REGISTERS_TO_COOPERATE, 32)
             yield lanes, Plan(serial.compute / natural, serial.waits, (Mark(fork, False, lanes),))
             return
-        may_copy = self.may_copy and fork.dim.lanes == 1
+        may_copy = self.may_copy and fork.dim.lanes == 1 and self._deserves_care(fork)
+        most_accesses = _MOST_LANE_ACCESSES * (
+            max(self._size_budget**2, 1 / 16) if not self._deserves_care(fork) else 1 + 3 * self._sizes.are_given
+        )
         copies = copies_for(scalar, uniformity, self._state, self._sizes, self.traffic) if may_copy else []
         profiler = Profiler(self._sizes, target, self._is_free, uniformity, {a for own in copies for a in own.accesses})
         profile, packed = profiler.loop(fork), {a for own in copies if own.elements for a in own.accesses}
@@ -191,7 +205,7 @@ class Planner:
         private += sum(own.elements * own.array.array.element.size for own in copies)
         copying = _COPYING * sum(own.elements for own in copies) * profile.trips
         for lanes in [fork.dim.lanes] if fork.dim.lanes > 1 else self._widths(fork, self._usual_widths(profile)):
-            is_modest = profiler.lane_accesses * lanes <= self._most_lane_accesses and private * lanes <= _MOST_PRIVATE
+            is_modest = profiler.lane_accesses * lanes <= most_accesses and private * lanes <= _MOST_PRIVATE
             if is_modest or fork.dim.lanes > 1:
                 vectors = Lanes(fork, lanes, lambda a: a in packed or uniformity.is_interleaved(a.array))
                 waits = self.traffic.on_lanes(scalar, vectors)[0] if scalar.inner else serial.waits

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 from prong.compiler.analysis.cost import arithmetic_cost
 from prong.compiler.builder.editor import Editor
@@ -150,6 +151,14 @@ class Sizes:
                 self.trips(statement) * (1 + self.statements_run(statement.body)) if isinstance(statement, Loop) else 1
             )
         return total
+
+    def share_of(self, loops: Sequence[Loop]) -> float:
+        """Of all the statements that a call runs, for loops of one block. Without sizes, any may be most of them."""
+        return min(self.runs_of(loops[0]) * self.statements_run([*loops]) / self._all_work, 1) if self.are_given else 1
+
+    @cached_property
+    def _all_work(self) -> float:
+        return max(self.statements_run(self._editor.function.body), 1)
 
     def runs_of(self, statement: Statement) -> float:
         """How often a call reaches it, if it takes the branches on the way."""

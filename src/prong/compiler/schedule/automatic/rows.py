@@ -8,7 +8,6 @@ from prong.compiler.analysis.effects import shows_its_order
 from prong.compiler.analysis.strides import size_of, stride_of
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.builder.editor import name_of
-from prong.compiler.ir.kernels import is_driver
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import is_scalar
 from prong.compiler.ir.queries import defined_in, holds_cooperation, is_marked, loops_in, walk
@@ -155,12 +154,7 @@ def _could_sink(s: Scheduler, time: Fork, group: Sequence[Fork]) -> bool:
 def window(s: Scheduler, loop: Loop) -> None:
     """A table alone in a call may do better whole, as a wavefront."""
     for fork in s.each(inner for inner in walk([loop]) if isinstance(inner, Fork) and loops_in(inner.body)):
-        if (
-            isinstance(fork, Fork)
-            and not fork.independent
-            and not is_driver(fork)
-            and windowing.window_of(fork, s.editor)
-        ):
+        if isinstance(fork, Fork) and not fork.independent and windowing.window_of(fork, s.editor):
             is_one_of_many = any(map(s.is_free, (o for o in s.editor.ancestors(fork) if isinstance(o, Loop))))
             if s.choose("window", fork, is_one_of_many, 0.02 if is_one_of_many else 0.8):
                 s.window(handle(fork))

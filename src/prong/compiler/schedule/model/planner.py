@@ -275,7 +275,7 @@ class Planner:
         own = replace(next((mark for mark in plan.marks if mark.fork is fork), Mark(fork)), is_parallel=True)
         if plan.cycles < WORK_FOR_A_THREAD:
             return Plan(plan.compute + _ASKING, plan.waits, (own, *others))
-        in_order = self._ordered_sums(fork) * profile.trips * (_ADDITION + 2)
+        in_order = (sums := self._ordered_sums(fork)) and profile.trips * (_ADDITION + sums)
         compute = _LAUNCH + plan.compute / speed + in_order * (1 if lanes == 1 else 1 - 0.6 / speed)
         return Plan(compute, (plan.waits[0] / speed, plan.waits[1] / min(speed, _SHARING_MEMORY)), (own, *others))
 

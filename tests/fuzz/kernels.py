@@ -32,7 +32,7 @@ class _Writer(SumKernels, ErrorKernels, RowKernels):
         shapes |= {self._cooperation: 8, self._time_steps: 6, self._overwrites: 5, self._rebindings: 7, self._heirs: 4}
         shapes |= {self._library_sums: 16, self._sums_in_loops: 6, self._written_sums: 12, self._wide_sums: 3}
         shapes |= {self._records: 5, self._failing_loops: 16, self._failing_nests: 8, self._failing_statements: 12}
-        shapes |= {self._windows: 4, self._races: 2, self._exchanges: 6}
+        shapes |= {self._windows: 4, self._segments: 4, self._races: 2, self._exchanges: 6}
         shapes |= {self._own_arrays: 14, self._batches: 10, self._tables: 5, self._assembly: 5, self._quotients: 4}
         shape = getattr(self, f"_{only}") if only else self.choose.weighted(shapes)
         text = "\n".join([*shape(), f"return {', '.join(self._results)}"])

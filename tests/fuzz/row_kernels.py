@@ -49,6 +49,18 @@ class RowKernels(Writer):
         window = block(f"for j in range({start}, {stop}):", self._sometimes("j - i", self._fold(total, term)))
         return [*lines, block("for i in range(n):", f"s = {self.zero}", window, f"{target}[i] += s")]
 
+    def _segments(self):
+        self.steps, lines = ["segment"], []
+        source, target = self._argument("n"), self._output("n", lines)
+        low, high = self.choose.weighted({("0", "n + 1"): 6, ("-2", "n + 1"): 1, ("0", "n + 4"): 1})
+        offsets = self.choose.weighted({"np.sort({})": 4, "{}": 1}).format(f"rng(1).integers({low}, {high}, m + 1)")
+        starts, stop = self.inputs.bind("at", offsets), self.choose.weighted({"hi": 5, "hi + 1": 1, "lo + 2": 1})
+        forms = [block(f"for j in range(lo, {stop}):", f"{target}[j] += {source}[j] + i"), f"{target}[lo:{stop}] -= i"]
+        forms += [block("for j in range(lo + 1, hi):", f"{target}[j] -= {target}[j - {self.choose.pick([1, 1, 2])}]")]
+        forms += [block("if hi > lo:", f"{target}[lo] = {target}[hi - {self.choose.pick([1, 1, 0])}] + 1")]
+        body = [self.choose.pick(forms) for _ in range(self.choose.pick([1, 2]))]
+        return [*lines, block("for i in range(m):", f"lo, hi = {starts}[i], {starts}[i + 1]", *body)]
+
     def _batches(self):
         """Array statements in a time loop. Most keep each row to itself."""
         self.steps, names = ["reuse", "reuse", "shrink", "fuse"], ["x", "y"]

@@ -42,6 +42,7 @@ STEPS = {
     "shrink": 1,
     "window": 1,
     "cap": 1,
+    "segment": 1,
     "unclip": 1,
 }
 AIMS = 6  # of a step that suits the program

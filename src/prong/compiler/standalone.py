@@ -229,6 +229,7 @@ PASSES = {
     "reuse": Standalone("Keep in one buffer an array that a fork makes anew each time", _plain("reuse")),
     "unclip": Standalone("Go over the whole of a clipped window, under a test", _plain("unclip", 2)),
     "cap": Standalone("Test first that a fork's own arrays are short", _plain("cap", default=(64,)), "length"),
+    "segment": Standalone("Test first that the segments which a fork writes are in order", _plain("segment")),
     "hoist": Standalone("Lift out the short loops that only compute", _after_splitting(hoist)),
     "fuse-cooperation": Standalone("Make one cooperation of several", lambda f, _: fuse_cooperation(f)),
     "spread": Standalone("Mark the loops that a cooperation's lanes may share", _after_splitting(spread_loops)),

@@ -7,7 +7,7 @@ import pytest
 
 import prong
 from conformance.inputs import floats, ints
-from support import agrees, threads
+from support import agrees, small_grains, threads
 
 COUNTS = [0, 1, 8, 21]
 
@@ -192,3 +192,17 @@ def test_one_active_lane_stores_one_narrowed_element():
 
     args = np.arange(7), np.full(7, 9, np.int32), np.zeros(1000)  # the last makes the extents constants
     agrees(lambda a, b, _: narrowed(a, b), *args, schedule=lambda s: s.vectorize(s.loop("narrowed.i"), 4))
+
+
+def centred(x, starts):
+    for g in range(len(starts) - 1):
+        x[starts[g] : starts[g + 1]] -= x[starts[g] : starts[g + 1]].max(initial=0)
+        for k in range(starts[g] + 1, starts[g + 1]):
+            x[k] += x[k - 1]
+
+
+@pytest.mark.parametrize("middle", [10, 20, 3, 35, -12])
+def test_segments_are_shared_among_threads_only_if_they_follow_one_another(middle):
+    args = floats(40), np.array([0, 4, 10, middle, 30, 30, 40] * 3)[: 7 if middle > 0 else 21]
+    with small_grains(), threads(3):
+        assert "s.parallel(s.loop('g'))" in agrees(centred, *args).explain(*args).schedule

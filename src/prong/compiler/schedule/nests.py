@@ -17,6 +17,7 @@ from prong.compiler.passes.forks import (
     fork_interchange,
     fork_skew,
     library_product,
+    segmenting,
     streaming,
     unclipping,
 )
@@ -161,6 +162,14 @@ def _cut(state: State, cut: fork_bufferize.Cut) -> None:
     state.rewrite("fork-fission", cut.fork, lambda rewriter: fork_bufferize.bufferize(rewriter, cut))
     state.function.rewrites["fork-bufferize"] += bool(cut.crossing)
     state.check_marks()
+
+
+def segment(state: State, loop: LoopHandle) -> None:
+    if fork := state.fork(loop):
+        segments = segmenting.segments_of(fork, state.dependences(fork).reductions, state.editor.buffers)
+        if segments is None:
+            state.refuse("it is not held in order only by arrays that it goes through from offsets that it reads", fork)
+        state.rewrite("segment", fork, lambda rewriter: segmenting.segment(rewriter, fork, segments))
 
 
 def unclip(state: State, outer_loop: LoopHandle, inner_loop: LoopHandle) -> None:

@@ -214,6 +214,11 @@ class Schedule:
         return nests.skew(self._state, outer, inner, *sizes)
 
     @_step
+    def segment(self, loop: LoopHandle) -> None:
+        """Find first whether the segments that its iterations write follow one another, which frees it."""
+        nests.segment(self._state, loop)
+
+    @_step
     def unclip(self, outer: LoopHandle, inner: LoopHandle) -> None:
         """Go over the whole of a window that moves with `outer` and is clipped at the edges, under a test."""
         nests.unclip(self._state, outer, inner)

@@ -73,7 +73,9 @@ def _collect_checks(block: Block, passes: Node) -> Node:
     return passes
 
 
-class _Guarder(Rewriter):
+class Guarder(Rewriter):
+    """A read that is out of range gives 0."""
+
     def read(self, read: Read) -> Node:
         array, index, builder = self.node(read.array), tuple(self.nodes(read.index)), self.builder
         nothing = const(0, read.result.scalar)
@@ -81,6 +83,8 @@ class _Guarder(Rewriter):
 
 
 class Unchecker(Rewriter):
+    """Leaves out the checks of the statements that were inspected."""
+
     def __init__(self, builder: Builder, inspected: Block) -> None:
         super().__init__(builder)
         self._inspected = {*walk(inspected)}
@@ -105,7 +109,7 @@ def _raises(block: Block) -> bool:
 
 def precheck(rewriter: Rewriter, fork: Fork, usual: Rewriter, inspector: Block, passes: Node) -> list[Node]:
     """`usual` copies the loop for when all has passed. The first pass is named after the loop, with `.checks`."""
-    guarder, inits = _Guarder(rewriter.builder), [carry.init for carry in fork.carries]
+    guarder, inits = Guarder(rewriter.builder), [carry.init for carry in fork.carries]
     guarder.block(inspector)
 
     def unchecked() -> list[Node]:

@@ -12,12 +12,19 @@ from prong.compiler.analysis.lanes import DIFFER_IN_ARRAYS, SPOILS_RETRY
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.kernels import is_driver
 from prong.compiler.ir.loops import SEQUENTIAL, Fork, Loop
-from prong.compiler.ir.nodes import is_scalar, value_of
+from prong.compiler.ir.nodes import ONE, is_scalar, value_of
 from prong.compiler.ir.queries import holds_cooperation, loops_in, walk
 from prong.compiler.ir.statements import Block, Read
 from prong.compiler.ir.types import CUDA, HOST
 from prong.compiler.passes.arrays import capping, privatization, promotion, reusing
-from prong.compiler.passes.forks import fork_bufferize, fork_fission, fork_interchange, fork_skew, prechecking
+from prong.compiler.passes.forks import (
+    fork_bufferize,
+    fork_fission,
+    fork_interchange,
+    fork_skew,
+    prechecking,
+    segmenting,
+)
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
 from prong.compiler.passes.parallel import private_copies
 from prong.compiler.schedule.automatic import locality
@@ -37,6 +44,23 @@ def promote(s: Scheduler, loop: Loop) -> None:
         promote(s, nested)
     if isinstance(loop, Fork) and promotion.cells_of(loop, s.editor) and not loop.is_remainder:
         s.promote(handle(loop))
+
+
+def segment(s: Scheduler, loop: Loop) -> None:
+    """The outermost loop whose inner loops write from offsets. Where data pick single elements, they seldom ascend."""
+    if not isinstance(loop, Fork) or not loops_in(loop.body) or (not is_driver(loop) and s.is_free(loop)):
+        return
+    if any(isinstance(top, Read) and top.result.scalar.is_integer for top in loop.body) and not s.is_free(loop):
+        found = segmenting.segments_of(loop, s.dependences(loop).reductions, s.editor.buffers)
+        if (
+            found
+            and all(any(n is not ONE for _, n in runs) for runs in found.runs)
+            and s.choose("segment", loop, True, 0.02)
+        ):
+            s.segment(handle(loop))
+            return
+    for nested in s.each(loops_in(loop.body)):
+        segment(s, nested)
 
 
 def precheck(s: Scheduler, loop: Loop, has_threads: bool = False) -> None:

@@ -18,10 +18,11 @@ from prong.compiler.passes.forks.fork_interchange import blocker_of_interchange
 from prong.compiler.passes.forks.merging import Group
 from prong.compiler.schedule.automatic import small_loops
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
+from prong.compiler.schedule.state import LoopHandle
 from prong.errors import ScheduleError
 
 _LONG_ROW = 128  # elements
-_MOST_MEMBERS = 48
+_MOST_MEMBERS, _FEW_PLANES = 48, 64
 _SMALL_RECORD = 1024  # bytes
 _TILES_FOR_A_THREAD, _ROWS_FOR_LANES = 8, 32
 
@@ -48,8 +49,15 @@ def fuse(s: Scheduler) -> None:
 
 
 def _fuse_in_block(s: Scheduler, member: Loop) -> None:
-    groups, owners = _groups(s, member), s.editor.ancestors(member)[-1:]
+    owners = s.editor.ancestors(member)[-1:]
     time = next((owner for owner in owners if isinstance(owner, Fork) and not s.is_free(owner)), None)
+    if time and (planes := _planes_in(s, time)) and s.choose("turn the planes of", time, False, 0.5):
+        for nest in planes:
+            s.interchange(*nest)
+        s.state.clean_up()
+        time = s.state.fork(handle(time))
+        member = loops_in(time.body)[0] if time else member
+    groups = _groups(s, member)
     if time and len(groups) == 1 and groups[0] == loops_in(time.body) and _could_sink(s, time, groups[0]):
         if s.choose("fuse the steps of", time, True, 0.3):
             if reusing.rebuilt_arrays(time, s.editor.buffers):
@@ -66,6 +74,15 @@ def _fuse_in_block(s: Scheduler, member: Loop) -> None:
         is_usual = not inner or (is_inside_threads and s.sizes.are_given and min(inner) >= _LONG_ROW)
         if s.choose("fuse the rows up to", group[-1], is_usual and _all_suit_lanes(s, group), 0.4, group):
             _fuse(s, group)
+
+
+def _planes_in(s: Scheduler, time: Fork) -> list[tuple[LoopHandle, LoopHandle]]:
+    """The nests of a few long rows, if with those inside out every loop of a step would go along such a row."""
+    loops = [loop for loop in loops_in(time.body) if isinstance(loop, Fork) and s.sizes.are_given]
+    nests = {loop: inner for loop in loops if s.sizes.trips(loop) <= _FEW_PLANES and (inner := inner_fork(loop))}
+    lengths = {s.sizes.trips(nests.get(loop, loop)) for loop in loops}
+    is_uniform = len(lengths) == 1 and min(lengths) >= 8 * _LONG_ROW and len(loops) > 1
+    return [(handle(outer), handle(inner)) for outer, inner in nests.items() if is_uniform]
 
 
 def _sink_if_nested(s: Scheduler, name: str) -> None:
@@ -205,5 +222,6 @@ def sink(s: Scheduler, loop: Loop) -> None:
         trips / (_TILES_FOR_A_THREAD * s.state.target.cores),
     )
     unit = _ROWS_FOR_LANES if is_flat or fitting >= _ROWS_FOR_LANES else 1
+    size = max(int(fitting // unit), 1) * unit
     with s.state.trial(handle(time)):
-        s.interchange(handle(time), s.tile(handle(rows), max(int(fitting // unit), 1) * unit)[0])
+        s.interchange(handle(time), s.tile(handle(rows), size)[0] if size > 1 else handle(rows))

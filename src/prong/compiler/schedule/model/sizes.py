@@ -8,9 +8,20 @@ from functools import cached_property
 from prong.compiler.analysis.cost import arithmetic_cost
 from prong.compiler.builder.editor import Editor
 from prong.compiler.ir.loops import Fork, Loop, While
-from prong.compiler.ir.nodes import ArrayType, Const, Node, is_scalar, operands_first, sizes_in, value_of, variables_in
+from prong.compiler.ir.nodes import (
+    ZERO,
+    ArrayType,
+    Const,
+    Node,
+    Var,
+    is_scalar,
+    operands_first,
+    sizes_in,
+    value_of,
+    variables_in,
+)
 from prong.compiler.ir.queries import always_fails, loops_in, walk
-from prong.compiler.ir.statements import Bind, Block, If, Statement
+from prong.compiler.ir.statements import Alloc, Bind, Block, If, Statement
 from prong.compiler.ir.types import I64
 
 # Trips: of a loop whose extent follows from sizes; of a reduction, such as over features, inside a loop; of a loop
@@ -49,6 +60,8 @@ class Sizes:
             if node.is_known_at_entry:
                 return LONG if node.type is I64 else None
             source = self._source_of(node)
+            if isinstance(source, Loop) and node in source.results:
+                return self._iterations(source) // 2 if self.are_given else None
             return self.trips(source) // 2 if isinstance(source, Loop) else None if source is None else self.of(source)
         if node.op.endswith("_overflows"):
             return False
@@ -57,6 +70,10 @@ class Sizes:
             return values[1 if values[0] else 2] if values[0] is not None else self._larger(values[1:])
         return _MEANINGS[node.op](*values) if node.op in _MEANINGS and None not in values else None
 
+    def _iterations(self, loop: Loop) -> float:
+        bits = [node.args[0].scalar.bits for node in operands_first(loop.yields) if node.op == "popcount"]
+        return self.trips(loop) * max([*map(self._iterations, loops_in(loop.body)), *bits], default=1)
+
     @staticmethod
     def _larger(values: Sequence[float | None]) -> float | None:
         return None if None in values else max(value or 0 for value in values)
@@ -64,8 +81,10 @@ class Sizes:
     def _source_of(self, variable: Node) -> Node | Loop | None:
         if variable not in self._sources and self._surveyed != self._editor.work:
             self._surveyed = self._editor.work
-            for statement in walk(self._editor.function.body):
-                self._sources.update(_sources_in(statement))
+            statements = list(walk(self._editor.function.body))
+            lengths = {*variables_in(size for s in statements if isinstance(s, Alloc) for size in s.operands)}
+            for statement in statements:
+                self._sources.update(_sources_in(statement, lengths))
         return self._sources.get(variable)
 
     def trips(self, loop: Loop) -> float:
@@ -165,7 +184,7 @@ class Sizes:
         return math.prod(self.trips(outer) for outer in self._editor.ancestors(statement) if isinstance(outer, Loop))
 
 
-def _sources_in(statement: Statement) -> Iterator[tuple[Node, Node | Loop]]:
+def _sources_in(statement: Statement, lengths: set[Var]) -> Iterator[tuple[Node, Node | Loop]]:
     """The size of an array is taken to stay as it starts."""
     if isinstance(statement, Bind):
         yield statement.result, statement.value
@@ -174,4 +193,6 @@ def _sources_in(statement: Statement) -> Iterator[tuple[Node, Node | Loop]]:
     elif isinstance(statement, Loop):
         sizes = {size for param in statement.params for size in sizes_in(param)}
         yield from ((v, c.init) for c in statement.carries if c.param in sizes for v in (c.param, c.result))
+        # As the number of elements that a mask selects is.
+        yield from ((c.result, statement) for c in statement.carries if c.init is ZERO and c.result in lengths)
         yield from ((dim.index, statement) for dim in getattr(statement, "dims", ()))

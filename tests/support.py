@@ -28,9 +28,9 @@ RECKLESS_SEARCH = {
     "schedule.automatic.search._MOST_STATEMENTS": 700,
     "schedule.automatic.search._LEAST_PROMISE": 0,
     "schedule.automatic.search._CLEARLY": 1e9,
-    "schedule.automatic.freeing._COSTLY_UPDATE": 4,
-    "schedule.automatic.freeing._SHORTEST_STRIP": 8,
-    "schedule.automatic.freeing._WORDS_OF_A_STRIP": 64,
+    "schedule.automatic.cutting._LEAST_WORK": 2,
+    "schedule.automatic.cutting._SHORTEST_STRIP": 8,
+    "schedule.automatic.cutting._WORDS_OF_A_STRIP": 64,
     "schedule.automatic.rows._LONG_ROW": 4,
     "schedule.automatic.rows._ROWS_FOR_LANES": 4,
 }

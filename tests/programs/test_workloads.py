@@ -1,10 +1,12 @@
 """Each benchmark program gives, compiled, what it gives uncompiled."""
 
+from unittest.mock import patch
+
 import pytest
 
 import prong
 from benchmarks.catalog import ROUNDS, load_program, program_names
-from support import agrees, reckless_search
+from support import agrees
 
 
 @pytest.mark.parametrize("name", program_names())
@@ -16,7 +18,7 @@ def test_small_size(name):
 @pytest.mark.parametrize(("folder", "name"), [(f, name) for f in ("harder", *ROUNDS) for name in program_names(f)])
 def test_the_schedule_of_a_large_call(folder, name):
     program = load_program(name, folder)
-    with reckless_search():
+    with patch("prong.compiler.pipeline.SMALL_CALL", 0):
         agrees(program.kernel, *program.inputs("small"), rounding=True)
 
 

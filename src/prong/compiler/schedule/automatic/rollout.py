@@ -6,11 +6,13 @@ from contextlib import suppress
 from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.types import CUDA, HOST
 from prong.compiler.schedule.automatic import (
+    cutting,
     freeing,
     grid,
     inner_loops,
     locality,
     marking,
+    outer_lanes,
     register_blocking,
     rows,
     small_loops,
@@ -39,7 +41,7 @@ FOR_THE_CPU: list[Phase] = [
     _each_nest(small_loops.unroll_planes),
     small_loops.scalarize,  # the indices are now constants
     _each_nest(rows.window),
-    _each_nest(freeing.open_to_lanes),
+    _each_nest(outer_lanes.open_to_lanes),
     _each_nest(locality.reorder),
     locality.fuse_rows,
     locality.fuse_innermost,
@@ -53,8 +55,8 @@ FOR_THE_CPU: list[Phase] = [
     _each_nest(register_blocking.jam),  # again, as more accumulators are now scalars
     _each_nest(locality.stream),
     _each_nest(register_blocking.jam_updates),
-    _each_nest(freeing.fission),
-    _each_nest(freeing.extract),
+    _each_nest(cutting.fission),
+    _each_nest(cutting.extract),
     _each_nest(freeing.skew),
     _each_nest(inner_loops.unclip),
     _each_nest(inner_loops.collapse),
@@ -81,7 +83,7 @@ FOR_THE_GPU: list[Phase] = [
     _each_nest(freeing.accumulate),
     _each_nest(grid.lift_free_loops),  # after the copies, which free a loop that has far more iterations
     _each_nest(freeing.promote),
-    _each_nest(freeing.extract),
+    _each_nest(cutting.extract),
     _each_nest(freeing.skew),
     _each_nest(grid.arbitrate),  # last: it runs a loop three times, so only what nothing else has freed
     _each_nest(grid.map_to_grid),

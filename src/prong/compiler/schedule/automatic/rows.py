@@ -1,4 +1,4 @@
-"""Make one loop of those that go through the same rows, and take a row through all the steps of a time loop."""
+"""Join the loops that go through the same rows, take a row through all of a time loop, and keep only rows in use."""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,0 +1,88 @@
+"""Cut a serial loop into parts, of which some are free."""
+
+import math
+from contextlib import suppress
+
+from prong.compiler.analysis.cost import flat_cost
+from prong.compiler.analysis.effects import is_about_errors
+from prong.compiler.builder.editor import name_of
+from prong.compiler.ir.kernels import is_driver
+from prong.compiler.ir.loops import SEQUENTIAL, Fork, Loop
+from prong.compiler.ir.nodes import is_scalar
+from prong.compiler.ir.queries import holds_cooperation, loops_in, walk
+from prong.compiler.ir.statements import Block, Read
+from prong.compiler.ir.types import HOST
+from prong.compiler.passes.forks import (
+    fork_bufferize,
+    fork_fission,
+)
+from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
+from prong.errors import ScheduleError
+
+_SHORTEST_STRIP, _WORDS_OF_A_STRIP = 64, 2**15
+_LEAST_WORK = 15  # in `flat_cost`, that is worth moving to a free loop
+
+
+def fission(s: Scheduler, loop: Loop) -> None:
+    """Part the results of a serial loop that need nothing from one another: some of them may be free."""
+    for fork in s.each(inner for inner in walk([loop]) if isinstance(inner, Fork) and len(inner.carries) > 1):
+        if isinstance(fork, Fork) and not is_driver(fork) and not s.is_free(fork) and not s.has_ordered_sums(fork):
+            kinds = s.dependences(fork).reductions
+            if (
+                {*kinds} != {SEQUENTIAL}
+                and len(fork_fission.independent_groups(fork)) > 1
+                and s.choose("part", fork, False, 0.3)
+            ):
+                with suppress(ScheduleError):
+                    s.fission(handle(fork))
+
+
+def extract(s: Scheduler, loop: Loop) -> None:
+    """Cut a serial loop in two, so that the work before the first statement that keeps it serial is free."""
+    if s.is_free(loop) and not s.is_over_parts(loop):
+        return
+    cut = fork_bufferize.free_prefix(loop, s.dependences(loop).reductions) if isinstance(loop, Fork) else None
+    if cut and cut.crossing:
+        with suppress(ScheduleError):
+            if _is_worth_cutting(s, cut) and s.choose("cut", loop, True, 0.1):
+                s.extract(handle(loop))
+                return
+            if _may_gain_from_strips(s, cut) and s.choose("cut in strips", loop, False, 0.7):
+                _extract_in_strips(s, cut)
+                return
+    for nested in s.each(loops_in(s.editor.loops.get(name_of(loop), loop).body)):
+        extract(s, nested)
+
+
+def _is_worth_cutting(s: Scheduler, cut: fork_bufferize.Cut) -> bool:
+    if not all(map(is_scalar, cut.crossing)):
+        return False
+    if _nesting(cut.first.block) <= _nesting(cut.second.block) and not any(map(holds_cooperation, cut.first.block)):
+        return False
+    # The buffers must not be larger than something that the program already holds.
+    fork = cut.fork
+    facts, arrays = s.editor.facts_at(fork), (read.array for read in walk(fork.body) if isinstance(read, Read))
+    sizes = (size for array in arrays for size in getattr(array.type, "shape", ()) if size.is_known_at_entry)
+    return any(facts.proves(fork.dim.extent <= size) for size in sizes) and not cut.blocker(s.editor)
+
+
+def _may_gain_from_strips(s: Scheduler, cut: fork_bufferize.Cut) -> bool:
+    work = s.sizes.statements_run(cut.first.block) + flat_cost(cut.first.block, cut.crossing)
+    is_long = s.sizes.trips(cut.fork) >= _SHORTEST_STRIP and not s.has_ordered_sums(cut.fork)
+    return s.device == HOST and is_long and work >= _LEAST_WORK + 2 * len(cut.crossing)
+
+
+def _extract_in_strips(s: Scheduler, cut: fork_bufferize.Cut) -> None:
+    """What crosses the cut then stays in the cache."""
+    shapes = (getattr(value.type, "shape", ()) for value in cut.crossing)
+    words = sum(math.prod(s.sizes.of(extent) or _SHORTEST_STRIP for extent in shape) for shape in shapes)
+    length = max(int(_WORDS_OF_A_STRIP // max(words, 1) // _SHORTEST_STRIP), 1) * _SHORTEST_STRIP
+    has_checks_in_the_way = is_about_errors(cut.blocker(s.editor))
+    with s.state.trial(loop := handle(cut.fork)):
+        if has_checks_in_the_way:
+            s.precheck(loop, partly=True)
+        s.extract(s.tile(loop, length)[1])
+
+
+def _nesting(block: Block) -> int:
+    return max((1 + _nesting(loop.body) for loop in loops_in(block)), default=0)

@@ -13,7 +13,7 @@ from prong.compiler.ir.queries import defined_in, holds_cooperation, loops_in, w
 from prong.compiler.ir.statements import Read
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.forks import fork_coalesce, fork_interchange
-from prong.compiler.schedule.automatic.freeing import extract
+from prong.compiler.schedule.automatic.cutting import extract
 from prong.compiler.schedule.automatic.locality import far_accesses
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.errors import ScheduleError

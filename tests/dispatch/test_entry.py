@@ -311,10 +311,11 @@ def test_no_path_leaks_a_reference():
     calls()
     tracemalloc.start()
     try:
-        (counts, memory), (later_counts, later_memory) = calls(), calls()
+        counts, memory = zip(calls(), calls(), calls(), strict=True)
     finally:
         tracemalloc.stop()
-    assert counts == later_counts and later_memory - memory < 4000
+    # A leak grows in both intervals. Other threads are traced too, and may allocate in one.
+    assert counts[0] == counts[1] == counts[2] and min(np.diff(memory)) < 4000
 
 
 def test_a_compiled_function_is_collected_and_keeps_no_argument():

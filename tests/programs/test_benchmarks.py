@@ -21,7 +21,7 @@ def record(rows, is_partial=False):
     return {"rows": rows, "machine": machine, "commit": "0", "limits": LIMITS, "is_partial": is_partial}
 
 
-def row(prong=1.0, twin=1.1, numpy=None):
+def row(prong=1.0, twin=1.3, numpy=None):
     runs = {"prong": {"seconds": prong, "first": 1}, "twin": {"seconds": twin, "first": 4}}
     return runs | {"numpy": numpy or {"seconds": 9}, "numba": {"failed": "TypingError: no"}, "jax": {"seconds": 2}}
 
@@ -70,8 +70,8 @@ def test_publishing_rewrites_only_what_lies_between_the_markers(tmp_path):
     page.write_text(f"before\n{publish.BEGIN}\nstale\n{publish.END}\nafter\n")
     publish.publish({"workloads": record(GOOD)}, page)
     text = page.read_text()
-    assert text.startswith("before\n") and text.endswith("\nafter\n") and "1.10x" in text and "stale" not in text
-    assert "1.10x" in ElementTree.parse(page.with_suffix(".svg")).getroot().itertext()
+    assert text.startswith("before\n") and text.endswith("\nafter\n") and "1.30x" in text and "stale" not in text
+    assert "1.30x" in ElementTree.parse(page.with_suffix(".svg")).getroot().itertext()
     with pytest.raises(ValueError, match="partial"):
         publish.publish({"workloads": record(GOOD, is_partial=True)}, page)
     assert page.read_text() == text

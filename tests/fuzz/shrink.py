@@ -39,7 +39,7 @@ def _fewer_steps(case):
 def _plainer_options(case):
     yield from (replace(case, replays=False), replace(case, history=None), replace(case, has_small_grains=False))
     yield replace(case, searches=False)
-    yield from (replace(case, schedule="none"), replace(case, threads=1), replace(case, fp=None))
+    yield from (replace(case, schedule="none", replays=False), replace(case, threads=1), replace(case, fp=None))
 
 
 def _plainer_arguments(case):

@@ -129,7 +129,8 @@ def _schedule(compilation: Compilation) -> None:
 def _sizes_for(compilation: Compilation) -> dict[Node, float]:
     """The call's numbers, if it is large enough for the scheduler to go by. The code then assumes no far larger one."""
     staged, options = compilation.staged, compilation.options
-    is_chosen = options.schedule is None and compilation.device == HOST and staged.numbers
+    is_automatic = options.schedule is None or (callable(options.schedule) and staged.has_overlap)
+    is_chosen = is_automatic and compilation.device == HOST and staged.numbers
     if not is_chosen or (iterations := iterations_of(staged.function)) is None:
         return {}
     # They are kept in the cache, so a float that no loop's extent needs is left out.

@@ -64,3 +64,13 @@ def test_a_count_that_comes_from_floats_fails_as_in_python(rounded, step):
     else:
         with np.errstate(all="ignore"):
             agrees(count, np.arange(9), 1.0, step)
+
+
+def test_a_copy_for_lanes_may_be_made_inside_a_while_loop():
+    def relaxed(a, x):
+        w = len(a)
+        while w > 1:
+            w //= 2
+            a[3:] = a @ x
+
+    agrees(relaxed, floats(5, 2)[:, :2], floats(4)[::2], rounding=True)

@@ -37,6 +37,7 @@ def copy_for_lanes(s: Scheduler, loop: Loop) -> None:
                     s.transpose(array_name(own.array), own.transposed[0], handle(own.transposed[1]))
                 else:
                     s.pack(array_name(own.array), handle(mark.fork))
+                s.planner = s.new_planner()  # the old one's profiles hold the loops that were replaced
 
 
 def mark(s: Scheduler) -> None:

@@ -34,7 +34,7 @@ class Scheduler(Schedule):
         loops = sum(isinstance(statement, Loop) for statement in walk(state.function.body))
         self.size_budget = min(_MANY_LOOPS / max(loops, 1), 1.0)
         self.sizes, self.reversals = Sizes(state.editor, sizes), reversals
-        self.planner = self.new_planner()  # for the last phases, whose edits replace whole kernels
+        self.planner = self.new_planner()  # for the last phases
         self.cycles = 0.0  # once it is done
         self._promises: dict[str, float] = {}
 

@@ -80,7 +80,7 @@ class Planner:
         self._state, self._sizes, self._target, self._widths = state, sizes, state.target, widths
         self.traffic = Traffic(sizes, state.editor, state.target)
         self._size_budget = size_budget
-        self._profiles: dict[Loop, Profile] = {}  # of kernels: an edited one is a new loop
+        self._profiles: dict[Loop, Profile] = {}  # of kernels
         self._plans: dict[Profile, _Plans] = {}
         self.may_copy = True
 

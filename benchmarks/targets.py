@@ -46,7 +46,7 @@ def _workloads(rows):
     twins = _speeds(rows, TWIN)
     ahead = [name for name, ratio in twins.items() if ratio > 1]
     yield _mean("At least 0.95x the twins' speed (geometric mean)", twins, 0.95)
-    fast = {name: ratio for name, row in rows.items() if (ratio := speed(row, TWIN, own="fast")) is not None}
+    fast = {name: ratio for name, row in rows.items() if (ratio := speed(row, TWIN, own="fast"))}  # with right answers
     yield _mean('At least 1.15x with fp="fast"', fast, 1.15)
     yield "Five programs ahead of their twin", len(ahead) >= 5, twins and f"{len(ahead)} of {len(twins)}"
     same_algorithm = {name: ratio for name, ratio in twins.items() if name not in OTHER_ALGORITHM}

@@ -74,3 +74,8 @@ def test_a_copy_for_lanes_may_be_made_inside_a_while_loop():
             a[3:] = a @ x
 
     agrees(relaxed, floats(5, 2)[:, :2], floats(4)[::2], rounding=True)
+
+
+def test_a_choice_may_be_about_loops_that_an_earlier_step_has_rebuilt():
+    x = np.linspace(-1, 1, 10**6)
+    agrees(lambda x, y, degree: np.polyfit(x, y, degree), x, 1 + x + x**2 + x**3, 3, rounding=True)

@@ -44,7 +44,8 @@ class Scheduler(Schedule):
     def choose(self, what: str, loop: Loop, is_usual: bool, doubt: float, scope: Sequence[Loop] = ()) -> bool:
         """Whether to take a step. `doubt` is about the chance that the usual answer is the worse one."""
         choice = f"{what} {name_of(loop)}"
-        self._promises[choice] = doubt * self.sizes.share_of(scope or [loop])
+        loops = list(self.each(scope or [loop]))  # a phase may have found them before an earlier step
+        self._promises[choice] = doubt * self.sizes.share_of(loops) if loops else 0
         return is_usual != (choice in self.reversals)
 
     def by_promise(self) -> list[tuple[str, float]]:

@@ -69,7 +69,10 @@ def _fuse_in_block(s: Scheduler, member: Loop) -> None:
             _sink_if_nested(s, name_of(time))
         return
     is_inside_threads = any(isinstance(outer, Fork) and s.is_free(outer) for outer in s.editor.ancestors(member))
-    for group in [group for group in groups if _shares_an_array(s, group)]:
+    for found in [group for group in groups if _shares_an_array(s, group)]:
+        group = [fork for fork in s.each(found) if isinstance(fork, Fork)]  # an earlier fusion may have rebuilt them
+        if len(group) < len(found):
+            continue
         inner = [s.sizes.trips(loop) for fork in group for loop in loops_in(fork.body)]
         is_usual = not inner or (is_inside_threads and s.sizes.are_given and min(inner) >= _LONG_ROW)
         if s.choose("fuse the rows up to", group[-1], is_usual and _all_suit_lanes(s, group), 0.4, group):

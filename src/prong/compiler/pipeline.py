@@ -39,6 +39,7 @@ from prong.compiler.passes.memory.add_mem import add_mem
 from prong.compiler.passes.memory.mem_sep import mem_sep
 from prong.compiler.passes.parallel.fma import contract_sums
 from prong.compiler.passes.parallel.fuse_cooperation import fuse_cooperation
+from prong.compiler.passes.parallel.narrowing import narrow_carries
 from prong.compiler.passes.parallel.speculation import speculate
 from prong.compiler.passes.parallel.split_reductions import split_reductions
 from prong.compiler.passes.parallel.spreading import spread_loops
@@ -56,6 +57,7 @@ SCHEDULE_TRANSFORMS = (
     "fork-interchange", "fork-unroll", "fork-peel", "fork-fission", "fork-bufferize", "privatize",
     "scalarize", "pack", "promote", "band", "private-copies", "fork-skew", "transpose", "stream", "blas",
     "forward", "version", "arbitrate", "precheck", "shrink", "reuse", "window", "cap", "unclip", "segment",
+    "slide", "tabulate",
 )  # fmt: skip
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))  # an error from elsewhere comes from the user's schedule
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -207,6 +209,7 @@ PIPELINE = [
     Pass("split-reductions", _each(split_reductions), includes=("clean-monoid-reduces",)),
     Pass("simplify", _each(simplify)),
     Pass("contract", _contract, reorders=True),
+    Pass("narrow", _each(narrow_carries)),
     Pass("gcm", lambda c: c.function.apply_to_all(lambda f: gcm(f, c.options.uses_arena))),
     Pass("add-mem", _each(add_mem)),
     Pass("mem-sep", _each(mem_sep)),
@@ -224,7 +227,8 @@ ORDER = [
     ("spread", "split-reductions", "a spread sum has longer blocks"),
     ("split-reductions", "simplify", "the pieces leave clamps that the ranges decide"),
     ("simplify", "contract", "a dead use of an accumulator would hide that it is only a sum"),
-    ("contract", "gcm", "passes before it rewrite array values, and it leaves none"),
+    ("contract", "narrow", "casts round a carried value hide its reduction"),
+    ("narrow", "gcm", "passes before it rewrite array values, and it leaves none"),
     ("gcm", "add-mem", "tokens order loads and stores"),
     ("add-mem", "mem-sep", "it splits those tokens"),
 ]

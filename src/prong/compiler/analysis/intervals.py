@@ -87,6 +87,23 @@ def never_wraps(root: Node) -> bool:
 
 
 def narrowest_type(node: Node) -> Scalar:
-    """Of the signed ones that lanes compute in, the first that holds every value of an i64."""
-    low, high = static_interval(node)
-    return next(type_ for type_ in (I16, I32, I64) if type_.limits[0] <= low and high <= type_.limits[1])
+    return narrowest_holding(static_interval(node))
+
+
+def narrowest_holding(interval: Interval) -> Scalar:
+    """Of the signed types that lanes compute in."""
+    return next((type_ for type_ in (I16, I32) if clipped(interval, type_) == interval), I64)
+
+
+def whole_interval(node: Node) -> Interval | None:
+    """Of an integer, or of a float that is exactly a small one and never -0.0."""
+    if not node.scalar.is_float:
+        return static_interval(node)
+    if node.op not in ("cast", "add", "sub", "abs") or node.height > 8:
+        return None
+    parts = [part for arg in node.args if (part := whole_interval(arg))]
+    if len(parts) < len(node.args):
+        return None
+    (a, b), (c, d) = parts[0], parts[-1]
+    found = {"add": (a + c, b + d), "sub": (a - d, b - c), "abs": (0, max(-a, b))}.get(node.op, (a, b))
+    return found if max(map(abs, found)) <= 2**24 else None

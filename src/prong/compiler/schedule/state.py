@@ -35,7 +35,19 @@ from prong.errors import ScheduleError
 from prong.target.description import Target
 
 # These look for patterns that the leftovers of an edit would hide, even an edit by a step of the same kind.
-_NEED_CLEAN_KERNELS = ("fuse", "shrink", "reuse", "window", "fission", "collapse", "fuse_loops", "blas", "pack")
+_NEED_CLEAN_KERNELS = (
+    "fuse",
+    "shrink",
+    "reuse",
+    "window",
+    "fission",
+    "collapse",
+    "fuse_loops",
+    "blas",
+    "pack",
+    "slide",
+    "tabulate",
+)
 _NEED_A_CLEAN_FUNCTION = ("inline", "materialize", "privatize", "scalarize", "done")
 
 

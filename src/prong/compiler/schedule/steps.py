@@ -29,7 +29,7 @@ from prong.compiler.passes.forks import (
     prechecking,
     versioning,
 )
-from prong.compiler.schedule import arrays, bands, devices, nests, unrolling
+from prong.compiler.schedule import arrays, bands, devices, nests, tables, unrolling
 from prong.compiler.schedule.state import LoopHandle, State
 from prong.errors import ScheduleError
 
@@ -222,6 +222,16 @@ class Schedule:
     def unclip(self, outer: LoopHandle, inner: LoopHandle) -> None:
         """Go over the whole of a window that moves with `outer` and is clipped at the edges, under a test."""
         nests.unclip(self._state, outer, inner)
+
+    @_step
+    def slide(self, outer: LoopHandle, window: LoopHandle) -> None:
+        """Take an integer sum over a window that moves with `outer` from running totals."""
+        tables.slide(self._state, outer, window)
+
+    @_step
+    def tabulate(self, outer: LoopHandle, inner: LoopHandle, least_cost: int = 6, *, by_value: bool = False) -> None:
+        """Before `outer`, put in tables the values in `inner` that only indices change, or only one small integer."""
+        tables.tabulate(self._state, outer, inner, self._state.positive("cost", least_cost), bool(by_value))
 
     @_step
     def stream(self, columns: LoopHandle, rows: LoopHandle) -> tuple[LoopHandle, ...]:

@@ -17,6 +17,7 @@ from prong.compiler.codegen.cpu.module import Module
 from prong.compiler.codegen.cpu.partial_sums import OnTheStack
 from prong.compiler.codegen.cpu.poll_interval import PollInterval, poll_interval_of
 from prong.compiler.codegen.cpu.polling import Poller
+from prong.compiler.codegen.cpu.stops import Stop, stop_of
 from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Code, Value, constant, type_text
 from prong.compiler.ir import fold
@@ -205,6 +206,9 @@ class Emitter:
     def cooperate(self, region: Cooperate) -> None:
         self.bind_merges(region, self.side(region, False))
 
+    def is_uniform(self, node: Node) -> bool:
+        return True
+
     def where_active(self, value: Value, otherwise: Value) -> Value:
         return value
 
@@ -258,9 +262,26 @@ class Emitter:
                 self.code.do("fence acq_rel")
             return self.value(loop.condition)
 
-        inits = self.inits(loop)
+        def until_it_stops(stop: Stop) -> list[Value]:
+            """As a branch, which the processor runs ahead of, where it would wait for a select."""
+            pairs = [
+                (carry.param, value)
+                for values in (stop.if_on, stop.if_not)
+                for carry, value in zip(carries, values, strict=True)
+            ]
+            goes_on, *values = self.run(loop.body, [(stop.goes_on, stop.goes_on), *pairs])
+            self.code.leave_unless(goes_on, values[len(carries) :])
+            return values[: len(carries)]
+
+        inits, stop = self.inits(loop), stop_of(loop, carries)
+        is_by_branch = stop is not None and self.is_uniform(stop.goes_on)
         with self.scope():
-            finals = self.procedure.poller.loop(poll_interval_of(loop), inits, test, lambda _: self.iteration(loop))
+            finals = self.procedure.poller.loop(
+                poll_interval_of(loop),
+                inits,
+                test,
+                lambda _: until_it_stops(stop) if stop and is_by_branch else self.iteration(loop),
+            )
         self.bind([carry.result for carry in carries], finals)
 
 

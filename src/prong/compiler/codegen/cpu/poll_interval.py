@@ -14,7 +14,8 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from prong.compiler.analysis.cost import flat_cost
-from prong.compiler.ir import fold, polynomial
+from prong.compiler.codegen.cpu.stops import ends_unless
+from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import FALSE, Node, value_of, variables_in
 from prong.compiler.ir.placed import Load, Store
@@ -90,17 +91,12 @@ def _counters(loop: Loop) -> Iterator[tuple[Node, Node | None]]:
     assert isinstance(loop, While)
     for carry in loop.carries:
         goes_on, stepped = carry.next.args[:2] if carry.next.op == "select" else (None, carry.next)
-        if carry.param.type is I64 and value_of(stepped - carry.param) and (goes_on is None or _ends(loop, goes_on)):
+        if (
+            carry.param.type is I64
+            and value_of(stepped - carry.param)
+            and (goes_on is None or ends_unless(loop, goes_on))
+        ):
             yield carry.param, goes_on
-
-
-def _ends(loop: While, goes_on: Node) -> bool:
-    """Whether the loop surely ends where this is false."""
-    tested = set(variables_in([loop.condition]))
-    nexts: dict[Node, Node] = {
-        c.param: fold.substitute(c.next, {goes_on: FALSE}) for c in loop.carries if c.param in tested
-    }
-    return fold.substitute(loop.condition, nexts) == FALSE
 
 
 def _moves_with(offset: Node, counter: Node) -> bool:

@@ -15,7 +15,7 @@ from prong.compiler.analysis.buffers import UnionFind
 from prong.compiler.codegen.common import data_of, merges_of, stored_type
 from prong.compiler.codegen.cpu.emitter import Procedure
 from prong.compiler.codegen.cpu.masks import fenced
-from prong.compiler.codegen.cpu.store_groups import store_groups
+from prong.compiler.codegen.cpu.records import neighbouring_fields, store_groups
 from prong.compiler.codegen.cpu.vector_values import VectorValues
 from prong.compiler.codegen.llvm.text import SPARE_BYTES, Value, constant, overload
 from prong.compiler.ir import polynomial
@@ -45,6 +45,7 @@ class VectorMemory(VectorValues):
         self._groups = {
             member: group for block in blocks for group in store_groups(block, self._uniformity) for member in group[1]
         }
+        self._fields = {load: near for block in blocks for load, near in neighbouring_fields(block).items()}
         self._present: Value | None = None  # the mask of a last vector
 
     def can_mask(self, size: int) -> bool:
@@ -117,9 +118,7 @@ class VectorMemory(VectorValues):
             address, ordered = self._contiguous(load, stride, type_.size)
             loaded = ordered(self._load_run(load, address, mask and ordered(mask)))
         elif stride is not None and 1 < stride <= _WIDEST_SHUFFLED_STRIDE and self._mask is None:
-            # From the first element to the last and no further, so it stays inside the array.
-            span = self.read(self.address(load.pointer, self.value(load.offset)), type_, load, (lanes - 1) * stride + 1)
-            loaded = code.shuffle(span, range(0, lanes * stride, stride))
+            loaded = self._load_field(load, stride)
         elif self._is_mostly_adjacent(load, type_.size):
             offsets = self._vector(load.offset)
             first = code.lane(offsets, 0)
@@ -130,6 +129,21 @@ class VectorMemory(VectorValues):
         else:
             (loaded,) = lane_by_lane()
         return self.from_memory(loaded, load.result.scalar)
+
+    def _load_field(self, load: Load, stride: int) -> Value:
+        """From the first element that is loaded to the last and no further, so it stays inside the array."""
+        code, lanes, type_ = self.code, self._lanes, stored_type(load.result.scalar)
+        near = sorted(gap // type_.size for gap in self._fields.get(load, [0]) if gap % type_.size == 0)
+        first = near[0] + (-near[0]) // stride * stride  # of its record, as they fall from the first field on
+        first = first if first in near else 0
+        span = (lanes - 1) * stride + max(field for field in near if field < first + stride) - first + 1
+        start = self.address(load.pointer, code.binary("add", self.value(load.offset), first * type_.size))
+        # Whole vectors, of which the last may overlap the one before.
+        places = [min(place, span - lanes) for place in range(0, span, lanes)]
+        parts = [self.read(code.offset(start, place * type_.size), type_, load, lanes) for place in places]
+        wanted = (lane * stride - first for lane in range(lanes))
+        picks = [at if at < (len(places) - 1) * lanes else at + (len(places) - 1) * lanes - places[-1] for at in wanted]
+        return code.shuffle(code.joined(parts), picks)
 
     def _is_mostly_adjacent(self, load: Load, size: int) -> bool:
         is_one_array = not self._uniformity.is_varying(load.pointer) and self._uniformity.step(load.offset) is None
@@ -190,10 +204,9 @@ class VectorMemory(VectorValues):
         code, lanes = self.code, self._lanes
         parts = [self.to_memory(self._vector(field.value)) for field in fields]
         parts = [code.convert("bitcast", part, parts[0].scalar) for part in parts]
-        while len(parts) > 1:
-            parts += parts[-1:] * (len(parts) % 2)
-            parts = [code.shuffle(a, range(2 * a.lanes), b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-        records = code.shuffle(parts[0], [k * lanes + lane for lane in range(lanes) for k in range(len(fields))])
+        records = code.shuffle(
+            code.joined(parts), [k * lanes + lane for lane in range(lanes) for k in range(len(fields))]
+        )
         self.write(self.address(fields[0].pointer, self.value(fields[0].offset)), records, fields[0])
 
 

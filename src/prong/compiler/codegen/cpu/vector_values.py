@@ -58,6 +58,9 @@ class VectorValues(Emitter):
     def _active(self, condition: Value) -> Value:
         return condition if self._mask is None else self.code.binary("and", self._mask, condition)
 
+    def is_uniform(self, node: Node) -> bool:
+        return not self._uniformity.is_varying(node)
+
     def where_active(self, value: Value, otherwise: Value) -> Value:
         return value if self._mask is None or value.lanes == 1 else self._masks.select(self._mask, value, otherwise)
 

@@ -69,6 +69,7 @@ class Code:
         self.prologue: list[str] = []
         self.lines: list[str] = []
         self.label = "start"
+        self._open_loops: list[tuple[str, list[tuple[Sequence[Value], str]]]] = []  # each with its ways out
 
     def name(self, stem: str = "v") -> str:
         return f"%{stem}{next(self._serial)}"
@@ -165,6 +166,13 @@ class Code:
         order = vector([constant(pick, I32) for pick in picks])
         return self.let(f"shufflevector {value}, {second or value.type + ' poison'}, {order}", value.scalar, len(picks))
 
+    def joined(self, parts: Sequence[Value]) -> Value:
+        """Vectors of one length, end to end, with the last repeated up to a power of two."""
+        while len(parts) > 1:
+            parts = [*parts, parts[-1]] if len(parts) % 2 else parts
+            parts = [self.shuffle(a, range(2 * a.lanes), b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        return parts[0]
+
     def lane(self, value: Value, lane: int | Value) -> Value:
         position = constant(lane, I32) if isinstance(lane, int) else lane
         return value if value.lanes == 1 else self.let(f"extractelement {value}, {position}", value.scalar)
@@ -206,20 +214,35 @@ class Code:
 
     def loop(self, inits: Sequence[Value], test: Test, body: Step) -> list[Value]:
         head, inside, end = self.name("head"), self.name("body"), self.name("exit")
+        self._open_loops.append((end, exits := []))
         before = self.jump(head)
         self.begin(head)
         position, params = len(self.lines), [init._replace(text=self.name()) for init in inits]
         self.lines.append("")  # the phis, once the body is known
         self.do(f"br {test(params)}, label {inside}, label {end}")
+        exits.append((params, f"%{self.label}"))
         self.begin(inside)
         nexts = body(params)
+        self._open_loops.pop()
         latch = self.jump(head)
         phis = zip(params, inits, nexts, strict=True)
         self.lines[position] = "\n".join(
             f"  {p.text} = phi {p.type} [{i.text}, {before}], [{n.text}, {latch}]" for p, i, n in phis
         )
         self.begin(end)
-        return params
+        if len(exits) == 1:
+            return params
+        ways = ([f"[{values[k].text}, {label}]" for values, label in exits] for k in range(len(params)))
+        return [
+            self.let(f"phi {p.type} {', '.join(own)}", p.scalar, p.lanes) for p, own in zip(params, ways, strict=True)
+        ]
+
+    def leave_unless(self, condition: Value, finals: Sequence[Value]) -> None:
+        """The innermost loop that is being written, with this state."""
+        (end, exits), onward = self._open_loops[-1], self.name("onward")
+        self.do(f"br {condition}, label {onward}, label {end}")
+        exits.append((finals, f"%{self.label}"))
+        self.begin(onward)
 
     @contextmanager
     def leaving_if(self, condition: Value, to: str | None = None) -> Iterator[None]:

@@ -173,8 +173,14 @@ def counted_loop(
 ) -> None:
     """Run `body` for each index below `extent`. It may rebind only the names in `assigned`."""
     if not context.facts.proves(extent <= 0):
-        dim = Dim(Var(I64, name.rpartition(".")[2]), extent, name)
-        _loop(context, assigned, lambda: Fork([], [], (dim,), independent), lambda: body(dim.index))
+        # Each round has its own index, or what an earlier one built from it would pass for computed already.
+        dims: list[Dim] = []
+
+        def header() -> Fork:
+            dims.append(Dim(Var(I64, name.rpartition(".")[2]), extent, name))
+            return Fork([], [], (dims[-1],), independent)
+
+        _loop(context, assigned, header, lambda: body(dims[-1].index))
 
 
 def while_loop(

@@ -6,8 +6,8 @@
 
 Legal when the producer fills a new array element by element, cannot raise, and the array is only read. Arrays are
 values, so the producer's inputs cannot change in between; but reading one after it has been overwritten would force a
-clone, so that is declined. So is repeating work: under a broadcast, in a deeper loop, or at the several offsets of a
-stencil.
+clone, so that is declined, unless each iteration of the reader overwrites only the element that it has read. So is
+repeating work: under a broadcast, in a deeper loop, or at the several offsets of a stencil.
 """
 
 import math
@@ -19,6 +19,7 @@ from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import ZERO, Node, is_collection, is_scalar, operands_first, value_of, variables_in
@@ -27,6 +28,7 @@ from prong.compiler.ir.statements import Alloc, Block, Read, Statement, Write
 from prong.compiler.passes.cleanup.simplify import builder_for
 
 _REPEATED_WORK = 8  # cycles for each element: about what storing it and loading it again costs
+_MOST_PLACES = 8
 _LARGEST_BODY = 400  # beyond this, a chain of producers is cut, to keep compilation linear
 
 
@@ -143,13 +145,25 @@ class Planner:
         destination: dict[int, int] = {}
         repeats: dict[int, float] = {}
         sizes: dict[int, int] = defaultdict(int)
+        places: dict[int, list[dict[Node, Node]]] = {}  # its indices, in terms of those of the loops where it ends up
         for position, producer in reversed(producers.items()):
             readers = uses[producer.array]
             last = max((destination.get(use.position, use.position) for use in readers), default=position)
-            times = _evaluations(readers, repeats)
-            cost = producer.cost
+            # Reads of one element that end up side by side become one.
+            distinct: dict[object, _Use] = {}
+            mapped: list[dict[Node, Node]] = []
+            for use in readers:
+                ends = [_indices_for(producer, use.read, further) for further in places.get(use.position, [{}])]
+                is_plain = len(ends) == 1 and _visits(use) * repeats.get(use.position, 1) == 1
+                distinct.setdefault(
+                    (destination.get(use.position, use.position), *ends[0].values()) if is_plain else use.read, use
+                )
+                mapped = [*mapped, *(end for end in ends if end not in mapped)][: _MOST_PLACES + 1]
+            times, cost = _evaluations([*distinct.values()], repeats), producer.cost
             is_overwritten = any(
-                position < at <= last for array in producer.inputs for at in overwritten[self._storage(array)]
+                position < at < last or (at == last and not self._stays_in_step(producer, array, mapped, block[last]))
+                for array in producer.inputs
+                for at in overwritten[self._storage(array)]
             )
             # Storing this one array is better than storing several of its inputs.
             stranded = [array for array in producer.inputs if position < deadlines.get(array, math.inf) <= last]
@@ -159,9 +173,29 @@ class Planner:
                 and _is_worthwhile(producer, cost, times)
                 and sizes[last] < _LARGEST_BODY
             ):
-                destination[position], repeats[position] = last, times
+                destination[position], repeats[position], places[position] = last, times, mapped
                 sizes[last] += cost * len(readers)
         return [producers[position] for position in destination]
+
+    def _stays_in_step(
+        self, producer: Producer, array: Node, places: list[dict[Node, Node]], reader: Statement
+    ) -> bool:
+        """Whether the reader overwrites, last of all, just the element of the array that the producer gives it."""
+        if not isinstance(reader, Fork) or self._buffers.is_shared(array) or len(places) > _MOST_PLACES:
+            return False
+        own, identity = tuple(dim.index for dim in reader.dims), self._buffers.identity
+        writers = [s for s in walk(reader.body) if any(identity(a) is identity(array) for a in s.consumes)]
+        if (
+            len(writers) != 1
+            or not isinstance(write := writers[0], Write)
+            or write.index != own
+            or write not in reader.body
+        ):
+            return False
+        after = walk(reader.body[reader.body.index(write) :])
+        reads = [s for s in walk(producer.fork.body) if isinstance(s, Read) and s.array is array]
+        indices = {tuple(fold.substitute(at, place) for at in read.index) for read in reads for place in places}
+        return indices == {own} and not any(isinstance(s, Read) and self._buffers.is_made_here(s.array) for s in after)
 
     def _survey(self, block: Block) -> tuple[dict[Node, list[_Use]], dict[Node, list[int]]]:
         """The reads of each array, and the positions at which each storage may be overwritten."""
@@ -177,6 +211,11 @@ class Planner:
 
     def _storage(self, array: Node) -> Node:
         return self._buffers.family(array) if self._buffers.is_shared(array) else array
+
+
+def _indices_for(producer: Producer, read: Read, further: dict[Node, Node]) -> dict[Node, Node]:
+    pairs = zip(producer.write.index, read.index, strict=True)
+    return {old: fold.substitute(new, further) for old, new in pairs if old != ZERO}
 
 
 def _with_loops(block: Block, loops: tuple[Loop, ...]) -> Iterator[tuple[Statement, tuple[Loop, ...]]]:

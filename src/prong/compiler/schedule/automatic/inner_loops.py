@@ -5,6 +5,7 @@ from contextlib import suppress
 from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.analysis.lanes import natural_lanes
 from prong.compiler.analysis.strides import offset_of, stride_of
+from prong.compiler.builder.editor import name_of
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import value_of
@@ -12,6 +13,7 @@ from prong.compiler.ir.queries import loops_in, walk
 from prong.compiler.ir.statements import Read, Write
 from prong.compiler.passes.forks import fork_peel, forwarding, unclipping, versioning
 from prong.compiler.passes.forks.fork_coalesce import blocker_of_coalescing, inner_fork
+from prong.compiler.schedule.automatic import repeats
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.errors import ScheduleError
 
@@ -63,6 +65,9 @@ def unclip(s: Scheduler, loop: Loop) -> None:
             and s.choose("unclip", fork, False, 0.6)
         ):
             s.unclip(handle(outer), handle(fork))
+            s.state.clean_up()
+            with suppress(ScheduleError):  # its weights may now depend on the place in the window alone
+                repeats.tabulate_in(s, name_of(fork), name_of(loop))
 
 
 def extend(s: Scheduler, loop: Loop) -> None:

@@ -136,6 +136,15 @@ def _works_in_step(consumer: Fork, producer: Fork) -> bool:
     return len(indices) == 2 and bool(uses) and all(access.index == indices for access in uses)
 
 
+def fuse_reductions(s: Scheduler) -> None:
+    """Side by side in a free loop. An array that several of them read is then read once, and need not be stored."""
+    pairs = _neighbours(s, lambda fork: not loops_in(fork.body) and all(map(is_scalar, fork.results)))
+    chosen = [fork for pair in pairs if _are_rows(s, pair[0]) and _gains(s, pair) for fork in pair]
+    if chosen and s.is_alone and s.sizes.are_given:
+        s.fuse_loops(*map(handle, dict.fromkeys(chosen)))
+        s.fuse_arrays()
+
+
 def fuse_innermost(s: Scheduler) -> None:
     pairs = _neighbours(s, lambda fork: not loops_in(fork.body))
     # `fuse_arrays` has tried the array statements, but not the rows of two that have since been fused.

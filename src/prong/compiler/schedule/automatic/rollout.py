@@ -14,6 +14,7 @@ from prong.compiler.schedule.automatic import (
     marking,
     outer_lanes,
     register_blocking,
+    repeats,
     rows,
     small_loops,
 )
@@ -37,11 +38,14 @@ FOR_THE_CPU: list[Phase] = [
     _each_nest(freeing.segment),
     _each_nest(freeing.precheck),  # a check that may fail stops most of the others
     _each_nest(register_blocking.block_contractions),  # it needs its three loops as they were written
+    _each_nest(repeats.slide),  # and this its windows
     _each_nest(small_loops.unroll),
     _each_nest(small_loops.unroll_planes),
     small_loops.scalarize,  # the indices are now constants
+    repeats.tabulate,  # while the loops inside a time loop still have fixed extents
     _each_nest(rows.window),
     _each_nest(outer_lanes.open_to_lanes),
+    locality.fuse_reductions,
     _each_nest(locality.reorder),
     locality.fuse_rows,
     locality.fuse_innermost,

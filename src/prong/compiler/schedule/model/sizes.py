@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from prong.compiler.analysis.cost import arithmetic_cost
 from prong.compiler.builder.editor import Editor
@@ -21,12 +22,14 @@ from prong.compiler.ir.nodes import (
     variables_in,
 )
 from prong.compiler.ir.queries import always_fails, loops_in, walk
-from prong.compiler.ir.statements import Alloc, Bind, Block, If, Statement
+from prong.compiler.ir.statements import Alloc, Bind, Block, If, Read, Statement
 from prong.compiler.ir.types import I64
 
 # Trips: of a loop whose extent follows from sizes; of a reduction, such as over features, inside a loop; of a loop
 # whose extent comes from the data; and of a `while`.
 LONG, _MIDDLING, SHORT, _UNCOUNTED = 1024, 40, 6, 16
+
+_MANY_RIVALS = 256
 
 _MEANINGS: dict[str, Callable[..., float]] = {
     "add": operator.add, "sub": operator.sub, "mul": operator.mul, "min": min, "max": max, "abs": abs, "cast": float,
@@ -115,25 +118,25 @@ class Sizes:
             and self.of(extent) is None
             and (self.are_given or not any(v.is_known_at_entry for v in variables_in([extent])))
         ):
-            return max(self._guess(extent), SHORT)
+            return max(self.typical(extent), SHORT)
         return _MIDDLING if len(around) > 1 and all(map(is_scalar, loop.results)) and not self.are_given else LONG
 
-    def _guess(self, node: Node) -> float:
+    def typical(self, node: Node) -> float:
         """With a middling number for each that the data decide. Two that make up a size still do."""
         if (known := self.of(node)) is not None or node.op not in _MEANINGS or node.height > 12:
             return (
-                self._guess(node.args[2])
+                self.typical(node.args[2])
                 if node.op == "select" and known is None
                 else _UNCOUNTED
                 if known is None
                 else known
             )
-        return _MEANINGS[node.op](*map(self._guess, node.args))
+        return _MEANINGS[node.op](*map(self.typical, node.args))
 
     def bytes_of(self, array: Node) -> float:
         if not isinstance(array.type, ArrayType):
             return math.inf
-        return math.prod(max(self._guess(extent), 1) for extent in array.type.shape) * array.type.element.size
+        return math.prod(max(self.typical(extent), 1) for extent in array.type.shape) * array.type.element.size
 
     def is_exact(self, loop: Fork) -> bool:
         """Whether `trips` is more than a guess."""
@@ -153,9 +156,28 @@ class Sizes:
         ):  # it guards a costly operation, and if that were mostly needed it would not be worth it
             costs = [arithmetic_cost(values, {*operands_first([branch.condition])}) for *_, values in branch.arms]
             return 0.25 if costs[0] > costs[1] else 0.75
+        if self._beats_a_record(branch):
+            return 0.02
         truth = self.of(branch.condition) if self.are_given else None
         certainty = 1.0 if branch.condition.is_known_at_entry else 0.9
         return 0.5 if truth is None else certainty if truth else 1 - certainty
+
+    def _beats_a_record(self, branch: If) -> bool:
+        """Whether it compares with something that it then replaces, as a search does. In a long loop that is rare."""
+        if branch.condition.op not in ("lt", "le") or branch.otherwise or not self._editor.holds(branch):
+            return False
+        loops = [outer for outer in self._editor.ancestors(branch) if isinstance(outer, Loop)]
+        reads = (read for read in self._editor.block_of(branch) if isinstance(read, Read))
+        held = {*branch.condition.args, *(read.array for read in reads if read.result in branch.condition.args)}
+        records = {merge.if_false for merge in branch.merges} & held
+        return bool(loops) and not records.isdisjoint(loops[-1].params) and self.trips(loops[-1]) >= _MANY_RIVALS
+
+    def odds_of_reaching(self, statement: Statement) -> float:
+        path = [*self._editor.ancestors(statement), statement]
+        sides = (
+            (own, self._editor.block_of(inner) is own.then) for own, inner in pairwise(path) if isinstance(own, If)
+        )
+        return math.prod(self.odds(branch) if is_first else 1 - self.odds(branch) for branch, is_first in sides)
 
     def statements_run(self, block: Block) -> float:
         """Each time that the block runs."""

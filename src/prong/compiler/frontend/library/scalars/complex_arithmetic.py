@@ -17,7 +17,7 @@ from prong.compiler.frontend.library.scalars.real_arithmetic import is_finite, i
 from prong.compiler.frontend.values.casts import is_nonzero
 from prong.compiler.frontend.values.model import Parts
 from prong.compiler.ir.fold import any_of, apply, select
-from prong.compiler.ir.nodes import Node, const
+from prong.compiler.ir.nodes import TRUE, Node, const
 from prong.compiler.ir.types import I32
 
 
@@ -46,13 +46,17 @@ def _scaled_modulus(z: Parts) -> Parts:
 def divide(z: Parts, w: Parts, by_reciprocal: bool = True) -> Parts:
     """Smith's method, which scales by the larger part. NumPy multiplies by a reciprocal where Python divides."""
     (a, b), (c, d) = z, w
-    wide = apply("abs", c) >= apply("abs", d)
-    large, small = pick(wide, (c, d), (d, c))
-    ratio = small / large
-    denominator = large + small * ratio
+    if d is const(0, d.scalar):  # the same, but for a `c` that is 0 or NaN, where the ratio makes no difference
+        wide: Node = TRUE
+        ratio, denominator = apply("copysign", d, c), c
+    else:
+        wide = apply("abs", c) >= apply("abs", d)
+        large, small = pick(wide, (c, d), (d, c))
+        ratio = small / large
+        denominator = large + small * ratio
     top = pick(wide, (a + b * ratio, b - a * ratio), (a * ratio + b, b * ratio - a))
     quotient = tuple(part * (1 / denominator) if by_reciprocal else part / denominator for part in top)
-    return pick(is_zero(w), (a / apply("abs", c), b / apply("abs", c)), quotient)
+    return pick(is_zero(w), (a * math.inf, b * math.inf), quotient)
 
 
 def equal(z: Parts, w: Parts) -> Node:

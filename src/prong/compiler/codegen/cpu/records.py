@@ -1,12 +1,14 @@
-"""The stores with which each lane fills a whole record, such as a complex number or a point, and can share vectors.
+"""The accesses with which each lane fills or reads a record, such as a complex number or a point, and share vectors.
 
     before                                   after, for 4 lanes
     store p + 16 * i, x                      store p + 16 * i, <x0 y0 x1 y1 x2 y2 x3 y3>
     store p + 16 * i + 8, y
 
-All of a group wait for its last member, so nothing between them may touch the same memory, or leave the block.
+All of a group of stores wait for its last member, so nothing between them may touch the same memory, or leave the
+block. A load takes in the fields beside it that are sure to be loaded too, and LLVM then finds the vectors equal.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable
 
 from prong.compiler.analysis.uniformity import Uniformity
@@ -41,6 +43,19 @@ def store_groups(block: Block, uniformity: Uniformity) -> list[tuple[Store, list
             ):
                 groups.append((statement, [fields[field] for field in sorted(waiting.pop(key))]))
     return groups
+
+
+def neighbouring_fields(block: Block) -> dict[Load, list[int]]:
+    """For each load, the distances in bytes to the loads that run whenever it does, with itself among them."""
+    records, run = defaultdict[Hashable, dict[Load, int]](dict), 0
+    for statement in block:
+        run += not isinstance(statement, Let | Load | Store)
+        if isinstance(statement, Load):
+            field = polynomial.of(statement.offset).terms.get((), 0)
+            records[run, statement.pointer, statement.offset - field, statement.result.type][statement] = field
+    return {
+        load: [other - own for other in fields.values()] for fields in records.values() for load, own in fields.items()
+    }
 
 
 def _may_meet(access: Load | Store, store: Store) -> bool:

@@ -18,7 +18,9 @@ import numpy as np
 import prong
 from tests.compiler.frontend.library import table
 
-TARGET = 0.8
+TARGET = 0.9
+FORMS = ("plain", "narrow", "fortran", "permuted", "short-rows")
+NARROW = ("u1", "i1", "i2", "u2", "f4", "i4")
 OVERHEAD_SECONDS = 30e-6  # NumPy cannot have touched a million elements in less
 TURNS, SECONDS_PER_TURN, CALLS_PER_TURN = 3, 0.03, 20
 NAP_SECONDS, MOST_NAPS = 0.01, 100
@@ -79,29 +81,55 @@ def best_times(functions, arguments, clock):
     return np.min([[turn(function) for function in functions] for _ in range(TURNS)], axis=0)
 
 
-def measure(group, pattern, clock):
-    made_for = inputs = None
+def inputs_for(calls, form):
+    """Or None if the calls have no such form."""
+    dtypes, rank = calls.dtypes.split(), calls.ranks[0]
+    if form == "narrow":
+        dtypes = [dtype for dtype in NARROW if dtype in dtypes[1:]]
+    elif form != "plain":
+        rank = max(own for own in calls.ranks if own <= 2 + (form == "permuted")) if min(calls.ranks) <= 2 else 0
+    if not dtypes or (rank < 2 + (form == "permuted") and form not in ("plain", "narrow")):
+        return None
+    shape = (calls.elements // 3, 3) if form == "short-rows" else (round(calls.elements ** (1 / rank)),) * rank
+    try:
+        inputs = table.make_inputs(calls, dtypes[0], shape)
+    except (MemoryError, ValueError):  # they are made for square matrices
+        return None
+    for name, value in inputs.items():
+        if isinstance(value, np.ndarray) and value.ndim == rank and form in ("fortran", "permuted"):
+            order = (1, 0) if form == "fortran" else (1, 0, 2)
+            inputs[name] = np.ascontiguousarray(value.transpose(order)).transpose(order)
+    return dtypes[0], inputs
+
+
+def measure(group, pattern, form, clock):
+    made_for = made = None
     for calls, line in timed_lines(table.groups()[group]):
         if not re.search(pattern, f"{group} {line}"):
             continue
-        dtype, rank = calls.dtypes.split()[0], calls.ranks[0]
         if calls is not made_for:
-            shape = tuple(round(calls.elements ** (1 / rank)) for _ in range(rank))
-            made_for, inputs = calls, table.make_inputs(calls, dtype, shape)
+            made_for, made = calls, inputs_for(calls, form)
+        if made is None:
+            continue
+        dtype, inputs = made
         line = line.replace("AXIS", "-1").replace("AXES", "-1")
         parameters = table.names_in([line], inputs)
         function, arguments = table.function_of([line], parameters), [inputs[name] for name in parameters]
         try:
             function(*deepcopy(arguments))
-        except (ValueError, TypeError, IndexError, ArithmeticError) as error:
+        except (ValueError, TypeError, IndexError, ArithmeticError, MemoryError) as error:
             print(f"not timed, since NumPy raises {type(error).__name__}: {line}", file=sys.stderr)
             continue
-        yield Timing(line, dtype, *best_times([function, prong.jit(function)], arguments, clock))
+        try:
+            yield Timing(line, dtype, *best_times([function, prong.jit(function)], arguments, clock))
+        except prong.CompileError:
+            print(f"not timed, since it is not compiled for {dtype}: {line}", file=sys.stderr)
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.functions", description=__doc__)
     parser.add_argument("-k", default="", metavar="REGEX", help="only the calls whose group and text match")
+    parser.add_argument("--form", choices=FORMS, default="plain", help="of the arrays: their dtype, layout or shape")
     parser.add_argument("--cpu-time", action="store_true", help="one thread and CPU time, for a busy machine")
     options = parser.parse_args()
     if options.cpu_time:
@@ -112,7 +140,7 @@ def main():
     print(heading)
     work, overhead = [], []
     for group in table.groups():
-        for timing in measure(group, options.k, clock):
+        for timing in measure(group, options.k, options.form, clock):
             (overhead if timing.numpy < OVERHEAD_SECONDS else work).append(timing)
             if timing.numpy >= OVERHEAD_SECONDS:
                 print(timing, flush=True)

@@ -7,6 +7,7 @@ import ast
 
 from fuzz.case import words
 from fuzz.error_kernels import ErrorKernels
+from fuzz.repeat_kernels import RepeatKernels
 from fuzz.row_kernels import RowKernels
 from fuzz.sum_kernels import SumKernels
 from fuzz.writer import FOLDS, MISSES, block
@@ -22,7 +23,7 @@ def _plus(index, offset):
     return f"{index} {'+-'[offset < 0]} {abs(offset)}" if offset else index
 
 
-class _Writer(SumKernels, ErrorKernels, RowKernels):
+class _Writer(SumKernels, ErrorKernels, RowKernels, RepeatKernels):
     _wraps = False  # whether stencils go round the ends
 
     def function(self, only):
@@ -34,6 +35,7 @@ class _Writer(SumKernels, ErrorKernels, RowKernels):
         shapes |= {self._records: 5, self._failing_loops: 16, self._failing_nests: 8, self._failing_statements: 12}
         shapes |= {self._windows: 4, self._segments: 4, self._races: 2, self._exchanges: 6}
         shapes |= {self._own_arrays: 14, self._batches: 10, self._tables: 5, self._assembly: 5, self._quotients: 4}
+        shapes |= {self._invariants: 9, self._boxes: 7, self._neighbours: 6}
         shape = getattr(self, f"_{only}") if only else self.choose.weighted(shapes)
         text = "\n".join([*shape(), f"return {', '.join(self._results)}"])
         parameters = [name for name in self.inputs.parameters if name in words(text)]

@@ -44,6 +44,8 @@ STEPS = {
     "cap": 1,
     "segment": 1,
     "unclip": 1,
+    "slide": 1,
+    "tabulate": 1,
 }
 AIMS = 6  # of a step that suits the program
 
@@ -76,6 +78,12 @@ class Step:
                 start = first % (len(loops) - 1)
                 arguments = [f"s.loop({name!r})" for name in loops[start : start + 2]]
                 arguments += [str(pick([1, 2, 3, 4, 7, 16], die)) for die in (second, third)] * (self.name == "skew")
+            case "slide" | "tabulate":
+                arguments = [
+                    f"s.loop({name!r})"
+                    for name in pick([*itertools.combinations_with_replacement(loops, 2)][::-1], first)
+                ]
+                arguments += [str(pick([1, 4, 6])), f"by_value={third % 3 == 0}"] * (self.name == "tabulate")
             case "blas" if len(loops) > 2:
                 arguments = [f"s.loop({name!r})" for name in loops[first % (len(loops) - 2) :][:3]]
             case "skew" | "stream" | "unclip" | "blas":

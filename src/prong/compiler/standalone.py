@@ -35,6 +35,7 @@ from prong.compiler.passes.memory.add_mem import add_mem
 from prong.compiler.passes.memory.mem_sep import mem_sep
 from prong.compiler.passes.parallel.fma import contract_sums
 from prong.compiler.passes.parallel.fuse_cooperation import fuse_cooperation
+from prong.compiler.passes.parallel.narrowing import narrow_carries
 from prong.compiler.passes.parallel.speculation import speculate
 from prong.compiler.passes.parallel.split_reductions import split_reductions
 from prong.compiler.passes.parallel.spreading import spread_loops
@@ -228,6 +229,8 @@ PASSES = {
     "shrink": Standalone("Give each iteration its own row of an array that only its fork uses", _plain("shrink")),
     "reuse": Standalone("Keep in one buffer an array that a fork makes anew each time", _plain("reuse")),
     "unclip": Standalone("Go over the whole of a clipped window, under a test", _plain("unclip", 2)),
+    "slide": Standalone("Take the sums over a moving window from running totals", _plain("slide", 2)),
+    "tabulate": Standalone("Make tables of what a loop does not change", _plain("tabulate", 2), "cost"),
     "cap": Standalone("Test first that a fork's own arrays are short", _plain("cap", default=(64,)), "length"),
     "segment": Standalone("Test first that the segments which a fork writes are in order", _plain("segment")),
     "hoist": Standalone("Lift out the short loops that only compute", _after_splitting(hoist)),
@@ -239,6 +242,7 @@ PASSES = {
         "Cut reductions into pieces for threads, and pairwise sums into blocks", _after_splitting(split_reductions)
     ),
     "contract": Standalone("Fuse multiplications into reorderable sums", _after_splitting(contract_sums)),
+    "narrow": Standalone("On lanes, carry integers in the narrowest type", _after_splitting(narrow_carries)),
     "gcm": Standalone("Legalize: clones, allocation and placement", lambda f, _: gcm(f)),
     "add-mem": Standalone("Thread a memory token through the accesses", lambda f, _: add_mem(f), stage="buffers"),
     "mem-sep": Standalone("Split the token into independent chains", lambda f, _: mem_sep(f), stage="threaded"),

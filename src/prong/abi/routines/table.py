@@ -110,6 +110,11 @@ _BLAS = [
         "i32 side, i32 triangle, i32 form, i32 diagonal, i32 m, i32 n, {0} alpha, in a, i32 lda, out b, i32 ldb",
         "m m n",
     ),
+    (
+        "ssyrk dsyrk",
+        "i32 triangle, i32 form, i32 n, i32 k, {0} alpha, in a, i32 lda, {0} beta, out c, i32 ldc",
+        "n n k",
+    ),
     ("dgemv", "i32 form, i32 m, i32 n, {0} alpha, in a, i32 lda, in x, i32 step, {0} beta, out y, i32 1", "m n"),
     ("dsymv", "i32 triangle, i32 n, {0} alpha, in a, i32 lda, in x, i32 step, {0} beta, out y, i32 1", "n n"),
 ]

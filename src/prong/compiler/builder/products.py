@@ -15,9 +15,10 @@ _FEWEST_TILES, _LEAST_HEIGHT, _TERMS_TO_SHARE = 2, 48, 2.0**21  # a product that
 Tile = Callable[[Node, Index, Index, Index], Sequence[Node]]  # (result, batch index, corner, shape) -> next result
 
 
-def _even_tiles(extent: Node, size: Node) -> tuple[Node, Node]:
+def even_tiles(extent: Node, size: Node) -> tuple[Node, Node]:
     """How many tiles of about this size cover the extent, and their even size."""
     count = (extent + (size - 1)) // size
+    count += (count.eq(3) | count.eq(5)).cast(count.scalar)  # so few would leave threads idle at the end
     return count, (extent + count - 1) // count.max(1)
 
 
@@ -25,11 +26,11 @@ def _tiling(count: Node, rows: Node, columns: Node, depth: Node, device: str) ->
     """For the rows and for the columns, the number of tiles and their size. The GPU takes each product whole."""
     if device == CUDA:
         return (rows.min(1), rows), (columns.min(1), columns)
-    across = _even_tiles(columns, const(_WIDTH))
+    across = even_tiles(columns, const(_WIDTH))
     terms = product([size.cast(F64) for size in (rows, columns, depth)], F64)
     is_scarce = (count * across[0] < _FEWEST_TILES) & (terms >= _TERMS_TO_SHARE)
     lower = ((rows + (_FEWEST_TILES - 1)) // _FEWEST_TILES).max(_LEAST_HEIGHT).min(_HEIGHT)
-    return _even_tiles(rows, select(is_scarce, lower, const(_HEIGHT))), across
+    return even_tiles(rows, select(is_scarce, lower, const(_HEIGHT))), across
 
 
 def product_tiles(

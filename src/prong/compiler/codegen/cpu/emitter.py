@@ -18,6 +18,7 @@ from prong.compiler.codegen.cpu.partial_sums import OnTheStack
 from prong.compiler.codegen.cpu.poll_interval import PollInterval, poll_interval_of
 from prong.compiler.codegen.cpu.polling import Poller
 from prong.compiler.codegen.cpu.stops import Stop, stop_of
+from prong.compiler.codegen.cpu.usual_cases import usual_reason
 from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Code, Value, constant, type_text
 from prong.compiler.ir import fold
@@ -166,6 +167,13 @@ class Emitter:
                 in_full()
                 return [self.value(wrapped)]
 
+        def unusually() -> None:
+            with self.scope():
+                in_full()
+
+        if (reason := usual_reason(check.condition)) is not None:
+            code.branch(code.binary("xor", self.value(reason), 1), unusually, is_rare=True)
+            return None
         if len(check.values) != 2 or any(value.type is not I64 for value in check.values):
             return in_full()
         index, extent = check.values

@@ -10,12 +10,15 @@ block. A load takes in the fields beside it that are sure to be loaded too, and 
 
 from collections import defaultdict
 from collections.abc import Hashable
+from typing import NamedTuple
 
 from prong.compiler.analysis.uniformity import Uniformity
+from prong.compiler.codegen.cpu.usual_cases import usual_index
 from prong.compiler.ir import polynomial
-from prong.compiler.ir.nodes import value_of
+from prong.compiler.ir.nodes import value_of, variables_in
 from prong.compiler.ir.placed import Let, Load, Store
-from prong.compiler.ir.statements import Block
+from prong.compiler.ir.queries import defined_in, used_in
+from prong.compiler.ir.statements import Block, Check, Statement
 
 WIDEST_RECORD = 8  # fields
 
@@ -56,6 +59,39 @@ def neighbouring_fields(block: Block) -> dict[Load, list[int]]:
     return {
         load: [other - own for other in fields.values()] for fields in records.values() for load, own in fields.items()
     }
+
+
+class Pair(NamedTuple):
+    second: Load
+    checks: list[Check]  # between the two, which can come before both
+    gap: int  # the bytes from the first to the second, but at an edge
+
+
+def gathered_pairs(block: Block, uniformity: Uniformity) -> dict[Load, Pair]:
+    """The loads by the data whose neighbour is loaded too, as when interpolating. One load can then fetch both."""
+    pairs: dict[Load, Pair] = {}
+    waiting: dict[Hashable, tuple[Load, list[Statement]]] = {}
+    for statement in block:
+        if not isinstance(statement, Let | Load | Check):
+            waiting.clear()
+        for _, since in waiting.values():
+            since.append(statement)
+        if not isinstance(statement, Load) or uniformity.is_varying(statement.pointer):
+            continue
+        if uniformity.usual_step(statement.offset) is not None or uniformity.step(statement.offset) is not None:
+            continue
+        size, usual = statement.result.scalar.size, usual_index(statement.offset, uniformity.is_varying)
+        kind = statement.pointer, statement.result.type
+        for gap in (gap for gap in (size, -size) if (*kind, usual - gap) in waiting):
+            first, since = waiting[*kind, usual - gap]
+            checks = [check for check in since if isinstance(check, Check)]
+            if {first.result, *defined_in(since)}.isdisjoint(variables_in([statement.offset, *used_in(checks)])):
+                pairs[first] = Pair(statement, checks, gap)
+                del waiting[*kind, usual - gap]
+                break
+        else:
+            waiting[*kind, usual] = statement, []
+    return pairs
 
 
 def _may_meet(access: Load | Store, store: Store) -> bool:

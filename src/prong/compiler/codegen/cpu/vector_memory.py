@@ -4,6 +4,7 @@ the lanes' addresses       all active                             under a mask
 adjacent, either way       one vector                             one masked vector, where the target has those
 a few elements apart       shuffles, for loads and whole records  as below
 adjacent but at the edges  a test, and then one of the others     the same
+anywhere, and next to it   both of a lane at once                 the same
 anything else              lane by lane, which beats a gather     the same
 
 Each lane has its own column of an interleaved array, so there an inactive one may read, and in a last vector write.
@@ -15,12 +16,12 @@ from prong.compiler.analysis.buffers import UnionFind
 from prong.compiler.codegen.common import data_of, merges_of, stored_type
 from prong.compiler.codegen.cpu.emitter import Procedure
 from prong.compiler.codegen.cpu.masks import fenced
-from prong.compiler.codegen.cpu.records import neighbouring_fields, store_groups
+from prong.compiler.codegen.cpu.records import Pair, gathered_pairs, neighbouring_fields, store_groups
 from prong.compiler.codegen.cpu.vector_values import VectorValues
 from prong.compiler.codegen.llvm.text import SPARE_BYTES, Value, constant, overload
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import Fork, Loop
-from prong.compiler.ir.nodes import ZERO, Node, value_of
+from prong.compiler.ir.nodes import FALSE, ZERO, Node, value_of
 from prong.compiler.ir.placed import Load, Store
 from prong.compiler.ir.queries import defined_in, walk
 from prong.compiler.ir.statements import Call, If
@@ -46,6 +47,7 @@ class VectorMemory(VectorValues):
             member: group for block in blocks for group in store_groups(block, self._uniformity) for member in group[1]
         }
         self._fields = {load: near for block in blocks for load, near in neighbouring_fields(block).items()}
+        self._pairs = {load: pair for block in blocks for load, pair in gathered_pairs(block, self._uniformity).items()}
         self._present: Value | None = None  # the mask of a last vector
 
     def can_mask(self, size: int) -> bool:
@@ -73,7 +75,7 @@ class VectorMemory(VectorValues):
         code, pointer = self.code, self.value(access.pointer)
         # Neighbouring fields differ by a constant, which is added last so that they share the rest.
         field = polynomial.of(access.offset).terms.get((), 0)
-        field = field if 0 <= field <= SPARE_BYTES - 8 else 0
+        field = field if 0 <= field <= SPARE_BYTES - 16 else 0
         rest = access.offset - field
         if self._mask is not None:
             starts = code.splat(code.convert("ptrtoint", pointer, I64), self._lanes)
@@ -104,6 +106,8 @@ class VectorMemory(VectorValues):
         ), lambda v: v if stride > 0 else self.code.shuffle(v, range(self._lanes)[::-1])
 
     def load(self, load: Load) -> Value:
+        if load.result in self.known:  # with its neighbour
+            return self.known[load.result]
         if not any(map(self._uniformity.is_varying, load.operands)):
             return super().load(load)
         code, lanes, type_ = self.code, self._lanes, stored_type(load.result.scalar)
@@ -111,8 +115,7 @@ class VectorMemory(VectorValues):
         mask = None if self._is_interleaved(load) else self._mask
 
         def lane_by_lane() -> list[Value]:
-            addresses = self._lane_addresses(load)
-            return [code.from_lanes(lanes, lambda lane: self.read(addresses(lane), type_, load))]
+            return [self._gathered(load)]
 
         if stride in (1, -1) and (mask is None or self.can_mask(type_.size)):
             address, ordered = self._contiguous(load, stride, type_.size)
@@ -126,9 +129,42 @@ class VectorMemory(VectorValues):
             strays = self._masks.any(self._active(self._masks.of(code.binary("icmp ne", offsets, run))))
             start = self.address(load.pointer, first)
             (loaded,) = code.branch(strays, lane_by_lane, lambda: [self._load_run(load, start, mask)], is_rare=True)
+        elif load in self._pairs and not self._is_interleaved(load):
+            loaded = self._load_pair(load, self._pairs[load])
         else:
-            (loaded,) = lane_by_lane()
+            loaded = self._gathered(load)
         return self.from_memory(loaded, load.result.scalar)
+
+    def _gathered(self, load: Load) -> Value:
+        addresses, type_ = self._lane_addresses(load), stored_type(load.result.scalar)
+        return self.code.from_lanes(self._lanes, lambda lane: self.read(addresses(lane), type_, load))
+
+    def _load_pair(self, first: Load, pair: Pair) -> Value:
+        """The second is bound too. A check that fails early does no harm: the iterations are run again one by one."""
+        code, lanes, type_ = self.code, self._lanes, stored_type(first.result.scalar)
+        for check in pair.checks:
+            self.check(check)
+        self.flush()
+
+        def apart() -> list[Value]:
+            with self.scope():
+                return [self._gathered(first), self._gathered(pair.second)]
+
+        def together() -> list[Value]:
+            with self.scope():
+                addresses = self._lane_addresses(first if pair.gap > 0 else pair.second)
+                both = code.joined([self.read(addresses(lane), type_, first, 2) for lane in range(lanes)])
+            return [code.shuffle(both, range(k, 2 * lanes, 2)) for k in ((0, 1) if pair.gap > 0 else (1, 0))]
+
+        is_at_an_edge = (pair.second.offset - first.offset).ne(pair.gap)
+        if is_at_an_edge is FALSE:
+            values = together()
+        else:
+            values = code.branch(
+                self._masks.any(self._active(self._mask_of(is_at_an_edge))), apart, together, is_rare=True
+            )
+        self.bind([pair.second.result], [self.from_memory(values[1], first.result.scalar)])
+        return values[0]
 
     def _load_field(self, load: Load, stride: int) -> Value:
         """From the first element that is loaded to the last and no further, so it stays inside the array."""

@@ -29,6 +29,7 @@ from prong.compiler.codegen.cpu.across_lanes import Partials
 from prong.compiler.codegen.cpu.emitter import Emitter, Procedure, Retry
 from prong.compiler.codegen.cpu.poll_interval import PollInterval, poll_interval_of
 from prong.compiler.codegen.cpu.precomputing import STRIP, Precomputation, precomputation_for
+from prong.compiler.codegen.cpu.usual_cases import usual_reason, usually_needed
 from prong.compiler.codegen.cpu.vector_memory import VectorMemory
 from prong.compiler.codegen.llvm import arithmetic
 from prong.compiler.codegen.llvm.text import Value, constant, type_text, vector
@@ -47,7 +48,8 @@ class Vectorizer(VectorMemory):
         self._is_partial = False  # in the last iteration, where they surely are not
         self._is_together = False  # in the first side of a cooperation
         self._used = set(variables_in(used_in([fork])))
-        self._pending: list[tuple[Check, Value]] = []  # each with its failing lanes
+        self._usually_needed = usually_needed(fork)
+        self._pending: list[tuple[Check, Value | None]] = []  # each with its active lanes
 
     def emit(self, begin: Value, end: Value) -> None:
         code, fork, lanes, procedure = self.code, self._fork, self._lanes, self.procedure
@@ -129,7 +131,7 @@ class Vectorizer(VectorMemory):
         if not any(map(self._uniformity.is_varying, check.operands)):
             return super().check(check)
         # Only what does not need them comes before the checks are tested: all of them with one branch.
-        self._pending.append((check, self._active(self._masks.inverse(self._mask_of(check.condition)))))
+        self._pending.append((check, self._mask))
         return None
 
     def flush(self) -> None:
@@ -140,8 +142,25 @@ class Vectorizer(VectorMemory):
         ranges = [check.condition for check, _ in pending if check.condition.op == "and"]
         compared = {x for both in ranges for side in both.args if side.op in ("lt", "le") for x in side.args}
         implied = {x.eq(x) for x in compared if x.scalar.is_float}
-        anywhere = reduce(partial(code.binary, "or"), (own for check, own in pending if check.condition not in implied))
-        self.fail_if(self._masks.any(anywhere), list)
+        tests = [(check.condition, mask) for check, mask in pending if check.condition not in implied]
+
+        def fails(tests: Sequence[tuple[Node, Value | None]]) -> Value:
+            lanes = ((self._masks.inverse(self._mask_of(condition)), mask) for condition, mask in tests)
+            active = (own if mask is None else code.binary("and", mask, own) for own, mask in lanes)
+            return self._masks.any(reduce(partial(code.binary, "or"), active))
+
+        def in_full() -> None:
+            with self.scope():
+                self.fail_if(fails(tests), list)
+
+        quick = [
+            (reason if (reason := usual_reason(condition)) is not None else condition, mask)
+            for condition, mask in tests
+        ]
+        if any(own is not condition for (own, _), (condition, _) in zip(quick, tests, strict=True)):
+            code.branch(fails(quick), in_full, is_rare=True)
+        else:
+            self.fail_if(fails(tests), list)
 
     def _needs_no_pending_check(self, statement: Statement) -> bool:
         """A test of floats cannot be what keeps a linear address in range."""
@@ -209,6 +228,8 @@ class Vectorizer(VectorMemory):
         self.bind_merges(region, values)
 
     def statement(self, statement: Statement) -> None:
+        if isinstance(statement, Let) and statement.node not in self._usually_needed:
+            return  # it is computed if and where it is needed
         is_varying_check = isinstance(statement, Check) and any(map(self._uniformity.is_varying, statement.operands))
         if not (isinstance(statement, Let) or is_varying_check or self._needs_no_pending_check(statement)):
             self.flush()

@@ -39,7 +39,7 @@ class Cut:
         """With `computes_early`, the first half also does what it can of the arithmetic of the second."""
         self.fork, self._buffers = fork, Buffers([fork])
         blocks = fork.body[:position], fork.body[position:]
-        late = self._late_values(blocks[1])
+        late = self._late_values(*blocks)
         first: dict[Carry, tuple[Node, Node]] = {}
         second: dict[Carry, tuple[Node, Node]] = {}
         for carry in fork.carries:
@@ -67,9 +67,11 @@ class Cut:
         carries = [replace(carry, next=end) for carry, (_, end) in self.first.carries.items()]
         return replace(self.fork, body=self.first.block, carries=carries)
 
-    def _late_values(self, second: Block) -> set[Node]:
-        """What only the second half can compute, with the carried scalars that depend on it."""
-        late = defined_in(second)
+    def _late_values(self, first: Block, second: Block) -> set[Node]:
+        """What only the second half can compute, with the carried scalars that depend on it or only it looks at."""
+        late, early = defined_in(second), variables_in(used_in(first))
+        scalars = {carry.param for carry in self.fork.carries if is_scalar(carry.param)}
+        late.update(scalars.intersection(variables_in(used_in(second))).difference(early))
         while found := [
             c.param
             for c in self.fork.carries

@@ -63,7 +63,8 @@ def _is_worth_cutting(s: Scheduler, cut: fork_bufferize.Cut) -> bool:
     fork = cut.fork
     facts, arrays = s.editor.facts_at(fork), (read.array for read in walk(fork.body) if isinstance(read, Read))
     sizes = (size for array in arrays for size in getattr(array.type, "shape", ()) if size.is_known_at_entry)
-    return any(facts.proves(fork.dim.extent <= size) for size in sizes) and not cut.blocker(s.editor)
+    is_short = s.sizes.is_exact(fork) and s.sizes.trips(fork) * len(cut.crossing) <= _WORDS_OF_A_STRIP
+    return (is_short or any(facts.proves(fork.dim.extent <= size) for size in sizes)) and not cut.blocker(s.editor)
 
 
 def _may_gain_from_strips(s: Scheduler, cut: fork_bufferize.Cut) -> bool:

@@ -1,15 +1,17 @@
 """Find the work that a call would do many times over, and do it once."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import product, takewhile
 
 from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.analysis.strides import axis_along
+from prong.compiler.builder.builder import depends_on
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.loops import Fork, Loop
-from prong.compiler.ir.nodes import is_scalar
-from prong.compiler.ir.queries import walk
+from prong.compiler.ir.nodes import Node, is_scalar
+from prong.compiler.ir.queries import defined_in, walk
 from prong.compiler.ir.statements import Check, Read, Statement
 from prong.compiler.passes.arrays import tabulation
 from prong.compiler.passes.forks import sliding
@@ -69,6 +71,8 @@ def _least_cost(s: Scheduler, outer: Loop, inner: Loop, by_value: bool) -> int |
         makers = [made.statements.get(value) for values in found.values() for value in values]
         if all(isinstance(m, Loop) and s.sizes.share_of([m]) < _LEAST_SHARE for m in makers):
             return None
+        if not s.is_free(outer) and _differ_between_lanes(s, outer, [key.size for keys in found for key in keys]):
+            return None
         entries = {keys: s.sizes.typical(tabulation.entries_of(keys)) for keys in found}
         if max(entries.values()) * _USES > uses:
             return None
@@ -79,6 +83,12 @@ def _least_cost(s: Scheduler, outer: Loop, inner: Loop, by_value: bool) -> int |
             )
             return least_cost if are_bounded and size <= max(_LARGEST_TABLE, _largest_array(s, inner)) else None
     return None
+
+
+def _differ_between_lanes(s: Scheduler, loop: Loop, sizes: Sequence[Node]) -> bool:
+    """If a free loop round it had them, which tables of such sizes would rule out."""
+    free = [outer for outer in s.editor.ancestors(loop) if isinstance(outer, Fork) and s.is_free(outer)]
+    return bool(free) and any(depends_on(size, defined_in(free[-1:])) for size in sizes)
 
 
 def _is_an_extent(s: Scheduler, key: tabulation.Key, inner: Loop) -> bool:

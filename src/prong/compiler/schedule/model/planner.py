@@ -33,6 +33,7 @@ from prong.compiler.schedule.state import State
 _ENTRY, _VECTOR_ENTRY, _MISPREDICTED = 2.0, 4.0, 14.0  # cycles to start and leave a loop
 _JOINING = 12.0  # the lanes of a reduction, or the partial sums of a block
 _ADDITION = 4.0  # its latency
+_HANDING_OVER = 4.0  # a term, from the thread that computes it to the one that adds it
 _ASKING, _LAUNCH = 40.0, 3000.0  # whether a loop is worth threads, and to give it to them
 _SHARING_MEMORY = 4  # threads that use up its bandwidth
 _WINDOW = 100.0  # cycles of work that the processor looks ahead
@@ -275,7 +276,7 @@ class Planner:
         own = replace(next((mark for mark in plan.marks if mark.fork is fork), Mark(fork)), is_parallel=True)
         if plan.cycles < WORK_FOR_A_THREAD:
             return Plan(plan.compute + _ASKING, plan.waits, (own, *others))
-        in_order = (sums := self._ordered_sums(fork)) and profile.trips * (_ADDITION + sums)
+        in_order = (sums := self._ordered_sums(fork)) and profile.trips * (_ADDITION + sums * _HANDING_OVER)
         compute = _LAUNCH + plan.compute / speed + in_order * (1 if lanes == 1 else 1 - 0.6 / speed)
         return Plan(compute, (plan.waits[0] / speed, plan.waits[1] / min(speed, _SHARING_MEMORY)), (own, *others))
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from prong.compiler.builder.products import BLAS_LIMIT, product_tiles
+from prong.compiler.builder.products import BLAS_LIMIT, even_tiles, product_tiles
 from prong.compiler.frontend.library.arrays.creation import converted
 from prong.compiler.frontend.library.common.arguments import as_array, as_output, as_stored_array, supported
 from prong.compiler.frontend.library.common.native import Pointer, emit_native
 from prong.compiler.frontend.library.common.registry import primitive
-from prong.compiler.frontend.library.indexing.composing import independent_indices
+from prong.compiler.frontend.library.indexing.composing import independent_indices, usually
 from prong.compiler.frontend.library.indexing.laying_out import laid_out, of_gufunc
 from prong.compiler.frontend.library.indexing.reshaping import is_c_contiguous
 from prong.compiler.frontend.library.indexing.shapes import each_transposed
@@ -27,12 +27,16 @@ from prong.compiler.frontend.values.control import choose
 from prong.compiler.frontend.values.kinds import DType
 from prong.compiler.frontend.values.model import Parts, Static, Value
 from prong.compiler.frontend.values.views import Array, Elementwise, Index
+from prong.compiler.ir import fold
+from prong.compiler.ir.function import unravel
 from prong.compiler.ir.nodes import ONE, ZERO, Node, Var, const, value_of
-from prong.compiler.ir.types import HOST
+from prong.compiler.ir.types import F64, HOST
 
 _INLINE_DEPTH = 8  # up to this inner extent, plain loops beat a call
 _BAND = 128  # rows of a Hermitian product that are computed at once
-_AS_IS = 111  # CBLAS; transposed is one more
+_TERMS_FOR_HALF = 2.0**21  # from which only one triangle of a symmetric product is computed
+_SIDE, _LEAST_SLAB, _MOST_SLABS = 256, 1024, 8
+_AS_IS, _LOWER = 111, 122  # CBLAS; transposed is one more than as it is
 
 
 @primitive(np.matmul)
@@ -71,10 +75,10 @@ def _by_blas(context: Context, a: Array, b: Array, dtype: DType) -> Value:
     def mirrored() -> Value:
         return context.call(Static(_mirrored), [_with_gemm(context, a, b, dtype)], {})
 
-    if context.device != HOST or dtype.kind != "f" or len(a.shape) > 2:
+    if context.device != HOST or dtype.kind != "f" or dtype != a.dtype or len(a.shape) > 2:
         return mirrored()
-    context.decide(is_large := a.shape[0] > 3 * _BAND)
-    return choose(context, is_large, lambda: context.call(Static(hermitian_product), [a, a], {}), mirrored)
+    context.decide(is_large := fold.product([a.shape[0].cast(F64)] * 2 + [a.shape[1].cast(F64)], F64) > _TERMS_FOR_HALF)
+    return choose(context, is_large, lambda: context.call(Static(_gram), [a], {}), mirrored)
 
 
 def _is_transpose(a: Array, b: Array) -> bool:
@@ -89,6 +93,70 @@ def _mirrored(product: Any) -> Any:
         for j in range(i):
             product[..., i, j] = product[..., j, i]
     return product
+
+
+def _gram(a: Any) -> Any:
+    """`a @ a.T`. Few long rows make few tiles, so their length is shared out too."""
+    size, depth = a.shape
+    slabs = min(depth // max(4 * size, _LEAST_SLAB), _MOST_SLABS) // 2 * 2 if size <= _SIDE else 0
+    if usually(slabs == 0):
+        return _mirrored(upper_triangle(a))
+    parts = np.empty((slabs, size, size), a.dtype)
+    for (k,) in independent_indices(slabs):
+        parts[k] = _mirrored(upper_triangle(a[:, k * depth // slabs : (k + 1) * depth // slabs]))
+    return parts.sum(axis=0)
+
+
+def upper_triangle(a: Any) -> Any:
+    """Of `a @ a.T`. The rest is unspecified."""
+    return a @ a.T
+
+
+@primitive(upper_triangle)
+def _upper_triangle(context: Context, operand: Value, /) -> Value:
+    a = as_stored_array(context, operand)
+    (size, depth), builder, letter = a.shape, context.builder, "s" if a.dtype.itemsize == 4 else "d"
+    context.require(depth.max(size) < BLAS_LIMIT, ValueError, "matmul: a dimension exceeds the 32 bits of BLAS")
+    matrix, (count, side) = _for_blas(context, a, a.dtype), even_tiles(size, const(_SIDE))
+    with context.privately():
+        result = context.new_array(a.dtype, (size, size))
+    # To the column-major routines, the operand and the result are transposed.
+    turned, plain = const(_AS_IS + (not matrix.is_transposed)), const(_AS_IS + matrix.is_transposed)
+
+    def tile(at: Index, arrays: list[Node]) -> list[Node]:
+        top, left = (k * side for k in unravel(at[0], (count, count)))
+        rows, columns = (Pointer(matrix.array.root, matrix.value, matrix.offset_of((k, ZERO))) for k in (top, left))
+        height, width = (side.min(size - k).max(0) for k in (top, left))
+        into: list[Pointer | Node] = [
+            ZERO,
+            Pointer(result.root, arrays[0], (top * size + left) * a.dtype.itemsize),
+            size.max(1),
+        ]
+        square: list[Pointer | Node] = [const(_LOWER), turned, height, depth, ONE, rows, matrix.leading, *into]
+        oblong: list[Pointer | Node] = [
+            turned,
+            plain,
+            width,
+            height,
+            depth,
+            ONE,
+            columns,
+            matrix.leading,
+            rows,
+            matrix.leading,
+            *into,
+        ]
+
+        def off_the_diagonal() -> list[Node]:
+            return builder.branch(top < left, lambda: emit_native(context, f"{letter}gemm", oblong), lambda: arrays)
+
+        return builder.branch(top.eq(left), lambda: emit_native(context, f"{letter}syrk", square), off_the_diagonal)
+
+    inits = [context.value_to_update(result)]
+    context.update(
+        result.root, builder.loop([count * count], [f"{context.name}.tiles"], inits, tile, independent=True)[0]
+    )
+    return _public(context, result)
 
 
 def hermitian_product(a: Any, b: Any) -> Any:

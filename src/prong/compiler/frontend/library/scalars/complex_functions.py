@@ -12,7 +12,7 @@ import numpy as np
 from prong.compiler.frontend.library.scalars.real_arithmetic import is_finite, is_infinite, is_nan
 from prong.compiler.frontend.values.model import Parts
 from prong.compiler.ir.fold import apply, select
-from prong.compiler.ir.nodes import Node, const
+from prong.compiler.ir.nodes import Node, const, value_of
 from prong.compiler.ir.types import F64
 
 Function = Callable[[Parts], Parts]
@@ -53,8 +53,20 @@ def modulus(z: Parts) -> Node:
     return select(is_infinite(z[0]) | is_infinite(z[1]), one * math.inf, apply("sqrt", x * x + y * y) * up)
 
 
+def _is_zero_or_nan(x: Node, depth: int = 8) -> bool:
+    """By its form, as the real part of `1j * angle` is."""
+    if not x.args or not x.args[-1].scalar.is_float or depth == 0:
+        return value_of(x) == 0
+    args = [_is_zero_or_nan(arg, depth - 1) for arg in x.args]
+    if x.op in ("add", "sub", "neg", "cast"):
+        return all(args)
+    return {"mul": any(args), "div": args[0], "fma": any(args[:2]) and args[-1]}.get(x.op, False)
+
+
 def exp(z: Parts) -> Parts:
     x, y = z
+    if _is_zero_or_nan(x):
+        return (x + 1) * apply("cos", y), select(y.eq(0), y, (x + 1) * apply("sin", y))
     # Two halves, so that a result that fits is not lost to an overflow of its modulus.
     large = x > math.log(np.finfo(x.scalar.dtype).max) - 1
     scale = apply("exp", select(large, x * 0.5, x))

@@ -163,7 +163,10 @@ def cov(
     count, lost = data.shape[1], int(not bias) if ddof is None else ddof
     if fweights is None and aweights is None:
         centred = data - data.mean(1, keepdims=True)
-        products, freedom = hermitian_product(centred, centred), count - lost
+        products, freedom = (
+            centred @ centred.T if np.isrealobj(centred) else hermitian_product(centred, centred),
+            count - lost,
+        )
     else:
         if fweights is not None and np.any(np.asarray(fweights) != np.rint(np.asarray(fweights, float))):
             raise TypeError("fweights must be integer")

@@ -40,15 +40,18 @@ class RepeatKernels(Writer):
     def _boxes(self):
         """Sums of whole numbers over windows."""
         self.steps, self._results = ["slide"] * 3, ["r"]
+        self.inputs.resize(
+            self.choose.pick([0, 3, 11, 14]), self.choose.pick([1, 7, 19, 45]), self.choose.pick([1, 3, 5])
+        )
         a, b = self._small_integers("(n, m)"), self._small_integers("(n, m)", 1)
-        reach = self.choose.pick(["1", "2", "5", "p", "p - 2"])
+        reach = self.choose.pick(["1", "2", "p % 6", "p % 4 - 2"])
         terms = [f"int({a}[y, x])", f"abs(int({a}[y, x]) - int({b}[y, x - k]))", f"int({a}[y, x] > {b}[i, j])"]
         terms += [f"int({a}[y, x]) * (x - j)", f"int({a}[y, x]) * int({b}[y, m - 1 - x])", f"int({a}[i, x] > 2)"]
         add = self._sometimes(f"{b}[y, x]", f"s {self.choose.weighted({'+=': 8, '-=': 1})} {self.choose.pick(terms)}")
         ends = {"i": "n", "j": "m"}
         if self.choose.chance(50):
             spans = {k: f"range({reach}, {end} - ({reach}))" for k, end in ends.items()}
-            windows = {k: (f"{k} - ({reach})", f"{k} + {reach} + {self.choose.weighted({1: 9, 2: 1})}") for k in ends}
+            windows = {k: (f"{k} - ({reach})", f"{k} + {reach} + {self.choose.weighted({1: 19, 2: 1})}") for k in ends}
         else:
             spans = {k: f"range({end})" for k, end in ends.items()}
             windows = {k: (f"max({k} - ({reach}), 0)", f"min({k} + {reach} + 1, {end})") for k, end in ends.items()}

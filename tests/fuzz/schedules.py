@@ -78,6 +78,8 @@ class Step:
                 start = first % (len(loops) - 1)
                 arguments = [f"s.loop({name!r})" for name in loops[start : start + 2]]
                 arguments += [str(pick([1, 2, 3, 4, 7, 16], die)) for die in (second, third)] * (self.name == "skew")
+            case "slide" if len(pairs := [(o, w) for o in loops for w in loops if o in "ij" and w not in "ijk"]) > 0:
+                arguments = [f"s.loop({name!r})" for name in pick(pairs, first)]
             case "slide" | "tabulate":
                 arguments = [
                     f"s.loop({name!r})"

@@ -157,6 +157,18 @@ def test_the_mean_of_a_clipped_window_of_pixels_slides():
     agrees(local_means, image, 9)
 
 
+def test_a_window_that_may_leave_its_array_does_not_slide():
+    def counts(a, out):
+        for x in range(len(out)):
+            total = 0
+            for i in range(x, x + 5):
+                total += int(a[i])
+            out[x] = total
+
+    with pytest.raises(prong.ScheduleError, match="not a sum of small whole numbers"):
+        prong.jit(counts, schedule=lambda s: s.slide(s.loop("x"), s.loop("i")))(pixels(21), np.zeros(21))
+
+
 def test_a_float_sum_does_not_slide():
     def moving(a, out):
         for x in range(len(out)):

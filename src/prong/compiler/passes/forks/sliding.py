@@ -18,6 +18,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
+from prong.compiler.analysis.effects import is_pythons_error
 from prong.compiler.analysis.growth import growth_in_an_iteration
 from prong.compiler.analysis.intervals import Interval, narrowest_holding, whole_interval
 from prong.compiler.analysis.reductions import monoid_of
@@ -65,7 +66,7 @@ def window_of(outer: Fork, top: Fork, editor: Editor) -> Window | None:
         return None
     if any(carry.init.type is F64 and value_of(carry.init) != 0 for carry in top.carries):
         return None
-    if any(depends_on(fork.dim.extent, defined_in([top])) for fork in nest):
+    if any(map(is_pythons_error, walk([top]))) or any(depends_on(fork.dim.extent, defined_in([top])) for fork in nest):
         return None
     for read in (statement for statement in nest[-1].body if isinstance(statement, Read)):
         for axis, position in enumerate(read.index if isinstance(read.array.type, ArrayType) else ()):

@@ -6,7 +6,7 @@ import inspect
 from pathlib import Path
 
 TWIN = "twin"
-ROUNDS = [f"{nth}_round" for nth in ("first", "second", "third", "fourth")]  # written with no look at Prong
+ROUNDS = [f"{nth}_round" for nth in ("first", "second", "third", "fourth", "fifth")]  # written with no look at Prong
 LABELS = {"prong": "Prong", "fast": 'fp="fast"', "numpy": "NumPy", "numba": "Numba", "jax": "JAX", TWIN: "twin"}
 
 

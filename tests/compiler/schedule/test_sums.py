@@ -100,6 +100,7 @@ def costly_terms(a):
     total, product = 0.5, 1.0
     for x in a:
         term = x / (1 + x * x) / (2 + x * x) / (3 + x * x) / (4 + x * x) / (5 + x * x) / (6 + x * x) / (7 + x * x)
+        term = term / (8 + x * x) / (9 + x * x) / (10 + x * x) / (11 + x * x) / (12 + x * x) / (13 + x * x)
         if x > -1:
             total -= term
         product *= 1 + term

@@ -157,7 +157,7 @@ def test_the_mean_of_a_clipped_window_of_pixels_slides():
     agrees(local_means, image, 9)
 
 
-def test_a_window_that_may_leave_its_array_does_not_slide():
+def test_a_window_that_leaves_its_array_fails_where_python_does():
     def counts(a, out):
         for x in range(len(out)):
             total = 0
@@ -165,8 +165,58 @@ def test_a_window_that_may_leave_its_array_does_not_slide():
                 total += int(a[i])
             out[x] = total
 
-    with pytest.raises(prong.ScheduleError, match="not a sum of small whole numbers"):
-        prong.jit(counts, schedule=lambda s: s.slide(s.loop("x"), s.loop("i")))(pixels(21), np.zeros(21))
+    agrees(counts, pixels(21), np.zeros(21), schedule=lambda s: s.slide(s.loop("x"), s.loop("i")))
+
+
+def test_a_table_too_large_for_memory_is_not_made():
+    def early(out, n, steps):
+        for t in range(steps):
+            for i in range(n):
+                out[i] += math.sqrt(i / 3) / 7 + t
+
+    agrees(early, np.ones(10), 10**12, 10, schedule=tabulating("t", "i"))
+
+
+def test_a_long_loop_that_may_never_be_reached_is_not_tabulated():
+    def guarded(x, out, m):
+        for t in range(9):
+            for i in range(len(x)):
+                if x[i] > 2:
+                    total = 0.0
+                    for k in range(m):
+                        total += (k + i) / 3
+                    out[i] += total + t
+
+    with pytest.raises(prong.ScheduleError, match="nothing so costly"):
+        prong.jit(guarded, schedule=tabulating("t", "i"))(np.zeros(9), np.zeros(9), 10**15)
+
+
+def test_an_array_that_a_table_is_made_from_is_made_once():
+    def decayed(k, u):
+        for _ in range(100):
+            w = np.cumsum(k)
+            for i in range(len(u)):
+                u[i] = u[i] * 0.5 + np.exp(-w[i])
+
+    arguments = np.full(10**6, 1e-6), np.ones(10**6)
+    assert "s.tabulate(" in steps_taken(decayed, *arguments)
+    prong.jit(decayed)(*arguments)  # which would take hours with a scan for each entry
+    np.testing.assert_allclose(arguments[1], 2 * np.exp(-np.cumsum(arguments[0])))
+
+
+def test_a_fused_array_that_is_read_twice_is_computed_once():
+    def products(a):
+        s = a.sum(axis=1)
+        for _ in (1, 2, 3):
+            s = (s * 0.5) * (s + 1)
+        return s
+
+    assert (
+        agrees(products, ints(9, 20) % 3, schedule=lambda s: (s.fuse_arrays(), s.done()))
+        .ir(ints(9, 20), after="schedule")
+        .count("read(a[")
+        == 1
+    )
 
 
 def test_a_float_sum_does_not_slide():

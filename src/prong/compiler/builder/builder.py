@@ -109,6 +109,13 @@ class Builder:
         self.read_results.add(result)
         return result
 
+    def once(self, array: Node, index: Index, compute: Callable[[], Node]) -> Node:
+        """An element of an array that is never stored. It is computed where it is not at hand already."""
+        key = array, index, array.array.element, self._era
+        if key not in self._elements:
+            self._elements[key] = compute()
+        return self._elements[key]
+
     def _known_element(self, array: Node, index: Index, type_: Scalar) -> Node | None:
         for _ in range(_WRITES_TO_LOOK_THROUGH):
             known, write = self._elements.get((array, index, type_, self._era)), self._writes.get(array)

@@ -10,8 +10,8 @@ A value can go in a table if all that changes it in the outer loop are its *keys
 or else one whole number of a small range. For an integer of unknown range a table can hold the likely values, with the
 others computed as before. A value with no keys, which may be a whole array, is simply made before the loop.
 
-Operations are total, so an entry that the program would never have computed does no harm. A read must be proved to be
-in range for every entry. The same operations fill the table, so the bits are the same.
+Operations are total, so an entry that the program would never have computed does no harm, unless it takes a long loop.
+A read must be proved to be in range for every entry. The same operations fill the table, so the bits are the same.
 """
 
 import math
@@ -47,9 +47,11 @@ from prong.compiler.ir.ops import OPS
 from prong.compiler.ir.queries import defined_in, holds_cooperation, used_in, walk
 from prong.compiler.ir.statements import Alloc, Block, Check, If, Read, Statement, Write
 from prong.compiler.ir.types import BOOL, I64, U64
+from prong.compiler.passes.arrays.scratch import with_scratch
 
 _MOST_VALUES = 2**16
 _LIKELY = -256, 767
+_MOST_WASTED = 256  # iterations, for an entry that may never be used
 _TRIPS = 8  # that a loop inside a value is taken to have
 
 
@@ -127,6 +129,7 @@ class _KeyFinder:
         blocks = [*map(editor.block_of, path[1:]), list(_outside_loops(inner.body))]
         self.statements: dict[Node, Statement] = {r: s for block in blocks for s in block for r in s.results}
         self._may_make_arrays = {*_sure_to_run(outer.body, self._varying)}
+        self._outer = outer
         self._keys: dict[Node, Keys | None] = {}
         self._is_of_inner: dict[Node, bool] = {}
         self._indices = {index for loop in path if isinstance(loop, Fork) for index in [loop.dim.index]}
@@ -183,6 +186,8 @@ class _KeyFinder:
         accesses = list(accesses_in([statement]))
         if keys is None or may_run_long(statement) or (self._by_value and keys and (len(keys) > 1 or accesses)):
             return None
+        if not self._is_reached_for_all(statement, keys) and self._most_iterations([statement]) > _MOST_WASTED:
+            return None
         written = (array for part in parts for array in (*part.consumes, *filter(is_collection, part.yields)))
         if (is_of_arrays and (keys or Alloc not in kinds)) or not self._varying.issuperset(written):
             return None
@@ -193,7 +198,7 @@ class _KeyFinder:
             if not isinstance(access.array.type, ArrayType) or buffers.is_shared(access.array):
                 return None
             with self._facts.scope():
-                for key in sorted(keys, key=lambda key: order(key.node)):
+                for key in _ordered(keys):
                     self._facts.assume_index(key.node, key.size)
                 assume_guards(self._facts, access.guards)
                 if buffers.may_be_absent(access.array) or not self._facts.proves(
@@ -201,6 +206,20 @@ class _KeyFinder:
                 ):
                     return None
         return keys
+
+    def _is_reached_for_all(self, statement: Statement, keys: Keys) -> bool:
+        """Whether the program runs it for every value of its keys."""
+        owners, nodes = self._editor.ancestors(statement), {key.node for key in keys}
+        return nodes <= self._indices and all(
+            isinstance(owner, Fork) and (owner.dim.index in nodes or self._facts.proves(owner.dim.extent > 0))
+            for owner in owners[owners.index(self._outer) + 1 :]
+        )
+
+    def _most_iterations(self, block: Block) -> float:
+        def trips(statement: Statement) -> float:
+            return self._facts.interval(statement.dim.extent)[1] if isinstance(statement, Fork) else 1
+
+        return sum(trips(s) * max(self._most_iterations(inner), 1) for s in block for inner in s.blocks)
 
     def cost(self, root: Node, free: set[Node]) -> int:
         """In each iteration of the inner loop, with those in `free` at hand."""
@@ -254,30 +273,44 @@ def tabulate(rewriter: Rewriter, tables: Tables) -> list[Node]:
     def with_tables() -> list[Node]:
         reader = _Reader(builder, tables.inner)
         for keys, values in tables.values.items():
-            ordered = sorted(keys, key=lambda key: order(key.node))
+            ordered = _ordered(keys)
             made = _filled(builder, tables, ordered, values)
             reader.tables.update((value, (table, ordered)) for value, table in zip(values, made, strict=True))
         reader.block([outer])
         return reader.nodes(outer.results)
 
-    return builder.branch(_runs(outer), with_tables, lambda: [carry.init for carry in outer.carries])
+    shapes = [[key.size for key in _ordered(keys)] for keys in tables.values]
+    inits = [carry.init for carry in outer.carries]
+    return builder.branch(_runs(outer), lambda: with_scratch(builder, outer, shapes, with_tables), lambda: inits)
+
+
+def _ordered(keys: Keys) -> list[Key]:
+    return sorted(keys, key=lambda key: order(key.node))
 
 
 def _filled(builder: Builder, tables: Tables, keys: Sequence[Key], values: Sequence[Node]) -> list[Node]:
     """With no keys, the values themselves."""
-    given = {node for key in keys for node in (key.node, *key.operands)}
-    needed, pending = set[Statement](), list(values)
+    keyed = {node for key in keys for node in (key.node, *key.operands)}
+    needed, pending, seen = set[Statement](), list(values), set(keyed)
     while pending:
-        found = {tables.statements[v] for v in variables_in(pending, given) if v in tables.statements} - needed
+        found = {tables.statements[v] for v in variables_in(pending, seen) if v in tables.statements} - needed
         needed, pending = needed | found, used_in(found)
 
+    copier, each_time = Rewriter(builder), []
+    for statement in (statement for statement in walk(tables.outer.body) if statement in needed):
+        if keyed.isdisjoint(operands_first(used_in([statement]))):
+            with copier.renaming(".table"):
+                copier.block([statement])
+        else:
+            keyed.update(statement.results)
+            each_time.append(statement)
+
     def entries(at: Index) -> list[Node]:
-        copier = Rewriter(builder)
         for key, position in zip(keys, at, strict=True):
             value = (position + key.first).cast(key.node.scalar)
             copier.bind(key.operands or [key.node], [value, ZERO] if key.operands else [value])
         with copier.renaming(".table"):
-            copier.block([statement for statement in walk(tables.outer.body) if statement in needed])
+            copier.block(each_time)
         return copier.nodes(values)
 
     def body(at: Index, arrays: list[Node]) -> list[Node]:

@@ -93,7 +93,10 @@ class Inliner(Rewriter):
 
     def read(self, read: Read) -> Node:
         producer = self._producers.get(read.array)
-        return super().read(read) if producer is None else self.element_of(producer, self.nodes(read.index))
+        if producer is None:
+            return super().read(read)
+        index = self.nodes(read.index)
+        return self.builder.once(read.array, tuple(index), lambda: self.element_of(producer, index))
 
     def element_of(self, producer: Producer, index: list[Node]) -> Node:
         with self.scope():

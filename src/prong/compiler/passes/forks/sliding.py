@@ -18,7 +18,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
-from prong.compiler.analysis.effects import is_pythons_error
+from prong.compiler.analysis.effects import is_pythons_error, may_run_long
 from prong.compiler.analysis.growth import growth_in_an_iteration
 from prong.compiler.analysis.intervals import Interval, narrowest_holding, whole_interval
 from prong.compiler.analysis.reductions import monoid_of
@@ -33,6 +33,7 @@ from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, const, is_scalar
 from prong.compiler.ir.queries import defined_in, holds_cooperation, is_marked, used_in, walk
 from prong.compiler.ir.statements import OVERFLOW, If, Read, Statement
 from prong.compiler.ir.types import F64, I64, U64
+from prong.compiler.passes.arrays.scratch import with_scratch
 
 _NARROW, _TALLEST = 8, 2**16
 _LARGEST_TERMS = {I64: 2**32, U64: 2**32, F64: 2**16}  # whose sums would take ages to overflow or to round
@@ -48,6 +49,11 @@ class Window:
     heights: list[Node]  # the extents of the other loops of the nest, as they are safe to use before `outer`
     between: list[Dim]  # each with its greatest extent
     terms: list[Interval]
+
+    @property
+    def shape(self) -> list[Node]:
+        """Of the columns."""
+        return [*(dim.extent for dim in self.between), self.length]
 
     @property
     def is_narrow(self) -> bool:
@@ -117,7 +123,7 @@ def _completed(window: Window, anchor: Read, editor: Editor) -> Window | None:
     position = Var(I64)
     trial = _GuardedReader(Builder())
     column = _column(trial, replace(window, heights=heights), position)
-    if not all(type(statement) in (Read, If, Fork) for statement in walk(trial.builder.block)):
+    if any(type(s) not in (Read, If, Fork) for s in walk(trial.builder.block)) or may_run_long(top):
         return None
     needs = varying.intersection(variables_in([*used_in(trial.builder.block), *column, window.length]))
     arrays = [statement.array for statement in walk([top]) if isinstance(statement, Read)]
@@ -172,13 +178,16 @@ def _column(rewriter: Rewriter, window: Window, position: Node) -> list[Node]:
 
 def slide(rewriter: Rewriter, window: Window) -> list[Node]:
     builder, outer = rewriter.builder, window.outer
-    return builder.branch(outer.dim.extent > 0, lambda: _slid(builder, window), lambda: [c.init for c in outer.carries])
+
+    def in_memory() -> list[Node]:
+        return with_scratch(builder, outer, [window.shape], lambda: _slid(builder, window))
+
+    return builder.branch(outer.dim.extent > 0, in_memory, lambda: [carry.init for carry in outer.carries])
 
 
 def _slid(builder: Builder, window: Window) -> list[Node]:
     name = window.moving.dim.name
-    planes = [dim.extent for dim in window.between]
-    length = window.length
+    *planes, length = window.shape
     height = math.prod(max(builder.facts.interval(height)[1], 1) for height in window.heights)
     ranges = [(min(low, 0) * height, max(high, 0) * height) for low, high in window.terms]
     types = list(map(narrowest_holding, ranges))

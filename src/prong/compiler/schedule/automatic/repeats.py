@@ -14,6 +14,7 @@ from prong.compiler.ir.nodes import Node, is_scalar
 from prong.compiler.ir.queries import defined_in, walk
 from prong.compiler.ir.statements import Check, Read, Statement
 from prong.compiler.passes.arrays import tabulation
+from prong.compiler.passes.arrays.scratch import MOST_ENTRIES
 from prong.compiler.passes.forks import sliding
 from prong.compiler.schedule import tables
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
@@ -120,6 +121,7 @@ def slide(s: Scheduler, top: Loop) -> None:
             terms = math.prod(map(s.sizes.trips, window.nest))
             columns = s.sizes.typical(window.length) * terms / s.sizes.trips(window.moving)
             is_usual = terms >= _FEWEST_TERMS and 2 * columns < s.sizes.trips(outer) * terms
-            if s.choose("slide", inner, is_usual, 0.05):
+            fits = not window.between or math.prod(map(s.sizes.typical, window.shape)) <= MOST_ENTRIES / 8
+            if fits and s.choose("slide", inner, is_usual, 0.05):
                 s.slide(handle(outer), handle(inner))
             break

@@ -26,7 +26,7 @@ def kernel(c, kappa, dt, steps):
     for _ in range(steps):
         mu = chemical_potential(c, kappa)
         c += dt * (net_inflow(c, mu, 0) + net_inflow(c, mu, 1))
-    return free_energy(c, kappa)
+    return np.float32(free_energy(c, kappa))
 
 
 def inputs(size):

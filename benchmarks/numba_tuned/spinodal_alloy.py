@@ -86,4 +86,4 @@ def evolve(c, kappa, dt, steps, threads):
 
 
 def kernel(c, kappa, dt, steps):
-    return evolve(c, kappa, dt, steps, get_num_threads())
+    return np.float32(evolve(c, kappa, dt, steps, get_num_threads()))

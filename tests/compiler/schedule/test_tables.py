@@ -268,3 +268,16 @@ def test_the_quotient_of_two_ints_is_long_division_only_when_they_are_huge():
 
     text = agrees(series, 2**33 % 50, 0.5).ir(2**40, 0.5, after="simplify")
     assert not [line for line in text.splitlines() if "select(" in line and "ratio(" in line]
+
+
+@pytest.mark.parametrize("n", [0, 5, 2**15, 2**17 + 9])
+def test_a_long_sum_of_narrow_terms_is_made_in_blocks(n):
+    def totals(a, b):
+        up, down = np.int64(2**40), np.int64(0)
+        for i in range(len(a)):
+            up, down = up + a[i], down + b[i]
+        return up, down
+
+    arguments = np.full(n, 65535, np.uint16), np.full(n, -32768, np.int16)
+    compiled = agrees(totals, *arguments, schedule=lambda s: (s.vectorize(s.loop("i"), 16), s.done()))
+    assert n < 9 or "'i.blocks'" in compiled.ir(*arguments, after="narrow")

@@ -133,13 +133,11 @@ class _KeyFinder:
         self._keys: dict[Node, Keys | None] = {}
         self._is_of_inner: dict[Node, bool] = {}
         self._indices = {index for loop in path if isinstance(loop, Fork) for index in [loop.dim.index]}
-        for depth, fork in enumerate(path[1:] if not by_value else (), 1):
+        for fork in path[1:] if not by_value else ():
             if isinstance(fork, Fork) and not depends_on(fork.dim.extent, self._varying):
-                # Under a branch, nothing says that the program would ever run so long a loop.
                 most = editor.facts_at(fork).interval(fork.dim.extent)[1]
-                if most <= _MOST_VALUES or not any(isinstance(owner, If) for owner in path[:depth]):
-                    count = self._facts.refine(fork.dim.extent.min(most)) if most <= _MOST_VALUES else fork.dim.extent
-                    self._keys[fork.dim.index] = frozenset([Key(fork.dim.index, 0, count)])
+                count = self._facts.refine(fork.dim.extent.min(most)) if most <= _MOST_VALUES else fork.dim.extent
+                self._keys[fork.dim.index] = frozenset([Key(fork.dim.index, 0, count)])
 
     def varies_in_inner(self, node: Node) -> bool:
         if node not in self._is_of_inner:

@@ -63,7 +63,8 @@ def copies_for(profile: Profile, uniformity: Uniformity, state: State, sizes: Si
         )
         if array in inside or not isinstance(array.type, ArrayType) or len(axes) != 1 or (axis := axes.pop()) is None:
             continue
-        if not carried and (before := _rereader(fork, [*times], axis, state, sizes)):
+        is_too_tall = traffic.comes_by_the_line(sizes.bytes_of(array), traffic.elements(profile, times))
+        if not carried and not is_too_tall and (before := _rereader(fork, [*times], axis, state, sizes)):
             found.append(Copying(array, (*times,), transposed=(axis, before)))
         elif len({access.index[axis] for access in times}) == 1:
             elements = traffic.elements(profile, times) * (1 + len(carried))

@@ -24,6 +24,8 @@ _CYCLES_FOR_A_BYTE = 1 / 48, 1 / 8  # into the first-level cache, and into the s
 _FIRST_LEVEL = 2**15
 _SHORTEST_STREAM = 256  # bytes: the processor does not prefetch shorter runs, and they cost this many times as much
 _UNFORESEEN = 2.5
+_PAGE, _MOST_STREAMS = 4096, 256
+_FROM_MEMORY = 10  # times as much for a line that is waited for alone
 
 Waits = tuple[float, float]
 
@@ -36,10 +38,12 @@ class _Span(NamedTuple):
     runs: float = 1
     gap: float = 0
     places: float = 1
+    streams: float = 1  # runs, in different pages, that all grow at once
 
     def swept(self, stride: float, trips: float) -> "_Span":
         if stride <= max(self.run, CACHE_LINE):
-            return self._replace(run=self.run + stride * (trips - 1))
+            streams = self.runs if self.run <= CACHE_LINE and self.gap >= _PAGE else self.streams
+            return self._replace(run=self.run + stride * (trips - 1), streams=streams)
         if self.gap <= stride <= self.gap * self.runs:  # as the rows of a window are, by the loop over the image
             return self._replace(runs=self.runs + stride / self.gap * (trips - 1))
         return self._replace(runs=self.runs * trips, gap=min(self.gap or stride, stride))
@@ -99,6 +103,10 @@ class Traffic:
         return max(
             min(inside, share / max(profile.trips, 1)), len({getattr(access, "index", ()) for access in accesses})
         )
+
+    def comes_by_the_line(self, size: float, streams: float) -> bool:
+        """Whether an array of so many bytes, gone through in so many places at once, defeats the prefetcher."""
+        return size > 8 * self._capacities[1] and streams > _MOST_STREAMS
 
     def _measured(self, profile: Profile, inner: Sequence[Footprint], lanes: Lanes | None) -> Footprint:
         distinct = {
@@ -187,10 +195,11 @@ class Traffic:
                     size, math.prod(self._sizes.of(n) or LONG for n in type_.shape) * type_.element.size * factor
                 )
             is_scattered = all(span.run * factor < _SHORTEST_STREAM and span.runs > 32 for span in group)
+            is_far = self.comes_by_the_line(size, min(span.streams for span in group))
             total += size
             weighted += (
                 size
-                * (_UNFORESEEN if is_scattered else 1)
+                * (_FROM_MEMORY if is_far else _UNFORESEEN if is_scattered else 1)
                 * (1.6 if any(isinstance(s.access, Write) for s in group) else 1)
             )
         return total, weighted

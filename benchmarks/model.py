@@ -21,8 +21,8 @@ def trials(name, count):
     """The model's cycles and the measured seconds of each schedule. The automatic one is first."""
     program = load_program(name, FOLDERS[name])
     compiled = prong.jit(program.kernel, cache=False)
-    call, match = compiled._selector.resolve(program.inputs("bench"), {})
-    tuner = Tuner(compiled._loader, call, match.variant)
+    call, match = compiled._dispatcher.selector.resolve(program.inputs("bench"), {})
+    tuner = Tuner(compiled._dispatcher.loader, call, match.variant)
     variants = [tuner.best, *(variant for _, variant in zip(range(count), tuner.candidates(), strict=False))]
     turns = [[*map(tuner.seconds_of, variants)] for _ in range(TURNS)]
     return [(variant.compilation.cycles, min(times)) for variant, *times in zip(variants, *turns, strict=True)]

@@ -3,13 +3,14 @@
 from prong import cache
 from prong.abi.cooperation import cooperate
 from prong.dispatch import jit
-from prong.errors import CompileError, DeviceError, ScheduleError
+from prong.errors import CompileError, DeviceError, InterpreterWarning, ScheduleError
 from prong.runtime import threadpoolctl_hook as _threadpoolctl_hook
 from prong.runtime.threads import get_num_threads, set_num_threads
 
 __all__ = [
     "CompileError",
     "DeviceError",
+    "InterpreterWarning",
     "ScheduleError",
     "cache",
     "cooperate",

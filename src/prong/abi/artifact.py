@@ -1,6 +1,5 @@
 """What remains of a compilation: immutable data, which needs no compiler to be stored, tested and run."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,15 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prong.abi import formulas
-from prong.abi.results import Recipe
+from prong.abi.results import Declined, Fixed, Recipe
 from prong.abi.signature.guards import Guard
 from prong.abi.signature.keys import Key
 from prong.abi.signature.leaves import raw_values
 from prong.abi.signature.overlap import overlaps
-from prong.errors import Span
+from prong.errors import Obstacle, Span
 from prong.target.description import ObjectCode
 
 Elements = tuple[tuple[np.dtype[Any], int], ...]  # the dtype and rank of each result array
+
+
+class Terms(NamedTuple):
+    """How compiled code stands to the interpreter."""
+
+    strict: bool = True  # it may not use it
+    is_piece: bool = False  # of a function that the interpreter runs
+    in_loop: bool = False  # of that function
+    is_caught: bool = False  # a `try` there may catch its errors, and then look at the arrays
+    names_matter: bool = False  # and at the names that it had assigned
+    marks_lines: bool = False  # for a profile
 
 
 class FailureRecord(NamedTuple):
@@ -25,20 +35,14 @@ class FailureRecord(NamedTuple):
 
     error: type[BaseException]
     message: str | None
-    verbatim: bool  # the user wrote the message, so the line number is not added to it
     span: Span
     values: str  # those that fill in the message, as a format for `struct`
     are_bools: tuple[bool, ...]
+    declines: bool = False  # nothing has been changed, and the interpreter is to make the call again
 
     def exception(self, words: Sequence[Any]) -> BaseException:
         values = [bool(word) if is_bool else word for is_bool, word in zip(self.are_bools, words, strict=True)]
-        keeps_message = self.verbatim or self.error is FloatingPointError  # which only its words tell apart
-        if self.message is not None and not keeps_message:
-            place = f"{os.path.basename(self.span.file)}, line {self.span.line}"
-            return self.error(f"{self.message.format(*values)} ({place})")
-        error = self.error() if self.message is None else self.error(self.message.format(*values))
-        error.add_note(f"raised in compiled code: {self.span}")
-        return error
+        return self.error() if self.message is None else self.error(self.message.format(*values))
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,13 @@ class Artifact:
     test: str
     choices: Choices
     conditions: Conditions | None  # None where the code can have no native entry
+    obstacles: tuple[Obstacle, ...]  # its call-outs, or why it declines
+    has_loops: bool
+    facts: bytes  # of a piece, for the report: its arguments will be gone by then
+
+    @property
+    def declines(self) -> bool:
+        return isinstance(self.recipe, Fixed) and self.recipe.held is Declined
 
     def allows_overlap(self, first: int, second: int) -> bool:
         return any(first in region and second in region for region in self.regions)

@@ -7,13 +7,16 @@ import builtins
 import ctypes
 import functools
 import inspect
+import sys
 from dataclasses import dataclass
-from types import CellType, FunctionType
-from typing import Any
+from types import CellType, FunctionType, MethodType
+from typing import Any, Literal
 
 import numpy as np
 
 MISSING = type("MISSING", (), {})  # what is read where a name is not bound
+UNBOUND = type("UNBOUND", (), {})  # what stands for such a local, as it goes into or out of a piece of a function
+Part = Literal["attribute", "method", "own", "item", "numbers"]
 
 ERROR_KINDS = ("divide", "over", "under", "invalid")  # of NumPy's error state, in its order of priority
 SILENT_MODES = ("ignore", "warn")
@@ -47,6 +50,45 @@ class Attribute:
 
     def __call__(self) -> object:
         return getattr(self.owner, self.name, MISSING)
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    name: str
+
+    def __call__(self) -> object:
+        return sys.modules.get(self.name, MISSING)
+
+
+@dataclass(frozen=True, eq=False)
+class Within:
+    """A part of the object that is an earlier leaf of the call. To read it runs none of the program's code."""
+
+    leaf: int
+    part: Part
+    key: str | int
+
+    def __call__(self, owner: Any) -> object:
+        if self.part == "numbers":
+            return _numbers_in(owner)
+        if self.part == "item":
+            return dict.get(owner, self.key, MISSING)
+        try:
+            found = object.__getattribute__(owner, "__dict__" if self.part == "own" else str(self.key))
+        except AttributeError:
+            return MISSING
+        if self.part == "method":
+            return found.__func__ if type(found) is MethodType and found.__self__ is owner else MISSING
+        return dict.get(found, self.key, MISSING) if self.part == "own" else found
+
+
+def _numbers_in(held: Any) -> object:
+    if type(held) is np.ndarray:
+        return MISSING if held.dtype.isnative or held.dtype.names else held.astype(held.dtype.newbyteorder())
+    types = set(map(type, held)) if type(held) in (list, tuple) else ()
+    if types == {float} or (types == {int} and min(held) >= -(2**63) and max(held) < 2**63):
+        return np.array(held)
+    return MISSING
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,10 @@ from prong.abi.signature.groups import maker_of
 from prong.abi.structures import columns_of
 
 
+class Declined:
+    """This class is the result of code that has left a call to the interpreter, and has changed nothing."""
+
+
 @dataclass
 class Outcome:
     """One finished call."""
@@ -23,6 +27,7 @@ class Outcome:
     block_at: Callable[[int], tuple[int, int] | None]  # the scratch block that holds an address
     elsewhere: Callable[["ArrayLayout", np.dtype[Any], bool], Any] = lambda *_: None  # an array on another device
     built: dict[object, Any] = field(default_factory=dict)
+    blocks: Sequence[bytearray] = ()  # that a call-out was passed
 
 
 class Recipe(Protocol):
@@ -46,6 +51,28 @@ class Scalar:
     def build(self, outcome: Outcome) -> Any:
         parts = [outcome.values[slot] for slot in self.slots]
         return self.cls(parts[0] if len(parts) == 1 else complex(*parts))
+
+
+@dataclass(frozen=True)
+class Object:
+    """One that was passed in, by its address."""
+
+    slot: int
+
+    def build(self, outcome: Outcome) -> Any:
+        return ctypes.cast(outcome.values[self.slot], ctypes.py_object).value
+
+
+@dataclass(frozen=True)
+class Copied:
+    """An array whose elements a call-out was passed."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]  # slots
+    block: int
+
+    def build(self, outcome: Outcome) -> Any:
+        return np.ndarray([outcome.values[slot] for slot in self.shape], self.dtype, outcome.blocks[self.block])
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prong.abi.artifact import Artifact, Dependencies, EntryBinary, Form
-from prong.abi.signature.guards import Guard, constant_floats
+from prong.abi.references import Within
+from prong.abi.signature.guards import Guard, Reference, constant_floats, follow
 from prong.abi.signature.keys import INTEGERS, Key, describe, extras_in
 from prong.abi.signature.leaves import SMALL_EXTENT, is_table
 from prong.cache import installation, policy, store
@@ -26,8 +27,6 @@ from prong.cache.schedules import describe_schedule
 from prong.errors import CompileError
 from prong.target.host import host
 from prong.target.llvm import toolchain
-
-Reference = Callable[[], Any]
 
 
 @dataclass(frozen=True)
@@ -132,10 +131,13 @@ class _Observer:
 
     def observe(self, name: str, read: Reference, passes_floats: bool) -> tuple[Guard, tuple[str, str]]:
         """A guard on it, and digests of what is there now: of all but its floats, and of those if constant."""
-        first, value = len(self.leaves), read()
+        first, value = len(self.leaves), follow(read, self.leaves)
         guard = Guard.of(name, read, value, self.leaves, passes_floats)
         arrays = [_specializable(leaf) for leaf in self.leaves[first:] if isinstance(leaf, np.ndarray)]
-        form = _describe(self.object_table, value, describe(value, [], INTEGERS)), arrays
+        if isinstance(read, Within):
+            form = _describe(self.object_table, value, guard.key), [small for small, _ in arrays]
+        else:
+            form = _describe(self.object_table, value, describe(value, [], INTEGERS)), arrays
         floats = [self.object_table.describe(number.held) for number in constant_floats(guard.key)]
         self.object_table.add(guard.fixed)
         return guard, (store.digest(form), store.digest(floats))

@@ -52,6 +52,12 @@ def _add_explain_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the report's facts as JSON")
 
 
+def _add_profile_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also write the reports as a page")
+    parser.add_argument("script", type=Path, metavar="SCRIPT.py", help="it is run, as Python would run it")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER, metavar="ARGUMENT", help="for the script")
+
+
 def _add_cache_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", choices=("clear",), help="remove all the compiled code that is kept on disk")
 
@@ -59,6 +65,7 @@ def _add_cache_arguments(parser: argparse.ArgumentParser) -> None:
 COMMANDS = (
     Command("demo", "Compile an edge detector and run it beside NumPy.", _add_demo_arguments, "demo.runner"),
     Command("explain", "Show what becomes of each loop of a function.", _add_explain_arguments, "commands.explain"),
+    Command("profile", "Run a script, and show the time of each line.", _add_profile_arguments, "commands.profile"),
     Command("opt", "Run passes on text IR; interpret it; draw it.", _add_opt_arguments, "commands.opt"),
     Command("info", "Show the CPU, threads, BLAS, GPU and cache in use.", lambda _: None, "commands.info"),
     Command("cache", "Empty the cache.", _add_cache_arguments, "commands.cache"),
@@ -92,7 +99,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         subparser = subparsers.add_parser(command.name, help=command.summary, description=command.summary)
         command.add_arguments(subparser)
         subparser.set_defaults(command=command)
-    if not argv or argv[0] not in subparsers.choices:
+    if not argv or argv[0] not in subparsers.choices or argv[0] == "profile":
         return parser.parse_args(argv)
     # argparse would take `-1e-3` for an option, and takes options among arguments only where there are no subparsers.
     words = [f" {word}" if re.fullmatch(r"-([\d.][\d.ej+-]*|inf)", word) else word for word in argv[1:]]

@@ -88,6 +88,7 @@ class Compilation:
     other_choices: list[str] = field(default_factory=list)  # that could be reversed too, the most promising first
     cycles: float = 0.0  # by the model, where the sizes were known
     is_within_size: Node = TRUE  # whether a call is small enough for the schedule
+    is_lasting: bool = True  # so it may be kept on disk
     module: Module = field(init=False)
 
     @property
@@ -265,15 +266,15 @@ def _compile(request: Request, options: Options, observe: Observer) -> Compilati
                     verify(compilation.function)
             observe(step, compilation)
         with _running("codegen", request, seconds):
-            compilation.module = _generate(compilation)
+            compilation.module = _generate(compilation, request.terms.marks_lines)
     return compilation
 
 
-def _generate(compilation: Compilation) -> Module:
+def _generate(compilation: Compilation, marks_lines: bool) -> Module:
     function, fp = compilation.function, compilation.fp
     has_gpu_memory = MemType(CUDA) in (token.type for token in function.mem_in)
     if compilation.asked_device == HOST and not has_gpu_memory and not any(map(is_on_gpu, walk(function.body))):
-        return generate(function, compilation.target, fp)
+        return generate(function, compilation.target, fp, marks_lines)
     from prong.compiler.codegen.cuda.generate import generate as generate_for_cuda
 
     return generate_for_cuda(function, compilation.target, fp, compilation.staged.is_aligned)

@@ -2,7 +2,7 @@
 
 The compiler is imported only in the last case. `compiled` is what the user holds, `calls` describes the arguments, and
 `selection` is the one definition of which code serves them. Each call that comes this way leaves a native entry behind,
-which takes later calls of the same form.
+which takes later calls of the same form. A call that compiled code declines goes to `residuals`, for the interpreter.
 """
 
 from prong.abi.signature.keys import FOREIGN_ARRAYS

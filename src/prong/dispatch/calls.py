@@ -8,7 +8,6 @@ from prong.abi import references
 from prong.abi.signature.groups import Named
 from prong.abi.signature.keys import Key, describe
 from prong.abi.signature.leaves import small_extents
-from prong.errors import CompileError, Span
 from prong.runtime.threads import get_num_threads
 
 _HAS_STARS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
@@ -23,11 +22,18 @@ class Call(NamedTuple):
     opens_closures: bool
 
 
+class Misfit(TypeError):
+    """The arguments do not fit the parameters."""
+
+
 def bind(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
     code = function.__code__
     if not kwargs and len(args) == code.co_argcount and not code.co_kwonlyargcount and not code.co_flags & _HAS_STARS:
         return args
-    bound = references.parameters_of(function).bind(*args, **kwargs)
+    try:
+        bound = references.parameters_of(function).bind(*args, **kwargs)
+    except TypeError as error:
+        raise Misfit(*error.args) from None
     bound.apply_defaults()
     arguments = list(bound.arguments.values())
     if code.co_flags & inspect.CO_VARKEYWORDS:
@@ -35,14 +41,7 @@ def bind(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     return tuple(arguments)
 
 
-def describe_call(function: FunctionType, arguments: tuple[Any, ...], opens_closures: bool) -> Call:
-    keys: list[Key] = []
+def describe_call(arguments: tuple[Any, ...], opens_closures: bool) -> Call:
     leaves: list[Any] = []
-    try:
-        for argument in arguments:
-            keys.append(describe(argument, leaves, opens_closures=opens_closures))
-    except CompileError as error:
-        code, name = function.__code__, list(references.parameters_of(function).parameters)[len(keys)]
-        at = Span(code.co_filename, code.co_firstlineno, code.co_name)
-        raise CompileError(f"argument `{name}`: {error.summary}", at=at, fix=error.fix) from None
+    keys = [describe(argument, leaves, opens_closures=opens_closures) for argument in arguments]
     return Call(arguments, tuple(keys), leaves, small_extents(leaves), get_num_threads(), opens_closures)

@@ -4,29 +4,46 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
-from contextlib import suppress
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from numbers import Real
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, SupportsIndex, TypeVar, cast, overload
 
 from prong.abi import references
-from prong.abi.artifact import Form
+from prong.abi.artifact import Terms
 from prong.cache import policy
 from prong.dispatch import pickling, source_transfer, wrappers
 from prong.dispatch.calls import Call
-from prong.dispatch.selection import Match, Selector
-from prong.dispatch.settings import ScheduleOption, Settings, check_option
+from prong.dispatch.dispatcher import Dispatcher
+from prong.dispatch.residuals import Router
+from prong.dispatch.selection import TooManyVariants
+from prong.dispatch.settings import ScheduleOption, Settings, check_option, refuse_unknown
+from prong.dispatch.variant import Variant
 from prong.dispatch.variant_loader import VariantLoader
-from prong.errors import DeviceError
+from prong.errors import NOWHERE, CompileError, DeviceError, InterpreterWarning, Obstacle, Span, frames
 from prong.target import locks
 
 if TYPE_CHECKING:
     from prong.compiler.report import Report
-    from prong.dispatch.native_entries import Chain
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_PROFILED: list[list[Compiled[..., Any]]] = []
+
+
+def _without_own_frames(method: Callable[P, R]) -> Callable[P, R]:
+    @functools.wraps(method)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return method(*args, **kwargs)
+        except BaseException as error:
+            frames.hide_own_frames(error)
+            raise
+
+    return call
 
 
 class Compiled(Generic[P, R]):
@@ -38,26 +55,55 @@ class Compiled(Generic[P, R]):
         "__call__",
         "__dict__",
         "__weakref__",
-        "_chain",
+        "_dispatcher",
         "_function",
-        "_loader",
+        "_has_warned",
         "_own_payload",
-        "_selector",
+        "_router",
         "_settings",
         "py_func",
     )  # fmt: skip
     __call__: Callable[P, R]
 
-    def __init__(self, target: Callable[P, R], settings: Settings) -> None:
+    def __init__(self, target: Callable[P, R], settings: Settings, marks_lines: bool = False) -> None:
         self.py_func: Callable[P, R] = references.uncompiled(target)
         self._function, self._settings = wrappers.function_for(self.py_func), settings
         functools.update_wrapper(self, self._function)
         self.__wrapped__, self.__doc__ = self.py_func, self.py_func.__doc__
-        self._loader = VariantLoader(self._function, settings, source_transfer.text_of(self._function))
-        self._selector = Selector(self._loader)
-        self._chain: Chain | None = None
+        for profiled in _PROFILED:
+            marks_lines = True
+            profiled.append(self)
+        inner = wrappers.innermost(self.py_func)
+        entry = inner if isinstance(inner, FunctionType) else self._function
+        own = settings._replace(cache=False) if marks_lines else settings
+        loader = VariantLoader(
+            self._function,
+            own,
+            source_transfer.text_of(self._function),
+            Terms(settings.strict, marks_lines=marks_lines),
+        )
+        self._dispatcher, self._router = Dispatcher(loader, self._publish), Router(loader, entry)
         self._own_payload: pickling.PicklePayload | None = None
-        self.__call__ = self._call_in_python
+        self._has_warned = False
+        if os.environ.get("PRONG_DISABLE", "0") not in ("", "0"):
+            self.__call__ = self.py_func
+        else:
+            self.__class__ = _NotYetCalled
+
+    def __repr__(self) -> str:
+        function, changed = (
+            self._function,
+            [
+                pair
+                for pair, usual in zip(self._settings._asdict().items(), Settings(), strict=True)
+                if pair[1] != usual
+            ],
+        )
+        options = "".join(
+            f", {name}={'...' if name == 'schedule' and value != 'none' else repr(value)}" for name, value in changed
+        )
+        place = f"{os.path.basename(function.__code__.co_filename)}, line {function.__code__.co_firstlineno}"
+        return f"<prong.jit({function.__qualname__}{options}){f' at {place}' * (function is self.py_func)}>"
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         """Only a plain function becomes a method."""
@@ -75,7 +121,7 @@ class Compiled(Generic[P, R]):
         found = pickling.named(function.__module__, function.__qualname__)
         if isinstance(found, Compiled) and found is not self and found.py_func is target:
             target = found  # the plain function has lost its name to that one
-        state = target, self._settings, source_transfer.to_send(function, self._loader.source_text)
+        state = target, self._settings, source_transfer.to_send(function, self._dispatcher.loader.source_text)
         if found is not self:
             return pickling.owner_or_blank, (None, Compiled), state
         if int(protocol) < 4:  # which brought dotted names
@@ -88,7 +134,7 @@ class Compiled(Generic[P, R]):
             target, settings, texts = state() if callable(state) else state
             Compiled.__init__(self, target, settings)
             source_transfer.receive(self._function, texts)
-            self._loader.source_text = source_transfer.text_of(self._function)
+            self._dispatcher.loader.source_text = source_transfer.text_of(self._function)
 
     @property
     def _payload(self) -> pickling.PicklePayload:
@@ -102,56 +148,79 @@ class Compiled(Generic[P, R]):
     def __signature__(self) -> inspect.Signature:
         return inspect.signature(self.py_func)
 
-    def _call_in_python(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        with policy.wanting(self._settings.cache):
-            return self._run(args, kwargs)
-
-    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> R:
-        call, match = self._selector.resolve(args, kwargs)
-        from prong.runtime import workspace
-
-        scratch = workspace.borrow()
-        try:
-            if scratch.grow(match.arena_bytes):
-                self._add_entry(call, match, len(args), tuple(kwargs))
-                with suppress(workspace.ArenaRefused):
-                    return cast(R, match.variant.run(match.leaves, match.values, scratch, call.threads))
-            # The arena covers arrays that this call may never make, so let each fail where it is made.
-            match = self._selector.find(call, uses_arena=False)
-            if not scratch.grow(match.arena_bytes):
-                raise MemoryError(f"Unable to allocate {match.arena_bytes} bytes for copies of the arrays on the GPU")
-            return cast(R, match.variant.run(match.leaves, match.values, scratch, call.threads))
-        finally:
-            workspace.give_back(scratch)
-
-    def _add_entry(self, call: Call, match: Match, positional: int, keywords: tuple[str, ...]) -> None:
-        variant = match.variant
-        has_any_extents = call.extents is not None and not variant.specializes
-        form = Form(call.key, positional, keywords, None if has_any_extents else call.extents, has_any_extents)
-        chain, arrays = self._chain or self._new_chain(), match.arrays
-        if chain.lacks(variant, form, arrays):
-            with locks.COMPILING:
-                self.__call__ = chain.add(variant, form, lambda: self._loader.entry(variant, form, arrays))
-
-    def _new_chain(self) -> Chain:
+    def _publish(self, attempt: Callable[..., Any]) -> None:
         with locks.COMPILING:  # so that no fork lands in the middle of the import
-            from prong.dispatch.native_entries import Chain
+            from prong.dispatch.heads import head
 
-            self._chain = self._chain or Chain(self._call_in_python)
-            return self._chain
+            if type(self) is _NotYetCalled or self.__call__ is not self.py_func:
+                choose = functools.partial(self._router.route, self.py_func)
+                with policy.wanting(self._dispatcher.loader.settings.cache):
+                    _CALL.__set__(self, head(self._function, attempt, choose, self._warn_if_slow))
+                self.__class__ = Compiled
 
+    def _warn_if_slow(self, nanoseconds: int, compiled: int) -> None:
+        if 2 * compiled < nanoseconds and not self._has_warned and not self._dispatcher.loader.terms.marks_lines:
+            self._has_warned, code = True, self._function.__code__
+            with locks.COMPILING:
+                from prong.dispatch.reporting import warning_for
+
+                text = warning_for(self._dispatcher, self._router, nanoseconds / 1e9, (nanoseconds - compiled) / 1e9)
+            warnings.warn_explicit(text, InterpreterWarning, code.co_filename, code.co_firstlineno)
+
+    @_without_own_frames
     def explain(self, *args: P.args, **kwargs: P.kwargs) -> Report:
         """A report on the code for these arguments. It compiles and does not run."""
         from prong.compiler.report import Report
+        from prong.compiler.report.facts import Facts
+        from prong.dispatch import reporting
         from prong.dispatch.native_entries import why_no_entry
 
-        with policy.wanting(self._settings.cache):
-            call, match = self._selector.resolve(args, kwargs)
-            self._add_entry(call, match, len(args), tuple(kwargs))  # so that the call has nothing left to compile
-        why = why_no_entry(match.variant, match.arrays) if match.variant.artifact.conditions else None
-        remarks = [f"each call is tested in Python, which costs some microseconds, because {why}"] if why else []
-        return Report(self._loader.compilation(call, match.variant), match.arena_bytes, remarks)
+        dispatcher = self._dispatcher
+        with policy.wanting(self._settings.cache), suppress(TooManyVariants):
+            call, match = dispatcher.selector.resolve(args, kwargs)
+            dispatcher.add_entry(call, match, len(args), tuple(kwargs))  # so that the call has nothing left to compile
+            if not match.variant.artifact.declines:
+                why = why_no_entry(match.variant, match.arrays) if match.variant.artifact.conditions else None
+                remarks = (
+                    [f"each call is tested in Python, which costs some microseconds, because {why}"] if why else []
+                )
+                return Report(Facts.of(dispatcher.loader.compilation(call, match.variant), match.arena_bytes, remarks))
+            names = references.parameters_of(self._function).parameters
+            reporting.compile_first_pieces(dispatcher, self._router, dict(zip(names, call.arguments, strict=True)))
+        self._router.route(wrappers.innermost(self.py_func))
+        return Report(reporting.facts_in_pieces(dispatcher, self._router))
 
+    @_without_own_frames
+    def profile(self, *args: P.args, **kwargs: P.kwargs) -> Report:
+        """Make the call once, with code that is compiled for the purpose, and report the time of each line."""
+        from prong.dispatch.profiling import sampling
+
+        marked = Compiled(self.py_func, self._settings, marks_lines=True)
+        marked._dispatcher.loader.source_text = self._dispatcher.loader.source_text
+        with sampling() as seconds:
+            marked(*args, **kwargs)
+        return marked._report_with(seconds) or self.explain(*args, **kwargs)
+
+    def _report_with(self, seconds: Mapping[Span, float]) -> Report | None:
+        """None if it has not been called."""
+        from prong.compiler.report import Report
+        from prong.dispatch import reporting
+
+        facts = reporting.facts_in_pieces(self._dispatcher, self._router)
+        return Report(facts.timed(seconds)) if self._dispatcher.selector.variants else None
+
+    def _whole(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Call, Variant]:
+        """For what only a function that is compiled whole has."""
+        obstacle = Obstacle(NOWHERE, "its constants keep changing")
+        with suppress(TooManyVariants):
+            call, match = self._dispatcher.selector.resolve(args, kwargs)
+            if not match.variant.artifact.declines:
+                return call, match.variant
+            obstacle = match.variant.artifact.obstacles[0]
+        summary = f"`{self._function.__name__}` is not compiled whole: {obstacle.why}"
+        raise CompileError(summary, at=obstacle.span, fix="`explain` shows its pieces")
+
+    @_without_own_frames
     def tune(self, *args: Any, seconds: float = 30, **kwargs: Any) -> Report:
         """Time other schedules on copies of the arguments, keep the fastest for such calls, and report on it."""
         from prong.dispatch.tuning import Tuner
@@ -159,33 +228,64 @@ class Compiled(Generic[P, R]):
         if isinstance(seconds, bool) or not isinstance(seconds, Real) or not seconds >= 0:
             raise ValueError(f"seconds must be a number that is not negative, not {seconds!r}")
         with policy.wanting(self._settings.cache):
-            call, match = self._selector.resolve(args, kwargs)
-            if (best := Tuner(self._loader, call, match.variant).tune(seconds)) is not match.variant:
+            dispatcher, (call, variant) = self._dispatcher, self._whole(args, kwargs)
+            if variant.artifact.obstacles:
+                raise CompileError(
+                    f"`{self._function.__name__}` cannot be tuned, since each trial would repeat its output",
+                    at=variant.artifact.obstacles[0].span,
+                )
+            if (best := Tuner(dispatcher.loader, call, variant).tune(seconds)) is not variant:
                 with locks.COMPILING:
-                    self._loader.keep(call, best)
-                    self._selector.replace(call, match.variant, best)
-                    self._chain, self.__call__ = None, self._call_in_python
+                    dispatcher.loader.keep(call, best)
+                    dispatcher.selector.replace(call, variant, best)
+                    dispatcher.start_again()
         return self.explain(*args, **kwargs)
 
+    @_without_own_frames
     def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:
         """The IR as text, after the pass named or at the end."""
-        call, match = self._selector.resolve(args, kwargs)
-        return self._loader.ir(call, match.variant, after)
+        return self._dispatcher.loader.ir(*self._whole(args, kwargs), after)
 
+    @_without_own_frames
     def source(self, *args: Any, kind: str = "llvm", **kwargs: Any) -> str:
         """The host's code as `"llvm"`, before LLVM has optimized it, or `"asm"`; the kernels as `"cuda"` or `"ptx"`."""
         from prong.runtime.cuda.nvrtc import ptx
         from prong.target.llvm import assembly
 
         check_option("kind", kind, ("llvm", "asm", "cuda", "ptx"))
-        call, match = self._selector.resolve(args, kwargs)
-        module = self._loader.compilation(call, match.variant).module
+        module = self._dispatcher.loader.compilation(*self._whole(args, kwargs)).module
         if kind in ("llvm", "asm"):
             texts = (part.text if kind == "llvm" else assembly(part.text, part.target) for part in module.with_kernels)
             return "\n".join(f"{';' if kind == 'llvm' else '#'} module\n{text}" for text in texts)
         if module.cuda is None:
             raise DeviceError(f'there is no {kind} source, since nothing runs on the GPU: compile with device="cuda"')
         return module.cuda if kind == "cuda" else ptx(module.cuda)
+
+
+_CALL = vars(Compiled)["__call__"]  # the slot
+
+
+class _NotYetCalled(Compiled[P, R]):
+    """Loads the runtime on the way to the first call, and so leaves no frame under it."""
+
+    __slots__ = ()
+
+    @property
+    def __call__(self) -> Callable[P, R]:  # type: ignore[override]
+        with locks.COMPILING:
+            if type(self) is _NotYetCalled:
+                self._dispatcher.start_again()
+        return cast(Callable[P, R], _CALL.__get__(self))
+
+
+@contextmanager
+def profiling_all() -> Iterator[list[Compiled[..., Any]]]:
+    """The functions that `jit` is given meanwhile. They are compiled for a profile."""
+    _PROFILED.append([])
+    try:
+        yield _PROFILED[-1]
+    finally:
+        _PROFILED.pop()
 
 
 @overload
@@ -196,10 +296,11 @@ def jit(
     device: str = ...,
     fp: str | None = ...,
     cache: bool = ...,
+    strict: bool = ...,
 ) -> Compiled[P, R]: ...
 @overload
 def jit(
-    *, schedule: ScheduleOption = ..., device: str = ..., fp: str | None = ..., cache: bool = ...
+    *, schedule: ScheduleOption = ..., device: str = ..., fp: str | None = ..., cache: bool = ..., strict: bool = ...
 ) -> Callable[[Callable[P, R]], Compiled[P, R]]: ...
 def jit(
     function: Any = None,
@@ -208,9 +309,12 @@ def jit(
     device: str = "cpu",
     fp: str | None = None,
     cache: bool = True,
+    strict: bool = False,
+    **unknown: object,
 ) -> Any:
     """Compile `function` as it is. See docs/api.md for the options."""
-    settings = Settings(schedule, device, fp, cache)
+    refuse_unknown(unknown)
+    settings = Settings(schedule, device, fp, cache, strict)
     settings.check()
     if function is None:
         return functools.partial(jit, **settings._asdict())

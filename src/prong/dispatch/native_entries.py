@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from prong.abi.artifact import EntryBinary, Form
+from prong.abi.references import Within
 from prong.abi.results import Recipe
 from prong.dispatch.variant import Variant
+from prong.errors.frames import hide_own_frames
 from prong.runtime import entry, heap, workspace
 from prong.runtime.executable import Executable
 from prong.runtime.loader import NativeModule
@@ -21,6 +23,8 @@ _MOST_ARRAYS = 48  # the tests for overlap grow as the square
 def why_no_entry(variant: Variant, arrays: int) -> str | None:
     if variant.artifact.conditions is None:
         return "it uses the GPU"
+    if any(isinstance(guard.read, Within) and guard.read.part == "numbers" for guard in variant.guards):
+        return "it converts a list or an array"
     if arrays > _MOST_ARRAYS:
         return f"it has more than {_MOST_ARRAYS} arrays"
     return None if cpython.is_as_expected() else cpython.UNEXPECTED
@@ -69,7 +73,11 @@ def _linked(code: ObjectCode) -> NativeModule:
 def _finish(executable: Executable, recipe: Recipe, owner_count: int, frame: int, held: int, borrowed: int) -> Any:
     """Raise the failure of a call that has run, or build its result. The last three are addresses."""
     owners = [_object_at(owner) for owner in (ctypes.c_void_p * owner_count).from_address(held) if owner]
-    return executable.finish(frame, owners, recipe, _object_at(borrowed).heaps if executable.uses_heap else None)
+    try:
+        return executable.finish(frame, owners, recipe, _object_at(borrowed).heaps if executable.uses_heap else None)
+    except BaseException as error:
+        hide_own_frames(error)
+        raise
 
 
 def _object_at(address: int) -> Any:

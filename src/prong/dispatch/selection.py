@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prong.abi.signature.keys import Key
+from prong.abi.signature.keys import CONSTANT, GROUP, Key
 from prong.abi.signature.leaves import is_large
 from prong.cache import policy
 from prong.dispatch import calls
@@ -18,6 +18,11 @@ from prong.target import locks
 _MOST_SPECULATIONS = 4  # for one signature; then a general variant serves
 _MOST_SPECIALIZATIONS = 4  # sets of small extents, for one signature
 _MOST_VARIANTS = 64  # for one signature, and signatures for one function; the oldest is dropped
+_PATIENCE, _FOR_A_REFUSAL = 16, 4  # see `_count_waste`
+
+
+class TooManyVariants(Exception):
+    """Compiling has stopped paying, so the interpreter takes the calls that no variant serves."""
 
 
 class Match(NamedTuple):
@@ -38,6 +43,11 @@ class _Family:
     variants: dict[tuple[int, ...] | None, list[Variant]] = field(default_factory=dict)
     without_arena: list[Variant] = field(default_factory=list)
     needs_whole_closures: bool = False  # so another family serves its calls
+    was_tried_whole: bool = False
+
+    @property
+    def all(self) -> list[Variant]:
+        return [variant for bucket in list(self.variants.values()) for variant in bucket]
 
     def bucket_for(self, extents: tuple[int, ...] | None) -> tuple[int, ...] | None:
         """These extents, if they have or can get variants of their own."""
@@ -49,22 +59,43 @@ class Selector:
     def __init__(self, loader: VariantLoader) -> None:
         self._loader, self._function = loader, loader.function
         self._families: dict[Key, _Family] = {}
+        self._waste = 0
+        self._outlines: set[Key] = set()
 
     def resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Call, Match]:
         """Closures are taken apart, unless that leads to a refusal: the function may compare them, or return them."""
         arguments = calls.bind(self._function, args, kwargs)
-        call = calls.describe_call(self._function, arguments, opens_closures=True)
+        call = calls.describe_call(arguments, opens_closures=True)
         family = self._family_of(call)
-        try:
-            if not family.needs_whole_closures:
-                return call, self.find(call)
-        except CompileError:
-            if calls.describe_call(self._function, arguments, opens_closures=False).key == call.key:
-                raise
-        call = calls.describe_call(self._function, arguments, opens_closures=False)
-        match = self.find(call)
+        if not family.needs_whole_closures:
+            try:
+                match = self.find(call)
+                if (
+                    not match.variant.artifact.declines
+                    or calls.describe_call(arguments, opens_closures=False).key == call.key
+                ):
+                    return call, match
+            except CompileError:
+                if calls.describe_call(arguments, opens_closures=False).key == call.key:
+                    raise
+                match = None
+            if family.was_tried_whole and match:
+                return call, match
+        whole = calls.describe_call(arguments, opens_closures=False)
+        other, family.was_tried_whole = self.find(whole), True
+        if other.variant.artifact.declines and not family.needs_whole_closures and match:
+            return call, match
         family.needs_whole_closures = True
-        return call, match
+        return whole, other
+
+    @property
+    def variants(self) -> list[Variant]:
+        families = list(self._families.values())
+        return [variant for family in families for variant in family.all]
+
+    @property
+    def has_code(self) -> bool:
+        return any(variant.artifact.has_loops for variant in self.variants)
 
     def find(self, call: Call, uses_arena: bool = True) -> Match:
         family = self._family_of(call)
@@ -87,8 +118,17 @@ class Selector:
         leaves, large = call.leaves, is_large(call.leaves)
         current = ((v, v.leaves_if_current(leaves)) for v in variants if v.is_for_large_calls == large)
         rivals = [variant for variant, own in current if own is not None and not variant.is_outgrown(own)]
+        outline = tuple(map(_outline, call.key))
+        is_renewal = outline in self._outlines and all(
+            v.leaves_if_current(leaves) is None for v in self._family_of(call).all
+        )
+        is_promising = not is_renewal and not self._loader.terms.is_piece and large
+        if self._waste >= _PATIENCE * (1 + is_promising) and not self._loader.terms.strict:
+            raise TooManyVariants
         self._note_changed_floats(self._family_of(call))
         variant = self._loader.variant(call, len(rivals) < _MOST_SPECULATIONS, specializes, uses_arena)
+        self._outlines.add(outline)
+        self._count_waste(variant, is_renewal)
         variants[:] = sorted([*variants[1 - _MOST_VARIANTS :], variant], key=lambda v: not v.speculates)
         for stale in list(self._families)[:-_MOST_VARIANTS]:
             del self._families[stale]
@@ -97,10 +137,24 @@ class Selector:
             raise CompileError(f"a global that `{self._function.__name__}` reads changed while it was being compiled")
         return match
 
+    def _count_waste(self, variant: Variant, is_renewal: bool) -> None:
+        """A renewal is for another string, list length or global. A whole function with loops is always worth one."""
+        if variant.artifact.declines:
+            self._waste += _FOR_A_REFUSAL
+        elif is_renewal and (self._loader.terms.is_piece or not variant.artifact.has_loops):
+            self._waste += 1
+
     def _note_changed_floats(self, family: _Family) -> None:
         """A float is a constant until it is seen to change. From then on it is passed, which gives the same bits."""
-        variants = [variant for bucket in list(family.variants.values()) for variant in bucket]
-        self._loader.changing_floats |= {w.name for v in variants for w in v.guards if w.has_new_floats()}
+        self._loader.changing_floats |= {w.name for v in family.all for w in v.guards if w.has_new_floats()}
+
+
+def _outline(key: Key) -> Key:
+    """Without the values of its constants, or the lengths of its lists."""
+    if key[0] == GROUP:
+        items = map(_outline, key[2:])
+        return GROUP, key[1], *(dict.fromkeys(items) if key[1] in (list, tuple) else items)
+    return (CONSTANT, type(key[1].held)) if key[0] == CONSTANT else key
 
 
 def _first_match(variants: list[Variant], call: Call) -> Match | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from prong.abi import formulas
 from prong.abi.artifact import Artifact, Form, HostBinary
+from prong.abi.results import Declined
 from prong.abi.signature.guards import Guard
 from prong.abi.signature.leaves import raw_values
 from prong.abi.signature.overlap import overlaps
@@ -86,5 +87,7 @@ class Variant:
         return None if artifact.has_overlap and not pairs else (values, arena_bytes)
 
     def run(self, leaves: list[Any], values: Sequence[Any], workspace: Workspace, threads: int) -> Any:
+        if self.artifact.declines:
+            return Declined
         owners = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
         return self.executable.run(values, owners, self.artifact.recipe, workspace, threads)

@@ -11,7 +11,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING
 
 from prong.abi import references
-from prong.abi.artifact import EntryBinary, Form
+from prong.abi.artifact import EntryBinary, Form, Terms
 from prong.abi.signature.leaves import is_large
 from prong.dispatch import wrappers
 from prong.dispatch.calls import Call
@@ -32,6 +32,7 @@ class VariantLoader:
     function: FunctionType
     settings: Settings
     source_text: str  # of the function's file, when it was decorated
+    terms: Terms
     changing_floats: set[str] = field(default_factory=set)  # names of globals, whose floats new variants pass
 
     def variant(self, call: Call, speculates: bool, specializes: bool, uses_arena: bool) -> Variant:
@@ -78,9 +79,16 @@ class VariantLoader:
     def _store(self, call: Call, speculates: bool, specializes: bool, uses_arena: bool) -> VariantStore:
         from prong.cache.variant_store import VariantStore
 
-        schedule, device, fp, _ = self.settings
-        choices = device, fp, speculates, specializes and call.extents, uses_arena, call.opens_closures
-        return VariantStore(self.function, call.arguments, call.key, schedule, choices)
+        settings = self.settings
+        choices = (
+            settings.device,
+            settings.fp,
+            speculates,
+            specializes and call.extents,
+            uses_arena,
+            call.opens_closures,
+        )
+        return VariantStore(self.function, call.arguments, call.key, settings.steps, (*choices, *self.terms))
 
     def entry(self, variant: Variant, form: Form, arrays: int) -> EntryBinary:
         def build() -> EntryBinary:
@@ -117,15 +125,17 @@ class VariantLoader:
         from prong.target.host import host
 
         named = dict(zip(references.parameters_of(self.function).parameters, call.arguments, strict=True))
-        _, device, fp, _ = self.settings
+        device, fp = self.settings.device, self.settings.fp
         extents = SMALL_EXTENTS if specializes and speculates else NO_EXTENTS
         specialization = Specialization(speculates, extents, fixes_tables=speculates, variables=frozenset(variables))
-        return Request(self.function, named, host(), fp, specialization, self.source_text, call.opens_closures, device)
+        return Request(
+            self.function, named, host(), fp, specialization, self.source_text, call.opens_closures, device, self.terms
+        )
 
     def _options(self, uses_arena: bool = True) -> Options:
         from prong.compiler.pipeline import Options
 
-        return Options(self.settings.schedule, uses_arena, get_num_threads())
+        return Options(self.settings.steps, uses_arena, get_num_threads())
 
     def _options_like(self, variant: Variant) -> Options:
         numbers, reversals = variant.artifact.choices

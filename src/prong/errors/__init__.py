@@ -1,5 +1,6 @@
 """The exceptions that Prong raises on its own account."""
 
+import os
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,6 +16,11 @@ class Span(NamedTuple):
     function: str = ""
     column: int = 0
     end_column: int = 0
+    caller: "Span | None" = None  # where its function was inlined
+
+    @property
+    def outermost(self) -> "Span":
+        return self.caller.outermost if self.caller else self
 
     def __str__(self) -> str:
         return f"{self.file}, line {self.line}" + (f", in {self.function}" if self.function else "")
@@ -23,8 +29,24 @@ class Span(NamedTuple):
 NOWHERE = Span("<ir>", 0)
 
 
+class Obstacle(NamedTuple):
+    """Something that the interpreter has to run."""
+
+    span: Span
+    why: str
+    in_loop: bool = False
+
+
+class InterpreterWarning(UserWarning):
+    """A function has spent most of a long call in the interpreter."""
+
+
 class CompileError(Exception):
     """Prong refuses to compile a function. Nothing has run, and no argument has been touched."""
+
+    in_loop = False
+    is_lasting = True  # another process would refuse the same code
+    others: Sequence[Obstacle] = ()
 
     def __init__(
         self,
@@ -50,7 +72,14 @@ class CompileError(Exception):
             lines.append(f"  cause: {self.cause}")
         if self.fix is not None:
             lines.append(f"  fix: {self.fix}")
+        if self.others:
+            lines.append("These need the interpreter too:")
+            lines += [f"  {os.path.basename(span.file)}, line {span.line}: {why}" for span, why, _ in self.others]
         return "\n".join(lines)
+
+    @property
+    def obstacle(self) -> Obstacle:
+        return Obstacle(self.at or NOWHERE, self.summary, self.in_loop)
 
 
 class ScheduleError(CompileError):

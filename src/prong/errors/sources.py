@@ -35,6 +35,10 @@ def line_of(file: str, number: int, function: str = "") -> str:
     return lines[number - 1].rstrip("\r\n") if 0 < number <= len(lines) else ""
 
 
+def is_known(file: str, number: int, function: str) -> bool:
+    return function.isidentifier() and _find(file, number, function) is not None
+
+
 def text_of(file: str, number: int, function: str = "") -> str:
     """The whole file or cell that holds this line."""
     found = _find(file, number, function)

@@ -36,6 +36,9 @@
 @PyArray_Type = external global i8
 @PyExc_Exception = external global ptr
 @prong_threads = external global i64
+@prong_compiled_nanoseconds = external global i64
+@interpreted_calls = internal global i64 0  ; that are in progress
+@late_format = private constant [3 x i8] c"LL\00"
 @finish_format = private constant [4 x i8] c"nnn\00"
 
 declare ptr @PyArray_NewFromDescr(ptr, ptr, i32, ptr, ptr, ptr, i32, ptr)
@@ -54,9 +57,102 @@ declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
 declare void @Py_DecRef(ptr)
 declare i32 @Py_GetRecursionLimit()
 declare void @Py_IncRef(ptr)
+declare i32 @clock_gettime(i32, ptr)
+declare i64 @llvm.smin.i64(i64, i64)
 declare ptr @memset(ptr, i32, i64)
 declare ptr @prong_new_array(ptr, i32, ptr, i64)
 declare void @prong_start_sweeper_if_due()
+
+; What a call of a compiled function goes to first. `heads.py` makes the state.
+%Head = type {
+  ptr,  ; 0 the first entry, or Python's dispatcher
+  ptr,  ; 1 a function that gives None unless a profiler of Python's is at work
+  ptr,  ; 2 the same as the first, behind a frame that such a profiler can see
+  ptr,  ; 3 None
+  ptr,  ; 4 the result of code that declines a call
+  ptr,  ; 5 choose(): what the interpreter then calls
+  ptr   ; 6 late(nanoseconds, those of them in compiled code), for a long call
+}
+
+define ptr @prong_call(ptr %state, ptr %args, i64 %count, ptr %keywords) nounwind {
+entry:
+  %head_at = getelementptr i8, ptr %state, i64 $tuple_items
+  %head = load %Head, ptr %head_at
+  %ask = extractvalue %Head %head, 1
+  %profiler = call ptr @PyObject_Vectorcall(ptr %ask, ptr null, i64 0, ptr null)
+  call void @Py_DecRef(ptr %profiler)
+  %none = extractvalue %Head %head, 3
+  %is_unseen = icmp eq ptr %profiler, %none
+  %plain = extractvalue %Head %head, 0
+  %visible = extractvalue %Head %head, 2
+  %attempt = select i1 %is_unseen, ptr %plain, ptr %visible
+  %result = call ptr @PyObject_Vectorcall(ptr %attempt, ptr %args, i64 %count, ptr %keywords)
+  %declined = extractvalue %Head %head, 4
+  %is_declined = icmp eq ptr %result, %declined
+  br i1 %is_declined, label %choose, label %done
+done:
+  ret ptr %result
+choose:
+  call void @Py_DecRef(ptr %result)
+  %chooser = extractvalue %Head %head, 5
+  %residual = call ptr @PyObject_Vectorcall(ptr %chooser, ptr null, i64 0, ptr null)
+  %has_none = icmp eq ptr %residual, null
+  br i1 %has_none, label %failed, label %interpret
+interpret:
+  call void @add(ptr @interpreted_calls, i64 1)
+  %start = call i64 @now()
+  %compiled_before = load i64, ptr @prong_compiled_nanoseconds
+  %its_result = call ptr @PyObject_Vectorcall(ptr %residual, ptr %args, i64 %count, ptr %keywords)
+  %end = call i64 @now()
+  call void @add(ptr @interpreted_calls, i64 -1)
+  call void @Py_DecRef(ptr %residual)
+  %elapsed = sub i64 %end, %start
+  %is_long = icmp sgt i64 %elapsed, $long_call
+  %returned = icmp ne ptr %its_result, null
+  %is_late = and i1 %is_long, %returned
+  br i1 %is_late, label %tell, label %interpreted
+tell:
+  %compiled_after = load i64, ptr @prong_compiled_nanoseconds
+  %compiled = sub i64 %compiled_after, %compiled_before
+  %late = extractvalue %Head %head, 6
+  %told = call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %late, ptr @late_format, i64 %elapsed, i64 %compiled)
+  call void @Py_DecRef(ptr %told)
+  %has_raised = icmp eq ptr %told, null
+  br i1 %has_raised, label %drop_result, label %interpreted
+interpreted:
+  ret ptr %its_result
+drop_result:
+  call void @Py_DecRef(ptr %its_result)
+  br label %failed
+failed:
+  ret ptr null
+}
+
+define internal void @add(ptr %counter, i64 %amount) nounwind {
+  %old = load i64, ptr %counter
+  %new = add i64 %old, %amount
+  store i64 %new, ptr %counter
+  ret void
+}
+
+; In nanoseconds, or 0 if no call is being interpreted, so that other programs do not pay for the clock.
+define internal i64 @now() nounwind {
+entry:
+  %time = alloca [2 x i64]
+  %calls = load i64, ptr @interpreted_calls
+  %is_wanted = icmp ne i64 %calls, 0
+  br i1 %is_wanted, label %read, label %unwanted
+read:
+  call i32 @clock_gettime(i32 $monotonic_clock, ptr %time)
+  %seconds = load i64, ptr %time
+  %fraction_at = getelementptr i64, ptr %time, i64 1
+  %fraction = load i64, ptr %fraction_at
+  %whole = mul i64 %seconds, 1000000000
+  %total = add i64 %whole, %fraction
+  ret i64 %total
+unwanted:
+  ret i64 0
+}
 
 define ptr @prong_enter(ptr %state, ptr %args, i64 %count, ptr %keywords) nounwind {
 entry:
@@ -110,7 +206,14 @@ borrow:
   br i1 %unavailable, label %miss, label %run
 run:
   %workspace = phi ptr [ null, %admitted ], [ %borrowed, %borrow ]
+  %start = call i64 @now()
   %result = call ptr @run(ptr %plan, ptr %call, i32 %outcome, ptr %workspace)
+  %end = call i64 @now()
+  %elapsed = sub i64 %end, %start
+  %earlier = call i64 @llvm.smin.i64(i64 %start, i64 %end)
+  %was_timed = icmp ne i64 %earlier, 0
+  %counted = select i1 %was_timed, i64 %elapsed, i64 0
+  call void @add(ptr @prong_compiled_nanoseconds, i64 %counted)
   br i1 %needs_nothing, label %done, label %give_back
 give_back:
   call void @give_back(ptr %idle, ptr %workspace, ptr %reset)

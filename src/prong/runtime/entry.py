@@ -1,11 +1,12 @@
 """Load `entry.ll`, the part that all native entries share, and make built-in functions that run it."""
 
 import ctypes
+import time
 from collections.abc import Callable, Iterable
 from ctypes import c_char_p, c_int, c_void_p, py_object
 from typing import Any
 
-from prong.runtime import heap, loader, result_pool, threads
+from prong.runtime import clock, heap, loader, result_pool, threads
 from prong.target import cpython
 from prong.target.locks import once
 
@@ -22,9 +23,9 @@ def symbols(names: Iterable[str]) -> dict[str, int]:
     return {name: cpython.address_of(name) if name.startswith("Py") else _module().address(name) for name in wanted}
 
 
-def builtin(state: tuple[object, ...]) -> Callable[..., Any]:
-    """A built-in function that runs `prong_enter` on this state, which `entry.ll` documents."""
-    made: Callable[..., Any] = _new_builtin()(ctypes.addressof(_definition()), state, None)
+def builtin(state: tuple[object, ...], symbol: str = "prong_enter") -> Callable[..., Any]:
+    """A built-in function that runs one of `entry.ll` on this state, which that file documents."""
+    made: Callable[..., Any] = _new_builtin()(ctypes.addressof(_definitions()[symbol]), state, None)
     return made
 
 
@@ -34,16 +35,20 @@ def _new_builtin() -> Callable[..., Any]:
 
 
 @once
-def _definition() -> _MethodDefinition:
-    definition = _MethodDefinition(b"compiled", _module().address("prong_enter"), _FAST_CALL_WITH_KEYWORDS, None)
-    ctypes.pythonapi.Py_IncRef(py_object(definition))  # functions point to it, even while the interpreter ends
-    return definition
+def _definitions() -> dict[str, _MethodDefinition]:
+    definitions = {
+        symbol: _MethodDefinition(b"compiled", _module().address(symbol), _FAST_CALL_WITH_KEYWORDS, None)
+        for symbol in ("prong_enter", "prong_call")
+    }
+    ctypes.pythonapi.Py_IncRef(py_object(definitions))  # functions point to them, even while the interpreter ends
+    return definitions
 
 
 @once
 def _module() -> loader.NativeModule:
     imported = {
         "prong_threads": ctypes.addressof(threads.COUNT),
+        "prong_compiled_nanoseconds": ctypes.addressof(clock.COMPILED_NANOSECONDS),
         "prong_new_array": result_pool.address("prong_new_array"),
         "prong_start_sweeper_if_due": result_pool.address("prong_start_sweeper_if_due"),
     }
@@ -57,5 +62,7 @@ def _module() -> loader.NativeModule:
         list_items=cpython.LIST_ITEMS,
         writeable=cpython.WRITEABLE,
         equal=cpython.EQUAL,
+        long_call=clock.LONG_CALL,
+        monotonic_clock=time.CLOCK_MONOTONIC,
         cached_bytes=heap.CACHED_BYTES,
     )

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from prong.abi.artifact import Elements, HostBinary
 from prong.abi.frame import SITE_BITS, SWEEPER
-from prong.abi.results import Outcome, Recipe
+from prong.abi.results import Declined, Outcome, Recipe
+from prong.errors.frames import raise_at
 from prong.runtime import blas, heap, pool, result_pool, routines, signals, sweeper
 from prong.runtime.loader import NativeModule
 from prong.runtime.workspace import Workspace
@@ -88,10 +89,16 @@ class Executable:
     def finish(self, address: int, owners: list[NDArray[Any]], recipe: Recipe, heaps: heap.Heaps | None) -> Any:
         """Raise the failure that the frame at `address` records, or else build its result."""
         frame = self._frame_type.from_address(address)
+        if frame[0] and "prong_mark" in self.binary.imports:
+            signals.marks()[1].value = 0
         if frame[0] < 0:
             signals.raise_kept(address)
         if frame[0]:
             failure = self.binary.failures[frame[0] % 2**SITE_BITS - 1]
-            raise failure.exception(struct.unpack_from(failure.values, frame, 8 * self.binary.values_word))
+            if failure.declines:
+                return Declined
+            raise_at(
+                failure.span, failure.exception(struct.unpack_from(failure.values, frame, 8 * self.binary.values_word))
+            )
         results = self._outputs.unpack_from(frame, self._inputs.size)
         return recipe.build(Outcome(results, owners, heaps.block_at if heaps else lambda _: None))

@@ -215,3 +215,20 @@ fail:
 done:
   ret void
 }
+
+; For a profile: the line that one thread is running, as abi/marks.py numbers it.
+@prong_marked_thread = global i64 0
+@prong_marked_line = global i64 0
+
+define void @prong_mark(i64 %line) nounwind {
+entry:
+  %own = call i64 @pthread_self()
+  %marked = load atomic i64, ptr @prong_marked_thread monotonic, align 8
+  %is_marked = icmp eq i64 %own, %marked
+  br i1 %is_marked, label %mark, label %done
+mark:
+  store atomic i64 %line, ptr @prong_marked_line monotonic, align 8
+  br label %done
+done:
+  ret void
+}

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from prong.runtime import loader
 from prong.target.locks import once
 
-NAMES = ("prong_watched", "prong_attend", "prong_call_python", "prong_start_thread")
+NAMES = ("prong_watched", "prong_attend", "prong_call_python", "prong_start_thread", "prong_mark")
 
 
 def symbols() -> dict[str, int]:
@@ -20,6 +20,12 @@ def symbols() -> dict[str, int]:
 def raise_kept(frame: int) -> None:
     """Raise the exception of Python's that the frame at this address keeps."""
     ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(_module().address("prong_raise_kept"))(frame)
+
+
+def marks() -> tuple[ctypes.c_uint64, ctypes.c_uint64]:
+    """The thread that is being profiled, and the line that it is running."""
+    thread, line = (_module().address(f"prong_marked_{name}") for name in ("thread", "line"))
+    return ctypes.c_uint64.from_address(thread), ctypes.c_uint64.from_address(line)
 
 
 def new_result_callback(new_result: Callable[[int], None]) -> int:

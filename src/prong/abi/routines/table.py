@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
 
-from prong.abi.routines import float_errors, numpy_linalg, numpy_sorts
+from prong.abi.routines import call_outs, float_errors, numpy_linalg, numpy_sorts
 
 SYMBOL_PREFIX = "prong_native_"
 NO_MEMORY = -1  # from a gufunc, which otherwise gives whether LAPACK failed
@@ -176,5 +176,7 @@ _words = ", ".join(f"i64 name{k}" for k in range(float_errors.NAME_WORDS))
 for _name, _function, _signature in (
     ("handle_float_errors", float_errors.handle, f"out turn, in handler, i64 modes, i64 flags, {_words}"),
     ("set_error_modes", float_errors.set_modes, "out turn, i64 modes"),
+    ("pass_out", call_outs.pass_out, "out turn, in data, i64 size"),
+    ("call_out", call_outs.run, "out turn, in statement"),
 ):
     ROUTINES[_name] = Routine(partial(id, _function), _signature, "i32", convention=Convention.PYTHON, may_fail=True)

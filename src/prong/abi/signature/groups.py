@@ -57,18 +57,13 @@ def _sequence(value: Sequence[Any]) -> Sequence[Any]:
     return value
 
 
-def _receiver_and_function(method: types.MethodType) -> Sequence[Any] | None:
-    receiver = method.__self__
-    return (receiver, method.__func__) if isinstance(receiver, type) or is_record_class(type(receiver)) else None
-
-
 GROUP_KINDS = [
     GroupKind(lambda cls: cls in (tuple, list, Named), items=_sequence, make=operator.call),
     GroupKind(_is_named_tuple, lambda cls: cls._fields, _sequence, tuple.__new__),
     GroupKind(is_frozen_dataclass, lambda cls: tuple(field.name for field in dataclasses.fields(cls))),
     GroupKind(lambda cls: cls is slice, lambda _: ("start", "stop", "step"), make=lambda _, items: slice(*items)),
     GroupKind(lambda cls: cls is types.FunctionType, items=closures.parts_of),
-    GroupKind(lambda cls: cls is types.MethodType, items=_receiver_and_function),
+    GroupKind(lambda cls: cls is types.MethodType, items=lambda method: (method.__self__, method.__func__)),
     # One record of a structured array is a view of it.
     GroupKind(lambda cls: cls is np.void, items=lambda item: (np.asarray(item),) if item.dtype.names else None),
 ]

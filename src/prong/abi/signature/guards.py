@@ -1,10 +1,10 @@
 """What compilation read outside the function, to be read again at each call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from prong.abi.references import Within
 from prong.abi.signature.keys import CONSTANT, FLOATS, GROUP, INTEGERS, NUMBERS, Constant, Key, describe
-from prong.errors import CompileError
 
 CHANGEABLE = object()
 
@@ -22,23 +22,31 @@ def constant_floats(key: Key) -> list[Constant]:
     return [part[1] for part in _parts(key) if part[0] == CONSTANT and isinstance(part[1].held, FLOATS)]
 
 
-def _constants(passes_floats: bool) -> tuple[type, ...]:
-    return INTEGERS if passes_floats else NUMBERS
+Reference = Callable[..., Any]  # best one of the `references`
+
+
+def follow(read: Reference, leaves: Sequence[Any]) -> Any:
+    return read(leaves[read.leaf].held) if isinstance(read, Within) else read()
+
+
+def _constants(read: Reference, passes_floats: bool) -> tuple[type, ...]:
+    """An object's numbers are like arguments."""
+    return () if isinstance(read, Within) else INTEGERS if passes_floats else NUMBERS
 
 
 class Guard(NamedTuple):
     """Something outside the function that compilation read, and that must have the same key when the code runs."""
 
     name: str
-    read: Callable[[], Any]  # best one of the `references`
+    read: Reference
     key: Key
     fixed: object  # what was read, if that same object needs no second look; else CHANGEABLE
     passes_floats: bool  # as leaves, so that they may change; other numbers are always constants
 
     @classmethod
-    def of(cls, name: str, read: Callable[[], Any], value: object, leaves: list[Any], passes_floats: bool) -> "Guard":
+    def of(cls, name: str, read: Reference, value: object, leaves: list[Any], passes_floats: bool) -> "Guard":
         """A guard for `value`, which was just read. Its leaves are appended."""
-        key = describe(value, leaves, _constants(passes_floats))
+        key = describe(value, leaves, _constants(read, passes_floats))
         return cls(name, read, key, value if is_fixed(key) else CHANGEABLE, passes_floats)
 
     @property
@@ -48,16 +56,10 @@ class Guard(NamedTuple):
 
     def holds(self, leaves: list[Any]) -> bool:
         """Whether what is there now has the key. Its leaves are appended."""
-        value = self.read()
-        try:
-            return value is self.fixed or describe(value, leaves, _constants(self.passes_floats)) == self.key
-        except CompileError:
-            return False
+        value = follow(self.read, leaves)
+        return value is self.fixed or describe(value, leaves, _constants(self.read, self.passes_floats)) == self.key
 
     def has_new_floats(self) -> bool:
         """Whether it took floats as constants, and others are there now."""
         old = constant_floats(self.key)
-        try:
-            return bool(old) and old != constant_floats(describe(self.read(), [], NUMBERS))
-        except CompileError:
-            return False
+        return bool(old) and old != constant_floats(describe(self.read(), [], NUMBERS))

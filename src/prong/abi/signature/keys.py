@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.abi import closures
+from prong.abi import closures, references
 from prong.abi.device_arrays import DeviceProxy
 from prong.abi.signature.groups import extra_attributes, is_record_class, items_of
+from prong.abi.signature.leaves import Opaque
 from prong.abi.signature.overlap import overlaps_itself
 from prong.abi.structures import NUMBER_DTYPES, flaw_of
 from prong.errors import CompileError, limits
@@ -26,7 +27,7 @@ _STATIC_TYPES = (
 
 T = TypeVar("T")
 Key = tuple[Any, ...]  # its first item is one of the names below
-ARRAY, NUMBER, GROUP, CONSTANT = "array", "number", "group", "constant"
+ARRAY, NUMBER, GROUP, CONSTANT, OPAQUE = "array", "number", "group", "constant", "opaque"
 INTEGERS, FLOATS = (int, np.integer, np.bool_), (float, complex, np.inexact)
 NUMBERS = (*INTEGERS, *FLOATS)
 FOREIGN_ARRAYS: list[Callable[[object], NDArray[Any] | None]] = []  # each describes those of other libraries
@@ -69,6 +70,10 @@ def _exact_form(held: object) -> object:
     return held if isinstance(held, int) else repr(held)
 
 
+class _TooLarge(CompileError):
+    """Of a whole value, and not of the part at which it is noticed."""
+
+
 class Nesting:
     """Holds a walk over one value to the limits. A part counts each time it is met, so a cycle is refused too."""
 
@@ -79,11 +84,11 @@ class Nesting:
         self._items += len(items)
         self._depth += 1
         if self._depth > limits.DEEPEST_TUPLE:
-            raise CompileError(
+            raise _TooLarge(
                 f"it contains itself, or is nested more than {limits.DEEPEST_TUPLE} deep", fix="use an array"
             )
         if self._items > limits.LARGEST_TUPLE:
-            raise CompileError(
+            raise _TooLarge(
                 f"it has more than {limits.LARGEST_TUPLE:,} items, with those nested in it", fix="use an array"
             )
         visited = list(map(visit, items))
@@ -99,6 +104,19 @@ def describe(
     nesting: Nesting | None = None,
 ) -> Key:
     """Numbers of the types in `constants` go into the key, and any others among the leaves."""
+    first = len(leaves)
+    try:
+        return _describe(value, leaves, constants, opens_closures, nesting)
+    except CompileError as refusal:
+        if nesting and isinstance(refusal, _TooLarge):
+            raise
+        leaves[first:] = [Opaque(value, refusal.summary, refusal.fix)]
+        return OPAQUE, type(value)
+
+
+def _describe(
+    value: Any, leaves: list[Any], constants: tuple[type, ...], opens_closures: bool, nesting: Nesting | None
+) -> Key:
     cls = type(value)
     if cls is np.ndarray or cls is np.memmap:
         leaves.append(value)
@@ -130,16 +148,22 @@ def describe(
         or value is Ellipsis
         or cls in (int, str, range)
         or isinstance(value, _STATIC_TYPES)
-        or callable(value)
+        or (callable(value) and not _has_state(value))
     ):
         return CONSTANT, Constant(value)
     if isinstance(value, np.ndarray):
         raise CompileError(
             f"`{cls.__name__}` is an array subclass, which may change arithmetic", fix=advice_for_subclass(cls)
         )
-    raise CompileError(
-        f"values of type `{cls.__name__}` are not supported", fix="use numbers, arrays, tuples or a frozen dataclass"
-    )
+    raise CompileError(f"this use of a value of type `{cls.__name__}` is not supported")
+
+
+def _has_state(function: Any) -> bool:
+    """Whether this callable is an instance, or a built-in method of one, and so not worth knowing by its identity."""
+    if type(function) is types.BuiltinMethodType:
+        return not isinstance(function.__self__, types.ModuleType | type | np.ufunc | None)
+    is_wrapper = type(function) is np.vectorize or references.uncompiled(function) is not function
+    return isinstance(type(function).__call__, types.FunctionType) and not is_wrapper
 
 
 def has_key(key: Key, value: object) -> bool:
@@ -154,7 +178,7 @@ def _describe_closure(function: types.FunctionType, leaves: list[Any]) -> Key | 
     try:
         parts = closures.parts_of(function)
         keys = [describe(part, own, INTEGERS) for part in parts]
-    except (ValueError, CompileError):  # it holds something that it may never use
+    except ValueError:  # a cell is empty
         return None
     leaves += own
     return GROUP, types.FunctionType, *keys

@@ -1,7 +1,7 @@
 """The arrays and numbers that a call passes at run time, and what of them the code may be specialized on."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,14 @@ LARGE_CALL = 512  # elements; below it, specializing on small extents is not wor
 _LARGEST_TABLE = 64  # in elements, and in the size of one
 
 
+class Opaque(NamedTuple):
+    """The leaf for an object that compiled code cannot hold. It can read parts of it, and pass it on."""
+
+    held: object
+    why: str
+    fix: str | None
+
+
 def raw_values(leaves: Sequence[Any]) -> list[Any]:
     """The leaves' machine values: an array's address, shape, strides and columns; a complex number's two parts."""
     raw: list[Any] = []
@@ -22,6 +30,8 @@ def raw_values(leaves: Sequence[Any]) -> list[Any]:
         if isinstance(leaf, np.ndarray):
             raw += (address := leaf.ctypes.data, *leaf.shape, *leaf.strides)
             raw += [address + column.offset for column in columns_of(leaf.dtype)] if leaf.dtype.names else ()
+        elif type(leaf) is Opaque:
+            raw.append(id(leaf.held))
         else:
             number = leaf.item() if isinstance(leaf, np.generic) else leaf
             raw += (number.real, number.imag) if type(number) is complex else (number,)

@@ -1,7 +1,6 @@
 """What crosses into and out of compiled code: arguments and globals become parameters, and results are flattened."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from types import FunctionType, MethodType
@@ -10,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.abi import results
+from prong.abi import references, results
 from prong.abi.closures import Template
 from prong.abi.signature.groups import Named, field_names
-from prong.abi.signature.guards import Guard
-from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, NARROW, ArrayKey, Key, describe, extras_in
+from prong.abi.signature.guards import Guard, Reference, follow
+from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, NARROW, OPAQUE, ArrayKey, Key, describe, extras_in
 from prong.abi.signature.leaves import is_table, raw_values
 from prong.abi.structures import columns_of
 from prong.compiler.frontend.library.python.iteration import range_
@@ -22,12 +21,14 @@ from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.syntax.scopes import Code
 from prong.compiler.frontend.syntax.source import Definition, definition_of
 from prong.compiler.frontend.values.big_integers import Wide
-from prong.compiler.frontend.values.constants import lift
+from prong.compiler.frontend.values.constants import UNBOUND, lift
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.kinds import kind_of
 from prong.compiler.frontend.values.model import (
+    OUTSIDE,
     Closure,
     Either,
+    Foreign,
     Frame,
     Keywords,
     Method,
@@ -41,7 +42,6 @@ from prong.compiler.frontend.values.views import Array, Index, Records, Root, le
 from prong.compiler.ir.function import c_strides
 from prong.compiler.ir.nodes import FALSE, TRUE, ArrayType, Node, Var, const
 from prong.compiler.ir.types import I64, MAX_EXTENT, part_type
-from prong.errors import CompileError
 
 
 @dataclass
@@ -64,21 +64,19 @@ class Boundary:
 
     def argument(self, name: str, example: Any) -> Value:
         leaves: list[Any] = []
-        with self._describing(name):
-            key = describe(example, leaves, opens_closures=self.request.opens_closures)
+        key = describe(example, leaves, opens_closures=self.request.opens_closures)
         return self._declare(name, example, key, leaves)
 
-    def guard(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
+    def guard(self, identity: Hashable, name: str, read: Reference) -> Value:
         """Something outside the function, as it is now. Its integers are constants and its arrays are parameters."""
         if identity not in self.guards:
-            first, example = len(self.leaves), read()
+            first, example = len(self.leaves), follow(read, self.leaves)
             leaves: list[Any] = []
             specialization = self.request.specialization
             passes_floats = not specialization.fixes_floats or name in specialization.variables
-            with self._describing(name):
-                guard = Guard.of(name, read, example, leaves, passes_floats)
+            guard = Guard.of(name, read, example, leaves, passes_floats)
             value = self._declare(name, example, guard.key, leaves)
-            self._globals.update(range(first, len(self.leaves)))
+            self._globals.update(() if isinstance(read, references.Within) else range(first, len(self.leaves)))
             self.guards[identity] = guard, value
             self.context.pinned.append(value)
         return self.guards[identity][1]
@@ -90,13 +88,6 @@ class Boundary:
             if leaf in self._globals and leaf not in changing and is_table(array := self.leaves[leaf]):
                 tables[leaf] = parameter.contents = np.array(array)
         return tables
-
-    @contextmanager
-    def _describing(self, name: str) -> Iterator[None]:
-        try:
-            yield
-        except CompileError as error:
-            self.context.refuse(f"`{name}`: {error.summary}", error.fix)
 
     def _declare(self, name: str, example: Any, key: Key, leaves: list[Any]) -> Value:
         self._extras.update(extras_in(example, key))
@@ -117,6 +108,9 @@ class Boundary:
 
         if key[0] == ARRAY:
             return self._array(name, ArrayKey(*key), example.shape, parameter)
+        if key[0] == OPAQUE:
+            self.context.has_objects, address = True, parameter(0, Var(I64, name, entry=True))
+            return Foreign(name, key[1], len(self.leaves) - 1, address, f"`{name}`: {example.why}", example.fix)
         kind = kind_of(example)
         assert kind is not None
         bounds = (-NARROW, NARROW - 1) if key[2] else None
@@ -134,7 +128,7 @@ class Boundary:
         items = [self._value(name + label, key, leaves) for label, key in zip(labels, keys, strict=True)]
         if cls is np.void and isinstance(items[0], Records):
             return replace(items[0], is_scalar=True)
-        return Method(*items) if cls is MethodType else StaticTuple(tuple(items), cls)
+        return Method(*items) if cls is MethodType else StaticTuple(tuple(items), cls, OUTSIDE)
 
     def _closure(self, template: Template, keys: Sequence[Key], leaves: list[Any]) -> Value:
         """As if it had been defined in a frame whose locals are its cells."""
@@ -147,6 +141,8 @@ class Boundary:
         return closure
 
     def _constant(self, held: object) -> Value:
+        if held is references.UNBOUND:
+            return UNBOUND
         if not isinstance(held, range):
             return lift(held)
         if any(I64.wrap(end) != end for end in (held.start, held.step)) or not -(2**63) - 1 <= held.stop <= 2**63:
@@ -214,7 +210,45 @@ class Boundary:
         """Append the value's nodes to the function's returns."""
         self.context.refuse_doubles([value])
         self._refuse_split_records(value)
-        return self._recipe(value, {})
+        self._refuse_copied_lists(value)
+        returns, seen = self.context.function.returns, dict[int, results.Recipe]()
+
+        def add(*nodes: Node) -> tuple[int, ...]:
+            returns.extend(nodes)
+            return tuple(range(len(returns) - len(nodes), len(returns)))
+
+        def in_memory(part: Value) -> results.Recipe:
+            if isinstance(part, Records):
+                views = tuple(view for view in map(in_memory, part.columns) if isinstance(view, results.View))
+                return results.Structured(part.dtype, part.rank, views, part.is_scalar)
+            if not isinstance(part, Array):
+                self.context.refuse(f"{part.noun} cannot be returned from compiled code")
+            if id(part) not in seen:
+                memory = self.context.scope.get(part.root)
+                offset, strides = self.context.layout(part, memory)
+                first = add(memory, offset, part.writeable, *part.shape, *strides)[0]
+                is_new_view = part.root.is_argument and not any(part is array for array in self._arrays)
+                seen[id(part)] = results.View(part.dtype, len(part.shape), first, not is_new_view)
+            return seen[id(part)]
+
+        return recipe_of(self.context, value, add, in_memory)
+
+    def _refuse_copied_lists(self, value: Value) -> list[object]:
+        """And instances that would lose an attribute. Gives the origins of the lists in it."""
+        inner = [self._refuse_copied_lists(child) for child in value.children()]
+        if isinstance(value, Either):
+            return list({origin for origins in inner for origin in origins})
+        found = [origin for origins in inner for origin in origins]
+        if isinstance(value, StaticTuple):
+            if extra := self._extras.get(value.cls):
+                self.context.refuse(f"{value.noun} cannot be returned, because its `{extra}` is not a field")
+            found += value.origins if value.cls is list else ()
+        if len({*found, *OUTSIDE}) <= len(found):
+            self.context.refuse(
+                "a list that was passed in, or that is in the result twice, cannot be returned",
+                fix="return a copy, or a tuple",
+            )
+        return found
 
     def _refuse_split_records(self, result: Value) -> None:
         """New records are packed as they are returned, so nothing else in the result can be a view of them."""
@@ -233,46 +267,30 @@ class Boundary:
                     fix="take the view outside, or return a `.copy()` of it",
                 )
 
-    def _recipe(self, value: Value, seen: dict[int, results.Recipe]) -> results.Recipe:
-        context = self.context
-        returns = context.function.returns
 
-        def add(*nodes: Node) -> tuple[int, ...]:
-            returns.extend(nodes)
-            return tuple(range(len(returns) - len(nodes), len(returns)))
-
-        match value:
-            case Number():
-                return results.Scalar(value.kind.python_type, add(*value.parts))
-            case Wide():
-                is_negative, word = value.word(1).ne(0), value.words[0]
-                signed, unsigned = results.Scalar(int, add(word.cast(I64))), results.Scalar(int, add(word), True)
-                return results.OneOf(((add(is_negative)[0], signed), (add(~is_negative)[0], unsigned)))
-            case Mixed():
-                return results.OneOf(
-                    tuple((add(flag)[0], self._recipe(value.case(kind), seen)) for kind, flag in value.flags.items())
-                )
-            case Either():
-                return results.OneOf(tuple((add(flag)[0], self._recipe(case, seen)) for flag, case in value.cases))
-            case Records():
-                columns = [self._recipe(column, seen) for column in value.columns]
-                views = tuple(view for view in columns if isinstance(view, results.View))
-                return results.Structured(value.dtype, value.rank, views, value.is_scalar)
-            case StaticTuple():
-                if extra := self._extras.get(value.cls):
-                    context.refuse(f"{value.noun} cannot be returned, because its `{extra}` is not a field")
-                return results.Collection(value.cls, tuple(self._recipe(item, seen) for item in value.items))
-            case Static():
-                return results.Fixed(value.held)
-            case Array():
-                if id(value) not in seen:
-                    memory = context.scope.get(value.root)
-                    offset, strides = context.layout(value, memory)
-                    first = add(memory, offset, value.writeable, *value.shape, *strides)[0]
-                    is_new_view = value.root.is_argument and not any(value is array for array in self._arrays)
-                    seen[id(value)] = results.View(value.dtype, len(value.shape), first, not is_new_view)
-                return seen[id(value)]
-        context.refuse(f"{value.noun} cannot be returned from compiled code")
+def recipe_of(
+    context: Context, value: Value, add: Callable[..., tuple[int, ...]], other: Callable[[Value], results.Recipe]
+) -> results.Recipe:
+    """`add` gives slots to nodes. `other` deals with arrays, and with what Python cannot be given."""
+    inner = partial(recipe_of, context, add=add, other=other)
+    match value:
+        case Number():
+            return results.Scalar(value.kind.python_type, add(*value.parts))
+        case Wide():
+            is_negative, word = value.word(1).ne(0), value.words[0]
+            signed, unsigned = results.Scalar(int, add(word.cast(I64))), results.Scalar(int, add(word), True)
+            return results.OneOf(((add(is_negative)[0], signed), (add(~is_negative)[0], unsigned)))
+        case Mixed():
+            return results.OneOf(tuple((add(flag)[0], inner(value.case(kind))) for kind, flag in value.flags.items()))
+        case Either():
+            return results.OneOf(tuple((add(flag)[0], inner(case)) for flag, case in value.cases))
+        case StaticTuple():
+            return results.Collection(value.cls, tuple(map(inner, value.items)))
+        case Static():
+            return results.Fixed(value.held)
+        case Foreign(numbers=None):
+            return results.Object(*add(value.address))
+    return other(value)
 
 
 def _arrays_in(value: Value) -> Iterator[Value]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from prong.abi import references
 from prong.abi.signature.groups import is_record_class
-from prong.compiler.frontend import errstate, sizes
+from prong.compiler.frontend import call_outs, errstate, objects, reporters, sizes
 from prong.compiler.frontend.comprehensions import arguments_of
 from prong.compiler.frontend.expressions import Expressions
 from prong.compiler.frontend.flags import BREAK, RESULT, RETURN, SKIP
@@ -29,12 +29,12 @@ from prong.compiler.frontend.unsupported import blaming_the_call, refuse_argumen
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import holds_big_int
 from prong.compiler.frontend.values.cases import each_case
-from prong.compiler.frontend.values.constants import UNBOUND, lift
+from prong.compiler.frontend.values.constants import NONE, UNBOUND, lift
 from prong.compiler.frontend.values.context import literal
 from prong.compiler.frontend.values.error_state import entered
 from prong.compiler.frontend.values.iterables import holds_iterator
 from prong.compiler.frontend.values.members import is_generated, method_of, refuse_special_methods
-from prong.compiler.frontend.values.model import Closure, Frame, Keywords, Method, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import Closure, Foreign, Frame, Keywords, Method, Static, StaticTuple, Value
 from prong.compiler.ir.nodes import FALSE
 from prong.errors import CompileError
 
@@ -43,16 +43,30 @@ class Calls:
     def __init__(self, stager: Stager, expressions: Expressions) -> None:
         self.stager, self.context, self.expressions = stager, stager.context, expressions
 
-    def evaluate(self, node: ast.Call) -> Value:
+    def evaluate(self, node: ast.Call, is_statement: bool = False) -> Value:
         context, expressions = self.context, self.expressions
-        function = expressions.operand(node.func)
+        function = expressions.reference(node.func)
+        if is_statement and reporters.is_reporter(function):
+            call_outs.report(expressions, function, node)
+            return NONE
+        if isinstance(function, Foreign) and callable(objects.getattr_static(function.cls, "__call__")):
+            function = objects.attribute(context, function, "__call__")
+        if not isinstance(function, Method | Closure):
+            expressions.without_objects(function)
+        if isinstance(function, Static) and is_prange(function.held):
+            function = Static(range)
         if isinstance(function, Static) and (result := self.stager.comprehensions.call(function.held, node)):
             return result
         if isinstance(function, Static) and not callable(function.held):
             context.fail(TypeError, f"'{function.describe()}' object is not callable")
         values = self.stager.comprehensions.leading_arguments(function, node)
         with context.holding(function, *values):
-            values += expressions.operands(arguments_of(node)[len(values) :])
+            rest = arguments_of(node)[len(values) :]
+            if _takes_objects(function):
+                values += expressions.references(rest)
+            else:
+                target, is_alone = getattr(function, "held", None), len(arguments_of(node)) == 1 and not node.keywords
+                values += expressions.operands(rest, partial(objects.as_argument, function=target, is_alone=is_alone))
         split = len(values) - len(node.keywords)
         named = self.keywords(node, values[split:])
 
@@ -87,12 +101,16 @@ class Calls:
         if isinstance(function, Method):
             if (cls := _class_made_by(function)) and len(positional) == 1 and not named:
                 return instances.make_from_iterable(self.context, cls, unpack(self.context, positional[0]))
+            if not _takes_objects(function) and not objects.is_own_method(function):
+                self.expressions.without_objects(function.receiver)
             return self._call(function.function, [function.receiver, *positional], named, label)
         if isinstance(function, Closure):
             code = self.stager.code_for(function.definition, function.frame.code.function)
             arguments = self._bind(code, positional, named, function.defaults)
             with blaming_the_call(self.context, code.function, label):
                 return self.stager.recursion.call(self.stager, code, arguments, function.frame)
+        if not isinstance(function, StaticTuple):
+            self.expressions.without_objects(function)
         if method := method_of(self.context, function, "__call__"):
             return self._call(method, positional, named, label)
         if not isinstance(function, Static):
@@ -152,6 +170,8 @@ class Calls:
         assert isinstance(parts, StaticTuple)
         function, *bound = parts.items
         count = len(target.args)
+        if not _takes_objects(function):
+            bound = list(map(self.expressions.without_objects, bound))
         keywords = dict(zip(target.keywords, bound[count + len(target.keywords) :], strict=True))
         return self._call(function, [*bound[:count], *positional], {**keywords, **named}, label)
 
@@ -274,6 +294,18 @@ def _class_made_by(method: Method) -> type | None:
     """The named tuple that this is the `_make` of, if it is."""
     receiver, function = (getattr(part, "held", None) for part in (method.receiver, method.function))
     return receiver if is_record_class(receiver) and is_generated(function) else None
+
+
+def is_prange(target: object) -> bool:
+    return isinstance(target, type) and (target.__module__.partition(".")[0], target.__name__) == ("numba", "prange")
+
+
+def _takes_objects(function: Value) -> bool:
+    """Whether it is a function of the user's, which only gives its arguments names."""
+    if isinstance(function, Method):
+        return _takes_objects(function.function)
+    is_plain = isinstance(function, Static) and _is_users(function.held) and not is_generated(function.held)
+    return isinstance(function, Closure) or (is_plain and registry.lookup(vars(function)["held"]) is None)
 
 
 def _is_users(target: object) -> bool:

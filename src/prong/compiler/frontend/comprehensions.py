@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from prong.compiler.frontend import objects
 from prong.compiler.frontend.expressions import Expressions
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.python import compensated_sum, gathering
@@ -65,7 +66,8 @@ class Comprehensions:
     def _reduce(self, node: ast.Call, builtin: Any, generator: Comprehension | None) -> Value:
         context = self.context
         sources = [generator.generators[0].iter, *node.args[1:]] if generator else node.args
-        values = self.expressions.all([*sources, *(keyword.value for keyword in node.keywords)])
+        convert = objects.as_iterable if len(sources) + len(node.keywords) == 1 else None
+        values = self.expressions.all([*sources, *(keyword.value for keyword in node.keywords)], convert)
         allowed = {"start"} if builtin is sum else set() if builtin in (any, all) else {"default"}
         for keyword in node.keywords:
             if keyword.arg not in allowed:

@@ -10,7 +10,7 @@ from types import ModuleType
 import numpy as np
 
 from prong.abi import references
-from prong.compiler.frontend import sizes
+from prong.compiler.frontend import objects, reporters, sizes
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item
 from prong.compiler.frontend.library.python import operators
@@ -20,16 +20,18 @@ from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
 from prong.compiler.frontend.library.python.iteration import unpack
 from prong.compiler.frontend.library.scalars import integer_routines
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
+from prong.compiler.frontend.syntax.source import MaybeUnbound
 from prong.compiler.frontend.unsupported import refuse_syntax
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import BigInt
 from prong.compiler.frontend.values.cases import each_case, without_impossible_cases
 from prong.compiler.frontend.values.constants import NONE, UNBOUND, boolean, integer, lift
+from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
 from prong.compiler.frontend.values.iterables import holds_iterator
-from prong.compiler.frontend.values.model import Closure, Frame, MaybeBound, Number, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import Closure, Foreign, Frame, MaybeBound, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import truth
-from prong.compiler.ir.nodes import Node
+from prong.compiler.ir.nodes import FALSE, TRUE, Node
 from prong.errors import Span
 from prong.errors.advice import advice_for_misspelling
 
@@ -41,6 +43,8 @@ UFUNCS: dict[type[ast.AST], np.ufunc] = {
     ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }  # fmt: skip
+_SYMBOLS = {ast.Is: "is", ast.IsNot: "is", ast.In: "in", ast.NotIn: "in", ast.Eq: "==", ast.NotEq: "=="}
+Conversion = Callable[[Context, Value], Value]
 _RING = (np.add, np.subtract, np.multiply)
 _FIXED_MODULES = ("numpy", "math", "cmath", "operator")  # nobody rebinds their names, so they are not guarded
 
@@ -48,6 +52,8 @@ _FIXED_MODULES = ("numpy", "math", "cmath", "operator")  # nobody rebinds their 
 class Expressions:
     def __init__(self, stager: Stager) -> None:
         self.stager, self.context = stager, stager.context
+        self.fixed_tests = 0  # conditions so far that the call's arguments alone decide
+        self.assumes_tests = False  # so those become assumptions
 
     @contextmanager
     def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
@@ -56,9 +62,8 @@ class Expressions:
         span, site = context.builder.span, context.site
         if not code.is_library:
             end = node.end_col_offset if node.end_lineno == node.lineno else 0
-            context.builder.span = Span(
-                code.function.__code__.co_filename, node.lineno, code.name, node.col_offset, end or 0
-            )
+            file, caller = code.function.__code__.co_filename, context.callers[-1] if context.callers else None
+            context.builder.span = Span(file, node.lineno, code.name, node.col_offset, end or 0, caller)
         context.site = (self.stager.call_path, node)
         budget = self.stager.recursion.budget
         try:
@@ -68,19 +73,37 @@ class Expressions:
             budget.leave()
             context.builder.span, context.site = span, site
 
-    def operand(self, node: ast.expr) -> Value:
-        """The value, which may be an array expression that is not stored yet, and whose ints may pass 64 bits."""
+    def reference(self, node: ast.expr) -> Value:
+        """As `operand`, but it may hold objects of the interpreter's."""
         with self.at(node):
             return self._evaluate(node)
+
+    def kept(self, node: ast.expr) -> Value:
+        """As `exact_value`, likewise."""
+        with self.at(node):
+            return stored(self.context, self._evaluate(node))
+
+    def operand(self, node: ast.expr, convert: Conversion | None = None) -> Value:
+        """The value, which may be an array expression that is not stored yet, and whose ints may pass 64 bits."""
+        with self.at(node):
+            return self.without_objects(self._evaluate(node), convert)
+
+    def without_objects(self, value: Value, convert: Conversion | None = None) -> Value:
+        """`convert` is one of those of `objects`, for the use that is made of the value."""
+        if self.context.has_objects:
+            value = convert(self.context, value) if convert else value
+            if held := objects.first_in(value):
+                objects.refuse(self.context, held)
+        return value
 
     def exact_value(self, node: ast.expr) -> Value:
         """As `value`, but its ints may pass 64 bits."""
         with self.at(node):
-            return stored(self.context, self._evaluate(node))
+            return stored(self.context, self.without_objects(self._evaluate(node)))
 
-    def value(self, node: ast.expr) -> Value:
+    def value(self, node: ast.expr, convert: Conversion | None = None) -> Value:
         with self.at(node):
-            return stored(self.context, narrow(self.context, self._evaluate(node)))
+            return stored(self.context, narrow(self.context, self.without_objects(self._evaluate(node), convert)))
 
     def condition(self, node: ast.expr) -> Node:
         """Its truth alone, so that the operands of `and` and `or` need no common type."""
@@ -88,7 +111,12 @@ class Expressions:
             if isinstance(node, ast.BoolOp):
                 operands = [partial(self._as_bool, operand) for operand in node.values]
                 return truth(self.context, self._short_circuit(node.op, operands))
-            return self.truth(self._evaluate(node))
+            holds = self.truth(self.without_objects(self._evaluate(node)))
+            if holds.is_known_at_entry and holds not in (TRUE, FALSE):
+                self.fixed_tests += 1
+                if self.assumes_tests and (decided := self.context.decide(holds)) is not None:
+                    return TRUE if decided else FALSE
+            return holds
 
     def truth(self, value: Value) -> Node:
         def of_case(case: Value) -> Value:
@@ -115,23 +143,31 @@ class Expressions:
     def _as_bool(self, node: ast.expr) -> Value:
         return boolean(self.condition(node))
 
-    def all(self, nodes: Sequence[ast.expr]) -> list[Value]:
-        return [narrow(self.context, value) for value in self.operands(nodes)]
+    def all(self, nodes: Sequence[ast.expr], convert: Conversion | None = None) -> list[Value]:
+        return [narrow(self.context, value) for value in self.operands(nodes, convert)]
 
-    def operands(self, nodes: Sequence[ast.expr]) -> list[Value]:
+    def operands(self, nodes: Sequence[ast.expr], convert: Conversion | None = None) -> list[Value]:
+        return self._each(nodes, partial(self.operand, convert=convert))
+
+    def references(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        return self._each(nodes, self.reference)
+
+    def _each(self, nodes: Sequence[ast.expr], evaluate: Callable[[ast.expr], Value]) -> list[Value]:
         with self.context.holding() as held:
             first = len(held)
             for node in nodes:
                 if isinstance(node, ast.Starred):
-                    held += unpack(self.context, self.to_unpack(node.value))
+                    items = unpack(self.context, self.to_unpack(node.value))
+                    held += items if evaluate == self.reference else map(self.without_objects, items)
                 else:
-                    held.append(self.operand(node))
+                    held.append(evaluate(node))
             return held[first:]
 
     def to_unpack(self, node: ast.expr) -> Value:
         """An iterable that is about to be exhausted, and so may be a generator."""
         if not isinstance(node, ast.GeneratorExp):
-            return self.exact_value(node)
+            value = self.kept(node)
+            return value if isinstance(value, StaticTuple) else self.without_objects(value)
         with self.at(node):
             return StaticTuple(self.stager.comprehensions.items(node))
 
@@ -143,29 +179,32 @@ class Expressions:
             case ast.Name():
                 return self._name(node)
             case ast.BinOp(left, op, right):
-                return self._operate(op, *self.operands([left, right]))
+                return self._operate(op, *self.operands([left, right], objects.as_operand))
             case ast.UnaryOp(ast.Not(), operand):
                 return boolean(~self.condition(operand))
             case ast.UnaryOp(op, operand):
-                return self._operate(op, self.operand(operand))
+                return self._operate(op, self.operand(operand, objects.as_operand))
             case ast.BoolOp(op, values):
                 return self._short_circuit(op, [partial(self.value, operand) for operand in values])
             case ast.Compare(left, ops, comparators):
-                return self._compare(self.operand(left), ops, comparators)
+                return self._compare(self.reference(left), ops, comparators)
             case ast.IfExp(test, body, orelse):
                 arms = (partial(self.exact_value, arm) for arm in (body, orelse))
                 return choose(context, self.condition(test), *arms)
             case ast.Tuple(items) | ast.List(items):
-                group = StaticTuple(tuple(self.operands(items)), tuple if isinstance(node, ast.Tuple) else list)
+                group = StaticTuple(tuple(self.references(items)), tuple if isinstance(node, ast.Tuple) else list)
                 return stored(context, sizes.check_value(context, group))
             case ast.Slice(lower, upper, step):
                 return StaticTuple(
-                    tuple(NONE if part is None else self.value(part) for part in (lower, upper, step)), slice
+                    tuple(
+                        NONE if part is None else self.value(part, objects.as_index) for part in (lower, upper, step)
+                    ),
+                    slice,
                 )
             case ast.Subscript(container, key):
-                return each_case(context, self._item, *self.operands([container, key]))
+                return each_case(context, self._item, *self.references([container, key]))
             case ast.Attribute(owner, name):
-                return each_case(context, lambda case: self._attribute(case, name), self.operand(owner))
+                return each_case(context, lambda case: self.attribute(case, name), self.reference(owner))
             case ast.Call():
                 return self.stager.calls.evaluate(node)
             case ast.NamedExpr(target, inner):
@@ -181,8 +220,11 @@ class Expressions:
 
     def _item(self, container: Value, key: Value) -> Value:
         """A tuple gives up an item as it is, if the key says which."""
-        context, key = self.context, narrow(self.context, key)
+        context, key = self.context, narrow(self.context, self.without_objects(key, objects.as_index))
+        if isinstance(container, Foreign):
+            return objects.item(context, container, key)
         is_known = isinstance(container, StaticTuple) and isinstance(key, Number) and key.constant is not None
+        container = container if is_known else self.without_objects(container)
         return get_item(context, container if is_known else narrow(context, container), key)
 
     def closure(self, node: ast.FunctionDef | ast.Lambda) -> Closure:
@@ -209,6 +251,11 @@ class Expressions:
         if frame is None:
             return self._global(context.frame.code, name)
         value = frame.locals.pop(name, UNBOUND) if node in frame.code.last_uses else frame.locals.get(name, UNBOUND)
+        if isinstance(node, MaybeUnbound) and (value is UNBOUND or isinstance(value, MaybeBound)):
+            nothing = Static(references.UNBOUND)
+            if not isinstance(maybe := value, MaybeBound):
+                return nothing
+            return choose(context, maybe.is_bound, lambda: maybe.value, lambda: nothing)
         error = UnboundLocalError if frame is context.frame else NameError
         message = f"cannot access local variable '{name}' where it is not associated with a value"
         if value is UNBOUND:
@@ -236,7 +283,11 @@ class Expressions:
             self.context.fail(NameError, f"name '{name}' is not defined")
         return value
 
-    def _attribute(self, owner: Value, name: str) -> Value:
+    def attribute(self, owner: Value, name: str) -> Value:
+        if isinstance(owner, Foreign):
+            return objects.attribute(self.context, owner, name)
+        if isinstance(owner, reporters.BoundReporter):
+            objects.refuse(self.context, owner.owner)
         if not (isinstance(owner, Static) and isinstance(owner.held, ModuleType | type)):
             return get_attribute(
                 self.context, owner if isinstance(owner, StaticTuple) else narrow(self.context, owner), name
@@ -258,7 +309,7 @@ class Expressions:
     def _compare(self, left: Value, ops: Sequence[ast.cmpop], comparators: Sequence[ast.expr]) -> Value:
         context, op = self.context, ops[0]
         with context.holding(left):
-            right = self.operand(comparators[0]) if len(ops) == 1 else self.exact_value(comparators[0])
+            right = self.reference(comparators[0]) if len(ops) == 1 else self.kept(comparators[0])
         with context.holding(right):
             result = each_case(context, partial(self._comparison, op), left, right)
         if len(ops) == 1:
@@ -270,6 +321,11 @@ class Expressions:
         return self._short_circuit(ast.And(), rest)
 
     def _comparison(self, op: ast.cmpop, left: Value, right: Value) -> Value:
+        if self.context.has_objects:
+            if type(op) in _SYMBOLS and (known := objects.compare(self.context, left, right, _SYMBOLS[type(op)])):
+                return known if isinstance(op, ast.Is | ast.In | ast.Eq) else boolean(~truth(self.context, known))
+            convert = None if isinstance(op, ast.Is | ast.IsNot) else objects.as_operand
+            left, right = self.without_objects(left, convert), self.without_objects(right, convert)
         if isinstance(op, ast.Is | ast.IsNot):
             holds = operators.is_identical(self.context, left, right)
         elif isinstance(op, ast.In | ast.NotIn):

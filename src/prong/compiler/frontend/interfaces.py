@@ -13,10 +13,11 @@ from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.model import Frame, Value
 from prong.compiler.frontend.values.views import Site
 from prong.compiler.ir.nodes import Node
+from prong.errors import CompileError
 
 
 class Calls(Protocol):
-    def evaluate(self, node: ast.Call) -> Value: ...
+    def evaluate(self, node: ast.Call, is_statement: bool = False) -> Value: ...
     def keywords(self, node: ast.Call, values: Sequence[Value]) -> dict[str, Value]: ...
     def inline(self, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value: ...
 
@@ -54,6 +55,8 @@ class Stager(Protocol):
     statements: Statements
     comprehensions: Comprehensions
     recursion: Recursion
+    second_tries: set[ast.AST]  # statements that an earlier attempt found should be compiled in their other way
+    refusals: list[CompileError]  # that a survey has gone past
 
     def code_for(self, definition: ast.FunctionDef | ast.Lambda, function: FunctionType) -> Code: ...
     def synthesized(self, origin: ast.AST, make: Callable[[], ast.FunctionDef]) -> ast.FunctionDef: ...

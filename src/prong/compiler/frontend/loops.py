@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable
 from functools import partial
 
-from prong.compiler.frontend import sizes
+from prong.compiler.frontend import objects, sizes
 from prong.compiler.frontend.expressions import Expressions
 from prong.compiler.frontend.flags import BREAK, RESULT, RETURN, SKIP
 from prong.compiler.frontend.interfaces import Stager
@@ -43,7 +43,7 @@ class Loops:
             self._statements.keep_only(code.live_at_head[loop])
 
         if isinstance(loop, ast.For):
-            counted = as_sized_iterable(context, self.expressions.value(loop.iter))
+            counted = as_sized_iterable(context, self.expressions.value(loop.iter, objects.as_iterable))
             self._statements.keep_only(code.live_at_head[loop])
             with context.holding(counted), lending(context, () if counted.must_unroll else swapped, assigned):
                 self._for(loop, counted, assigned, iteration)

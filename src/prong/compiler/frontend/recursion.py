@@ -9,11 +9,12 @@ the base cases, and it is staged again whenever a summary that it relied on has 
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from prong.compiler.frontend import errstate
+from prong.abi.signature.guards import Reference
+from prong.compiler.frontend import errstate, objects
 from prong.compiler.frontend.boundary import Boundary
 from prong.compiler.frontend.callee import CLOSURE, REGION_SITE, Callee, emit_call, packer_for, region_for, stage_body
 from prong.compiler.frontend.interfaces import Stager
@@ -22,7 +23,7 @@ from prong.compiler.frontend.passing import Filling, Form
 from prong.compiler.frontend.sizes import Budget
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
 from prong.compiler.frontend.values import error_state
-from prong.compiler.frontend.values.context import Overlap, Scope, joined_regions
+from prong.compiler.frontend.values.context import Overlap, Restart, Scope, joined_regions
 from prong.compiler.frontend.values.model import Closure, Frame, Value
 from prong.compiler.frontend.values.pairing import form_of
 from prong.compiler.ir.callees import is_call
@@ -36,10 +37,6 @@ _MOST_ROUNDS = 24  # for one callee
 
 Recursive = dict[Code, list[Hashable]]  # with each, the globals that it needs as arguments
 _Key = tuple[Code, Form, bool, Hashable]  # with whether a region is passed, and the error state
-
-
-class Restart(Exception):
-    """A function has turned out to be recursive, or to need a global as an argument."""
 
 
 class _Inlined(NamedTuple):
@@ -56,7 +53,7 @@ class _Outside(Boundary):
     needed: list[Hashable] = field(kw_only=True)
     passed: dict[Hashable, Value] = field(default_factory=dict)
 
-    def guard(self, identity: Hashable, name: str, read: Callable[[], Any]) -> Value:
+    def guard(self, identity: Hashable, name: str, read: Reference) -> Value:
         if identity in self.passed:
             return self.passed[identity]
         value = self.entry.guard(identity, name, read)
@@ -110,6 +107,8 @@ class Recursion:
     def _really_call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None) -> Value:
         context = stager.context
         named = {name: narrow(context, value) for name, value in arguments.items()}
+        if held := next(filter(None, map(objects.first_in, named.values())), None):
+            context.refuse(f"`{held.name}` is {held.noun}, which cannot be passed to a recursive function")
         guarded: dict[str, Hashable] = {}
         if parent is not None:
             named[CLOSURE] = Closure(code.definition, parent)

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any
 
+from prong.abi.artifact import Terms
 from prong.abi.signature.leaves import SHORT_EXTENT, SMALL_EXTENT
 from prong.compiler.ir.types import HOST
+from prong.errors import Obstacle
 from prong.target.description import Target
 
 NO_EXTENTS = range(0)
@@ -36,3 +38,6 @@ class Request:
     source_text: str | None = None
     opens_closures: bool = False  # among the arguments, as `closures` does
     device: str = HOST  # for which the library shapes its loops
+    terms: Terms = field(default_factory=Terms)
+    declined: Obstacle | None = None  # asks for code that only tests what the attempt assumed, and declines the call
+    surveys: bool = False  # goes on after a refusal, to find the others

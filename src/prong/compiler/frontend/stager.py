@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prong.abi import references, results
+from prong.abi.device_arrays import DeviceProxy
 from prong.abi.signature.guards import Guard
 from prong.abi.signature.overlap import overlaps
 from prong.compiler.frontend import interfaces
@@ -20,17 +21,20 @@ from prong.compiler.frontend.calls import Calls
 from prong.compiler.frontend.comprehensions import Comprehensions
 from prong.compiler.frontend.expressions import Expressions
 from prong.compiler.frontend.library.python.big_integers.narrowing import for_merge
-from prong.compiler.frontend.recursion import Recursion, Recursive, Restart
+from prong.compiler.frontend.objects import Unknown
+from prong.compiler.frontend.recursion import Recursion, Recursive
 from prong.compiler.frontend.request import GENERAL, Request
 from prong.compiler.frontend.statements import Statements
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
 from prong.compiler.frontend.values.constants import NONE, lift
-from prong.compiler.frontend.values.context import Context, Overlap, PathEnds, joined_regions
+from prong.compiler.frontend.values.context import Context, Overlap, PathEnds, Restart, joined_regions
 from prong.compiler.frontend.values.model import Value
 from prong.compiler.frontend.values.views import Site, leaf_site
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import Node
-from prong.errors import Span
+from prong.compiler.ir.queries import walk
+from prong.compiler.ir.statements import Check
+from prong.errors import CompileError, Obstacle, Span
 
 
 class Attempt(NamedTuple):
@@ -60,6 +64,8 @@ class Staged:
     numbers: dict[Node, float]  # the example's, by parameter, if the code may make assumptions
     attempts: list[Attempt]
     unguarded: list[references.Attribute]  # such as `np.sin`, which is taken not to change while the process lives
+    obstacles: list[Obstacle]  # its call-outs, or why it declines
+    has_gpu_arguments: bool
 
 
 @dataclass
@@ -70,6 +76,8 @@ class _Syntax:
     synthesized: dict[ast.AST, ast.FunctionDef] = field(default_factory=dict)
     recursive: Recursive = field(default_factory=dict)
     unguarded: dict[tuple[int, str], references.Attribute] = field(default_factory=dict)
+    second_tries: set[ast.AST] = field(default_factory=set)
+    refusals: list[CompileError] = field(default_factory=list)
 
 
 class Stager:
@@ -80,6 +88,7 @@ class Stager:
         self.context = Context(request, regions)
         self.boundary = Boundary(self.context, request)
         self.call_path: Site = ()
+        self.second_tries, self.refusals = syntax.second_tries, syntax.refusals
         self.expressions = Expressions(self)
         self.statements: interfaces.Statements = Statements(self, self.expressions)
         self._calls = Calls(self, self.expressions)
@@ -98,7 +107,8 @@ class Stager:
     def for_callee(self, regions: Sequence[frozenset[Site]]) -> "Stager":
         """Nobody tests a callee's assumptions, so it makes none."""
         stager = Stager(replace(self.request, specialization=GENERAL), regions, self._syntax)
-        stager.recursion = self.recursion
+        stager.recursion, stager.context.call_outs = self.recursion, self.context.call_outs
+        stager.context.has_objects = True  # a global may be one
         return stager
 
     def code_for(self, definition: ast.FunctionDef | ast.Lambda, function: FunctionType) -> Code:
@@ -124,19 +134,52 @@ class Stager:
         with suppress(PathEnds):
             result = self.recursion.call(self, self._calls.prepare(function)[0], arguments)
         self.context.function.callees = self._recursion.functions_called_by(self.context.function)
-        return self.boundary.returned(result)
+        recipe = self.boundary.returned(result)
+        if self.request.terms.is_caught:
+            self._make_errors_exact()
+        return recipe
+
+    def _make_errors_exact(self) -> None:
+        """As the program's own `raise` is. The names that it had assigned are lost, unless it can run again."""
+        statements = [statement for own in self.context.function.with_callees for statement in walk(own.body)]
+        checks = [statement for statement in statements if isinstance(statement, Check)]
+        for check in checks:
+            check.failure = replace(check.failure, verbatim=True)
+        writes = any(leaf_site(k) in self.context.written_sites for k in range(len(self.boundary.leaves)))
+        if checks and writes and self.request.terms.names_matter:
+            self.context.builder.span = checks[0].span
+            self.context.refuse("this may fail inside a `try`, between a write to an array and an assignment")
+
+    def decline(self, known: Mapping[Hashable, Guard]) -> results.Recipe:
+        """Keep what the attempt reads and assumes on its way to being refused, and nothing that it computes."""
+        with suppress(CompileError):
+            self.run(known)
+        function = self.context.function
+        function.body, function.returns, function.callees, function.gpu_arguments = [], [], [], []
+        self.context.written_sites.clear()
+        return results.Fixed(results.Declined)
 
 
-def stage(request: Request) -> Staged:
+def survey(request: Request) -> list[Obstacle]:
+    """The refusals that can be found by going on past each. What follows one may be a consequence, or be missed."""
+    syntax = _Syntax()
+    with suppress(Exception):  # the front end is not made to go on, and the first refusal is known already
+        stage(replace(request, surveys=True), syntax)
+    return [
+        refusal.obstacle for refusal in syntax.refusals if refusal.summary and Unknown.__name__ not in refusal.summary
+    ]
+
+
+def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
     regions: list[frozenset[Site]] = []
     known: dict[Hashable, Guard] = {}
-    syntax, attempts = _Syntax(), []
+    syntax, attempts = syntax or _Syntax(), []
     is_final = False
     while not is_final:
         stager, is_final = Stager(request, regions, syntax), True
         context, leaves, written, pairs = stager.context, stager.boundary.leaves, [], []
         try:
-            recipe = stager.run(known)
+            recipe = stager.decline(known) if request.declined else stager.run(known)
             written = [k for k in range(len(leaves)) if leaf_site(k) in context.written_sites]
             pairs = overlaps(leaves, written)
             for sites in (frozenset(map(leaf_site, pair)) for pair in pairs):
@@ -157,7 +200,8 @@ def stage(request: Request) -> Staged:
         if not code.is_library and code.name != COMPREHENSION
     ]
     is_aligned = all(leaf.flags.aligned and not leaf.dtype.names for leaf in leaves if isinstance(leaf, np.ndarray))
-    tables = stager.boundary.fix_tables({*written, *numbers}) if request.specialization.fixes_tables else {}
+    fixes_tables = request.specialization.fixes_tables and not request.declined
+    tables = stager.boundary.fix_tables({*written, *numbers}) if fixes_tables else {}
     return Staged(
         context.function,
         recipe,
@@ -173,4 +217,6 @@ def stage(request: Request) -> Staged:
         dict(context.hints or {}),
         attempts,
         list(syntax.unguarded.values()),
+        [request.declined] if request.declined else list(dict.fromkeys(context.call_outs)),
+        any(isinstance(leaf, DeviceProxy) for leaf in leaves),
     )

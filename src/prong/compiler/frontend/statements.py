@@ -2,16 +2,17 @@
 
 import ast
 import sys
-from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import NoReturn
 
 import numpy as np
 
-from prong.compiler.frontend import errstate, sizes
+from prong.compiler.frontend import call_outs, errstate, objects, sizes
 from prong.compiler.frontend.expressions import UFUNCS, Expressions
 from prong.compiler.frontend.flags import BREAK, RESULT, RETURN, SKIP
+from prong.compiler.frontend.imports import imported
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item, set_item
 from prong.compiler.frontend.library.indexing.flat import Flat, assign_shape
@@ -24,17 +25,18 @@ from prong.compiler.frontend.loops import Loops
 from prong.compiler.frontend.messages import Message
 from prong.compiler.frontend.syntax import scopes
 from prong.compiler.frontend.syntax.integer_uses import uses_in
-from prong.compiler.frontend.unsupported import refuse_syntax
+from prong.compiler.frontend.unsupported import is_foreign_code, refuse_syntax
 from prong.compiler.frontend.values import control
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import BigInt, holds_big_int
 from prong.compiler.frontend.values.cases import each_case
 from prong.compiler.frontend.values.constants import EVERYTHING, NONE, UNBOUND, boolean
-from prong.compiler.frontend.values.context import PathEnds
-from prong.compiler.frontend.values.model import Either, Mixed, Number, Static, StaticTuple, Value
+from prong.compiler.frontend.values.context import PathEnds, Restart
+from prong.compiler.frontend.values.model import Either, Foreign, Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.views import Array
 from prong.compiler.ir.nodes import FALSE, TRUE, Node
 from prong.compiler.ir.statements import Check, Failure
+from prong.errors import CompileError
 
 
 class Statements:
@@ -62,15 +64,38 @@ class Statements:
         for position, statement in enumerate(block):
             self.keep_only(code.live_before[statement])
             with self.expressions.at(statement):
-                if isinstance(statement, ast.If) and any(map(scopes.always_leaves, (statement.body, statement.orelse))):
+                leaves = isinstance(statement, ast.If) and any(
+                    map(scopes.always_leaves, (statement.body, statement.orelse))
+                )
+                if isinstance(statement, ast.If) and leaves and not self._stager.request.surveys:
                     return self._if(statement, block[position + 1 :], live_after)
-                self._statement(statement)
+                with self._surveying(statement):
+                    self._statement(statement)
                 if (skip := self.flag(SKIP)) != FALSE:
                     if rest := block[position + 1 :]:
                         leave = partial(self.keep_only, code.live_on_leaving[statement])
                         control.when(self.context, skip, leave, partial(self.resume, rest, live_after))
                     return None
         return self.keep_only(live_after)
+
+    @contextmanager
+    def _surveying(self, statement: ast.stmt) -> Iterator[None]:
+        """In a survey, note a refusal and go on. What the statement assigns is unknown, and no fault of later ones."""
+        context = self.context
+        try:
+            yield
+        except CompileError as refusal:
+            code = context.frame.code
+            if not self._stager.request.surveys or code.is_library or is_foreign_code(code.function, self._entry):
+                raise
+            self._stager.refusals.append(refusal)
+            context.has_objects, unknown = True, objects.UNKNOWN
+            context.frame.locals.update(dict.fromkeys(scopes.assigned_in([statement]), unknown))
+            if isinstance(statement, ast.Return):
+                context.frame.locals[RESULT] = unknown
+                self.set_flags(TRUE, SKIP, BREAK, RETURN)
+            elif isinstance(statement, ast.Raise):
+                raise PathEnds from None
 
     def resume(self, block: Sequence[ast.stmt], live_after: Collection[str]) -> None:
         """Go on where nothing has left, whatever the flags' nodes are."""
@@ -84,10 +109,35 @@ class Statements:
             [*side, *(() if scopes.always_leaves(side) else rest)] for side in (statement.body, statement.orelse)
         )
         self._name_arrays(statement)
-        condition = self.expressions.condition(statement.test)
-        control.when(
-            self.context, condition, lambda: self.block(then, live_after), lambda: self.block(otherwise, live_after)
-        )
+        context, expressions = self.context, self.expressions
+        tests, call_outs_before = expressions.fixed_tests, len(context.call_outs)
+        expressions.assumes_tests = statement in self._stager.second_tries
+        try:
+            condition = expressions.condition(statement.test)
+        finally:
+            expressions.assumes_tests = False
+        # A side that needs the interpreter costs nothing in the calls whose arguments rule it out.
+        may_assume = expressions.fixed_tests > tests and context.hints is not None and not context.frame.code.is_library
+        with self._trying(statement, may_assume):
+            control.when(
+                context, condition, partial(self.block, then, live_after), partial(self.block, otherwise, live_after)
+            )
+            if may_assume and len(context.call_outs) > call_outs_before:
+                self._try_again(statement)
+
+    @contextmanager
+    def _trying(self, statement: ast.stmt, has_another_way: bool) -> Iterator[None]:
+        try:
+            yield
+        except CompileError:
+            if has_another_way:
+                self._try_again(statement)
+            raise
+
+    def _try_again(self, statement: ast.stmt) -> None:
+        if statement not in self._stager.second_tries:
+            self._stager.second_tries.add(statement)
+            raise Restart
 
     def _name_arrays(self, statement: ast.stmt) -> None:
         if self.context.frame.code.is_library:
@@ -118,35 +168,39 @@ class Statements:
                 self._assign_all([target], source)
             case ast.AugAssign():
                 self._augment(statement)
+            case ast.Expr(ast.Call() as call):
+                with expressions.at(call):
+                    stored(context, self._stager.calls.evaluate(call, is_statement=True))
             case ast.Expr(source):
-                expressions.exact_value(source)
+                expressions.kept(source)
+            case ast.Import() | ast.ImportFrom():
+                context.frame.locals.update(imported(expressions, statement))
             case ast.If():
                 self._if(statement, [], code.live_after[statement])
             case ast.For() | ast.While():
                 Loops(self._stager, self.expressions).run(statement)
             case ast.Return(source):
-                result = NONE if source is None else self._returned(expressions.exact_value(source))
+                result = NONE if source is None else self._returned(expressions.kept(source))
                 self.keep_only(())
                 context.frame.locals[RESULT] = result
                 self.set_flags(TRUE, SKIP, BREAK, RETURN)
             case ast.Break() | ast.Continue():
                 self.set_flags(TRUE, SKIP, *([BREAK] if isinstance(statement, ast.Break) else []))
-            case ast.Raise(ast.Call(error, arguments, [])):
-                self._raise(expressions.value(error), arguments)
             case ast.Raise(ast.expr() as error):
-                self._raise(expressions.value(error), [])
+                call = error if isinstance(error, ast.Call) else ast.Call(error, [], [])
+                self._raise(statement, expressions.value(call.func), call)
             case ast.Assert(test, message) if not sys.flags.optimize:
-                arguments = [] if message is None else [message]
+                call = ast.Call(test, [] if message is None else [message], [])
                 control.when(
                     context,
                     expressions.condition(test),
                     lambda: None,
-                    lambda: self._raise(Static(AssertionError), arguments),
+                    lambda: self._raise(statement, Static(AssertionError), call),
                 )
             case ast.FunctionDef(name) if not statement.decorator_list:
                 context.frame.locals[name] = expressions.closure(statement)
             case ast.Delete(targets) if all(isinstance(target, ast.Name) for target in targets):
-                expressions.operands(targets)
+                expressions.references(targets)
                 context.frame.locals.update(dict.fromkeys(scopes.assigned_in(targets), UNBOUND))
             case ast.With(items, body):
                 with ExitStack() as blocks:
@@ -177,11 +231,11 @@ class Statements:
     def _assign_all(self, targets: Sequence[ast.expr], source: ast.expr) -> None:
         match targets:
             case [ast.Subscript()]:
-                value = self.expressions.operand(source)
+                value = self.expressions.operand(source, objects.as_operand)
             case [ast.Tuple() | ast.List()]:
                 value = self.expressions.to_unpack(source)
             case _:
-                value = self.expressions.exact_value(source)
+                value = self.expressions.kept(source)
         for position, target in enumerate(targets):
             with self.context.holding(*([value] if position < len(targets) - 1 else [])):
                 self.assign(target, value)
@@ -196,6 +250,8 @@ class Statements:
             context.frame.locals[target.id] = value
             return
         with self.expressions.at(target), context.holding(value):
+            if not (isinstance(target, ast.Tuple | ast.List) and isinstance(value, StaticTuple)):
+                self.expressions.without_objects(value)
             match target:
                 case ast.Tuple(parts) | ast.List(parts):
                     if isinstance(value, Either):
@@ -203,9 +259,15 @@ class Statements:
                     else:
                         self._unpack(parts, value)
                 case ast.Subscript(container, key):
-                    self._effect(self._set_item, *self.expressions.all([container, key]), value)
+                    self._effect(self._set_item, *self._place(container, key), value)
                 case ast.Attribute(owner):
-                    self._set_attribute(target, self.expressions.value(owner), narrow(context, value))
+                    self._set_attribute(target, narrow(context, self.expressions.kept(owner)), narrow(context, value))
+
+    def _place(self, container: ast.expr, key: ast.expr, may_be_object: bool = False) -> list[Value]:
+        context, expressions = self.context, self.expressions
+        owner = narrow(context, (expressions.reference if may_be_object else expressions.operand)(container))
+        with context.holding(owner):
+            return [owner, *expressions.all([key], objects.as_index)]
 
     def _set_item(self, container: Value, key: Value, value: Value) -> None:
         set_item(self.context, container, key, beside(self.context, value, container))
@@ -243,23 +305,35 @@ class Statements:
 
         def updated(old: Value) -> Value:
             with context.holding(old):
-                operand = self.expressions.operand(statement.value)
+                operand = self.expressions.operand(statement.value, objects.as_operand)
             if isinstance(target, ast.Name) and isinstance(old, Either):
                 del context.frame.locals[target.id]  # so that the cases can merge by a move
             sizes.check_operator(context, ufunc := UFUNCS[type(statement.op)], old, operand)
             result = each_case(context, partial(self._in_place, ufunc), old, operand)
             return stored(context, sizes.check_value(context, result))
 
+        def update_array(owner: Foreign, old: Value) -> None:
+            """An array is updated in place, so the object that holds it stays as it is."""
+            if not isinstance(old, Array):
+                context.refuse(f"`{ast.unparse(target)}` cannot be assigned, since `{owner.name}` is {owner.noun}")
+            updated(old)
+
         if isinstance(target, ast.Name):
             self.assign(target, updated(self.expressions.exact_value(target)))
         elif isinstance(target, ast.Subscript):
-            container, key = (stored(context, part) for part in self.expressions.all([target.value, target.slice]))
-            with context.holding(container, key):
+            container, key = (stored(context, part) for part in self._place(target.value, target.slice, True))
+            if isinstance(container, Foreign) and container.cls is dict:
+                return update_array(container, objects.item(context, container, key))
+            with context.holding(self.expressions.without_objects(container), key):
                 value = updated(each_case(context, partial(get_item, context), container, key))
             self._effect(self._set_item, container, key, value)
         else:
-            owner = self.expressions.value(target.value)
-            self._set_attribute(target, owner, narrow(context, updated(get_attribute(context, owner, target.attr))))
+            owner = narrow(context, self.expressions.kept(target.value))
+            if isinstance(owner, Foreign) and objects.may_set_again(owner, target.attr):
+                return update_array(owner, objects.attribute(context, owner, target.attr))
+            old = get_attribute(context, self.expressions.without_objects(owner), target.attr)
+            self._set_attribute(target, owner, narrow(context, updated(old)))
+        return None
 
     def _in_place(self, ufunc: np.ufunc, target: Value, operand: Value) -> Value:
         context = self.context
@@ -267,13 +341,20 @@ class Statements:
             return self.expressions.operate(ufunc, target, operand)
         return operate_in_place(context, ufunc, narrow(context, target), beside(context, operand, target))
 
-    def _raise(self, error: Value, arguments: Sequence[ast.expr]) -> NoReturn:
+    def _raise(self, statement: ast.stmt, error: Value, call: ast.Call) -> NoReturn:
+        context = self.context
         if not (isinstance(error, Static) and isinstance(error.held, type) and issubclass(error.held, BaseException)):
-            self.context.refuse("only an exception class, or a call of one, can be raised")
-        if len(arguments) > 1:
-            self.context.refuse("an exception can have one argument, its message", fix="use an f-string")
-        message = Message(self.expressions)
-        template = message.template(arguments[0]) if arguments else None
-        failure = Failure(error.held, template, verbatim=not self.context.frame.code.is_library)
-        self.context.builder.emit(Check(FALSE, failure, tuple(message.values)))
+            context.refuse("only an exception class, or a call of one, can be raised")
+        if (cause := getattr(statement, "cause", None)) and not isinstance(cause, ast.Constant):
+            context.refuse("`raise ... from` is not supported")
+        if statement in self._stager.second_tries:
+            call_outs.raise_(self.expressions, error, call)
+            context.fail(RuntimeError, "an exception was not raised")
+        with self._trying(statement, not context.terms.strict and not context.frame.code.is_library):
+            if len(call.args) > 1 or call.keywords or any(isinstance(part, ast.Starred) for part in call.args):
+                context.refuse("an exception can have one argument, its message", fix="use an f-string")
+            message = Message(self.expressions)
+            template = message.template(call.args[0]) if call.args else None
+        failure = Failure(error.held, template, verbatim=not context.frame.code.is_library)
+        context.builder.emit(Check(FALSE, failure, tuple(message.values)))
         raise PathEnds

@@ -19,7 +19,6 @@ _INSTALLED = ("site-packages", "dist-packages")
 _REFUSALS: list[tuple[tuple[type, ...], str, str | None]] = [
     ((ast.Try, ast.TryStar), "`try` is not supported", "test for the condition first, or catch the error outside"),
     ((ast.Global, ast.Nonlocal), "assignment to a name of another scope is not supported", "return the value instead"),
-    ((ast.Import, ast.ImportFrom), "`import` inside a compiled function is not supported", "move it to the top"),
     ((ast.ClassDef,), "classes cannot be defined in compiled code", "define a named tuple outside"),
     ((ast.Match,), "`match` is not supported", "use `if` and `elif`"),
     ((ast.Dict, ast.DictComp), "dicts are not supported", "use a named tuple, or an array indexed by the key"),
@@ -34,12 +33,14 @@ _REFUSALS: list[tuple[tuple[type, ...], str, str | None]] = [
 ]
 
 
+def refusal_of(node: ast.AST) -> tuple[str, str | None] | None:
+    """A summary and a fix, for syntax that is seldom or never compiled."""
+    return next(((summary, fix) for classes, summary, fix in _REFUSALS if isinstance(node, classes)), None)
+
+
 def refuse_syntax(context: Context, node: ast.stmt | ast.expr) -> NoReturn:
-    for classes, summary, fix in _REFUSALS:
-        if isinstance(node, classes):
-            context.refuse(summary, fix)
     what = "form of statement" if isinstance(node, ast.stmt) else "kind of expression"
-    context.refuse(f"this {what} ({type(node).__name__}) is not supported")
+    context.refuse(*refusal_of(node) or (f"this {what} ({type(node).__name__}) is not supported", None))
 
 
 def refuse_function(context: Context, target: object, label: str) -> NoReturn:
@@ -58,13 +59,20 @@ def blaming_the_call(context: Context, function: FunctionType, label: str) -> It
         is_in_callback = place != call and _package_of(place.file) == home
         if is_in_callback or _package_of(function.__code__.co_filename) in (None, home, "prong"):
             raise
-        raise CompileError(
+        blamed = CompileError(
             f"`{label or function.__name__}` is not supported in compiled code",
             at=call,
             callers=callers,
             cause=error.cause or error.summary + ("" if place == call else f" ({place})"),
             fix=advice_for_function(function),
-        ) from None
+        )
+        blamed.in_loop = context.is_repeated
+        raise blamed from None
+
+
+def is_foreign_code(function: FunctionType, entry: FunctionType) -> bool:
+    """Whether it belongs to an installed package, and to another than the function that is being compiled."""
+    return _package_of(function.__code__.co_filename) not in (None, _package_of(entry.__code__.co_filename))
 
 
 @lru_cache(maxsize=256)

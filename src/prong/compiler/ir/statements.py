@@ -125,7 +125,7 @@ class Failure:
 
     error: type[BaseException]
     message: str | None
-    verbatim: bool = False  # the program's own `raise` or `assert`, to whose message no line number is added
+    verbatim: bool = False  # the program raises or catches it, so arrays must then hold just what Python leaves
 
 
 OVERFLOW = Failure(OverflowError, "a Python int does not fit in the 64 bits that compiled code gives it")

@@ -6,8 +6,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from prong.compiler.report.facts import Facts
@@ -18,15 +16,12 @@ from prong.compiler.report.text import as_text
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from prong.compiler.pipeline import Compilation
-
 
 class Report:
     """The source with notes: plain as `str(report)`, in colour by `report.show()`, and as HTML in a notebook."""
 
-    def __init__(self, compilation: Compilation, arena_bytes: int, remarks: Sequence[str] = ()) -> None:
-        facts = Facts.of(compilation, arena_bytes)
-        self._facts = replace(facts, remarks=[*facts.remarks, *remarks])
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
 
     @property
     def schedule(self) -> str:

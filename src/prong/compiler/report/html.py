@@ -4,10 +4,11 @@ Styles are inline, as a notebook may drop a style sheet. Each colour is mixed wi
 dark on a light theme and light on a dark one, however the page chooses its theme.
 """
 
+from dataclasses import replace
 from html import escape
 
-from prong.compiler.report.listing import Line, Listing, Section, Syntax
-from prong.compiler.report.text import GUTTER
+from prong.compiler.report.listing import Lead, Line, Listing, Syntax
+from prong.compiler.report.text import GUTTER, LEADS
 from prong.compiler.report.wording import Note, Tone
 
 _TONES: dict[Tone, str] = {"fast": "#1a9c4b", "serial": "#e08a00", "cost": "#e5484d", "plain": "#5b8bb5"}
@@ -32,16 +33,26 @@ def as_html(listing: Listing) -> str:
     style = f"{_CODE};font-size:13px;line-height:1.5;text-align:left"
     # The classes keep MathJax from reading the user's `$` signs as mathematics.
     opening = f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">'
-    return f"{opening}{''.join(map(_section, listing.sections))}{summary}</div>"
+    sections = [
+        _titled(own.name, own.file, "".join(_line(line, listing.time_width) for line in own.lines))
+        for own in listing.sections
+    ]
+    leads = _titled(LEADS, "", "".join(map(_lead, listing.leads))) if listing.leads else ""
+    return f"{opening}{leads}{''.join(sections)}{summary}</div>"
 
 
-def _section(section: Section) -> str:
-    title = _span(section.name, "font-weight:600") + " " + _span(section.file, _FAINT)
+def _titled(name: str, remark: str, body: str) -> str:
+    title = _span(name, "font-weight:600") + " " + _span(remark, _FAINT)
     heading = _div(title, "border-bottom:1px solid #8886;margin-bottom:4px;overflow-wrap:anywhere")
-    return _div(heading + "".join(map(_line, section.lines)), "margin-bottom:1em")
+    return _div(heading + body, "margin-bottom:1em")
 
 
-def _line(line: Line) -> str:
+def _lead(lead: Lead) -> str:
+    note = _div(_note(replace(lead.note, loops=())), "padding-left:2ch") if lead.note.text else ""
+    return _div(_span(f"{lead.place}: ", _FAINT) + _span(lead.code)) + note
+
+
+def _line(line: Line, time_width: int) -> str:
     code, column = "", 0
     for start, end, syntax in line.highlights:
         code += escape(line.text[column:start]) + _span(line.text[start:end], _SYNTAX[syntax])
@@ -50,8 +61,12 @@ def _line(line: Line) -> str:
         str(line.number), f"flex:0 0 {GUTTER - 2}ch;margin-right:2ch;text-align:right;user-select:none;{_FAINT}"
     )
     hanging = f"white-space:pre-wrap;min-width:0;padding-left:{line.indent + 4}ch;text-indent:-{line.indent + 4}ch"
-    row = _div(number + _div(code + escape(line.text[column:]), hanging), "display:flex")
-    return row + "".join(_div(_note(note), f"padding-left:{GUTTER + line.indent}ch") for note in line.notes)
+    bar = f"background:linear-gradient(to left,{_TONES['cost']}55 {line.share:.0%},transparent 0)"
+    time = _span(line.time, f"flex:0 0 {time_width}ch;text-align:right;{bar}") if time_width else ""
+    row = _div(time + number + _div(code + escape(line.text[column:]), hanging), "display:flex")
+    return row + "".join(
+        _div(_note(note), f"padding-left:{time_width + GUTTER + line.indent}ch") for note in line.notes
+    )
 
 
 def _note(note: Note) -> str:

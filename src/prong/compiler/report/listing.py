@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prong.compiler.report.facts import Facts, Source
-from prong.compiler.report.wording import Note, notes_by_line, summary_of
+from prong.compiler.report.wording import Note, duration, leads_of, notes_by_line, summary_of
 
 Syntax = Literal["keyword", "literal", "comment"]
 Highlight = tuple[int, int, Syntax]  # from one column to another
 
+_SHORT = 12  # lines, that are taken in at a glance
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _SYNTAX: dict[int, Syntax] = {tokenize.NUMBER: "literal", tokenize.STRING: "literal", tokenize.COMMENT: "comment"}
 
@@ -26,6 +27,8 @@ class Line:
     text: str
     highlights: Sequence[Highlight]
     notes: Sequence[Note]
+    time: str = ""  # in a profile
+    share: float = 0
 
     @property
     def indent(self) -> int:
@@ -40,9 +43,24 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Lead:
+    """A line that matters, for the top of the report."""
+
+    place: str
+    code: str
+    note: Note
+
+
+@dataclass(frozen=True)
 class Listing:
+    leads: Sequence[Lead]
     sections: Sequence[Section]
     summary: Sequence[tuple[str, str]]
+
+    @property
+    def time_width(self) -> int:
+        """Of the column before the lines' numbers."""
+        return 8 * any(line.time for section in self.sections for line in section.lines)
 
 
 def listing_of(facts: Facts) -> Listing:
@@ -54,20 +72,40 @@ def listing_of(facts: Facts) -> Listing:
     notes: dict[tuple[Source, int], list[Note]] = defaultdict(list)
     strays = []
     for (file, number, function), found in notes_by_line(facts).items():
-        homes = [source for source in shown if source.file == file and number in source.lines]
-        if homes:
-            notes[max(homes, key=lambda source: source.name == function), number] += found
+        if home := _home_of(shown, file, number, function):
+            notes[home, number] += found
         else:
             strays += [("elsewhere", f"{note.sentence}  {note.names}".rstrip()) for note in found]
+    seconds: dict[tuple[Source | None, int], float] = defaultdict(float)
+    for span, time in facts.seconds.items():
+        seconds[_home_of(shown, span.file, span.line, span.function), span.line] += time
+    total = sum(seconds.values())
+
+    def line(source: Source, number: int, text: str, highlights: Sequence[Highlight]) -> Line:
+        time = seconds.get((source, number))
+        return Line(number, text, highlights, notes[source, number], *((duration(time), time / total) if time else ()))
+
     sections = [
-        Section(
-            source.name,
-            _printable(source.file),
-            [Line(number, text, marks, notes[source, number]) for number, text, marks in _highlighted(source)],
-        )
-        for source in shown
+        Section(own.name, _printable(own.file), [line(own, *parts) for parts in _highlighted(own)]) for own in shown
     ]
-    return Listing(sections, strays + summary_of(facts))
+    leads = [
+        Lead(
+            f"line {span.line} of {span.function}" + f", {amount}" * bool(amount),
+            _printable(home.lines[span.line].strip()),
+            note,
+        )
+        for span, amount, note in leads_of(facts)
+        if (home := _home_of(shown, *span[:3]))
+    ]
+    is_short = sum(len(own.lines) for own in shown) <= _SHORT and not total
+    return Listing(
+        [] if is_short else leads, sections, strays + [("time", duration(total))] * bool(total) + summary_of(facts)
+    )
+
+
+def _home_of(shown: Sequence[Source], file: str, number: int, function: str) -> Source | None:
+    homes = [source for source in shown if source.file == file and number in source.lines]
+    return max(homes, key=lambda source: source.name == function, default=None)
 
 
 def _printable(text: str) -> str:

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from prong.compiler.report.listing import Line, Listing, Syntax
-from prong.compiler.report.text import GUTTER, as_text
+from prong.compiler.report.text import GUTTER, LEADS, as_text
 from prong.compiler.report.wording import Tone
 
 _TONES: dict[Tone, str] = {"fast": "green", "serial": "yellow", "cost": "red", "plain": "cyan"}
@@ -24,20 +24,25 @@ def show(listing: Listing) -> None:
 
 def in_colour(listing: Listing) -> RenderableType:
     rows: list[RenderableType] = []
+    for lead in listing.leads:
+        rows.append(_hanging(Text(f"  {lead.place}: ", "dim"), Text(lead.code)))
+        rows += [_hanging(Text("      "), Text(lead.note.sentence, _TONES[lead.note.tone]))] * bool(lead.note.text)
+    rows = [Text(LEADS, "bold"), *rows, Text()] if rows else []
     for section in listing.sections:
         rows.append(Text.assemble((section.name, "bold"), (f" ({section.file})", "dim")))
-        rows += [row for line in section.lines for row in _rows(line)]
+        rows += [row for line in section.lines for row in _rows(line, listing.time_width)]
         rows.append(Text())
     rows += [_hanging(Text(f"{label}: ", "dim"), Text(value)) for label, value in listing.summary]
     return Group(*rows)
 
 
-def _rows(line: Line) -> Iterator[RenderableType]:
+def _rows(line: Line, time_width: int) -> Iterator[RenderableType]:
     code = Text(line.text)
     for start, end, syntax in line.highlights:
         code.stylize(_SYNTAX[syntax], start, end)
-    yield _hanging(Text(f"{line.number:{GUTTER - 2}}  {'':{line.indent}}", "dim"), code[line.indent :])
-    margin = " " * (GUTTER + line.indent)
+    time = (f"{line.time:>{time_width}}", "bold red" if line.share > 0.2 else "")
+    yield _hanging(Text.assemble(time, (f"{line.number:{GUTTER - 2}}  {'':{line.indent}}", "dim")), code[line.indent :])
+    margin = " " * (time_width + GUTTER + line.indent)
     for note in line.notes:
         colour = _TONES[note.tone]
         yield _hanging(Text(f"{margin}^ ", colour), Text.assemble((note.sentence, colour), "  ", (note.names, "dim")))

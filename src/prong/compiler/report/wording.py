@@ -15,7 +15,7 @@ from prong.compiler.ir.function import Transfer
 from prong.compiler.ir.types import HOST
 from prong.compiler.report.advice import advice_for
 from prong.compiler.report.facts import Facts, LoopFacts
-from prong.errors import Span
+from prong.errors import Span, sources
 
 # fast: on threads, lanes or a GPU. serial: nothing in it or round it is on threads. cost: data is copied.
 Tone = Literal["fast", "serial", "cost", "plain"]
@@ -32,6 +32,7 @@ _CHORES = {
     ".packed": "to make a dense copy",
     ".T[": "to make a transposed copy",
 }
+_MOST_LEADS, _LEAST_SHARE = 3, 0.05
 _SHAPES = {".waves": "as a wavefront of tiles", ".parts": "each with its own copy of the totals", ".bands": "in bands"}
 
 
@@ -70,7 +71,39 @@ def notes_by_line(facts: Facts) -> dict[SourceLine, list[Note]]:
     costs = [(copy.span, copy.why) for copy in facts.copies]
     for span, text in costs + [(move.span, _transfer(move)) for move in facts.transfers if move.in_loop]:
         _add(lines[_place(span)], Note("cost", text))
+    for span, why, in_loop in facts.interpreted:
+        lines[_place(span)].insert(
+            0, Note("cost" if in_loop else "serial", why, "interpreted" + " in a loop" * in_loop)
+        )
     return lines
+
+
+def leads_of(facts: Facts) -> list[tuple[Span, str, Note]]:
+    """The few lines that matter most, each with its time or its share of the compiled work, and its first note."""
+    notes, weights = notes_by_line(facts), {_place(span): time for span, time in facts.seconds.items()}
+    for loop in facts.loops if not facts.seconds else ():
+        if _is_a_kernel(loop, facts.loops) and not any(_is_a_kernel(outer, facts.loops) for outer in loop.outer):
+            weights[_place(loop.span)] = weights.get(_place(loop.span), 0) + loop.work
+    total, leads = sum(weights.values()), []
+    for place in sorted(weights, key=weights.__getitem__, reverse=True)[:_MOST_LEADS]:
+        if weights[place] > _LEAST_SHARE * total:
+            amount = (
+                duration(weights[place])
+                if facts.seconds
+                else f"about {weights[place] / total:.0%} of the compiled work"
+            )
+            leads.append((Span(*place), amount, notes[place][0] if notes.get(place) else Note("plain", "")))
+    repeated = [own.span for own in facts.interpreted if own.in_loop and not facts.seconds][:_MOST_LEADS]
+    return [(span, "", notes[_place(span)][0]) for span in repeated] + leads
+
+
+def _is_a_kernel(loop: LoopFacts, loops: Sequence[LoopFacts]) -> bool:
+    """Unlike a time loop, which only drives others."""
+    return loop.parallel or loop.lanes > 1 or not any(own.parallel and loop in own.outer for own in loops)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.0f} ms"
 
 
 def summary_of(facts: Facts) -> list[tuple[str, str]]:
@@ -84,7 +117,8 @@ def summary_of(facts: Facts) -> list[tuple[str, str]]:
     arena = "depends on the data" if facts.arena_bytes is None else f"{facts.arena_bytes:,} bytes"
     rows += [("scratch memory", arena), ("copies added", str(len(facts.copies)))]
     shared = [", ".join(names) for chain in facts.chains if len(names := dict.fromkeys(chain)) > 1]
-    return rows + [("may share memory", names) for names in dict.fromkeys(shared)]
+    meaning = "a write through one of these may change another, so their reads and writes keep their order"
+    return rows + [("may share memory", f"{names} ({meaning})") for names in dict.fromkeys(shared)]
 
 
 def _place(span: Span) -> SourceLine:
@@ -172,7 +206,7 @@ def _spread(nest: Sequence[LoopFacts]) -> Note | None:
         return Note("fast", ", ".join(filter(None, ["threads share the work", next(shapes, None), *ways])))
     if not ways:
         return None
-    reason = next((loop.why_serial for loop in nest if loop.why_serial), None)
+    reason = _reason_of(nest)
     text = ", ".join([*ways, f"within each {host}" if host else "on one thread"])
     return Note("fast", f"{text}; a part is serial, because {reason}" if reason else text)
 
@@ -185,8 +219,11 @@ def _spread_on_gpu(nest: Sequence[LoopFacts]) -> Note | None:
 
 
 def _serial(nest: Sequence[LoopFacts], holds_threads: bool) -> Note:
-    reason = next((loop.why_serial for loop in nest if loop.why_serial), None)
+    reason = _reason_of(nest)
     because = f", because {reason}" if reason else ""
+    if (holder := _holder_of(nest[0])) and not reason and not _is_inside(nest[0].span, holder.span):
+        way = "whose work threads share" if holder.parallel else "in SIMD lanes"
+        return Note("fast", f"computed as a part of line {holder.span.line}, {way}")
     if host := _host_of(nest[0]):
         return Note("plain", f"serial within each {host}{because}")
     if holds_threads:
@@ -194,19 +231,45 @@ def _serial(nest: Sequence[LoopFacts], holds_threads: bool) -> Note:
         return Note("plain", f"serial{where}{because}; the work inside it is shared among threads")
     if nest[0].device != HOST:
         return Note("serial", f"runs on the GPU, on one thread{because}", fix=reason and advice_for(reason))
+    if _is_the_librarys(nest):
+        return Note("plain", "a part of this library call is serial")
     if reason:
         return Note("serial", f"serial{because}", fix=advice_for(reason))
     step = f's.parallel(s.loop("{nest[0].name}"))'
     return Note("serial", "serial, though its iterations are independent", fix=f"`{step}` in a schedule")
 
 
+def _is_the_librarys(nest: Sequence[LoopFacts]) -> bool:
+    """Whether the loops are those of a call, which the user can neither see nor change."""
+    span = nest[0].span
+    text = sources.line_of(span.file, span.line, span.function).encode()[span.column : span.end_column or None]
+    is_call = re.match(rb"[\w.]+\(", text) and not re.search(rb"\bfor\b", text) and not re.match(rb"(while|if)\(", text)
+    return bool(is_call) and any(loop.why_serial for loop in nest) and "written order" not in str(nest[0].why_serial)
+
+
+def _reason_of(nest: Sequence[LoopFacts]) -> str | None:
+    return None if _is_the_librarys(nest) else next((loop.why_serial for loop in nest if loop.why_serial), None)
+
+
+def _is_inside(inner: Span, loop: Span) -> bool:
+    """In the source, and not just because statements were fused."""
+    while inner.function != loop.function and inner.caller:
+        inner = inner.caller
+    is_statement = re.match(r"\s*(for|while)\b", sources.line_of(loop.file, loop.line, loop.function))
+    return inner.line == loop.line or (bool(is_statement) and inner.line > loop.line)
+
+
+def _holder_of(loop: LoopFacts) -> LoopFacts | None:
+    """The nearest loop round this one that is spread out."""
+    return next((outer for outer in reversed(loop.outer) if outer.lanes > 1 or outer.parallel), None)
+
+
 def _host_of(loop: LoopFacts) -> str | None:
     """What runs the whole of this loop, if a loop round it is spread out."""
-    for outer in reversed(loop.outer):
-        if outer.lanes > 1 or outer.parallel:
-            worker = "GPU thread" if outer.device != HOST else "SIMD lane" if outer.lanes > 1 else "thread"
-            return worker + f" of line {outer.span.line}" * (outer.span.line != loop.span.line)
-    return None
+    if (outer := _holder_of(loop)) is None:
+        return None
+    worker = "GPU thread" if outer.device != HOST else "SIMD lane" if outer.lanes > 1 else "thread"
+    return worker + f" of line {outer.span.line}" * (outer.span.line != loop.span.line)
 
 
 def _transfer(move: Transfer) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from prong.abi import marks
 from prong.compiler.analysis.barriers import may_precede_barrier
 from prong.compiler.analysis.waiting import awaited_reads
 from prong.compiler.codegen.common import data_of, merges_of, stored_type
@@ -24,13 +25,14 @@ from prong.compiler.codegen.llvm.text import Code, Value, constant, type_text
 from prong.compiler.ir import fold
 from prong.compiler.ir.loops import Carry, Fork, Loop, While
 from prong.compiler.ir.monoids import identity
-from prong.compiler.ir.nodes import Const, Node
+from prong.compiler.ir.nodes import Const, Node, value_of
 from prong.compiler.ir.placed import Let, Load, Store
 from prong.compiler.ir.statements import Block, Call, Check, Cooperate, Failure, If, Statement
 from prong.compiler.ir.summation import PARTIALS, pairwise_sums
 from prong.compiler.ir.types import BOOL, I64, U8, MemType, Scalar
-from prong.errors import Span
+from prong.errors import NOWHERE, Span
 
+_SHORT = 16  # iterations of a loop whose time a profile counts with the loop round it
 ABSOLUTE = Value("null", None)  # the pointer of a region
 
 
@@ -58,6 +60,8 @@ class Procedure:
 
 
 class Emitter:
+    marked = NOWHERE  # the line of the loop that is being emitted
+
     def __init__(self, procedure: Procedure) -> None:
         self.procedure, self.code, self.known = procedure, procedure.code, procedure.known
         self._sums: dict[Carry, OnTheStack] = {}  # of the pairwise forks that are being written
@@ -100,6 +104,26 @@ class Emitter:
         is_parallel = isinstance(statement, Fork) and statement.dim.parallel
         if self.procedure.launches and not (is_parallel or may_precede_barrier(statement)):
             self.flush()
+        is_short = isinstance(statement, Fork) and (value_of(statement.dim.extent) or _SHORT + 1) <= _SHORT
+        if self.marks_lines and isinstance(statement, Fork | While | Call) and not (is_short or is_parallel):
+            outer, self.marked = self.marked, statement.span
+            self.mark(statement.span)
+            self._statement(statement)
+            self.marked = outer
+            self.mark(outer)
+        else:
+            self._statement(statement)
+
+    @property
+    def marks_lines(self) -> bool:
+        return self.procedure.module.marks_lines
+
+    def mark(self, span: Span) -> None:
+        """Tell a profiler which line is running."""
+        if self.marks_lines:
+            self.code.do(self.code.call_text("prong_mark", [constant(marks.number_of(span))], "void"))
+
+    def _statement(self, statement: Statement) -> None:
         match statement:
             case Let(node):
                 self.value(node)

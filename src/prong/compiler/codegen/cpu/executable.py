@@ -27,7 +27,7 @@ def binary_of(function: Function, module: Module, threads: int) -> HostBinary:
 
 def _failure(site: FailureSite) -> FailureRecord:
     failure, flags = site.failure, tuple(type_.dtype.kind == "b" for type_ in site.types)
-    return FailureRecord(failure.error, failure.message, failure.verbatim, site.span, _format(site.types), flags)
+    return FailureRecord(failure.error, failure.message, site.span, _format(site.types), flags)
 
 
 def _format(types: Iterable[Scalar | None]) -> str:

@@ -21,6 +21,7 @@ from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import Block, Call, Statement
 from prong.compiler.ir.types import I32, I64, Scalar
+from prong.errors import NOWHERE
 from prong.target.description import Target
 
 # Reassociation is left out even here: it would cancel the error terms that keep long sums accurate.
@@ -29,17 +30,19 @@ _MOST_LOOPS_IN_ONE_PIECE = 60  # a smaller function keeps its serial kernels, wh
 _CALLER = constant(0)  # the number of its thread
 
 
-def generate(function: Function, target: Target, fp: str | None) -> Module:
-    module = module_for(function, target, fp)
+def generate(function: Function, target: Target, fp: str | None, marks_lines: bool = False) -> Module:
+    module = module_for(function, target, fp, marks_lines=marks_lines)
     is_large = not function.callees and sum(isinstance(s, Loop) for s in walk(function.body)) > _MOST_LOOPS_IN_ONE_PIECE
     emit_function((_Driver if is_large else Emitter)(procedure_for(module, function.body)), function, f"i32 @{ENTRY}")
     return module
 
 
-def module_for(function: Function, target: Target, fp: str | None, extra_parameters: int = 0) -> Module:
+def module_for(
+    function: Function, target: Target, fp: str | None, extra_parameters: int = 0, marks_lines: bool = False
+) -> Module:
     """With the function's callees in it."""
     values_word = HEADER_WORDS + len(function.params) + extra_parameters + len(function.returns)
-    module = Module(target, _FAST_FLAGS if fp == "fast" else "", values_word, bool(function.callees))
+    module = Module(target, _FAST_FLAGS if fp == "fast" else "", values_word, bool(function.callees), marks_lines)
     for callee in function.callees:
         own, spare = (Emitter(procedure_for(module, body)) for body in (callee.body, []))
         callees.emit_callee(own, spare, callee)
@@ -55,6 +58,7 @@ def emit_function(emitter: Emitter, function: Function, header: str) -> None:
         assert param is not None
         emitter.bind([param], [read_word(code, FRAME, word, scalar_of(param))])
     results = emitter.run(function.body, [(node, node) for node in function.returns])
+    emitter.mark(NOWHERE)
     for word, value in enumerate(results, module.values_word - len(results)):
         code.set_word(FRAME, word, to_word(code, value))
     module.functions.append(code.function(f"{header}(ptr %frame) nounwind"))
@@ -135,6 +139,8 @@ def _on_threads(caller: Emitter, fork: Fork) -> None:
     worker.procedure.poller.position = failures.position_of(worker.code, BEGIN)
     if caller.procedure.module.has_callees:
         callees.enter_worker(worker)
+    worker.mark(fork.span)
+    worker.marked = fork.span
     begin, end, lanes = BEGIN, END, fork.dim.lanes
     if lanes > 1:
         # Threads share out whole vectors, so that only the last one is partial.

@@ -28,6 +28,7 @@ class Module:
     float_flags: str
     values_word: int  # where a failed check's values go
     has_callees: bool = False
+    marks_lines: bool = False  # for a profile
     functions: list[str] = field(default_factory=list)
     declarations: dict[str, str] = field(default_factory=dict)
     failures: list[FailureSite] = field(default_factory=list)  # the frame names one by its position, counted from 1
@@ -46,7 +47,7 @@ class Module:
         """The callees are private to the first module, so a program that has any stays in one."""
         if self.has_callees:
             return self
-        own = Module(self.target, self.float_flags, self.values_word)
+        own = Module(self.target, self.float_flags, self.values_word, marks_lines=self.marks_lines)
         own.failures, own.result_elements, own.kernels = self.failures, self.result_elements, self.kernels
         return own
 

@@ -28,6 +28,8 @@ _BESIDE_A_DIVISION = 24  # operations that run in the time of one
 
 
 class VectorValues(Emitter):
+    marks_lines = False  # a call would spill the vectors
+
     def __init__(self, procedure: Procedure, fork: Fork) -> None:
         super().__init__(procedure)
         self._fork, self._lanes = fork, fork.dim.lanes

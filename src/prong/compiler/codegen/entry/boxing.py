@@ -34,6 +34,8 @@ class _Boxer:
         match recipe:
             case results.Fixed(held):
                 return code.known(held)
+            case results.Object(slot):
+                return code.field(self.values, 8 * slot)
             case results.Scalar(slots=(slot,), is_unsigned=True):
                 return code.made_by("PyLong_FromUnsignedLongLong", code.word(self.values, slot))
             case results.Scalar(cls, slots) if cls in _MAKERS:

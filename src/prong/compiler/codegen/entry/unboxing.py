@@ -2,20 +2,21 @@
 
 import builtins
 import sys
-from collections.abc import Callable
 from functools import partial
+from types import BuiltinMethodType, MethodType
 
 import numpy as np
 
 from prong.abi import references
 from prong.abi.routines import float_errors
 from prong.abi.signature.groups import field_names, items_of
-from prong.abi.signature.guards import CHANGEABLE, Guard
-from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, NARROW, ArrayKey, Key, has_key
+from prong.abi.signature.guards import CHANGEABLE, Guard, Reference
+from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, NARROW, OPAQUE, ArrayKey, Key, has_key
 from prong.compiler.codegen.entry.arrays import ArrayLeaf
-from prong.compiler.codegen.entry.writer import NULL, TRUE, Writer
+from prong.compiler.codegen.entry.writer import FALSE, HELD, NULL, TRUE, Writer
 from prong.compiler.codegen.llvm.text import Value
 from prong.compiler.ir.types import BOOL, F64, I32, I64, U8, part_type
+from prong.errors.limits import LONGEST_SEQUENCE
 from prong.target import cpython
 
 
@@ -26,6 +27,7 @@ class Unboxer:
         self.code = code
         self.raw: list[Value] = []  # as from `signature.raw_values`
         self.arrays: dict[int, ArrayLeaf] = {}  # by their places among the leaves
+        self._objects: dict[int, Value] = {}  # likewise
         self._leaf_count, self._first_slot = 0, first_slot
 
     def guarded(self, guard: Guard) -> None:
@@ -47,7 +49,7 @@ class Unboxer:
         loose = float_errors.packed("warn" if mode == "ignore" and not exact else "ignore" for mode in modes)
         code.require(code.test("eq", code.binary("or", codes, loose), float_errors.packed(modes) | loose))
 
-    def read(self, reference: Callable[[], object]) -> Value:
+    def read(self, reference: Reference) -> Value:
         """A borrowed reference to what is there."""
         code = self.code
 
@@ -68,10 +70,34 @@ class Unboxer:
                 return code.call("PyFunction_GetCode", [code.known(function)], None)
             case references.Default():
                 return self._default(reference)
+            case references.Imported(name):
+                return or_missing(look_up(vars(sys)["modules"], name))
+            case references.Within(leaf, "item", key):
+                return or_missing(code.call("PyDict_GetItemWithError", [self._objects[leaf], code.known(key)], None))
+            case references.Within(leaf, "attribute", str(name)):
+                return self._plain_attribute(self._objects[leaf], name)
+            case references.Within(leaf, "method", str(name)):
+                method = self._plain_attribute(self._objects[leaf], name)
+                code.require(code.has_type(method, MethodType))
+                code.require(code.test("eq", code.call("PyMethod_Self", [method], None), self._objects[leaf]))
+                return code.call("PyMethod_Function", [method], None)
+            case references.Within(leaf):
+                return code.call_object(reference, self._objects[leaf])
         return code.call_object(reference)
 
     def _attribute(self, owner: Value, name: str) -> Value:
         return self.code.made_by("PyObject_GetAttr", owner, self.code.known(sys.intern(name)))
+
+    def _plain_attribute(self, owner: Value, name: str) -> Value:
+        code = self.code
+
+        def missing() -> Value:
+            code.do(code.call_text("PyErr_Clear", [], "void"))
+            return code.known(references.MISSING)
+
+        found = code.call("PyObject_GenericGetAttr", [owner, code.known(sys.intern(name))], None)
+        code.set_word(HELD, code.new_slot(), found)
+        return code.or_else(found, missing)
 
     def _default(self, reference: references.Default) -> Value:
         """The function's code, which gives the parameter its position, is guarded separately."""
@@ -104,9 +130,22 @@ class Unboxer:
                 for item, item_key in zip(self._items(value, key[1], len(key) - 2), key[2:], strict=True):
                     self.unbox(item, item_key)
                 return None
-            self.raw += self._number(value, *key[1:])
+            self.raw += [self._object(value, key)] if key[0] == OPAQUE else self._number(value, *key[1:])
         self._leaf_count += 1
         return None
+
+    def _object(self, value: Value, key: Key) -> Value:
+        """Some classes also have instances that compiled code can hold."""
+        code, cls = self.code, key[1]
+        if issubclass(cls, np.ndarray | np.generic | BuiltinMethodType | list | tuple | slice) or field_names(cls):
+            is_long = code.test("sgt", code.length(value), LONGEST_SEQUENCE) if cls in (list, tuple) else FALSE
+            code.require(
+                code.choose(
+                    is_long, lambda: TRUE, lambda: code.is_(code.call_object(partial(has_key, key), value), True)
+                )
+            )
+        self._objects[self._leaf_count] = value
+        return code.let(f"ptrtoint {value} to i64", I64)
 
     def _constant(self, value: Value, held: object, key: Key) -> None:
         code = self.code
@@ -126,6 +165,7 @@ class Unboxer:
         if names := not issubclass(cls, tuple) and field_names(cls):
             return [self._attribute(group, name) for name in names]
         if cls is list:
+            code.require(code.test("eq", code.length(group), count))  # before a long one is copied
             group = code.made_by("PyList_AsTuple", group)
         elif not issubclass(cls, tuple):
             group = code.made_by("PySequence_Tuple", code.call_object(items_of, group))

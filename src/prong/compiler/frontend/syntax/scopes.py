@@ -198,6 +198,8 @@ class Code:
                 return live if value is None else live.difference(assigned_in([target])) | _loads(target, value)
             case ast.Assign(written):
                 return live.difference(assigned_in(written)) | _loads(statement)
+            case ast.Import() | ast.ImportFrom():
+                return live.difference(assigned_in([statement]))
             case ast.FunctionDef(name):
                 return live - {name} | _loads(statement.args)
         return live | _loads(statement)

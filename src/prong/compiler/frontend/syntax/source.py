@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import CodeType, FunctionType
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from prong.compiler.frontend.syntax.mangling import mangle_private_names
 from prong.compiler.frontend.syntax.size import check_syntax
@@ -21,6 +21,12 @@ from prong.compiler.frontend.syntax.texts import filed_texts, unfiled_texts
 from prong.errors import CompileError, Span, sources
 
 Definition = ast.FunctionDef | ast.Lambda
+GIVEN_DEFINITION = "$definition"  # the attribute of a function that was made from a syntax tree
+
+
+class MaybeUnbound(ast.Name):
+    """In such a tree, a name whose value is `references.UNBOUND` if it has no other."""
+
 
 # How a call is loaded depends on what else its module imports, and notebooks compile each statement alone.
 _IGNORED = frozenset({"PUSH_NULL", "EXTENDED_ARG", "NOP"})
@@ -39,6 +45,8 @@ _FIXES_BY_FILE = {
 def definition_of(function: FunctionType, earlier_text: str | None = None) -> Definition:
     """`earlier_text` is the function's file as it was when the function was decorated."""
     code = function.__code__
+    if given := vars(function).get(GIVEN_DEFINITION):
+        return cast(Definition, given)
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise CompileError("`async` functions are not supported", at=_span(code), fix="call a plain function from it")
     for text in filter(None, itertools.chain([earlier_text], filed_texts(function), unfiled_texts(function))):
@@ -61,7 +69,9 @@ def _refuse_lost(function: FunctionType, had_file: bool) -> NoReturn:
     else:
         summary = f"the source of `{code.co_name}` is not available"
         fix = _FIXES_BY_FILE.get(code.co_filename, "define it in a notebook cell, or keep its `.py` file in place")
-    raise CompileError(summary, at=_span(code), fix=fix, quotes_line=False)
+    refusal = CompileError(summary, at=_span(code), fix=fix, quotes_line=False)
+    refusal.is_lasting = False
+    raise refusal
 
 
 @functools.lru_cache(maxsize=256)

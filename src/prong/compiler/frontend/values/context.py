@@ -30,7 +30,7 @@ from prong.compiler.ir.polynomial import Polynomial
 from prong.compiler.ir.statements import Alloc, Check, Failure
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.ir.types import I64, REGION, part_type
-from prong.errors import CompileError, Span
+from prong.errors import CompileError, Obstacle, Span
 
 _MANY_CHECKS = 100  # the time that LLVM takes over a run of them grows with its square
 
@@ -44,6 +44,10 @@ class Overlap(Exception):
 
     def __init__(self, sites: frozenset[Site]) -> None:
         self.sites = sites
+
+
+class Restart(Exception):
+    """Something has been learned that the next attempt must know from its start."""
 
 
 class Undecided(Exception):
@@ -86,6 +90,9 @@ class Context:
         self.facts = self.builder.facts
         self.function = Function(request.function.__name__, [], self.builder.block, [])
         self.reorders, self.device, self.target = request.fp in REORDERING_MODES, request.device, request.target
+        self.terms = request.terms
+        self.call_outs: list[Obstacle] = []
+        self.has_objects = False  # of the interpreter's
         self.scope = self.outermost = Scope()
         self.frames: list[Frame] = []
         self.held: list[Value] = []  # temporaries that are still needed
@@ -105,7 +112,7 @@ class Context:
         self.answers: dict[Node, bool] = {}  # all that the hints were asked
         self.call: Callable[[Value, Sequence[Value], Mapping[str, Value]], Value]
         self.for_merge: Callable[[Value, bool], Value]  # computes its big ints, for a branch's end or a loop's
-        self.guard: Callable[[Hashable, str, Callable[[], object]], Value]  # as `Boundary.guard`
+        self.guard: Callable[[Hashable, str, Callable[..., object]], Value]  # as `Boundary.guard`
         self.errors_outside: Value | None = None  # the `error_state` round the first frame, if it is not the caller's
         self.is_muted = False  # so no operation signals a floating-point error
         self._regions: dict[Site, Root] = {}
@@ -117,7 +124,13 @@ class Context:
     # Errors
 
     def refuse(self, summary: str, fix: str | None = None) -> NoReturn:
-        raise CompileError(summary, at=self.builder.span, fix=fix, callers=self.callers[::-1])
+        refusal = CompileError(summary, at=self.builder.span, fix=fix, callers=self.callers[::-1])
+        refusal.in_loop = self.is_repeated
+        raise refusal
+
+    @property
+    def is_repeated(self) -> bool:
+        return self.loop_depth > 0 or self.terms.in_loop
 
     def fail(self, error: type[BaseException], message: str | None, *values: Node) -> NoReturn:
         """Raise `error` at run time if this point is reached."""

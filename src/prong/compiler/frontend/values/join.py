@@ -23,6 +23,7 @@ from prong.compiler.frontend.values.kinds import DType, Kind, common_dtype
 from prong.compiler.frontend.values.model import (
     Closure,
     Either,
+    Foreign,
     MaybeBound,
     Method,
     Mixed,
@@ -186,7 +187,8 @@ class Join:
             return self._array(a if isinstance(a, Array) else None, b if isinstance(b, Array) else None)
         if isinstance(first, StaticTuple):
             makers = [self._value(*pair) for pair in paired_items(a, b)]
-            return lambda merged: StaticTuple(tuple(make(merged) for make in makers), first.cls)
+            origins = first.origins.union(*(side.origins for side in (a, b) if isinstance(side, StaticTuple)))
+            return lambda merged: StaticTuple(tuple(make(merged) for make in makers), first.cls, origins)
         if isinstance(first, Records):
             columns = [self._value(*pair) for pair in paired_items(a, b)]
             return lambda merged: replace(first, columns=tuple(cast(Array, make(merged)) for make in columns))
@@ -196,6 +198,7 @@ class Join:
         # Anything else would keep nodes that exist on only one of the paths.
         is_local_function = isinstance(first, Closure) and not first.defaults and first.frame in self._context.frames
         is_argument = any(first is value for value in self._context.pinned)
+        is_argument |= isinstance(first, Foreign) and first.numbers is None
         if not (a is b or isinstance(first, Static) or is_local_function or is_argument):
             self._refuse(f"is {first.noun} that depends on the path taken", "use it on the path that makes it")
         return lambda _: first

@@ -10,6 +10,7 @@ from typing import Any
 from prong.compiler.frontend.values.kinds import DType, Kind, common_dtype
 from prong.compiler.ir.nodes import TRUE, Const, Node
 
+OUTSIDE = frozenset[object](["outside"])  # the origin of a list that the program was given
 Parts = tuple[Node, ...]  # one node for a real number, two for a complex one
 
 
@@ -89,6 +90,8 @@ class StaticTuple(Value):
 
     items: tuple[Value, ...]
     cls: type = tuple
+    # Which objects a list may be. It is built anew as a result, which shows if it came from outside or is there twice.
+    origins: frozenset[object] = field(default_factory=lambda: frozenset([object()]), compare=False, repr=False)
 
     @property
     def is_sequence(self) -> bool:
@@ -109,6 +112,25 @@ class Static(Value):
 
     def describe(self) -> str:
         return "None" if self.held is None else type(self.held).__name__
+
+
+@dataclass(frozen=True, eq=False)
+class Foreign(Value):
+    """An object of the interpreter's, which is a leaf of the call. `objects` says what can be done with one."""
+
+    name: str
+    cls: type
+    leaf: int
+    address: Node
+    why: str  # any other use is refused
+    fix: str | None = None
+    numbers: Value | None = None  # if it is a view of an array in another byte order, the same view of the copy
+
+    def children(self) -> Iterable[Value]:
+        return (self.numbers,) if self.numbers else ()
+
+    def describe(self) -> str:
+        return self.cls.__name__
 
 
 @dataclass(frozen=True)

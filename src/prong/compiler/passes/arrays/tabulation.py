@@ -28,6 +28,7 @@ from prong.compiler.analysis.waiting import awaited_reads
 from prong.compiler.builder.builder import Builder, Index, depends_on
 from prong.compiler.builder.editor import Editor, name_of
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.builder.scratch import with_scratch
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import is_within
 from prong.compiler.ir.loops import Fork, Loop, While
@@ -47,7 +48,6 @@ from prong.compiler.ir.ops import OPS
 from prong.compiler.ir.queries import defined_in, holds_cooperation, used_in, walk
 from prong.compiler.ir.statements import Alloc, Block, Check, If, Read, Statement, Write
 from prong.compiler.ir.types import BOOL, I64, U64
-from prong.compiler.passes.arrays.scratch import with_scratch
 
 _MOST_VALUES = 2**16
 _LIKELY = -256, 767

@@ -25,6 +25,7 @@ from prong.compiler.analysis.reductions import monoid_of
 from prong.compiler.builder.builder import Builder, Index, depends_on
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.builder.scratch import with_scratch
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import is_within
 from prong.compiler.ir.loops import Carry, Dim, Fork
@@ -33,7 +34,6 @@ from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, const, is_scalar
 from prong.compiler.ir.queries import defined_in, holds_cooperation, is_marked, used_in, walk
 from prong.compiler.ir.statements import OVERFLOW, If, Read, Statement
 from prong.compiler.ir.types import F64, I64, U64
-from prong.compiler.passes.arrays.scratch import with_scratch
 
 _NARROW, _TALLEST = 8, 2**16
 _LARGEST_TERMS = {I64: 2**32, U64: 2**32, F64: 2**16}  # whose sums would take ages to overflow or to round

@@ -9,12 +9,12 @@ from prong.compiler.analysis.cost import flat_cost
 from prong.compiler.analysis.strides import axis_along
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.builder.editor import name_of
+from prong.compiler.builder.scratch import MOST_ENTRIES
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import Node, is_scalar
 from prong.compiler.ir.queries import defined_in, walk
 from prong.compiler.ir.statements import Check, Read, Statement
 from prong.compiler.passes.arrays import tabulation
-from prong.compiler.passes.arrays.scratch import MOST_ENTRIES
 from prong.compiler.passes.forks import sliding
 from prong.compiler.schedule import tables
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle

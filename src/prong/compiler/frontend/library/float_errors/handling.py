@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from prong.abi import references
 from prong.abi.routines.float_errors import DESCRIPTIONS, MODE_BITS, MODES, name_as_words
@@ -67,7 +68,7 @@ def signal(context: Context, name: str, flags: Flags) -> None:
         assert isinstance(handler, Static)
         bits = sum((flag.cast(I64) * 2**kind for kind, flag in enumerate(flags)), ZERO)
         operands = [_address_of(context, handler), _packed(modes), bits, *map(const, name_as_words(name))]
-        _call_in_turn(context, "handle_float_errors", *operands)
+        call_in_turn(context, "handle_float_errors", *operands)
         return NONE
 
     handler = error_state.current(context).call
@@ -83,7 +84,7 @@ def is_signal(statement: Statement) -> bool:
 
 def publish(context: Context, modes: Sequence[Modes]) -> None:
     """Make these the modes of the running program."""
-    _call_in_turn(context, "set_error_modes", _packed(modes))
+    call_in_turn(context, "set_error_modes", _packed(modes))
 
 
 def _packed(modes: Sequence[Modes]) -> Node:
@@ -101,11 +102,11 @@ def _address_of(context: Context, handler: Static) -> Array:
     return array
 
 
-def _call_in_turn(context: Context, routine: str, *operands: Array | Node) -> None:
+def call_in_turn(context: Context, routine: str, *operands: Array | Node, is_the_programs: bool = False) -> None:
     """All such calls count as writes of one array, so they keep their order and their loops stay serial."""
     status = call_native(context, routine, [_address_of(context, error_state.CALLERS), *operands])
     assert status is not None
-    context.builder.check(status.eq(1), _UNFINISHED)
+    context.builder.check(status.eq(1), replace(_UNFINISHED, verbatim=is_the_programs))
 
 
 def of_conversion(context: Context, value: Value, dtype: DType) -> Flags:

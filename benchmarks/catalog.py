@@ -28,7 +28,11 @@ def build(compiler, name, folder):
     if compiler in ("prong", "fast"):
         import prong
 
-        return prong.jit(program.kernel, fp="fast") if compiler == "fast" else prong.jit(program.kernel)
+        return (
+            prong.jit(program.kernel, fp="fast", strict=True)
+            if compiler == "fast"
+            else prong.jit(program.kernel, strict=True)
+        )
     if compiler == "numba":
         return _under_numba(program).kernel
     if compiler == "jax":

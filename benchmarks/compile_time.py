@@ -68,7 +68,7 @@ class Stopwatch:
             path.write_text("\n    ".join(["def generated(a, b):", *KINDS[kind](count)]) + "\n")
             function = runpy.run_path(str(path))["generated"]
             start = time.perf_counter()
-            result = prong.jit(function)(*got)
+            result = prong.jit(function, strict=True)(*got)
             seconds = time.perf_counter() - start
         if reason := difference((function(*want), want), (result, got), rounding=True):
             raise Failure(reason)

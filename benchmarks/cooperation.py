@@ -62,7 +62,7 @@ class Contender:
     def __init__(self, kind, run_length):
         self.args = cross_sections.inputs(PARTICLES, run_length)
         source = plain if kind == "without" else cross_sections.look_up
-        self.function = numba_twin() if kind == "Numba" else prong.jit(source, cache=False)
+        self.function = numba_twin() if kind == "Numba" else prong.jit(source, cache=False, strict=True)
         with ExitStack() as stack:
             if kind == "unfused":
                 stack.enter_context(patch("prong.compiler.passes.parallel.fuse_cooperation._fuse_within", lambda *_: 0))

@@ -121,7 +121,7 @@ def measure(group, pattern, form, clock):
             print(f"not timed, since NumPy raises {type(error).__name__}: {line}", file=sys.stderr)
             continue
         try:
-            yield Timing(line, dtype, *best_times([function, prong.jit(function)], arguments, clock))
+            yield Timing(line, dtype, *best_times([function, prong.jit(function, strict=True)], arguments, clock))
         except prong.CompileError:
             print(f"not timed, since it is not compiled for {dtype}: {line}", file=sys.stderr)
 

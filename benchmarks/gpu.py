@@ -41,7 +41,7 @@ class OnGpu:
     def __init__(self, name, size, transfers):
         self.name, self.program, self.transfers = name, load_program(name), transfers
         self.originals, args = self.program.inputs(size), self.program.inputs(size)
-        self.want = output_of(prong.jit(self.program.kernel)(*args), self.originals, args)
+        self.want = output_of(prong.jit(self.program.kernel, strict=True)(*args), self.originals, args)
         self.written = list(written_arguments(self.originals, args))
         self.kernel = self.build()
 
@@ -79,7 +79,7 @@ class Prong(OnGpu):
     upload = staticmethod(DeviceArray.from_numpy)
 
     def build(self):
-        return prong.jit(self.program.kernel, device="cuda")
+        return prong.jit(self.program.kernel, device="cuda", strict=True)
 
     def download(self, array):
         return array.to_numpy() if isinstance(array, DeviceArray) else array

@@ -20,7 +20,7 @@ TURNS = 2
 def trials(name, count):
     """The model's cycles and the measured seconds of each schedule. The automatic one is first."""
     program = load_program(name, FOLDERS[name])
-    compiled = prong.jit(program.kernel, cache=False)
+    compiled = prong.jit(program.kernel, cache=False, strict=True)
     call, match = compiled._dispatcher.selector.resolve(program.inputs("bench"), {})
     tuner = Tuner(compiled._dispatcher.loader, call, match.variant)
     variants = [tuner.best, *(variant for _, variant in zip(range(count), tuner.candidates(), strict=False))]

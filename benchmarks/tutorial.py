@@ -56,7 +56,9 @@ def main():
     a, b = np.random.default_rng(0).random((2, SIZE, SIZE), np.float32)
     schedules = {'"none"': "none", "automatic": None, "rows": rows, "blocked": blocked}
     compiled = {
-        (name, fp): prong.jit(matmul, schedule=schedule, fp=fp) for name, schedule in schedules.items() for fp in MODES
+        (name, fp): prong.jit(matmul, schedule=schedule, fp=fp, strict=True)
+        for name, schedule in schedules.items()
+        for fp in MODES
     }
     assert [key for key, function in compiled.items() if "gemm" in function.source(a, b)] == [("automatic", "reorder")]
     seconds = {}

@@ -18,7 +18,7 @@ def main():
     parser.add_argument("--first", action="store_true", help="stop at the first failure")
     parser.add_argument("--shrink", type=float, default=campaign.SHRINK_SECONDS, help="seconds for each failure")
     parser.add_argument("--kernels", type=int, default=campaign.KERNELS, help="percent that are stencils and the like")
-    parser.add_argument("--shape", help="draw only this kind of kernel, such as cooperation or time_steps")
+    parser.add_argument("--shape", help="only this kind of kernel, such as time_steps; or mixed, for the interpreter")
     parser.add_argument("--gpu", action="store_true", help="place loops at random; set PRONG_CUDA=emulate if need be")
     options = parser.parse_args()
     start, total, stop_at = time.monotonic(), campaign.Tally(), FAILURES if options.first else ()

@@ -12,6 +12,7 @@ import hypothesis
 from fuzz.case import Case
 from fuzz.choices import choices
 from fuzz.kernels import kernel
+from fuzz.mixing import mixed
 from fuzz.programs import program
 from fuzz.schedules import STEPS, schedule, schedule_with, with_placements
 from fuzz.shrink import shrink
@@ -24,6 +25,10 @@ MOST_SHRUNK = 3  # failures of one symptom in a batch; the rest are printed as t
 
 
 def _case(choose, kernels, uses_gpu):
+    if kernels == "mixed":
+        source, bindings = mixed(choose, *program(choose))
+        device = "cuda" if uses_gpu else "cpu"
+        return Case(source, bindings, None, has_small_grains=choose.chance(60), device=device, is_mixed=True)
     case = _case_for_cpu(choose, kernels)
     case = replace(case, history=choose.weighted({None: 17, "general": 3, "called": case.schedule is None}))
     case = replace(case, searches=case.schedule is None and choose.chance(60))
@@ -95,7 +100,7 @@ def report(case, verdict, worker, seconds=SHRINK_SECONDS):
 
     case = shrink(case, still_fails, seconds)
     notes = f"{verdict.status}: {verdict.detail}".strip().splitlines()
-    if verdict.status != "internal error":  # which names its pass itself
+    if verdict.status != "internal error" and not case.is_mixed:  # which names its pass itself
         notes.append(f"first broken pass: {worker.first_broken_pass(case)}")
     if isinstance(case.schedule, tuple):
         lines = (line if accepted else f"with suppress(ScheduleError): {line}" for line, accepted in verdict.steps)

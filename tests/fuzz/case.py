@@ -9,6 +9,7 @@ IMPORTS = """import math
 import numpy as np
 from numpy.random import default_rng as rng
 from fuzz.inputs import noise, read_only, records, spoiled, sprinkled
+from fuzz.mixing import Box, nullcontext, poke, same, shown, suppress
 from prong import cooperate
 """
 
@@ -29,6 +30,7 @@ class Case:
     device: str = "cpu"
     searches: bool = False  # as for a large call, and keeping whatever it tries
     history: str | None = None  # "general" for the variant that serves last, "called" for one after another call
+    is_mixed: bool = False  # with statements that need the interpreter
 
     @property
     def parameters(self):

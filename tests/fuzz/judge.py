@@ -64,7 +64,7 @@ class Trial:
         self._case, self._tell = case, tell
         self._function = load(case.source, folder)
         schedule = self._schedule if isinstance(case.schedule, tuple) else case.schedule
-        self._options = {"schedule": schedule, "fp": case.fp, "device": case.device}
+        self._options = {"schedule": schedule, "fp": case.fp, "device": case.device, "strict": not case.is_mixed}
         self._loops, self._may_reorder = [], case.fp in ("reorder", "fast")
 
     def _schedule(self, s):
@@ -117,6 +117,8 @@ class Trial:
         if self._want.error and not isinstance(self._want.error, PROGRAM_ERRORS):
             return "skipped", repr(self._want.error)
         compiled, args = prong.jit(self._function, **self._options), case.arguments()
+        if case.is_mixed:
+            return self._verdict_on_pieces(compiled)
         with self._settings(case.history):
             self._give_history(compiled)
             # Compiling comes first, so that the compiler's own IndexError cannot pass for the program's.
@@ -146,10 +148,23 @@ class Trial:
         if is_fixed and not is_exact and differ(self._want, self._specified(got)):
             schedule = None if case.schedule == "none" else "none"
             with self._settings():
-                other = Run.of(prong.jit(self._function, schedule=schedule, fp=case.fp), case.arguments())
+                other = Run.of(prong.jit(self._function, schedule=schedule, fp=case.fp, strict=True), case.arguments())
             if reason := self._inconsistency(other, got):
                 return self._failure(f"against schedule={schedule!r}: {reason}")
         return self._compare(got)
+
+    def _verdict_on_pieces(self, compiled):
+        """An error that nothing catches may leave later iterations done, in pieces that have no report to say which."""
+        for _ in range(2):
+            with self._settings():
+                got = Run.of(compiled, self._case.arguments())
+            if got.error and not isinstance(got.error, PROGRAM_ERRORS):
+                return "internal error", _describe(got.error)
+            if self._want.error and not self._want.has_own_error and not differ_in_error(self._want, got):
+                verdict = "raised", repr(self._want.error)
+            elif (verdict := self._compare(got))[0] not in ("agreed", "raised"):
+                break
+        return verdict
 
     @property
     def _may_use_gpu(self):
@@ -221,7 +236,8 @@ class Trial:
             return self._compare(Run(*run))[0] in PASSES
 
         with self._settings():
-            return first_broken_pass(self._function, self._case.arguments, is_right, **self._options)
+            options = {name: value for name, value in self._options.items() if name != "strict"}
+            return first_broken_pass(self._function, self._case.arguments, is_right, **options)
 
 
 def confirm(functions, bindings, schedule, **options):

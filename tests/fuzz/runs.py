@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from conformance.oracle import aliasing, difference, kinds, leaves, outcome, owner, public_type
+from fuzz.mixing import Box
 
 OWN_MESSAGE = "no"  # of every `raise` in a random program
 
@@ -32,7 +33,7 @@ class Run(NamedTuple):
     def parts(self):
         """All that the caller can see, by name, as real numbers and arrays of them."""
         named = [(f"result {k}", leaf) for k, leaf in enumerate(leaves(self.result))]
-        named += [(f"argument {k}", owner(arg)) for k, arg in enumerate(self.args)]
+        named += [(f"argument {k}", owner(arg)) for k, arg in enumerate(self.args) if not isinstance(arg, Box)]
         return dict(part for name, value in named for part in _real_parts(name, value))
 
 

@@ -51,6 +51,12 @@ def test_random_programs_agree_with_numpy():
     assert tally.accepted.total() >= 0.3 * tally.tried.total() > 0, str(tally)
 
 
+def test_random_programs_that_need_the_interpreter_agree_too():
+    (tally,) = campaign.run(programs=30, seed=0, kernels="mixed")
+    assert not tally.failures, "\n".join(tally.failures)
+    assert tally.statuses["agreed"] > 15, str(tally)
+
+
 def test_a_seed_decides_the_programs():
     assert campaign.generate(5, seed=1) == campaign.generate(5, seed=1) != campaign.generate(5, seed=2)
 

@@ -26,7 +26,7 @@ class Terms(NamedTuple):
     is_piece: bool = False  # of a function that the interpreter runs
     in_loop: bool = False  # of that function
     is_caught: bool = False  # a `try` there may catch its errors, and then look at the arrays
-    names_matter: bool = False  # and at the names that it had assigned
+    names_matter: bool = False  # after an error, a `try` or a `with` there may go on to read names that it assigns
     marks_lines: bool = False  # for a profile
 
 

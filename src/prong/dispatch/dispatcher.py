@@ -10,7 +10,7 @@ from prong.abi.artifact import Form
 from prong.abi.results import Declined
 from prong.cache import policy
 from prong.dispatch.calls import Call, Misfit
-from prong.dispatch.selection import Match, Selector, TooManyVariants
+from prong.dispatch.selection import Match, Selector, TooManyVariants, Unavailable
 from prong.dispatch.variant_loader import VariantLoader
 from prong.errors import frames
 from prong.target import locks
@@ -41,12 +41,12 @@ class Dispatcher:
         try:
             with outside_the_interpreter(), policy.wanting(self.loader.settings.cache):
                 return self._run(args, kwargs)
-        except Misfit:
-            return Declined  # Python has the words for it
         except TooManyVariants:
             if self.loader.terms.is_piece or not self.selector.has_code:
                 self.is_retired = True
                 self._publish(decline)
+            return Declined
+        except (Unavailable, Misfit):  # Python has the words for the second
             return Declined
         except BaseException as raised:
             frames.hide_own_frames(raised)

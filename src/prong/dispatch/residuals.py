@@ -37,6 +37,7 @@ class Router:
         """`entry` is the user's function, which the loader's may only wrap."""
         self._loader, self._entry = loader, entry
         self._residuals: tuple[dict[int, _Residual], ...] = ({}, {})  # by code; the second are for calls under a `try`
+        self._is_splitting = False
         self._predictors: Known = {}
 
     def route(self, target: Any, is_caught: bool = False) -> Any:
@@ -69,8 +70,14 @@ class Router:
         if len(known) >= _MOST_FUNCTIONS:
             return residual
         with outside_the_interpreter(), locks.COMPILING:
-            if id(function.__code__) not in known:
-                self._fill(residual, function, is_caught)
+            if self._is_splitting:  # the splitter itself calls this function
+                return residual
+            self._is_splitting = True
+            try:
+                if id(function.__code__) not in known:
+                    self._fill(residual, function, is_caught)
+            finally:
+                self._is_splitting = False
             return known.setdefault(id(function.__code__), residual)
 
     def _fill(self, residual: _Residual, function: FunctionType, is_caught: bool) -> None:

@@ -21,7 +21,11 @@ _MOST_VARIANTS = 64  # for one signature, and signatures for one function; the o
 _PATIENCE, _FOR_A_REFUSAL = 16, 4  # see `_count_waste`
 
 
-class TooManyVariants(Exception):
+class Unavailable(Exception):
+    """There is no code for this call, and the interpreter takes it."""
+
+
+class TooManyVariants(Unavailable):
     """Compiling has stopped paying, so the interpreter takes the calls that no variant serves."""
 
 
@@ -59,7 +63,7 @@ class Selector:
     def __init__(self, loader: VariantLoader) -> None:
         self._loader, self._function = loader, loader.function
         self._families: dict[Key, _Family] = {}
-        self._waste = 0
+        self._waste, self._is_compiling = 0, False
         self._outlines: set[Key] = set()
 
     def resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Call, Match]:
@@ -104,7 +108,13 @@ class Selector:
         if match := _first_match(variants, call):
             return match
         with locks.COMPILING, policy.wanting(self._loader.settings.cache):
-            return _first_match(variants, call) or self._add_variant(call, variants, bucket is not None, uses_arena)
+            if self._is_compiling:
+                raise Unavailable("the compiler itself calls this function")
+            self._is_compiling = True
+            try:
+                return _first_match(variants, call) or self._add_variant(call, variants, bucket is not None, uses_arena)
+            finally:
+                self._is_compiling = False
 
     def replace(self, call: Call, old: Variant, new: Variant) -> None:
         for variants in self._family_of(call).variants.values():
@@ -122,8 +132,8 @@ class Selector:
         is_renewal = outline in self._outlines and all(
             v.leaves_if_current(leaves) is None for v in self._family_of(call).all
         )
-        is_promising = not is_renewal and not self._loader.terms.is_piece and large
-        if self._waste >= _PATIENCE * (1 + is_promising) and not self._loader.terms.strict:
+        has_new_arrays = not is_renewal and any(isinstance(leaf, np.ndarray) for leaf in leaves)
+        if self._waste >= _PATIENCE and not has_new_arrays and not self._loader.terms.strict:
             raise TooManyVariants
         self._note_changed_floats(self._family_of(call))
         variant = self._loader.variant(call, len(rivals) < _MOST_SPECULATIONS, specializes, uses_arena)

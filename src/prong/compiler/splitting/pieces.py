@@ -132,7 +132,7 @@ class Cutter:
         if not scopes.always_leaves(body):
             body += leave(original[-1], liveness.after[original[-1]], at_end)
         lost = sorted(assigned & liveness.on_error[at])
-        terms = terms._replace(names_matter=terms.is_caught and bool(lost))
+        terms = terms._replace(names_matter=bool(lost))
         is_heavy = self.predictor.work_of(original).is_heavy
         site = self._add(body, inputs, terms, is_heavy, is_first=at in self.predictor.body[:2] and not counter)
         call = statements(

@@ -36,7 +36,7 @@ def run_tests(name):
     """How many ran, and the names of those that failed."""
     if name.startswith("scipy."):
         return _run_pytest(name)
-    suite = doctest.DocTestSuite(name)
+    suite = doctest.DocTestSuite(name, extraglobs={name: sys.modules[name]})
     if importlib.util.find_spec("test") and importlib.util.find_spec(f"test.test_{name}"):
         suite.addTests(unittest.defaultTestLoader.loadTestsFromName(f"test.test_{name}"))
     result = unittest.TextTestRunner(io.StringIO()).run(suite)

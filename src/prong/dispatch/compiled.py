@@ -19,7 +19,7 @@ from prong.dispatch import pickling, source_transfer, wrappers
 from prong.dispatch.calls import Call
 from prong.dispatch.dispatcher import Dispatcher
 from prong.dispatch.residuals import Router
-from prong.dispatch.selection import TooManyVariants
+from prong.dispatch.selection import Unavailable
 from prong.dispatch.settings import ScheduleOption, Settings, check_option, refuse_unknown
 from prong.dispatch.variant import Variant
 from prong.dispatch.variant_loader import VariantLoader
@@ -161,7 +161,7 @@ class Compiled(Generic[P, R]):
     def _warn_if_slow(self, nanoseconds: int, compiled: int) -> None:
         if 2 * compiled < nanoseconds and not self._has_warned and not self._dispatcher.loader.terms.marks_lines:
             self._has_warned, code = True, self._function.__code__
-            with locks.COMPILING:
+            with locks.compiling():
                 from prong.dispatch.reporting import warning_for
 
                 text = warning_for(self._dispatcher, self._router, nanoseconds / 1e9, (nanoseconds - compiled) / 1e9)
@@ -176,7 +176,7 @@ class Compiled(Generic[P, R]):
         from prong.dispatch.native_entries import why_no_entry
 
         dispatcher = self._dispatcher
-        with policy.wanting(self._settings.cache), suppress(TooManyVariants):
+        with policy.wanting(self._settings.cache), suppress(Unavailable):
             call, match = dispatcher.selector.resolve(args, kwargs)
             dispatcher.add_entry(call, match, len(args), tuple(kwargs))  # so that the call has nothing left to compile
             if not match.variant.artifact.declines:
@@ -212,7 +212,7 @@ class Compiled(Generic[P, R]):
     def _whole(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Call, Variant]:
         """For what only a function that is compiled whole has."""
         obstacle = Obstacle(NOWHERE, "its constants keep changing")
-        with suppress(TooManyVariants):
+        with suppress(Unavailable):
             call, match = self._dispatcher.selector.resolve(args, kwargs)
             if not match.variant.artifact.declines:
                 return call, match.variant

@@ -9,7 +9,7 @@ from typing import Any
 from prong.compiler.report.facts import Facts, Source
 from prong.dispatch.dispatcher import Dispatcher
 from prong.dispatch.residuals import Router
-from prong.dispatch.selection import TooManyVariants
+from prong.dispatch.selection import Unavailable
 from prong.errors import Obstacle, Span
 
 _MOST_NAMED = 5
@@ -54,7 +54,7 @@ def compile_first_pieces(whole: Dispatcher, router: Router, arguments: Mapping[s
     for piece, dispatcher in router.sites(function):
         names = piece.function.__code__.co_varnames[: piece.function.__code__.co_argcount]
         if piece.is_first and piece.is_heavy and arguments.keys() >= {*names}:
-            with suppress(TooManyVariants):
+            with suppress(Unavailable):
                 dispatcher.selector.resolve(tuple(arguments[name] for name in names), {})
 
 

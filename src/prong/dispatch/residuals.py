@@ -37,7 +37,6 @@ class Router:
         """`entry` is the user's function, which the loader's may only wrap."""
         self._loader, self._entry = loader, entry
         self._residuals: tuple[dict[int, _Residual], ...] = ({}, {})  # by code; the second are for calls under a `try`
-        self._is_splitting = False
         self._predictors: Known = {}
 
     def route(self, target: Any, is_caught: bool = False) -> Any:
@@ -69,16 +68,11 @@ class Router:
         residual, known = _Residual(function.__code__, function.__globals__), self._residuals[is_caught]
         if len(known) >= _MOST_FUNCTIONS:
             return residual
-        with outside_the_interpreter(), locks.COMPILING:
-            if self._is_splitting:  # the splitter itself calls this function
-                return residual
-            self._is_splitting = True
-            try:
-                if id(function.__code__) not in known:
-                    self._fill(residual, function, is_caught)
-            finally:
-                self._is_splitting = False
-            return known.setdefault(id(function.__code__), residual)
+        with outside_the_interpreter(), locks.compiling() as is_nested:
+            if id(function.__code__) not in known and not is_nested:
+                self._fill(residual, function, is_caught)
+                known[id(function.__code__)] = residual
+            return known.get(id(function.__code__), residual)
 
     def _fill(self, residual: _Residual, function: FunctionType, is_caught: bool) -> None:
         from prong.compiler.splitting.residual import CONSTANTS, ROUTE, ROUTE_CAUGHT, split

@@ -63,7 +63,7 @@ class Selector:
     def __init__(self, loader: VariantLoader) -> None:
         self._loader, self._function = loader, loader.function
         self._families: dict[Key, _Family] = {}
-        self._waste, self._is_compiling = 0, False
+        self._waste = 0
         self._outlines: set[Key] = set()
 
     def resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Call, Match]:
@@ -107,14 +107,10 @@ class Selector:
         variants = family.variants.setdefault(bucket, []) if uses_arena else family.without_arena
         if match := _first_match(variants, call):
             return match
-        with locks.COMPILING, policy.wanting(self._loader.settings.cache):
-            if self._is_compiling:
-                raise Unavailable("the compiler itself calls this function")
-            self._is_compiling = True
-            try:
-                return _first_match(variants, call) or self._add_variant(call, variants, bucket is not None, uses_arena)
-            finally:
-                self._is_compiling = False
+        with locks.compiling() as is_nested, policy.wanting(self._loader.settings.cache):
+            if is_nested and not self._loader.terms.strict:
+                raise Unavailable
+            return _first_match(variants, call) or self._add_variant(call, variants, bucket is not None, uses_arena)
 
     def replace(self, call: Call, old: Variant, new: Variant) -> None:
         for variants in self._family_of(call).variants.values():
@@ -143,6 +139,9 @@ class Selector:
         for stale in list(self._families)[:-_MOST_VARIANTS]:
             del self._families[stale]
         match = _first_match([variant], call)
+        if match is None and not self._loader.terms.strict:
+            self._waste += _FOR_A_REFUSAL
+            raise Unavailable
         if match is None:
             raise CompileError(f"a global that `{self._function.__name__}` reads changed while it was being compiled")
         return match

@@ -7,13 +7,29 @@ imported and locked by a thread that no longer exists.
 import functools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
 
 COMPILING = threading.RLock()  # for a whole compilation or load, with the imports that it causes
 LLVM = threading.RLock()
+
+
+_depth = 0  # of `compiling`, which only the holder of the lock can see
+
+
+@contextmanager
+def compiling() -> Iterator[bool]:
+    """Hold `COMPILING`. Gives whether this thread was compiling: the compiler may call what a user has wrapped."""
+    global _depth
+    with COMPILING:
+        _depth += 1
+        try:
+            yield _depth > 1
+        finally:
+            _depth -= 1
 
 
 def once(make: Callable[[], T]) -> Callable[[], T]:

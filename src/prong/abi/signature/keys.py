@@ -161,7 +161,7 @@ def _describe(
 def _has_state(function: Any) -> bool:
     """Whether this callable is an instance, or a built-in method of one, and so not worth knowing by its identity."""
     if type(function) is types.BuiltinMethodType:
-        return not isinstance(function.__self__, types.ModuleType | type | np.ufunc | None)
+        return not isinstance(function.__self__, types.ModuleType | np.ufunc | None)
     is_wrapper = type(function) is np.vectorize or references.uncompiled(function) is not function
     return isinstance(type(function).__call__, types.FunctionType) and not is_wrapper
 

@@ -25,8 +25,9 @@ def test_an_edit_compiles_only_the_kernels_that_it_changes(folder, tmp_path):
         a, b = np.arange(5000.0), np.zeros(4000)
         pipeline(a, b, np.arange(4000))
         assert np.array_equal(b, np.arange(4000) * factor + 1)
-        with pytest.raises(IndexError, match=f"line {6 + len(preamble)}"):
+        with pytest.raises(IndexError) as raised:
             pipeline(a, b, np.full(4000, 5000))
+        assert raised.traceback[-1].lineno + 1 == 6 + len(preamble)
         return set(folder.glob("kernels/*")) - before
 
     cold, edited = run("", 2), run("\n\n", 3)

@@ -30,7 +30,7 @@ SCRIPT = """
     sys.setprofile(lambda frame, event, _: event == "call" and ran.append(frame))
     total(a)
     sys.setprofile(None)
-    assert not ran, "the second call must be native"
+    assert [frame.f_code.co_name for frame in ran] == ["total (compiled)"], "the second call must be native"
     imported = "prong.compiler" in sys.modules
     print(result, "compiled" if imported else "loaded")
 """

@@ -32,10 +32,11 @@ def traced(function, *args, **kwargs):
     sys.setprofile(lambda frame, event, _: event == "call" and names.append(frame.f_code.co_name))
     gc.disable()
     try:
-        return function(*args, **kwargs), names
+        result = function(*args, **kwargs)
     finally:
         sys.setprofile(None)
         gc.enable()
+    return result, [name for name in names if not name.endswith("(compiled)")]  # a frame that is there for profilers
 
 
 def natively(compiled, *args, **kwargs):
@@ -212,7 +213,7 @@ def test_overlap_and_assumptions_are_tested_at_each_call():
         assert got.tolist() == want.tolist()
     assert not any(is_dispatched(compiled, *cut(got)) for cut in cuts)
     for _ in range(2):
-        with pytest.raises(IndexError, match=r"index 3 is out of bounds for axis 0 with size 3 \(test_entry.py"):
+        with pytest.raises(IndexError, match=r"index 3 is out of bounds for axis 0 with size 3$"):
             compiled(np.ones(4), np.ones(3))
 
 

@@ -86,18 +86,9 @@ def test_a_numba_function_is_its_original_but_a_wrapper_of_one_is_not():
     assert prong.jit(wrapper)(1) == prong.jit(lambda x: wrapper(x))(1) == -2
 
 
-@pytest.mark.parametrize(
-    ("target", "advice"),
-    [
-        (functools.lru_cache(affine), "__wrapped__"),
-        (functools.partial(functools.lru_cache(affine), 1), "__wrapped__"),
-        (pytest.MonkeyPatch().undo, "frozen dataclass"),
-        (np.sum, "lambda"),
-        (3, "type `int`"),
-    ],
-)
-def test_what_cannot_be_compiled_says_what_to_pass(target, advice):
-    with pytest.raises(TypeError, match=advice):
+@pytest.mark.parametrize(("target", "cause"), [(3, "type `int`"), (dict, "a class")])
+def test_what_is_no_function_is_refused(target, cause):
+    with pytest.raises(TypeError, match=cause):
         prong.jit(target)
 
 
@@ -180,7 +171,7 @@ def test_a_latin_1_function_in_a_zip_is_compiled_and_shipped(tmp_path, monkeypat
     monkeypatch.syspath_prepend(tmp_path / "code.zip")
     f = importlib.import_module("zipped_latin").f
     del sys.modules["zipped_latin"]
-    with pytest.raises(prong.CompileError, match="argument `caf\xe9`"):
+    with pytest.raises(prong.CompileError, match="`caf\xe9`"):
         f({})
     assert f(1) == pickle.loads(cloudpickle.dumps(f))(1) == 2
 
@@ -205,13 +196,14 @@ def containing_itself():
 )
 def test_an_endless_or_vast_value_is_refused(make, cause):
     held = 1.0
-    reads_it = prong.jit(lambda: held)
+    reads_it = prong.jit(lambda: held * 1)
     assert reads_it() == reads_it() == 1
     held = make()
     with pytest.raises(prong.CompileError, match=f"`held`: .*{cause}"):
         reads_it()
-    with pytest.raises(prong.CompileError, match=f"argument `x`: .*{cause}"):
-        prong.jit(lambda x: 0)(held)
+    with pytest.raises(prong.CompileError, match=f"`x`: .*{cause}"):
+        prong.jit(lambda x: x * 1)(held)
+    assert prong.jit(lambda x: x)(held) is held
 
 
 def test_the_deepest_value_is_accepted():

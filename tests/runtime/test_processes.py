@@ -134,8 +134,8 @@ def a_million_calls():
         for _ in range(count):
             everything(a, 1)
         for _ in range(count // 50):
-            everything._call_in_python(a, 1)
-        for call in [everything, everything._call_in_python] * (count // 100):
+            everything._dispatcher._call_in_python(a, 1)
+        for call in [everything, everything._dispatcher._call_in_python] * (count // 100):
             with pytest.raises(IndexError):
                 call(a, 99)
         gc.collect()

@@ -169,7 +169,7 @@ def test_an_endless_call_stops_and_the_next_works(function, schedule):
     with threads(3):
         compiled(a, 5)
         compiled.explain(a, FOR_EVER)  # which may need another variant
-        for call in (compiled._call_in_python, compiled):
+        for call in (compiled._dispatcher._call_in_python, compiled):
             interrupt(call, a, FOR_EVER)
         time.sleep(0.11)  # so that the next call is sure to stop for the alarm, and must keep its values
         np.testing.assert_allclose(compiled(a, 5), function(a, 5), atol=1e-12)
@@ -220,7 +220,7 @@ def time_out(*_):
     raise Timeout("too slow")
 
 
-@pytest.mark.parametrize("call", [COUNTED, COUNTED._call_in_python])
+@pytest.mark.parametrize("call", [COUNTED, COUNTED._dispatcher._call_in_python])
 def test_a_handlers_own_exception_arrives_with_its_traceback_and_is_freed(call):
     COUNTED.explain(A, FOR_EVER)
     with pytest.raises(Timeout, match="too slow") as caught, alarm(time_out):
@@ -263,7 +263,7 @@ def test_a_handler_that_raises_while_a_result_is_made(monkeypatch):
     LANES(A, 1)
     monkeypatch.setattr(result_pool, "new_array", time_out)
     with pytest.raises(Timeout):
-        LANES._call_in_python(A, 1)
+        LANES._dispatcher._call_in_python(A, 1)
 
 
 def test_other_threads_go_on():

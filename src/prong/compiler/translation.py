@@ -6,6 +6,7 @@ from typing import cast
 
 from prong.abi.artifact import Artifact, Dependencies, GpuBinary, GuardTrace, HostBinary, Terms
 from prong.compiler import progress
+from prong.compiler.analysis.gpu import is_product
 from prong.compiler.codegen.cpu.executable import binary_of
 from prong.compiler.codegen.cpu.module import Module
 from prong.compiler.codegen.entry.conditions import conditions_of
@@ -17,7 +18,7 @@ from prong.compiler.ir.evaluator import evaluator_text
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.queries import walk
-from prong.compiler.ir.statements import OVERFLOW, Call
+from prong.compiler.ir.statements import OVERFLOW
 from prong.compiler.ir.types import HOST
 from prong.compiler.pipeline import FRONT_END, PIPELINE, Compilation, Options, compile_function, deep_stack, text_after
 from prong.compiler.report.facts import Facts
@@ -85,7 +86,7 @@ def _artifact(compilation: Compilation, request: Request) -> Artifact:
         choices=compilation.choices,
         conditions=conditions_of(function, compilation.is_within_size, module.target) if has_entry else None,
         obstacles=tuple(staged.obstacles),
-        has_loops=any(isinstance(statement, Loop | Call) for statement in walk(function.body)),
+        has_loops=bool(function.callees) or any(isinstance(s, Loop) or is_product(s) for s in walk(function.body)),
         facts=pickle.dumps(Facts.of(compilation, 0)) if keeps_facts else b"",
     )
 

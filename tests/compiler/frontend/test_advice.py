@@ -75,7 +75,7 @@ def test_a_function_with_a_similar_name_is_not_suggested(function, fix):
 
 
 def test_the_advice_for_an_array_subclass_keeps_its_meaning():
-    assert "getmaskarray" in refusal_of(lambda a: a, np.ma.masked_less(np.arange(3), 1)).fix
+    assert "getmaskarray" in refusal_of(lambda a: a + 1, np.ma.masked_less(np.arange(3), 1)).fix
     assert "`@` in place of `*`" in advice_for_subclass(np.matrix)
     a = np.rec.fromarrays([np.arange(3.0)], names="x")
     plain = eval(advice_for_subclass(np.recarray).split("`")[1])

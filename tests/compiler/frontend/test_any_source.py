@@ -42,8 +42,8 @@ UNSUPPORTED = [
     "match a:\n case b:\n  return a",
     "class b:\n gain = 2\n def f(self):\n  return a",
     "async def b():\n async for k in a:\n  c = await k\n  return c",
-    "import math as b",
-    "from math import pi as b",
+    "import no_such_module as b",
+    "from no_such_module import pi as b",
     "@staticmethod\ndef b():\n return a",
     "with open(a) as b:\n c = b",
     *(["type b[T] = list[T]", "class b[T]:\n c = T"] if sys.version_info >= (3, 12) else []),
@@ -119,7 +119,7 @@ class Touchy:
 @pytest.mark.parametrize(
     "use",
     [
-        lambda x, thing: thing(x),
+        lambda x, thing: thing(x) + 1,
         lambda x, thing: thing.plot(x),
         lambda x, thing: x + thing,
         lambda x, thing: np.full(3, thing),
@@ -143,5 +143,5 @@ def raises_with(thing):
     "use", [lambda thing: thing + 1, lambda thing: thing == 1, lambda thing: not thing, raises_with]
 )
 def test_the_special_methods_of_an_object_are_not_run_by_the_compiler(use):
-    with pytest.raises(prong.CompileError, match="its class defines"):
+    with pytest.raises(prong.CompileError, match="type `Touchy` is not supported"):
         prong.jit(use)(Touchy())

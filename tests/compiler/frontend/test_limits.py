@@ -129,7 +129,7 @@ def test_size_of_tuples(define, lines):
         (["return (1 << 10**10) % 7"], "more than 1,000,000 bits"),
         (["x = 2**70", *["x *= x"] * 40, "return x % 7"], "more than 1,000,000 bits"),
         (["return 'ab' * 10**10"], "more than 1,000,000 characters"),
-        (["return len(LONG)"], "more than 256 items"),
+        (["return LONG + LONG"], "more than 256 items"),
     ],
 )
 def test_other_sizes(define, lines, message):

@@ -220,9 +220,9 @@ def test_errors(function):
         (lambda p: 1 if p[0] else 2, filled(POINT, 1), "truth of a record"),
         (lambda p: ((q := p.copy()), q["x"]), filled(POINT, 1), "together with a view"),
         (writes_through_ravel, filled(POINT, 2), "depends on the layout"),
-        (lambda p: 0, np.zeros(1, [("o", object)]), "holds Python objects"),
-        (lambda p: 0, np.zeros(1, {"names": ["a", "b"], "formats": ["f8", "i4"], "offsets": [0, 4]}), "overlap"),
-        (lambda p: 0, filled(POINT, 1).view(np.recarray), "array subclass"),
+        (lambda p: p[0], np.zeros(1, [("o", object)]), "holds Python objects"),
+        (lambda p: p[0], np.zeros(1, {"names": ["a", "b"], "formats": ["f8", "i4"], "offsets": [0, 4]}), "overlap"),
+        (lambda p: p[0], filled(POINT, 1).view(np.recarray), "array subclass"),
     ],
 )
 def test_refusals(function, p, message):

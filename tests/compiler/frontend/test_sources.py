@@ -30,7 +30,7 @@ def helper(x):
 def helper(x):
     return x * 2
 
-@prong.jit
+@prong.jit(strict=True)
 def f(a):
     t = (0.0 +
 0.0)
@@ -46,7 +46,7 @@ print("sum", f(np.arange(4.0)), prong.jit(lambda x: x - 1)(8))
 print(f.explain(np.arange(4.0)))
 
 try:
-    prong.jit(bad)(1)
+    prong.jit(bad, strict=True)(1)
 except prong.CompileError as error:
     print(error)
 

@@ -15,7 +15,7 @@ from prong.abi.signature.leaves import Opaque
 from prong.abi.signature.overlap import overlaps_itself
 from prong.abi.structures import NUMBER_DTYPES, flaw_of
 from prong.errors import CompileError, limits
-from prong.errors.advice import advice_for_subclass
+from prong.errors.advice import advice_for_function, advice_for_subclass
 
 NARROW = 2**31  # ints and extents below this are known not to overflow in a product of two
 _INDEXED_TYPES = tuple(map(type, (np.mgrid, np.ogrid, np.r_, np.c_, np.s_)))
@@ -155,7 +155,8 @@ def _describe(
         raise CompileError(
             f"`{cls.__name__}` is an array subclass, which may change arithmetic", fix=advice_for_subclass(cls)
         )
-    raise CompileError(f"this use of a value of type `{cls.__name__}` is not supported")
+    fix = advice_for_function(value) if cls is types.BuiltinMethodType else None
+    raise CompileError(f"this use of a value of type `{cls.__name__}` is not supported", fix=fix)
 
 
 def _has_state(function: Any) -> bool:

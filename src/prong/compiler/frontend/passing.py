@@ -17,7 +17,7 @@ from prong.compiler.frontend.values.constants import UNBOUND
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.kinds import DType
 from prong.compiler.frontend.values.layouts import nested_order
-from prong.compiler.frontend.values.model import Closure, Either, Frame, MaybeBound, Static, Value
+from prong.compiler.frontend.values.model import OUTSIDE, Closure, Either, Frame, MaybeBound, Static, StaticTuple, Value
 from prong.compiler.frontend.values.pairing import form_of
 from prong.compiler.frontend.values.views import Array, Order, Root, Site, whole
 from prong.compiler.ir.function import c_strides
@@ -181,6 +181,8 @@ class Packer:
                 self._refuse(part, "use an array, or the numbers that describe it")  # it emits IR when it is used
             case Closure():
                 self._capture(part)
+            case StaticTuple():
+                part = dataclasses.replace(part, origins=part.origins & OUTSIDE)
             case dict():
                 return _Compound(dict, tuple(map(self._template, part.items())))
         if type(part) is tuple:

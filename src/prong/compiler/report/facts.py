@@ -117,7 +117,7 @@ class Facts:
         loops: dict[str, LoopFacts] = {}
         for function in functions:
             _collect_loops(function.body, (), loops)
-            _weigh(function.body, 1, loops, compilation.staged.numbers)
+            _weigh(function.body, 1, loops, compilation.staged.numbers if function is compilation.function else {})
             for fork in _spread_loops(function.body):
                 if fork.dim.name in loops:  # a remainder is not
                     loops[fork.dim.name].is_spread = True

@@ -13,7 +13,7 @@ PREFACE = """\
 # NumPy, `math` and `cmath`
 
 These are the functions that compiled code can call, under any import style, with the arguments that each accepts.
-Any other function or argument raises a `CompileError` that names it. `ndarray.sum` stands for `a.sum()`, and
+Any other function or argument is left to [the interpreter](interpreter.md). `ndarray.sum` stands for `a.sum()`, and
 `ufunc.reduce` for `np.add.reduce` and its like. [The language](language.md) covers operators, indexing and attributes.
 
 `python -m tests.compiler.frontend.library.manual` writes this page from the library's table.

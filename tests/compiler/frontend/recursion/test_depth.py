@@ -28,7 +28,7 @@ def test_the_limit_is_read_at_each_call():
     for limit in (500, 3000, 400):
         with recursion_limit(limit):
             assert DEPTH(limit - 1) == limit - 1
-            with pytest.raises(RecursionError, match=r"maximum recursion depth exceeded \(programs.py, line"):
+            with pytest.raises(RecursionError, match=r"maximum recursion depth exceeded"):
                 DEPTH(limit)
 
 

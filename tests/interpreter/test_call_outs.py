@@ -3,6 +3,7 @@
 import functools
 import io
 import logging
+import math
 import traceback
 import warnings
 
@@ -101,6 +102,44 @@ def test_any_exception_can_be_raised():
         compiled(np.ones(4))
     assert (raised.value.step, raised.value.state.tolist()) == (3, [1e4, 1e4])
     assert compiled.explain(np.ones(4)).to_dict()["loops"][0]["name"] == "step"
+
+
+def test_the_arguments_of_an_exception_stay_what_they_are():
+    def stops(a, error):
+        for i in range(len(a)):
+            if a[i] > 0:
+                raise error(i if a[i] == 1 else a[i])
+        raise error(a)
+
+    for a, want in (([0, 1.0], 1), ([2.0], np.float64(2)), ([0.0], None)):
+        with pytest.raises(SystemExit) as raised:
+            jit(stops)(given := np.array(a), SystemExit)
+        (got,) = raised.value.args
+        assert got is given if want is None else (type(got), got) == (type(want), want)
+
+
+def test_a_print_does_not_limit_an_int_to_64_bits(capsys):
+    def factorial(last):
+        product = 1
+        for n in range(1, last + 1):
+            product *= n
+            if n % 10 == 0:
+                print(n)
+        return product
+
+    assert jit(factorial)(25) == math.factorial(25) and capsys.readouterr().out == "10\n20\n"
+
+
+def test_a_field_is_formatted_before_the_next_is_evaluated(capsys):
+    def bump(a):
+        a[0] += 1
+
+    jit(lambda a: shown(a, bump))(np.zeros(1))
+    assert capsys.readouterr().out == "[0.] None [1.]\n"
+
+
+def shown(a, change):
+    print(f"{a} {change(a)} {a}")
 
 
 def test_an_object_is_printed_as_it_is_at_that_moment(capsys):

@@ -4,6 +4,8 @@ import dataclasses
 import enum
 import functools
 import sys
+import threading
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -119,6 +121,35 @@ def test_a_long_list_of_numbers_is_read(items):
     agrees(totals, items)
 
 
+def test_a_long_list_is_not_converted_for_a_few_of_its_items():
+    def first(xs, count):
+        total = 0.0
+        for i in range(count):
+            total += xs[i]
+        return total
+
+    assert prong.jit(lambda xs: len(xs) * 2)(["any"] * 999) == 1998
+    with pytest.raises(prong.CompileError, match="more than 256 items"):
+        prong.jit(first)([1.0] * 999, 5)
+
+
+def test_a_loop_sees_a_flag_that_another_thread_sets():
+    def spins(state):
+        x = 0.5
+        while not state.is_done:
+            state.turns[0] += 1
+            x = np.sin(x) + 1
+
+    state = SimpleNamespace(is_done=False, turns=np.zeros(1))
+    thread = threading.Thread(target=prong.jit(spins, strict=False), args=[state], daemon=True)
+    thread.start()
+    while not state.turns[0] and thread.is_alive():
+        time.sleep(0.01)
+    state.is_done = True
+    thread.join(60)
+    assert state.turns[0] and not thread.is_alive()
+
+
 def test_a_long_list_of_mixed_numbers_keeps_their_types():
     def count(xs):
         n = 0
@@ -131,7 +162,7 @@ def test_a_long_list_of_mixed_numbers_keeps_their_types():
 
 def test_an_array_in_another_byte_order_is_read():
     def smooth(image):
-        return (image[1:] - image[:-1]) * 2, image[0, 1] + image.sum(), np.abs(image), image.shape
+        return (image[1:] - image[:-1]) * 2, image[0, 1:] + image.sum(), np.abs(image), image.shape
 
     def keeps(image):
         image[0] = image[1] * 2 + 1

@@ -343,9 +343,57 @@ def test_an_error_that_a_context_manager_swallows_leaves_no_stale_name():
         with quietly():
             for i in range(9):
                 total += a[i]
+                a[i] = 0
         return total
 
     assert jit(partial_sum)(np.ones(4)) == 4
+
+
+def test_an_item_that_a_loop_picks_is_the_lists_own():
+    def others(points):
+        best = points[0]
+        for p in points:
+            if p[0] < best[0]:
+                best = p
+        return [p for p in points if p is not best]
+
+    assert jit(others)([(3.0, 1.0), (1.0, 2.0)]) == [(3.0, 1.0)]
+
+
+def test_a_name_that_a_generator_assigns_is_a_local():
+    def doubled(a):
+        if any((CALLS := v) > 2 for v in a):
+            for i in range(3):
+                a[i] = CALLS * 2
+
+    runs(doubled, np.arange(5.0))
+
+
+def test_a_view_of_a_whole_array_is_another_object():
+    def protected(a):
+        u = np.sqrt(a) * 2 + 1
+        v = u[:]
+        v.setflags(write=False)
+        u[0] = 1
+        return u
+
+    runs(protected, np.ones(3))
+
+
+@jit
+def depth_of(chain):
+    return 1 + depth_of(chain.pop("next")) if chain else 0
+
+
+def test_recursion_through_the_decorator_needs_no_more_stack_than_pythons():
+    chain, limit = {}, sys.getrecursionlimit()
+    for _ in range(50_000):
+        chain = {"next": chain}
+    sys.setrecursionlimit(10**5)
+    try:
+        assert depth_of(chain) == 50_000
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 def test_threads_share_the_pieces():

@@ -25,8 +25,8 @@ class Terms(NamedTuple):
     strict: bool = True  # it may not use it
     is_piece: bool = False  # of a function that the interpreter runs
     in_loop: bool = False  # of that function
-    is_caught: bool = False  # a `try` there may catch its errors, and then look at the arrays
-    names_matter: bool = False  # after an error, a `try` or a `with` there may go on to read names that it assigns
+    is_caught: bool = False  # a `try` or a `with` there may catch its errors, and then look at the arrays
+    names_matter: bool = False  # and at the names that it had assigned
     marks_lines: bool = False  # for a profile
 
 

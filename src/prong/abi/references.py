@@ -3,11 +3,13 @@
 References are data rather than closures, so that the native entry can read them without running Python.
 """
 
+import array
 import builtins
 import ctypes
 import functools
 import inspect
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from types import CellType, FunctionType, MethodType
 from typing import Any, Literal
@@ -16,7 +18,7 @@ import numpy as np
 
 MISSING = type("MISSING", (), {})  # what is read where a name is not bound
 UNBOUND = type("UNBOUND", (), {})  # what stands for such a local, as it goes into or out of a piece of a function
-Part = Literal["attribute", "method", "own", "item", "numbers"]
+Part = Literal["attribute", "method", "own", "item", "shape", "numbers"]
 
 ERROR_KINDS = ("divide", "over", "under", "invalid")  # of NumPy's error state, in its order of priority
 SILENT_MODES = ("ignore", "warn")
@@ -71,6 +73,8 @@ class Within:
     def __call__(self, owner: Any) -> object:
         if self.part == "numbers":
             return _numbers_in(owner)
+        if self.part == "shape":
+            return owner.shape if type(owner) is np.ndarray else (len(owner),)
         if self.part == "item":
             return dict.get(owner, self.key, MISSING)
         try:
@@ -85,9 +89,10 @@ class Within:
 def _numbers_in(held: Any) -> object:
     if type(held) is np.ndarray:
         return MISSING if held.dtype.isnative or held.dtype.names else held.astype(held.dtype.newbyteorder())
-    types = set(map(type, held)) if type(held) in (list, tuple) else ()
-    if types == {float} or (types == {int} and min(held) >= -(2**63) and max(held) < 2**63):
-        return np.array(held)
+    types = set(map(type, held)) if type(held) in (list, tuple) else set()
+    with suppress(OverflowError):
+        if types in ({float}, {int}):
+            return np.frombuffer(array.array("d" if float in types else "q", held), types.pop())
     return MISSING
 
 

@@ -22,6 +22,10 @@ from prong.errors import CompileError, ScheduleError
 T = TypeVar("T")
 
 
+class FinalRefusal(CompileError):
+    """One that is found only in the finished code, and is not worth another compilation."""
+
+
 @deep_stack()
 def compile_with_fallback(request: Request, compile_: Callable[[Request], T]) -> T:
     """`compile_(request)`, under another specialization if its own is refused."""
@@ -40,6 +44,8 @@ def compile_with_fallback(request: Request, compile_: Callable[[Request], T]) ->
                 with suppress(ScheduleError):  # a step may need more than the front end does
                     return compile_(_pruned(other, asked))
             return compile_(other)
+        except FinalRefusal:
+            raise
         except CompileError as refusal:
             refusals[kind] = refusal
     # The others may complain only of what they were not told.

@@ -10,7 +10,7 @@ from prong.compiler.analysis.gpu import is_product
 from prong.compiler.codegen.cpu.executable import binary_of
 from prong.compiler.codegen.cpu.module import Module
 from prong.compiler.codegen.entry.conditions import conditions_of
-from prong.compiler.fallback import compile_with_fallback
+from prong.compiler.fallback import FinalRefusal, compile_with_fallback
 from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.stager import Attempt, survey
 from prong.compiler.ir import fold
@@ -72,6 +72,10 @@ def _artifact(compilation: Compilation, request: Request) -> Artifact:
     tested = [fold.all_of(function.assumptions), compilation.is_within_size, function.arena_bytes]
     regions = sorted(set(staged.regions.values()))
     binary, terms = _binary(function, module, compilation.options.threads), request.terms
+    failures = (binary.host if isinstance(binary, GpuBinary) else binary).failures
+    overflow = next((own for own in failures if own.message == OVERFLOW.message), None)
+    if overflow and staged.obstacles and len(staged.written) == 1:  # so its call-outs are all that it could not repeat
+        raise FinalRefusal("an int here may pass 64 bits after a call of the interpreter", at=overflow.span)
     has_entry = module.cuda is None and not staged.has_gpu_arguments
     keeps_facts = (terms.is_piece or terms.marks_lines) and not request.declined
     return Artifact(

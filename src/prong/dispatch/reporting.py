@@ -60,9 +60,12 @@ def compile_first_pieces(whole: Dispatcher, router: Router, arguments: Mapping[s
 
 def facts_in_pieces(whole: Dispatcher, router: Router) -> Facts:
     """Of all that has been compiled so far."""
-    dispatchers = [whole, *(dispatcher for _, dispatcher in router.sites())]
-    latest = (next((v for v in d.selector.variants[::-1] if v.artifact.facts), None) for d in dispatchers)
-    parts = [pickle.loads(variant.artifact.facts) for variant in latest if variant]
+    parts = []
+    for piece, dispatcher in [(None, whole), *router.sites()]:
+        if kept := [variant.artifact.facts for variant in dispatcher.selector.variants if variant.artifact.facts]:
+            parts.append(facts := pickle.loads(kept[-1]))
+            for loop in (loop for loop in facts.loops if piece and piece.has_side_exits and not loop.outer):
+                loop.why_serial = loop.why_serial and "some of its iterations need the interpreter"
     shown = {own: None for predictor in router.predictors() for own in predictor.with_helpers()}
     sources = [Source.of(own.name, own.function.__code__.co_filename, own.lines) for own in shown]
     return Facts.together(sources, parts, obstacles_of(whole, router))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
+from prong.abi.references import uncompiled
 from prong.dispatch.dispatcher import Dispatcher
 from prong.dispatch.variant_loader import VariantLoader
 from prong.target import locks
@@ -47,7 +48,7 @@ class Router:
                 return target if function is target.__func__ else MethodType(function, target.__self__)
             if type(target) is functools.partial:
                 return functools.partial(self.route(target.func, is_caught), *target.args, **target.keywords)
-            return target
+            return self.route(self._entry, is_caught) if uncompiled(target) is self._entry else target
         residual = self._residuals[is_caught].get(id(target.__code__)) or self._split(target, is_caught)
         if residual.code is None or residual.names is not target.__globals__:
             return target

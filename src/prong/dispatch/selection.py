@@ -134,7 +134,7 @@ class Selector:
         self._note_changed_floats(self._family_of(call))
         variant = self._loader.variant(call, len(rivals) < _MOST_SPECULATIONS, specializes, uses_arena)
         self._outlines.add(outline)
-        self._count_waste(variant, is_renewal)
+        self._count_waste(variant, is_renewal, any(isinstance(own, str) for own in call.arguments))
         variants[:] = sorted([*variants[1 - _MOST_VARIANTS :], variant], key=lambda v: not v.speculates)
         for stale in list(self._families)[:-_MOST_VARIANTS]:
             del self._families[stale]
@@ -146,11 +146,11 @@ class Selector:
             raise CompileError(f"a global that `{self._function.__name__}` reads changed while it was being compiled")
         return match
 
-    def _count_waste(self, variant: Variant, is_renewal: bool) -> None:
-        """A renewal is for another string, list length or global. A whole function with loops is always worth one."""
+    def _count_waste(self, variant: Variant, is_renewal: bool, has_text: bool) -> None:
+        """A renewal is for another string, list length or global. With no strings, whole loops are worth any number."""
         if variant.artifact.declines:
             self._waste += _FOR_A_REFUSAL
-        elif is_renewal and (self._loader.terms.is_piece or not variant.artifact.has_loops):
+        elif is_renewal and (self._loader.terms.is_piece or has_text or not variant.artifact.has_loops):
             self._waste += 1
 
     def _note_changed_floats(self, family: _Family) -> None:

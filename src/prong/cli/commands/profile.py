@@ -27,12 +27,16 @@ def run(options: argparse.Namespace) -> int:
             frames.hide_own_frames(error)
             sys.excepthook(type(error), error, error.__traceback__)
             status = 1
-    reports = [report for function in functions if (report := function._report_with(seconds))]
+    reports = [
+        report for function in functions if (report := function._report_with(seconds)) and report.to_dict()["seconds"]
+    ]
     for report in sorted(reports, key=lambda report: -sum(line["seconds"] for line in report.to_dict()["seconds"])):
         report.show()
         print()
     if not reports:
-        print(f"prong profile: {options.script} called no function that `prong.jit` was given", file=sys.stderr)
+        print(
+            f"prong profile: {options.script} spent no time in a function that `prong.jit` was given", file=sys.stderr
+        )
     if options.html:
         title = f"{_PAGE}<title>{escape(options.script.name)}</title>"
         options.html.write_text(title + "<hr>".join(report._repr_html_() for report in reports), encoding="utf-8")

@@ -128,7 +128,14 @@ class Boundary:
         items = [self._value(name + label, key, leaves) for label, key in zip(labels, keys, strict=True)]
         if cls is np.void and isinstance(items[0], Records):
             return replace(items[0], is_scalar=True)
-        return Method(*items) if cls is MethodType else StaticTuple(tuple(items), cls, OUTSIDE)
+        if cls is list and self.request.terms.is_piece:  # the rest of the function may look for one of them by `is`
+            items = [replace(item, origins=OUTSIDE) if isinstance(item, StaticTuple) else item for item in items]
+        has_identity = cls is list or (vars(object)["__eq__"] is cls.__eq__)
+        return (
+            Method(*items)
+            if cls is MethodType
+            else StaticTuple(tuple(items), cls, OUTSIDE if has_identity else frozenset())
+        )
 
     def _closure(self, template: Template, keys: Sequence[Key], leaves: list[Any]) -> Value:
         """As if it had been defined in a frame whose locals are its cells."""
@@ -242,10 +249,10 @@ class Boundary:
         if isinstance(value, StaticTuple):
             if extra := self._extras.get(value.cls):
                 self.context.refuse(f"{value.noun} cannot be returned, because its `{extra}` is not a field")
-            found += value.origins if value.cls is list else ()
+            found += value.origins if value.cls is list else value.origins & OUTSIDE
         if len({*found, *OUTSIDE}) <= len(found):
             self.context.refuse(
-                "a list that was passed in, or that is in the result twice, cannot be returned",
+                "a list or an object that was passed in, or that is in the result twice, cannot be returned",
                 fix="return a copy, or a tuple",
             )
         return found

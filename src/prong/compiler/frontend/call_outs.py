@@ -28,7 +28,7 @@ from prong.compiler.frontend.values.cases import each_case
 from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.model import Static, Value
-from prong.compiler.frontend.values.views import Array
+from prong.compiler.frontend.values.views import Array, Elementwise, roots_under
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import Node, const
 from prong.compiler.ir.types import F64, I64, U64, Scalar
@@ -49,7 +49,7 @@ def report(expressions: Expressions, reporter: Value, call: ast.Call) -> None:
 
 def raise_(expressions: Expressions, cls: Value, call: ast.Call) -> None:
     with expressions.context.holding():
-        template = _Template(expressions, "making this exception")
+        template = _Template(expressions, "making this exception", keeps_arguments=True)
         template.run(ast.Raise(template.call(template.hole(cls), call)))
 
 
@@ -68,7 +68,8 @@ def _makes_text(node: ast.expr) -> bool:
 
 
 class _Template:
-    def __init__(self, expressions: Expressions, subject: str) -> None:
+    def __init__(self, expressions: Expressions, subject: str, keeps_arguments: bool = False) -> None:
+        self._keeps_arguments, self._depth = keeps_arguments, 0  # how deep it is in the making of a text
         self._expressions, self._context = expressions, expressions.context
         self._why = f"{subject} needs the interpreter"
         self._values: list[Value] = []
@@ -94,13 +95,26 @@ class _Template:
     def _expression(self, node: ast.expr) -> ast.expr:
         context = self._context
         if isinstance(node, ast.Starred | ast.FormattedValue) or _makes_text(node):
-            return self._python(node)
+            is_formatted = not isinstance(node, ast.Starred | ast.Tuple)
+            self._depth += is_formatted
+            made = self._python(node)
+            self._depth -= is_formatted
+            return made
         value = self._expressions.reference(node)
         # The text of any other object may show arrays that compiled code has yet to write.
         if (held := objects.first_in(value)) and not (
             held is value and issubclass(held.cls, enum.Enum | io.TextIOBase)
         ):
             objects.refuse(context, held)
+        if isinstance(value, Array) and self._depth:  # a later field may write to it
+            value = arrays.elements_of(context, value)
+        elif (
+            self._keeps_arguments
+            and not self._depth
+            and any(roots_under([value]))
+            and not isinstance(value, Elementwise)
+        ):
+            context.refuse("an exception cannot hold an array of compiled code")
         return self.hole(arrays.stored(context, narrow(context, value)))
 
     def _python(self, node: ast.expr) -> ast.expr:

@@ -54,6 +54,7 @@ class Expressions:
         self.stager, self.context = stager, stager.context
         self.fixed_tests = 0  # conditions so far that the call's arguments alone decide
         self.assumes_tests = False  # so those become assumptions
+        self._flags: list[str] = []  # bools from outside that have been read, since the last `exit_condition` began
 
     @contextmanager
     def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
@@ -117,6 +118,19 @@ class Expressions:
                 if self.assumes_tests and (decided := self.context.decide(holds)) is not None:
                     return TRUE if decided else FALSE
             return holds
+
+    def exit_condition(self, node: ast.expr) -> Node:
+        """Of a loop. Another thread or a signal's handler may set a flag in it, which compiled code reads only once."""
+        context, self._flags = self.context, []
+        condition, flags = self.condition(node), self._flags
+        if flags and not context.frame.code.is_library and not context.terms.strict:
+            context.refuse(f"`{flags[0]}` may change while this loop runs")
+        return condition
+
+    def _noting_flags(self, name: str, value: Value) -> Value:
+        if isinstance(value, Number) and value.kind.letter == "b":
+            self._flags.append(name)
+        return value
 
     def truth(self, value: Value) -> Node:
         def of_case(case: Value) -> Value:
@@ -222,7 +236,8 @@ class Expressions:
         """A tuple gives up an item as it is, if the key says which."""
         context, key = self.context, narrow(self.context, self.without_objects(key, objects.as_index))
         if isinstance(container, Foreign):
-            return objects.item(context, container, key)
+            value = objects.item(context, container, key)
+            return self._noting_flags(container.name, value) if issubclass(container.cls, dict) else value
         is_known = isinstance(container, StaticTuple) and isinstance(key, Number) and key.constant is not None
         container = container if is_known else self.without_objects(container)
         return get_item(context, container if is_known else narrow(context, container), key)
@@ -281,11 +296,11 @@ class Expressions:
         value = self.stager.boundary.guard(identity, name, read)
         if isinstance(value, Static) and value.held is references.MISSING:
             self.context.fail(NameError, f"name '{name}' is not defined")
-        return value
+        return self._noting_flags(name, value)
 
     def attribute(self, owner: Value, name: str) -> Value:
         if isinstance(owner, Foreign):
-            return objects.attribute(self.context, owner, name)
+            return self._noting_flags(f"{owner.name}.{name}", objects.attribute(self.context, owner, name))
         if isinstance(owner, reporters.BoundReporter):
             objects.refuse(self.context, owner.owner)
         if not (isinstance(owner, Static) and isinstance(owner.held, ModuleType | type)):

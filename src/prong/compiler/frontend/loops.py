@@ -104,7 +104,7 @@ class Loops:
 
         def pure_condition() -> Node:
             try:
-                condition = self.expressions.condition(loop.test)
+                condition = self.expressions.exit_condition(loop.test)
             except PathEnds:
                 raise _NeedsStatements from None
             if context.builder.block or any(isinstance(node, ast.NamedExpr) for node in ast.walk(loop.test)):
@@ -114,7 +114,7 @@ class Loops:
         def test_then_iterate() -> None:
             control.when(
                 context,
-                self.expressions.condition(loop.test),
+                self.expressions.exit_condition(loop.test),
                 iteration,
                 lambda: self._statements.set_flags(TRUE, done),
             )

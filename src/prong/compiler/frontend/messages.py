@@ -25,6 +25,15 @@ class Message:
         self._expressions, self._context = expressions, expressions.context
         self.values: list[Node] = []
 
+    def of_exception(self, node: ast.expr) -> str:
+        """As `template`. Any other argument than a string must stay what it is."""
+        if _is_text(node) or (isinstance(node, ast.Call) and getattr(node.func, "id", "") == "str"):
+            return self.template(node)
+        value = without_impossible_cases(self._context, self._expressions.value(node))
+        if not (isinstance(value, Static) and isinstance(value.held, str)):
+            self._context.refuse(f"{value.noun} cannot be the argument of an exception", fix="use an f-string")
+        return literal(value.held)
+
     def template(self, node: ast.expr) -> str:
         """The text of `node`, with a field for each number that it appends to `values`."""
         match node:

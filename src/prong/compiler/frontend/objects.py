@@ -31,16 +31,18 @@ from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.kinds import PY_FLOAT, PY_INT
 from prong.compiler.frontend.values.model import Foreign, Method, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.views import Array
-from prong.compiler.ir.nodes import ZERO, Node
+from prong.compiler.ir import fold
+from prong.compiler.ir.nodes import ONE, ZERO, Node
 from prong.compiler.ir.types import I64
 
 _PLAIN_LOOKUPS: list[object] = [cls.__getattribute__ for cls in (object, SimpleNamespace, dict, int, str)]
 _PLAIN_DICTS = (dict, collections.OrderedDict, collections.defaultdict)
 _SAME_IN_ANY_BYTE_ORDER = {
-    "shape", "size", "ndim", "sum", "mean", "min", "max", "std", "var", "argmin", "argmax", "any", "all", "astype"
+    "sum", "mean", "min", "max", "std", "var", "argmin", "argmax", "any", "all", "astype"
 }  # fmt: skip
 _TAKE_ITERABLES = (len, enumerate, zip, reversed, sum, min, max)
 _REDUCTIONS = (np.sum, np.mean, np.min, np.max, np.std, np.var)
+_MOST_WASTE = 8  # times as many numbers as are read may be converted
 _DEEPEST = 4  # objects inside each other: a tree is not compiled node by node
 
 
@@ -74,6 +76,8 @@ def attribute(context: Context, owner: Foreign, name: str) -> Value:
         refuse(context, owner)
     if reporters.is_reporting_method(cls, name):
         return reporters.BoundReporter(owner, name)
+    if cls is np.ndarray and name == "shape":
+        return _shape(context, owner)
     if cls is np.ndarray and name in _SAME_IN_ANY_BYTE_ORDER:
         return get_attribute(context, arrays.elements_of(context, _numbers(context, owner)), name)
     if cls in _PLAIN_DICTS and name == "get":
@@ -125,15 +129,41 @@ def item(context: Context, container: Foreign, key: Value) -> Value:
     if container.cls in _PLAIN_DICTS:
         return _read(context, container, "item", _constant(context, container, key)) or refuse(context, container)
     if container.cls is np.ndarray:
-        found = get_item(context, _numbers(context, container), key)
+        found = get_item(context, numbers := _numbers(context, container), key)
+        size = fold.product(found.shape) if isinstance(found, Array) else ONE
+        if not (_sweeps(context, key, numbers) or context.speculate(size * _MOST_WASTE >= fold.product(numbers.shape))):
+            refuse(context, container)
         return replace(container, numbers=found) if isinstance(found, Array) else found
-    if not (isinstance(key, Number) and key.kind.letter in "iu" and context.loop_depth):
-        refuse(context, container)  # one item is not worth converting them all
-    numbers = _numbers(context, container)
+    if not (isinstance(key, Number) and key.kind.letter in "iu"):
+        refuse(context, container)
+    if not _sweeps(context, key, numbers := _numbers(context, container)):
+        refuse(context, container)
     at, length = key.node.cast(I64), numbers.shape[0]
     is_inside = (at < length) & (at >= (0 if key.kind.letter == "u" else -length))
     context.require(is_inside, IndexError, f"{container.cls.__name__} index out of range")
     return _as_python(get_item(context, numbers, key))
+
+
+def _sweeps(context: Context, key: Value, numbers: Array) -> bool:
+    """Whether the loops round an index take it over enough of the numbers to repay converting them all."""
+    first = key.items[0] if isinstance(key, StaticTuple) and key.items else key
+    if not (isinstance(first, Number) and first.kind.letter in "iu" and context.loop_depth and numbers.shape):
+        return False
+    at = context.facts.exact(first.node.cast(I64))
+    low, high = (context.facts.bound(at, is_upper, lambda atom: atom.is_known_at_entry) for is_upper in (False, True))
+    return (
+        low is not None
+        and high is not None
+        and context.speculate((high.node() - low.node() + 1) * _MOST_WASTE >= numbers.shape[0])
+    )
+
+
+def _shape(context: Context, value: Foreign) -> StaticTuple:
+    if value.numbers is not None:
+        shape = get_attribute(context, value.numbers, "shape")
+    else:
+        shape = _read(context, value, "shape", "shape") or NONE if value.cls in (list, tuple, np.ndarray) else NONE
+    return shape if isinstance(shape, StaticTuple) else refuse(context, value)
 
 
 def _constant(context: Context, container: Foreign, key: Value) -> str | int:
@@ -159,7 +189,7 @@ def _numbers(context: Context, value: Foreign) -> Array:
     """A copy of a list of numbers, or of an array in another byte order. Nothing may write it, or keep a view of it."""
     if not issubclass(value.cls, list | tuple | np.ndarray) or (context.terms.in_loop and value.numbers is None):
         refuse(context, value)
-    numbers = value.numbers or _read(context, value, "numbers")
+    numbers = value.numbers or (not context.declines and _read(context, value, "numbers"))
     return numbers if isinstance(numbers, Array) else refuse(context, value)
 
 
@@ -204,7 +234,9 @@ def as_argument(context: Context, value: Value, function: object, is_alone: bool
     if function is int:
         return as_index(context, value) if value.cls is not np.ndarray else value
     if function is len:
-        return SizedIterable(_numbers(context, value).shape[0], lambda _: NONE)
+        length, *_ = _shape(context, value).items or refuse(context, value)
+        assert isinstance(length, Number)
+        return SizedIterable(length.node.max(0), lambda _: NONE)
     if any(function is known for known in _TAKE_ITERABLES) and (is_alone or function not in (min, max)):
         return as_iterable(context, value)
     makes_an_array = value.cls is not np.ndarray and (function is np.array or function is np.asarray)

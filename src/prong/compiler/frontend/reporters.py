@@ -2,15 +2,15 @@
 
 import io
 import logging
-import time
 import warnings
 from dataclasses import dataclass
 
 from prong.compiler.frontend.values.model import Foreign, Static, Value
 
 _LOGGING = ("debug", "info", "warning", "error", "critical", "log")
-_FUNCTIONS = (print, warnings.warn, time.sleep, *(getattr(logging, name) for name in _LOGGING))
+_FUNCTIONS = (print, warnings.warn, *(getattr(logging, name) for name in _LOGGING))
 _PROGRESS = ("update", "refresh", "write", "close", "set_description", "set_postfix", "set_postfix_str")
+_RUN_CALLBACKS = ("pause", "show", "ginput", "waitforbuttonpress", "flush_events", "start_event_loop")
 _DRAWING = ("matplotlib", "mpl_toolkits")
 
 
@@ -28,7 +28,8 @@ def _package(held: object) -> str:
 
 
 def is_reporting_function(held: object) -> bool:
-    return any(held is function for function in _FUNCTIONS) or (callable(held) and _package(held) in _DRAWING)
+    draws = callable(held) and _package(held) in _DRAWING and getattr(held, "__name__", "") not in _RUN_CALLBACKS
+    return draws or any(held is function for function in _FUNCTIONS)
 
 
 def is_reporter_class(cls: type) -> bool:
@@ -42,7 +43,9 @@ def is_reporting_method(cls: type, name: str) -> bool:
     if issubclass(cls, io.TextIOBase):
         return name in ("write", "flush")
     names = _PROGRESS if _package(cls) == "tqdm" else dir(cls) if _package(cls) in _DRAWING else _LOGGING
-    return is_reporter_class(cls) and name in names and callable(getattr(cls, name, None))
+    return (
+        is_reporter_class(cls) and name in names and name not in _RUN_CALLBACKS and callable(getattr(cls, name, None))
+    )
 
 
 def is_reporter(value: Value) -> bool:

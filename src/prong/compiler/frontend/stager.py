@@ -148,7 +148,9 @@ class Stager:
         writes = any(leaf_site(k) in self.context.written_sites for k in range(len(self.boundary.leaves)))
         if checks and writes and self.request.terms.names_matter:
             self.context.builder.span = checks[0].span
-            self.context.refuse("this may fail inside a `try`, between a write to an array and an assignment")
+            self.context.refuse(
+                "this may fail inside a `try` or a `with`, between a write to an array and an assignment"
+            )
 
     def decline(self, known: Mapping[Hashable, Guard]) -> results.Recipe:
         """Keep what the attempt reads and assumes on its way to being refused, and nothing that it computes."""

@@ -113,7 +113,8 @@ class Statements:
         tests, call_outs_before = expressions.fixed_tests, len(context.call_outs)
         expressions.assumes_tests = statement in self._stager.second_tries
         try:
-            condition = expressions.condition(statement.test)
+            leaves_a_loop = context.loop_depth and isinstance(statement.body[-1], ast.Break)
+            condition = (expressions.exit_condition if leaves_a_loop else expressions.condition)(statement.test)
         finally:
             expressions.assumes_tests = False
         # A side that needs the interpreter costs nothing in the calls whose arguments rule it out.
@@ -150,7 +151,9 @@ class Statements:
             if isinstance(target, ast.Name) and not isinstance(statement, ast.For)
             else f"line{statement.lineno}"
         )
-        self.context.name = self.qualified("return" if isinstance(statement, ast.Return) else name)
+        self.context.name = self.qualified(
+            "return" if isinstance(statement, ast.Return) and not self.context.terms.is_piece else name
+        )
 
     def qualified(self, name: str) -> str:
         frame = self.context.frame
@@ -345,7 +348,9 @@ class Statements:
         context = self.context
         if not (isinstance(error, Static) and isinstance(error.held, type) and issubclass(error.held, BaseException)):
             context.refuse("only an exception class, or a call of one, can be raised")
-        if (cause := getattr(statement, "cause", None)) and not isinstance(cause, ast.Constant):
+        if (cause := getattr(statement, "cause", None)) and not (
+            isinstance(cause, ast.Constant) and context.terms.strict
+        ):
             context.refuse("`raise ... from` is not supported")
         if statement in self._stager.second_tries:
             call_outs.raise_(self.expressions, error, call)
@@ -354,7 +359,7 @@ class Statements:
             if len(call.args) > 1 or call.keywords or any(isinstance(part, ast.Starred) for part in call.args):
                 context.refuse("an exception can have one argument, its message", fix="use an f-string")
             message = Message(self.expressions)
-            template = message.template(call.args[0]) if call.args else None
+            template = message.of_exception(call.args[0]) if call.args else None
         failure = Failure(error.held, template, verbatim=not context.frame.code.is_library)
         context.builder.emit(Check(FALSE, failure, tuple(message.values)))
         raise PathEnds

@@ -116,9 +116,13 @@ def summary_of(facts: Facts) -> list[tuple[str, str]]:
         rows.append(("cooperative regions", str(facts.cooperations)))
     arena = "depends on the data" if facts.arena_bytes is None else f"{facts.arena_bytes:,} bytes"
     rows += [("scratch memory", arena), ("copies added", str(len(facts.copies)))]
-    shared = [", ".join(names) for chain in facts.chains if len(names := dict.fromkeys(chain)) > 1]
-    meaning = "a write through one of these may change another, so their reads and writes keep their order"
-    return rows + [("may share memory", f"{names} ({meaning})") for names in dict.fromkeys(shared)]
+    meaning = "they may overlap, or take turns in one buffer, so their reads and writes keep their order"
+    shared = {
+        frozenset(own): own
+        for chain in facts.chains
+        if len(own := [*dict.fromkeys(filter(str.isidentifier, chain))]) > 1
+    }
+    return rows + [("may share memory", f"{', '.join(names)} ({meaning})") for names in shared.values()]
 
 
 def _place(span: Span) -> SourceLine:

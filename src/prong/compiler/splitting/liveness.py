@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from prong.compiler.frontend.syntax.scopes import Names, assigned_in
+from prong.compiler.frontend.syntax.scopes import Names, assigned_in, own_nodes
 
-_AT_ONCE = ("sum", "min", "max", "any", "all", "list", "tuple", "set", "dict", "sorted", "join")  # use up a generator
+_AT_ONCE = ("sum", "min", "max", "any", "all", "list", "tuple", "set", "dict", "sorted")  # use up a generator
+_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 
 
 def reads_in(roots: Iterable[ast.AST | None]) -> Names:
@@ -18,16 +19,34 @@ def _may_read(node: ast.AST) -> bool:
     return not isinstance(getattr(node, "ctx", None), ast.Store)
 
 
-def captured_in(body: Sequence[ast.stmt]) -> Names:
-    """The names that a nested scope may use at some later time."""
+def assigned_in_comprehensions(roots: Iterable[ast.AST]) -> Names:
+    """By `:=`, which binds in the function round them."""
+    inner = (part for node in own_nodes(roots) if isinstance(node, _COMPREHENSIONS) for part in _outside_lambdas(node))
+    return frozenset(node.target.id for node in inner if isinstance(node, ast.NamedExpr))
+
+
+def _outside_lambdas(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    for child in () if isinstance(node, ast.Lambda) else ast.iter_child_nodes(node):
+        yield from _outside_lambdas(child)
+
+
+def kept_in_python(body: Sequence[ast.stmt]) -> Names:
+    """The names that no piece may assign: a nested scope may use them at any time, or their very object is altered."""
     nodes = [node for statement in body for node in ast.walk(statement)]
-    calls = (node for node in nodes if isinstance(node, ast.Call))
-    used_up = {
-        call.args[0]
-        for call in calls
-        if call.args and getattr(call.func, "id", getattr(call.func, "attr", "")) in _AT_ONCE
-    }
-    return frozenset(name for node in nodes if node not in used_up for name in _captured_by(node))
+    used_up, altered = set(), set()
+    for node in nodes:
+        match node:
+            case ast.Call(ast.Name(name), [first, *_]) if name in _AT_ONCE:
+                used_up.add(first)
+            case ast.Call(ast.Attribute(ast.Constant(str()), "join"), [first]):
+                used_up.add(first)
+            case ast.Attribute(ast.Name(name), "setflags" | "flags" | "resize") | ast.Attribute(
+                ast.Name(name), "shape" | "dtype", ast.Store()
+            ):
+                altered.add(name)  # a piece may give one object for an array and a view of all of it
+    scopes = (node for node in nodes if not (node in used_up and isinstance(node, ast.GeneratorExp)))
+    return assigned_in_comprehensions(body).union(altered, *map(_captured_by, scopes))
 
 
 def _captured_by(node: ast.AST) -> Iterator[str]:
@@ -47,7 +66,8 @@ def open_to_libraries(body: Sequence[ast.stmt]) -> Names:
     """`numexpr.evaluate("a * b")` and `frame.query("x > @limit")` look into their caller's frame."""
     calls = (node for statement in body for node in ast.walk(statement) if isinstance(node, ast.Call))
     is_peeking = any(
-        getattr(call.func, "attr", getattr(call.func, "id", "")) in ("evaluate", "query", "eval") for call in calls
+        getattr(call.func, "attr", getattr(call.func, "id", "")) in ("evaluate", "query", "eval", "bmat")
+        for call in calls
     )
     return frozenset(
         node.id for statement in body for node in ast.walk(statement) if is_peeking and isinstance(node, ast.Name)

@@ -33,7 +33,6 @@ if own_out is not own_Declined:
         own_out = SITE(*own_out)
     except own_BaseException as own_error:
         own_merge_frame(own_error)
-        FORGET
         raise
 """
 _ONE = """
@@ -51,6 +50,7 @@ class Piece:
     terms: Terms
     is_heavy: bool
     is_first: bool  # its arguments are the function's own
+    has_side_exits: bool
 
 
 @dataclass
@@ -131,10 +131,9 @@ class Cutter:
         body = rewritten(body, False)
         if not scopes.always_leaves(body):
             body += leave(original[-1], liveness.after[original[-1]], at_end)
-        lost = sorted(assigned & liveness.on_error[at])
-        terms = terms._replace(names_matter=bool(lost))
+        terms = terms._replace(names_matter=terms.is_caught and bool(assigned & liveness.on_error[at]))
         is_heavy = self.predictor.work_of(original).is_heavy
-        site = self._add(body, inputs, terms, is_heavy, is_first=at in self.predictor.body[:2] and not counter)
+        site = self._add(body, inputs, terms, is_heavy, at in self.predictor.body[:2] and not counter, bool(counter))
         call = statements(
             _CALL,
             at,
@@ -146,13 +145,6 @@ class Cutter:
             ),
             ONE_BY_ONE=[line for name in inputs for line in statements(_ONE, at, NAME=name)],
             SITE=site,
-            # If a context manager swallows the error, a name had better be unbound than hold an old value.
-            FORGET=[
-                line
-                for name in lost
-                if not terms.is_caught
-                for line in statements("NAME = None; del NAME", at, NAME=name)
-            ],
         )
         return call + statements(
             "if own_out is own_Declined: FALLBACK\nelse: EXITS",
@@ -161,7 +153,15 @@ class Cutter:
             EXITS=_dispatch(exits, inputs, at),
         )
 
-    def _add(self, body: Block, inputs: Sequence[str], terms: Terms, is_heavy: bool, is_first: bool = False) -> str:
+    def _add(
+        self,
+        body: Block,
+        inputs: Sequence[str],
+        terms: Terms,
+        is_heavy: bool,
+        is_first: bool = False,
+        has_side_exits: bool = False,
+    ) -> str:
         whole, (definition,) = self.predictor.function, statements("def piece(): BODY", body[0], BODY=body)
         assert isinstance(definition, ast.FunctionDef)
         definition.name, definition.args.args = (
@@ -175,7 +175,9 @@ class Cutter:
         )
         function.__qualname__, vars(function)[GIVEN_DEFINITION] = whole.__qualname__, definition
         self.pieces.append(
-            Piece(f"$site{len(self.pieces)}", function, terms._replace(is_piece=True), is_heavy, is_first)
+            Piece(
+                f"$site{len(self.pieces)}", function, terms._replace(is_piece=True), is_heavy, is_first, has_side_exits
+            )
         )
         return self.pieces[-1].site
 

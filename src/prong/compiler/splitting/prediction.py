@@ -6,8 +6,9 @@ import functools
 import inspect
 import io
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from functools import cached_property
 from types import CellType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from prong.compiler.frontend.library.common import registry
 from prong.compiler.frontend.syntax import scopes
 from prong.compiler.frontend.syntax.source import definition_of
 from prong.compiler.frontend.unsupported import is_foreign_code, refusal_of
+from prong.compiler.splitting.liveness import assigned_in_comprehensions
 from prong.compiler.splitting.syntax import head_of, statements_in
 from prong.errors import CompileError, Obstacle, Span
 
@@ -32,6 +34,7 @@ _CONTAINERS = (list, dict, set, collections.deque)
 _CHANGES_A_CONTAINER = {"append", "appendleft", "extend", "insert", "pop", "popleft", "add", "remove", "setdefault"}
 _CONSUMERS = (sum, min, max, any, all, tuple, list)  # which the front end deals with as syntax
 FREE = (len, isinstance, range, enumerate, zip, reversed)  # and most give what cannot be returned
+_LET_ERRORS_PASS = (open, np.errstate, np.printoptions, warnings.catch_warnings, nullcontext, redirect_stdout)
 _DEEPEST = 6  # helpers of helpers that are looked into
 
 
@@ -74,7 +77,11 @@ class Predictor:
         self.body: list[ast.stmt] = body if isinstance(body, list) else [ast.copy_location(ast.Return(body), body)]
         own = list(statements_in(self.body))
         self.outer_names = {name for s in own if isinstance(s, ast.Global | ast.Nonlocal) for name in s.names}
-        self.locals = {*scopes.parameters_of(self.definition.args), *scopes.assigned_in(self.body)} - self.outer_names
+        self.locals = {
+            *scopes.parameters_of(self.definition.args),
+            *scopes.assigned_in(self.body),
+            *assigned_in_comprehensions(self.body),
+        } - self.outer_names
         self._imported = dict(pair for statement in own for pair in _imported_by(statement))
         self._nested = {statement.name: statement for statement in own if isinstance(statement, ast.FunctionDef)}
         self._containers = self.locals.intersection(_containers_in(self.body))
@@ -140,6 +147,17 @@ class Predictor:
             return True
         return reporters.is_reporting_function(self.resolve(callee))
 
+    def may_swallow_errors(self, statement: ast.stmt) -> bool:
+        managers = (
+            self.resolve(getattr(item.context_expr, "func", item.context_expr))
+            for item in getattr(statement, "items", ())
+        )
+        return not all(
+            any(own is known for known in _LET_ERRORS_PASS)
+            or (isinstance(own, type) and reporters.is_reporter_class(own))
+            for own in managers
+        )
+
     def why(self, statement: ast.stmt) -> str | None:
         """Why it cannot be compiled, whatever its blocks hold."""
         if statement not in self._reasons:
@@ -180,6 +198,8 @@ class Predictor:
                 return why
             if isinstance(node, ast.Name) and node.id in self._containers:
                 return f"`{node.id}` is a list, a set or a dict that changes"
+            if isinstance(node, ast.GeneratorExp | ast.ListComp) and assigned_in_comprehensions([node]):
+                return "`:=` in a generator or a comprehension is not supported"
             if not isinstance(node, ast.GeneratorExp) and (refusal := refusal_of(node)):
                 return refusal[0]
         return None

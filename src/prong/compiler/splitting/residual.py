@@ -17,7 +17,7 @@ from prong.abi.results import Declined
 from prong.compiler.frontend.syntax import scopes
 from prong.compiler.pipeline import deep_stack
 from prong.compiler.splitting import side_exits, syntax
-from prong.compiler.splitting.liveness import Liveness, captured_in, open_to_libraries, reads_in
+from prong.compiler.splitting.liveness import Liveness, kept_in_python, open_to_libraries, reads_in
 from prong.compiler.splitting.pieces import Cutter, Piece
 from prong.compiler.splitting.prediction import FREE, UNKNOWN, Predictor, Work
 from prong.compiler.splitting.syntax import Block
@@ -41,7 +41,6 @@ _SEE_THE_FRAME = {
     "_getframe",
     "f_locals",
 }
-_SWALLOW_ERRORS = ("suppress", "raises", "assertRaises")
 _CONDITIONAL = (ast.BoolOp, ast.IfExp, ast.NamedExpr, ast.Lambda, ast.Await)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -108,23 +107,27 @@ def _renamed(code: CodeType, old: str, new: str) -> CodeType:
 class _Splitter:
     def __init__(self, predictor: Predictor, was_tried_whole: bool = False) -> None:
         self._predictor, self._was_tried_whole = predictor, was_tried_whole
-        self._captured = captured_in(predictor.body) & predictor.locals
-        self._liveness = Liveness(predictor.body, self._captured | open_to_libraries(predictor.body))
+        self._kept = kept_in_python(predictor.body) & predictor.locals
+        self._liveness = Liveness(predictor.body, self._kept | open_to_libraries(predictor.body))
         self.cutter, self.routes = Cutter(predictor, self._liveness), 0
         self._runs: dict[tuple[ast.stmt, ...], Block] = {}
         self._statements: dict[ast.stmt, Block] = {}
 
     def _stays_itself(self, statement: ast.stmt) -> bool:
-        """A piece would keep a captured name from the closures that it calls."""
         binds = isinstance(
             statement, ast.FunctionDef | ast.Import | ast.ImportFrom | ast.Delete | ast.Global | ast.Nonlocal
         )
         return binds or bool(
-            self._predictor.why(statement) or self._captured.intersection(scopes.assigned_in(syntax.head_of(statement)))
+            self._predictor.why(statement) or self._kept.intersection(scopes.assigned_in(syntax.head_of(statement)))
         )
 
     def _stays(self, statement: ast.stmt) -> bool:
         return any(map(self._stays_itself, syntax.statements_in([statement])))
+
+    def _is_an_exit(self, statement: ast.stmt) -> bool:
+        """Call-outs too, since they may be why the loop is not compiled whole."""
+        inside = syntax.statements_in([statement])
+        return self._stays(statement) or isinstance(statement, ast.Raise) or any(map(self._predictor.is_report, inside))
 
     def block(self, block: Block, terms: Terms) -> Block:
         new: Block = []
@@ -156,10 +159,7 @@ class _Splitter:
         if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Raise | ast.Assert):
             return [statement]
         is_loop = isinstance(statement, ast.For | ast.While)
-        catches = isinstance(statement, ast.Try | ast.TryStar) or any(
-            ast.unparse(getattr(item.context_expr, "func", item.context_expr)).endswith(_SWALLOW_ERRORS)
-            for item in getattr(statement, "items", ())
-        )
+        catches = isinstance(statement, ast.Try | ast.TryStar) or self._predictor.may_swallow_errors(statement)
         inside = terms._replace(in_loop=terms.in_loop or is_loop, is_caught=terms.is_caught or catches)
         live = self._liveness.before[statement] | reads_in(syntax.head_of(statement))
         is_simple = was_tried and isinstance(statement, ast.Assign | ast.Return | ast.Expr)
@@ -170,7 +170,7 @@ class _Splitter:
             lambda part: self._expression(part, live, own, may_be_piece=not is_simple),
         )
         self._statements[statement] = [new]
-        exits = side_exits.exits_of(statement, self._stays, self._stays_itself)
+        exits = side_exits.exits_of(statement, self._is_an_exit, self._stays_itself)
         if exits and isinstance(statement, ast.For | ast.While) and self._predictor.resolve(ast.Name("range")) is range:
             rests = {at: [line for own in blocks for line in self.block(own, inside)] for at, blocks in exits.items()}
             self._statements[statement] = side_exits.with_side_exits(self.cutter, statement, rests, new, terms)
@@ -211,6 +211,11 @@ class _Splitter:
         predictor = self._predictor
         if isinstance(call.func, ast.Name) and predictor.resolve(call.func) is UNKNOWN:
             return True  # a function that was passed in, or made here
+        target = predictor.resolve(call.func)
+        if (
+            original := references.uncompiled(target)
+        ) is not target:  # through its decorator, it would fill the C stack
+            return getattr(original, "__code__", None) is predictor.function.__code__
         return any(map(_has_heavy_pieces, predictor.helpers_called_by(call)))
 
 

@@ -18,7 +18,7 @@ from prong.compiler.splitting import syntax
 from prong.compiler.splitting.pieces import Cutter
 from prong.compiler.splitting.syntax import Block, statements
 
-_MOST_EXITS = 4
+_MOST_EXITS = 6
 _DRIVER = """
 CREDIT = 100
 while CREDIT > 0:

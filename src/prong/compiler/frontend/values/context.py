@@ -90,7 +90,7 @@ class Context:
         self.facts = self.builder.facts
         self.function = Function(request.function.__name__, [], self.builder.block, [])
         self.reorders, self.device, self.target = request.fp in REORDERING_MODES, request.device, request.target
-        self.terms = request.terms
+        self.terms, self.declines = request.terms, request.declined is not None
         self.call_outs: list[Obstacle] = []
         self.has_objects = False  # of the interpreter's
         self.scope = self.outermost = Scope()

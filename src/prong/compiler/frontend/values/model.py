@@ -10,7 +10,7 @@ from typing import Any
 from prong.compiler.frontend.values.kinds import DType, Kind, common_dtype
 from prong.compiler.ir.nodes import TRUE, Const, Node
 
-OUTSIDE = frozenset[object](["outside"])  # the origin of a list that the program was given
+OUTSIDE = frozenset[object](["outside"])  # the origin of one that the program was given, and can tell from a copy
 Parts = tuple[Node, ...]  # one node for a real number, two for a complex one
 
 

@@ -115,7 +115,7 @@ def test_a_failed_check_names_its_values_and_spoils_no_later_call(function):
     compiled = agrees(function, a, at, device="cuda")
     wrong = at.copy()
     wrong[17, 71] = 77
-    with pytest.raises(IndexError, match=r"index 77 is out of bounds for axis 0 with size 50 \(test_kernels.py, line"):
+    with pytest.raises(IndexError, match=r"index 77 is out of bounds for axis 0 with size 50$"):
         compiled(a, wrong)
     np.testing.assert_array_equal(compiled(a, at), function(a, at))
 

@@ -91,14 +91,8 @@ class Compiled(Generic[P, R]):
             self.__class__ = _NotYetCalled
 
     def __repr__(self) -> str:
-        function, changed = (
-            self._function,
-            [
-                pair
-                for pair, usual in zip(self._settings._asdict().items(), Settings(), strict=True)
-                if pair[1] != usual
-            ],
-        )
+        function, usual = self._function, Settings()._asdict()
+        changed = [(name, value) for name, value in self._settings._asdict().items() if value != usual[name]]
         options = "".join(
             f", {name}={'...' if name == 'schedule' and value != 'none' else repr(value)}" for name, value in changed
         )

@@ -13,6 +13,7 @@ from prong.dispatch.calls import Call, Misfit
 from prong.dispatch.selection import Match, Selector, TooManyVariants, Unavailable
 from prong.dispatch.variant_loader import VariantLoader
 from prong.errors import frames
+from prong.runtime.clock import outside_the_interpreter
 from prong.target import locks
 
 if TYPE_CHECKING:
@@ -36,8 +37,6 @@ class Dispatcher:
         self._publish(self._call_in_python)
 
     def _call_in_python(self, /, *args: Any, **kwargs: Any) -> Any:
-        from prong.runtime.clock import outside_the_interpreter
-
         try:
             with outside_the_interpreter(), policy.wanting(self.loader.settings.cache):
                 return self._run(args, kwargs)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from prong.abi.references import uncompiled
 from prong.dispatch.dispatcher import Dispatcher
 from prong.dispatch.variant_loader import VariantLoader
+from prong.runtime.clock import outside_the_interpreter
 from prong.target import locks
 
 if TYPE_CHECKING:
@@ -64,8 +65,6 @@ class Router:
         return made
 
     def _split(self, function: FunctionType, is_caught: bool) -> _Residual:
-        from prong.runtime.clock import outside_the_interpreter
-
         residual, known = _Residual(function.__code__, function.__globals__), self._residuals[is_caught]
         if len(known) >= _MOST_FUNCTIONS:
             return residual

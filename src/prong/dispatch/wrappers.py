@@ -43,6 +43,10 @@ def innermost(target: Any) -> Any:
     cls = type(target)
     if references.is_under_errstate(target):
         return innermost(target.__wrapped__)
-    if cls in (functools.partial, np.vectorize, MethodType):
-        return innermost(getattr(target, {functools.partial: "func", np.vectorize: "pyfunc"}.get(cls, "__func__")))
+    if cls is functools.partial:
+        return innermost(target.func)
+    if cls is np.vectorize:
+        return innermost(target.pyfunc)
+    if cls is MethodType:
+        return innermost(target.__func__)
     return references.uncompiled(target)

@@ -3,10 +3,9 @@
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from prong.compiler.frontend.syntax.scopes import Names, assigned_in, own_nodes
+from prong.compiler.frontend.syntax.scopes import COMPREHENSIONS, Names, assigned_in, own_nodes
 
 _AT_ONCE = ("sum", "min", "max", "any", "all", "list", "tuple", "set", "dict", "sorted")  # use up a generator
-_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 
 
 def reads_in(roots: Iterable[ast.AST | None]) -> Names:
@@ -21,7 +20,7 @@ def _may_read(node: ast.AST) -> bool:
 
 def assigned_in_comprehensions(roots: Iterable[ast.AST]) -> Names:
     """By `:=`, which binds in the function round them."""
-    inner = (part for node in own_nodes(roots) if isinstance(node, _COMPREHENSIONS) for part in _outside_lambdas(node))
+    inner = (part for node in own_nodes(roots) if isinstance(node, COMPREHENSIONS) for part in _outside_lambdas(node))
     return frozenset(node.target.id for node in inner if isinstance(node, ast.NamedExpr))
 
 
@@ -131,10 +130,6 @@ def _bound_by(target: ast.expr | None) -> list[str]:
     """Surely, unlike a `:=` in an index."""
     if isinstance(target, ast.Tuple | ast.List):
         return [name for part in target.elts for name in _bound_by(part)]
-    return (
-        _bound_by(target.value)
-        if isinstance(target, ast.Starred)
-        else [target.id]
-        if isinstance(target, ast.Name)
-        else []
-    )
+    if isinstance(target, ast.Starred):
+        return _bound_by(target.value)
+    return [target.id] if isinstance(target, ast.Name) else []

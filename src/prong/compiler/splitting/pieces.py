@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from types import CodeType, FunctionType
+from typing import NamedTuple
 
 from prong.abi.artifact import Terms
 from prong.compiler.frontend.syntax import scopes
@@ -53,8 +54,7 @@ class Piece:
     has_side_exits: bool
 
 
-@dataclass
-class Exit:
+class Exit(NamedTuple):
     names: list[str]  # that it hands back
     then: Block  # what the residual does next
 
@@ -205,7 +205,7 @@ def _wanted(inputs: Sequence[str], is_heavy: bool, at: ast.AST) -> ast.expr:
 def _dispatch(exits: Sequence[Exit], inputs: Collection[str], at: ast.AST) -> Block:
     """Only a name that went in can come out unbound."""
     chain: Block = []
-    for tag, (names, then) in reversed([*enumerate((own.names, own.then) for own in exits)]):
+    for tag, (names, then) in reversed([*enumerate(exits)]):
         taken = statements(
             "TARGETS = own_out; del own_out", at, TARGETS=syntax.names(["$tag", *names], at, ast.Store())
         )

@@ -42,7 +42,6 @@ _SEE_THE_FRAME = {
     "f_locals",
 }
 _CONDITIONAL = (ast.BoolOp, ast.IfExp, ast.NamedExpr, ast.Lambda, ast.Await)
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 class Residual(NamedTuple):
@@ -183,7 +182,7 @@ class _Splitter:
         if isinstance(node, ast.Lambda):
             return node
         is_piece = live is not None and may_be_piece and self._is_worth_a_piece(node)
-        inner = None if isinstance(node, _COMPREHENSIONS) or is_piece else live
+        inner = None if isinstance(node, scopes.COMPREHENSIONS) or is_piece else live
         new = syntax.with_parts(node, lambda block, _: block, lambda part: self._expression(part, inner, terms))
         if isinstance(node, ast.Call) and isinstance(new, ast.Call) and self._is_worth_routing(node):
             new.func = syntax.expression(
@@ -209,12 +208,11 @@ class _Splitter:
 
     def _is_worth_routing(self, call: ast.Call) -> bool:
         predictor = self._predictor
-        if isinstance(call.func, ast.Name) and predictor.resolve(call.func) is UNKNOWN:
-            return True  # a function that was passed in, or made here
         target = predictor.resolve(call.func)
-        if (
-            original := references.uncompiled(target)
-        ) is not target:  # through its decorator, it would fill the C stack
+        if isinstance(call.func, ast.Name) and target is UNKNOWN:
+            return True  # a function that was passed in, or made here
+        original = references.uncompiled(target)
+        if original is not target:  # through its decorator, it would fill the C stack
             return getattr(original, "__code__", None) is predictor.function.__code__
         return any(map(_has_heavy_pieces, predictor.helpers_called_by(call)))
 

@@ -14,8 +14,8 @@ Names = frozenset[str]
 COMPREHENSION = "<genexpr>"  # the name of the function that stands for one
 _NONE: Names = frozenset()
 _FUNCTIONS = (ast.FunctionDef, ast.Lambda)
-_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
-_SCOPES = (*_FUNCTIONS, *_COMPREHENSIONS, ast.AsyncFunctionDef, ast.ClassDef)
+COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
+_SCOPES = (*_FUNCTIONS, *COMPREHENSIONS, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -59,7 +59,7 @@ def _unrepeated(node: ast.AST) -> Iterator[ast.AST]:
     children: Iterable[ast.AST] = ast.iter_child_nodes(node)
     if isinstance(node, ast.For):
         children = [node.iter, *node.orelse]
-    elif isinstance(node, _COMPREHENSIONS):
+    elif isinstance(node, COMPREHENSIONS):
         children = [node.generators[0].iter]
     elif isinstance(node, (ast.While, *_FUNCTIONS)):
         children = []

@@ -5,9 +5,11 @@ import cmath
 import inspect
 import math
 import operator
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from types import BuiltinFunctionType, FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,10 +36,28 @@ _NAMESPACES = {
 }  # fmt: skip
 
 
+@dataclass(frozen=True)
+class Named:
+    """A function of an optional package. It is looked for only once the program has imported its module."""
+
+    module: str
+    name: str
+
+
+AWAITED: dict[str, dict[str, tuple[Primitive | Callable[..., Any], str]]] = {}  # by module and name, with the note
+
+
+def _register(targets: tuple[object, ...], entry: Primitive | Callable[..., Any], note: str) -> None:
+    for target in targets:
+        if isinstance(target, Named):
+            AWAITED.setdefault(target.module, {})[target.name] = entry, note
+        else:
+            FUNCTIONS[target], NOTES[target] = entry, note
+
+
 def primitive(*targets: object, takes_elementwise: bool = False, note: str = "") -> Callable[[F], F]:
     def register(emit: F) -> F:
-        FUNCTIONS.update(dict.fromkeys(targets, Primitive(emit, takes_elementwise)))
-        NOTES.update(dict.fromkeys(targets, note))
+        _register(targets, Primitive(emit, takes_elementwise), note)
         return emit
 
     return register
@@ -45,8 +65,7 @@ def primitive(*targets: object, takes_elementwise: bool = False, note: str = "")
 
 def composite(*targets: object, note: str = "") -> Callable[[F], F]:
     def register(function: F) -> F:
-        FUNCTIONS.update(dict.fromkeys(targets, function))
-        NOTES.update(dict.fromkeys(targets, note))
+        _register(targets, function, note)
         return function
 
     return register
@@ -54,9 +73,21 @@ def composite(*targets: object, note: str = "") -> Callable[[F], F]:
 
 def lookup(target: object) -> Primitive | Callable[..., Any] | None:
     try:
-        return FUNCTIONS.get(target)
+        return FUNCTIONS.get(target) or _awaited(target)
     except TypeError:  # unhashable, so not a function of ours
         return None
+
+
+def _awaited(target: object) -> Primitive | Callable[..., Any] | None:
+    if not isinstance(target, FunctionType | BuiltinFunctionType | np.ufunc):
+        return None
+    name, home = target.__name__, str(getattr(target, "__module__", None)).partition(".")[0]
+    for module, entries in AWAITED.items():
+        is_its_own = home == module.partition(".")[0] or isinstance(target, np.ufunc)  # and no patch
+        if name in entries and is_its_own and getattr(sys.modules.get(module), name, None) is target:
+            FUNCTIONS[target], NOTES[target] = entries[name]
+            return FUNCTIONS[target]
+    return None
 
 
 @cache

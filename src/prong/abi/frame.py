@@ -1,7 +1,7 @@
 """How compiled code is called: `i32 prong_entry(ptr frame)`.
 
 The frame is an array of 64-bit words: the header below, the parameters, the results, and the values of a failed check.
-Narrow integers are widened and float32 is a double there.
+Narrow integers are widened and every float is a double there.
 """
 
 ENTRY = "prong_entry"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 DType = np.dtype[Any]
 NUMBER_DTYPES = frozenset(
-    np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
+    np.dtype(code) for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16")
 )
 
 

@@ -47,7 +47,6 @@ EQUIVALENTS = [
 
 # For what no one expression replaces.
 _APPROACHES = {
-    ("numpy.lib.stride_tricks", "as_strided"): "for windows, use `np.lib.stride_tricks.sliding_window_view`",
     ("numpy", "frompyfunc"): "write a loop",
     ("numpy", "nditer"): "loop over `np.ndindex(a.shape)`",
     ("numpy", "roots"): "use `np.linalg.eigvals` of the companion matrix",

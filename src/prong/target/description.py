@@ -37,6 +37,10 @@ class Target:
     def has_fma(self) -> bool:
         return not self.triple.startswith("x86") or self._has("fma")
 
+    @property
+    def converts_float16(self) -> bool:
+        return self._has("f16c") or self.triple.startswith(("aarch64", "arm64"))
+
     def _has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
 

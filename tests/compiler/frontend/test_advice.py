@@ -62,7 +62,7 @@ def test_an_equivalent_is_suggested_compiles_and_has_the_value_of_the_original(e
         (lambda a: np.emath.sqrt(a), CALL_IT_OUTSIDE),
         (lambda a: np.polynomial.polynomial.polyval(a, a), CALL_IT_OUTSIDE),
         (lambda a: np.linalg.tensorsolve(a, a), CALL_IT_OUTSIDE),
-        (lambda a: np.float16(a), CALL_IT_OUTSIDE),
+        (lambda a: np.longdouble(a), CALL_IT_OUTSIDE),
         (lambda a: random.random(), "draw the numbers outside and pass them in"),
         (lambda a: math.gammaln(a[0]), None),
         (lambda a: np.expit(a), None),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.nodes import Const, Node, Var, operands_first, value_of
 from prong.compiler.ir.polynomial import Polynomial
-from prong.compiler.ir.types import I16, I32, I64, Scalar
+from prong.compiler.ir.types import F16, I16, I32, I64, Scalar
 
 Interval = tuple[int, int]
 Bound = tuple[int, Polynomial]  # (c, rest), of an atom: c * atom + rest >= 0
@@ -106,4 +106,4 @@ def whole_interval(node: Node) -> Interval | None:
         return None
     (a, b), (c, d) = parts[0], parts[-1]
     found = {"add": (a + c, b + d), "sub": (a - d, b - c), "abs": (0, max(-a, b))}.get(node.op, (a, b))
-    return found if max(map(abs, found)) <= 2**24 else None
+    return found if max(map(abs, found)) <= (2**11 if node.type is F16 else 2**24) else None

@@ -123,6 +123,8 @@ def _return(stager: Stager, result: Value, arguments: Filling) -> Summary:
     sites = frozenset().union(*(array.root.sites for array in arrays))
     if region is not None and not sites <= region.sites:
         raise Overlap(sites | region.sites)
+    if any(array.root.is_raw for array in arrays):  # the caller may write it
+        raise Overlap(sites)
     lenders = frozenset(k for k in range(first) if leaf_site(k) in sites)
     if any(array.root.is_region for array in arrays) and (region is None or lenders):
         return Summary(needs_region=lenders)

@@ -17,11 +17,13 @@ from prong.compiler.frontend.expressions import Expressions
 from prong.compiler.frontend.flags import BREAK, RESULT, RETURN, SKIP
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.common import registry
+from prong.compiler.frontend.library.indexing.raw_memory import noting_layout
 from prong.compiler.frontend.library.python import instances
 from prong.compiler.frontend.library.python.big_integers import functions as big_functions
 from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
 from prong.compiler.frontend.library.python.iteration import unpack
 from prong.compiler.frontend.library.sorting import record_functions
+from prong.compiler.frontend.library.ufuncs.float16_support import checking_float16
 from prong.compiler.frontend.library.ufuncs.observers import observed
 from prong.compiler.frontend.syntax.integer_uses import uses_in
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
@@ -137,10 +139,12 @@ class Calls:
         if is_registered:
             for value in (*positional, *named.values()):
                 refuse_special_methods(self.context, value, "reading the attributes of", "getattr")
-            if result := self._on_compound_values(target, positional, named):
-                return result
-            self._check_arguments(target, positional, named, label)
-            return observed(self.context, target, partial(self._invoke, target, label), positional, named)
+            with checking_float16(self.context, target, label, (*positional, *named.values())):
+                if result := self._on_compound_values(target, positional, named):
+                    return result
+                self._check_arguments(target, positional, named, label)
+                result = observed(self.context, target, partial(self._invoke, target, label), positional, named)
+            return noting_layout(self.context, target, result)
         return self._invoke(target, label, positional, named)
 
     def _invoke(self, target: Any, label: str, positional: Sequence[Value], named: Mapping[str, Value]) -> Value:

@@ -213,7 +213,7 @@ def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
         numbers,
         bool(pairs),
         sources,
-        is_aligned,
+        is_aligned and context.is_aligned,
         tables,
         stager.boundary.constant_extents,
         dict(context.hints or {}),

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 
 from prong.compiler.ir import nodes, ops, polynomial
-from prong.compiler.ir.types import BOOL, F32, F64, I64, Scalar
+from prong.compiler.ir.types import BOOL, F16, F32, F64, I64, Scalar
 
 Rule = Callable[..., "nodes.Node | None"]
 _RULES: dict[str, list[Rule]] = {}
@@ -23,6 +23,8 @@ def apply(op: str, *args: nodes.Node) -> nodes.Node:
     if types[0] is I64 and op in ("add", "sub", "mul", "neg"):
         return _ring(op, *args)
     result = ops.result_type(op, types)
+    if types[0] is F16 and op not in ops.ON_F16:
+        return cast(apply(op, *(cast(arg, F32) for arg in args)), result)
     if op != "select" and all(isinstance(arg, nodes.Const) for arg in args):
         values = [arg.value for arg in args if isinstance(arg, nodes.Const)]
         return nodes.const(ops.evaluate(op, result, types, values), result)
@@ -106,10 +108,8 @@ def _cast_folds(node: nodes.Node, type_: Scalar) -> bool:
 
 
 def _is_lossless(source: Scalar, target: Scalar) -> bool:
-    if source.is_float:
-        return source is F32 and target is F64
-    if target.is_float:
-        return source.size < target.size
+    if source.is_float or target.is_float:
+        return target.is_float and source.size < target.size
     return target.limits[0] <= source.limits[0] and source.limits[1] <= target.limits[1]
 
 

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from prong.compiler.ir import ops
 from prong.compiler.ir.ops import Constant
-from prong.compiler.ir.types import BOOL, F32, F64, I64, MemType, PointerType, RegionType, Scalar
+from prong.compiler.ir.types import BOOL, F64, I64, MemType, PointerType, RegionType, Scalar
 
 _serial = itertools.count()
 _ENTRY_RANK = -(2**60)
@@ -165,7 +165,7 @@ _constants: WeakValueDictionary[object, Const] = WeakValueDictionary()
 def const(value: Constant, type_: Scalar = I64) -> Const:
     if not type_.is_float:
         return _constant(bool(value) if type_ is BOOL else type_.wrap(int(value)), type_)
-    rounded = float(value) if type_ is F64 else ops.evaluate("cast", F32, [F64], [float(value)])
+    rounded = float(value) if type_ is F64 else ops.evaluate("cast", type_, [F64], [float(value)])
     return _constant(struct.pack("d", rounded), type_)  # by its bits, since 0.0 == -0.0 and a NaN equals nothing
 
 

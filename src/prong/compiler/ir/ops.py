@@ -14,7 +14,7 @@ import numpy as np
 
 from prong.compiler.ir import elementary
 from prong.compiler.ir.elementary import evaluation
-from prong.compiler.ir.types import BOOL, F32, F64, I32, I64, SCALAR_OF_DTYPE, Scalar
+from prong.compiler.ir.types import BOOL, F16, F32, F64, I16, I32, I64, SCALAR_OF_DTYPE, Scalar
 
 Constant = bool | int | float
 
@@ -33,7 +33,7 @@ def _overflows(exact: Callable[[int, int], int]) -> Callable[[Any, Any], bool]:
     return lambda a, b: not I64.limits[0] <= exact(int(a), int(b)) <= I64.limits[1]
 
 
-_SAME_WIDTH = {F64: I64, I64: F64, F32: I32, I32: F32}
+_SAME_WIDTH = {F64: I64, I64: F64, F32: I32, I32: F32, F16: I16, I16: F16}
 
 
 def _reinterpret(x: Any) -> Any:
@@ -82,6 +82,7 @@ OPS: dict[str, Op] = {
     **{op: Op(1, "f", functools.partial(evaluation.evaluate, op), _QUICK.get(op, 24)) for op in elementary.UNARY},
     **{op: Op(2, "f", functools.partial(evaluation.evaluate, op), cost=40) for op in elementary.BINARY},
 }
+ON_F16 = ("select", "cast", "reinterpret")  # all that take an F16
 
 
 def result_type(op: str, operand_types: Sequence[Scalar]) -> Scalar:

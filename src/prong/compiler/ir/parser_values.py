@@ -8,8 +8,20 @@ from typing import Any, NoReturn
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import dense
 from prong.compiler.ir.nodes import ArrayType, Const, Node, Type, Var, const, intern, is_collection, undefined
-from prong.compiler.ir.ops import OPS, result_type
-from prong.compiler.ir.types import BOOL, F64, I64, MAX_EXTENT, POINTER, REGION, SCALARS, MemType, PointerType, Scalar
+from prong.compiler.ir.ops import ON_F16, OPS, result_type
+from prong.compiler.ir.types import (
+    BOOL,
+    F16,
+    F64,
+    I64,
+    MAX_EXTENT,
+    POINTER,
+    REGION,
+    SCALARS,
+    MemType,
+    PointerType,
+    Scalar,
+)
 
 _OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.FloorDiv: "floordiv", ast.Mod: "mod",
@@ -176,6 +188,7 @@ class Values:
             fail(node, f"`{op}` takes {OPS[op].arity} operands")
         is_wide_only = op == "ratio" or op.endswith("_overflows")
         accepted = types[-1].dtype.kind in OPS[op].accepts and (types[-1] is I64 or not is_wide_only)
+        accepted &= types[-1] is not F16 or op in ON_F16
         if not accepted or types != ([BOOL] if op == "select" else types[-1:]) + types[-1:] * (len(args) - 1):
             fail(node, f"`{op}` does not take {', '.join(map(str, types))}")
         return (

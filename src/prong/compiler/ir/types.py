@@ -30,7 +30,8 @@ BOOL = Scalar("bool", "?")
 I8, I16, I32, I64 = (Scalar(f"i{8 * size}", f"i{size}") for size in (1, 2, 4, 8))
 U8, U16, U32, U64 = (Scalar(f"u{8 * size}", f"u{size}") for size in (1, 2, 4, 8))
 F32, F64 = Scalar("f32", "f4"), Scalar("f64", "f8")
-SCALARS = {scalar.name: scalar for scalar in (BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64)}
+F16 = Scalar("f16", "f2")  # only held, chosen and converted: `fold` does its arithmetic in F32
+SCALARS = {scalar.name: scalar for scalar in (BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64)}
 SCALAR_OF_DTYPE = {scalar.dtype: scalar for scalar in SCALARS.values()}
 
 MAX_EXTENT = 2**48 - 1

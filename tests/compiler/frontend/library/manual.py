@@ -15,6 +15,7 @@ PREFACE = """\
 These are the functions that compiled code can call, under any import style, with the arguments that each accepts.
 Any other function or argument is left to [the interpreter](interpreter.md). `ndarray.sum` stands for `a.sum()`, and
 `ufunc.reduce` for `np.add.reduce` and its like. [The language](language.md) covers operators, indexing and attributes.
+Only some of these functions take [float16](language.md#float16).
 
 `python -m tests.compiler.frontend.library.manual` writes this page from the library's table.
 """

@@ -10,11 +10,11 @@ from functools import cached_property
 
 from prong.compiler.codegen.common import FailureSite, exchanged_chains
 from prong.compiler.codegen.llvm import elementary, ratio
-from prong.compiler.codegen.llvm.arithmetic import resize
+from prong.compiler.codegen.llvm.arithmetic import resize, resize_float
 from prong.compiler.codegen.llvm.text import Code, Value, constant
 from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import Block
-from prong.compiler.ir.types import BOOL, F32, F64, I64, MemType, Scalar
+from prong.compiler.ir.types import BOOL, F64, I64, MemType, Scalar
 from prong.target.description import Target
 
 FRAME = Value("%frame", None)
@@ -107,12 +107,12 @@ class Module:
 
 def to_word(code: Code, value: Value) -> Value:
     if value.scalar is None or value.scalar.is_float:
-        return code.convert("fpext", value, F64) if value.scalar is F32 else value
+        return value if value.scalar is None else resize_float(code, value, F64)
     return resize(code, value, I64)
 
 
 def read_word(code: Code, record: Value, position: int, scalar: Scalar | None) -> Value:
     word = code.word(record, position, scalar and (F64 if scalar.is_float else I64))
     if scalar is None or scalar.is_float:
-        return code.convert("fptrunc", word, F32) if scalar is F32 else word
+        return word if scalar is None else resize_float(code, word, scalar)
     return code.binary("icmp ne", word, 0) if scalar is BOOL else resize(code, word, scalar)

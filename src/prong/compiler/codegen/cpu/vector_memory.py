@@ -25,7 +25,7 @@ from prong.compiler.ir.nodes import FALSE, ZERO, Node, value_of
 from prong.compiler.ir.placed import Load, Store
 from prong.compiler.ir.queries import defined_in, walk
 from prong.compiler.ir.statements import Call, If
-from prong.compiler.ir.types import I32, I64
+from prong.compiler.ir.types import F32, I32, I64
 from prong.target.description import CACHE_LINE
 
 _WIDEST_SHUFFLED_STRIDE = 4
@@ -225,7 +225,7 @@ class VectorMemory(VectorValues):
         elif stride in (1, -1) and self._mask is not None and self.can_mask(size):
             address, ordered = self._contiguous(store, stride, size)
             # LLVM 22 folds a narrowing into the store, and if it then knows that one lane is active, stores it wide.
-            value = fenced(code, ordered(value)) if size < 8 and not store.value.scalar.is_float else ordered(value)
+            value = fenced(code, ordered(value)) if size < 8 and store.value.type is not F32 else ordered(value)
             arguments = [value, address, constant(1, I32), self._masks.bits(ordered(self._mask))]
             code.do(
                 code.call_text(f"llvm.masked.store.{overload(value)}.p0", arguments, "void") + self.scopes_of(store)

@@ -1,12 +1,13 @@
 """The IR's operations as LLVM instructions, for scalars and vectors alike. None of them can trap or give poison."""
 
 from prong.compiler.analysis.intervals import static_interval
+from prong.compiler.codegen.llvm import float16
 from prong.compiler.codegen.llvm.division import floored
 from prong.compiler.codegen.llvm.text import Code, Value, constant, overload, type_text
 from prong.compiler.ir import elementary
 from prong.compiler.ir.elementary.power import is_simple_exponent
 from prong.compiler.ir.nodes import Node, value_of
-from prong.compiler.ir.types import BOOL, F64, I32, I64, U32, U64, Scalar
+from prong.compiler.ir.types import BOOL, F16, F32, F64, I32, I64, U32, U64, Scalar
 
 _FLOAT_INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _FLOAT_COMPARISONS = {"eq": "oeq", "ne": "une", "lt": "olt", "le": "ole"}
@@ -24,7 +25,7 @@ def operation(code: Code, node: Node, args: list[Value], float_flags: str = "") 
         return _cast(code, node.args[0], args[0], node.scalar)
     if op == "reinterpret":
         return code.convert("bitcast", args[0], node.scalar)
-    if op == "select" and type_.is_float:
+    if op == "select" and type_ in (F32, F64):
         return _select_floats(code, node, args)
     if op in ("floordiv", "mod"):
         return floored(code, node, *args)
@@ -112,12 +113,21 @@ def _shift(code: Code, op: str, a: Value, count: Value) -> Value:
     return code.select(fits, code.binary("shl" if op == "shl" else "lshr", a, clamped), constant(0, a.scalar, a.lanes))
 
 
+def resize_float(code: Code, value: Value, target: Scalar) -> Value:
+    value = float16.widened(code, value) if value.scalar is F16 else value
+    if target is F16:
+        return float16.rounded(code, value)
+    return value if value.scalar is target else code.convert("fpext" if target is F64 else "fptrunc", value, target)
+
+
 def _cast(code: Code, node: Node, value: Value, target: Scalar) -> Value:
     source = node.scalar
     if source.is_float and target.is_float:
-        return code.convert("fpext" if target.size > source.size else "fptrunc", value, target)
+        return resize_float(code, value, target)
     if source.is_float:
-        return _float_to_integer(code, value, target)
+        return _float_to_integer(code, float16.widened(code, value) if source is F16 else value, target)
+    if target is F16:  # an integer that float32 rounds is infinite either way
+        return float16.rounded(code, _cast(code, node, value, F32))
     if not target.is_float:
         return resize(code, value, target)
     low, high = static_interval(node)

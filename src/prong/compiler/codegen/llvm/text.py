@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from prong.compiler.ir.ops import Constant
-from prong.compiler.ir.types import BOOL, F32, I32, I64, Scalar
+from prong.compiler.ir.types import BOOL, F16, F32, F64, I32, I64, Scalar
 from prong.target.description import CACHE_LINE, Target
 
 SPARE_BYTES = 128
@@ -30,7 +32,7 @@ class Value(NamedTuple):
 def type_text(scalar: Scalar | None, lanes: int = 1) -> str:
     if scalar is None:
         element = "ptr"
-    elif scalar.is_float:
+    elif scalar in (F32, F64):
         element = "float" if scalar is F32 else "double"
     else:
         element = "i1" if scalar is BOOL else f"i{scalar.bits}"
@@ -38,7 +40,8 @@ def type_text(scalar: Scalar | None, lanes: int = 1) -> str:
 
 
 def constant(number: Constant, scalar: Scalar = I64, lanes: int = 1) -> Value:
-    text = f"0x{struct.pack('>d', number).hex()}" if scalar.is_float else str(int(number))
+    number = int(np.float16(number).view(np.int16)) if scalar is F16 else number
+    text = f"0x{struct.pack('>d', number).hex()}" if scalar in (F32, F64) else str(int(number))
     return Value(text, scalar) if lanes == 1 else vector([Value(text, scalar)] * lanes)
 
 
@@ -49,7 +52,7 @@ def vector(elements: Sequence[Value]) -> Value:
 def overload(value: Value) -> str:
     """The part of an intrinsic's name that stands for this type."""
     assert value.scalar is not None
-    element = f"f{value.scalar.bits}" if value.scalar.is_float else type_text(value.scalar)
+    element = f"f{value.scalar.bits}" if value.scalar in (F32, F64) else type_text(value.scalar)
     return element if value.lanes == 1 else f"v{value.lanes}{element}"
 
 

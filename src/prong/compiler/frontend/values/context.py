@@ -108,6 +108,8 @@ class Context:
         self._checks = 0  # that could have been assumptions
         self.cooperations = itertools.count(1)
         self.written_sites: set[Site] = set()
+        self.repacked_sites: set[Site] = set()  # of arrays that are dense here, where NumPy's are not
+        self.is_aligned = True  # the elements of every view of another dtype are
         self.hints: dict[Node, Constant] | None = {} if request.specialization.speculates else None
         self.answers: dict[Node, bool] = {}  # all that the hints were asked
         self.call: Callable[[Value, Sequence[Value], Mapping[str, Value]], Value]
@@ -115,6 +117,7 @@ class Context:
         self.guard: Callable[[Hashable, str, Callable[..., object]], Value]  # as `Boundary.guard`
         self.errors_outside: Value | None = None  # the `error_state` round the first frame, if it is not the caller's
         self.is_muted = False  # so no operation signals a floating-point error
+        self.lacks_float16 = ""  # the library function that is being compiled, if it must not meet that dtype
         self._regions: dict[Site, Root] = {}
         for sites in regions:
             self.builder.emit(Alloc(memory := Var(REGION)))
@@ -251,6 +254,8 @@ class Context:
         self.require_writeable(array)
         root = array.root
         self.written_sites |= root.sites
+        if root.is_raw:
+            raise Overlap(root.sites)
         if root.aliases or root.doubles:
             live = self.live_roots()
             if root.doubles & live:

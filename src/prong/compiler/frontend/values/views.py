@@ -15,12 +15,17 @@ from prong.compiler.ir.types import part_type
 Index = tuple[Node, ...]
 Order = tuple[int, ...]  # an array's axes, from the outermost in memory to the innermost
 Site = tuple[object, ...]  # where an array is made: stable from one attempt at a compilation to the next
-_LEAF = "leaf"
+_LEAF, _RAW = "leaf", "raw"
 
 
 def leaf_site(number: int) -> Site:
     """The site of an argument or a global."""
     return (_LEAF, number)
+
+
+def raw_site(site: Site) -> Site:
+    """What a view that is made at `site` has besides its lender's sites, if its elements are not the lender's."""
+    return (_RAW, site)
 
 
 @dataclass(eq=False)
@@ -41,6 +46,11 @@ class Root:
     @property
     def may_be_from_outside(self) -> bool:
         return any(site[:1] == (_LEAF,) for site in self.sites)
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether it may be a view at a `raw_site`, which can be written only once it is in a region."""
+        return not self.is_region and any(site[:1] == (_RAW,) for site in self.sites)
 
     def may_share_new_memory(self, other: Root) -> bool:
         """Whether both may be one array that the function made."""

@@ -24,6 +24,7 @@ from prong.compiler.ir.nodes import ArrayType, Node, const, is_scalar
 from prong.compiler.ir.polynomial import Polynomial
 from prong.compiler.ir.queries import defined_in, walk
 from prong.compiler.ir.statements import Read, Statement
+from prong.compiler.ir.types import F32, F64
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def product_in(rows: Fork, columns: Fork, depth: Fork, facts: Facts, buffers: Bu
     carry = depth.carries[0] if len(depth.carries) == 1 else None
     if carry is None or len(depth.body) != 2 or len(reads) != 2 or not is_scalar(carry.param):
         return f"`{depth.dim.name}` is not one sum of the products of two elements"
-    is_float = carry.param.scalar.is_float and all(read.result.type is carry.param.type for read in reads)
+    is_float = carry.param.type in (F32, F64) and all(read.result.type is carry.param.type for read in reads)
     if not is_float or carry.next is not carry.param + reads[0].result * reads[1].result:
         return f"`{depth.dim.name}` is not one sum of the products of two floats of its own type"
     if not depth.reorders or depth.pairwise:

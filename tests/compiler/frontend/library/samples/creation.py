@@ -41,8 +41,8 @@ SAMPLES = [
     Calls(
         each(
             "np.{}(a)",
-            """bool int8 int16 int32 int64 longlong uint8 uint16 uint32 uint64 ulonglong float32 float64 complex64
-            complex128""",
+            """bool int8 int16 int32 int64 longlong uint8 uint16 uint32 uint64 ulonglong float16 float32 float64
+            complex64 complex128""",
         ),
         "i8 u1 ?",
     ),

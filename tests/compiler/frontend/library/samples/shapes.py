@@ -36,6 +36,7 @@ SAMPLES = [
         a.flatten()
         a.flatten("F")
         a.view()
+        np.lib.stride_tricks.as_strided(a, (2, *a.shape), (0, *a.strides))
         np.shape(a), np.ndim(a), np.size(a), np.array([x]).item()
         """,
     ),

@@ -54,6 +54,7 @@ SAMPLES = [
         np.count_nonzero(m, -1)  # timed
         m.any()  # timed
         late.any()  # timed
+        late[:, 1:].any(), late[:, :-1].any(), m[:, ::2].any(), early[:, 1:].all(), early[:, :-1].all(), late.T.any()
         late.sum(), late.T.sum(), early[::2, 1:].sum(), late[:-1].any(), np.all(m), early.all(), early[:-1].all()
         """,
         dtypes="?",

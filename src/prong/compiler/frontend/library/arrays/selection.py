@@ -142,7 +142,7 @@ def clip(
 def round_(context: Context, a: Value, decimals: Value = _ZERO, out: Value = NONE) -> Value:
     source, digits = as_array(context, a), as_index(context, decimals)
     if source.dtype.kind == "b":
-        context.refuse("rounding booleans gives float16, which is not supported")
+        context.refuse("rounding booleans is not supported", fix="convert them with `.astype(...)`")
     if isinstance(out, Array) and out.dtype != source.dtype:
         context.refuse(f"`out` must have the dtype of the result, {source.dtype}", fix="assign the result instead")
     keeps_fraction = context.require_static(digits >= 0)

@@ -16,6 +16,7 @@ from prong.compiler.frontend.values.arrays import (
 )
 from prong.compiler.frontend.values.constants import is_none
 from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.error_state import is_silent
 from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.kinds import DType, is_supported
 from prong.compiler.frontend.values.model import Mixed, Number, Static, StaticTuple, Value
@@ -28,8 +29,10 @@ from prong.compiler.ir.types import BOOL, F64, I64
 
 def supported(context: Context, dtype: DType) -> DType:
     if not is_supported(dtype):
-        fix = "for a more precise result, convert the operands to `np.float32`" if dtype == np.float16 else None
-        context.refuse(f"values of dtype {dtype} are not supported", fix=fix)
+        context.refuse(f"values of dtype {dtype} are not supported")
+    if dtype == np.float16 and (context.lacks_float16 or not is_silent(context)):
+        place = f"in `{context.lacks_float16}`" if context.lacks_float16 else "where `np.errstate` raises or calls"
+        context.refuse(f"float16 is not supported {place}", fix="convert the operands to `np.float32`")
     return np.dtype(dtype.str)
 
 

@@ -73,11 +73,6 @@ def moveaxis(context: Context, a: Value, source: Value, destination: Value) -> A
     return array.transposed(by_place[place] if place in by_place else next(others) for place in range(rank))
 
 
-@primitive(np.ndarray.view, note="Without a dtype.")
-def view(context: Context, a: Value, /) -> Value:
-    return replace(as_stored_array(context, a))
-
-
 def sliced(array: Array, axis: int, start: Node, length: Node) -> Array:
     """A stretch of one axis that is known to be in range."""
     origin = array.position(tuple(start if k == axis else ZERO for k in range(len(array.shape))))

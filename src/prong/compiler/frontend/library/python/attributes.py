@@ -7,7 +7,7 @@ import numpy as np
 from prong.abi.signature.groups import field_names
 from prong.compiler.frontend.library.common import registry
 from prong.compiler.frontend.library.common.arguments import as_stored_array
-from prong.compiler.frontend.library.indexing import records, shapes
+from prong.compiler.frontend.library.indexing import raw_memory, records, shapes
 from prong.compiler.frontend.library.indexing.flat import Flat
 from prong.compiler.frontend.library.indexing.reshaping import fortran_or_c
 from prong.compiler.frontend.library.python import instances
@@ -41,6 +41,8 @@ def get_attribute(context: Context, value: Value, name: str) -> Value:
             return Method(value, Static(instances.TUPLE_METHODS[name]))
         case StaticTuple() if instances.is_instance(value) and (member := member_of(context, value, name)):
             return member
+        case raw_memory.Flags():
+            return value.attribute(context, name)
         case Records():
             return records.attribute(context, value, name)
         case Static(np.ufunc()) if registry.lookup(method := getattr(np.ufunc, name, None)):
@@ -62,6 +64,10 @@ def _of_array(context: Context, value: Array | Elementwise, name: str) -> Value:
         return integer(fold.product(value.shape) * value.dtype.itemsize)
     if name == "flat":
         return Flat.of(context, as_stored_array(context, value))
+    if name == "strides":
+        return raw_memory.strides_of(context, value)
+    if name == "flags":
+        return raw_memory.Flags(as_stored_array(context, value))
     if name == "T":
         return shapes.transpose(context, value)
     if name == "mT":
@@ -91,7 +97,7 @@ def _of_number(context: Context, value: Number | Mixed, name: str) -> Value:
         if hasattr(value.kind.python_type, name):
             context.refuse(f"`.{name}` of {value.noun} is not supported")
         context.fail(AttributeError, f"'{value.describe()}' object has no attribute '{name}'")
-    if isinstance(value, Number) and name in ("dtype", "itemsize", "shape", "ndim", "size"):
+    if isinstance(value, Number) and name in ("dtype", "itemsize", "shape", "ndim", "size", "strides"):
         return lift(getattr(value.dtype.type(0), name))
     return _method(context, value, name)
 

@@ -31,7 +31,7 @@ from prong.compiler.frontend.values.views import Array, Index
 from prong.compiler.ir import fold
 from prong.compiler.ir.monoids import identity
 from prong.compiler.ir.nodes import const
-from prong.compiler.ir.types import F64, I8, I32, I64, U64
+from prong.compiler.ir.types import F16, F32, F64, I8, I32, I64, U64
 
 _FALSE, _TRUE = boolean(False), boolean(True)
 _BOOL = np.dtype(bool)
@@ -52,6 +52,8 @@ def _reduce(
     """Without `initial`, an extreme needs an element; if it has only NaNs, it is NaN."""
     context, name = reduction.context, ufunc.__name__
     if initial is not None and not is_none(initial):
+        if dtype == F16.dtype and ufunc is np.add:
+            context.refuse("`initial` is not supported for a sum of float16", fix="add it to the result")
         first, combine = as_element(context, initial, dtype), partial(on_parts, ufunc)
 
         def from_initial(at: Index) -> Parts:
@@ -82,6 +84,12 @@ def _reduce(
     return reduction.result(dtype, element, out)
 
 
+def _as_one_run(context: Context, array: Array) -> Array | None:
+    """Its elements in the order of memory, if they are adjacent."""
+    views = (array, reversed_axes(array))
+    return next((flattened(view) for view in views if context.decide(is_c_contiguous(context, view))), None)
+
+
 def _register_arithmetic(ufunc: np.ufunc, name: str) -> None:
     @primitive(*installed(name), takes_elementwise=True)
     def reduce(
@@ -99,9 +107,8 @@ def _register_arithmetic(ufunc: np.ufunc, name: str) -> None:
         own = reduction.source.dtype
         is_count = own == _BOOL and ufunc is np.add and is_none(dtype) and is_none(out) and initial is None
         if is_count and (mask := reduction.long_argument()):
-            for view in (mask, reversed_axes(mask)):
-                if context.decide(is_c_contiguous(context, view)):
-                    return context.call(Static(scans.count), [flattened(view)], {})
+            if flat := _as_one_run(context, mask):
+                return context.call(Static(scans.count), [flat], {})
             if len(mask.shape) > 1 and context.decide(mask.shape[-1] < 2**16):
                 return context.call(Static(scans.count_by_rows), [mask], {})
         return _reduce(reduction, ufunc, _working_dtype(context, own, dtype, out, widened(own)), out, initial, where)
@@ -139,13 +146,15 @@ def _register_logical(ufunc: np.ufunc, name: str) -> None:
         reduction.restrict(where)
         if reduction.source.dtype == _BOOL and (mask := reduction.long_argument()):
             sought = boolean(ufunc is np.logical_or)
-            return deliver(context, context.call(Static(scans.until_found), [mask, sought], {}), out)
+            flat = mask if len(mask.shape) == 1 else _as_one_run(context, mask)
+            scan = scans.until_found if flat else scans.first_rows_then_rest
+            return deliver(context, context.call(Static(scan), [flat or mask, sought], {}), out)
         return _reduce(reduction, ufunc, _BOOL, out, None, where)
 
 
 def _search(reduction: Reduction, ufunc: np.ufunc, at: Index) -> Parts:
     """The position of the first NaN, or else of the first extreme, from one pass."""
-    dtype = I8.dtype if reduction.source.dtype == _BOOL else reduction.source.dtype
+    dtype = {_BOOL: I8.dtype, F16.dtype: F32.dtype}.get(reduction.source.dtype, reduction.source.dtype)
     is_narrow = dtype.itemsize <= 4 and reduction.context.speculate(fold.product(reduction.extents) < 2**31 - 1)
     nowhere = identity("min", I32 if is_narrow else I64)
 
@@ -214,10 +223,15 @@ def _register_mean(name: str) -> None:
         )
         if reduction.skips_nan and element.kind not in "fc":
             context.fail(TypeError, "If a is inexact, then dtype must be inexact")
+        if F16.dtype in (own, getattr(out, "dtype", own)) and not is_none(out):
+            context.refuse("`out` is not supported for a mean with float16", fix="assign the result instead")
+        working = F32.dtype if own == F16.dtype and is_none(dtype) and not reduction.skips_nan else element
 
         def average(at: Index) -> Parts:
-            total, count = reduction.with_count(np.add, element, at)
-            return cast_parts(tuple(part.cast(F64) / count.cast(F64) for part in total), element)
+            total, count = reduction.with_count(np.add, working, at)
+            quotient = tuple(part.cast(F64) / count.cast(F64) for part in total)
+            # NumPy divides an array of totals in place, which rounds.
+            return cast_parts(cast_parts(quotient, working) if at else quotient, element)
 
         return reduction.result(element, average, out)
 

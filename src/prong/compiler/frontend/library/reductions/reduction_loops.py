@@ -26,9 +26,9 @@ from prong.compiler.frontend.values.numbers import static_flag
 from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir import fold
 from prong.compiler.ir.monoids import identity
-from prong.compiler.ir.nodes import ONE, TRUE, Node, const, value_of
+from prong.compiler.ir.nodes import FALSE, ONE, TRUE, Node, const, value_of
 from prong.compiler.ir.summation import PARTIALS
-from prong.compiler.ir.types import part_type
+from prong.compiler.ir.types import F16, F32, part_type
 
 Combine = Callable[[Parts, Parts], Parts]
 Filter = Callable[[Index, Parts], Node]  # whether the element at an index takes part
@@ -149,14 +149,42 @@ class Reduction:
 
     def with_count(self, ufunc: np.ufunc, dtype: DType, outer: Index, first: Parts = ()) -> tuple[Parts, Node]:
         """The reduction, and how many elements took part, from one pass. `first` is for the written order alone."""
-        order, start, combine = order_for(ufunc, dtype), identity_of(ufunc, dtype), partial(on_parts, ufunc)
+        if dtype != F16.dtype:
+            return self._with_count(ufunc, dtype, dtype, order_for(ufunc, dtype), outer, first)
+
+        def run(working: DType, order: Order) -> Parts:
+            total, count = self._with_count(ufunc, dtype, working, order, outer, first and cast_parts(first, working))
+            return *cast_parts(total, dtype), count
+
+        # NumPy keeps a float16 total in float32 only along its innermost loop.
+        rounds_each_step = FALSE if ufunc in EXTREMES else self._keeps_innermost_axis()
+        self.context.decide(rounds_each_step)
+        total, count = self.context.builder.branch(
+            rounds_each_step, lambda: run(dtype, Order.WRITTEN), lambda: run(F32.dtype, order_for(ufunc, dtype))
+        )
+        return (total,), count
+
+    def _keeps_innermost_axis(self) -> Node:
+        shape = self.source.shape
+        layout = layouts.of_ufunc([layouts.of_elementwise(self.source)], shape)
+        return fold.any_of(
+            shape[k].ne(1) & fold.all_of(shape[axis].eq(1) | (layout[k].size < layout[axis].size) for axis in self.axes)
+            for k in range(len(shape))
+            if k not in self.axes
+        )
+
+    def _with_count(
+        self, ufunc: np.ufunc, term: DType, dtype: DType, order: Order, outer: Index, first: Parts
+    ) -> tuple[Parts, Node]:
+        """The elements are cast to `term`, and combined in `dtype`."""
+        start, combine = identity_of(ufunc, dtype), partial(on_parts, ufunc)
         sign = _SIGNS.get(ufunc) if dtype.kind == "f" else None
         helpers: dict[str, Callable[[Parts], Node]] = {"add": lambda _: ONE} if self.filters else {}
         helpers |= {sign: lambda x: fold.apply("reinterpret", x[0])} if sign else {}
         neutral = tuple(identity(op, own(start).scalar) for op, own in helpers.items())
 
         def with_helpers(x: Parts, _: Index) -> Parts:
-            x = cast_parts(x, dtype)
+            x = cast_parts(cast_parts(x, term), dtype)
             return (*x, *(own(x) for own in helpers.values()))
 
         def combine_all(a: Parts, b: Parts) -> Parts:

@@ -41,11 +41,21 @@ def count_by_rows(flags: Any) -> Any:
     return flags.sum(-1, np.uint16).sum(dtype=np.int64)
 
 
+def _holds(flags: Any, sought: bool) -> Any:
+    return (flags == sought).astype(np.uint8).max(initial=0)
+
+
 def until_found(flags: Any, sought: bool) -> Any:
     """`any` or `all`. Each stretch is twice the last, so that an early answer is cheap and a late one has threads."""
-    first, length = 0, _rows_in_a_block(flags)
+    first, length = 0, BLOCK
     while first < len(flags):
-        if (flags[first : first + length] == sought).astype(np.uint8).max(initial=0):
+        if _holds(flags[first : first + length], sought):
             return np.bool_(sought)
         first, length = first + length, 2 * length
     return np.bool_(not sought)
+
+
+def first_rows_then_rest(flags: Any, sought: bool) -> Any:
+    """For rows that lie apart. Inside a loop over stretches, the scheduler would take them for too short for lanes."""
+    rows = _rows_in_a_block(flags)
+    return np.bool_(sought if _holds(flags[:rows], sought) or _holds(flags[rows:], sought) else not sought)

@@ -81,6 +81,8 @@ def reduce(
         options |= ({} if initial is None else {"initial": initial}) | ({} if is_none(dtype) else {"dtype": dtype})
         return context.call(Static(_FUNCTIONS[ufunc]), [source], options)
     working = _working_dtype(context, ufunc.reduce, source, tuple(reduction.axes), dtype, out)
+    if working == np.float16:
+        context.refuse(f"float16 is not supported in `np.{ufunc.__name__}.reduce`", fix="pass `dtype=np.float32`")
     if initial is None:
         initial = (
             NONE

@@ -62,6 +62,7 @@ def _register_spread(function: Any, methods: Any, takes_root: bool, skips_nan: b
             raise ValueError("ddof and correction can't be provided simultaneously.")
         has_gaps = skips_nan and a.dtype.kind in "fc"
         counted = where & ~np.isnan(a) if has_gaps else where
+        dtype = a.dtype if dtype is None and a.dtype == np.float16 else dtype  # which `mean` alone would widen
         centre = np.mean(a, axis, dtype, keepdims=True, where=counted) if mean is None else mean
         squares = np.sum(_squared_size(a - centre), axis, dtype, out, keepdims, where=counted)
         count: Any = (

@@ -14,7 +14,7 @@ from prong.compiler.frontend.library.float_errors.flags import Flags, of_cast, o
 from prong.compiler.frontend.library.float_errors.handling import can_signal, gathered, of_conversion, signal
 from prong.compiler.frontend.library.indexing.advanced_indexing import set_aside, store_where
 from prong.compiler.frontend.library.indexing.laying_out import of_gufunc
-from prong.compiler.frontend.library.scalars import complex_arithmetic, integer_routines, real_arithmetic
+from prong.compiler.frontend.library.scalars import complex_arithmetic, float16, integer_routines, real_arithmetic
 from prong.compiler.frontend.values import arrays, error_state
 from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.constants import NONE, boolean, is_none, lift
@@ -210,7 +210,8 @@ def call_for_two(
         context.refuse(f"`where` of `np.{ufunc.__name__}` needs an `out` for each result")
 
     def compute(k: int, *operands: Parts) -> Parts:
-        return (real_arithmetic.WITH_TWO_RESULTS[ufunc](*(parts[0] for parts in operands))[k],)
+        kernels = (float16 if signature[0] == np.float16 else real_arithmetic).WITH_TWO_RESULTS
+        return (kernels[ufunc](*(parts[0] for parts in operands))[k],)
 
     def result(k: int) -> Value:
         expression = elementwise(context, values, signature[:-2], signature[k - 2], functools.partial(compute, k))
@@ -302,7 +303,8 @@ def _kernel_of_call(
 ) -> Callable[..., Parts]:
     """NumPy computes a few ufuncs in one way for arrays and in another for scalars."""
     are_arrays = [isinstance(value, Array | Elementwise) for value in values]
-    if ufunc is np.power and are_arrays == [True, False] and inputs[0].kind == "f":
+    takes_roots = inputs[0].kind == "f" and (inputs[0] != np.float16 or is_operator)
+    if ufunc is np.power and are_arrays == [True, False] and takes_roots:
         return lambda base, power: (_power_of_array(base[0], power[0]),)
     if ufunc is np.power and are_arrays == [True, False] and inputs[0].kind == "c" and is_operator:
         is_int, is_float = (_has_kind(values[1], kind) for kind in (PY_INT, PY_FLOAT))
@@ -330,7 +332,7 @@ def kernel_for(context: Context, ufunc: np.ufunc, inputs: Sequence[DType]) -> Ca
         return functools.partial(_integer_power, context, inputs[0])
     if is_complex:
         return complex_arithmetic.KERNELS[ufunc]
-    kernel = real_arithmetic.KERNELS[ufunc]
+    kernel = (float16 if inputs[0] == np.float16 else real_arithmetic).KERNELS[ufunc]
     return lambda *operands: (kernel(*(parts[0] for parts in operands)),)
 
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.abi import formulas
+from prong.abi import formulas, messages
+from prong.abi.objects.writing import Sharing
 from prong.abi.results import Declined, Fixed, Recipe
 from prong.abi.signature.guards import Guard
 from prong.abi.signature.keys import Key
@@ -42,7 +43,7 @@ class FailureRecord(NamedTuple):
 
     def exception(self, words: Sequence[Any]) -> BaseException:
         values = [bool(word) if is_bool else word for is_bool, word in zip(self.are_bools, words, strict=True)]
-        return self.error() if self.message is None else self.error(self.message.format(*values))
+        return self.error(*messages.arguments_of(self.message, values))
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class Artifact:
     obstacles: tuple[Obstacle, ...]  # its call-outs, or why it declines
     has_loops: bool
     facts: bytes  # of a piece, for the report: its arguments will be gone by then
+    sharing: Sharing | None  # the objects that are copied in and back
 
     @property
     def declines(self) -> bool:

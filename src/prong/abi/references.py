@@ -3,13 +3,11 @@
 References are data rather than closures, so that the native entry can read them without running Python.
 """
 
-import array
 import builtins
 import ctypes
 import functools
 import inspect
 import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from types import CellType, FunctionType, MethodType
 from typing import Any, Literal
@@ -86,14 +84,12 @@ class Within:
         return dict.get(found, self.key, MISSING) if self.part == "own" else found
 
 
+class OfLeaves:
+    """A reference that is given all the leaves of the call. It is the last guard's."""
+
+
 def _numbers_in(held: Any) -> object:
-    if type(held) is np.ndarray:
-        return MISSING if held.dtype.isnative or held.dtype.names else held.astype(held.dtype.newbyteorder())
-    types = set(map(type, held)) if type(held) in (list, tuple) else set()
-    with suppress(OverflowError):
-        if types in ({float}, {int}):
-            return np.frombuffer(array.array("d" if float in types else "q", held), types.pop())
-    return MISSING
+    return MISSING if held.dtype.isnative or held.dtype.names else held.astype(held.dtype.newbyteorder())
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
+from prong.abi.objects.heap import Heap
 from prong.abi.signature.groups import maker_of
 from prong.abi.structures import columns_of
 
@@ -28,6 +29,7 @@ class Outcome:
     elsewhere: Callable[["ArrayLayout", np.dtype[Any], bool], Any] = lambda *_: None  # an array on another device
     built: dict[object, Any] = field(default_factory=dict)
     blocks: Sequence[bytearray] = ()  # that a call-out was passed
+    objects: Heap | None = None
 
 
 class Recipe(Protocol):
@@ -76,6 +78,16 @@ class Copied:
 
 
 @dataclass(frozen=True)
+class InPython:
+    """The same, for a call that Python must finish, whatever it returns."""
+
+    recipe: Recipe
+
+    def build(self, outcome: Outcome) -> Any:
+        return self.recipe.build(outcome)
+
+
+@dataclass(frozen=True)
 class OneOf:
     """The first case whose flag is set."""
 
@@ -107,7 +119,7 @@ class View:
         if self.first not in outcome.built:
             place = self.place(outcome), self.dtype, self.may_be_owner
             on_gpu = outcome.elsewhere(*place)
-            outcome.built[self.first] = _array(outcome, *place) if on_gpu is None else on_gpu
+            outcome.built[self.first] = array_at(outcome, *place) if on_gpu is None else on_gpu
         return outcome.built[self.first]
 
     def place(self, outcome: Outcome) -> "ArrayLayout":
@@ -136,7 +148,7 @@ class Structured:
         address, shape, strides, writeable = first.place(outcome)
         place = ArrayLayout(address - layout[0].offset, shape[: self.rank], strides[: self.rank], writeable)
         if 0 in place.shape or any(owner.dtype.names and _holds(owner, address) for owner in outcome.owners):
-            return _array(outcome, place, self.dtype, first.may_be_owner)
+            return array_at(outcome, place, self.dtype, first.may_be_owner)
         packed = np.zeros(place.shape, self.dtype)
         for column, view in zip(layout, self.columns, strict=True):
             column.of(packed)[...] = view.build(outcome)
@@ -158,7 +170,7 @@ def is_same_array(owner: NDArray[Any], place: ArrayLayout, dtype: np.dtype[Any])
     return (has_its_strides or not owner.size) and owner.flags.writeable == writeable
 
 
-def _array(outcome: Outcome, place: ArrayLayout, dtype: np.dtype[Any], may_be_owner: bool) -> NDArray[Any]:
+def array_at(outcome: Outcome, place: ArrayLayout, dtype: np.dtype[Any], may_be_owner: bool) -> NDArray[Any]:
     _, shape, _, writeable = place
     for owner in outcome.owners if may_be_owner else ():
         if is_same_array(owner, place, dtype):
@@ -176,10 +188,11 @@ def _holds(owner: NDArray[Any], address: int) -> bool:
 
 def _view(outcome: Outcome, place: ArrayLayout, dtype: np.dtype[Any]) -> NDArray[Any]:
     address, shape, strides, writeable = place
-    candidates = [owner for owner in outcome.owners if _holds(owner, address)]
+    block = outcome.objects and outcome.objects.block_at(address)
+    candidates = [] if block else [owner for owner in outcome.owners if _holds(owner, address)]
     if not candidates:
         # Made in a loop, on the heap, which the next call reuses: move the whole block, so that its views still share.
-        block = outcome.block_at(address)
+        block = block or outcome.block_at(address)
         assert block is not None
         start, size = block
         if -start not in outcome.built:

@@ -8,6 +8,7 @@ A description holds all that the front end reads of an object *without* a guard.
 function's globals, is described when its guard is. A new unguarded read in the front end needs a line here.
 """
 
+import abc
 import builtins
 import dataclasses
 import functools
@@ -19,12 +20,14 @@ from typing import Any
 import numpy as np
 
 from prong.abi import closures, references
+from prong.abi.signature.groups import is_enum, members_of
 from prong.abi.signature.keys import CONSTANT, GROUP, Key, Nesting
 
 Description = Any  # a nest of tuples, strings, bytes, small ints, bools and None
 
 # What these define is settled by the versions of Python and NumPy.
-_VERSIONED = ("builtins", "numpy", "math", "cmath", "operator", "_operator", "functools", "dataclasses", "typing")
+_VERSIONED = ("builtins", "numpy", "math", "cmath", "operator", "_operator", "functools", "dataclasses", "typing",
+    "collections", "itertools", "heapq", "_heapq", "bisect", "_bisect", "array", "random", "types", "copy")  # fmt: skip
 _INDEXED = ("mgrid", "ogrid", "r_", "c_", "s_", "index_exp")
 _HEAP_TYPE = 1 << 9
 _CODE_FIELDS = (
@@ -123,7 +126,13 @@ class ObjectTable:
         names = cls.__name__, cls.__qualname__, repr(cls.__module__)
         if not cls.__flags__ & _HEAP_TYPE:
             return names
-        if type(cls) is not type:  # it could answer `isinstance` in any way
+        if is_enum(cls):
+            own = sorted(item for item in vars(cls).items() if type(item[1]) in (FunctionType, property))
+            members = tuple((member.name, plain(member.value)) for member in members_of(cls))
+            return names, [base.__name__ for base in cls.__mro__], members, *((n, self.describe(f)) for n, f in own)
+        if type(cls) is not type and (
+            type(cls) is not abc.ABCMeta or hasattr(vars(cls).get("__subclasshook__"), "__func__")
+        ):  # it could answer `isinstance` in any way
             raise Indescribable(f"the metaclass of {cls.__name__}")
         members = sorted(item for item in vars(cls).items() if item[0] not in _INCIDENTAL_MEMBERS)
         return names, *map(self.describe, cls.__bases__), *((name, self._member(name, own)) for name, own in members)

@@ -18,7 +18,7 @@ import numpy as np
 from prong.abi.artifact import Artifact, Dependencies, EntryBinary, Form
 from prong.abi.references import Within
 from prong.abi.signature.guards import Guard, Reference, constant_floats, follow
-from prong.abi.signature.keys import INTEGERS, Key, describe, extras_in
+from prong.abi.signature.keys import INTEGERS, Key, Opening, describe, extras_in
 from prong.abi.signature.leaves import SMALL_EXTENT, is_table
 from prong.cache import installation, policy, store
 from prong.cache.encoding import decode, encode
@@ -89,8 +89,8 @@ class VariantStore:
         observations, guard_count, traces, artifact = marshal.loads(contents)
         observer = _Observer(self._object_table.copy(), list(leaves))
         guards, changed = [], set()
-        for label, reference, passes_floats, (form, floats) in observations:
-            guard, found = observer.observe(label, decode(reference, observer.object_table), passes_floats)
+        for label, reference, terms, (form, floats) in observations:
+            guard, found = observer.observe(label, decode(reference, observer.object_table), *terms)
             if found[0] != form:
                 return None
             if found[1] != floats:
@@ -111,11 +111,11 @@ class VariantStore:
         try:
             for label, read, compiled_for in reads:
                 reference = encode(read, observer.object_table)
-                passes_floats = compiled_for is not None and compiled_for.passes_floats
-                guard, outcome = observer.observe(label, read, passes_floats)
+                terms = (compiled_for.passes_floats, compiled_for.opening.lists) if compiled_for else (False, True)
+                guard, outcome = observer.observe(label, read, *terms)
                 if compiled_for and guard.key != compiled_for.key:
                     return None  # another thread has changed it
-                observations.append((label, reference, passes_floats, outcome))
+                observations.append((label, reference, terms, outcome))
             traces, body = (encode(part, observer.object_table) for part in (dependencies.traces, artifact))
         except (Indescribable, CompileError):
             return None
@@ -129,15 +129,17 @@ class _Observer:
     object_table: ObjectTable
     leaves: list[Any]
 
-    def observe(self, name: str, read: Reference, passes_floats: bool) -> tuple[Guard, tuple[str, str]]:
+    def observe(
+        self, name: str, read: Reference, passes_floats: bool, opens_lists: bool
+    ) -> tuple[Guard, tuple[str, str]]:
         """A guard on it, and digests of what is there now: of all but its floats, and of those if constant."""
         first, value = len(self.leaves), follow(read, self.leaves)
-        guard = Guard.of(name, read, value, self.leaves, passes_floats)
+        guard = Guard.of(name, read, value, self.leaves, passes_floats, Opening(lists=opens_lists))
         arrays = [_specializable(leaf) for leaf in self.leaves[first:] if isinstance(leaf, np.ndarray)]
         if isinstance(read, Within):
             form = _describe(self.object_table, value, guard.key), [small for small, _ in arrays]
         else:
-            form = _describe(self.object_table, value, describe(value, [], INTEGERS)), arrays
+            form = _describe(self.object_table, value, describe(value, [], INTEGERS, guard.opening)), arrays
         floats = [self.object_table.describe(number.held) for number in constant_floats(guard.key)]
         self.object_table.add(guard.fixed)
         return guard, (store.digest(form), store.digest(floats))

@@ -35,6 +35,7 @@ from prong.compiler.passes.cleanup.forkify import forkify
 from prong.compiler.passes.cleanup.hoisting import hoist
 from prong.compiler.passes.cleanup.simplify import simplify
 from prong.compiler.passes.legalize.gcm import gcm
+from prong.compiler.passes.legalize.roots import add_roots
 from prong.compiler.passes.memory.add_mem import add_mem
 from prong.compiler.passes.memory.mem_sep import mem_sep
 from prong.compiler.passes.parallel.fma import contract_sums
@@ -212,6 +213,7 @@ PIPELINE = [
     Pass("contract", _contract, reorders=True),
     Pass("narrow", _each(narrow_carries)),
     Pass("gcm", lambda c: c.function.apply_to_all(lambda f: gcm(f, c.options.uses_arena))),
+    Pass("roots", lambda c: add_roots(c.function)),
     Pass("add-mem", _each(add_mem)),
     Pass("mem-sep", _each(mem_sep)),
 ]
@@ -230,6 +232,7 @@ ORDER = [
     ("simplify", "contract", "a dead use of an accumulator would hide that it is only a sum"),
     ("contract", "narrow", "casts round a carried value hide its reduction"),
     ("narrow", "gcm", "passes before it rewrite array values, and it leaves none"),
+    ("gcm", "roots", "a value is live by where it is placed"),
     ("gcm", "add-mem", "tokens order loads and stores"),
     ("add-mem", "mem-sep", "it splits those tokens"),
 ]
@@ -257,7 +260,9 @@ def _compile(request: Request, options: Options, observe: Observer) -> Compilati
             compilation = Compilation(
                 stage(request), options, request.target, request.device, request.fp, seconds=seconds
             )
-            compilation.loop_names = name_loops([s for f in compilation.function.with_callees for s in f.body])
+            compilation.loop_names = name_loops(
+                [s for f in compilation.function.with_callees if not f.is_runtime for s in f.body]
+            )
         for step in (Pass(FRONT_END, lambda _: None), *PIPELINE):
             with _running(step.name, request, seconds):
                 if not (step.reorders and options.schedule == "none"):

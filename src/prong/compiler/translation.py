@@ -74,12 +74,14 @@ def _artifact(compilation: Compilation, request: Request) -> Artifact:
     binary, terms = _binary(function, module, compilation.options.threads), request.terms
     failures = (binary.host if isinstance(binary, GpuBinary) else binary).failures
     overflow = next((own for own in failures if own.message == OVERFLOW.message), None)
-    if overflow and staged.obstacles and len(staged.written) == 1:  # so its call-outs are all that it could not repeat
+    if (
+        overflow and staged.obstacles and len(staged.written) == 1 and not staged.has_effects
+    ):  # so its call-outs are all that it could not repeat
         raise FinalRefusal("an int here may pass 64 bits after a call of the interpreter", at=overflow.span)
     has_entry = module.cuda is None and not staged.has_gpu_arguments
     keeps_facts = (terms.is_piece or terms.marks_lines) and not request.declined
     return Artifact(
-        binary=binary if terms.strict or staged.written else _declining(binary, terms),
+        binary=binary if terms.strict or staged.written or staged.has_effects else _declining(binary, terms),
         recipe=staged.recipe,
         slots=tuple(staged.slots),
         written=tuple(staged.written),
@@ -92,6 +94,7 @@ def _artifact(compilation: Compilation, request: Request) -> Artifact:
         obstacles=tuple(staged.obstacles),
         has_loops=bool(function.callees) or any(isinstance(s, Loop) or is_product(s) for s in walk(function.body)),
         facts=pickle.dumps(Facts.of(compilation, 0)) if keeps_facts else b"",
+        sharing=staged.sharing,
     )
 
 
@@ -99,7 +102,10 @@ def _declining(binary: HostBinary | GpuBinary, terms: Terms) -> HostBinary | Gpu
     """Code that writes nothing can leave a call to the interpreter, where its ints or its locals would not do."""
     if isinstance(binary, GpuBinary):
         return replace(binary, host=cast(HostBinary, _declining(binary.host, terms)))
-    failures = (own._replace(declines=terms.names_matter or own.message == OVERFLOW.message) for own in binary.failures)
+    failures = (
+        own._replace(declines=terms.names_matter or own.message == OVERFLOW.message or own.error is NotImplementedError)
+        for own in binary.failures
+    )
     return replace(binary, failures=tuple(failures))
 
 

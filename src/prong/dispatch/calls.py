@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from prong.abi import references
 from prong.abi.signature.groups import Named
-from prong.abi.signature.keys import Key, describe
+from prong.abi.signature.keys import Key, Opening, describe
 from prong.abi.signature.leaves import small_extents
 from prong.runtime.threads import get_num_threads
 
@@ -19,7 +19,7 @@ class Call(NamedTuple):
     leaves: list[Any]
     extents: tuple[int, ...] | None
     threads: int
-    opens_closures: bool
+    opening: Opening
 
 
 class Misfit(TypeError):
@@ -41,7 +41,7 @@ def bind(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     return tuple(arguments)
 
 
-def describe_call(arguments: tuple[Any, ...], opens_closures: bool) -> Call:
+def describe_call(arguments: tuple[Any, ...], opening: Opening) -> Call:
     leaves: list[Any] = []
-    keys = [describe(argument, leaves, opens_closures=opens_closures) for argument in arguments]
-    return Call(arguments, tuple(keys), leaves, small_extents(leaves), get_num_threads(), opens_closures)
+    keys = [describe(argument, leaves, opening=opening) for argument in arguments]
+    return Call(arguments, tuple(keys), leaves, small_extents(leaves), get_num_threads(), opening)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from prong.abi.artifact import EntryBinary, Form
-from prong.abi.references import Within
+from prong.abi.references import OfLeaves, Within
 from prong.abi.results import Recipe
 from prong.dispatch.variant import Variant
 from prong.errors.frames import hide_own_frames
@@ -24,7 +24,9 @@ def why_no_entry(variant: Variant, arrays: int) -> str | None:
     if variant.artifact.conditions is None:
         return "it uses the GPU"
     if any(isinstance(guard.read, Within) and guard.read.part == "numbers" for guard in variant.guards):
-        return "it converts a list or an array"
+        return "it converts an array"
+    if any(isinstance(guard.read, OfLeaves) for guard in variant.guards):
+        return "it copies lists, dicts or other objects"
     if arrays > _MOST_ARRAYS:
         return f"it has more than {_MOST_ARRAYS} arrays"
     return None if cpython.is_as_expected() else cpython.UNEXPECTED

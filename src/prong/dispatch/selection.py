@@ -1,12 +1,13 @@
 """Which of a function's variants serves a call, and what kind of variant is added when none does."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from prong.abi.signature.keys import CONSTANT, GROUP, Key
-from prong.abi.signature.leaves import is_large
+from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, Key, Opening
+from prong.abi.signature.leaves import SMALL_EXTENT, is_large
 from prong.cache import policy
 from prong.dispatch import calls
 from prong.dispatch.calls import Call
@@ -19,6 +20,9 @@ _MOST_SPECULATIONS = 4  # for one signature; then a general variant serves
 _MOST_SPECIALIZATIONS = 4  # sets of small extents, for one signature
 _MOST_VARIANTS = 64  # for one signature, and signatures for one function; the oldest is dropped
 _PATIENCE, _FOR_A_REFUSAL = 16, 4  # see `_count_waste`
+
+
+_OPENINGS = [Opening(closures, lists) for closures in (True, False) for lists in (True, False)]
 
 
 class Unavailable(Exception):
@@ -46,8 +50,8 @@ class _Family:
 
     variants: dict[tuple[int, ...] | None, list[Variant]] = field(default_factory=dict)
     without_arena: list[Variant] = field(default_factory=list)
-    needs_whole_closures: bool = False  # so another family serves its calls
-    was_tried_whole: bool = False
+    opening: Opening | None = None  # of its calls, which another family may then serve
+    has_tried_all: bool = False
 
     @property
     def all(self) -> list[Variant]:
@@ -65,32 +69,51 @@ class Selector:
         self._families: dict[Key, _Family] = {}
         self._waste = 0
         self._outlines: set[Key] = set()
+        self._lengths: dict[Key, list[int]] = {}  # of the lists in the first call with each outline
 
     def resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Call, Match]:
-        """Closures are taken apart, unless that leads to a refusal: the function may compare them, or return them."""
+        """Closures and short lists are taken apart, unless that is refused: the function may return or change them."""
         arguments = calls.bind(self._function, args, kwargs)
-        call = calls.describe_call(arguments, opens_closures=True)
-        family = self._family_of(call)
-        if not family.needs_whole_closures:
-            try:
-                match = self.find(call)
-                if (
-                    not match.variant.artifact.declines
-                    or calls.describe_call(arguments, opens_closures=False).key == call.key
-                ):
-                    return call, match
-            except CompileError:
-                if calls.describe_call(arguments, opens_closures=False).key == call.key:
-                    raise
-                match = None
-            if family.was_tried_whole and match:
+        opened = calls.describe_call(arguments, _OPENINGS[0])
+        family = self._family_of(opened)
+        if family.opening is None:
+            family.opening = self._best_opening(opened)
+        call = opened if family.opening == opened.opening else calls.describe_call(arguments, family.opening)
+        try:
+            match = self.find(call)
+            if not match.variant.artifact.declines or family.has_tried_all:
                 return call, match
-        whole = calls.describe_call(arguments, opens_closures=False)
-        other, family.was_tried_whole = self.find(whole), True
-        if other.variant.artifact.declines and not family.needs_whole_closures and match:
-            return call, match
-        family.needs_whole_closures = True
-        return whole, other
+        except CompileError:
+            if len(self._ways(opened)) == 1:
+                raise
+        family.has_tried_all = True
+        return self._first_compiled(family, call, self._ways(opened))
+
+    def _ways(self, opened: Call) -> list[Call]:
+        """The descriptions of a call that differ."""
+        described = (calls.describe_call(opened.arguments, opening) for opening in _OPENINGS[::-1])
+        return sorted({call.key: call for call in described}.values(), key=lambda call: _OPENINGS.index(call.opening))
+
+    def _best_opening(self, opened: Call) -> Opening:
+        """Lists stay whole if one is long, or once another length has been seen, so that one variant serves all."""
+        outline = tuple(map(_outline, opened.key))
+        lengths = [length for key in opened.key for length in _lengths_of_lists(key)]
+        varies = self._lengths.setdefault(outline, lengths) != lengths or max(lengths, default=0) > SMALL_EXTENT
+        return _OPENINGS[varies and not self._loader.terms.is_piece]
+
+    def _first_compiled(self, family: _Family, tried: Call, ways: list[Call]) -> tuple[Call, Match]:
+        """Failing that, the most telling refusal: that for whole lists, which can do more."""
+        refusals: dict[Opening, CompileError] = {}
+        for call in (call for call in ways if call.key != tried.key):
+            try:
+                if not (match := self.find(call)).variant.artifact.declines:
+                    family.opening = call.opening
+                    return call, match
+            except CompileError as refusal:
+                refusals[call.opening] = refusal
+        if refusal_for_whole_lists := refusals.get(_OPENINGS[1]):
+            raise refusal_for_whole_lists
+        return tried, self.find(tried)
 
     @property
     def variants(self) -> list[Variant]:
@@ -164,6 +187,13 @@ def _outline(key: Key) -> Key:
         items = map(_outline, key[2:])
         return GROUP, key[1], *(dict.fromkeys(items) if key[1] in (list, tuple) else items)
     return (CONSTANT, type(key[1].held)) if key[0] == CONSTANT else key
+
+
+def _lengths_of_lists(key: Key) -> Iterator[int]:
+    """But for those of arrays, whose loops are better unrolled."""
+    if key[0] == GROUP:
+        yield from [len(key) - 2] if key[1] is list and not any(item[0] == ARRAY for item in key[2:]) else []
+        yield from (length for item in key[2:] for length in _lengths_of_lists(item))
 
 
 def _first_match(variants: list[Variant], call: Call) -> Match | None:

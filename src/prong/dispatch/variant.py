@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from prong.abi import formulas
 from prong.abi.artifact import Artifact, Form, HostBinary
+from prong.abi.objects.writing import Image
 from prong.abi.results import Declined
 from prong.abi.signature.guards import Guard
 from prong.abi.signature.leaves import raw_values
@@ -90,4 +92,9 @@ class Variant:
         if self.artifact.declines:
             return Declined
         owners = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
+        if (sharing := self.artifact.sharing) is not None:
+            copy_in = partial(Image, sharing=sharing, roots=[leaves[leaf].held for leaf in sharing.leaves])
+            return cast("Executable", self.executable).run(
+                values, owners, self.artifact.recipe, workspace, threads, copy_in
+            )
         return self.executable.run(values, owners, self.artifact.recipe, workspace, threads)

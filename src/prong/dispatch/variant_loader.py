@@ -86,7 +86,7 @@ class VariantLoader:
             speculates,
             specializes and call.extents,
             uses_arena,
-            call.opens_closures,
+            *call.opening,
         )
         return VariantStore(self.function, call.arguments, call.key, settings.steps, (*choices, *self.terms))
 
@@ -129,7 +129,7 @@ class VariantLoader:
         extents = SMALL_EXTENTS if specializes and speculates else NO_EXTENTS
         specialization = Specialization(speculates, extents, fixes_tables=speculates, variables=frozenset(variables))
         return Request(
-            self.function, named, host(), fp, specialization, self.source_text, call.opens_closures, device, self.terms
+            self.function, named, host(), fp, specialization, self.source_text, call.opening, device, self.terms
         )
 
     def _options(self, uses_arena: bool = True) -> Options:

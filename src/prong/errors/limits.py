@@ -7,6 +7,7 @@ docs/language.md states them. Each is well above what the benchmark programs nee
 MOST_OPERATIONS = 100_000  # expressions and statements, after inlining and unrolling (9,000)
 MOST_INLINED_CALLS = 5_000  # those of NumPy functions that are written in Python too (280)
 MOST_UNROLLED_ITERATIONS = 5_000  # of loops over tuples, and of comprehensions
+MOST_ATTEMPTS = 400  # of the front end, each of which learns where an array or an object must be
 
 DEEPEST_CALLS = 60  # (7)
 DEEPEST_LOOPS = 14  # finding reductions takes twice as long for each level (7)

@@ -3,7 +3,7 @@
 import ctypes
 import struct
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,10 @@ from numpy.typing import NDArray
 
 from prong.abi.artifact import Elements, HostBinary
 from prong.abi.frame import SITE_BITS, SWEEPER
+from prong.abi.objects.heap import KEPT, Heap
+from prong.abi.objects.reading import Reader
+from prong.abi.objects.streams import put_back_spare_normal
+from prong.abi.objects.writing import Image
 from prong.abi.results import Declined, Outcome, Recipe
 from prong.errors.frames import raise_at
 from prong.runtime import blas, heap, pool, result_pool, routines, signals, sweeper
@@ -69,36 +73,58 @@ class Executable:
         self._inputs, self._outputs = struct.Struct(_HEADER + binary.inputs), struct.Struct(binary.outputs)
 
     def run(
-        self, values: Sequence[Any], owners: list[NDArray[Any]], recipe: Recipe, workspace: Workspace, threads: int
+        self,
+        values: Sequence[Any],
+        owners: list[NDArray[Any]],
+        recipe: Recipe,
+        workspace: Workspace,
+        threads: int,
+        copy_in: Callable[[Heap], Image] | None = None,
     ) -> Any:
         """`owners` are the arrays that were passed in. The GIL is released while the code runs."""
         frame = self._frame_type()
         address = ctypes.addressof(frame)
-        heaps = workspace.heaps_for(threads) if self.uses_heap else None
+        heaps = workspace.heaps_for(threads) if self.uses_heap or copy_in else None
         header = 0, workspace.arena, heaps.address if heaps else 0, threads, _new_result_address()
         self._inputs.pack_into(frame, 0, *header, sys.getrecursionlimit(), *values)
         _RUNNING[address] = self.binary.result_elements, owners
         try:
+            image = copy_in(heaps.obtain_objects()) if copy_in and heaps else None
             self._entry(address)
-            return self.finish(address, owners, recipe, heaps)
+            return self.finish(address, owners, recipe, heaps, image)
         finally:
             del _RUNNING[address]
             if heaps:
                 heaps.reset()
 
-    def finish(self, address: int, owners: list[NDArray[Any]], recipe: Recipe, heaps: heap.Heaps | None) -> Any:
+    def finish(
+        self,
+        address: int,
+        owners: list[NDArray[Any]],
+        recipe: Recipe,
+        heaps: heap.Heaps | None,
+        image: Image | None = None,
+    ) -> Any:
         """Raise the failure that the frame at `address` records, or else build its result."""
-        frame = self._frame_type.from_address(address)
+        frame, objects = self._frame_type.from_address(address), heaps and heaps.objects
+        failure = self.binary.failures[frame[0] % 2**SITE_BITS - 1] if frame[0] > 0 else None
         if frame[0] and "prong_mark" in self.binary.imports:
             signals.marks()[1].value = 0
-        if frame[0] < 0:
-            signals.raise_kept(address)
-        if frame[0]:
-            failure = self.binary.failures[frame[0] % 2**SITE_BITS - 1]
-            if failure.declines:
-                return Declined
-            raise_at(
-                failure.span, failure.exception(struct.unpack_from(failure.values, frame, 8 * self.binary.values_word))
-            )
         results = self._outputs.unpack_from(frame, self._inputs.size)
-        return recipe.build(Outcome(results, owners, heaps.block_at if heaps else lambda _: None))
+        owners = owners + image.arrays if image else owners
+        outcome = Outcome(results, owners, heaps.block_at if heaps else lambda _: None, objects=objects)
+        try:
+            if failure and failure.declines:
+                return Declined
+            if objects:
+                put_back_spare_normal(objects)
+            if image:
+                Reader(outcome, image).write_back()
+            if frame[0] < 0:
+                signals.raise_kept(address)
+            if failure:
+                values = struct.unpack_from(failure.values, frame, 8 * self.binary.values_word)
+                raise_at(failure.span, failure.exception(values))
+            return recipe.build(outcome)
+        finally:
+            KEPT.pop(objects.base if objects else 0, None)

@@ -11,11 +11,14 @@ from collections.abc import Callable
 from ctypes import c_int64, c_void_p
 
 from prong.abi.frame import HEAP_BYTES
+from prong.abi.objects import heap as object_heap
 from prong.runtime import loader, sweeper
 from prong.target.locks import once
 
 CACHED_BLOCKS = 64  # the most freed blocks that one heap keeps
 CACHED_BYTES = 64 << 20  # the most that all the heaps of a `Heaps` keep after `reset`
+
+_MOST_OBJECT_PAGES = 2**21  # a granule's number must fit in 31 bits
 
 _Reset = ctypes.CFUNCTYPE(None, c_void_p, c_int64, c_int64)
 _Find = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_int64, ctypes.POINTER(c_int64))
@@ -46,6 +49,17 @@ class Heaps:
         start = self._find(self.address, address, size)
         return None if start is None else (start, size.value)
 
+    @property
+    def objects(self) -> object_heap.Heap | None:
+        base = c_int64.from_address(self.address + object_heap.BASE_AT).value
+        return object_heap.Heap(base) if base else None
+
+    def obtain_objects(self) -> "object_heap.Heap":
+        if not ctypes.CFUNCTYPE(c_void_p, c_void_p)(symbols()["prong_heap_objects"])(self.address):
+            raise MemoryError("Unable to allocate memory for lists, dicts and other objects")
+        assert self.objects is not None
+        return self.objects
+
     def reset(self) -> None:
         """Free every live block, and keep at most `CACHED_BYTES` for the next call."""
         self._reset(self.address, self.count, CACHED_BYTES)
@@ -60,10 +74,19 @@ def _free(reset: Callable[[int, int, int], object], address: int, count: int, _s
 def _module() -> loader.NativeModule:
     return loader.load_permanently(
         "heap.ll host_heap.ll",
-        sweeper.symbols(),
+        {**sweeper.symbols(), "prong_none_hash": hash(None) % 2**64},
         heap_bytes=HEAP_BYTES,
         cached_blocks=CACHED_BLOCKS,
         slack_shift=1,  # the pages that are not touched cost nothing
+        base_at=object_heap.BASE_AT,
+        roots_at=object_heap.ROOTS_AT,
+        top=object_heap.TOP,
+        page=object_heap.PAGE,
+        state=object_heap.IMAGE,
+        state_bytes=object_heap.STATE_END - object_heap.IMAGE,
+        bytes_for_a_page=object_heap.BYTES_FOR_A_PAGE,
+        most_pages=_MOST_OBJECT_PAGES,
+        object_share=4,
         page_bytes=mmap.PAGESIZE,
         huge_page_advice=getattr(mmap, "MADV_HUGEPAGE", mmap.MADV_NORMAL),
     )

@@ -1,8 +1,11 @@
 ; The host's memory for the heap of heap.ll.
 
 @prong_sweeper = external global i64  ; the bytes taken lately: see sweeper.py
+@prong_none_hash = external global i8  ; its address is `hash(None)`
 
 declare void @free(ptr)
+declare ptr @malloc(i64)
+declare ptr @memset(ptr, i32, i64)
 declare i32 @madvise(ptr, i64, i32)
 declare i32 @posix_memalign(ptr, i64, i64)
 
@@ -31,7 +34,59 @@ charge:
   %next_index = add i64 %index, 1
   br label %next
 done:
+  %base_at = getelementptr i8, ptr %heaps, i64 $base_at
+  %base = load ptr, ptr %base_at
+  %unused = icmp eq ptr %base, null
+  br i1 %unused, label %end, label %empty_objects
+empty_objects:
+  %top_at = getelementptr i8, ptr %base, i64 $top
+  %pages = load i64, ptr %top_at
+  %used = mul i64 %pages, $page
+  %roots_at = getelementptr i8, ptr %heaps, i64 $roots_at
+  store i64 0, ptr %roots_at
+  %state = getelementptr i8, ptr %base, i64 $state
+  call ptr @memset(ptr %state, i32 0, i64 $state_bytes)
+  %allowed = mul i64 %budget, $object_share
+  %stays = icmp slt i64 %used, %allowed
+  br i1 %stays, label %end, label %free_objects
+free_objects:
+  call void @free(ptr %base)
+  store ptr null, ptr %base_at
+  br label %end
+end:
   ret void
+}
+
+; The object heap of these heaps, or null. It is a range as large as the system will promise, with few pages touched.
+define ptr @prong_heap_objects(ptr %heaps) nounwind {
+entry:
+  %base_at = getelementptr i8, ptr %heaps, i64 $base_at
+  %known = load ptr, ptr %base_at
+  %absent = icmp eq ptr %known, null
+  br i1 %absent, label %ask, label %done
+ask:
+  %pages = phi i64 [ $most_pages, %entry ], [ %half, %ask ]
+  %with_state = add i64 %pages, 1
+  %bytes = mul i64 %with_state, $bytes_for_a_page
+  %base = call ptr @malloc(i64 %bytes)
+  %half = lshr i64 %pages, 1
+  %refused = icmp eq ptr %base, null
+  %may_halve = icmp ugt i64 %half, 64
+  %again = and i1 %refused, %may_halve
+  br i1 %again, label %ask, label %answered
+answered:
+  br i1 %refused, label %done, label %record
+record:
+  store ptr %base, ptr %base_at
+  store i64 %pages, ptr %base
+  %none_hash_at = getelementptr i64, ptr %base, i64 1
+  store i64 ptrtoint (ptr @prong_none_hash to i64), ptr %none_hash_at
+  %state = getelementptr i8, ptr %base, i64 $state
+  call ptr @memset(ptr %state, i32 0, i64 $state_bytes)
+  br label %done
+done:
+  %result = phi ptr [ %known, %entry ], [ null, %answered ], [ %base, %record ]
+  ret ptr %result
 }
 
 ; A block from malloc, on no list, or null. Its header takes the 64 bytes before its data.

@@ -30,7 +30,7 @@ def _address_of(routine: Routine) -> int:
     return blas.address_of(routine.locate) if isinstance(routine.locate, str) else routine.locate()
 
 
-def run(routine: Routine, operands: Sequence[int | float]) -> int | None:
+def run(routine: Routine, operands: Sequence[int | float]) -> float | None:
     """Call it from Python, with addresses for its pointers."""
     supplied = iter(operands)
     values = [_passed(p, next(supplied)) if p.fixed is None else p.fixed for p in routine.parameters]
@@ -42,8 +42,9 @@ def run(routine: Routine, operands: Sequence[int | float]) -> int | None:
         call = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
         words = (ctypes.c_int64 * len(values))(*values)
         return int(call(blas.wrappers()["prong_call_gufunc"])(_address_of(routine), words))
-    prototype = ctypes.CFUNCTYPE(_C_TYPES.get(routine.returns or ""), *(_C_TYPES[p.kind] for p in routine.parameters))
-    result: int | None = prototype(_address_of(routine))(*values)
+    make = ctypes.PYFUNCTYPE if routine.convention is Convention.CPYTHON else ctypes.CFUNCTYPE
+    prototype = make(_C_TYPES.get(routine.returns or ""), *(_C_TYPES[p.kind] for p in routine.parameters))
+    result: float | None = prototype(_address_of(routine))(*values)
     return result
 
 

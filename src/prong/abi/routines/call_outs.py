@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from prong.abi.objects.heap import Heap, bytes_of
 from prong.abi.results import Outcome, Recipe
 from prong.errors import Span, frames
 
@@ -28,6 +29,7 @@ class CallOut:
     values: tuple[Recipe, ...]
     formats: tuple[str, str]  # of the ints and of the floats that they are made from, for `struct`
     arrays: int
+    heap_at: int | None  # the slot that has the address of the object heap, if it is needed
 
     def __call__(self) -> object:
         return self._address
@@ -58,7 +60,36 @@ def run(arguments: int) -> None:
     *arrays, ints, floats = vars(_passed).pop("blocks")[-2 - call_out.arrays :]
     numbers = struct.unpack(call_out.formats[0], ints), struct.unpack(call_out.formats[1], floats)
     outcome = Outcome([*numbers[0], *numbers[1][::-1]], [], lambda _: None, blocks=arrays)
-    call_out.function(_level, *(recipe.build(outcome) for recipe in call_out.values))
+    outcome.objects = None if call_out.heap_at is None else Heap(outcome.values[call_out.heap_at])
+    values = [recipe.build(outcome) for recipe in call_out.values]
+    if not call_out.statement.startswith("return "):
+        call_out.function(_level, *values)
+        return
+    try:
+        result, has_failed = call_out.function(_level, *values), False
+    except ValueError as error:
+        result, has_failed = str(error), True
+    contents = np.asarray(result).tobytes() if isinstance(result, np.ndarray | np.generic | int | float) else b""
+    _passed.result, _passed.object = (has_failed, bytes_of(result) if isinstance(result, str) else contents), result
+
+
+def take_size(arguments: int) -> None:
+    """Write whether the last `run` met a ValueError, and the size of its message or of its result."""
+    has_failed, contents = _passed.result
+    (ctypes.c_int64 * 2).from_address((ctypes.c_int64 * 2).from_address(arguments)[1])[:] = [has_failed, len(contents)]
+
+
+def take_object(arguments: int) -> None:
+    """Keep the last result for as long as compiled code may have its address, and write that."""
+    _, place, base, roots = (ctypes.c_int64 * 4).from_address(arguments)
+    Heap(base).keep(held := vars(_passed).pop("object"), roots)
+    ctypes.c_int64.from_address(place).value = id(held)
+
+
+def take_bytes(arguments: int) -> None:
+    _, address, size = (ctypes.c_int64 * 3).from_address(arguments)
+    ctypes.memmove(address, vars(_passed).pop("result")[1], size)
+    del _passed.object
 
 
 def _level(asked: int) -> int:

@@ -10,7 +10,8 @@ from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
 
-from prong.abi.routines import call_outs, float_errors, numpy_linalg, numpy_sorts
+from prong.abi.objects import streams
+from prong.abi.routines import c_functions, call_outs, float_errors, numpy_linalg, numpy_random, numpy_sorts
 
 SYMBOL_PREFIX = "prong_native_"
 NO_MEMORY = -1  # from a gufunc, which otherwise gives whether LAPACK failed
@@ -49,6 +50,7 @@ class Convention(Enum):
     C = auto()
     OPENBLAS = auto()  # as C, while a slot of `blas.ll` is held
     GUFUNC = auto()  # by `prong_call_gufunc`, with a word for each parameter
+    CPYTHON = auto()  # as C, but the GIL is its own business
     PYTHON = auto()  # likewise by `prong_call_python`; the address is that of an object
 
 
@@ -56,7 +58,7 @@ class Convention(Enum):
 class Routine:
     locate: Callable[[], int] | str  # gives its address, when code that needs it is linked; or a symbol of OpenBLAS
     signature: str  # such as "i32 102, i32 n, out a"
-    returns: str | None = None  # an integer type
+    returns: str | None = None  # an integer type, or f64
     work: str = ""  # the parameters whose product, times `cycles`, is about what a call costs
     cycles: float = 1.0
     convention: Convention = Convention.C
@@ -178,5 +180,17 @@ for _name, _function, _signature in (
     ("set_error_modes", float_errors.set_modes, "out turn, i64 modes"),
     ("pass_out", call_outs.pass_out, "out turn, in data, i64 size"),
     ("call_out", call_outs.run, "out turn, in statement"),
+    ("take_object", call_outs.take_object, "out turn, out place, i64 heap, i64 roots"),
+    ("take_spare_normal", streams.take_spare_normal, "out turn, out heap, i64 owner"),
+    ("take_size", call_outs.take_size, "out turn, out words"),
+    ("take_bytes", call_outs.take_bytes, "out turn, out data, i64 size"),
 ):
     ROUTINES[_name] = Routine(partial(id, _function), _signature, "i32", convention=Convention.PYTHON, may_fail=True)
+for _name, (_signature, _gives) in c_functions.C_LIBRARY.items():
+    ROUTINES[_name] = Routine(partial(c_functions.in_c_library, _name), _signature, _gives, cycles=20)
+for _name, (_signature, _gives) in c_functions.CPYTHON.items():
+    ROUTINES[_name] = Routine(partial(c_functions.in_cpython, _name), _signature, _gives, "", 50, Convention.CPYTHON)
+for _name, (_signature, _gives) in numpy_random.SIGNATURES.items():
+    _work = "count" if _name.endswith("_fill") else ""
+    ROUTINES[f"random_{_name}"] = Routine(partial(numpy_random.address_of, _name), _signature, _gives, _work, 12)
+ROUTINES["hash_bytes"] = Routine(partial(c_functions.in_cpython, c_functions.HASH_BYTES), "in data, i64 size", "i64")

@@ -4,6 +4,7 @@ The keys, the guards, the front end's parameters, the native entry and the resul
 """
 
 import dataclasses
+import enum
 import functools
 import operator
 import types
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prong.abi import closures
+from prong.abi.objects import streams
 from prong.errors import CompileError, limits
 
 # Special methods that compiled code would not call where Python does.
@@ -50,6 +52,31 @@ def is_record_class(cls: Any) -> bool:
     return is_frozen_dataclass(cls) or _is_named_tuple(cls)
 
 
+def is_enum(cls: Any) -> bool:
+    """Flags are left out, since they combine into values that are no members. So are values that could change."""
+    is_plain = isinstance(cls, enum.EnumMeta) and not issubclass(cls, enum.Flag) and not issubclass(cls, tuple)
+    return is_plain and bool(members_of(cls))
+
+
+@functools.lru_cache(maxsize=256)
+def members_of(cls: Any) -> tuple[Any, ...]:
+    members = tuple(cls)
+    return members if all(_is_immutable(member.value) for member in members) else ()
+
+
+def _is_immutable(value: object) -> bool:
+    return (
+        all(map(_is_immutable, value)) if type(value) is tuple else type(value) in (bool, int, float, str, type(None))
+    )
+
+
+def _parts_of_method(method: Any) -> Sequence[Any] | None:
+    """That of a random generator is known by its name."""
+    if streams.kind_of(type(method.__self__)):
+        return method.__self__, method.__name__
+    return (method.__self__, method.__func__) if type(method) is types.MethodType else None
+
+
 def _sequence(value: Sequence[Any]) -> Sequence[Any]:
     if len(value) > limits.LONGEST_SEQUENCE:
         summary = f"a {type(value).__name__} of more than {limits.LONGEST_SEQUENCE} items is not supported"
@@ -60,10 +87,13 @@ def _sequence(value: Sequence[Any]) -> Sequence[Any]:
 GROUP_KINDS = [
     GroupKind(lambda cls: cls in (tuple, list, Named), items=_sequence, make=operator.call),
     GroupKind(_is_named_tuple, lambda cls: cls._fields, _sequence, tuple.__new__),
+    GroupKind(
+        is_enum, items=lambda own: (members_of(type(own)).index(own),), make=lambda cls, at: members_of(cls)[at[0]]
+    ),
     GroupKind(is_frozen_dataclass, lambda cls: tuple(field.name for field in dataclasses.fields(cls))),
     GroupKind(lambda cls: cls is slice, lambda _: ("start", "stop", "step"), make=lambda _, items: slice(*items)),
     GroupKind(lambda cls: cls is types.FunctionType, items=closures.parts_of),
-    GroupKind(lambda cls: cls is types.MethodType, items=lambda method: (method.__self__, method.__func__)),
+    GroupKind(lambda cls: cls in (types.MethodType, types.BuiltinMethodType), items=_parts_of_method),
     # One record of a structured array is a view of it.
     GroupKind(lambda cls: cls is np.void, items=lambda item: (np.asarray(item),) if item.dtype.names else None),
 ]
@@ -84,6 +114,10 @@ def items_of(value: Any) -> Sequence[Any] | None:
     if is_record_class(cls) and (oddity := oddity_of(cls) or _shadowing_in(value)):
         raise CompileError(oddity)
     return kind.items(value) if kind.items else [getattr(value, name) for name in kind.fields(cls)]
+
+
+def has_maker(cls: type) -> bool:
+    return _kind_of(cls) is not None and cls not in (types.FunctionType, types.MethodType, types.BuiltinMethodType)
 
 
 def maker_of(cls: type) -> Callable[[Sequence[Any]], Any]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from prong.abi.references import Within
-from prong.abi.signature.keys import CONSTANT, FLOATS, GROUP, INTEGERS, NUMBERS, Constant, Key, describe
+from prong.abi.references import OfLeaves, Within
+from prong.abi.signature.keys import CONSTANT, FLOATS, GROUP, INTEGERS, NUMBERS, Constant, Key, Opening, describe
 
 CHANGEABLE = object()
 
@@ -26,6 +26,8 @@ Reference = Callable[..., Any]  # best one of the `references`
 
 
 def follow(read: Reference, leaves: Sequence[Any]) -> Any:
+    if isinstance(read, OfLeaves):
+        return read(leaves)
     return read(leaves[read.leaf].held) if isinstance(read, Within) else read()
 
 
@@ -42,12 +44,15 @@ class Guard(NamedTuple):
     key: Key
     fixed: object  # what was read, if that same object needs no second look; else CHANGEABLE
     passes_floats: bool  # as leaves, so that they may change; other numbers are always constants
+    opening: Opening = Opening()
 
     @classmethod
-    def of(cls, name: str, read: Reference, value: object, leaves: list[Any], passes_floats: bool) -> "Guard":
+    def of(
+        cls, name: str, read: Reference, value: object, leaves: list[Any], passes_floats: bool, opening: Opening
+    ) -> "Guard":
         """A guard for `value`, which was just read. Its leaves are appended."""
-        key = describe(value, leaves, _constants(read, passes_floats))
-        return cls(name, read, key, value if is_fixed(key) else CHANGEABLE, passes_floats)
+        key = describe(value, leaves, _constants(read, passes_floats), opening)
+        return cls(name, read, key, value if is_fixed(key) else CHANGEABLE, passes_floats, opening)
 
     @property
     def is_constant(self) -> bool:
@@ -57,9 +62,10 @@ class Guard(NamedTuple):
     def holds(self, leaves: list[Any]) -> bool:
         """Whether what is there now has the key. Its leaves are appended."""
         value = follow(self.read, leaves)
-        return value is self.fixed or describe(value, leaves, _constants(self.read, self.passes_floats)) == self.key
+        constants = _constants(self.read, self.passes_floats)
+        return value is self.fixed or describe(value, leaves, constants, self.opening) == self.key
 
     def has_new_floats(self) -> bool:
         """Whether it took floats as constants, and others are there now."""
         old = constant_floats(self.key)
-        return bool(old) and old != constant_floats(describe(self.read(), [], NUMBERS))
+        return bool(old) and old != constant_floats(describe(self.read(), [], NUMBERS, self.opening))

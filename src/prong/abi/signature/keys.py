@@ -46,6 +46,13 @@ class ArrayKey(NamedTuple):
     on_gpu: bool
 
 
+class Opening(NamedTuple):
+    """Which values are described by their parts. A closure is otherwise a constant, and a list an opaque leaf."""
+
+    closures: bool = False
+    lists: bool = True
+
+
 class Constant:
     """Compares by identity, or by value for what is immutable. `0.0` is not `-0.0`, and `1` is not `True`."""
 
@@ -100,13 +107,13 @@ def describe(
     value: Any,
     leaves: list[Any],
     constants: tuple[type, ...] = (),
-    opens_closures: bool = False,
+    opening: Opening = Opening(),  # noqa: B008 - it is immutable
     nesting: Nesting | None = None,
 ) -> Key:
     """Numbers of the types in `constants` go into the key, and any others among the leaves."""
     first = len(leaves)
     try:
-        return _describe(value, leaves, constants, opens_closures, nesting)
+        return _describe(value, leaves, constants, opening, nesting)
     except CompileError as refusal:
         if nesting and isinstance(refusal, _TooLarge):
             raise
@@ -115,7 +122,7 @@ def describe(
 
 
 def _describe(
-    value: Any, leaves: list[Any], constants: tuple[type, ...], opens_closures: bool, nesting: Nesting | None
+    value: Any, leaves: list[Any], constants: tuple[type, ...], opening: Opening, nesting: Nesting | None
 ) -> Key:
     cls = type(value)
     if cls is np.ndarray or cls is np.memmap:
@@ -135,14 +142,14 @@ def _describe(
         leaves.append(value)
         return NUMBER, cls, -NARROW < value < NARROW
     if cls is types.FunctionType:
-        return (opens_closures and _describe_closure(value, leaves)) or (CONSTANT, Constant(value))
+        return (opening.closures and _describe_closure(value, leaves)) or (CONSTANT, Constant(value))
     for as_array in FOREIGN_ARRAYS:
         if (array := as_array(value)) is not None:
             leaves.append(array)
             return _describe_array(array)
-    if (items := items_of(value)) is not None:
+    if (cls is not list or opening.lists) and (items := items_of(value)) is not None:
         within = nesting or Nesting()
-        return GROUP, cls, *within.walk(lambda x: describe(x, leaves, constants, opens_closures, within), items)
+        return GROUP, cls, *within.walk(lambda x: describe(x, leaves, constants, opening, within), items)
     if (
         value is None
         or value is Ellipsis

@@ -12,10 +12,9 @@ from prong.compiler.analysis.reductions import Dependences, monoid_of
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import SEQUENTIAL, Carry, Fork
 from prong.compiler.ir.monoids import COMMUTATIVE
-from prong.compiler.ir.nodes import ArrayType, Node, is_scalar, operands_first, sizes_in
+from prong.compiler.ir.nodes import ArrayType, Node, is_region, is_scalar, operands_first, sizes_in
 from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import Read, Write
-from prong.compiler.ir.types import REGION
 
 _SUMS = {"sub": 0, "fma": 2}  # the other operations that add, with the operand that they add to
 
@@ -48,7 +47,7 @@ def held_by_order(fork: Fork, dependences: Dependences, buffers: Buffers) -> str
     """Why it is serial, if only the order of the float sums in some arrays stands in the way of private copies."""
     ties = [carry for carry, kind in zip(fork.carries, dependences.reductions, strict=True) if kind == SEQUENTIAL]
     sums = [c for c in ties if isinstance(c.param.type, ArrayType) and c.param.array.element.is_float]
-    if fork.reorders or not sums or any(carry.param.type == REGION for carry in ties):
+    if fork.reorders or not sums or any(is_region(carry.param) for carry in ties):
         return None
     free = replace(fork, reorders=True)
     would_go = all(

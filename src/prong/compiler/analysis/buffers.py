@@ -12,10 +12,9 @@ from typing import Generic, TypeVar
 from prong.compiler.ir import callees
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import Carry, Loop
-from prong.compiler.ir.nodes import Node, is_collection
+from prong.compiler.ir.nodes import Node, is_collection, is_region
 from prong.compiler.ir.queries import defined_in, used_in, walk
 from prong.compiler.ir.statements import Alloc, Bind, Block, Call, If, Statement, Write
-from prong.compiler.ir.types import REGION
 
 T = TypeVar("T", bound=Hashable)
 
@@ -47,6 +46,7 @@ class Buffers:
         self.lenders: dict[Node, list[Node]] = {}  # for each view, the arrays that it may be a view of
         self._placeholders: list[Node] = []
         self._made: set[Node] = set()
+        self._seen: list[Node] = []  # regions that the caller may look at
         self._block = block
         self._scan(block)
         self._unbound = {self.family(placeholder) for placeholder in self._placeholders}
@@ -61,7 +61,7 @@ class Buffers:
 
     def is_shared(self, array: Node) -> bool:
         """Whether a write to some other value may land in this one's buffer."""
-        return array.type == REGION or self.family(array) in self._viewed
+        return is_region(array) or self.family(array) in self._viewed
 
     def is_made_here(self, array: Node) -> bool:
         """Whether it is certainly an array that the block allocates."""
@@ -74,7 +74,8 @@ class Buffers:
     @cached_property
     def _given(self) -> set[Node]:
         inside = defined_in(self._block)
-        return {self.family(array) for array in filter(is_collection, used_in(self._block)) if array not in inside}
+        given = (array for array in filter(is_collection, used_in(self._block)) if array not in inside)
+        return set(map(self.family, [*given, *self._seen]))
 
     def may_overwrite(self, statement: Statement, arrays: Collection[Node]) -> bool:
         """If so, it cannot move above a use of them."""
@@ -94,7 +95,7 @@ class Buffers:
         return self.identity(carry.init) if is_collection(carry.init) else carry
 
     def families_of_arguments(self, function: Function) -> set[Node]:
-        return {self.family(param) for param in function.params if is_collection(param)}
+        return set(map(self.family, [*filter(is_collection, function.params), *self._seen]))
 
     def _succeeds(self, old: Node, new: Node) -> None:
         self._identities.union(old, new)
@@ -129,6 +130,8 @@ class Buffers:
             self._succeeds(old, new)
         if call.operation.is_placeholder:
             self._placeholders += call.outputs
+        if call.callee == "absolute":
+            self._seen += call.outputs
         if call.operation.takes_all:
             self._families.union(*call.consumes)
         if call.operation.borrows:

@@ -6,7 +6,7 @@ common case, one index that moves with the loop in both, is decided without that
 
 Only accesses to one buffer are compared. Two live array values are different buffers unless one is a view or a region,
 and the front end allows no write while a view of the same memory is live; an access to a region conflicts with any
-other.
+other, unless both step through the entries of one list.
 """
 
 import math
@@ -19,11 +19,11 @@ from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.function import byte_offset
 from prong.compiler.ir.loops import Carry, Dim, Fork, While
-from prong.compiler.ir.nodes import ArrayType, Node, Var, is_collection, order, variables_in
+from prong.compiler.ir.nodes import ArrayType, Node, Var, is_collection, is_region, order, variables_in
 from prong.compiler.ir.polynomial import Polynomial
 from prong.compiler.ir.queries import defined_in
 from prong.compiler.ir.statements import Call, If, Read, Statement, Write
-from prong.compiler.ir.types import I64, REGION
+from prong.compiler.ir.types import I64, REGION, Scalar
 
 Enclosure = Dim | Node  # a loop round an access, or a condition that holds there
 
@@ -58,7 +58,7 @@ class Conflict:
     def __str__(self) -> str:
         write, other = (self.first, self.second) if self.first.is_write else (self.second, self.first)
         name = array_name(write.array)
-        if write.array.type == REGION:
+        if is_region(write.array):
             return f"the arrays written at line {write.statement.span.line} may overlap others that it uses"
         verb = "write" if other.is_write else "read"
         return (
@@ -139,7 +139,7 @@ class DependenceTest:
 
     def _keep_to_their_iterations(self, accesses: Sequence[Access]) -> bool:
         """The common case, decided for all the pairs at once: a long body has millions."""
-        indices = [access.index for access in accesses if access.index is not None and access.array.type != REGION]
+        indices = [access.index for access in accesses if access.index is not None and not is_region(access.array)]
         if len(indices) < len(accesses):
             return False
         common = [axis[0] for axis in zip(*indices, strict=False) if len(set(axis)) == 1]
@@ -154,6 +154,8 @@ class DependenceTest:
             return True
         shared = {dim.index for dim, direction in zip(self._dims, vector, strict=False) if direction == SAME}
         moved = [dim for dim, direction in zip(self._dims, vector, strict=False) if direction]
+        if is_region(a.array):
+            return not any(self._are_in_own_entries(a, b, dim.index, shared) for dim in moved)
         if any(
             x == y and self._follows(x, dim.index, shared)
             for x, y in zip(a.index, b.index, strict=True)
@@ -173,6 +175,14 @@ class DependenceTest:
                 return False
             is_reshaped = any(atom.op == "floordiv" for at in a.index for atom in polynomial.of(at).atoms())
             return not (is_reshaped and self._addresses_differ(a, other))
+
+    def _are_in_own_entries(self, a: Access, b: Access, index: Var, shared: set[Var]) -> bool:
+        """Whether two addresses lie within one step of each other, and take that step with each iteration."""
+        assert a.index is not None and b.index is not None
+        first, second = polynomial.of(a.index[0]), polynomial.of(b.index[0])
+        gap, step = (first - second).value, first.split(index)[0].value
+        width = max(_element_of(access.statement).size for access in (a, b))
+        return gap is not None and abs(gap) + width <= abs(step or 0) and self._follows(a.index[0], index, shared)
 
     def _follows(self, position: Node, index: Var, shared: set[Var]) -> bool:
         """Whether `position` is a small nonzero multiple of `index` plus something that both iterations share."""
@@ -213,6 +223,10 @@ class DependenceTest:
         if divisor > 1 and gap.terms.get((), 0) % divisor:
             return True
         return self._facts.is_nonnegative(gap - 1) or self._facts.is_nonnegative(-gap - 1)
+
+
+def _element_of(access: Statement) -> Scalar:
+    return (access.value if isinstance(access, Write) else access.results[0]).scalar
 
 
 def own_axis(accesses: Sequence[Access], fork: Fork) -> int | None:

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.monoids import CHECKED_ADD
-from prong.compiler.ir.nodes import Node, const, operands_first
+from prong.compiler.ir.nodes import Node, const, is_region, operands_first
 from prong.compiler.ir.placed import Let
 from prong.compiler.ir.queries import is_on_gpu, walk
 from prong.compiler.ir.statements import Block, Call, Check, Statement
-from prong.compiler.ir.types import F16, REGION
+from prong.compiler.ir.types import F16
 
 WARP, BLOCK = 32, 256
 MOST_FAILURE_VALUES = 15
@@ -25,7 +25,7 @@ def blocker_of_gpu(statement: Statement) -> str | None:
     for inner in walk([statement]):
         if isinstance(inner, Call) and inner.operation.off_gpu:
             return inner.operation.off_gpu
-        if any(value.type == REGION for value in (*inner.operands, *inner.results)):
+        if any(is_region(value) for value in (*inner.operands, *inner.results)):
             return "its arrays may overlap"
         if any(node.type is F16 for node in operands_first([*inner.operands, *inner.yields, *inner.results], seen)):
             return "it uses float16"

@@ -6,7 +6,7 @@ from prong.compiler.ir.nodes import Node, is_scalar, variables_in
 from prong.compiler.ir.placed import Load
 from prong.compiler.ir.queries import defined_in, walk
 from prong.compiler.ir.statements import If, Read, Statement
-from prong.compiler.ir.types import BOOL
+from prong.compiler.ir.types import BOOL, OBJECTS
 
 
 def awaited_reads(loop: Loop) -> set[Statement]:
@@ -20,7 +20,9 @@ def awaited_reads(loop: Loop) -> set[Statement]:
     fixed = {
         read.result: read
         for read in walk(loop.body)
-        if isinstance(read, Read | Load) and varying.isdisjoint(variables_in(read.operands[1:]))
+        if isinstance(read, Read | Load)
+        and read.operands[0].type != OBJECTS
+        and varying.isdisjoint(variables_in(read.operands[1:]))
     }
     if not fixed:
         return set()

@@ -43,7 +43,7 @@ from prong.compiler.ir.statements import (
     Statement,
     Write,
 )
-from prong.compiler.ir.types import BOOL, I64, Scalar
+from prong.compiler.ir.types import BOOL, I64, REGION, Scalar
 from prong.errors import NOWHERE
 
 Index = tuple[Node, ...]
@@ -93,7 +93,9 @@ class Builder:
         self.emit(Alloc(result := Var(dense(element, shape), name)))
         return result
 
-    def read(self, array: Node, index: Index, type_: Scalar | None = None) -> Node:
+    def read(
+        self, array: Node, index: Index, type_: Scalar | None = None, bounds: tuple[int, int] | None = None
+    ) -> Node:
         type_ = type_ or array.array.element
         known = self._known_element(array, index, type_)
         if known is not None:
@@ -103,7 +105,7 @@ class Builder:
         if table is not None and all(k is not None and 0 <= k < n for k, n in zip(place, table.shape, strict=True)):
             self.folded += 1
             return const(table[tuple(place)], type_)
-        bounds = None if table is None else (int(table.min()), int(table.max()))
+        bounds = bounds if table is None else (int(table.min()), int(table.max()))
         self.emit(Read(result := Var(type_, bounds=bounds), array, index))
         self._elements[array, index, type_, self._era] = result
         self.read_results.add(result)
@@ -119,7 +121,7 @@ class Builder:
     def _known_element(self, array: Node, index: Index, type_: Scalar) -> Node | None:
         for _ in range(_WRITES_TO_LOOK_THROUGH):
             known, write = self._elements.get((array, index, type_, self._era)), self._writes.get(array)
-            if known is not None or write is None or not polynomial.differ_by_a_constant(index, write.index):
+            if known is not None or write is None or not _is_elsewhere(write, index):
                 return known
             array = write.array
         return None
@@ -128,7 +130,7 @@ class Builder:
         assert isinstance(array, Var)
         self.emit(write := Write(array.fresh(), array, index, value))
         self._elements[write.result, index, value.scalar, self._era] = value
-        if isinstance(array.type, ArrayType):
+        if array.type != REGION:
             self._writes[write.result] = write
         return write.result
 
@@ -281,6 +283,12 @@ class Builder:
         flags = {"independent": fork.independent, "reorders": fork.reorders, "pairwise": fork.pairwise}
         reductions, models = [carry.reduction for carry in fork.carries], [carry.param for carry in fork.carries]
         return self.fork([replace(dim, index=dim.index.fresh())], inits, body, reductions, models, **flags)
+
+
+def _is_elsewhere(write: Write, index: Index) -> bool:
+    if isinstance(write.array.type, ArrayType):
+        return polynomial.differ_by_a_constant(index, write.index)
+    return 8 <= abs((polynomial.of(index[0]) - polynomial.of(write.index[0])).value or 0) < 2**62
 
 
 def _carried_like(inits: Sequence[Node], models: Sequence[Var]) -> list[Var]:

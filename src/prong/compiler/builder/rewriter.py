@@ -17,7 +17,7 @@ from prong.compiler.builder.builder import Builder, depends_on
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import Carry, Dim, Fork, Loop, Role, While
-from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, is_collection, is_scalar, sizes_in, value_of
+from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, is_collection, is_region, is_scalar, sizes_in, value_of
 from prong.compiler.ir.queries import always_fails, defined_in
 from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Check, Cooperate, If, Read, Statement, Write
 from prong.compiler.ir.types import BOOL
@@ -149,7 +149,8 @@ class Rewriter:
                 raise AssertionError(f"{type(statement).__name__} has no place among array values")
 
     def read(self, read: Read) -> Node:
-        return self.builder.read(self.node(read.array), tuple(self.nodes(read.index)), read.result.scalar)
+        bounds = read.result.bounds if is_region(read.array) else None
+        return self.builder.read(self.node(read.array), tuple(self.nodes(read.index)), read.result.scalar, bounds)
 
     def _cooperate(self, old: Cooperate) -> None:
         builder, keys = self.builder, self.nodes(old.keys)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from types import FunctionType, MethodType
-from typing import Any
+from types import BuiltinMethodType, FunctionType, MethodType
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,32 +13,37 @@ from prong.abi import references, results
 from prong.abi.closures import Template
 from prong.abi.signature.groups import Named, field_names
 from prong.abi.signature.guards import Guard, Reference, follow
-from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, NARROW, OPAQUE, ArrayKey, Key, describe, extras_in
+from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, NARROW, OPAQUE, ArrayKey, Key, Opening, describe, extras_in
 from prong.abi.signature.leaves import is_table, raw_values
 from prong.abi.structures import columns_of
+from prong.compiler.frontend import snapshots
 from prong.compiler.frontend.library.python.iteration import range_
+from prong.compiler.frontend.library.random import streams
 from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.syntax.scopes import Code
 from prong.compiler.frontend.syntax.source import Definition, definition_of
 from prong.compiler.frontend.values.big_integers import Wide
 from prong.compiler.frontend.values.constants import UNBOUND, lift
-from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.context import Context, Restart
+from prong.compiler.frontend.values.heap import sharing
 from prong.compiler.frontend.values.kinds import kind_of
 from prong.compiler.frontend.values.model import (
-    OUTSIDE,
     Closure,
     Either,
     Foreign,
     Frame,
+    HeapObject,
     Keywords,
     Method,
     Mixed,
     Number,
+    Outside,
     Static,
     StaticTuple,
+    Text,
     Value,
 )
-from prong.compiler.frontend.values.views import Array, Index, Records, Root, leaf_site, roots_under
+from prong.compiler.frontend.values.views import Array, Index, Records, Root, Site, leaf_site, roots_under
 from prong.compiler.ir.function import c_strides
 from prong.compiler.ir.nodes import FALSE, TRUE, ArrayType, Node, Var, const
 from prong.compiler.ir.types import I64, MAX_EXTENT, part_type
@@ -55,6 +60,8 @@ class Boundary:
     _arrays: list[Array] = field(default_factory=list)
     _array_parameters: dict[int, Var] = field(default_factory=dict)  # by leaf
     _globals: set[int] = field(default_factory=set)  # leaves
+    has_open_lists: bool = False  # among the arguments or the globals
+    _origin: Outside = Outside(None)  # noqa: RUF009 - of what is being declared; it is immutable
     _raw_count: int = 0
     _extras: dict[type, str] = field(default_factory=dict)  # an attribute, beside the fields, that an instance had
 
@@ -64,7 +71,7 @@ class Boundary:
 
     def argument(self, name: str, example: Any) -> Value:
         leaves: list[Any] = []
-        key = describe(example, leaves, opens_closures=self.request.opens_closures)
+        key = describe(example, leaves, opening=self.request.opening)
         return self._declare(name, example, key, leaves)
 
     def guard(self, identity: Hashable, name: str, read: Reference) -> Value:
@@ -74,7 +81,8 @@ class Boundary:
             leaves: list[Any] = []
             specialization = self.request.specialization
             passes_floats = not specialization.fixes_floats or name in specialization.variables
-            guard = Guard.of(name, read, example, leaves, passes_floats)
+            opening = Opening(lists=self.context.knowledge.whole_lists.isdisjoint([identity, None]))
+            guard, self._origin = Guard.of(name, read, example, leaves, passes_floats, opening), Outside(identity)
             value = self._declare(name, example, guard.key, leaves)
             self._globals.update(() if isinstance(read, references.Within) else range(first, len(self.leaves)))
             self.guards[identity] = guard, value
@@ -126,15 +134,18 @@ class Boundary:
             return Keywords({label: self._value(label, key, leaves) for label, key in pairs})
         labels = [f".{field}" for field in field_names(cls)] or [f"[{k}]" for k in range(len(keys))]
         items = [self._value(name + label, key, leaves) for label, key in zip(labels, keys, strict=True)]
+        if cls in (MethodType, BuiltinMethodType) and isinstance(label := getattr(items[1], "held", None), str):
+            return streams.bound_method(cast(Foreign, items[0]), label)
         if cls is np.void and isinstance(items[0], Records):
             return replace(items[0], is_scalar=True)
+        outside, self.has_open_lists = frozenset([self._origin]), self.has_open_lists or cls is list
         if cls is list and self.request.terms.is_piece:  # the rest of the function may look for one of them by `is`
-            items = [replace(item, origins=OUTSIDE) if isinstance(item, StaticTuple) else item for item in items]
+            items = [replace(item, origins=outside) if isinstance(item, StaticTuple) else item for item in items]
         has_identity = cls is list or (vars(object)["__eq__"] is cls.__eq__)
         return (
             Method(*items)
             if cls is MethodType
-            else StaticTuple(tuple(items), cls, OUTSIDE if has_identity else frozenset())
+            else StaticTuple(tuple(items), cls, outside if has_identity else frozenset())
         )
 
     def _closure(self, template: Template, keys: Sequence[Key], leaves: list[Any]) -> Value:
@@ -241,7 +252,7 @@ class Boundary:
         return recipe_of(self.context, value, add, in_memory)
 
     def _refuse_copied_lists(self, value: Value) -> list[object]:
-        """And instances that would lose an attribute. Gives the origins of the lists in it."""
+        """A result is built anew, so a list in it must be new, and there once. Gives the origins of those in it."""
         inner = [self._refuse_copied_lists(child) for child in value.children()]
         if isinstance(value, Either):
             return list({origin for origins in inner for origin in origins})
@@ -249,12 +260,13 @@ class Boundary:
         if isinstance(value, StaticTuple):
             if extra := self._extras.get(value.cls):
                 self.context.refuse(f"{value.noun} cannot be returned, because its `{extra}` is not a field")
-            found += value.origins if value.cls is list else value.origins & OUTSIDE
-        if len({*found, *OUTSIDE}) <= len(found):
-            self.context.refuse(
-                "a list or an object that was passed in, or that is in the result twice, cannot be returned",
-                fix="return a copy, or a tuple",
-            )
+            is_given = any(isinstance(origin, Outside) for origin in value.origins)
+            if is_given and value.cls is not list:
+                self.context.refuse("an object that was passed in cannot be returned", fix="return a copy, or a tuple")
+            found += value.origins if value.cls is list else ()
+            if repeated := {origin for origin in found if isinstance(origin, Outside) or found.count(origin) > 1}:
+                escaping(self.context, StaticTuple((), list, frozenset(repeated)))
+                raise Restart
         return found
 
     def _refuse_split_records(self, result: Value) -> None:
@@ -275,6 +287,20 @@ class Boundary:
                 )
 
 
+def escaping(context: Context, sequence: StaticTuple) -> list[Site]:
+    """Wherever this list may have been made, lists are on the heap from now on. Gives those sites."""
+    sites: list[Site] = []
+    for origin in sorted(sequence.origins, key=lambda origin: not isinstance(origin, Outside)):
+        if isinstance(origin, Outside) and origin.guard is not None:
+            sharing.keep_lists_whole(context, origin.guard)
+        if type(origin) is not tuple:
+            context.refuse("this list cannot be changed, kept in another or returned", fix="make a copy with `list`")
+        sites.append(origin)
+    for site in sorted(sites, key=context.knowledge.number):
+        context.knowledge.type_at(site, list)
+    return sites
+
+
 def recipe_of(
     context: Context, value: Value, add: Callable[..., tuple[int, ...]], other: Callable[[Value], results.Recipe]
 ) -> results.Recipe:
@@ -292,7 +318,9 @@ def recipe_of(
         case Either():
             return results.OneOf(tuple((add(flag)[0], inner(case)) for flag, case in value.cases))
         case StaticTuple():
-            return results.Collection(value.cls, tuple(map(inner, value.items)))
+            return snapshots.recipe_for_group(context, value, tuple(map(inner, value.items)))
+        case HeapObject() | Text():
+            return snapshots.recipe_on_heap(context, value, add)
         case Static():
             return results.Fixed(value.held)
         case Foreign(numbers=None):

@@ -7,6 +7,7 @@ Python gets copies, and gives nothing back. All call-outs count as writes of one
 """
 
 import ast
+import builtins
 import copy
 import enum
 import io
@@ -14,23 +15,33 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 from prong.abi import results
+from prong.abi.objects.types import CONTAINERS
 from prong.abi.routines.call_outs import LEVEL, CallOut
-from prong.compiler.frontend import objects
+from prong.compiler.frontend import objects, snapshots
 from prong.compiler.frontend.boundary import recipe_of
 from prong.compiler.frontend.expressions import Expressions
 from prong.compiler.frontend.library.float_errors.handling import call_in_turn
 from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
+from prong.compiler.frontend.library.text.formatting import holds_instances
 from prong.compiler.frontend.reporters import BoundReporter
-from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values import arrays, intrinsics
 from prong.compiler.frontend.values.cases import each_case
-from prong.compiler.frontend.values.constants import NONE
+from prong.compiler.frontend.values.constants import NONE, integer
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Static, Value
-from prong.compiler.frontend.values.views import Array, Elementwise, roots_under
+from prong.compiler.frontend.values.control import when
+from prong.compiler.frontend.values.exceptions import Caught
+from prong.compiler.frontend.values.heap import spaces
+from prong.compiler.frontend.values.iterables import SizedIterable
+from prong.compiler.frontend.values.model import Foreign, HeapObject, Static, Text, Value
+from prong.compiler.frontend.values.numbers import as_index
+from prong.compiler.frontend.values.views import Array, Elementwise, roots_under, values_under
 from prong.compiler.ir import fold
-from prong.compiler.ir.nodes import Node, const
+from prong.compiler.ir.nodes import ZERO, Node, const
 from prong.compiler.ir.types import F64, I64, U64, Scalar
 from prong.errors import Obstacle
 
@@ -39,7 +50,9 @@ _LEFT_TO_PYTHON = {f.__name__: f for f in (str, repr, format, round, time.time, 
 
 def report(expressions: Expressions, reporter: Value, call: ast.Call) -> None:
     with expressions.context.holding():
-        template = _Template(expressions, f"`{ast.unparse(call.func)}`")
+        template = _Template(
+            expressions, f"`{ast.unparse(call.func)}`", is_built_in=getattr(reporter, "held", None) is print
+        )
         if isinstance(reporter, BoundReporter):
             function: ast.expr = ast.Attribute(template.hole(reporter.owner), reporter.name)
         else:
@@ -68,12 +81,16 @@ def _makes_text(node: ast.expr) -> bool:
 
 
 class _Template:
-    def __init__(self, expressions: Expressions, subject: str, keeps_arguments: bool = False) -> None:
+    def __init__(
+        self, expressions: Expressions, subject: str, keeps_arguments: bool = False, is_built_in: bool = False
+    ) -> None:
+        """`is_built_in` if it calls only what CPython has in C, so that the interpreter has no share in it."""
         self._keeps_arguments, self._depth = keeps_arguments, 0  # how deep it is in the making of a text
         self._expressions, self._context = expressions, expressions.context
         self._why = f"{subject} needs the interpreter"
         self._values: list[Value] = []
-        if self._context.terms.strict:
+        self._is_built_in = is_built_in
+        if self._context.terms.strict and not is_built_in:
             self._context.refuse(self._why, fix="without `strict=True`, compiled code calls out for it")
 
     def hole(self, value: Value) -> ast.expr:
@@ -101,6 +118,11 @@ class _Template:
             self._depth -= is_formatted
             return made
         value = self._expressions.reference(node)
+        if isinstance(value, Foreign) and value.cls in CONTAINERS:
+            value = context.shared(value)
+        if self._is_built_in or isinstance(value, Caught):
+            value = each_case(context, self._without_own_methods, value)
+        value = snapshots.taken(context, value)
         # The text of any other object may show arrays that compiled code has yet to write.
         if (held := objects.first_in(value)) and not (
             held is value and issubclass(held.cls, enum.Enum | io.TextIOBase)
@@ -117,6 +139,12 @@ class _Template:
             context.refuse("an exception cannot hold an array of compiled code")
         return self.hole(arrays.stored(context, narrow(context, value)))
 
+    def _without_own_methods(self, value: Value) -> Value:
+        """What an instance's class says of its text is compiled too."""
+        if not holds_instances(self._context, value):
+            return value
+        return self._context.call(Static(intrinsics.formatted), [value, NONE, Static("")], {})
+
     def _python(self, node: ast.expr) -> ast.expr:
         match node:
             case ast.Call(ast.Attribute(owner, name)) if _makes_text(owner):
@@ -127,6 +155,11 @@ class _Template:
                     self._context.refuse(f"`{ast.unparse(function)}` is not supported in a message")
                 return self.call(self.hole(callee), node)
         own = copy.copy(node)
+        if isinstance(node, ast.FormattedValue) and isinstance(own, ast.FormattedValue) and node.conversion == ord("r"):
+            own.value, own.conversion = ast.copy_location(ast.Call(ast.Constant(repr), [node.value], []), node), -1
+            own.value = self.hole(self._expressions.value(own.value))
+            own.format_spec = node.format_spec and self._expression(node.format_spec)
+            return own
         for name, part in ast.iter_fields(node):
             if isinstance(part, ast.expr):
                 setattr(own, name, self._expression(part))
@@ -136,13 +169,20 @@ class _Template:
 
     def run(self, statement: ast.stmt) -> None:
         context, raises = self._context, isinstance(statement, ast.Raise)
-        each_case(context, partial(_call_out, context, ast.unparse(statement), raises), *self._values)
+        each_case(
+            context,
+            partial(_call_out, context, ast.unparse(statement), raises, context.frame.code.function.__globals__),
+            *self._values,
+        )
+        if self._is_built_in:
+            context.function.notes.append((context.builder.span, "calls CPython's `print`, holding the GIL"))
+            return
         context.call_outs.append(
             Obstacle(context.builder.span, f"{self._why}; the code round it stays compiled", context.is_repeated)
         )
 
 
-def _call_out(context: Context, statement: str, raises: bool, *values: Value) -> Value:
+def _call_out(context: Context, statement: str, raises: bool, names: dict[str, Any], *values: Value) -> Value:
     ints: list[Node] = []
     floats: list[Node] = []
     blocks: list[Array] = []
@@ -162,16 +202,58 @@ def _call_out(context: Context, statement: str, raises: bool, *values: Value) ->
         return results.Copied(array.dtype, add(*array.shape), len(blocks) - 1)
 
     recipes = tuple(recipe_of(context, value, add, copied) for value in values)
+    has_objects = any(isinstance(part, HeapObject) for part in values_under(values))
+    heap_at = add(spaces.base(context))[0] if has_objects else None
     formats = "".join("Q" if node.type is U64 else "q" for node in ints), "d" * len(floats)
-    call_out = CallOut(
-        context.builder.span, context.frame.code.function.__globals__, statement, recipes, formats, len(blocks)
-    )
+    call_out = CallOut(context.builder.span, names, statement, recipes, formats, len(blocks), heap_at)
     for block in (*blocks, _packed(context, ints, I64), _packed(context, floats, F64)):
         call_in_turn(context, "pass_out", block, fold.product(block.shape) * block.dtype.itemsize)
     address = context.guard((call_out.span, statement, repr(recipes), formats), "call_out", call_out)
     assert isinstance(address, Array)
     call_in_turn(context, "call_out", address, is_the_programs=raises)
     return NONE
+
+
+def evaluate(context: Context, expression: Value, wanted: Value, *values: Value) -> Value:
+    """Have a routine of CPython's or NumPy's, written in C, work out an expression in `value0` and so on.
+
+    `wanted` is `str`, a dtype for a number, an array that is to get the elements, or else nothing. A ValueError can be
+    caught. With no expression, it is given the heap and the roots instead, and gives the address of the last result.
+    """
+    assert isinstance(expression, Static)
+    if expression.held is None:
+        place = _packed(context, [ZERO], I64)
+        call_in_turn(context, "take_object", place, *(as_index(context, value) for value in (wanted, *values)))
+        return integer(arrays.read_element(context, place, (ZERO,)).node)
+    taken = [snapshots.taken(context, _as_plain(context, value)) for value in values]
+    wanted = arrays.stored(context, wanted)
+    each_case(context, partial(_call_out, context, f"return {expression.held}", False, vars(builtins)), *taken)
+    call_in_turn(context, "take_size", sizes := _packed(context, [ZERO, ZERO], I64))
+    has_failed, size = (arrays.read_element(context, sizes, (const(k),)).node for k in range(2))
+
+    def text() -> Text:
+        made = Text(spaces.allocate(context, size, False), size.max(0) // 4)
+        place = Array(spaces.named_space(context, spaces.TEXT), I64.dtype, (), (made.address,), ())
+        call_in_turn(context, "take_bytes", place, size)
+        return made
+
+    def fail() -> None:
+        message = text()
+        context.fail(ValueError, "{!t}", message.address, message.length)
+
+    when(context, has_failed.ne(0), fail, lambda: None)
+    if isinstance(wanted, Static) and not isinstance(wanted.held, np.dtype):
+        return text() if wanted.held is str else NONE
+    with context.privately():
+        out = wanted if isinstance(wanted, Array) else context.new_array(vars(wanted)["held"], ())
+    call_in_turn(context, "take_bytes", out, size.min(fold.product(out.shape) * out.dtype.itemsize))
+    return out if out is wanted else arrays.read_element(context, out, ())
+
+
+def _as_plain(context: Context, value: Value) -> Value:
+    if isinstance(value, SizedIterable):
+        return context.call(Static(list), [value], {})
+    return context.shared(value) if isinstance(value, Foreign) else arrays.stored(context, context.narrow(value))
 
 
 def _packed(context: Context, nodes: Sequence[Node], type_: Scalar) -> Array:

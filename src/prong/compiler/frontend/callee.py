@@ -10,14 +10,14 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.passing import Filling, Form, Packer
 from prong.compiler.frontend.syntax.scopes import Code
-from prong.compiler.frontend.values.context import Context, Overlap, PathEnds
-from prong.compiler.frontend.values.model import Closure, Value
-from prong.compiler.frontend.values.views import Array, Root, Site, leaf_site
+from prong.compiler.frontend.values.context import ARRAYS, Context, Overlap, PathEnds
+from prong.compiler.frontend.values.model import Value
+from prong.compiler.frontend.values.views import Array, Root, Site, leaf_site, roots_under
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import TRUE, ZERO, Node, Var
 from prong.compiler.ir.statements import Call
@@ -27,6 +27,13 @@ from prong.errors import Span
 REGION_SITE = leaf_site(-1)  # of the region that is passed in
 CLOSURE = "<closure>"  # among the arguments: a nested function itself
 _RESULT = "result"
+KEPT_RESULT = "kept result"  # a fact about a function: an object may come to hold an array that it returns
+
+
+class Space(NamedTuple):
+    key: Hashable
+    is_seen: bool
+    is_written: bool
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,8 @@ class Summary:
     written: frozenset[int] = frozenset()
     shares: tuple[frozenset[int], ...] = ()  # for each new array of the result, the earlier ones that it may overlap
     needs_region: frozenset[int] | None = None  # the result is in one, with these arguments, that was not passed in
+    spaces: tuple[Space, ...] = ()  # of the object heap, that it uses; those that it writes come first
+    keeps: frozenset[int] = frozenset()  # the arguments that an object may come to hold; -1 for the region
 
 
 @dataclass(eq=False)
@@ -64,22 +73,18 @@ class Callee:
         return sorted(numbers, key=lambda number: number not in self.summary.written)
 
 
-def packer_for(stager: Stager, arguments: Filling | None = None, is_loose: bool = False) -> Packer:
-    def code_of(closure: Closure) -> Code:
-        return stager.code_for(closure.definition, closure.frame.code.function)
-
-    return Packer(stager.context, code_of, arguments, is_loose)
-
-
 def stage_body(stager: Stager, callee: Callee, bind_global: Callable[[Hashable, Value], None]) -> None:
     """One attempt, which may raise `Overlap`. It sets the callee's function and summary."""
     context, form = stager.context, callee.form
     context.callers = callee.callers
-    context.builder.span = Span(callee.code.function.__code__.co_filename, callee.code.lines[0], callee.code.name)
+    own = Span(callee.code.function.__code__.co_filename, callee.code.lines[0], callee.code.name)
+    context.builder.span = callee.callers[-1] if callee.code.is_library else own
+    for space in callee.summary.spaces:
+        context.space(space.key, space.is_seen)
     context.loop_depth = 1  # it may run as often as a loop's body does
     scalars, region = form.variables(entry=True), context.region_at(REGION_SITE)
-    passed_region = [] if region is None else [Var(REGION, "region")]
-    if region is not None:
+    passed_region = [] if region is None or region.is_managed else [Var(REGION, "region")]
+    if region is not None and passed_region:
         context.update(region, *passed_region)
     params: dict[int, Var] = {}
     arrays = [_parameter(context, form, number, scalars, params) for number in range(len(form.layouts))]
@@ -92,17 +97,31 @@ def stage_body(stager: Stager, callee: Callee, bind_global: Callable[[Hashable, 
     summary = Summary()
     with suppress(PathEnds):
         result = stager.calls.inline(callee.code, arguments, closure and closure.frame)
+        for root in roots_under([result]) if (KEPT_RESULT, callee.code) in context.knowledge.facts else ():
+            if not root.is_managed:
+                raise Overlap(root.sites | {ARRAYS})
         summary = _return(stager, result, Filling(scalars, arrays))
-    callee.summary = replace(summary, written=frozenset(k for k in params if leaf_site(k) in context.written_sites))
+    written = frozenset(k for k in params if leaf_site(k) in context.written_sites)
+    used = (
+        Space(key, is_seen, root.sites <= context.written_sites) for key, (root, _, is_seen) in context.spaces.items()
+    )
+    spaces = tuple(sorted(used, key=lambda space: (not space.is_written, repr(space.key))))
+    keeps = frozenset(k for k in (-1, *params) if (root := context.region_at(leaf_site(k))) and root.is_managed)
+    callee.summary = replace(summary, written=written, spaces=spaces, keeps=keeps)
     callee.function = function = context.function
-    function.name, function.is_callee = callee.name, True
-    function.params = [*passed_region, *(params[number] for number in callee.array_order), *scalars]
+    function.name, function.is_runtime = callee.name, callee.code.is_library
+    memories = [context.spaces[space.key][1] for space in spaces]
+    own_arrays, first_read = (
+        [params[number] for number in callee.array_order],
+        sum(space.is_written for space in spaces),
+    )
+    function.params = [*passed_region, *memories[:first_read], *own_arrays, *memories[first_read:], *scalars]
 
 
 def _parameter(context: Context, form: Form, number: int, scalars: Sequence[Node], params: dict[int, Var]) -> Array:
     layout = form.layouts[number]
     if layout.address is not None:
-        region = context.region_at(REGION_SITE)
+        region = context.space(ARRAYS) if layout.is_managed else context.region_at(REGION_SITE)
         assert region is not None
         return layout.array(region, scalars)
     params[number] = Var(layout.ir_type(scalars), form.array_names[number])
@@ -116,9 +135,12 @@ def _parameter(context: Context, form: Form, number: int, scalars: Sequence[Node
 
 
 def _return(stager: Stager, result: Value, arguments: Filling) -> Summary:
-    context, packer = stager.context, packer_for(stager, arguments)
+    context, packer = stager.context, Packer(stager.context, arguments)
     form, first = packer.form({_RESULT: result}), len(arguments.arrays)
-    arrays, region = packer.arrays[first:], context.region_at(REGION_SITE)
+    arrays, region = (
+        [array for array in packer.arrays[first:] if not array.root.is_managed],
+        context.region_at(REGION_SITE),
+    )
     context.refuse_doubles([result, *context.pinned])
     sites = frozenset().union(*(array.root.sites for array in arrays))
     if region is not None and not sites <= region.sites:
@@ -128,8 +150,11 @@ def _return(stager: Stager, result: Value, arguments: Filling) -> Summary:
     lenders = frozenset(k for k in range(first) if leaf_site(k) in sites)
     if any(array.root.is_region for array in arrays) and (region is None or lenders):
         return Summary(needs_region=lenders)
-    shares = []
-    for number, array in enumerate(arrays if region is None else (), first):
+    shares: list[frozenset[int]] = []
+    for number, array in enumerate(packer.arrays[first:] if region is None else (), first):
+        if array.root.is_managed:
+            shares.append(frozenset())
+            continue
         root, value = array.root, context.scope.get(array.root)
         if (offset := context.layout(array, value)[0]) != ZERO:
             (value,) = context.builder.call(
@@ -145,6 +170,7 @@ def _return(stager: Stager, result: Value, arguments: Filling) -> Summary:
 def region_for(context: Context, arrays: Sequence[Array]) -> Root | None:
     """The one region that a call with these arguments passes."""
     roots = {root for root in (context.region_at(context.site), *(a.root for a in arrays)) if root and root.is_region}
+    roots = {root for root in roots if not root.is_managed}
     if len(roots) > 1:
         raise Overlap(frozenset().union(*(root.sites for root in roots)))
     return roots.pop() if roots else None
@@ -154,26 +180,40 @@ def emit_call(context: Context, callee: Callee, arguments: Filling, traits: dict
     """`traits` are the attributes that tell where the call stands."""
     summary, arrays, order = callee.summary, arguments.arrays, callee.array_order
     region = region_for(context, arrays)
+    if kept := [root for k in summary.keeps if (root := arrays[k].root if k >= 0 else region)]:
+        raise Overlap(frozenset([ARRAYS]).union(*(root.sites for root in kept)))
+    if (own := context.region_at(context.site)) and own.is_managed and summary.result and summary.result.layouts:
+        context.knowledge.facts.add((KEPT_RESULT, callee.code))
     if summary.needs_region is not None:
         members = [*(arrays[number].root for number in summary.needs_region), *filter(None, [region])]
         raise Overlap(frozenset([context.site]).union(*(root.sites for root in members)))
-    updated = [*filter(None, [region]), *(arrays[number].root for number in order if number in summary.written)]
+    spaces = {
+        is_written: [context.space(s.key, s.is_seen) for s in summary.spaces if s.is_written == is_written]
+        for is_written in (True, False)
+    }
+    context.written_sites.update(*(root.sites for root in spaces[True]))
+    updated = [
+        *filter(None, [region]),
+        *spaces[True],
+        *(arrays[number].root for number in order if number in summary.written),
+    ]
     with context.holding(*arrays):
         for number in sorted(summary.written):
             if sum(array.root is arrays[number].root for array in arrays) > 1:
                 raise Overlap(arrays[number].root.sites)
             context.value_to_update(replace(arrays[number], writeable=TRUE))  # the callee checks, if it does write
     context.written_sites |= region.sites if region else set()
-    roots = [*filter(None, [region]), *(arrays[number].root for number in order)]
+    roots = [*filter(None, [region]), *spaces[True], *(arrays[number].root for number in order), *spaces[False]]
     values = [context.scope.get(root) for root in roots]
     offsets = [context.layout(arrays[number], context.scope.get(arrays[number].root))[0] for number in order]
-    operands = (*values, *[ZERO] * bool(region), *offsets, *arguments.scalars)
+    before = bool(region) + len(spaces[True])
+    operands = (*values, *[ZERO] * before, *offsets, *[ZERO] * len(spaces[False]), *arguments.scalars)
     successors = [value.fresh() for value in values[: len(updated)] if isinstance(value, Var)]
     for root, successor in zip(updated, successors, strict=True):
         context.update(root, successor)
     attributes: dict[str, Any] = {"function": callee.name, **({"updates": len(updated)} if updated else {})}
     if any(summary.shares):
-        attributes["borrows"] = tuple(at for at, k in enumerate(order) if any(k in s for s in summary.shares))
+        attributes["borrows"] = tuple(at for at, k in enumerate(order, before) if any(k in s for s in summary.shares))
     context.builder.emit(call := Call(tuple(successors), "call", operands, attributes | traits))
     if summary.result is None:
         context.fail(SystemError, "a call that cannot return has returned")
@@ -186,7 +226,7 @@ def _receive(context: Context, call: Call, summary: Summary, arguments: Filling,
     numbers = form.variables(entry=False)
     scalars = [*arguments.scalars, *numbers]
     for position, layout in enumerate(form.layouts):
-        root = region
+        root = context.space(ARRAYS) if layout.is_managed else region
         if root is None:
             lenders = [arrays[number].root for number in summary.shares[position]]
             root = layout.root(frozenset([context.site]).union(*(lender.sites for lender in lenders)))

@@ -5,38 +5,54 @@ import inspect
 from collections.abc import Mapping, Sequence
 from functools import partial
 from types import BuiltinMethodType, FunctionType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from prong.abi import references
 from prong.abi.signature.groups import is_record_class
-from prong.compiler.frontend import call_outs, errstate, objects, reporters, sizes
+from prong.compiler.frontend import call_outs, errstate, generators, objects, reporters, sizes, snapshots, variables
 from prong.compiler.frontend.comprehensions import arguments_of
 from prong.compiler.frontend.expressions import Expressions
 from prong.compiler.frontend.flags import BREAK, RESULT, RETURN, SKIP
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.common import registry
+from prong.compiler.frontend.library.containers import records, special_cases
+from prong.compiler.frontend.library.containers.conversion import for_numpy
 from prong.compiler.frontend.library.indexing.raw_memory import noting_layout
-from prong.compiler.frontend.library.python import instances
+from prong.compiler.frontend.library.python import classes, instances
 from prong.compiler.frontend.library.python.big_integers import functions as big_functions
 from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
 from prong.compiler.frontend.library.python.iteration import unpack
+from prong.compiler.frontend.library.random import streams
 from prong.compiler.frontend.library.sorting import record_functions
 from prong.compiler.frontend.library.ufuncs.float16_support import checking_float16
 from prong.compiler.frontend.library.ufuncs.observers import observed
 from prong.compiler.frontend.syntax.integer_uses import uses_in
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
 from prong.compiler.frontend.unsupported import blaming_the_call, refuse_arguments, refuse_function, refuse_syntax
+from prong.compiler.frontend.values import closures, intrinsics
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import holds_big_int
 from prong.compiler.frontend.values.cases import each_case
 from prong.compiler.frontend.values.constants import NONE, UNBOUND, lift
 from prong.compiler.frontend.values.context import literal
 from prong.compiler.frontend.values.error_state import entered
+from prong.compiler.frontend.values.heap.objects import placed
 from prong.compiler.frontend.values.iterables import holds_iterator
-from prong.compiler.frontend.values.members import is_generated, method_of, refuse_special_methods
-from prong.compiler.frontend.values.model import Closure, Foreign, Frame, Keywords, Method, Static, StaticTuple, Value
+from prong.compiler.frontend.values.members import is_generated, looked_up, method_of, refuse_special_methods
+from prong.compiler.frontend.values.model import (
+    Closure,
+    Either,
+    Foreign,
+    Frame,
+    HeapObject,
+    Keywords,
+    Method,
+    Static,
+    StaticTuple,
+    Value,
+)
 from prong.compiler.ir.nodes import FALSE
 from prong.errors import CompileError
 
@@ -48,13 +64,13 @@ class Calls:
     def evaluate(self, node: ast.Call, is_statement: bool = False) -> Value:
         context, expressions = self.context, self.expressions
         function = expressions.reference(node.func)
-        if is_statement and reporters.is_reporter(function):
+        if (is_statement or getattr(function, "held", None) is print) and reporters.is_reporter(function):
             call_outs.report(expressions, function, node)
             return NONE
-        if isinstance(function, Foreign) and callable(objects.getattr_static(function.cls, "__call__")):
+        if isinstance(function, Foreign) and callable(looked_up(function.cls, "__call__")):
             function = objects.attribute(context, function, "__call__")
-        if not isinstance(function, Method | Closure):
-            expressions.without_objects(function)
+        if not isinstance(function, Method | Closure | Either) and not closures.is_flat(function):
+            function = expressions.without_objects(function)
         if isinstance(function, Static) and is_prange(function.held):
             function = Static(range)
         if isinstance(function, Static) and (result := self.stager.comprehensions.call(function.held, node)):
@@ -74,22 +90,28 @@ class Calls:
 
         def call(callee: Value, *arguments: Value) -> Value:
             keywords = dict(zip(named, arguments[split:], strict=True))
-            return self._call(callee, arguments[:split], keywords, ast.unparse(node.func))
+            return placed(
+                context, self._call(callee, arguments[:split], keywords, ast.unparse(node.func)), context.site
+            )
+
+        def call_case(callee: Value) -> Value:
+            if _tells_cases_apart(callee):
+                return call(callee, *arguments)
+            return each_case(context, call, callee, *for_numpy(context, callee, arguments, list(named)))
 
         arguments = [*values[:split], *named.values()]
-        if isinstance(function, Closure) or (isinstance(function, Static) and _is_users(function.held)):
-            result = call(function, *arguments)  # the callee tells the cases apart where it needs to
-        else:
-            result = each_case(context, call, function, *arguments)
-        return sizes.check_value(context, result)
+        return sizes.check_value(
+            context, each_case(context, call_case, function) if isinstance(function, Either) else call_case(function)
+        )
 
     def keywords(self, node: ast.Call, values: Sequence[Value]) -> dict[str, Value]:
         named: dict[str, Value] = {}
         for keyword, value in zip(node.keywords, values, strict=True):
             if keyword.arg is not None:
                 value = Keywords({keyword.arg: value})
-            if not isinstance(value, Keywords):
-                self.context.refuse("`**` can only pass on a function's own `**` parameter", fix="name the arguments")
+            value = records.as_keywords(
+                self.context, self.expressions.without_objects(value) if isinstance(value, Foreign) else value
+            )
             if repeated := named.keys() & value.named:
                 self.context.fail(TypeError, f"got multiple values for keyword argument '{min(repeated)}'")
             named.update(value.named)
@@ -103,16 +125,21 @@ class Calls:
         if isinstance(function, Method):
             if (cls := _class_made_by(function)) and len(positional) == 1 and not named:
                 return instances.make_from_iterable(self.context, cls, unpack(self.context, positional[0]))
-            if not _takes_objects(function) and not objects.is_own_method(function):
-                self.expressions.without_objects(function.receiver)
-            return self._call(function.function, [function.receiver, *positional], named, label)
+            receiver = (
+                function.receiver if _takes_objects(function) else self.expressions.without_objects(function.receiver)
+            )
+            return self._call(function.function, [receiver, *positional], named, label)
+        if isinstance(function, Either):
+            return each_case(self.context, lambda case: self._call(case, positional, named, label), function)
+        if isinstance(function, StaticTuple) and closures.is_flat(function):
+            function = closures.restored(function)
         if isinstance(function, Closure):
             code = self.stager.code_for(function.definition, function.frame.code.function)
             arguments = self._bind(code, positional, named, function.defaults)
             with blaming_the_call(self.context, code.function, label):
                 return self.stager.recursion.call(self.stager, code, arguments, function.frame)
         if not isinstance(function, StaticTuple):
-            self.expressions.without_objects(function)
+            function = self.expressions.without_objects(function)
         if method := method_of(self.context, function, "__call__"):
             return self._call(method, positional, named, label)
         if not isinstance(function, Static):
@@ -123,6 +150,12 @@ class Calls:
                 Static(getattr(np.ufunc, function.held.__name__)), [Static(owner), *positional], named, label
             )
         target = references.uncompiled(function.held)
+        if target is intrinsics.resume:
+            return generators.resume(self.stager, cast(HeapObject, positional[0]))
+        if target is intrinsics.evaluated:
+            return call_outs.evaluate(self.context, *positional)
+        if drawn := self.context.frames and streams.with_libm(self.context, target, positional):
+            return drawn
         if type(target) is np.vectorize:
             return self.call(self._vectorized(target, label), positional, named, label)
         if type(target) is partial:
@@ -140,7 +173,9 @@ class Calls:
             for value in (*positional, *named.values()):
                 refuse_special_methods(self.context, value, "reading the attributes of", "getattr")
             with checking_float16(self.context, target, label, (*positional, *named.values())):
-                if result := self._on_compound_values(target, positional, named):
+                if result := self._on_compound_values(target, positional, named) or special_cases.call(
+                    self.context, target, positional, named
+                ):
                     return result
                 self._check_arguments(target, positional, named, label)
                 result = observed(self.context, target, partial(self._invoke, target, label), positional, named)
@@ -153,6 +188,8 @@ class Calls:
             return self._primitive(entry, positional, named)
         if is_record_class(target):
             return instances.construct(self.context, target, positional, named)
+        if entry is None and isinstance(target, type) and not classes.why_not_made(target):
+            return classes.construct(self.context, target, positional, named)
         target = entry or target
         if not isinstance(target, FunctionType) or (entry is None and not _is_users(target)):
             refuse_function(self.context, target, label)
@@ -242,6 +279,8 @@ class Calls:
         ]
         positional = [stored(self.context, value) for value in positional]
         named = {name: stored(self.context, value) for name, value in named.items()}
+        if not named and len(positional) == len(code.parameters) == len(arguments.args):
+            return self._keepable(code, dict(zip(code.parameters, positional, strict=True)))
         try:
             bound = inspect.Signature(parameters).bind(*positional, **named)
         except TypeError as error:
@@ -249,19 +288,28 @@ class Calls:
                 self.context.refuse(f"this call of `{label or code.name}` is not supported: {error}")
             self.context.fail(TypeError, literal(f"{code.name}() {error}"))
         bound.apply_defaults()
-        return {
-            name: StaticTuple(value)
-            if isinstance(value, tuple)
-            else Keywords(value)
-            if isinstance(value, dict)
-            else value
-            for name, value in bound.arguments.items()
-        }
+        return self._keepable(
+            code,
+            {
+                name: StaticTuple(value)
+                if isinstance(value, tuple)
+                else Keywords(value)
+                if isinstance(value, dict)
+                else value
+                for name, value in bound.arguments.items()
+            },
+        )
+
+    def _keepable(self, code: Code, arguments: dict[str, Value]) -> dict[str, Value]:
+        """An iterator that is used once, and at once, need not record how far it has got."""
+        for name, value in arguments.items():
+            if holds_iterator(value) and (code.is_generator or (not code.is_library and code.may_read_twice(name))):
+                arguments[name] = self.expressions.keepable(value)
+        return arguments
 
     def inline(self, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
         context, stager = self.context, self.stager
         stager.recursion.budget.inline(context, code.name)
-        self._refuse_reused_iterators(code, arguments)
         name, path, callers = context.name, stager.call_path, context.callers
         if context.frames and not code.is_library and code.name != COMPREHENSION:
             context.callers = [*callers, context.builder.span]
@@ -273,19 +321,15 @@ class Calls:
                 for key, value in arguments.items():
                     if holds_big_int(value):
                         frame.locals[key] = uses_in(code).for_parameter(context, key, value)
+                variables.share(context)
                 stager.statements.set_flags(FALSE, SKIP, BREAK, RETURN)
                 stager.statements.block(code.body, ())
-                return frame.locals.pop(RESULT)
+                if RESULT not in frame.locals:
+                    context.fail(SystemError, "a function that always raises has returned")
+                is_last = len(context.frames) == 1 and not context.function.is_callee
+                return snapshots.taken(context, frame.locals[RESULT]) if is_last else frame.locals.pop(RESULT)
         finally:
             context.name, stager.call_path, context.callers = name, path, callers
-
-    def _refuse_reused_iterators(self, code: Code, arguments: Mapping[str, Value]) -> None:
-        for name, value in () if code.is_library else arguments.items():
-            if holds_iterator(value) and code.may_read_twice(name):
-                self.context.refuse(
-                    f"an iterator is passed as `{name}`, which `{code.name}` may use more than once",
-                    fix="pass the array or the range itself",
-                )
 
     def _refuse_foreign_scopes(self, code: Code) -> None:
         """These change what the whole function means, even where they never run."""
@@ -305,11 +349,27 @@ def is_prange(target: object) -> bool:
 
 
 def _takes_objects(function: Value) -> bool:
-    """Whether it is a function of the user's, which only gives its arguments names."""
+    """Whether it only gives its arguments names, or knows what to do with an object of the interpreter's."""
+    if isinstance(function, Either):
+        return all(_takes_objects(case) for _, case in function.cases)
+    target = getattr(function.function if isinstance(function, Method) else function, "held", None)
+    return _tells_cases_apart(function) or getattr(registry.lookup(target), "takes_objects", False)
+
+
+def _tells_cases_apart(function: Value) -> bool:
+    """Whether it is the user's, or one of the library's for containers, and so can be given an `Either`."""
     if isinstance(function, Method):
-        return _takes_objects(function.function)
-    is_plain = isinstance(function, Static) and _is_users(function.held) and not is_generated(function.held)
-    return isinstance(function, Closure) or (is_plain and registry.lookup(vars(function)["held"]) is None)
+        return _tells_cases_apart(function.function) and not isinstance(function.receiver, Either)
+    if not isinstance(function, Static):
+        return isinstance(function, Closure) or closures.is_flat(function)
+    if (entry := registry.lookup(function.held)) is not None:
+        return getattr(entry, "takes_cases", False)
+    is_class = (
+        isinstance(function.held, type)
+        and not is_record_class(function.held)
+        and not classes.why_not_made(function.held)
+    )
+    return is_class or (_is_users(function.held) and not is_generated(function.held))
 
 
 def _is_users(target: object) -> bool:

@@ -4,14 +4,18 @@ import ast
 import builtins
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from types import ModuleType
 
 import numpy as np
 
 from prong.abi import references
-from prong.compiler.frontend import objects, reporters, sizes
+from prong.abi.signature.groups import is_enum
+from prong.compiler.frontend import displays, objects, reporters, sizes, variables
 from prong.compiler.frontend.interfaces import Stager
+from prong.compiler.frontend.library.common.words import is_header_word, on_words
+from prong.compiler.frontend.library.containers.conversion import as_arrays, beside_arrays
 from prong.compiler.frontend.library.indexing.basic_indexing import get_item
 from prong.compiler.frontend.library.python import operators
 from prong.compiler.frontend.library.python.attributes import get_attribute
@@ -28,12 +32,25 @@ from prong.compiler.frontend.values.cases import each_case, without_impossible_c
 from prong.compiler.frontend.values.constants import NONE, UNBOUND, boolean, integer, lift
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.iterables import holds_iterator
-from prong.compiler.frontend.values.model import Closure, Foreign, Frame, MaybeBound, Number, Static, StaticTuple, Value
+from prong.compiler.frontend.values.heap import objects as heap_objects
+from prong.compiler.frontend.values.heap.objects import placed
+from prong.compiler.frontend.values.iterables import SizedIterable, holds_iterator
+from prong.compiler.frontend.values.model import (
+    Closure,
+    Foreign,
+    HeapObject,
+    MaybeBound,
+    Number,
+    Static,
+    StaticTuple,
+    Value,
+)
 from prong.compiler.frontend.values.numbers import truth
+from prong.compiler.frontend.values.views import Array, Elementwise
 from prong.compiler.ir.nodes import FALSE, TRUE, Node
 from prong.errors import Span
 from prong.errors.advice import advice_for_misspelling
+from prong.abi.objects.classes import IMMUTABLE_TYPE
 
 UFUNCS: dict[type[ast.AST], np.ufunc] = {
     ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.FloorDiv: np.floor_divide,
@@ -45,6 +62,7 @@ UFUNCS: dict[type[ast.AST], np.ufunc] = {
 }  # fmt: skip
 _SYMBOLS = {ast.Is: "is", ast.IsNot: "is", ast.In: "in", ast.NotIn: "in", ast.Eq: "==", ast.NotEq: "=="}
 Conversion = Callable[[Context, Value], Value]
+_OF_PYTHON = ("builtins", "collections", "itertools")
 _RING = (np.add, np.subtract, np.multiply)
 _FIXED_MODULES = ("numpy", "math", "cmath", "operator")  # nobody rebinds their names, so they are not guarded
 
@@ -93,8 +111,7 @@ class Expressions:
         """`convert` is one of those of `objects`, for the use that is made of the value."""
         if self.context.has_objects:
             value = convert(self.context, value) if convert else value
-            if held := objects.first_in(value):
-                objects.refuse(self.context, held)
+            value = objects.as_copies(self.context, value)
         return value
 
     def exact_value(self, node: ast.expr) -> Value:
@@ -112,7 +129,7 @@ class Expressions:
             if isinstance(node, ast.BoolOp):
                 operands = [partial(self._as_bool, operand) for operand in node.values]
                 return truth(self.context, self._short_circuit(node.op, operands))
-            holds = self.truth(self.without_objects(self._evaluate(node)))
+            holds = self.truth(self._evaluate(node))
             if holds.is_known_at_entry and holds not in (TRUE, FALSE):
                 self.fixed_tests += 1
                 if self.assumes_tests and (decided := self.context.decide(holds)) is not None:
@@ -136,13 +153,15 @@ class Expressions:
         def of_case(case: Value) -> Value:
             if isinstance(case, BigInt):
                 return self.operate(np.not_equal, case, integer(0))
-            return boolean(truth(self.context, case))
+            return boolean(truth(self.context, self.without_objects(case, objects.as_truth)))
 
         return truth(self.context, each_case(self.context, of_case, value))
 
     def operate(self, ufunc: np.ufunc, *operands: Value) -> Value:
         """The library's ints are extents and indices, which fit, so it is spared the code for those that do not."""
         context, code = self.context, self.context.frame.code
+        if code.wraps and (result := on_words(ufunc, operands)):
+            return result
         if code.is_library and code.function.__module__ != integer_routines.__name__ and ufunc not in _RING:
             return operators.operate(context, ufunc, *(narrow(context, operand) for operand in operands))
         return operations.operate(context, ufunc, *operands)
@@ -150,9 +169,16 @@ class Expressions:
     def _operate(self, op: ast.AST, *operands: Value) -> Value:
         context, ufunc = self.context, UFUNCS[type(op)]
         if len(operands) == 2:
+            operands = beside_arrays(context, ufunc, operands)
             sizes.check_operator(context, ufunc, *operands)
         result = operations.operate_on_powers(context, ufunc, *operands)
-        return sizes.check_value(context, result or each_case(context, partial(self.operate, ufunc), *operands))
+        return sizes.check_value(context, result or self._by_cases(partial(self.operate, ufunc), *operands))
+
+    def _by_cases(self, compute: Callable[..., Value], *values: Value) -> Value:
+        return each_case(self.context, lambda *cases: placed(self.context, compute(*cases), self.context.site), *values)
+
+    def _narrowed(self, node: ast.expr) -> Value:
+        return narrow(self.context, self.kept(node))
 
     def _as_bool(self, node: ast.expr) -> Value:
         return boolean(self.condition(node))
@@ -183,7 +209,7 @@ class Expressions:
             value = self.kept(node)
             return value if isinstance(value, StaticTuple) else self.without_objects(value)
         with self.at(node):
-            return StaticTuple(self.stager.comprehensions.items(node))
+            return self.stager.comprehensions.evaluate(node, as_list=True)
 
     def _evaluate(self, node: ast.expr) -> Value:
         context = self.context
@@ -199,15 +225,14 @@ class Expressions:
             case ast.UnaryOp(op, operand):
                 return self._operate(op, self.operand(operand, objects.as_operand))
             case ast.BoolOp(op, values):
-                return self._short_circuit(op, [partial(self.value, operand) for operand in values])
+                return self._short_circuit(op, [partial(self._narrowed, operand) for operand in values])
             case ast.Compare(left, ops, comparators):
                 return self._compare(self.reference(left), ops, comparators)
             case ast.IfExp(test, body, orelse):
-                arms = (partial(self.exact_value, arm) for arm in (body, orelse))
+                arms = (partial(self.kept, arm) for arm in (body, orelse))
                 return choose(context, self.condition(test), *arms)
-            case ast.Tuple(items) | ast.List(items):
-                group = StaticTuple(tuple(self.references(items)), tuple if isinstance(node, ast.Tuple) else list)
-                return stored(context, sizes.check_value(context, group))
+            case ast.Tuple() | ast.List() | ast.Set() | ast.Dict() | ast.JoinedStr():
+                return displays.evaluate(self, node)
             case ast.Slice(lower, upper, step):
                 return StaticTuple(
                     tuple(
@@ -216,28 +241,40 @@ class Expressions:
                     slice,
                 )
             case ast.Subscript(container, key):
-                return each_case(context, self._item, *self.references([container, key]))
+                return self._by_cases(self.item, *self.references([container, key]))
             case ast.Attribute(owner, name):
                 return each_case(context, lambda case: self.attribute(case, name), self.reference(owner))
             case ast.Call():
                 return self.stager.calls.evaluate(node)
             case ast.NamedExpr(target, inner):
-                if context.frame.code.name == COMPREHENSION:
-                    context.refuse("`:=` in a generator or a comprehension is not supported", fix="write a loop")
-                context.frame.locals[target.id] = value = self.check_keepable(self.exact_value(inner))
+                if context.frame.code.name == COMPREHENSION and self._outlives(target.id):
+                    context.refuse(
+                        "a name that `:=` assigns in a comprehension cannot be used outside it", fix="write a loop"
+                    )
+                variables.assign(context, target.id, value := self.keepable(self.kept(inner)))
                 return value
             case ast.Lambda():
                 return self.closure(node)
-            case ast.ListComp():
-                return StaticTuple(self.stager.comprehensions.items(node), list)
+            case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+                return self.stager.comprehensions.evaluate(node)
         refuse_syntax(context, node)
 
-    def _item(self, container: Value, key: Value) -> Value:
+    def _outlives(self, name: str) -> bool:
+        """Whether the function round this comprehension mentions the name anywhere else."""
+        frame = inner = self.context.frame
+        while frame.code.name == COMPREHENSION and frame.parent is not None:
+            frame = frame.parent
+        inside = {*ast.walk(inner.code.definition)}
+        nodes = (node for statement in frame.code.body for node in ast.walk(statement) if node not in inside)
+        return name in frame.code.parameters or any(isinstance(node, ast.Name) and node.id == name for node in nodes)
+
+    def item(self, container: Value, key: Value) -> Value:
         """A tuple gives up an item as it is, if the key says which."""
         context, key = self.context, narrow(self.context, self.without_objects(key, objects.as_index))
-        if isinstance(container, Foreign):
-            value = objects.item(context, container, key)
+        if isinstance(container, Foreign) and (value := objects.item(context, container, key)):
             return self._noting_flags(container.name, value) if issubclass(container.cls, dict) else value
+        if isinstance(container, Array | Elementwise):
+            return each_case(context, partial(get_item, context, container), *as_arrays(context, [key], for_index=True))
         is_known = isinstance(container, StaticTuple) and isinstance(key, Number) and key.constant is not None
         container = container if is_known else self.without_objects(container)
         return get_item(context, container if is_known else narrow(context, container), key)
@@ -249,23 +286,25 @@ class Expressions:
             *zip(positional[len(positional) - len(arguments.defaults) :], arguments.defaults, strict=True),
             *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
         ]
-        defaults = {name.arg: self.check_keepable(self.value(default)) for name, default in pairs if default}
+        defaults = {name.arg: self.keepable(self._narrowed(default)) for name, default in pairs if default}
         return Closure(node, self.context.frame, defaults)
 
-    def check_keepable(self, value: Value) -> Value:
-        """`value`, which is about to be given a name."""
-        if holds_iterator(value):
-            self.context.refuse("an iterator cannot be kept in a name", fix="write it in the `for` statement")
-        return value
+    def keepable(self, value: Value) -> Value:
+        """`value`, which is about to be given a name. An iterator in it must then record how far it has got."""
+        if not holds_iterator(value):
+            return value
+        if isinstance(value, StaticTuple):
+            return replace(value, items=tuple(map(self.keepable, value.items)))
+        return self.context.call(Static(iter), [value], {}) if isinstance(value, SizedIterable) else value
 
     def _name(self, node: ast.Name) -> Value:
         context, name = self.context, node.id
-        frame: Frame | None = context.frame
-        while frame is not None and name not in frame.locals and name not in frame.code.locals:
-            frame = frame.parent
-        if frame is None:
+        if (frame := variables.owner_of(context, name)) is None:
             return self._global(context.frame.code, name)
-        value = frame.locals.pop(name, UNBOUND) if node in frame.code.last_uses else frame.locals.get(name, UNBOUND)
+        if name in frame.code.shared:
+            value = variables.shared_value(context, frame, name)
+        else:
+            value = frame.locals.pop(name, UNBOUND) if node in frame.code.last_uses else frame.locals.get(name, UNBOUND)
         if isinstance(node, MaybeUnbound) and (value is UNBOUND or isinstance(value, MaybeBound)):
             nothing = Static(references.UNBOUND)
             if not isinstance(maybe := value, MaybeBound):
@@ -301,6 +340,12 @@ class Expressions:
     def attribute(self, owner: Value, name: str) -> Value:
         if isinstance(owner, Foreign):
             return self._noting_flags(f"{owner.name}.{name}", objects.attribute(self.context, owner, name))
+        if (
+            isinstance(owner, HeapObject)
+            and self.context.frame.code.wraps
+            and is_header_word(self.context, owner, name)
+        ):
+            return integer(heap_objects.header(self.context, owner, name))
         if isinstance(owner, reporters.BoundReporter):
             objects.refuse(self.context, owner.owner)
         if not (isinstance(owner, Static) and isinstance(owner.held, ModuleType | type)):
@@ -310,8 +355,14 @@ class Expressions:
         held = owner.held
         if not hasattr(held, name):
             self.context.refuse(f"`{held.__name__}` has no attribute `{name}`", advice_for_misspelling(name, dir(held)))
-        if held.__name__.partition(".")[0] in _FIXED_MODULES:
+        if (
+            held.__name__.partition(".")[0] in _FIXED_MODULES and held.__name__ != "numpy.random"
+        ) or self.context.frame.code.is_library:
             return self.stager.read_unguarded(held, name)
+        if isinstance(held, type) and held.__flags__ & IMMUTABLE_TYPE and held.__module__ in _OF_PYTHON:
+            return lift(getattr(held, name))
+        if is_enum(held) and name in getattr(held, "__members__", ()):  # which cannot be assigned
+            return lift(getattr(held, name))
         return self._guarded((id(held), name), f"{held.__name__}.{name}", references.Attribute(held, name))
 
     def _short_circuit(self, op: ast.boolop, operands: Sequence[Callable[[], Value]]) -> Value:
@@ -326,7 +377,12 @@ class Expressions:
         with context.holding(left):
             right = self.reference(comparators[0]) if len(ops) == 1 else self.kept(comparators[0])
         with context.holding(right):
-            result = each_case(context, partial(self._comparison, op), left, right)
+            pair = (
+                (left, right)
+                if isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn)
+                else beside_arrays(context, np.equal, (left, right))
+            )
+            result = each_case(context, partial(self._comparison, op), *pair)
         if len(ops) == 1:
             return result
         rest = [

@@ -6,17 +6,22 @@ from functools import partial
 
 from prong.compiler.frontend import objects, sizes
 from prong.compiler.frontend.expressions import Expressions
-from prong.compiler.frontend.flags import BREAK, RESULT, RETURN, SKIP
+from prong.compiler.frontend.flags import BREAK, RAISED, RAISED_VALUES, RESULT, RETURN, SKIP
+from prong.compiler.frontend.handlers import guarded
 from prong.compiler.frontend.interfaces import Stager
-from prong.compiler.frontend.library.python.iteration import as_sized_iterable
+from prong.compiler.frontend.library.python.iteration import for_a_loop, has_changed
 from prong.compiler.frontend.syntax import scopes
-from prong.compiler.frontend.values import control
-from prong.compiler.frontend.values.constants import integer
+from prong.compiler.frontend.values import cells, control, intrinsics
+from prong.compiler.frontend.values.constants import NONE, integer
 from prong.compiler.frontend.values.context import PathEnds
+from prong.compiler.frontend.values.heap.objects import absence_of
 from prong.compiler.frontend.values.iterables import SizedIterable
+from prong.compiler.frontend.values.model import Static, Value
 from prong.compiler.frontend.values.numbers import overflow_unless
 from prong.compiler.frontend.values.swapped_arrays import lending
 from prong.compiler.ir.nodes import FALSE, TRUE, Node, const, value_of
+
+_RAISES, _CHANGES = "raises", "changes"  # facts about a loop: a `try` round it catches, or what it goes over changes
 
 
 class _NeedsStatements(Exception):
@@ -30,12 +35,16 @@ class Loops:
 
     def run(self, loop: ast.For | ast.While) -> None:
         context, code = self.context, self.context.frame.code
-        breaks, returns = scopes.has_break(loop), scopes.has_return(loop)
+        key, failures = (self._stager.call_path, loop), len(context.failures)
+        raises = (_RAISES, key) in context.knowledge.facts
+        breaks, returns = scopes.has_break(loop), scopes.has_return(loop) or raises
         own = [loop.target if isinstance(loop, ast.For) else loop.test, *loop.body]
         assigned = scopes.assigned_in(own) + [BREAK] * (breaks or returns) + [RETURN, RESULT] * returns
+        assigned += [RAISED, RAISED_VALUES] * raises
         swapped = scopes.swapped_in(loop.body)
         if not code.is_library:
             sizes.check_loop(context)
+        context.knowledge.sweeps |= isinstance(loop, ast.For) or context.loop_depth > 0
 
         def iteration() -> None:
             self._statements.resume(loop.body, code.live_at_head[loop])
@@ -43,18 +52,25 @@ class Loops:
             self._statements.keep_only(code.live_at_head[loop])
 
         if isinstance(loop, ast.For):
-            counted = as_sized_iterable(context, self.expressions.value(loop.iter, objects.as_iterable))
-            self._statements.keep_only(code.live_at_head[loop])
-            with context.holding(counted), lending(context, () if counted.must_unroll else swapped, assigned):
-                self._for(loop, counted, assigned, iteration)
+            source = self.expressions.value(loop.iter, objects.as_iterable)
+            counted = for_a_loop(context, source, may_change=(_CHANGES, key) in context.knowledge.facts)
+            is_unrolled = isinstance(counted, SizedIterable) and counted.must_unroll
+            with context.holding(counted):
+                self._statements.keep_only(code.live_at_head[loop])
+                with lending(context, () if is_unrolled else swapped, assigned):
+                    self._for(loop, counted, assigned, iteration)
+            if isinstance(counted, SizedIterable) and has_changed(context, counted):
+                context.knowledge.facts.add((_CHANGES, key))
         else:
             with lending(context, swapped, assigned):
                 self._while(loop, assigned, iteration)
             if isinstance(loop.test, ast.Constant) and loop.test.value and not breaks:
-                if RESULT not in context.frame.locals:
+                if RESULT not in context.frame.locals and len(context.failures) == failures:
                     raise PathEnds
                 self._statements.set_flags(TRUE, BREAK, RETURN)
-        if returns and RESULT not in context.frame.locals:  # no `return` in it can be reached
+        if context.frame.catching and len(context.failures) > failures:
+            context.knowledge.facts.add((_RAISES, key))
+        if returns and not raises and RESULT not in context.frame.locals:  # no `return` in it can be reached
             self._statements.set_flags(FALSE, RETURN)
         left = self._statements.flag(BREAK)
         self._statements.set_flags(self._statements.flag(RETURN), SKIP, BREAK)
@@ -67,20 +83,28 @@ class Loops:
                 lambda: self._statements.resume(loop.orelse, after),
             )
 
-    def _for(self, loop: ast.For, counted: SizedIterable, assigned: list[str], body: Callable[[], None]) -> None:
+    def _for(self, loop: ast.For, counted: Value, assigned: list[str], body: Callable[[], None]) -> None:
         context = self.context
         names = [node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
         name = self._statements.qualified(names[0] if names else "for")
 
-        def iteration(k: Node) -> None:
+        if not isinstance(counted, SizedIterable):
+            return self._over_iterator(loop, counted, assigned, name, body)
+
+        def with_item(k: Node) -> None:
             self._statements.assign(loop.target, counted.item(k))
             body()
+
+        def iteration(k: Node) -> None:
+            is_present = TRUE if counted.is_present is None else counted.is_present(k)
+            control.when(context, is_present, partial(self._guarded, loop, partial(with_item, k)), lambda: None)
 
         if counted.must_unroll:
             count = int(value_of(counted.length) or 0)
             self._stager.recursion.budget.unroll(context, count)
             for k in range(count):
-                control.when(context, self._statements.flag(BREAK), lambda: None, partial(iteration, const(k)))
+                with self._stager.unrolled(self._stager.call_path, k):
+                    control.when(context, self._statements.flag(BREAK), lambda: None, partial(iteration, const(k)))
         elif BREAK not in assigned:
             overflow_unless(context, counted.excess.eq(0))  # Python would never get to its end
             control.counted_loop(context, assigned, counted.length, name, iteration, counted.independent)
@@ -98,36 +122,62 @@ class Loops:
             context.frame.locals[counter] = integer(0)
             control.while_loop(context, [*assigned, counter], goes_on, name, step, "it may be left early")
             del context.frame.locals[counter]
+        return None
+
+    def _guarded(self, loop: ast.stmt, step: Callable[[], None]) -> None:
+        guarded(self._stager, step, self.context.frame.code.live_on_error[loop])
+
+    def _over_iterator(
+        self, loop: ast.For, iterator: Value, assigned: list[str], name: str, body: Callable[[], None]
+    ) -> None:
+        context = self.context
+
+        def step(stop: Callable[[], None]) -> None:
+            is_done, item = absence_of(
+                context.call(Static(intrinsics.advance), [iterator], {}), Static(intrinsics.DONE)
+            )
+            control.when(context, is_done, stop, lambda: (self._statements.assign(loop.target, item or NONE), body()))
+
+        self._until_done(loop, assigned, name, step)
+
+    def _until_done(
+        self, loop: ast.stmt, assigned: list[str], name: str, step: Callable[[Callable[[], None]], None]
+    ) -> None:
+        """`step` is given what to call when there is no more to do."""
+        context, statements, done = self.context, self._statements, f"$done{self.context.loop_depth}"
+        statements.set_flags(FALSE, done)
+        iteration = partial(self._guarded, loop, partial(step, partial(statements.set_flags, TRUE, done)))
+        control.while_loop(
+            context, [*assigned, done], lambda: ~statements.flag(done) & ~statements.flag(BREAK), name, iteration
+        )
+        del context.frame.locals[done]
 
     def _while(self, loop: ast.While, assigned: list[str], iteration: Callable[[], None]) -> None:
-        context, name, done = self.context, self._statements.qualified("while"), f"$done{self.context.loop_depth}"
+        context, name = self.context, self._statements.qualified("while")
 
         def pure_condition() -> Node:
+            before = dict(context.frame.locals)
             try:
                 condition = self.expressions.exit_condition(loop.test)
             except PathEnds:
                 raise _NeedsStatements from None
-            if context.builder.block or any(isinstance(node, ast.NamedExpr) for node in ast.walk(loop.test)):
+            has_effect = any(
+                value is not before.get(cell)
+                for cell, value in context.frame.locals.items()
+                if cell[:2] == cells.PREFIX
+            )
+            if (
+                context.builder.block
+                or has_effect
+                or any(isinstance(node, ast.NamedExpr) for node in ast.walk(loop.test))
+            ):
                 raise _NeedsStatements
             return condition & ~self._statements.flag(BREAK)
 
-        def test_then_iterate() -> None:
-            control.when(
-                context,
-                self.expressions.exit_condition(loop.test),
-                iteration,
-                lambda: self._statements.set_flags(TRUE, done),
-            )
+        def test_then_iterate(stop: Callable[[], None]) -> None:
+            control.when(context, self.expressions.exit_condition(loop.test), iteration, stop)
 
         try:
             control.while_loop(context, assigned, pure_condition, name, iteration)
         except _NeedsStatements:
-            self._statements.set_flags(FALSE, done)
-            control.while_loop(
-                context,
-                [*assigned, done],
-                lambda: ~self._statements.flag(done) & ~self._statements.flag(BREAK),
-                name,
-                test_then_iterate,
-            )
-            del context.frame.locals[done]
+            self._until_done(loop, assigned, name, test_then_iterate)

@@ -1,19 +1,35 @@
 """The message of a `raise` or an `assert`: a constant template, and the numbers that fill it at run time.
 
-Strings are not run-time values, so the ways of building one are recognised from their syntax.
+The ways of building one are recognised from their syntax, so that no string need be made.
 """
 
 import ast
 import itertools
 import re
 import string
+from collections.abc import Sequence
 
 from prong.compiler.frontend.expressions import Expressions
+from prong.compiler.frontend.library.text.core import as_text
+from prong.compiler.frontend.values import intrinsics
 from prong.compiler.frontend.values.cases import without_impossible_cases
+from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import literal
+from prong.compiler.frontend.values.enums import is_member
+from prong.compiler.frontend.values.exceptions import Caught, as_arguments
 from prong.compiler.frontend.values.join import payload_as
-from prong.compiler.frontend.values.members import refuse_special_methods
-from prong.compiler.frontend.values.model import Mixed, Number, Static, StaticTuple, Value
+from prong.compiler.frontend.values.members import class_of, refuse_special_methods
+from prong.compiler.frontend.values.model import (
+    Either,
+    HeapObject,
+    LocalObject,
+    Mixed,
+    Number,
+    Static,
+    StaticTuple,
+    Text,
+    Value,
+)
 from prong.compiler.frontend.values.numbers import is_huge_int
 from prong.compiler.ir.nodes import Node
 
@@ -25,14 +41,18 @@ class Message:
         self._expressions, self._context = expressions, expressions.context
         self.values: list[Node] = []
 
-    def of_exception(self, node: ast.expr) -> str:
-        """As `template`. Any other argument than a string must stay what it is."""
-        if _is_text(node) or (isinstance(node, ast.Call) and getattr(node.func, "id", "") == "str"):
-            return self.template(node)
-        value = without_impossible_cases(self._context, self._expressions.value(node))
-        if not (isinstance(value, Static) and isinstance(value.held, str)):
-            self._context.refuse(f"{value.noun} cannot be the argument of an exception", fix="use an f-string")
-        return literal(value.held)
+    def of_exception(self, nodes: Sequence[ast.expr]) -> str:
+        """As `template`. Any other argument than one string stays what it is."""
+        if len(nodes) == 1 and (
+            _is_text(nodes[0]) or (isinstance(nodes[0], ast.Call) and getattr(nodes[0].func, "id", "") == "str")
+        ):
+            return self.template(nodes[0])
+        values = [without_impossible_cases(self._context, value) for value in self._expressions.all(nodes)]
+        if len(values) == 1 and class_of(values[0]) is str:
+            return self._field(values[0])
+        template, words = as_arguments(self._context, values)
+        self.values += words
+        return template
 
     def template(self, node: ast.expr) -> str:
         """The text of `node`, with a field for each number that it appends to `values`."""
@@ -97,6 +117,17 @@ class Message:
         if isinstance(value, StaticTuple) and value.cls is tuple:
             items = [self._field(item, as_repr=True) for item in value.items]
             return f"({', '.join(items)}{',' * (len(items) == 1)})"
+        if isinstance(value, Either | HeapObject | LocalObject | Caught) or is_member(value):
+            conversion = Static("r") if as_repr else NONE
+            value, spec, as_repr = (
+                self._context.call(Static(intrinsics.formatted), [value, conversion, Static(spec)], {}),
+                "",
+                False,
+            )
+            value = as_text(self._context, value)
+        if isinstance(value, Text):
+            self.values += [value.address, value.length]
+            return f"{{!{'q' if as_repr else 't'}:{spec}}}"
         if isinstance(value, Mixed) and value.common is not None and value.common.kind != "c":
             self.values += payload_as(value, value.common)
         elif isinstance(value, Number) and value.kind.letter != "c":

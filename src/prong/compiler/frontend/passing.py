@@ -7,17 +7,31 @@ A result is packed on top of the arguments, so that it can refer to one of them,
 """
 
 import dataclasses
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from prong.compiler.frontend.syntax.scopes import Code
 from prong.compiler.frontend.values.constants import UNBOUND
 from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.heap.objects import storable
+from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.kinds import DType
 from prong.compiler.frontend.values.layouts import nested_order
-from prong.compiler.frontend.values.model import OUTSIDE, Closure, Either, Frame, MaybeBound, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import (
+    CELLS,
+    Closure,
+    Either,
+    Foreign,
+    Frame,
+    HeapObject,
+    LocalObject,
+    MaybeBound,
+    Static,
+    StaticTuple,
+    Value,
+)
 from prong.compiler.frontend.values.pairing import form_of
 from prong.compiler.frontend.values.views import Array, Order, Root, Site, whole
 from prong.compiler.ir.function import c_strides
@@ -65,6 +79,7 @@ class Layout:
     order: Order | None
     is_aligned: bool
     is_column: bool
+    is_managed: bool  # its region is that of the arrays that objects hold
 
     def ir_type(self, scalars: Sequence[Node]) -> ArrayType:
         part, (shape, strides) = part_type(self.dtype), self._sizes(scalars)
@@ -141,12 +156,10 @@ class Filling(NamedTuple):
 
 
 class Packer:
-    def __init__(
-        self, context: Context, code_of: Callable[[Closure], Code], arguments: Filling | None, is_loose: bool
-    ) -> None:
+    def __init__(self, context: Context, arguments: Filling | None = None, is_loose: bool = False) -> None:
         """With `arguments`, it packs a result. A loose form leaves out density, equal extents and all orders but C."""
         self._is_loose = is_loose
-        self._context, self._code_of, self._is_result = context, code_of, arguments is not None
+        self._context, self._is_result = context, arguments is not None
         self._given = arguments or Filling([], [])
         self.scalars, self.arrays = list(self._given.scalars), list(self._given.arrays)
         self._slots: list[tuple[Slot, str]] = []
@@ -168,6 +181,7 @@ class Packer:
         return Form(_Compound(dict, tuple(pairs)), slots, layouts, frames, slot_names, array_names)
 
     def _template(self, part: object) -> Template:
+        part = self._passable(part)
         match part:
             case Node():
                 return _Numbered(Node, self._slot(part))
@@ -182,7 +196,10 @@ class Packer:
             case Closure():
                 self._capture(part)
             case StaticTuple():
-                part = dataclasses.replace(part, origins=part.origins & OUTSIDE)
+                origins = (own for own in part.origins if type(own) is not object)
+                part = dataclasses.replace(part, origins=frozenset(origins))
+            case HeapObject():
+                part = dataclasses.replace(part, type=self._context.knowledge.types.find(part.type))
             case dict():
                 return _Compound(dict, tuple(map(self._template, part.items())))
         if type(part) is tuple:
@@ -193,6 +210,17 @@ class Packer:
         items = tuple(self._template(getattr(part, member.name)) for member in dataclasses.fields(part))
         self._is_optional = outer
         return _Compound(type(part), items)
+
+    def _passable(self, part: object) -> object:
+        """A global is the same object in every call, so it can still be read in place."""
+        context = self._context
+        if isinstance(part, Foreign) and part.leaf >= 0 and not self._name.endswith("."):
+            part = context.shared(part)
+            return Foreign.at(part.cls, part.address) if isinstance(part, Foreign) and not part.numbers else part
+        is_kept = (isinstance(part, Closure) and self._is_result) or (
+            isinstance(part, SizedIterable) and part.is_iterator
+        )
+        return storable(context, cast(Value, part)) if is_kept or isinstance(part, LocalObject) else part
 
     def _refuse(self, value: Value, fix: str) -> None:
         subject = "returned from" if self._is_result else f"passed, as `{self._name}`, to"
@@ -210,15 +238,14 @@ class Packer:
         return list(self._frames).index(frame)
 
     def _capture(self, closure: Closure) -> None:
-        if self._is_result:
-            self._refuse(closure, "define it outside, and return the numbers that it needs")
         self._frame(closure.frame)
         outer = self._name
-        for name in sorted(self._code_of(closure).free):
+        for name in sorted(self._context.code_of(closure).free):
             self._name, frame = name, closure.frame
             while frame.parent is not None and name not in frame.code.locals:
                 frame = frame.parent
-            if name in frame.code.captured and name not in (variables := self._frames[frame]):
+            name = CELLS if name in frame.code.shared else name
+            if (name in frame.locals or name in frame.code.captured) and name not in (variables := self._frames[frame]):
                 variables[name] = None  # it may be this same function
                 variables[name] = self._template(frame.locals.get(name, UNBOUND))
         self._name = outer
@@ -249,6 +276,7 @@ class Packer:
             order,
             root.is_aligned,
             root.is_column,
+            root.is_managed,
         )
         self._layouts.append((layout, self._name))
         return len(self.arrays) - 1

@@ -14,25 +14,29 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from prong.abi.signature.guards import Reference
-from prong.compiler.frontend import errstate, objects
+from prong.compiler.frontend import errstate, generators
 from prong.compiler.frontend.boundary import Boundary
-from prong.compiler.frontend.callee import CLOSURE, REGION_SITE, Callee, emit_call, packer_for, region_for, stage_body
+from prong.compiler.frontend.callee import CLOSURE, REGION_SITE, Callee, emit_call, region_for, stage_body
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
-from prong.compiler.frontend.passing import Filling, Form
+from prong.compiler.frontend.passing import Filling, Form, Packer
 from prong.compiler.frontend.sizes import Budget
-from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
+from prong.compiler.frontend.syntax.scopes import COLD, COMPREHENSION, Code
 from prong.compiler.frontend.values import error_state
 from prong.compiler.frontend.values.context import Overlap, Restart, Scope, joined_regions
-from prong.compiler.frontend.values.model import Closure, Frame, Value
+from prong.compiler.frontend.values.exceptions import is_catchable
+from prong.compiler.frontend.values.heap.objects import on_heap
+from prong.compiler.frontend.values.model import Closure, Frame, StaticTuple, Value
 from prong.compiler.frontend.values.pairing import form_of
 from prong.compiler.ir.callees import is_call
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.queries import walk
-from prong.errors import limits
+from prong.compiler.ir.statements import Check
+from prong.errors import Span, limits
 
 _MOST_LEVELS, _MOST_INLINED = 6, 32  # for a recursion that constants decide to be inlined
 _MOST_EXACT_FORMS = 2  # later ones say less about their arrays, so that more calls share them
+_MOST_FORMS_WITH_LISTS = 3  # then their lengths are left to run time
 _MOST_ROUNDS = 24  # for one callee
 
 Recursive = dict[Code, list[Hashable]]  # with each, the globals that it needs as arguments
@@ -72,10 +76,15 @@ class Recursion:
         self._staging: list[Callee] = []
         self._inlined: list[_Inlined] = []
         self._reentries: Counter[Code] = Counter()  # under its outermost call
+        self._under_try: list[tuple[Callee, tuple[type, ...], Span]] = []
         self.budget = Budget()
 
     def call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
-        if code in self._recursive:
+        if code.is_generator:
+            return generators.start(stager, code, arguments, parent)
+        if code.outlining == COLD or (code.outlining and not stager.context.catching):
+            self._recursive.setdefault(code, [])
+        if code in self._recursive and (code.outlining in (None, COLD) or not stager.context.catching):
             return self._really_call(stager, code, arguments, parent)
         if code.is_library or code.name == COMPREHENSION:
             return stager.calls.inline(code, arguments, parent)
@@ -107,8 +116,9 @@ class Recursion:
     def _really_call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None) -> Value:
         context = stager.context
         named = {name: narrow(context, value) for name, value in arguments.items()}
-        if held := next(filter(None, map(objects.first_in, named.values())), None):
-            context.refuse(f"`{held.name}` is {held.noun}, which cannot be passed to a recursive function")
+        if self._count_of(code) >= _MOST_FORMS_WITH_LISTS:
+            for value in (value for value in named.values() if isinstance(value, StaticTuple) and value.cls is list):
+                on_heap(context, value)
         guarded: dict[str, Hashable] = {}
         if parent is not None:
             named[CLOSURE] = Closure(code.definition, parent)
@@ -117,19 +127,39 @@ class Recursion:
             name = f"{guard.name}{'.' * (len(guarded) + 1)}"  # two globals, or a parameter, may have one name
             named[name], guarded[name] = stager.boundary.guard(identity, guard.name, guard.read), identity
         for is_loose in (False, True):
-            packer = packer_for(stager, is_loose=is_loose)
-            key = code, packer.form(named), region_for(context, packer.arrays) is not None, errstate.key(context)
+            packer = Packer(context, is_loose=is_loose)
+            key = (
+                code,
+                packer.form(named),
+                region_for(context, packer.arrays) is not None,
+                code.is_library or errstate.key(context),
+            )
             if key in self._callees or self._count_of(code) < _MOST_EXACT_FORMS:
                 break
         callee = self._callees.get(key) or self._new_callee(stager, key, guarded)
         frames = sum(not (frame.code.is_library or frame.code.name == COMPREHENSION) for frame in context.frames)
         attributes: dict[str, Any] = {"frames": frames} if frames > 1 else {}
+        if code.is_library:
+            attributes = {"frames": 0, **({"cold": True} if code.outlining == COLD else {})}
+        elif context.catching:
+            self._under_try.append((callee, context.catching, context.builder.span))
         if self._staging:
             self._staging[-1].relied_on[callee] = callee.summary
             attributes |= {"recurs": True} if any(active.code is code for active in self._staging) else {}
         else:
             self._settle(callee)
         return emit_call(context, callee, Filling(packer.scalars, packer.arrays), attributes)
+
+    def refuse_escaping_errors(self) -> None:
+        """A callee's failure ends the whole call, so no `try` round it can have its turn."""
+        for callee, classes, span in self._under_try:
+            statements = (s for own in _reachable(callee, set()) for s in walk(own.function.body))
+            failures = (s.failure for s in statements if isinstance(s, Check) and is_catchable(s.failure))
+            if any(issubclass(failure.error, classes) for failure in failures):
+                self._entry.context.builder.span = span
+                self._entry.context.refuse(
+                    f"a `try` cannot catch the errors of `{callee.code.name}`, which is recursive"
+                )
 
     def _count_of(self, code: Code) -> int:
         return sum(callee.code is code for callee in self._callees.values())
@@ -145,8 +175,17 @@ class Recursion:
         name = f"{stem[0] if stem else 'callee'}_{len(self._callees) + 1}"
         name += "x" * (name == self._entry.context.function.name.strip("_"))
         callers = list(dict.fromkeys([*context.callers, context.builder.span])) if context.frames else []
+        callers += [context.builder.span] * code.is_library
         regions = [frozenset([REGION_SITE])] * has_region
-        callee = self._callees[key] = Callee(name, code, form, error_state.as_local(context), guarded, callers, regions)
+        callee = self._callees[key] = Callee(
+            name,
+            code,
+            form,
+            error_state.SILENT if code.is_library else error_state.as_local(context),
+            guarded,
+            callers,
+            regions,
+        )
         self._stage(callee)
         return callee
 

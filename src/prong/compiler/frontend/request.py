@@ -6,6 +6,7 @@ from types import FunctionType
 from typing import Any
 
 from prong.abi.artifact import Terms
+from prong.abi.signature.keys import Opening
 from prong.abi.signature.leaves import SHORT_EXTENT, SMALL_EXTENT
 from prong.compiler.ir.types import HOST
 from prong.errors import Obstacle
@@ -36,7 +37,7 @@ class Request:
     fp: str | None = None
     specialization: Specialization = field(default_factory=Specialization)
     source_text: str | None = None
-    opens_closures: bool = False  # among the arguments, as `closures` does
+    opening: Opening = Opening()  # noqa: RUF009 - of the arguments; it is immutable
     device: str = HOST  # for which the library shapes its loops
     terms: Terms = field(default_factory=Terms)
     declined: Obstacle | None = None  # asks for code that only tests what the attempt assumed, and declines the call

@@ -1,8 +1,8 @@
 """Stage one function for one set of example arguments, starting again whenever arrays turn out to need a region."""
 
 import ast
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from types import FunctionType
@@ -13,28 +13,33 @@ from numpy.typing import NDArray
 
 from prong.abi import references, results
 from prong.abi.device_arrays import DeviceProxy
+from prong.abi.objects.writing import Sharing
+from prong.abi.references import OfLeaves
 from prong.abi.signature.guards import Guard
 from prong.abi.signature.overlap import overlaps
 from prong.compiler.frontend import interfaces
-from prong.compiler.frontend.boundary import Boundary
+from prong.compiler.frontend.boundary import Boundary, escaping
 from prong.compiler.frontend.calls import Calls
 from prong.compiler.frontend.comprehensions import Comprehensions
 from prong.compiler.frontend.expressions import Expressions
-from prong.compiler.frontend.library.python.big_integers.narrowing import for_merge
+from prong.compiler.frontend.library.common import registry
+from prong.compiler.frontend.library.python.big_integers.narrowing import for_merge, narrow
 from prong.compiler.frontend.objects import Unknown
 from prong.compiler.frontend.recursion import Recursion, Recursive
 from prong.compiler.frontend.request import GENERAL, Request
 from prong.compiler.frontend.statements import Statements
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
 from prong.compiler.frontend.values.constants import NONE, lift
-from prong.compiler.frontend.values.context import Context, Overlap, PathEnds, Restart, joined_regions
+from prong.compiler.frontend.values.context import ARRAYS, Context, Overlap, PathEnds, Reopen, Restart, joined_regions
+from prong.compiler.frontend.values.heap import sharing, spaces
+from prong.compiler.frontend.values.knowledge import KEEPS_OBJECTS, Knowledge
 from prong.compiler.frontend.values.model import Value
 from prong.compiler.frontend.values.views import Site, leaf_site
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import Check
-from prong.errors import CompileError, Obstacle, Span
+from prong.errors import CompileError, Obstacle, Span, limits
 
 
 class Attempt(NamedTuple):
@@ -66,6 +71,8 @@ class Staged:
     unguarded: list[references.Attribute]  # such as `np.sin`, which is taken not to change while the process lives
     obstacles: list[Obstacle]  # its call-outs, or why it declines
     has_gpu_arguments: bool
+    sharing: Sharing | None
+    has_effects: bool  # beyond writes to the leaves, and to the copies of objects
 
 
 @dataclass
@@ -73,19 +80,22 @@ class _Syntax:
     """Shared by the attempts, because sites are told apart by their syntax nodes."""
 
     codes: dict[tuple[ast.AST, FunctionType], Code] = field(default_factory=dict)
-    synthesized: dict[ast.AST, ast.FunctionDef] = field(default_factory=dict)
+    synthesized: dict[Hashable, ast.FunctionDef] = field(default_factory=dict)
     recursive: Recursive = field(default_factory=dict)
     unguarded: dict[tuple[int, str], references.Attribute] = field(default_factory=dict)
     second_tries: set[ast.AST] = field(default_factory=set)
     refusals: list[CompileError] = field(default_factory=list)
+    knowledge: Knowledge = field(default_factory=Knowledge)
 
 
 class Stager:
     """One attempt. It ties together the parts of the front end, which call each other through it."""
 
-    def __init__(self, request: Request, regions: Sequence[frozenset[Site]], syntax: _Syntax) -> None:
+    def __init__(
+        self, request: Request, regions: Sequence[frozenset[Site]], syntax: _Syntax, entry: "Stager | None" = None
+    ) -> None:
         self.request, self._syntax = request, syntax
-        self.context = Context(request, regions)
+        self.context = context = Context(request, regions, syntax.knowledge, is_callee=entry is not None)
         self.boundary = Boundary(self.context, request)
         self.call_path: Site = ()
         self.second_tries, self.refusals = syntax.second_tries, syntax.refusals
@@ -98,6 +108,13 @@ class Stager:
         self.recursion: interfaces.Recursion = self._recursion
         self.context.call, self.context.for_merge = self._calls.call, partial(for_merge, self.context)
         self.context.guard = lambda *place: self.boundary.guard(*place)  # a callee gets another boundary
+        context.narrow, context.allocate = partial(narrow, context), partial(spaces.allocate, context)
+        context.shared, context.escaping = partial(sharing.if_possible, context), partial(escaping, context)
+        context.code_of = lambda closure: self.code_for(closure.definition, closure.frame.code.function)
+        context.is_built_in = lambda function: registry.lookup(function) is not None
+        self.sharing: Sharing | None = None
+        if entry is None:
+            syntax.knowledge.leaves, syntax.knowledge.sweeps = self.boundary.leaves, False
 
     def read_unguarded(self, owner: object, name: str) -> Value:
         if not self.context.frame.code.is_library:
@@ -106,7 +123,7 @@ class Stager:
 
     def for_callee(self, regions: Sequence[frozenset[Site]]) -> "Stager":
         """Nobody tests a callee's assumptions, so it makes none."""
-        stager = Stager(replace(self.request, specialization=GENERAL), regions, self._syntax)
+        stager = Stager(replace(self.request, specialization=GENERAL), regions, self._syntax, self)
         stager.recursion, stager.context.call_outs = self.recursion, self.context.call_outs
         stager.context.has_objects = True  # a global may be one
         return stager
@@ -116,7 +133,16 @@ class Stager:
             self._syntax.codes[definition, function] = Code(definition, function, getattr(definition, "name", "lambda"))
         return self._syntax.codes[definition, function]
 
-    def synthesized(self, origin: ast.AST, make: Callable[[], ast.FunctionDef]) -> ast.FunctionDef:
+    @contextmanager
+    def unrolled(self, path: Site, position: int) -> Iterator[None]:
+        """Each copy of a loop's body has sites of its own."""
+        self.call_path = (*path, position)
+        try:
+            yield
+        finally:
+            self.call_path = path
+
+    def synthesized(self, origin: Hashable, make: Callable[[], ast.FunctionDef]) -> ast.FunctionDef:
         if origin not in self._syntax.synthesized:
             self._syntax.synthesized[origin] = make()
         return self._syntax.synthesized[origin]
@@ -135,9 +161,18 @@ class Stager:
             result = self.recursion.call(self, self._calls.prepare(function)[0], arguments)
         self.context.function.callees = self._recursion.functions_called_by(self.context.function)
         recipe = self.boundary.returned(result)
+        self._recursion.refuse_escaping_errors()
+        self.sharing = sharing.finish(self.context, self.boundary.has_open_lists)
+        if KEEPS_OBJECTS in self.context.knowledge.facts:
+            recipe = results.InPython(recipe)
         if self.request.terms.is_caught:
             self._make_errors_exact()
         return recipe
+
+    @property
+    def has_effects(self) -> bool:
+        survey, context = self.context.knowledge.survey, self.context
+        return spaces.STREAMS in context.spaces or (ARRAYS in context.written_sites and bool(survey and survey.arrays))
 
     def _make_errors_exact(self) -> None:
         """As the program's own `raise` is. The names that it had assigned are lost, unless it can run again."""
@@ -146,7 +181,7 @@ class Stager:
         for check in checks:
             check.failure = replace(check.failure, verbatim=True)
         writes = any(leaf_site(k) in self.context.written_sites for k in range(len(self.boundary.leaves)))
-        if checks and writes and self.request.terms.names_matter:
+        if checks and (writes or self.has_effects) and self.request.terms.names_matter:
             self.context.builder.span = checks[0].span
             self.context.refuse(
                 "this may fail inside a `try` or a `with`, between a write to an array and an assignment"
@@ -156,9 +191,12 @@ class Stager:
         """Keep what the attempt reads and assumes on its way to being refused, and nothing that it computes."""
         with suppress(CompileError):
             self.run(known)
+        self.sharing = None
         function = self.context.function
         function.body, function.returns, function.callees, function.gpu_arguments = [], [], [], []
         self.context.written_sites.clear()
+        self.context.spaces.clear()
+        sharing.guard(self.context)
         return results.Fixed(results.Declined)
 
 
@@ -178,7 +216,7 @@ def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
     syntax, attempts = syntax or _Syntax(), []
     is_final = False
     while not is_final:
-        stager, is_final = Stager(request, regions, syntax), True
+        stager, is_final, version = Stager(request, regions, syntax), True, syntax.knowledge.version
         context, leaves, written, pairs = stager.context, stager.boundary.leaves, [], []
         try:
             recipe = stager.decline(known) if request.declined else stager.run(known)
@@ -189,9 +227,21 @@ def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
                     regions, is_final = joined_regions(regions, sites), False
         except Overlap as overlap:
             regions, is_final = joined_regions(regions, overlap.sites), False
+        except Reopen:
+            syntax.knowledge, syntax.recursive = Knowledge(syntax.knowledge.whole_lists), {}
+            regions, known, attempts, is_final = [], {}, [], False
+            continue
         except Restart:
             is_final = False
-        known = {identity: guard for identity, (guard, _) in stager.boundary.guards.items()}
+        except CompileError:
+            if syntax.knowledge.version == version:  # or it may be the fault of what was not yet known
+                raise
+        is_final &= syntax.knowledge.version == version
+        if len(attempts) > limits.MOST_ATTEMPTS:
+            context.refuse("the types of the lists, dicts and objects here do not settle")
+        known = {
+            key: guard for key, (guard, _) in stager.boundary.guards.items() if not isinstance(guard.read, OfLeaves)
+        }
         params = list(context.hints or ())
         slots = stager.boundary.slots
         attempts.append(Attempt(params, slots[: len(params)], dict(context.answers), len(leaves), written, pairs))
@@ -208,7 +258,7 @@ def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
         context.function,
         recipe,
         slots,
-        list(known.values()),
+        [guard for guard, _ in stager.boundary.guards.values()],
         written,
         numbers,
         bool(pairs),
@@ -221,4 +271,6 @@ def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
         list(syntax.unguarded.values()),
         [request.declined] if request.declined else list(dict.fromkeys(context.call_outs)),
         any(isinstance(leaf, DeviceProxy) for leaf in leaves),
+        stager.sharing,
+        stager.has_effects,
     )

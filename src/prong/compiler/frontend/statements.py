@@ -1,6 +1,7 @@
 """Execute statements. `break`, `continue` and `return` set flags among the locals, so control stays structured."""
 
 import ast
+import operator
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,30 +10,49 @@ from typing import NoReturn
 
 import numpy as np
 
-from prong.compiler.frontend import call_outs, errstate, objects, sizes
+from prong.abi.objects.types import WRITTEN
+from prong.compiler.frontend import call_outs, errstate, handlers, objects, sizes, variables
 from prong.compiler.frontend.expressions import UFUNCS, Expressions
-from prong.compiler.frontend.flags import BREAK, RESULT, RETURN, SKIP
+from prong.compiler.frontend.flags import BREAK, RAISED, RESULT, RETURN, SKIP
 from prong.compiler.frontend.imports import imported
 from prong.compiler.frontend.interfaces import Stager
-from prong.compiler.frontend.library.indexing.basic_indexing import get_item, set_item
+from prong.compiler.frontend.library.common.words import is_header_word
+from prong.compiler.frontend.library.containers import lists
+from prong.compiler.frontend.library.containers.conversion import as_arrays
+from prong.compiler.frontend.library.indexing.basic_indexing import set_item
 from prong.compiler.frontend.library.indexing.flat import Flat, assign_shape
 from prong.compiler.frontend.library.python.attributes import get_attribute
 from prong.compiler.frontend.library.python.big_integers.narrowing import for_result, narrow
 from prong.compiler.frontend.library.python.big_integers.operations import beside
-from prong.compiler.frontend.library.python.iteration import unpack
+from prong.compiler.frontend.library.python.classes import set_attribute
+from prong.compiler.frontend.library.python.iteration import has_constant_length, unpack
 from prong.compiler.frontend.library.python.operators import operate_in_place
 from prong.compiler.frontend.loops import Loops
 from prong.compiler.frontend.messages import Message
 from prong.compiler.frontend.syntax import scopes
 from prong.compiler.frontend.syntax.integer_uses import uses_in
 from prong.compiler.frontend.unsupported import is_foreign_code, refuse_syntax
-from prong.compiler.frontend.values import control
+from prong.compiler.frontend.values import cells, control
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import BigInt, holds_big_int
 from prong.compiler.frontend.values.cases import each_case
-from prong.compiler.frontend.values.constants import EVERYTHING, NONE, UNBOUND, boolean
+from prong.compiler.frontend.values.constants import EVERYTHING, NONE, UNBOUND, boolean, integer, is_none
 from prong.compiler.frontend.values.context import PathEnds, Restart
-from prong.compiler.frontend.values.model import Either, Foreign, Mixed, Number, Static, StaticTuple, Value
+from prong.compiler.frontend.values.exceptions import Caught
+from prong.compiler.frontend.values.heap.objects import note, on_heap, placed, set_header
+from prong.compiler.frontend.values.model import (
+    Either,
+    Foreign,
+    HeapObject,
+    LocalObject,
+    Mixed,
+    Number,
+    Static,
+    StaticTuple,
+    Text,
+    Value,
+)
+from prong.compiler.frontend.values.numbers import as_index
 from prong.compiler.frontend.values.views import Array
 from prong.compiler.ir.nodes import FALSE, TRUE, Node
 from prong.compiler.ir.statements import Check, Failure
@@ -58,6 +78,8 @@ class Statements:
         frame.locals = {
             name: v for name, v in frame.locals.items() if name in live or name in captured or name[0] == "$"
         }
+        if not frame.code.is_library:
+            cells.drop_unreachable(self.context, frame.locals)
 
     def block(self, block: Sequence[ast.stmt], live_after: Collection[str]) -> None:
         code = self.context.frame.code
@@ -67,10 +89,14 @@ class Statements:
                 leaves = isinstance(statement, ast.If) and any(
                     map(scopes.always_leaves, (statement.body, statement.orelse))
                 )
-                if isinstance(statement, ast.If) and leaves and not self._stager.request.surveys:
+                if (
+                    isinstance(statement, ast.If)
+                    and leaves
+                    and not (self._stager.request.surveys or self.context.frame.catching)
+                ):
                     return self._if(statement, block[position + 1 :], live_after)
                 with self._surveying(statement):
-                    self._statement(statement)
+                    handlers.guarded(self._stager, partial(self._statement, statement), code.live_on_error[statement])
                 if (skip := self.flag(SKIP)) != FALSE:
                     if rest := block[position + 1 :]:
                         leave = partial(self.keep_only, code.live_on_leaving[statement])
@@ -101,6 +127,8 @@ class Statements:
         """Go on where nothing has left, whatever the flags' nodes are."""
         self.set_flags(FALSE, SKIP, BREAK, RETURN)
         self.context.frame.locals.pop(RESULT, None)
+        if RAISED in self.context.frame.locals:
+            self.context.frame.locals[RAISED] = integer(0)
         self.block(block, live_after)
 
     def _if(self, statement: ast.If, rest: Sequence[ast.stmt], live_after: Collection[str]) -> None:
@@ -177,21 +205,26 @@ class Statements:
             case ast.Expr(source):
                 expressions.kept(source)
             case ast.Import() | ast.ImportFrom():
-                context.frame.locals.update(imported(expressions, statement))
+                for name, value in imported(expressions, statement):
+                    variables.assign(context, name, value)
             case ast.If():
                 self._if(statement, [], code.live_after[statement])
             case ast.For() | ast.While():
                 Loops(self._stager, self.expressions).run(statement)
             case ast.Return(source):
                 result = NONE if source is None else self._returned(expressions.kept(source))
-                self.keep_only(())
                 context.frame.locals[RESULT] = result
+                self.keep_only(code.live_on_error[statement])
                 self.set_flags(TRUE, SKIP, BREAK, RETURN)
             case ast.Break() | ast.Continue():
                 self.set_flags(TRUE, SKIP, *([BREAK] if isinstance(statement, ast.Break) else []))
-            case ast.Raise(ast.expr() as error):
-                call = error if isinstance(error, ast.Call) else ast.Call(error, [], [])
-                self._raise(statement, expressions.value(call.func), call)
+            case ast.Raise(error) if error or handlers.HANDLING in context.frame.locals:
+                call = error if isinstance(error, ast.Call) else ast.Call(error or ast.Constant(None), [], [])
+                self._raise(
+                    statement, expressions.value(call.func) if error else context.frame.locals[handlers.HANDLING], call
+                )
+            case ast.Try():
+                handlers.Try(self._stager, expressions, statement).run()
             case ast.Assert(test, message) if not sys.flags.optimize:
                 call = ast.Call(test, [] if message is None else [message], [])
                 control.when(
@@ -201,10 +234,10 @@ class Statements:
                     lambda: self._raise(statement, Static(AssertionError), call),
                 )
             case ast.FunctionDef(name) if not statement.decorator_list:
-                context.frame.locals[name] = expressions.closure(statement)
-            case ast.Delete(targets) if all(isinstance(target, ast.Name) for target in targets):
-                expressions.references(targets)
-                context.frame.locals.update(dict.fromkeys(scopes.assigned_in(targets), UNBOUND))
+                variables.assign(context, name, expressions.closure(statement))
+            case ast.Delete(targets):
+                for target in targets:
+                    self._delete(target)
             case ast.With(items, body):
                 with ExitStack() as blocks:
                     for item in items:
@@ -214,6 +247,24 @@ class Statements:
                 pass
             case _:
                 refuse_syntax(context, statement)
+
+    def _delete(self, target: ast.expr) -> None:
+        context = self.context
+        match target:
+            case ast.Name(name):
+                self.expressions.reference(target)
+                variables.assign(context, name, UNBOUND)
+            case ast.Subscript(container, key):
+                self._effect(
+                    lambda *place: context.call(Static(operator.delitem), place, {}), *self._place(container, key)
+                )
+            case ast.Attribute(owner, name):
+                self._effect(
+                    lambda held: context.call(Static(delattr), [held, Static(name)], {}), self.expressions.kept(owner)
+                )
+            case ast.Tuple(parts) | ast.List(parts):
+                for part in parts:
+                    self._delete(part)
 
     def _error_settings(self, item: ast.withitem) -> dict[str, Value]:
         call = item.context_expr
@@ -234,11 +285,15 @@ class Statements:
     def _assign_all(self, targets: Sequence[ast.expr], source: ast.expr) -> None:
         match targets:
             case [ast.Subscript()]:
-                value = self.expressions.operand(source, objects.as_operand)
+                value = objects.as_operand(self.context, self.expressions.reference(source))
             case [ast.Tuple() | ast.List()]:
                 value = self.expressions.to_unpack(source)
             case _:
                 value = self.expressions.kept(source)
+                if isinstance(source, ast.List) and ast.unparse(targets[0]) in self.context.frame.code.changed_lists:
+                    value = on_heap(self.context, value)  # as it would turn out to need to be
+        if len(targets) > 1:
+            value = self.expressions.keepable(value)
         for position, target in enumerate(targets):
             with self.context.holding(*([value] if position < len(targets) - 1 else [])):
                 self.assign(target, value)
@@ -246,15 +301,15 @@ class Statements:
     def assign(self, target: ast.expr, value: Value) -> None:
         context = self.context
         if isinstance(target, ast.Name):
-            self.expressions.check_keepable(value)
+            value = self.expressions.keepable(value)
             if isinstance(value, Array) and not context.frame.code.is_library:
                 context.name_root(value.root, self.qualified(target.id))
             value = uses_in(context.frame.code).for_name(context, target, value) if holds_big_int(value) else value
-            context.frame.locals[target.id] = value
+            variables.assign(context, target.id, value)
             return
         with self.expressions.at(target), context.holding(value):
-            if not (isinstance(target, ast.Tuple | ast.List) and isinstance(value, StaticTuple)):
-                self.expressions.without_objects(value)
+            if isinstance(target, ast.Tuple | ast.List) and not isinstance(value, StaticTuple):
+                value = self.expressions.without_objects(value)
             match target:
                 case ast.Tuple(parts) | ast.List(parts):
                     if isinstance(value, Either):
@@ -262,15 +317,33 @@ class Statements:
                     else:
                         self._unpack(parts, value)
                 case ast.Subscript(container, key):
-                    self._effect(self._set_item, *self._place(container, key), value)
+                    self._store(*self._place(container, key), value)
                 case ast.Attribute(owner):
-                    self._set_attribute(target, narrow(context, self.expressions.kept(owner)), narrow(context, value))
+                    value = stored(context, narrow(context, self.expressions.keepable(value)))
+                    self._effect(
+                        partial(self._set_attribute, target, value=value), narrow(context, self.expressions.kept(owner))
+                    )
 
     def _place(self, container: ast.expr, key: ast.expr, may_be_object: bool = False) -> list[Value]:
         context, expressions = self.context, self.expressions
         owner = narrow(context, (expressions.reference if may_be_object else expressions.operand)(container))
         with context.holding(owner):
             return [owner, *expressions.all([key], objects.as_index)]
+
+    def _store(self, container: Value, key: Value, value: Value) -> None:
+        """An object takes a value whatever its cases are."""
+
+        def into(owner: Value, index: Value) -> None:
+            if isinstance(owner, HeapObject | LocalObject) or (isinstance(owner, StaticTuple) and owner.cls is list):
+                return set_item(self.context, owner, index, stored(self.context, narrow(self.context, value)))
+            source = self.expressions.without_objects(value)
+            return self._effect(
+                partial(self._set_item, owner),
+                *as_arrays(self.context, [index], for_index=True),
+                *as_arrays(self.context, [source]),
+            )
+
+        self._effect(into, container, key)
 
     def _set_item(self, container: Value, key: Value, value: Value) -> None:
         set_item(self.context, container, key, beside(self.context, value, container))
@@ -286,15 +359,30 @@ class Statements:
         star = next((k for k, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
         if star is None:
             return list(zip(targets, unpack(self.context, value, len(targets)), strict=True))
-        items = unpack(self.context, value)
-        end = len(items) - (len(targets) - star - 1)
-        if end < star:
-            self.context.fail(ValueError, "not enough values to unpack")
+        context, after = self.context, len(targets) - star - 1
         plain = [target.value if isinstance(target, ast.Starred) else target for target in targets]
-        return list(zip(plain, (*items[:star], StaticTuple(items[star:end], list), *items[end:]), strict=True))
+        if not has_constant_length(context, value):
+            parts = context.call(Static(lists.split_for_star), [value, integer(star), integer(after)], {})
+            return list(zip(plain, parts.children(), strict=True))
+        items = unpack(context, value)
+        if (end := len(items) - after) < star:
+            context.fail(ValueError, "not enough values to unpack")
+        rest = placed(context, StaticTuple(items[star:end], list), context.site)
+        return list(zip(plain, (*items[:star], rest, *items[end:]), strict=True))
 
     def _set_attribute(self, target: ast.Attribute, owner: Value, value: Value) -> None:
         name = target.attr
+        if (
+            isinstance(owner, HeapObject)
+            and self.context.frame.code.wraps
+            and is_header_word(self.context, owner, name)
+        ):
+            if name == "length":
+                note(self.context, owner, WRITTEN)
+            return set_header(self.context, owner, name, as_index(self.context, value))
+        if isinstance(owner, HeapObject | LocalObject | Foreign) or is_none(owner):
+            return set_attribute(self.context, owner, name, value)
+        value = self.expressions.without_objects(value)
         if isinstance(owner, Array) and name == "shape":
             return assign_shape(self.context, getattr(target.value, "id", None), owner, value)
         if isinstance(owner, Array) and name == "flat":
@@ -309,57 +397,66 @@ class Statements:
         def updated(old: Value) -> Value:
             with context.holding(old):
                 operand = self.expressions.operand(statement.value, objects.as_operand)
-            if isinstance(target, ast.Name) and isinstance(old, Either):
-                del context.frame.locals[target.id]  # so that the cases can merge by a move
+            (operand,) = as_arrays(context, [operand]) if isinstance(old, Array) else (operand,)
+            if isinstance(target, ast.Name) and isinstance(old, Either) and not context.frame.catching:
+                context.frame.locals.pop(target.id, None)  # so that the cases can merge by a move
             sizes.check_operator(context, ufunc := UFUNCS[type(statement.op)], old, operand)
             result = each_case(context, partial(self._in_place, ufunc), old, operand)
-            return stored(context, sizes.check_value(context, result))
+            return placed(context, stored(context, sizes.check_value(context, result)), context.site)
 
-        def update_array(owner: Foreign, old: Value) -> None:
-            """An array is updated in place, so the object that holds it stays as it is."""
-            if not isinstance(old, Array):
-                context.refuse(f"`{ast.unparse(target)}` cannot be assigned, since `{owner.name}` is {owner.noun}")
-            updated(old)
+        def update_item(container: Value, key: Value) -> None:
+            """An array is updated in place, so an object of the interpreter's that holds it stays as it is."""
+            with context.holding(container, key):
+                old = self.expressions.item(container, key)
+                if isinstance(container, Foreign) and container.cls is dict and isinstance(old, Array):
+                    updated(old)
+                else:
+                    new = updated(self.expressions.without_objects(old))
+                    self._store(self.expressions.without_objects(container), key, new)
+
+        def update_attribute(owner: Value) -> None:
+            assert isinstance(target, ast.Attribute)
+            with context.holding(owner):
+                new = updated(old := self.expressions.without_objects(self.expressions.attribute(owner, target.attr)))
+                if not (
+                    isinstance(owner, Foreign) and isinstance(old, Array) and objects.may_set_again(owner, target.attr)
+                ):
+                    self._set_attribute(target, owner, narrow(context, new))
 
         if isinstance(target, ast.Name):
             self.assign(target, updated(self.expressions.exact_value(target)))
         elif isinstance(target, ast.Subscript):
-            container, key = (stored(context, part) for part in self._place(target.value, target.slice, True))
-            if isinstance(container, Foreign) and container.cls is dict:
-                return update_array(container, objects.item(context, container, key))
-            with context.holding(self.expressions.without_objects(container), key):
-                value = updated(each_case(context, partial(get_item, context), container, key))
-            self._effect(self._set_item, container, key, value)
+            self._effect(
+                update_item, *(stored(context, part) for part in self._place(target.value, target.slice, True))
+            )
         else:
-            owner = narrow(context, self.expressions.kept(target.value))
-            if isinstance(owner, Foreign) and objects.may_set_again(owner, target.attr):
-                return update_array(owner, objects.attribute(context, owner, target.attr))
-            old = get_attribute(context, self.expressions.without_objects(owner), target.attr)
-            self._set_attribute(target, owner, narrow(context, updated(old)))
-        return None
+            self._effect(update_attribute, narrow(context, self.expressions.kept(target.value)))
 
     def _in_place(self, ufunc: np.ufunc, target: Value, operand: Value) -> Value:
         context = self.context
-        if isinstance(target, Number | Mixed | Static | BigInt):
+        if isinstance(target, Number | Mixed | Static | BigInt | Text):
             return self.expressions.operate(ufunc, target, operand)
         return operate_in_place(context, ufunc, narrow(context, target), beside(context, operand, target))
 
     def _raise(self, statement: ast.stmt, error: Value, call: ast.Call) -> NoReturn:
         context = self.context
+        if isinstance(error, Caught):
+            handlers.raise_again(context, error)
+            context.fail(SystemError, "an exception was not raised")
         if not (isinstance(error, Static) and isinstance(error.held, type) and issubclass(error.held, BaseException)):
             context.refuse("only an exception class, or a call of one, can be raised")
         if (cause := getattr(statement, "cause", None)) and not (
-            isinstance(cause, ast.Constant) and context.terms.strict
+            isinstance(cause, ast.Constant | ast.Name) and context.terms.strict
         ):
             context.refuse("`raise ... from` is not supported")
-        if statement in self._stager.second_tries:
+        if statement in self._stager.second_tries and not issubclass(error.held, context.catching):
             call_outs.raise_(self.expressions, error, call)
             context.fail(RuntimeError, "an exception was not raised")
         with self._trying(statement, not context.terms.strict and not context.frame.code.is_library):
-            if len(call.args) > 1 or call.keywords or any(isinstance(part, ast.Starred) for part in call.args):
-                context.refuse("an exception can have one argument, its message", fix="use an f-string")
+            if call.keywords or any(isinstance(part, ast.Starred) for part in call.args):
+                context.refuse("the arguments of an exception must be given one by one, by position")
             message = Message(self.expressions)
-            template = message.of_exception(call.args[0]) if call.args else None
+            template = message.of_exception(call.args) if call.args else None
         failure = Failure(error.held, template, verbatim=not context.frame.code.is_library)
         context.builder.emit(Check(FALSE, failure, tuple(message.values)))
         raise PathEnds

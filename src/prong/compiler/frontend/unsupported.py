@@ -17,19 +17,9 @@ from prong.errors.advice import advice_for_function, advice_for_misspelling
 
 _INSTALLED = ("site-packages", "dist-packages")
 _REFUSALS: list[tuple[tuple[type, ...], str, str | None]] = [
-    ((ast.Try, ast.TryStar), "`try` is not supported", "test for the condition first, or catch the error outside"),
-    ((ast.Global, ast.Nonlocal), "assignment to a name of another scope is not supported", "return the value instead"),
-    ((ast.ClassDef,), "classes cannot be defined in compiled code", "define a named tuple outside"),
-    ((ast.Match,), "`match` is not supported", "use `if` and `elif`"),
-    ((ast.Dict, ast.DictComp), "dicts are not supported", "use a named tuple, or an array indexed by the key"),
-    ((ast.Set, ast.SetComp), "sets are not supported", "use a boolean array"),
-    ((ast.JoinedStr,), "an f-string can only be the message of `raise` or `assert`", None),
-    ((ast.Yield, ast.YieldFrom), "`yield` is not supported", "fill an array and return it"),
-    (
-        (ast.GeneratorExp,),
-        "a generator expression can only be unpacked, or passed to sum, min, max, any, all or tuple",
-        None,
-    ),
+    ((ast.TryStar,), "`except*` is not supported", "catch the error outside"),
+    ((ast.Global,), "assignment to a global is not supported", "return the value instead"),
+    ((ast.ClassDef,), "classes cannot be defined in compiled code", "define it outside"),
 ]
 
 

@@ -8,7 +8,7 @@ successors of the updated arrays, then what the callee returns. An updated array
 
 The arrays that the callee returns are new and distinct, unless there is `borrows=`. Then they may point into each
 other, and into the operands at those positions. `frames=` is how many of Python's calls it stands for, if helpers were
-inlined round it, and `recurs=True` marks a step of a recursion, as against its start.
+inlined round it, and `recurs=True` marks a step of a recursion, as against its start. `cold=True` marks one that is seldom made.
 """
 
 from collections.abc import Iterable, Sequence
@@ -65,8 +65,8 @@ def fault_in(call: Call, callee: Function | None) -> str | None:
         return "`updates=` counts leading arrays, which are passed only once"
     if not all(type(at) is int and 0 <= at < len(arrays) for at in call.attributes.get("borrows", ())):
         return "`borrows=` gives positions of arrays"
-    if not 1 <= call.attributes.get("frames", 1) < 2**16:
-        return "`frames=` is a small number, at least 1"
+    if not 0 <= call.attributes.get("frames", 1) < 2**16:
+        return "`frames=` is a small number"
     if _forms(call.outputs) != _forms([*filter(is_collection, arrays[:updates]), *callee.returns]):
         return f"this gives the successors of what it updates, then the results of `{callee.name}`"
     return None

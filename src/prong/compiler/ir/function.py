@@ -53,6 +53,7 @@ class Function:
     mem_out: tuple[Var, ...] = ()
     callees: list["Function"] = field(default_factory=list)  # of the entry alone: all that any `call` names
     is_callee: bool = False
+    is_runtime: bool = False  # a callee of the library's, whose loops are not scheduled
     # For the report alone; the text form leaves them out.
     copies: list[Copy] = field(default_factory=list)
     transfers: list[Transfer] = field(default_factory=list)

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from prong.abi import messages
 from prong.compiler.ir import callees, ops, summation
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.interpreter_memory import (
@@ -142,7 +143,7 @@ class Machine:
             case Bind(_, source):
                 return [value(source)]
             case Check(condition, failure, values) if not value(condition):
-                raise failure.error(*([] if failure.message is None else [failure.message.format(*map(value, values))]))
+                raise failure.error(*messages.arguments_of(failure.message, [*map(value, values)]))
             case If():
                 return self._branch(statement)
             case Loop():

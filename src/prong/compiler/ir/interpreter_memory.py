@@ -4,17 +4,20 @@ import ctypes
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
+from prong.abi.objects import heap
 from prong.compiler.ir.types import CUDA, HOST, Scalar
 
 Bytes = NDArray[np.uint8]
 _POISON = 0xCD
 _MOST_BYTES = 2**32
+_OBJECT_PAGES = 2**10  # nothing is collected here
 
 
 class InterpreterError(Exception):
@@ -63,6 +66,16 @@ class Memory:
 
     def allocate(self, size: int) -> int:
         self.blocks.append(poisoned(size))
+        return self.blocks[-1].ctypes.data
+
+    @cached_property
+    def object_heap(self) -> int:
+        self.blocks.append(block := np.zeros(heap.PAGE + _OBJECT_PAGES * heap.BYTES_FOR_A_PAGE, np.uint8))
+        block.view(np.int64)[[heap.CAPACITY // heap.WORD, heap.NONE_HASH // heap.WORD]] = _OBJECT_PAGES, hash(None)
+        return block.ctypes.data
+
+    def constant(self, contents: bytes) -> int:
+        self.blocks.append(np.frombuffer(contents + bytes(8), np.uint8))
         return self.blocks[-1].ctypes.data
 
     def find(self, address: int, size: int) -> tuple[Bytes, int]:

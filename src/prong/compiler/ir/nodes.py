@@ -239,6 +239,10 @@ def is_collection(node: Node) -> bool:
     return isinstance(node.type, ArrayType | RegionType)
 
 
+def is_region(node: Node) -> bool:
+    return isinstance(node.type, RegionType)
+
+
 def is_scalar(node: Node) -> bool:
     return isinstance(node.type, Scalar)
 

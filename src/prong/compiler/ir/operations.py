@@ -11,11 +11,12 @@ from functools import cache, cached_property
 from math import prod
 from typing import Any, NamedTuple
 
+from prong.abi.objects.heap import bytes_of
 from prong.abi.routines.table import ROUTINES, Routine
 from prong.compiler.ir.interpreter_memory import ArrayValue, Memory, address_in, poisoned, shifted
 from prong.compiler.ir.types import U8, Scalar
 
-RunRoutine = Callable[[Routine, Sequence[Any]], int | None]  # `runtime.routines.run`
+RunRoutine = Callable[[Routine, Sequence[Any]], float | None]  # `runtime.routines.run`
 
 
 class Run(NamedTuple):
@@ -85,7 +86,7 @@ def _claim(run: Run, table: Any, offset: int, number: int) -> None:
     cell[0] = max(cell[0], number)
 
 
-def _native(run: Run, *operands: Any) -> int | None:
+def _native(run: Run, *operands: Any) -> float | None:
     """What the routine does with its pointers is not checked."""
     routine, arrays = ROUTINES[run.attributes["routine"]], (operands[at] for at in run.attributes["pointers"])
     pairs = zip(routine.operands, operands[len(operands) - len(routine.operands) :], strict=True)
@@ -129,13 +130,22 @@ OPERATIONS = {
         off_gpu="it calls a routine of LAPACK or NumPy",
     ),
     "call": Operation(
-        "", "", attributes={"function": str, "updates": int, "borrows": tuple, "frames": int, "recurs": bool},
+        "", "", attributes={"function": str, "updates": int, "borrows": tuple, "frames": int, "recurs": bool, "cold": bool},
         may_fail=True, cycles=2000, off_gpu="it calls a recursive function",  # a high guess: idle threads cost little
     ),
     # Inside `gcm` alone. It brings up to date the array's copy on the device in its attribute `to`.
     "fetch": Operation("array:a", "", off_gpu=None),
+    # A region that the caller may look at. From `gcm` on, any region's pointer: offsets from it are addresses.
+    "absolute": Operation("", "R", lambda _: 0, **_NAMING),
+    "object_heap": Operation("", "i", lambda run: run.memory.object_heap, accesses_memory=False, is_quick=True),
+    "text": Operation(  # the address of a constant's code points
+        "", "i", lambda run: run.memory.constant(bytes_of(run.attributes["value"])), {"value": str},
+        accesses_memory=False, is_quick=True,
+    ),
+    "roots": Operation("", "i", lambda _: 0, uses_heap=True),  # the last record that was pushed; 0 if none are kept
     # From `gcm` on:
-    "absolute": Operation("", "p", lambda _: 0, **_NAMING),  # a region's pointer: offsets from it are addresses
+    "push_roots": Operation("roots:i*", "i", lambda *_: 0, uses_heap=True, is_quick=True),  # gives the record before
+    "pop_roots": Operation("outer", "", uses_heap=True, is_quick=True),
     "address": Operation("region:p member:p", "i", lambda _, __, member: member, takes_all=True, **_NAMING),
     "distance": Operation("to:p from:p", "i", lambda _, a, b: a - b, **_NAMING),
     "reserve": Operation("offset per_thread", "p", lambda run, at, _: run.arena + at, allocates=True, is_quick=True),
@@ -166,4 +176,9 @@ def for_attributes(name: str, routine: str | None, updates: int, arrays: int) ->
     own = ROUTINES[routine]
     operands = ["array:R"] * arrays + [f"{p.name}:{'f' if p.is_float else 'i'}" for p in own.operands]
     traits: dict[str, Any] = {"work": own.work, "cycles": own.cycles, "may_fail": own.may_fail}
-    return replace(operation, operands=" ".join(operands), results="i" * bool(own.returns), **traits)
+    return replace(
+        operation,
+        operands=" ".join(operands),
+        results=("f" if own.returns == "f64" else "i") * bool(own.returns),
+        **traits,
+    )

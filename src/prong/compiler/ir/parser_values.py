@@ -15,6 +15,7 @@ from prong.compiler.ir.types import (
     F64,
     I64,
     MAX_EXTENT,
+    OBJECTS,
     POINTER,
     REGION,
     SCALARS,
@@ -103,8 +104,8 @@ class Values:
 
     def type(self, node: ast.expr) -> Type:
         match node:
-            case ast.Name(name) if name in (*SCALARS, "region", "ptr"):
-                return SCALARS.get(name) or (REGION if name == "region" else POINTER)
+            case ast.Name(name) if name in (*SCALARS, "region", "objects", "ptr"):
+                return SCALARS.get(name) or {"region": REGION, "objects": OBJECTS}.get(name, POINTER)
             case ast.Subscript(ast.Name(name), shape) if name in SCALARS:
                 return dense(SCALARS[name], tuple(map(self.integer, _items(shape))))
             case ast.Call(ast.Name("strided"), [ast.Subscript() as array, *strides], []):

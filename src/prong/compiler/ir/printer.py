@@ -9,13 +9,13 @@ from contextlib import contextmanager
 
 from prong.compiler.ir.function import Function, c_strides
 from prong.compiler.ir.loops import SEQUENTIAL, Dim, Fork, Loop, While
-from prong.compiler.ir.nodes import ZERO, ArrayType, Const, Node, Type, Var, operands_first
+from prong.compiler.ir.nodes import ZERO, ArrayType, Const, Node, Type, Var, is_region, operands_first
 from prong.compiler.ir.operations import OPERATIONS
 from prong.compiler.ir.ops import OPS
 from prong.compiler.ir.placed import Let, Load, Store
 from prong.compiler.ir.queries import used_in
 from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Check, Cooperate, If, Read, Statement, Write
-from prong.compiler.ir.types import BOOL, F64, I64, POINTER, REGION, SCALARS, MemType, PointerType
+from prong.compiler.ir.types import BOOL, F64, I64, POINTER, SCALARS, MemType, PointerType, RegionType
 
 FORMAT_VERSION = 2
 INFIX = {
@@ -109,7 +109,7 @@ class _Printer:
             return f"mem({type_.space!r}" + ("" if type_.chain is None else f", {type_.chain}") + ")"
         if isinstance(type_, PointerType):
             return "ptr" if type_ == POINTER else f"ptr({type_.space!r})"
-        return "region" if type_ == REGION else str(type_)
+        return ("objects" if type_.is_managed else "region") if isinstance(type_, RegionType) else str(type_)
 
     def _list(self, nodes: Iterable[Node]) -> str:
         return ", ".join(map(self._expression, nodes))
@@ -177,7 +177,7 @@ class _Printer:
             case Alloc():
                 self._define(statement, "alloc", [], typed=True)
             case Read(_, array, index):
-                self._define(statement, "read", [self._element(array, index)], typed=array.type == REGION)
+                self._define(statement, "read", [self._element(array, index)], typed=is_region(array))
             case Write(_, array, index, value):
                 self._define(statement, "write", [self._element(array, index), self._expression(value)])
             case Bind(_, value):

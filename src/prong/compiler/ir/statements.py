@@ -121,7 +121,7 @@ class Bind(Definition):
 
 @dataclass(frozen=True)
 class Failure:
-    """What a failed check raises. `message` has a `{}` for each of the check's values; None gives no argument."""
+    """What a failed check raises. `message` is a template of `abi/messages` for the check's values; None gives no argument."""
 
     error: type[BaseException]
     message: str | None

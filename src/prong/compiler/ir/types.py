@@ -42,6 +42,8 @@ HOST, CUDA = "cpu", "cuda"  # the devices, each with an address space of its own
 class RegionType:
     """Several arrays that may overlap, as one value that is indexed by address and holds any scalar."""
 
+    is_managed: bool = False  # it is part of the object heap, where the collector frees and no loop does
+
 
 @dataclass(frozen=True)
 class PointerType:
@@ -58,7 +60,7 @@ class MemType:
     chain: int | None = None
 
 
-REGION, POINTER = RegionType(), PointerType()
+REGION, OBJECTS, POINTER = RegionType(), RegionType(is_managed=True), PointerType()
 
 
 def part_type(dtype: np.dtype[Any]) -> Scalar:

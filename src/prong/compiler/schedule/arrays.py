@@ -9,10 +9,9 @@ from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects
 from prong.compiler.analysis.scatters import steering_arrays
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.loops import Fork, Loop
-from prong.compiler.ir.nodes import ArrayType, Node, is_collection, is_scalar
+from prong.compiler.ir.nodes import ArrayType, Node, is_collection, is_region, is_scalar
 from prong.compiler.ir.queries import defined_in, is_marked, walk
 from prong.compiler.ir.statements import Alloc, Read
-from prong.compiler.ir.types import REGION
 from prong.compiler.passes.arrays import (
     capping,
     packing,
@@ -138,7 +137,7 @@ def transpose(state: State, array: str, axis: object, before: LoopHandle) -> Loo
 def _fixed_array(state: State, array: str, loop: Fork) -> Node:
     inside = defined_in([loop])
     reads = (statement.array for statement in walk(loop.body) if isinstance(statement, Read))
-    found = {value for value in reads if array_name(value) == array and value not in inside and value.type != REGION}
+    found = {value for value in reads if array_name(value) == array and value not in inside and not is_region(value)}
     if len(found) != 1:
         state.refuse(f"the loop does not read one array `{array}` that is fixed while it runs", loop)
     if state.editor.buffers.may_be_absent(source := found.pop()):

@@ -23,11 +23,13 @@ from prong.compiler.ir.types import BOOL
 @contextmanager
 def as_one_function(function: Function) -> Iterator[None]:
     own_params = function.params
-    callees: dict[Node, Function] = {Var(BOOL, entry=True): callee for callee in function.callees}
+    callees: dict[Node, Function] = {
+        Var(BOOL, entry=True): callee for callee in function.callees if not callee.is_runtime
+    }
     branches = [
         If(flag, [*callee.body, Call((), "call", tuple(callee.returns))], [], []) for flag, callee in callees.items()
     ]
-    function.params = [param for member in function.with_callees for param in member.params]
+    function.params = [param for member in (function, *callees.values()) for param in member.params]
     function.body = [*branches, *function.body]
     yield
     function.params, body, function.body = own_params, function.body, []

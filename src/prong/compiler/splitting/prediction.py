@@ -7,7 +7,7 @@ import inspect
 import io
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, redirect_stdout, suppress
 from functools import cached_property
 from types import CellType, FunctionType, ModuleType
@@ -16,10 +16,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prong.abi import references
+from prong.abi.objects.streams import kind_of as kind_of_stream
 from prong.abi.signature.groups import is_record_class
 from prong.compiler.frontend import errstate, reporters
 from prong.compiler.frontend.calls import is_prange
 from prong.compiler.frontend.library.common import registry
+from prong.compiler.frontend.library.python.classes import why_not_made
+from prong.compiler.frontend.library.random import streams
 from prong.compiler.frontend.syntax import scopes
 from prong.compiler.frontend.syntax.source import definition_of
 from prong.compiler.frontend.unsupported import is_foreign_code, refusal_of
@@ -30,8 +33,6 @@ from prong.errors import CompileError, Obstacle, Span
 Known = dict[tuple[int, int], "Predictor | None"]  # by the identities of the code and the globals
 UNKNOWN = object()
 IN_A_HELPER = "part of"  # starts the reason for a line that only calls what has an obstacle
-_CONTAINERS = (list, dict, set, collections.deque)
-_CHANGES_A_CONTAINER = {"append", "appendleft", "extend", "insert", "pop", "popleft", "add", "remove", "setdefault"}
 _CONSUMERS = (sum, min, max, any, all, tuple, list)  # which the front end deals with as syntax
 FREE = (len, isinstance, range, enumerate, zip, reversed)  # and most give what cannot be returned
 _LET_ERRORS_PASS = (open, np.errstate, np.printoptions, warnings.catch_warnings, nullcontext, redirect_stdout)
@@ -40,9 +41,10 @@ _DEEPEST = 6  # helpers of helpers that are looked into
 
 @functools.cache
 def _methods_never_compiled() -> frozenset[str]:
-    classes = (*_CONTAINERS, str, np.ndarray, np.random.Generator, np.random.RandomState, io.TextIOWrapper)
-    names = {name for cls in classes for name in dir(cls)} - {"get", "write", "flush", "update", "close", "conjugate"}
-    return frozenset(name for name in names if registry.array_method(name) is None)
+    classes = (list, dict, set, collections.deque, str, np.ndarray, io.TextIOWrapper)
+    compiled = {name for cls in classes for name in dir(cls) if registry.lookup(getattr(cls, name))}
+    compiled |= {name for _, name in streams.METHODS} | {"write", "flush", "close", "conjugate"}
+    return frozenset({name for cls in classes for name in dir(cls)} - compiled)
 
 
 class Work(NamedTuple):
@@ -84,7 +86,6 @@ class Predictor:
         } - self.outer_names
         self._imported = dict(pair for statement in own for pair in _imported_by(statement))
         self._nested = {statement.name: statement for statement in own if isinstance(statement, ast.FunctionDef)}
-        self._containers = self.locals.intersection(_containers_in(self.body))
         self._reasons: dict[ast.AST, str | None] = {}
         self.has_heavy_pieces: bool | None = None  # once the splitter has found out
 
@@ -169,7 +170,7 @@ class Predictor:
         if isinstance(statement, ast.Global | ast.Nonlocal | ast.Assert) or self.is_report(statement):
             return None
         if isinstance(statement, ast.Raise):
-            return None if statement.exc else "`raise` with no exception is not supported"
+            return None
         if refusal := refusal_of(statement):
             return refusal[0]
         if names := self.outer_names.intersection(scopes.assigned_in(head_of(statement))):
@@ -177,12 +178,6 @@ class Predictor:
         for item in getattr(statement, "items", ()):
             if not (isinstance(item.context_expr, ast.Call) and self.resolve(item.context_expr.func) is np.errstate):
                 return "`with` is supported only for `np.errstate`"
-        targets = (
-            node for node in scopes.own_nodes(getattr(statement, "targets", ())) if isinstance(node, ast.Attribute)
-        )
-        for target in targets:
-            if not isinstance(target.ctx, ast.Load) and not hasattr(np.ndarray, target.attr):
-                return f"`{ast.unparse(target)}` cannot be assigned"
         return next(filter(None, map(self.why_of_expression, head_of(statement))), None)
 
     def why_of_expression(self, root: ast.expr) -> str | None:
@@ -196,12 +191,8 @@ class Predictor:
         for node in calls_first:
             if isinstance(node, ast.Call) and (why := self._why_of_call(node)):
                 return why
-            if isinstance(node, ast.Name) and node.id in self._containers:
-                return f"`{node.id}` is a list, a set or a dict that changes"
-            if isinstance(node, ast.GeneratorExp | ast.ListComp) and assigned_in_comprehensions([node]):
-                return "`:=` in a generator or a comprehension is not supported"
-            if not isinstance(node, ast.GeneratorExp) and (refusal := refusal_of(node)):
-                return refusal[0]
+            if isinstance(node, ast.Yield | ast.YieldFrom) and not self._depth:
+                return "a generator cannot leave compiled code"
         return None
 
     def _why_of_call(self, call: ast.Call) -> str | None:
@@ -213,8 +204,6 @@ class Predictor:
                 else None
             )
         if helpers := self.helpers_called_by(call):
-            if target is UNKNOWN and self in helpers:
-                return "an object cannot be passed to a recursive function"
             return (
                 f"{IN_A_HELPER} `{label}` needs the interpreter"
                 if all(helper.needs_the_interpreter for helper in helpers)
@@ -317,6 +306,8 @@ def _is_in_the_library(target: Any) -> bool:
         or is_ufunc_method
         or is_prange(target)
         or is_record_class(target)
+        or (isinstance(target, type) and not why_not_made(target))
+        or bool(kind_of_stream(type(getattr(target, "__self__", None))))
         or any(target is own for own in _CONSUMERS)
     )
 
@@ -330,17 +321,3 @@ def _imported_by(statement: ast.stmt) -> Iterator[tuple[str, Any]]:
         else:
             name = alias.name if alias.asname else alias.name.partition(".")[0]
             yield alias.asname or name, sys.modules.get(name, UNKNOWN)
-
-
-def _containers_in(body: Sequence[ast.stmt]) -> set[str]:
-    """The names of lists and the like that the function changes."""
-    changed, written, displays = set(), set(), set()
-    for node in (node for statement in body for node in ast.walk(statement)):
-        match node:
-            case ast.Call(ast.Attribute(ast.Name(name), method)) if method in _CHANGES_A_CONTAINER:
-                changed.add(name)
-            case ast.Subscript(ast.Name(name) | ast.Subscript(ast.Name(name)), _, ast.Store()):
-                written.add(name)
-            case ast.Assign([ast.Name(name)], ast.List() | ast.ListComp() | ast.Dict() | ast.BinOp(ast.List())):
-                displays.add(name)
-    return changed | (written & displays)

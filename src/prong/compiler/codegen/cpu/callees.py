@@ -57,12 +57,13 @@ def enter_worker(worker: Emitter) -> None:
 
 def emit_real_call(emitter: Emitter, call: Call, arguments: Sequence[Value]) -> None:
     code, (arrays, offsets, scalars) = emitter.code, split_operands(call, arguments)
-    depth = code.binary("sub", emitter.value(_DEPTH), call.attributes.get("frames", 1))
-    with code.leaving_if(code.binary("icmp slt", depth, 0)):
-        emitter.report(_TOO_DEEP, call.span, [])
+    depth = code.binary("sub", emitter.value(_DEPTH), frames := call.attributes.get("frames", 1))
+    if frames:
+        with code.leaving_if(code.binary("icmp slt", depth, 0)):
+            emitter.report(_TOO_DEEP, call.span, [])
     results = code.at_entry(f"alloca i64, i32 {len(call.outputs)}", None)
     passed = [FRAME, emitter.value(_STACK), depth, results, *map(code.offset, arrays, offsets), *scalars]
-    code.pass_on_failure(_call(code, _symbol(call.attributes["function"]), passed))
+    code.pass_on_failure(_call(code, _symbol(call.attributes["function"]), passed, call.attributes.get("cold", False)))
     values = [code.word(results, position, scalar_of(output)) for position, output in enumerate(call.outputs)]
     emitter.bind(call.outputs, values)
 
@@ -82,13 +83,18 @@ def emit_callee(emitter: Emitter, spare: Emitter, callee: Function) -> None:
     emitter.procedure.poller.watched = code.word(stack, _WATCHED, None)
     for own in (emitter, spare):
         own.procedure.poller.position = own.code.word(stack, _POSITION)
-    code.branch(_HAS_OWN_FRAME, look_around)
+    if not callee.is_runtime:  # which never calls itself
+        code.branch(_HAS_OWN_FRAME, look_around)
     assert callee.threads is not None
     emitter.procedure.worker = code.word(stack, _THREAD)
     emitter.bind([_STACK, _DEPTH, callee.threads], [stack, depth, code.word(FRAME, THREADS)])
     emitter.bind(params, passed[len(_FIXED) :])
     returns = [(node, node) for node in callee.returns if not isinstance(node.type, MemType)]
     code.set_words(results, emitter.run(callee.body, returns))
+    if callee.is_runtime:
+        emitter.procedure.module.functions.append(code.function(f"internal i32 @{name}({parameters}) nounwind"))
+        return
+
     spare.procedure.poller.attend()
     spare.code.branch(_IS_LOW, list, lambda: _hand_over(spare.code, name, passed))
     _call_on_new_segment(spare, name, passed, next((s.span for s in callee.body if s.span.line), NOWHERE))
@@ -150,9 +156,11 @@ def _stack_pointer(code: Code) -> Value:
     return code.convert("ptrtoint", code.call("llvm.stacksave.p0", [], None), I64)
 
 
-def _call(code: Code, name: str, arguments: Sequence[Value]) -> Value:
+def _call(code: Code, name: str, arguments: Sequence[Value], is_cold: bool = False) -> Value:
     """Never as a jump: alias scopes hold for one activation, and the next may swap its arrays."""
-    return code.let(f"notail call {type_text(I32)} @{name}({', '.join(map(str, arguments))})", I32)
+    return code.let(
+        f"notail call {type_text(I32)} @{name}({', '.join(map(str, arguments))}){' cold noinline' * is_cold}", I32
+    )
 
 
 def _hand_over(code: Code, name: str, arguments: Sequence[Value]) -> None:

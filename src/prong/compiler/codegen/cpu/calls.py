@@ -1,9 +1,11 @@
 """The lowering of each operation of `ir/operations.py`: a function of the emitter, the call and its operands."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from prong.abi.frame import ARENA, HEAP_BYTES, HEAPS, NEW_RESULT
+from prong.abi.objects.heap import BASE_AT, PAGE, ROOTS_AT, bytes_of
 from prong.abi.routines.table import SYMBOL_PREFIX, Convention, Parameter
 from prong.compiler.codegen.cpu.callees import emit_real_call
 from prong.compiler.codegen.cpu.emitter import ABSOLUTE, Emitter
@@ -44,6 +46,35 @@ def _heap(emitter: Emitter) -> Value:
     return code.offset(code.word(FRAME, HEAPS, None), code.binary("mul", emitter.procedure.worker, HEAP_BYTES))
 
 
+def _object_heap(emitter: Emitter, call: Call) -> Value:
+    code = emitter.code
+    base = code.load(code.offset(heaps := code.word(FRAME, HEAPS, None), BASE_AT), I64)
+
+    def obtain() -> list[Value]:
+        return [
+            _integer(emitter, checked(emitter, call, code.call("prong_heap_objects", [heaps], None), constant(PAGE)))
+        ]
+
+    return code.branch(code.binary("icmp eq", base, 0), obtain, lambda: [base], is_rare=True)[0]
+
+
+def _text(emitter: Emitter, call: Call) -> Value:
+    text = call.attributes["value"]
+    name = "text." + hashlib.blake2b(bytes_of(text), digest_size=12).hexdigest()
+    return _integer(emitter, emitter.code.constants(name, [*map(ord, text), 0], I32))
+
+
+def _last_roots(emitter: Emitter) -> Value:
+    """Where the address of the last record is. It has that of the one before, a count and the roots."""
+    return emitter.code.offset(emitter.code.word(FRAME, HEAPS, None), ROOTS_AT)
+
+
+def _push_roots(emitter: Emitter, _: Call, *roots: Value) -> Value:
+    outer = emitter.code.load(last := _last_roots(emitter), I64)
+    emitter.code.set_word(last, 0, emitter.code.record([outer, constant(len(roots)), *roots]))
+    return outer
+
+
 def checked(emitter: Emitter, call: Call, pointer: Value, size: Value) -> Value:
     """The pointer that an allocation gave. If it is null, the call fails."""
     code = emitter.code
@@ -71,7 +102,8 @@ def _native(emitter: Emitter, call: Call, *arguments: Value) -> Value | None:
 
     def passed(parameter: Parameter, number: Value) -> Value:
         if parameter.is_pointer:
-            return code.offset(next(arrays), number)
+            array = next(arrays)
+            return code.convert("inttoptr", number, None) if array == ABSOLUTE else code.offset(array, number)
         if not parameter.is_float:
             return resize(code, number, SCALARS[parameter.kind])
         real = code.convert("fptrunc", number, F32) if parameter.kind in ("f32", "&c64") else number
@@ -90,7 +122,8 @@ def _native(emitter: Emitter, call: Call, *arguments: Value) -> Value | None:
         return resize(code, status, I64)
     with _in_openblas(emitter) if routine.convention is Convention.OPENBLAS else nullcontext():
         if routine.returns:
-            return resize(code, code.call(symbol, values, SCALARS[routine.returns]), I64)
+            result = code.call(symbol, values, SCALARS[routine.returns])
+            return result if routine.returns == "f64" else resize(code, result, I64)
         code.do(code.call_text(symbol, values, "void"))
     return None
 
@@ -150,6 +183,11 @@ LOWERINGS: dict[str, Callable[..., Value | None]] = {
     "native": _native,
     "call": lambda e, call, *arguments: emit_real_call(e, call, arguments),
     "absolute": lambda *_: ABSOLUTE,
+    "object_heap": _object_heap,
+    "text": _text,
+    "roots": lambda e, _: e.code.load(_last_roots(e), I64),
+    "push_roots": _push_roots,
+    "pop_roots": lambda e, _, outer: e.code.set_word(_last_roots(e), 0, outer),
     "address": lambda e, _, region, member: _integer(e, member),
     "distance": lambda e, _, a, b: e.code.binary("sub", _integer(e, a), _integer(e, b)),
     "reserve": _reserve,

@@ -148,6 +148,15 @@ class Emitter:
         base = self.value(pointer)
         return self.code.convert("inttoptr", offset, None) if base == ABSOLUTE else self.code.offset(base, offset)
 
+    def _address_of(self, access: Load | Store) -> Value:
+        """LLVM tells two fields of an object apart only if their offsets are added to one pointer."""
+        offset = access.offset
+        if offset.op == "add" and isinstance(offset.args[1], Const) and self.value(access.pointer) == ABSOLUTE:
+            return self.code.offset(
+                self.address(access.pointer, self.value(offset.args[0])), self.value(offset.args[1])
+            )
+        return self.address(access.pointer, self.value(offset))
+
     def scopes_of(self, access: Statement) -> str:
         chain = access.mem_in[0].type if access.mem_in else None
         return self.procedure.scopes[chain] if isinstance(chain, MemType) else ""
@@ -168,13 +177,11 @@ class Emitter:
         return self.code.convert("zext", value, U8) if value.scalar is BOOL else value
 
     def load(self, load: Load) -> Value:
-        address = self.address(load.pointer, self.value(load.offset))
+        address = self._address_of(load)
         return self.from_memory(self.read(address, load.result.scalar, load), load.result.scalar)
 
     def store(self, store: Store) -> None:
-        self.write(
-            self.address(store.pointer, self.value(store.offset)), self.to_memory(self.value(store.value)), store
-        )
+        self.write(self._address_of(store), self.to_memory(self.value(store.value)), store)
 
     def check(self, check: Check) -> None:
         """An index that may count from the back seldom does, so one unsigned comparison sends it aside."""

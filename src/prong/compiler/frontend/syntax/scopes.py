@@ -7,11 +7,17 @@ holds can be moved instead of aliased.
 import ast
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from types import FunctionType
+
+from prong.compiler.frontend.syntax import state_machines
+from prong.compiler.frontend.syntax.desugaring import desugared
+from prong.compiler.frontend.values.model import CELLS
 
 Names = frozenset[str]
 COMPREHENSION = "<genexpr>"  # the name of the function that stands for one
+OUTLINING, HOT, COLD = "outlining", "hot", "cold"  # an attribute of a library function that is really called
 _NONE: Names = frozenset()
 _FUNCTIONS = (ast.FunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
@@ -110,6 +116,7 @@ def always_leaves(block: Sequence[ast.stmt]) -> bool:
 class _Targets:
     after_break: Names = _NONE
     after_continue: Names = _NONE
+    after_error: Names = _NONE  # what a handler or a `finally` round this point needs
 
 
 class Code:
@@ -119,7 +126,9 @@ class Code:
         self.definition, self.function, self.name = definition, function, name
         module = function.__module__ or ""
         self.is_library = module.startswith("prong.compiler.frontend.library")
-        self.stands_for_numpy = self.is_library and not module.endswith(".python.maths")
+        self.stands_for_numpy = self.is_library and not (module.endswith(".python.maths") or ".containers." in module)
+        self.wraps = self.is_library and function.__globals__.get("INTS_WRAP", False)  # they are machine words there
+        self.outlining = vars(function).get(OUTLINING) if self.is_library and name == function.__name__ else None
         self.body: list[ast.stmt]
         if isinstance(definition, ast.Lambda):
             self.body = [ast.copy_location(ast.Return(definition.body), definition.body)]
@@ -129,22 +138,26 @@ class Code:
                 definition.body if always_leaves([last]) else [*definition.body, ast.copy_location(ast.Return(), last)]
             )
         self.parameters = parameters_of(definition.args)
-        self.locals = frozenset((*self.parameters, *assigned_in(self.body)))
-        self.free = _loads(*self.body) - self.locals
+        self.body = desugared(self.body, next(iter(self.parameters), None))
+        outer = _NONE.union(*(node.names for node in own_nodes(self.body) if isinstance(node, ast.Nonlocal)))
+        self.locals = frozenset((*self.parameters, *assigned_in(self.body))) - outer
+        self.free = (_loads(*self.body) | _declared_nonlocal(self.body)) - self.locals
+        self.shared = set(self.locals & _declared_nonlocal(self.body))  # they live in `CELLS`; the front end adds more
+        self.is_generator = bool(state_machines.yields_in(*self.body))
         nested = (node for statement in self.body for node in ast.walk(statement) if isinstance(node, _FUNCTIONS))
         self.captured = self.locals & _NONE.union(
             *(_loads(node) - {*parameters_of(node.args)} - _own_names(node) for node in nested)
         )
-        self.scope_changers: list[ast.stmt | ast.expr] = [
+        self.scope_changers = [
             node
             for node in own_nodes(self.body)
-            if isinstance(node, ast.Yield | ast.YieldFrom)
-            or (isinstance(node, ast.Global | ast.Nonlocal) and not self.locals.isdisjoint(node.names))
+            if isinstance(node, ast.Global) and not self.locals.isdisjoint(node.names)
         ]
         self.live_before: dict[ast.stmt, Names] = {}
         self.live_after: dict[ast.stmt, Names] = {}
         self.live_at_head: dict[ast.stmt, Names] = {}
         self.live_on_leaving: dict[ast.stmt, Names] = {}  # where a `break` or `continue` in the statement may go
+        self.live_on_error: dict[ast.stmt, Names] = {}
         self.last_uses: set[ast.Name] = set()
         self._exposed: dict[ast.stmt, Names] = {}
         self.live_at_entry = self._block(self.body, _NONE, _Targets()) | self.captured
@@ -164,6 +177,33 @@ class Code:
     def lines(self) -> range:
         return range(self.definition.lineno, (self.definition.end_lineno or 0) + 1)
 
+    @cached_property
+    def resumed(self) -> "Code":
+        """Of a generator: the function that runs it to its next `yield`. The variables that outlive that are shared."""
+        plain = self._with_body(self.parameters, state_machines.with_plain_yields(self.body))
+        stops = (s for s in plain.live_after if isinstance(s, ast.Expr) and isinstance(s.value, ast.Yield))
+        kept = plain.locals & _NONE.union(*map(plain.live_after.__getitem__, stops), plain.captured, self.parameters)
+        code = self._with_body([CELLS], state_machines.resuming(plain.body, self.definition))
+        code.locals, code.free = code.locals | plain.locals, code.free - plain.locals
+        code.shared |= {*kept, state_machines.PLACE}
+        return code
+
+    def _with_body(self, parameters: list[str], body: list[ast.stmt]) -> "Code":
+        return Code(definition_with(self.definition, self.name, parameters, body), self.function, self.name)
+
+    @cached_property
+    def changed_lists(self) -> Names:
+        """The names that it calls one of the methods on that change a list's length."""
+        methods = (node for top in self.body for node in ast.walk(top) if isinstance(node, ast.Attribute))
+        return frozenset(
+            ast.unparse(node.value) for node in methods if node.attr in ("append", "extend", "insert", "pop")
+        )
+
+    def may_rebind(self, name: str) -> bool:
+        bindings = [node for node in own_nodes(self.body) if _name_bound_by(node) == name]
+        once = {node for statement in self.body for node in _unrepeated(statement)}
+        return len(bindings) + (name in self.parameters) > 1 or not once.issuperset(bindings)
+
     def may_read_twice(self, name: str) -> bool:
         nodes = (node for statement in self.body for node in ast.walk(statement))
         reads = [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
@@ -172,13 +212,12 @@ class Code:
 
     def _block(self, block: Sequence[ast.stmt], live: Names, targets: _Targets) -> Names:
         for statement in reversed(block):
-            self.live_after[statement] = live
-            self.live_on_leaving[statement] = targets.after_break | targets.after_continue
-            self.live_before[statement] = live = self._statement(statement, live, targets)
+            self.live_after[statement], self.live_on_error[statement] = live | targets.after_error, targets.after_error
+            self.live_on_leaving[statement] = targets.after_break | targets.after_continue | targets.after_error
+            self.live_before[statement] = live = self._statement(statement, live, targets) | targets.after_error
         return live
 
     def _statement(self, statement: ast.stmt, live: Names, targets: _Targets) -> Names:
-        """The blocks of a statement such as `try` are not entered, since it is refused where it is reached."""
         match statement:
             case ast.If(test, body, orelse):
                 return _loads(test) | self._block(body, live, targets) | self._block(orelse, live, targets)
@@ -186,6 +225,13 @@ class Code:
                 return self._loop(statement, live, targets)
             case ast.With(items, body):
                 return _loads(*items) | self._block(body, live, targets)
+            case ast.Try(body, handlers, orelse, final):
+                if final:
+                    live = self._block(final, live.union(*vars(targets).values()), targets)
+                    targets = replace(targets, after_error=live)
+                caught = (self._block(handler.body, live, targets) | _loads(handler.type) for handler in handlers)
+                inner = replace(targets, after_error=targets.after_error.union(*caught))
+                return self._block(body, self._block(orelse, live, targets), inner)
             case ast.Break():
                 return targets.after_break
             case ast.Continue():
@@ -210,11 +256,11 @@ class Code:
             rebound = assigned_in([target] if target else [])
             self._exposed[loop] = self._block(loop.body, _NONE, _Targets()).difference(rebound)
         read_at_head = _loads(loop.target if isinstance(loop, ast.For) else loop.test)
-        head = self._exposed[loop] | self._block(loop.orelse, live, targets) | read_at_head
+        head = self._exposed[loop] | self._block(loop.orelse, live, targets) | read_at_head | targets.after_error
         if has_break(loop):
             head |= live
         self.live_at_head[loop] = head
-        self._block(loop.body, head, _Targets(live, head))
+        self._block(loop.body, head, _Targets(live, head, targets.after_error))
         return head | _loads(loop.iter) if isinstance(loop, ast.For) else head
 
     def _find_last_uses(self, statement: ast.Assign | ast.Return | ast.Expr) -> None:
@@ -228,8 +274,24 @@ class Code:
             else self.live_after[statement].difference(assigned_in(getattr(statement, "targets", [])))
         )
         for node in own_nodes([statement.value] if statement.value else []):
-            if isinstance(node, ast.Name) and mentions[node.id] == 1 and node.id not in survivors | self.captured:
+            if (
+                isinstance(node, ast.Name)
+                and mentions[node.id] == 1
+                and node.id not in survivors | self.captured | self.live_on_error[statement]
+            ):
                 self.last_uses.add(node)
+
+
+def definition_with(origin: ast.AST, name: str, parameters: Sequence[str], body: list[ast.stmt]) -> ast.FunctionDef:
+    definition = ast.parse("def _(): pass").body[0]
+    assert isinstance(definition, ast.FunctionDef)
+    definition.name, definition.body, definition.args.args = name, body, [ast.arg(name) for name in parameters]
+    return ast.fix_missing_locations(ast.copy_location(definition, origin))
+
+
+def _declared_nonlocal(block: Sequence[ast.stmt]) -> Names:
+    """Here or in a nested function."""
+    return _NONE.union(*(node.names for top in block for node in ast.walk(top) if isinstance(node, ast.Nonlocal)))
 
 
 def _own_names(function: ast.FunctionDef | ast.Lambda) -> Names:

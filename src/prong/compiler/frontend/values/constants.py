@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from prong.abi.signature.groups import is_enum, members_of
 from prong.compiler.frontend.values.kinds import PY_BOOL, PY_FLOAT, PY_INT, kind_of
 from prong.compiler.frontend.values.model import Number, Static, StaticTuple, Value
 from prong.compiler.ir.nodes import Node, const
@@ -28,6 +29,8 @@ def lift(held: Any) -> Value:
     """The value for a Python constant."""
     if type(held) in (tuple, list):
         return StaticTuple(tuple(map(lift, held)), type(held))
+    if is_enum(type(held)):
+        return StaticTuple((integer(members_of(type(held)).index(held)),), type(held), frozenset())
     kind = kind_of(held)
     if kind is None or (kind == PY_INT and I64.wrap(held) != held):
         return Static(held)

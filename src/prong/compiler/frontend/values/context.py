@@ -13,26 +13,31 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from prong.abi import references
 from prong.compiler.builder.builder import Builder
 from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.values.kinds import DType
+from prong.compiler.frontend.values.knowledge import Knowledge
 from prong.compiler.frontend.values.masks import Mask
-from prong.compiler.frontend.values.model import Frame, Value
+from prong.compiler.frontend.values.model import Closure, Foreign, Frame, StaticTuple, Value
 from prong.compiler.frontend.values.views import Array, Elementwise, Index, Root, Site, roots_under, whole
+from prong.compiler.ir import fold
 from prong.compiler.ir.evaluator import can_evaluate, evaluator
-from prong.compiler.ir.function import Function
+from prong.compiler.ir.function import Function, c_strides
 from prong.compiler.ir.nodes import FALSE, ZERO, ArrayType, Node, Var, const
 from prong.compiler.ir.ops import Constant
 from prong.compiler.ir.polynomial import Polynomial
-from prong.compiler.ir.statements import Alloc, Check, Failure
+from prong.compiler.ir.statements import Alloc, Call, Check, Failure, Statement
 from prong.compiler.ir.summation import REORDERING_MODES
-from prong.compiler.ir.types import I64, REGION, part_type
+from prong.compiler.ir.types import I64, OBJECTS, REGION, Scalar, part_type
 from prong.errors import CompileError, Obstacle, Span
 
 _MANY_CHECKS = 100  # the time that LLVM takes over a run of them grows with its square
+
+
+ARRAYS: Site = ("arrays",)  # among the sites of the region that has the arrays that objects hold
 
 
 class PathEnds(Exception):
@@ -48,6 +53,10 @@ class Overlap(Exception):
 
 class Restart(Exception):
     """Something has been learned that the next attempt must know from its start."""
+
+
+class Reopen(Restart):
+    """The next attempt will have other leaves, so it can use nothing else that has been learned."""
 
 
 class Undecided(Exception):
@@ -79,13 +88,19 @@ class Scope:
             self.values[root] = self.carried[root][1]
         return self.values[root]
 
+    def everything(self) -> dict[Root, Node]:
+        """The roots that have been touched here or further out, each with its latest value."""
+        return {**(self.parent.everything() if self.parent else {}), **self.values}
+
     def create(self, root: Root, value: Node) -> None:
         self.values[root] = value
         self.created.add(root)
 
 
 class Context:
-    def __init__(self, request: Request, regions: Sequence[frozenset[Site]]) -> None:
+    def __init__(
+        self, request: Request, regions: Sequence[frozenset[Site]], knowledge: Knowledge, is_callee: bool = False
+    ) -> None:
         self.builder = Builder()
         self.facts = self.builder.facts
         self.function = Function(request.function.__name__, [], self.builder.block, [])
@@ -93,6 +108,13 @@ class Context:
         self.terms, self.declines = request.terms, request.declined is not None
         self.call_outs: list[Obstacle] = []
         self.has_objects = False  # of the interpreter's
+        self.knowledge, self.has_cells, self.function.is_callee = knowledge, False, is_callee
+        self.spaces: dict[Hashable, tuple[Root, Var, bool]] = {}  # with its first value, and whether Python sees it
+        self.changed_cells: set[str] = set()  # the objects, by the names of their births
+        self.failures: list[tuple[Failure, Span, tuple[Scalar, ...]]] = []  # that are caught; a code counts from 1
+        self._at_entry: dict[Hashable, Node] = {}
+        self._prologue = 0  # the statements that `at_start` has put first
+        self.addresses: dict[int, Node] = {}  # of the copies of leaves
         self.scope = self.outermost = Scope()
         self.frames: list[Frame] = []
         self.held: list[Value] = []  # temporaries that are still needed
@@ -115,13 +137,22 @@ class Context:
         self.call: Callable[[Value, Sequence[Value], Mapping[str, Value]], Value]
         self.for_merge: Callable[[Value, bool], Value]  # computes its big ints, for a branch's end or a loop's
         self.guard: Callable[[Hashable, str, Callable[..., object]], Value]  # as `Boundary.guard`
+        self.narrow: Callable[[Value], Value]  # checks that its ints fit in 64 bits
+        self.allocate: Callable[[Node, bool], Node]  # as `spaces.allocate`
+        self.escaping: Callable[[StaticTuple], list[Site]]  # as `Boundary.escaping`
+        self.shared: Callable[[Foreign], Value]  # its copy on the heap, or itself if it can have none
+        self.code_of: Callable[[Closure], Any]
+        self.is_built_in: Callable[[object], bool]  # whether the library has this function
         self.errors_outside: Value | None = None  # the `error_state` round the first frame, if it is not the caller's
         self.is_muted = False  # so no operation signals a floating-point error
         self.lacks_float16 = ""  # the library function that is being compiled, if it must not meet that dtype
         self._regions: dict[Site, Root] = {}
         for sites in regions:
-            self.builder.emit(Alloc(memory := Var(REGION)))
-            self.scope.create(region := Root(sites, is_region=True), memory)
+            if ARRAYS in sites:
+                (region := self.space(ARRAYS)).sites = sites
+            else:
+                self.builder.emit(Alloc(memory := Var(REGION)))
+                self.scope.create(region := Root(sites, is_region=True), memory)
             self._regions.update(dict.fromkeys(sites, region))
 
     # Errors
@@ -130,6 +161,11 @@ class Context:
         refusal = CompileError(summary, at=self.builder.span, fix=fix, callers=self.callers[::-1])
         refusal.in_loop = self.is_repeated
         raise refusal
+
+    @property
+    def catching(self) -> tuple[type, ...]:
+        """What any `try` round this point catches."""
+        return tuple(cls for frame in self.frames for classes in frame.catching for cls in classes)
 
     @property
     def is_repeated(self) -> bool:
@@ -226,6 +262,28 @@ class Context:
 
     # Roots
 
+    def space(self, key: Hashable, is_seen: bool = True) -> Root:
+        """A region of the object heap. A callee is passed those that it uses."""
+        if key not in self.spaces:
+            sites = frozenset([ARRAYS if key == ARRAYS else ("space", key)])
+            root, memory = Root(sites, is_region=True, is_managed=True), Var(OBJECTS, "objects")
+            if not self.function.is_callee:
+                self.at_start(Call((memory,), "absolute", ()) if is_seen else Alloc(memory))
+            self.outermost.create(root, memory)
+            self.spaces[key] = root, memory, is_seen
+        return self.spaces[key][0]
+
+    def at_start(self, statement: Statement) -> None:
+        self.function.body.insert(self._prologue, statement)
+        self._prologue += 1
+
+    def at_entry(self, operation: str, **attributes: str) -> Node:
+        """The result of an operation that has no operands, and is done once."""
+        if (key := (operation, *attributes.values())) not in self._at_entry:
+            self._at_entry[key] = result = Var(I64, operation)
+            self.at_start(Call((result,), operation, (), attributes, span=self.builder.span))
+        return self._at_entry[key]
+
     @property
     def frame(self) -> Frame:
         return self.frames[-1]
@@ -273,6 +331,9 @@ class Context:
     def new_array(self, dtype: DType, shape: Index, strides: Index | None = None) -> Array:
         """In C order, or else with these strides, which are those of a dense array in some other order."""
         part, is_complex = part_type(dtype), dtype.kind == "c"
+        if (region := self.region_at(self.site)) and region.is_managed:
+            steps = tuple((stride,) for stride in strides or c_strides(shape, dtype.itemsize))
+            return Array(region, dtype, shape, (self.allocate(fold.product(shape) * dtype.itemsize, False),), steps)
         value = self.builder.alloc(part, shape + (const(2),) * is_complex, self.name)
         root = Root(frozenset([self.site]), unnamed=[value])
         if strides is None:
@@ -318,8 +379,12 @@ class Context:
         if region is None:
             scope.create(root, value)
             return whole(root, dtype, shape)
-        memory, address = self.builder.call("adopt", [self.scope.get(region), value], [REGION, I64])
+        memory, address = self.builder.call(
+            "adopt", [self.scope.get(region), value], [self.scope.get(region).type, I64]
+        )
         self.update(region, memory)
+        region.is_ordered &= root.is_ordered
+        region.is_aligned &= root.is_aligned
         return Array(region, dtype, shape, (address,), tuple((stride,) for stride in value.array.strides[:rank]))
 
     def doubled(self, original: Array, copy: Array) -> Array:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from prong.compiler.builder.builder import Pairs
+from prong.compiler.builder.catching import Catcher
+from prong.compiler.frontend.values import cells
 from prong.compiler.frontend.values.big_integers import holds_big_int
 from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context, Overlap, PathEnds, Scope
@@ -15,7 +17,7 @@ from prong.compiler.frontend.values.model import Value
 from prong.compiler.frontend.values.views import Array, Root, roots_under
 from prong.compiler.ir.loops import Carry, Dim, Fork, Loop, While
 from prong.compiler.ir.nodes import ArrayType, Node, Var, is_scalar, sizes_in
-from prong.compiler.ir.statements import Block
+from prong.compiler.ir.statements import Block, Check
 from prong.compiler.ir.types import I64, MAX_EXTENT
 
 _RESULT = "$value"
@@ -95,6 +97,48 @@ def cooperate(
     return context.frame.locals.pop(_RESULT)
 
 
+def attempt(
+    context: Context,
+    step: Callable[[], object],
+    code_for: Callable[[Check], int | None],
+    fail: Callable[[Node, Sequence[Node]], None],
+) -> None:
+    """Run `step`, but go on if a check in it fails that has a code.
+
+    The locals are then as they were before, and `fail` is given the code and the check's values. Arrays and objects
+    are as the step left them.
+    """
+    start, before, builder = Var(I64).id, context.frame.locals, context.builder
+    outer, context.changed_cells = context.changed_cells, set()
+    with _path(context, before) as passing:
+        step()
+    changed, context.changed_cells = context.changed_cells, outer | context.changed_cells
+    catcher = Catcher(builder, passing.block, code_for)
+    if not catcher.has_work:
+        return _continue_with(context, passing)
+    if catcher.obstacle:
+        context.refuse(catcher.obstacle)
+    for birth in (before[name] for name in sorted(changed) if name in before):  # a cell has no value at a failure
+        if isinstance(birth, cells.Birth):
+            cells.escape(context, birth.site, birth.cls)
+    with _path(context, before) as failing:
+        for root, value in context.scope.everything().items():
+            if value in catcher.arrays:
+                context.update(root, catcher.arrays[value])
+        fail(catcher.code, catcher.values)
+    if passing.locals is None:
+        catcher.emit([])
+        return _continue_with(context, failing)
+
+    def emit(pairs: Pairs) -> list[Node]:
+        kept = catcher.emit([a for a, _ in pairs])
+        return builder.join(
+            catcher.code.eq(0), [], failing.block, [(a, b) for a, (_, b) in zip(kept, pairs, strict=True)], start
+        )
+
+    return _merge(context, [passing, failing], start, emit)
+
+
 def when(context: Context, condition: Node, then: Callable[[], object], otherwise: Callable[[], object]) -> None:
     """`choose`, for the effects alone."""
     choose(context, condition, lambda: (then(), NONE)[1], lambda: (otherwise(), NONE)[1])
@@ -106,6 +150,10 @@ def _continue_after_failure(context: Context, condition: Node, paths: list[_Path
     fails = condition if failing is paths[0] else ~condition
     context.builder.join(fails, failing.block, [], [], start)
     context.facts.assume(fails, False)
+    _continue_with(context, other)
+
+
+def _continue_with(context: Context, other: _Path) -> None:
     context.builder.block += other.block
     if other.locals is None:
         raise PathEnds
@@ -118,6 +166,7 @@ def _continue_after_failure(context: Context, condition: Node, paths: list[_Path
 def _merge(context: Context, paths: list[_Path], start: int, emit: Callable[[Pairs], list[Node]]) -> None:
     left, right = (path.side() for path in paths)
     before = context.frame.locals
+    _align_cells(context, left.locals, right.locals)
 
     def has_changed(name: str, side: Side) -> bool:
         if name in side.locals:
@@ -137,6 +186,13 @@ def _merge(context: Context, paths: list[_Path], start: int, emit: Callable[[Pai
         context.update(root, value)
     context.scope.moved |= join.moved | left.scope.moved | right.scope.moved
     _install(context, *join.build(merged), start)
+
+
+def _align_cells(context: Context, left: Locals, right: Locals) -> None:
+    if context.has_cells:
+        for values, others in ((left, right), (right, left)):
+            cells.drop_unreachable(context, values)
+            cells.with_absent_fields(values, others)
 
 
 def _compute_big_ints(
@@ -218,6 +274,8 @@ def _loop(context: Context, assigned: Collection[str], header: Callable[[], Loop
         if path.locals is None:
             path.locals = top
             path.scope.values.update(top_values)
+        _align_cells(context, path.locals, before)
+        assigned += [c for c in cells.among(path.locals) if c not in assigned and path.locals[c] is not top.get(c)]
         first = entry()
         join = Join(context, first, path.side(), assigned, forced=True)
         if join.signature == head.signature:
@@ -239,7 +297,10 @@ def _finish(context: Context, loop: Loop, join: Join, params: list[Var], scope: 
         loop.carries.append(carry := Carry(init, param, scope.values[root], param.fresh()))
         if carry.next is not param:
             context.update(root, carry.result)
-    if isinstance(loop, Fork) and any(root.is_region for root in scope.carried):
+    if isinstance(loop, Fork) and any(
+        root.is_region and not (root.is_managed and scope.values[root] is param)
+        for root, (_, param) in scope.carried.items()
+    ):
         loop.independent = False  # whatever was promised, loops over a region stay serial
     context.builder.emit(loop)
     _install(context, *join.build(results), start)

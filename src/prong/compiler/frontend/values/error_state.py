@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from prong.abi import references
+from prong.compiler.frontend.values import cells
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.model import Either, Frame, Static, StaticTuple, Value
 from prong.compiler.ir.nodes import TRUE, Node
@@ -36,6 +37,9 @@ class ErrorState(NamedTuple):
 _AT_ENTRY = StaticTuple(ErrorState())
 
 
+SILENT = StaticTuple(ErrorState(*[Static("ignore")] * len(references.ERROR_KINDS)))
+
+
 def as_local(context: Context) -> Value:
     return context.frame.locals[ERROR_STATE] if context.frames else context.errors_outside or _AT_ENTRY
 
@@ -53,15 +57,23 @@ def change(context: Context, state: Value) -> None:
 
 @contextmanager
 def entered(context: Context, frame: Frame) -> Iterator[None]:
-    """Make a new frame the current one. The state passes into it and back. The program's own code is never muted."""
+    """Make a new frame the current one. The state and the cells pass into it and back. The program's own code is never muted."""
     frame.locals[ERROR_STATE] = as_local(context)
+    outer = context.frame if context.frames else None
+    _hand_cells(context, outer, frame)
     context.frames.append(frame)
     try:
         with muted(context, context.is_muted and frame.code.is_library):
             yield
     finally:
         context.frames.pop()
+        _hand_cells(context, frame, outer)
     change(context, frame.locals[ERROR_STATE])
+
+
+def _hand_cells(context: Context, giver: Frame | None, taker: Frame | None) -> None:
+    if context.has_cells and giver and taker:
+        taker.locals.update({name: giver.locals.pop(name) for name in cells.among(giver.locals)})
 
 
 def is_callers(value: Value) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from prong.compiler.frontend.values.model import Value
+from prong.compiler.frontend.values.views import Root
 from prong.compiler.ir.nodes import ZERO, Node
 
 
@@ -19,12 +20,19 @@ class SizedIterable(Value):
     independent: bool = False  # the library promises that no iteration writes an element that another uses
     has_len: bool = False  # though it is treated as an iterator
     excess: Node = ZERO  # the items of a range beyond the 2**63 - 1 that a length can count, modulo 2**64
+    is_present: Callable[[Node], Node] | None = None  # for a table with holes, whose places it counts
+    watched: tuple[tuple[Root, Node], ...] = ()  # it is right only while the headers of its containers are these
+    cursor: Callable[[], Value] | None = None  # makes an iterator for it that is plain data, and follows any change
 
     def children(self) -> Iterable[Value]:
         return self.sources
 
     def describe(self) -> str:
         return "iterator" if self.is_iterator else "range"
+
+
+class Generator:
+    """The base of the class that each generator function gets."""
 
 
 class ViewList(SizedIterable):

@@ -10,20 +10,23 @@ into whichever was chosen and is recorded as their alias, which costs nothing un
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import permutations
-from typing import NoReturn, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 from prong.compiler.builder.builder import Builder, placeholder_for
-from prong.compiler.frontend.values import layouts
+from prong.compiler.frontend.values import cells, layouts
 from prong.compiler.frontend.values.big_integers import Estimate, Wide, merged_bounds
 from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.constants import UNBOUND
-from prong.compiler.frontend.values.context import Context, Overlap, Scope
+from prong.compiler.frontend.values.context import Context, Overlap, Restart, Scope
 from prong.compiler.frontend.values.kinds import DType, Kind, common_dtype
 from prong.compiler.frontend.values.model import (
     Closure,
     Either,
     Foreign,
+    HeapObject,
+    LocalObject,
     MaybeBound,
     Method,
     Mixed,
@@ -31,7 +34,9 @@ from prong.compiler.frontend.values.model import (
     Parts,
     Static,
     StaticTuple,
+    Text,
     Value,
+    cases_of,
 )
 from prong.compiler.frontend.values.pairing import both, bound_value, form_of, paired_arrays, paired_cases, paired_items
 from prong.compiler.frontend.values.views import Array, Records, Root, whole
@@ -41,7 +46,8 @@ from prong.compiler.ir.types import part_type
 
 Locals = dict[str, Value]
 T = TypeVar("T")
-_MOST_CASES = 6  # each use of the merged value is compiled once for each
+_MOST_CASES = 12  # each use of the merged value is compiled once for each
+_MOST_STRINGS = 6  # that stay constants
 
 
 @dataclass(eq=False)
@@ -88,6 +94,7 @@ class Join:
         values = {name: (left.locals.get(name), right.locals.get(name)) for name in names}
         self._plan_roots([pair for a, b in values.values() for pair in paired_arrays(a, b)])
         self._makers: dict[str, Make] = {}
+        self._tokens = {name: object() for name in cells.among(names) if name == cells.owner_of(name)}
         for self._name, (a, b) in values.items():
             if a is not None or b is not None:
                 self.signature.append(self._name)
@@ -125,7 +132,7 @@ class Join:
         number = len(self.pairs) if forced else self.slots.setdefault((a, b), len(self.pairs))
         if number == len(self.pairs):
             self.pairs.append((a, b))
-            self.names.append(self._name.lstrip("$"))
+            self.names.append(self._name.rpartition(":")[2].lstrip("$.["))
         self.signature.append(number)
         return lambda merged: merged.nodes[number]
 
@@ -155,7 +162,7 @@ class Join:
             return self._maybe_bound(a, b)
         if Wide in (type(a), type(b)) and (x := Wide.of(a)) and (y := Wide.of(b)):
             a, b = x, y
-        cases = paired_cases(a, b)
+        cases = paired_cases(*self._in_common_forms(a, b))
         if len(cases) == 1:
             return self._alike(*cases[0][1])
         if len(cases) > _MOST_CASES:
@@ -171,6 +178,32 @@ class Join:
             return Either(tuple(every))
 
         return make
+
+    def _in_common_forms(self, a: Value | None, b: Value | None) -> tuple[Value | None, Value | None]:
+        """Constant strings join one that is not. Lists of several lengths, and many objects, go to the heap."""
+        context, cases = self._context, [case for side in (a, b) if side for _, case in cases_of(side)]
+        if len(cases) < 2 or isinstance(a, Number | Array):
+            return a, b
+        classes = Counter(cls for cls, _ in {(getattr(case, "cls", None), form_of(case)) for case in cases})
+        if any(isinstance(case, Foreign) and case.leaf >= 0 and classes[case.cls] > 1 for case in cases):
+            return self._in_common_forms(*both(a, b, partial(_without_leaves, context)))
+        lists = [case for case in cases if isinstance(case, StaticTuple) and case.cls is list]
+        if len({form_of(case) for case in cases if getattr(case, "cls", None) is list}) > 1 and lists:
+            for case in lists:
+                context.escaping(case)
+            raise Restart
+        for case in (case for case in cases if isinstance(case, LocalObject)):
+            rivals = {
+                form_of(other)
+                for other in cases
+                if isinstance(other, LocalObject | HeapObject) and other.cls is case.cls
+            }
+            if len(rivals) > 2 or (HeapObject, case.cls) in rivals:
+                cells.escape(context, case.site, case.cls)
+        strings = {case.held for case in cases if isinstance(case, Static) and type(case.held) is str}
+        if strings and (len(strings) > _MOST_STRINGS or any(isinstance(case, Text) for case in cases)):
+            return both(a, b, partial(_with_one_text, context))
+        return a, b
 
     def _alike(self, a: Value | None, b: Value | None) -> Make:
         first = a or b
@@ -189,6 +222,15 @@ class Join:
             makers = [self._value(*pair) for pair in paired_items(a, b)]
             origins = first.origins.union(*(side.origins for side in (a, b) if isinstance(side, StaticTuple)))
             return lambda merged: StaticTuple(tuple(make(merged) for make in makers), first.cls, origins)
+        if isinstance(first, HeapObject | Text) or (isinstance(first, Foreign) and first.leaf < 0):
+            return self._address(a, b)
+        if isinstance(first, LocalObject):
+            return self._local_object(cast(LocalObject, a), cast(LocalObject, b))
+        if isinstance(first, cells.Birth):
+            if a and b and cast(cells.Birth, a).keys != cast(cells.Birth, b).keys:
+                cells.escape(self._context, first.site, first.cls)
+            birth = replace(first, token=self._token(self._name))
+            return lambda _: birth
         if isinstance(first, Records):
             columns = [self._value(*pair) for pair in paired_items(a, b)]
             return lambda merged: replace(first, columns=tuple(cast(Array, make(merged)) for make in columns))
@@ -203,8 +245,28 @@ class Join:
             self._refuse(f"is {first.noun} that depends on the path taken", "use it on the path that makes it")
         return lambda _: first
 
+    def _address(self, a: Any, b: Any) -> Make:
+        first, names = a or b, ("address", "length") if isinstance(a or b, Text) else ("address",)
+        if isinstance(a, HeapObject) and b:
+            self._context.knowledge.types.merge(a.type, b.type)
+        words = self._slots_for(*both(a, b, lambda own: tuple(getattr(own, name) for name in names)), self._forced)
+        return lambda merged: replace(first, **dict(zip(names, words(merged), strict=True)))
+
+    def _token(self, birth: str) -> object:
+        """That of the last object from a site, after the merge."""
+        tokens = [getattr(side.locals.get(birth), "token", None) for side in self._sides]
+        return self._tokens[birth] if birth in self._tokens and tokens[0] is not tokens[1] else tokens[0] or tokens[1]
+
+    def _local_object(self, a: LocalObject | None, b: LocalObject | None) -> Make:
+        sides = [(own, side) for own, side in zip((a, b), self._sides, strict=True) if own]
+        self.signature.append(is_current := all(cells.is_current(own, side.locals) for own, side in sides))
+        merged = replace(sides[0][0], token=self._token(cells.name_of(sides[0][0])) if is_current else object())
+        return lambda _: merged
+
     def _refuse(self, complaint: str, fix: str) -> NoReturn:
-        subject = {"$result": "the result", "$value": "this expression"}.get(self._name, f"`{self._name}`")
+        subject = {"$result": "the result", "$value": "this expression"}.get(
+            self._name, f"`{self._name.rpartition(':')[2]}`"
+        )
         self._context.refuse(f"{subject} {complaint}", fix)
 
     def _maybe_bound(self, a: Value | None, b: Value | None) -> Make:
@@ -339,7 +401,7 @@ class Join:
             offset, strides = self._context.layout(array, value)
             part, is_complex = part_type(array.dtype), array.dtype.kind == "c"
             type_ = ArrayType(part, array.shape + (const(2),) * is_complex, strides + (const(part.size),) * is_complex)
-            views += side.builder.call("view", [value, offset], [type_], self._name.strip("$"))
+            views += side.builder.call("view", [value, offset], [type_], self._name.rpartition(":")[2].strip("$.["))
         number = self._new_root(both(a, b, lambda array: array.root), views, is_ordered)
         self.signature.append(("borrow", number))
         wholes = both(a, b, lambda array: whole(array.root, array.dtype, array.shape, array.writeable))
@@ -368,6 +430,38 @@ class Join:
                     (relation, k) for k, other in others if other is not new and other.sources[side] in related
                 )
         return links
+
+
+def _without_leaves(context: Context, value: Value) -> Value:
+    """Objects that were passed in can then be merged by their addresses."""
+    found: dict[object, tuple[Node, Value]] = {}
+    for flag, case in cases_of(value):
+        if isinstance(case, Foreign) and case.numbers is None:
+            case = context.shared(case)
+            case = Foreign.at(case.cls, case.address) if isinstance(case, Foreign) else case
+        elif isinstance(case, Foreign):
+            context.refuse(case.why, case.fix)
+        if isinstance(case, HeapObject | Foreign) and form_of(case) in found:
+            other_flag, other = cast(tuple[Node, Any], found[form_of(case)])
+            if isinstance(case, HeapObject):
+                context.knowledge.types.merge(case.type, other.type)
+            flag, case = flag | other_flag, replace(case, address=fold.select(flag, case.address, other.address))
+        found[form_of(case)] = flag, case
+    return next(iter(found.values()))[1] if len(found) == 1 else Either(tuple(found.values()))
+
+
+def _with_one_text(context: Context, value: Value) -> Value:
+    texts, others = [], []
+    for flag, case in cases_of(value):
+        if isinstance(case, Static) and type(case.held) is str:
+            case = Text(context.at_entry("text", value=case.held), const(len(case.held)))
+        (texts if isinstance(case, Text) else others).append((flag, case))
+    if texts:
+        address, length = texts[0][1].address, texts[0][1].length
+        for flag, text in texts[1:]:
+            address, length = fold.select(flag, text.address, address), fold.select(flag, text.length, length)
+        others.append((fold.any_of(flag for flag, _ in texts), Text(address, length)))
+    return others[0][1] if len(others) == 1 else Either(tuple(others))
 
 
 def _are_turned(a: Array, b: Array) -> bool:

@@ -1,10 +1,10 @@
-"""The methods and properties of a user's named tuples and frozen dataclasses."""
+"""The methods and properties of instances, and the methods that the library has for Python's own classes."""
 
 import inspect
 from types import MethodDescriptorType, WrapperDescriptorType
 
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Method, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import HeapObject, LocalObject, Method, Static, StaticTuple, Text, Value
 
 _BUILT_IN = (WrapperDescriptorType, MethodDescriptorType)
 
@@ -32,22 +32,44 @@ def is_overridden(cls: type, field: str) -> bool:
     return isinstance(inspect.getattr_static(cls, field, None), property)
 
 
+def class_of(value: Value) -> type | None:
+    """If it has methods to look up. Those of a list or a tuple of fixed length are worked out in place."""
+    if isinstance(value, Text) or (isinstance(value, Static) and type(value.held) is str):
+        return str
+    has_class = isinstance(value, StaticTuple | HeapObject | LocalObject)
+    return (
+        None
+        if not has_class or (isinstance(value, StaticTuple) and value.cls in (tuple, list, slice))
+        else vars(value)["cls"]
+    )
+
+
+def looked_up(cls: type, name: str, after: type | None = None) -> object:
+    """What the class or a base holds under the name. None if none does."""
+    bases = cls.__mro__[cls.__mro__.index(after) + 1 :] if after else cls.__mro__
+    return next((vars(base)[name] for base in bases if name in vars(base)), None)
+
+
 def method_of(context: Context, value: Value, name: str) -> Method | None:
-    """The instance method of this name, if the user wrote one."""
-    if not isinstance(value, StaticTuple) or value.cls in (tuple, list, slice):
+    """The instance method of this name, if the user wrote one or the library has it."""
+    if (cls := class_of(value)) is None:
         return None
-    found = inspect.getattr_static(value.cls, name, None)
+    found = looked_up(cls, name)
+    if context.is_built_in(found):
+        return None if isinstance(value, StaticTuple) and value.is_sequence else Method(value, Static(found))
     if not inspect.isfunction(getattr(found, "py_func", found)) or is_generated(found):
         return None
-    return Method(value, context.read_attribute(value.cls, name))
+    return Method(value, Static(found) if cls.__module__.startswith("prong.") else context.read_attribute(cls, name))
 
 
-def member_of(context: Context, value: StaticTuple, name: str) -> Value | None:
+def member_of(context: Context, value: Value, name: str) -> Value | None:
     """`value.name`, where the class computes it or holds it."""
-    found = inspect.getattr_static(value.cls, name, property())
+    cls = class_of(value)
+    assert cls is not None
+    found = inspect.getattr_static(cls, name, property())
     if isinstance(found, property) and found.fget is not None:
-        context.read_attribute(value.cls, name)  # so that replacing it is noticed
+        context.read_attribute(cls, name)  # so that replacing it is noticed
         return context.call(Static(found.fget), [value], {})
     if isinstance(found, staticmethod | classmethod) or not hasattr(found, "__get__"):
-        return context.read_attribute(value.cls, name)
+        return context.read_attribute(cls, name)
     return method_of(context, value, name)

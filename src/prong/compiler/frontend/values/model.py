@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from prong.compiler.frontend.values.kinds import DType, Kind, common_dtype
 from prong.compiler.ir.nodes import TRUE, Const, Node
 
-OUTSIDE = frozenset[object](["outside"])  # the origin of one that the program was given, and can tell from a copy
+CELLS = "$cells"  # among a frame's locals: the object that holds the variables that it shares
 Parts = tuple[Node, ...]  # one node for a real number, two for a complex one
+
+
+class Outside(NamedTuple):
+    """The origin of a list or an instance that the program was given, and can tell from a copy."""
+
+    guard: Hashable  # that read it, or None for an argument
 
 
 class Value:
@@ -90,7 +96,7 @@ class StaticTuple(Value):
 
     items: tuple[Value, ...]
     cls: type = tuple
-    # Which objects a list may be. It is built anew as a result, which shows if it came from outside or is there twice.
+    # Where a list may have been made: sites, or an `Outside`. It has neither until the expression that makes it ends.
     origins: frozenset[object] = field(default_factory=lambda: frozenset([object()]), compare=False, repr=False)
 
     @property
@@ -126,11 +132,52 @@ class Foreign(Value):
     fix: str | None = None
     numbers: Value | None = None  # if it is a view of an array in another byte order, the same view of the copy
 
+    @staticmethod
+    def at(cls: type, address: Node) -> Foreign:
+        """One that is no leaf, so nothing can be read of it."""
+        return Foreign(cls.__name__, cls, -1, address, f"this use of a value of type `{cls.__name__}` is not supported")
+
     def children(self) -> Iterable[Value]:
         return (self.numbers,) if self.numbers else ()
 
     def describe(self) -> str:
         return self.cls.__name__
+
+
+@dataclass(frozen=True)
+class HeapObject(Value):
+    """A list, a dict, a set or an instance that has an address. `type` is a number in the table of `Knowledge`."""
+
+    cls: type
+    type: int
+    address: Node
+
+    def describe(self) -> str:
+        return self.cls.__name__
+
+
+@dataclass(frozen=True)
+class LocalObject(Value):
+    """An instance, or a dict with constant keys, that has none: see `cells`."""
+
+    cls: type
+    site: tuple[object, ...]
+    number: int  # of the site
+    token: object
+
+    def describe(self) -> str:
+        return self.cls.__name__
+
+
+@dataclass(frozen=True)
+class Text(Value):
+    """A string that is not a constant. Its code points never change, so a slice of it points into them."""
+
+    address: Node
+    length: Node
+
+    def describe(self) -> str:
+        return "str"
 
 
 @dataclass(frozen=True)
@@ -155,6 +202,10 @@ class Either(Value):
         return " or ".join(case.describe() for _, case in self.cases)
 
 
+def cases_of(value: Value) -> tuple[tuple[Node, Value], ...]:
+    return value.cases if isinstance(value, Either) else ((TRUE, value),)
+
+
 @dataclass(frozen=True, eq=False)
 class Keywords(Value):
     """What a `**` parameter has collected. It can only be passed on."""
@@ -175,6 +226,7 @@ class Frame:
     locals: dict[str, Value]
     code: Any = None  # the front end's record of the function
     parent: Frame | None = None  # for a nested function, the frame that it was defined in
+    catching: list[tuple[type, ...]] = field(default_factory=list)  # what each `try` round this point catches
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from prong.compiler.frontend.values import enums
 from prong.compiler.frontend.values.arrays import elements_of, read_element
 from prong.compiler.frontend.values.casts import cast_parts, cast_weak, is_nonzero
 from prong.compiler.frontend.values.context import Context
@@ -12,7 +13,18 @@ from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.join import payload_as
 from prong.compiler.frontend.values.kinds import DType, Kind
 from prong.compiler.frontend.values.members import method_of, refuse_special_methods
-from prong.compiler.frontend.values.model import Mixed, Number, Parts, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import (
+    HeapObject,
+    Keywords,
+    LocalObject,
+    Mixed,
+    Number,
+    Parts,
+    Static,
+    StaticTuple,
+    Text,
+    Value,
+)
 from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import Node, const
@@ -59,8 +71,16 @@ def truth(context: Context, value: Value) -> Node:
             size = fold.product(value.shape)
             context.require(size.eq(1), ValueError, "The truth value of an array with {} elements is ambiguous", size)
             return is_nonzero(elements_of(context, value).element((const(0),) * len(value.shape)))
-        case StaticTuple() if method := method_of(context, value, "__bool__") or method_of(context, value, "__len__"):
+        case Text():
+            return value.length > 0
+        case StaticTuple() | HeapObject() | LocalObject() if method := method_of(
+            context, value, "__bool__"
+        ) or method_of(context, value, "__len__"):
             return truth(context, context.call(method, [], {}))
+        case Keywords():
+            return const(bool(value.named), BOOL)
+        case StaticTuple() if (plain := enums.underlying(context, value)) is not value:
+            return truth(context, plain)
         case Records():
             context.refuse(f"the truth of {value.noun} is not supported", fix="test a field")
         case StaticTuple() if value.is_sequence:
@@ -128,7 +148,7 @@ def is_huge_int(value: Value) -> bool:
 def as_number(context: Context, value: Value) -> Value:
     """The number in a zero-dimensional array. What NumPy does with a longer one depends on its version."""
     if not isinstance(value, Array | Elementwise):
-        return value
+        return enums.underlying(context, value)
     if value.shape:
         context.refuse("only a zero-dimensional array converts to a number", fix="index it, or use `.item()`")
     return read_element(context, value, ())
@@ -139,7 +159,9 @@ def as_element(context: Context, value: Value, dtype: DType, checks_numpy_scalar
     value = as_number(context, value)
     if is_huge_int(value):
         return as_operand(context, value, dtype)
-    if isinstance(value, Static) and (value.held is None or isinstance(value.held, str)):
+    if isinstance(value, Text | HeapObject | LocalObject) or (
+        isinstance(value, Static) and isinstance(value.held, str | None)
+    ):
         context.refuse(f"{value.noun} cannot be converted to {dtype} here")
     if not isinstance(value, Number | Mixed):
         context.fail(TypeError, f"cannot store {value.noun} in an array of {dtype}")
@@ -172,7 +194,9 @@ def as_index(context: Context, value: Value, error: type[Exception] = TypeError)
     """`operator.index(value)`, as an i64."""
     if isinstance(value, Array | Elementwise) and not value.shape and value.dtype.kind in "iu":
         value = as_number(context, value)
-    if is_huge_int(value):
+    if method := method_of(context, value, "__index__"):
+        value = context.call(method, [], {})
+    if is_huge_int(value := enums.underlying(context, value)):
         overflow_unless(context, const(False, BOOL))
     complaint = f"'{value.describe()}' object cannot be interpreted as an integer"
     if (mixed := Mixed.of(value)) is None:

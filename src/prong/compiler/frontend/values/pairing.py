@@ -4,16 +4,21 @@ from collections.abc import Callable, Hashable
 from typing import TypeVar
 
 from prong.compiler.frontend.values.big_integers import Estimate, Formula, Wide
+from prong.compiler.frontend.values.cells import Birth
 from prong.compiler.frontend.values.constants import UNBOUND
 from prong.compiler.frontend.values.model import (
     Closure,
     Either,
+    Foreign,
+    HeapObject,
+    LocalObject,
     MaybeBound,
     Method,
     Mixed,
     Number,
     Static,
     StaticTuple,
+    Text,
     Value,
 )
 from prong.compiler.frontend.values.views import Array, Records
@@ -41,6 +46,14 @@ def form_of(value: Value) -> object:
             return value.cls, len(value.items)
         case Records():
             return Records, value.dtype, value.rank, value.is_scalar
+        case HeapObject():
+            return HeapObject, value.cls
+        case LocalObject():
+            return LocalObject, value.number
+        case Text() | Birth():
+            return type(value)
+        case Foreign() if value.leaf < 0:
+            return Foreign, value.cls
         case Method():
             return Method, form_of(value.function)
         case Static():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from prong.compiler.frontend.values.kinds import DType
-from prong.compiler.frontend.values.model import Closure, Frame, Parts, Value
+from prong.compiler.frontend.values.model import CELLS, Closure, Frame, Parts, Value
 from prong.compiler.ir.function import unravel
 from prong.compiler.ir.nodes import ONE, TRUE, ZERO, Node, Var
 from prong.compiler.ir.types import part_type
@@ -34,6 +34,7 @@ class Root:
 
     sites: frozenset[Site]
     is_region: bool = False
+    is_managed: bool = False  # a region of the object heap
     is_ordered: bool = True  # a step along each axis of its IR value clears all of the later axes
     is_aligned: bool = True
     is_argument: bool = False
@@ -177,16 +178,19 @@ class Records(Value):
         return "record" if self.is_scalar else f"{self.rank}-D structured array"
 
 
-def roots_under(values: Iterable[Value]) -> Iterator[Root]:
+def values_under(values: Iterable[Value]) -> Iterator[Value]:
+    """These, and all that they keep alive."""
     stack = list(values)
     frames: set[Frame] = set()
     while stack:
-        value = stack.pop()
-        if isinstance(value, Array):
-            yield value.root
+        yield (value := stack.pop())
         frame = value.frame if isinstance(value, Closure) else None
         while frame is not None and frame not in frames:
             frames.add(frame)
-            stack += [frame.locals[name] for name in frame.code.captured if name in frame.locals]
+            stack += [frame.locals[name] for name in (*frame.code.captured, CELLS) if name in frame.locals]
             frame = frame.parent
         stack += value.children()
+
+
+def roots_under(values: Iterable[Value]) -> Iterator[Root]:
+    return (value.root for value in values_under(values) if isinstance(value, Array))

@@ -14,7 +14,7 @@ from dataclasses import replace
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function, byte_offset
 from prong.compiler.ir.loops import Loop
-from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, const, is_collection
+from prong.compiler.ir.nodes import ZERO, ArrayType, Node, Var, const, is_collection, is_region
 from prong.compiler.ir.placed import Load, Store
 from prong.compiler.ir.queries import is_on_gpu, walk
 from prong.compiler.ir.statements import (
@@ -38,22 +38,23 @@ from prong.compiler.passes.legalize.transfers import Transfers, extent_of
 
 def bufferize(function: Function, allocation: Allocation, colours: Colours) -> None:
     lowering = _Lowering(function, allocation, colours)
-    regions = [lowering.pointer(param) for param in function.params if function.is_callee and param.type == REGION]
+    regions = [lowering.pointer(param) for param in function.params if function.is_callee and is_region(param)]
+    has_region = any(param.type == REGION for param in function.params)
     twins = [lowering.twin_of_argument(*key) for key in allocation.slots if key[0] in function.params]
     function.params = [lowering.variable(p, home_of(p, function)) for p in function.params]
     function.body = [*twins, *lowering.block(function.body)]
     function.returns = [lowering.value(value, colours.destination(value)) for value in function.returns]
     function.stage, function.gpu_arguments, function.read_only = "buffers", [], []
     if function.is_callee:
-        _frame_activation(function, regions, allocation.uses_heap)
+        _frame_activation(function, regions, has_region, allocation.uses_heap)
 
 
-def _frame_activation(callee: Function, regions: list[Var], uses_heap: bool) -> None:
+def _frame_activation(callee: Function, regions: list[Var], has_region: bool, uses_heap: bool) -> None:
     """A region that is passed in only orders the call: its offsets are addresses in every function."""
     callee.params = [param.fresh() if param in regions else param for param in callee.params]
     callee.body[:0] = [Call((region,), "absolute", ()) for region in regions]
     if uses_heap:
-        survivors = [node for node in callee.returns if node.type == POINTER or (regions and node.type is I64)]
+        survivors = [node for node in callee.returns if node.type == POINTER or (has_region and node.type is I64)]
         mark = Call((Var(I64, "mark"),), "mark", ())
         callee.body = [mark, *callee.body, Call((), "release", (*mark.outputs, *survivors))]
 
@@ -154,7 +155,7 @@ class _Lowering:
 
     def _allocate(self, alloc: Alloc, device: str) -> Call:
         pointer, key = (self.pointer(alloc.result, device),), (alloc.result, device)
-        if alloc.result.type == REGION:
+        if is_region(alloc.result):
             return Call(pointer, "absolute", ())
         type_ = alloc.result.array
         if key in self._allocation.results:

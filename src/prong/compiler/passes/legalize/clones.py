@@ -23,10 +23,10 @@ from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Builder, Index, depends_on
 from prong.compiler.ir.function import Copy, Function
 from prong.compiler.ir.loops import PARALLEL, Dim, Fork, Loop, While
-from prong.compiler.ir.nodes import ZERO, Node
+from prong.compiler.ir.nodes import ZERO, Node, is_region
 from prong.compiler.ir.queries import defined_in, is_on_gpu, walk
 from prong.compiler.ir.statements import Block, Call, Check, If, Read, Statement, Write
-from prong.compiler.ir.types import CUDA, REGION
+from prong.compiler.ir.types import CUDA
 from prong.compiler.passes.forks.fork_split import split
 from prong.compiler.passes.legalize.liveness import Kill, Position, Use, find_kills
 from prong.compiler.passes.legalize.read_motion import is_in_range
@@ -85,7 +85,7 @@ class _Cloner:
 
     def mend(self, kill: Kill) -> None:
         array = kill.by.array
-        if array.type == REGION:  # never cloned: whoever reads an old value of one has not written those bytes since
+        if is_region(array):  # never cloned: whoever reads an old value of one has not written those bytes since
             return None
         if kill.repeats:
             return self._substitute(kill.by, self._copy(kill.by.path, array, None, "each iteration updates it afresh"))

@@ -86,7 +86,7 @@ class _Chains:
         elif isinstance(statement, Call) and (statement.operation.borrows or statement.operation.takes_all):
             self._views.append(statement.arguments[0])
             self._join(*filter(_is_pointer, (*statement.arguments, *statement.outputs)))
-        elif isinstance(statement, Call) and statement.operation.results in ("p", "M"):
+        elif isinstance(statement, Call) and statement.operation.results in ("p", "M", "R"):
             self.origins.append(pointer := statement.outputs[0])
             self._on_heap += [pointer] if statement.operation.uses_heap else []
             if statement.callee == "reserve":

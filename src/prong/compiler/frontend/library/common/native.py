@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from prong.abi.routines.table import ROUTINES
 from prong.compiler.frontend.library.common.registry import primitive
-from prong.compiler.frontend.values.constants import NONE, integer
+from prong.compiler.frontend.values.constants import NONE, integer, real
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.model import Number, Static, Value
 from prong.compiler.frontend.values.views import Array, Root
@@ -29,7 +29,7 @@ def emit_native(context: Context, name: str, arguments: Sequence[Pointer | Node]
     values = written | {pointer.root: pointer.value for _, pointer in pointers}
     numbers = [x.offset if isinstance(x, Pointer) else x.cast(F64 if p.is_float else I64) for p, x in pairs]
     outputs = [Var(value.type, getattr(value, "name", "")) for value in written.values()]
-    outputs += [Var(I64, name)] if routine.returns else []
+    outputs += [Var(F64 if routine.returns == "f64" else I64, name)] if routine.returns else []
     positions = tuple(list(values).index(pointer.root) for _, pointer in pointers)
     attributes = {"routine": name, "updates": len(written), "pointers": positions}
     context.builder.emit(Call(tuple(outputs), "native", (*values.values(), *numbers), attributes))
@@ -67,4 +67,4 @@ def _native(context: Context, routine: Value, /, *arguments: Value) -> Value:
 
     assert isinstance(routine, Static)
     result = call_native(context, routine.held, [operand(argument) for argument in arguments])
-    return NONE if result is None else integer(result)
+    return NONE if result is None else (real if result.scalar.is_float else integer)(result)

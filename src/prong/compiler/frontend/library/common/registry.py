@@ -9,7 +9,6 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from types import BuiltinFunctionType, FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,6 +24,8 @@ class Primitive:
 
     emit: Callable[..., Value]
     takes_elementwise: bool = False  # it accepts array expressions that have not been stored
+    takes_objects: bool = False  # of the interpreter's, as they are
+    takes_cases: bool = False  # and an `Either`
 
 
 FUNCTIONS: dict[object, Primitive | Callable[..., Any]] = {}
@@ -55,9 +56,15 @@ def _register(targets: tuple[object, ...], entry: Primitive | Callable[..., Any]
             FUNCTIONS[target], NOTES[target] = entry, note
 
 
-def primitive(*targets: object, takes_elementwise: bool = False, note: str = "") -> Callable[[F], F]:
+def primitive(
+    *targets: object,
+    takes_elementwise: bool = False,
+    takes_objects: bool = False,
+    takes_cases: bool = False,
+    note: str = "",
+) -> Callable[[F], F]:
     def register(emit: F) -> F:
-        _register(targets, Primitive(emit, takes_elementwise), note)
+        _register(targets, Primitive(emit, takes_elementwise, takes_objects, takes_cases), note)
         return emit
 
     return register
@@ -79,7 +86,11 @@ def lookup(target: object) -> Primitive | Callable[..., Any] | None:
 
 
 def _awaited(target: object) -> Primitive | Callable[..., Any] | None:
-    if not isinstance(target, FunctionType | BuiltinFunctionType | np.ufunc):
+    if (
+        not callable(target)
+        or not hasattr(type(target), "__name__")
+        or not isinstance(getattr(target, "__name__", None), str)
+    ):
         return None
     name, home = target.__name__, str(getattr(target, "__module__", None)).partition(".")[0]
     for module, entries in AWAITED.items():

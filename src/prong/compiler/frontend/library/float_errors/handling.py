@@ -13,6 +13,7 @@ from prong.compiler.frontend.values.cases import each_case
 from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.error_state import Modes
+from prong.compiler.frontend.values.exceptions import UNFINISHED
 from prong.compiler.frontend.values.kinds import DType
 from prong.compiler.frontend.values.model import Mixed, Number, Parts, Static, StaticTuple, Value
 from prong.compiler.frontend.values.views import Array, Elementwise, Index
@@ -20,8 +21,6 @@ from prong.compiler.ir.fold import any_of, select
 from prong.compiler.ir.nodes import FALSE, ZERO, Node, Var, const
 from prong.compiler.ir.statements import Check, Failure, Statement
 from prong.compiler.ir.types import I64, part_type
-
-_UNFINISHED = Failure(RuntimeError, "a call of Python did not finish")  # its own exception is raised instead
 
 
 def _calls_python(modes: Sequence[Modes]) -> bool:
@@ -79,7 +78,7 @@ def is_signal(statement: Statement) -> bool:
     """Whether it is a check that the error state has added."""
     if not isinstance(statement, Check) or statement.failure.verbatim:
         return False
-    return statement.failure.error is FloatingPointError or statement.failure == _UNFINISHED
+    return statement.failure.error is FloatingPointError or statement.failure == UNFINISHED
 
 
 def publish(context: Context, modes: Sequence[Modes]) -> None:
@@ -106,7 +105,7 @@ def call_in_turn(context: Context, routine: str, *operands: Array | Node, is_the
     """All such calls count as writes of one array, so they keep their order and their loops stay serial."""
     status = call_native(context, routine, [_address_of(context, error_state.CALLERS), *operands])
     assert status is not None
-    context.builder.check(status.eq(1), replace(_UNFINISHED, verbatim=is_the_programs))
+    context.builder.check(status.eq(1), replace(UNFINISHED, verbatim=is_the_programs))
 
 
 def of_conversion(context: Context, value: Value, dtype: DType) -> Flags:

@@ -17,13 +17,14 @@ from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.constants import is_ellipsis, is_none
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
+from prong.compiler.frontend.values.heap.objects import on_heap
 from prong.compiler.frontend.values.iterables import SizedIterable, ViewList, holds_iterator
 from prong.compiler.frontend.values.members import method_of
-from prong.compiler.frontend.values.model import Mixed, Number, Parts, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import Keywords, Mixed, Number, Parts, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_element, as_index, by_cases, is_huge_int, kinds_of, static_int
 from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir.fold import select
-from prong.compiler.ir.nodes import ONE, ZERO, Node, const
+from prong.compiler.ir.nodes import ONE, ZERO, Node, const, value_of
 
 
 def _is_slice(item: Value) -> bool:
@@ -112,6 +113,8 @@ def _select(context: Context, array: Array, key: Value) -> tuple[Array, Picks, b
 def get_item(context: Context, container: Value, key: Value) -> Value:
     if isinstance(container, StaticTuple) and container.is_sequence:
         return _item_of_sequence(context, container, key)
+    if isinstance(container, Keywords):
+        return context.call(Static(dict.__getitem__), [container, key], {})
     if isinstance(container, Static) and isinstance(key, Static) and key.held in _names_in(container.held):
         return Static(container.held[key.held])
     if isinstance(container, Records):
@@ -157,8 +160,11 @@ def set_item(context: Context, container: Value, key: Value, value: Value) -> No
         return None
     if isinstance(container, Flat):
         return container.write(context, key, value)
-    if isinstance(container, ViewList) or (isinstance(container, StaticTuple) and container.cls is list):
-        context.refuse("a list cannot be changed", fix="use an array")
+    if isinstance(container, StaticTuple) and container.cls is list:
+        context.call(Static(list.__setitem__), [container, key, value], {})
+        return None
+    if isinstance(container, ViewList | Keywords):
+        context.refuse(f"this {container.describe()} cannot be changed", fix="make a copy")
     if not isinstance(container, Array | Elementwise):
         context.fail(TypeError, f"'{container.describe()}' object does not support item assignment")
     array = as_stored_array(context, container)
@@ -194,10 +200,12 @@ def update_items(
 def _item_of_sequence(context: Context, sequence: StaticTuple, key: Value) -> Value:
     items = sequence.items
     if isinstance(key, StaticTuple) and _is_slice(key):
+        if not all(is_none(bound) or value_of(as_index(context, bound)) is not None for bound in key.items):
+            return get_item(context, on_heap(context, sequence), key)
         bounds = (None if is_none(bound) else static_int(context, bound, "a tuple's slice") for bound in key.items)
         return StaticTuple(items[slice(*bounds)], list if sequence.cls is list else tuple)
-    index = as_index(context, key)
-    context.require((index >= -len(items)) & (index < len(items)), IndexError, "tuple index out of range")
+    index, complaint = as_index(context, key), f"{'list' if sequence.cls is list else 'tuple'} index out of range"
+    context.require((index >= -len(items)) & (index < len(items)), IndexError, complaint)
     index = context.facts.simplified(select(index < 0, index + len(items), index))
 
     def among(low: int, high: int) -> Value:
@@ -207,5 +215,5 @@ def _item_of_sequence(context: Context, sequence: StaticTuple, key: Value) -> Va
         return choose(context, index < middle, lambda: among(low, middle), lambda: among(middle, high))
 
     if not items:
-        context.fail(IndexError, "tuple index out of range")
+        context.fail(IndexError, complaint)
     return among(0, len(items))

@@ -10,13 +10,24 @@ from prong.compiler.frontend.library.common.arguments import as_stored_array
 from prong.compiler.frontend.library.indexing import raw_memory, records, shapes
 from prong.compiler.frontend.library.indexing.flat import Flat
 from prong.compiler.frontend.library.indexing.reshaping import fortran_or_c
-from prong.compiler.frontend.library.python import instances
-from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.library.python import classes, instances
+from prong.compiler.frontend.values import arrays, enums
 from prong.compiler.frontend.values.constants import integer, lift
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.kinds import PY_INT, Kind
-from prong.compiler.frontend.values.members import is_generated, is_overridden, member_of
-from prong.compiler.frontend.values.model import Method, Mixed, Number, Static, StaticTuple, Value
+from prong.compiler.frontend.values.members import class_of, is_generated, is_overridden, looked_up, member_of
+from prong.compiler.frontend.values.model import (
+    HeapObject,
+    Keywords,
+    LocalObject,
+    Method,
+    Mixed,
+    Number,
+    Static,
+    StaticTuple,
+    Text,
+    Value,
+)
 from prong.compiler.frontend.values.numbers import by_cases
 from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir import fold
@@ -33,6 +44,14 @@ def get_attribute(context: Context, value: Value, name: str) -> Value:
             return by_cases(context, [value], lambda number: get_attribute(context, number, name))
         case Number() | Mixed():
             return _of_number(context, value, name)
+        case HeapObject() | LocalObject():
+            return classes.attribute(context, value, name)
+        case classes.Super():
+            return classes.inherited(context, value, name)
+        case StaticTuple() if enums.is_member(value) and name in ("name", "value"):
+            return enums.table(context, value, lambda member: getattr(member, name))
+        case Text() | Static(str()) | Keywords() | StaticTuple() if method := _built_in_method(value, name):
+            return method
         case StaticTuple() if name in field_names(value.cls) and not is_overridden(value.cls, name):
             return value.items[field_names(value.cls).index(name)]
         case StaticTuple() if name == "__class__":
@@ -51,8 +70,14 @@ def get_attribute(context: Context, value: Value, name: str) -> Value:
             context.fail(AttributeError, f"'NoneType' object has no attribute '{name}'")
         case Static(np.dtype() | np.finfo() | np.iinfo() as described) if hasattr(described, name):
             return lift(getattr(described, name))
-    fix = "use an array made with its final size" if isinstance(value, StaticTuple) and value.cls is list else None
-    context.refuse(f"`.{name}` of {value.noun} is not supported", fix=fix)
+    if (cls := class_of(value) or getattr(value, "cls", None)) in (str, tuple, list) and not hasattr(cls, name):
+        context.fail(AttributeError, f"'{cls.__name__}' object has no attribute '{name}'")
+    context.refuse(f"`.{name}` of {value.noun} is not supported")
+
+
+def _built_in_method(value: Value, name: str) -> Value | None:
+    found = looked_up(dict if isinstance(value, Keywords) else getattr(value, "cls", str), name)
+    return Method(value, Static(found)) if name[0] != "_" and registry.lookup(found) else None
 
 
 def _of_array(context: Context, value: Array | Elementwise, name: str) -> Value:
@@ -93,6 +118,12 @@ def _of_number(context: Context, value: Number | Mixed, name: str) -> Value:
         return Number(kind, ((*value.parts, zero)[name == "imag"].cast(zero.scalar),))
     if name == "conjugate":
         return Method(value, Static(_conjugate))
+    if (
+        name in ("bit_length", "bit_count", "is_integer")
+        and isinstance(value, Number)
+        and (value.kind.weak or name == "is_integer")
+    ):
+        return Method(value, Static(getattr(float if name == "is_integer" else int, name)))
     if isinstance(value, Number) and value.kind.weak:
         if hasattr(value.kind.python_type, name):
             context.refuse(f"`.{name}` of {value.noun} is not supported")

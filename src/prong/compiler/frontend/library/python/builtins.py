@@ -1,23 +1,39 @@
 """Python's builtins. The front end expands `sum`, `min`, `max`, `any` and `all` of an iterable into loops."""
 
 import operator
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from prong.compiler.frontend.library.common.registry import primitive
+from prong.abi.objects import streams
+from prong.abi.signature.groups import is_enum
+from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.python import iteration
+from prong.compiler.frontend.library.python.cursors import Cursor
 from prong.compiler.frontend.library.python.operators import operate
 from prong.compiler.frontend.library.python.python_numbers import OPERATORS
 from prong.compiler.frontend.library.scalars import integer_routines, real_arithmetic
-from prong.compiler.frontend.values import arrays
+from prong.compiler.frontend.values import arrays, intrinsics
+from prong.compiler.frontend.values.cases import each_case
 from prong.compiler.frontend.values.constants import NONE, boolean, integer, is_none, lift, real
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
+from prong.compiler.frontend.values.heap.objects import new_sequence
 from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.kinds import PY_COMPLEX
-from prong.compiler.frontend.values.model import Mixed, Number, Static, StaticTuple, Value
+from prong.compiler.frontend.values.members import class_of, method_of
+from prong.compiler.frontend.values.model import (
+    Either,
+    Foreign,
+    Keywords,
+    Mixed,
+    Number,
+    Static,
+    StaticTuple,
+    Text,
+    Value,
+)
 from prong.compiler.frontend.values.numbers import (
     as_element,
     as_float,
@@ -27,13 +43,12 @@ from prong.compiler.frontend.values.numbers import (
     float_to_int,
     is_huge_int,
     overflow_unless,
-    static_int,
     truth,
 )
 from prong.compiler.frontend.values.views import Array, Records
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import ZERO
-from prong.compiler.ir.types import I64
+from prong.compiler.ir.types import I64, U64
 
 _ZERO, _EMPTY = integer(0), StaticTuple(())
 _EXACT_POWERS_OF_TEN = 22
@@ -50,6 +65,8 @@ def length(context: Context, value: Value, /) -> Value:
         return integer(value.length.max(0))
     if isinstance(value, Static) and isinstance(value.held, str):
         return integer(len(value.held))
+    if isinstance(value, Keywords) or (isinstance(value, Static) and is_enum(value.held)):
+        return integer(iteration.as_sized_iterable(context, value).length)
     context.fail(TypeError, f"object of type '{value.describe()}' has no len()")
 
 
@@ -64,10 +81,13 @@ def to_index(context: Context, value: Value, /) -> Value:
 
 
 @primitive(int)
-def to_int(context: Context, value: Value = _ZERO, /) -> Value:
+def to_int(context: Context, value: Value = _ZERO, /, base: Value | None = None) -> Value:
+    if class_of(value) is str:
+        return context.call(Static(intrinsics.parse_int), [value, integer(as_index(context, base) if base else 10)], {})
+    if base is not None:
+        context.fail(TypeError, "int() can't convert non-string with explicit base")
+
     def convert(number: Value) -> Value:
-        if isinstance(number, Static) and isinstance(number.held, str):
-            context.refuse("a string cannot be converted to an int here")
         if not isinstance(number, Number):
             return number if is_huge_int(number) else integer(as_index(context, number))
         letter = number.kind.letter
@@ -87,6 +107,8 @@ def to_float(context: Context, value: Value = _ZERO, /) -> Value:
             return real(float(value.held))
         except ValueError as error:
             context.fail_like(error)
+    if isinstance(value, Text):
+        return context.call(Static(intrinsics.parse_float), [value], {})
     return real(as_float(context, as_number(context, value)))
 
 
@@ -121,12 +143,20 @@ def round_(context: Context, number: Value, ndigits: Value = NONE) -> Value:
             return to_int(context, Number(x.kind, (fold.apply("rint", x.node),)) if x.kind.letter == "f" else x)
         if not x.kind.weak:
             return context.call(Static(np.round), [x, ndigits], {})
-        digits = static_int(context, ndigits, "the number of digits")
-        if x.kind.letter != "f" and digits >= 0:
-            return to_int(context, x)
-        if not 0 <= digits <= _EXACT_POWERS_OF_TEN:
-            context.refuse(f"`round` takes 0 to {_EXACT_POWERS_OF_TEN} digits", fix="round the result outside")
-        return real(real_arithmetic.round_decimal(x.node, digits))
+        digits, is_float = as_index(context, ndigits), x.kind.letter == "f"
+
+        def usually() -> Value:
+            return real(real_arithmetic.round_decimal(x.node, digits)) if is_float else to_int(context, x)
+
+        def by_cpython() -> Value:
+            wanted = Static(np.dtype(float if is_float else int))
+            return item(
+                context,
+                context.call(Static(intrinsics.evaluated), [Static("round(value0, value1)"), wanted, x, ndigits], {}),
+            )
+
+        is_usual = (digits >= 0) & ((digits <= _EXACT_POWERS_OF_TEN) | (not is_float))
+        return usually() if context.speculate(is_usual) else choose(context, is_usual, usually, by_cpython)
 
     return by_cases(context, [number], rounded)
 
@@ -161,30 +191,95 @@ for _ufunc, _function in OPERATORS.items():
     _register_operator(_ufunc, _function, *([abs] if _ufunc is np.absolute else []))
 
 
+def _least(iterable: Any, key: Any) -> Any:
+    return min(iterable, key=key)
+
+
+def _greatest(iterable: Any, key: Any) -> Any:
+    return max(iterable, key=key)
+
+
+@composite(sum)
+def _total(iterable: Any, /, start: Any = 0) -> Any:
+    """As the next two, for where it is called by another name."""
+    return sum(iterable, start)
+
+
+@composite(any)
+def _any(iterable: Any, /) -> Any:
+    return any(iterable)
+
+
+@composite(all)
+def _all(iterable: Any, /) -> Any:
+    return all(iterable)
+
+
 def _register_extreme(function: object, beats: np.ufunc) -> None:
     @primitive(function)
-    def extreme(context: Context, first: Value, second: Value, /, *others: Value) -> Value:
+    def extreme(context: Context, first: Value, /, *others: Value, key: Value = NONE) -> Value:
+        if not others or not is_none(key):
+            iterable = StaticTuple((first, *others)) if others else first
+            return context.call(Static(_least if function is min else _greatest), [iterable, key], {})
+
         def keep_first_of_equals(best: Value, other: Value) -> Value:
-            wins = truth(context, operate(context, beats, other, best))
+            wins = truth(context, each_case(context, partial(operate, context, beats), other, best))
             if isinstance(best, Number) and isinstance(other, Number) and best.kind == other.kind:
                 return Number(best.kind, (context.facts.refine(fold.select(wins, other.node, best.node)),))
             return choose(context, wins, lambda: other, lambda: best)
 
-        return reduce(keep_first_of_equals, (second, *others), first)
+        return reduce(keep_first_of_equals, others, first)
 
 
 _register_extreme(max, np.greater)
 _register_extreme(min, np.less)
 
 
+def _collected(context: Context, cls: type, iterable: Value) -> Value:
+    if (cls is tuple or context.site not in context.knowledge.on_heap) and iteration.has_constant_length(
+        context, iterable
+    ):
+        return StaticTuple(iteration.unpack(context, iterable), cls)
+    made = new_sequence(context, (*context.site, cls) if cls is tuple else context.site, cls, ())
+    context.call(Static(list.extend), [made, iterable], {})
+    return made
+
+
 @primitive(tuple)
 def to_tuple(context: Context, iterable: Value = _EMPTY, /) -> Value:
-    return StaticTuple(iteration.unpack(context, iterable))
+    return iterable if class_of(iterable) is tuple else _collected(context, tuple, iterable)
 
 
 @primitive(list)
 def to_list(context: Context, iterable: Value = _EMPTY, /) -> Value:
-    return StaticTuple(iteration.unpack(context, iterable), list)
+    return _collected(context, list, iterable)
+
+
+@primitive(operator.delitem)
+def delete_item(context: Context, container: Value, key: Value, /) -> Value:
+    if isinstance(container, StaticTuple) and container.cls is list:
+        return context.call(Static(list.__delitem__), [container, key], {})
+    if not (method := method_of(context, container, "__delitem__")):
+        context.fail(TypeError, f"'{container.describe()}' object doesn't support item deletion")
+    return context.call(method, [key], {})
+
+
+@composite(int.bit_length)
+def bit_length(self: int, /) -> int:
+    count, rest = 0, abs(self)
+    for shift in (32, 16, 8, 4, 2, 1):
+        count, rest = (count + shift, rest >> shift) if rest >> shift else (count, rest)
+    return count + rest
+
+
+@primitive(int.bit_count)
+def bit_count(context: Context, self: Value, /) -> Value:
+    return integer(fold.apply("popcount", fold.apply("abs", as_index(context, self)).cast(U64)).cast(I64))
+
+
+@composite(float.is_integer)
+def is_integer(self: float, /) -> bool:
+    return bool(np.isfinite(self) and np.floor(self) == self)
 
 
 @primitive(slice)
@@ -206,22 +301,46 @@ def _classes_in(context: Context, classes: Value) -> tuple[Any, ...]:
     return (classes.held,)
 
 
-@primitive(isinstance)
+def class_or_none(value: Value) -> type | None:
+    match value:
+        case Number():
+            return value.kind.python_type
+        case Static():
+            return type(value.held)
+        case Records():
+            return np.void if value.is_scalar else np.ndarray
+        case SizedIterable() if not value.is_iterator:
+            return range
+        case Array() | Keywords() | Text():
+            return np.ndarray if isinstance(value, Array) else dict if isinstance(value, Keywords) else str
+    return getattr(value, "cls", None)
+
+
+@primitive(type, takes_objects=True)
+def type_of(context: Context, value: Value, /) -> Value:
+    if isinstance(value, Mixed):
+        return Either(tuple((flag, Static(kind.python_type)) for kind, flag in value.flags.items()))
+    cls = class_or_none(value)
+    if (
+        cls is None
+        or (cls.__module__.startswith("prong.") and not context.frame.code.is_library)
+        or isinstance(value, Records)
+    ):
+        context.refuse(f"`type` is not supported for {value.noun}", fix="use `isinstance`")
+    return Static(cls)
+
+
+@primitive(isinstance, takes_objects=True)
 def is_instance(context: Context, value: Value, classes: Value, /) -> Value:
     held = _classes_in(context, classes)
-    match value:
-        case Mixed():
-            return boolean(
-                fold.any_of(flag for kind, flag in value.flags.items() if issubclass(kind.python_type, held))
-            )
-        case Number():
-            return boolean(issubclass(value.kind.python_type, held))
-        case Static():
-            return boolean(isinstance(value.held, held))
-        case Records():
-            return boolean(issubclass(np.void if value.is_scalar else np.ndarray, held))
-        case SizedIterable() if not value.is_iterator:
-            return boolean(issubclass(range, held))
-        case Array() | StaticTuple():
-            return boolean(issubclass(value.cls if isinstance(value, StaticTuple) else np.ndarray, held))
-    context.refuse(f"`isinstance` is not supported for {value.noun}")
+    if isinstance(value, Mixed):
+        return boolean(fold.any_of(flag for kind, flag in value.flags.items() if issubclass(kind.python_type, held)))
+    if isinstance(value, Static):
+        return boolean(isinstance(value.held, held))
+    if isinstance(value, Foreign) and value.leaf < 0 and not streams.kind_of(value.cls):
+        context.refuse(value.why)
+    cls = Cursor if isinstance(value, SizedIterable) and value.is_iterator else class_or_none(value)
+    is_made_up = cls is not None and cls.__module__.startswith("prong.")
+    if cls is None or (is_made_up and not context.frame.code.is_library and any(type(own) is not type for own in held)):
+        context.refuse(f"`isinstance` is not supported for {value.noun}")
+    return boolean(issubclass(cls, held))

@@ -19,7 +19,7 @@ def require_known(context: Context, a: Value, b: Value) -> None:
         return
     if isinstance(a, Number) and isinstance(b, Number) and (_is_new(context, a, b) or _is_new(context, b, a)):
         return
-    context.require(~(_is_nan(a) & _is_nan(b)), NotImplementedError, _UNKNOWN)
+    context.require(~(is_nan(a) & is_nan(b)), NotImplementedError, _UNKNOWN)
 
 
 def _is_new(context: Context, number: Number, other: Number) -> bool:
@@ -35,7 +35,7 @@ def _is_made_here(context: Context, number: Number) -> bool:
     return node in context.builder.read_results or (bool(node.args) and node.op != "select")
 
 
-def _is_nan(number: Number | Mixed) -> Node:
+def is_nan(number: Number | Mixed) -> Node:
     if isinstance(number, Mixed):
-        return fold.any_of(flag & _is_nan(number.case(kind)) for kind, flag in number.flags.items())
+        return fold.any_of(flag & is_nan(number.case(kind)) for kind, flag in number.flags.items())
     return fold.any_of(part.ne(part) for part in number.parts) if number.dtype.kind in "fc" else FALSE

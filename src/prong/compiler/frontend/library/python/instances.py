@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi.signature.groups import field_names, is_frozen_dataclass, oddity_of
+from prong.abi.signature.groups import field_names, oddity_of
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.cases import each_case
 from prong.compiler.frontend.values.constants import boolean
 from prong.compiler.frontend.values.context import Context, literal
+from prong.compiler.frontend.values.heap.objects import placed
 from prong.compiler.frontend.values.kinds import Kind
-from prong.compiler.frontend.values.members import is_generated, method_of
+from prong.compiler.frontend.values.members import class_of, is_generated, method_of
 from prong.compiler.frontend.values.model import Either, Keywords, Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import truth
 from prong.compiler.frontend.values.views import Array, Elementwise
@@ -36,7 +37,7 @@ _SEEN_BY_NUMPY = ("__len__", "__getitem__", "__array__", "__array_ufunc__", "__a
 
 
 def is_instance(value: Value) -> bool:
-    return isinstance(value, StaticTuple) and value.cls not in (tuple, list, slice)
+    return class_of(value) not in (None, str)
 
 
 def construct(context: Context, cls: type, positional: Sequence[Value], named: Mapping[str, Value]) -> Value:
@@ -46,44 +47,65 @@ def construct(context: Context, cls: type, positional: Sequence[Value], named: M
         context.refuse(oddity)
     if not is_generated(maker) or inspect.isfunction(other) or inspect.isfunction(type(cls).__call__):
         context.refuse(f"`{cls.__name__}` has a constructor of its own, so it can be passed in but not made here")
+    with context.holding(*positional, *named.values()):
+        fields, extras = fields_for(context, cls, maker, positional, named)
+        if unset := [name for name in field_names(cls) if name not in fields]:
+            context.refuse(f"`{cls.__name__}` sets `{unset[0]}` itself, so it can be passed in but not made here")
+        made = StaticTuple(tuple(fields.values()), cls)
+        if not is_tuple and (finish := method_of(context, made, "__post_init__")):
+            context.call(finish, extras, {})
+    return made
+
+
+def fields_for(
+    context: Context, cls: type, maker: Any, positional: Sequence[Value], named: Mapping[str, Value]
+) -> tuple[dict[str, Value], list[Value]]:
+    """What a constructor that `dataclass` or `namedtuple` wrote sets, and what it passes to `__post_init__`."""
     parameters = inspect.signature(maker)
     try:
         given = dict(parameters.bind(cls, *positional, **named).arguments)
     except TypeError as error:
         context.fail(TypeError, literal(f"{cls.__name__}() {error}"))
     fields: Mapping[str, dataclasses.Field[Any]] = getattr(cls, "__dataclass_fields__", {})
+    names, site = [field.name for field in dataclasses.fields(cls)] if fields else field_names(cls), context.site
 
-    def value_of(name: str) -> Value:
+    def value_of(name: str) -> Value | None:
         if name in given:
             return stored(context, given[name])
         if name in fields and fields[name].default_factory is not dataclasses.MISSING:
-            return stored(context, context.call(context.read_attribute(fields[name], "default_factory"), [], {}))
+            context.site = (*site, name)
+            made = context.call(context.read_attribute(fields[name], "default_factory"), [], {})
+            made, context.site = placed(context, stored(context, made), context.site), site
+            return made
         if name in parameters.parameters:
             return context.read_default(maker, name)
-        if fields[name].default is dataclasses.MISSING:
-            context.refuse(f"`{cls.__name__}` sets `{name}` itself, so it can be passed in but not made here")
-        return context.read_attribute(fields[name], "default")
+        return None if fields[name].default is dataclasses.MISSING else context.read_attribute(fields[name], "default")
 
-    names = field_names(cls)
-    with context.holding(*positional, *named.values()) as held:
-        first = len(held)
-        for name in names:
-            held.append(value_of(name))
-        made = StaticTuple(tuple(held[first:]), cls)
-        if not is_tuple and (finish := method_of(context, made, "__post_init__")):
-            context.call(finish, [value_of(name) for name in list(parameters.parameters)[1:] if name not in names], {})
-    return made
+    values: dict[str, Value] = {}
+    with context.holding() as held:
+        for name in (*names, *(name for name in list(parameters.parameters)[1:] if name not in names)):
+            if value := value_of(name):
+                held.append(values.setdefault(name, value))
+    return {name: values.pop(name) for name in names if name in values}, list(values.values())
 
 
 @primitive(dataclasses.replace)
 def replace_in_dataclass(context: Context, obj: Value, /, **changes: Value) -> Value:
-    if not (isinstance(obj, StaticTuple) and is_frozen_dataclass(obj.cls)):
+    if not dataclasses.is_dataclass(cls := class_of(obj)):
         context.fail(TypeError, "replace() should be called on dataclass instances")
-    fields = dataclasses.fields(obj.cls)
+    fields = dataclasses.fields(cls)
     if fixed := [field.name for field in fields if not field.init and field.name in changes]:
         context.refuse(f"`{fixed[0]}` is declared with `init=False`, so it cannot be replaced")
-    kept = {field.name: item for field, item in zip(fields, obj.items, strict=True) if field.init}
-    return construct(context, obj.cls, [], {**kept, **changes})
+    kept = {
+        field.name: _field(context, obj, field.name) for field in fields if field.init and field.name not in changes
+    }
+    return context.call(Static(cls), [], {**kept, **changes})
+
+
+def _field(context: Context, instance: Value, name: str) -> Value:
+    if isinstance(instance, StaticTuple):
+        return instance.items[field_names(instance.cls).index(name)]
+    return context.call(Static(getattr), [instance, Static(name)], {})
 
 
 def replace_in_tuple(context: Context, record: StaticTuple, /, **changes: Value) -> Value:
@@ -111,20 +133,6 @@ def make_from_iterable(context: Context, cls: type, items: Sequence[Value]) -> V
     return StaticTuple(tuple(items), cls)
 
 
-@primitive(type)
-def type_of(context: Context, value: Value, /) -> Value:
-    match value:
-        case Mixed():
-            return Either(tuple((flag, Static(kind.python_type)) for kind, flag in value.flags.items()))
-        case Number():
-            return Static(value.kind.python_type)
-        case StaticTuple():
-            return Static(value.cls)
-        case Static():
-            return Static(type(value.held))
-    context.refuse(f"`type` is not supported for {value.noun}", fix="use `isinstance`")
-
-
 def call_builtin(context: Context, target: object, positional: Sequence[Value]) -> Value | None:
     """`len(value)` and the like, where the value's class defines it."""
     name = next((name for function, name in _BUILTINS.items() if function is target), None)
@@ -140,19 +148,29 @@ def operate(context: Context, ufunc: np.ufunc, values: Sequence[Value], plainly:
     if ufunc not in _COMPARISONS and ufunc not in _ARITHMETIC:
         return None
     name, reflected = _COMPARISONS.get(ufunc) or (_ARITHMETIC[ufunc], "r" + _ARITHMETIC[ufunc])
-    classes = [value.cls for value in values if isinstance(value, StaticTuple)]
+    classes = [vars(value)["cls"] for value in values if hasattr(value, "cls")]
     is_same_class = len(classes) == 2 and classes[0] is classes[1]
     can_reflect = method_of(context, right, f"__{reflected}__") and (ufunc in _COMPARISONS or not is_same_class)
-    if can_reflect and is_instance(left) and not is_same_class and issubclass(classes[1], classes[0]):
-        context.refuse("this operator is not supported between a class and its subclass, which both may define it")
+    if (
+        can_reflect
+        and is_instance(left)
+        and len(classes) == 2
+        and not is_same_class
+        and issubclass(classes[1], classes[0])
+    ):
+        is_own = ufunc in _COMPARISONS or getattr(classes[1], f"__{reflected}__") is not getattr(
+            classes[0], f"__{reflected}__", None
+        )
+        if is_own and (result := _try(context, right, reflected, left)) is not None:
+            return result
     if (result := _try(context, left, name, right)) is not None:
         return result
-    if ufunc in _COMPARISONS and isinstance(left, StaticTuple):
-        if left.is_sequence and can_reflect:
+    if ufunc in _COMPARISONS and hasattr(left, "cls"):
+        if getattr(left, "is_sequence", False) and can_reflect:
             context.refuse(f"comparing {left.noun} with {right.noun}, which defines its own order, is not supported")
-        if not left.is_sequence and (result := _compare(context, ufunc, left, right, plainly)):
+        if not getattr(left, "is_sequence", False) and (result := _compare(context, ufunc, left, right, plainly)):
             return result
-    return _reflect(context, left, right, reflected) if can_reflect and isinstance(right, StaticTuple) else None
+    return _reflect(context, left, right, reflected) if can_reflect else None
 
 
 def operate_in_place(context: Context, ufunc: np.ufunc, target: Value, value: Value) -> Value | None:
@@ -172,7 +190,7 @@ def _try(context: Context, receiver: Value, name: str, *arguments: Value) -> Val
     return None
 
 
-def _reflect(context: Context, left: Value, right: StaticTuple, name: str) -> Value | None:
+def _reflect(context: Context, left: Value, right: Any, name: str) -> Value | None:
     if isinstance(left, Mixed):
         cases = Either(tuple((flag, left.case(kind)) for kind, flag in left.flags.items()))
         return each_case(context, lambda case: _reflect(context, case, right, name) or _no_operator(context), cases)
@@ -193,18 +211,17 @@ def _no_operator(context: Context) -> Value:
     context.refuse("this operator is not supported between a NumPy scalar and this class")
 
 
-def _compare(
-    context: Context, ufunc: np.ufunc, left: StaticTuple, right: Value, plainly: Callable[..., Value]
-) -> Value | None:
+def _compare(context: Context, ufunc: np.ufunc, left: Any, right: Any, plainly: Callable[..., Value]) -> Value | None:
     """The comparisons that a dataclass gets without writing them."""
     inherited = getattr(left.cls, f"__{_COMPARISONS[ufunc][0]}__")
     if inherited is object.__ne__ and (equal := operate(context, np.equal, [left, right], plainly)):
         return boolean(~truth(context, equal))
-    if not (is_generated(inherited) and isinstance(right, StaticTuple) and right.cls is left.cls):
+    if not (is_generated(inherited) and class_of(right) is left.cls):
         return None
     author = next(cls for cls in left.cls.__mro__ if inherited in vars(cls).values())
-    compared = [field_names(left.cls).index(field.name) for field in dataclasses.fields(author) if field.compare]
+    names = [field.name for field in dataclasses.fields(author) if field.compare]
+    firsts, seconds = (tuple(_field(context, side, name) for name in names) for side in (left, right))
     if ufunc is np.equal and sys.version_info >= (3, 13) and left is not right:
         # From this version on, a NaN that two instances share counts as the same only if they are one object.
-        right = dataclasses.replace(right, items=tuple(map(copy.copy, right.items)))
-    return plainly(context, ufunc, *(StaticTuple(tuple(side.items[k] for k in compared)) for side in (left, right)))
+        seconds = tuple(map(copy.copy, seconds))
+    return plainly(context, ufunc, StaticTuple(firsts), StaticTuple(seconds))

@@ -34,7 +34,6 @@ _OUTSIDE: dict[str, Callable[[Node], Node] | None] = {
 }
 _MAY_OVERFLOW = ("exp", "exp2", "expm1", "sinh", "cosh", "gamma", "lgamma")
 _MOST_TERMS = 2100  # more than there are places for a bit in a float
-_NO_GENERATOR = "The argument is an array, a sequence or a range."
 
 
 def in_domain(context: Context, outside: Node) -> None:
@@ -173,14 +172,14 @@ def dist(p: Any, q: Any, /) -> float:
     return distance
 
 
-@composite(math.prod, note=_NO_GENERATOR)
+@composite(math.prod)
 def prod(iterable: Any, /, *, start: Any = 1) -> Any:
     for factor in iterable:
         start = start * factor
     return start
 
 
-@composite(math.fsum, note=_NO_GENERATOR)
+@composite(math.fsum)
 def fsum(seq: Any, /) -> float:
     """Shewchuk's method: the exact sum so far is kept as floats whose bits do not overlap, smallest first."""
     terms, count = np.empty(_MOST_TERMS), 0

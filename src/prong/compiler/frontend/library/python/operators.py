@@ -1,5 +1,6 @@
 """Python's operators on any values: each picks Python's rules or NumPy's from its operands."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -8,24 +9,43 @@ from typing import NoReturn
 
 import numpy as np
 
-from prong.compiler.frontend.library.python import identity, instances
+from prong.abi.objects.types import CONTAINERS
+from prong.abi.signature.groups import is_enum, members_of
+from prong.compiler.frontend.library.common.words import intrinsic
+from prong.compiler.frontend.library.python import cursors, identity, instances
 from prong.compiler.frontend.library.python.python_numbers import OPERATORS, python_operation
 from prong.compiler.frontend.library.scalars import integer_routines
 from prong.compiler.frontend.library.scalars.real_arithmetic import COMPARISONS, KERNELS
 from prong.compiler.frontend.library.ufuncs.ufunc_calls import call_ufunc
-from prong.compiler.frontend.values import error_state
+from prong.compiler.frontend.values import cells, enums, error_state, intrinsics
 from prong.compiler.frontend.values.arrays import stored
-from prong.compiler.frontend.values.constants import boolean, is_none, lift
+from prong.compiler.frontend.values.cases import each_case
+from prong.compiler.frontend.values.constants import NONE, boolean, is_none, lift
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
+from prong.compiler.frontend.values.heap.objects import on_heap
 from prong.compiler.frontend.values.iterables import SizedIterable, holds_iterator
 from prong.compiler.frontend.values.kinds import PY_FLOAT, Kind
-from prong.compiler.frontend.values.members import method_of, refuse_special_methods
-from prong.compiler.frontend.values.model import Closure, Method, Mixed, Number, Static, StaticTuple, Value
-from prong.compiler.frontend.values.numbers import by_cases, is_huge_int, kinds_of, settled, static_int, truth
+from prong.compiler.frontend.values.members import class_of, method_of, refuse_special_methods
+from prong.compiler.frontend.values.model import (
+    Closure,
+    Either,
+    Foreign,
+    HeapObject,
+    Keywords,
+    LocalObject,
+    Method,
+    Mixed,
+    Number,
+    Static,
+    StaticTuple,
+    Value,
+)
+from prong.compiler.frontend.values.numbers import as_index, by_cases, is_huge_int, kinds_of, settled, truth
 from prong.compiler.frontend.values.views import Array, Elementwise, Records
 from prong.compiler.ir import fold
-from prong.compiler.ir.nodes import FALSE, TRUE, Node
+from prong.compiler.ir.nodes import FALSE, TRUE, Node, value_of
+from prong.errors.limits import LONGEST_SEQUENCE
 
 _NEVER_RAISE = (np.add, np.subtract, np.multiply, np.negative, np.positive, np.absolute)
 
@@ -34,6 +54,8 @@ def operate(context: Context, ufunc: np.ufunc, *values: Value) -> Value:
     """The operator that `ufunc` stands for."""
     values = tuple(settled(context, value) for value in values)
     if any(map(instances.is_instance, values)) and (result := instances.operate(context, ufunc, values, operate)):
+        return result
+    if any(map(class_of, values)) and (result := _on_objects(context, ufunc, values)):
         return result
     if any(isinstance(value, Records) for value in values):
         context.refuse("operators are not supported on structured arrays or records", fix="apply it to a field")
@@ -58,6 +80,48 @@ def operate(context: Context, ufunc: np.ufunc, *values: Value) -> Value:
     if any(isinstance(value, Mixed) for value in values):
         return by_cases(context, values, lambda *cases: operate(context, ufunc, *cases))
     return python_operation(context, ufunc, *(value for value in values if isinstance(value, Number | Static)))
+
+
+def _on_objects(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) -> Value | None:
+    """Where no class of the user's defines the operator. None for what is known now, such as named tuples."""
+    plain = tuple(enums.underlying(context, value) for value in values)
+    if any(map(operator.is_not, plain, values)):
+        return each_case(context, partial(operate, context, ufunc), *plain)
+    is_format = ufunc is np.remainder and class_of(values[0]) is str
+    if not is_format and all(isinstance(value, Static | StaticTuple) and not _has_identity(value) for value in values):
+        return None
+    if all(isinstance(value, Static) or getattr(value, "constant", None) is not None for value in values):
+        return None
+    if any(map(_is_container, values)):
+        return context.call(Static(intrinsics.operate), [Static(ufunc), NONE, *values], {})
+    if not any(map(_has_identity, values)):
+        return None
+    if ufunc in (np.equal, np.not_equal) and not any(map(_is_numpys_array, values)):
+        return boolean(is_identical(context, *values).eq(ufunc is np.equal))
+    if any(map(_is_numpys_array, values)):
+        _refuse_operands(context, values)
+    context.fail(
+        TypeError,
+        f"unsupported operand type(s) for {ufunc.__name__}: {' and '.join(repr(v.describe()) for v in values)}",
+    )
+
+
+def _is_numpys_array(value: Value) -> bool:
+    return isinstance(value, Array | Elementwise)
+
+
+def _is_container(value: Value) -> bool:
+    """Or a string, or a view of a dict."""
+    cls = class_of(value)
+    return cls is not None and (cls in CONTAINERS or cls.__module__ == "builtins")
+
+
+def _has_identity(value: Value) -> bool:
+    return (
+        isinstance(value, HeapObject | LocalObject)
+        or enums.is_member(value)
+        or (isinstance(value, StaticTuple) and _is_container(value))
+    )
 
 
 def _refuse_operands(context: Context, values: tuple[Value, ...]) -> NoReturn:
@@ -97,10 +161,12 @@ def _on_doubles(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) ->
 
 
 def operate_in_place(context: Context, ufunc: np.ufunc, target: Value, value: Value) -> Value:
-    if isinstance(target, StaticTuple) and target.cls is list:
-        context.refuse("a list cannot be changed", fix="use a tuple, or an array made with its final size")
     if not isinstance(target, Array | Elementwise):
-        return instances.operate_in_place(context, ufunc, target, value) or operate(context, ufunc, target, value)
+        if result := instances.operate_in_place(context, ufunc, target, value):
+            return result
+        if getattr(target, "cls", None) in CONTAINERS and not (isinstance(target, StaticTuple) and target.cls is tuple):
+            return context.call(Static(intrinsics.operate), [Static(ufunc), Static(True), target, value], {})
+        return operate(context, ufunc, target, value)
     target = stored(context, target)
     if ufunc is np.matmul:
         return context.call(Static(np.matmul), [target, value, target], {})
@@ -136,15 +202,22 @@ def _on_sequences(context: Context, ufunc: np.ufunc, values: tuple[Value, ...]) 
     if len(groups) == 2 and ufunc in COMPARISONS and plain[0] is plain[1]:
         return boolean(_compare_sequences(context, ufunc, groups[0].items, groups[1].items))
     others = [value for value in values if not isinstance(value, StaticTuple)]
-    if (
-        len(groups) == len(others) == 1
-        and ufunc is np.multiply
-        and isinstance(others[0], Number)
-        and others[0].kind.weak
-    ):
+    if len(groups) == len(others) == 1 and ufunc is np.multiply and isinstance(others[0], Number | Mixed):
         if holds_iterator(groups[0]):
-            context.refuse("a sequence that holds an iterator cannot be repeated", fix="use slices with a step")
-        return replace(groups[0], items=groups[0].items * static_int(context, others[0], "the count"), cls=plain[0])
+            groups[0] = replace(
+                groups[0],
+                items=tuple(context.call(Static(iter), [x], {}) if holds_iterator(x) else x for x in groups[0].items),
+            )
+        count = value_of(as_index(context, others[0]))
+        if count is not None and (plain[0] is tuple or count * len(groups[0].items) <= LONGEST_SEQUENCE):
+            return StaticTuple(groups[0].items * int(count), plain[0])
+        return context.call(Static(intrinsics.operate), [Static(ufunc), NONE, groups[0], others[0]], {})
+    if (
+        ufunc in (np.equal, np.not_equal)
+        and all(isinstance(value, Number | Mixed) and _may_be_weak(value) for value in others)
+        and groups
+    ):
+        return boolean(ufunc is np.not_equal)
     _refuse_operands(context, values)
 
 
@@ -167,24 +240,47 @@ def _only_if(context: Context, condition: Node, otherwise: Node, test: Callable[
 
 
 def _holds(context: Context, ufunc: np.ufunc, a: Value, b: Value) -> Node:
-    return truth(context, operate(context, ufunc, a, b))
+    return truth(context, each_case(context, lambda x, y: boolean(truth(context, operate(context, ufunc, x, y))), a, b))
 
 
 def _is_same_item(context: Context, a: Value, b: Value) -> Node:
     if a is b and isinstance(a, Number | Mixed | StaticTuple):
         return TRUE
+    if isinstance(a, Either) or isinstance(b, Either):
+        return truth(context, each_case(context, lambda x, y: boolean(_is_same_item(context, x, y)), a, b))
     identity.require_known(context, a, b)
-    return _holds(context, np.equal, a, b)
+    if isinstance(a, HeapObject | LocalObject) and isinstance(b, HeapObject | LocalObject):
+        return _only_if(context, ~is_identical(context, a, b), TRUE, partial(_holds, context, np.equal, a, b))
+    if any(map(_is_numpys_array, (a, b))):
+        context.refuse("arrays cannot be compared as the items of a container")
+    is_apart = any(
+        isinstance(x, Number | Mixed) and hasattr(y, "cls") and not enums.is_member(y) for x, y in ((a, b), (b, a))
+    )
+    return (
+        FALSE
+        if is_apart and not (instances.is_instance(a) or instances.is_instance(b))
+        else _holds(context, np.equal, a, b)
+    )
+
+
+@intrinsic
+def is_same_item(context: Context, a: Value, b: Value) -> Value:
+    """As containers compare their items: by identity first."""
+    return boolean(_is_same_item(context, *(context.shared(x) if isinstance(x, Foreign) else x for x in (a, b))))
 
 
 def is_identical(context: Context, a: Value, b: Value) -> Node:
     if any(isinstance(x, Closure) and isinstance(y, Static) and isfunction(y.held) for x, y in ((a, b), (b, a))):
         context.refuse("`is` cannot compare a lambda or a nested function", fix="pass a string that tells which it is")
+    if class_of(a) is str and class_of(b) is str and not (isinstance(a, Static) and isinstance(b, Static)):
+        context.refuse("`is` cannot compare strings", fix="use `==`")
     if isinstance(a, Static) or isinstance(b, Static):
         return TRUE if isinstance(a, Static) and isinstance(b, Static) and a.held is b.held else FALSE
     for x, y in ((a, b), (b, a)):
         if isinstance(y, Number) and isinstance(y.constant, bool):
             return _is_the_bool(x, y.constant)
+    if any(map(_has_identity, (a, b))) or all(getattr(own, "cls", None) is list for own in (a, b)):
+        return _are_one_object(context, a, b)
     if a is b and isinstance(a, Array):
         return TRUE
     if isinstance(a, Array) and isinstance(b, Array):
@@ -193,6 +289,19 @@ def is_identical(context: Context, a: Value, b: Value) -> Node:
         if not may_share and not (a.root.may_be_from_outside and b.root.may_be_from_outside):
             return FALSE
     context.refuse("`is` can only compare with None, True and False here", fix="compare outside, and pass a bool")
+
+
+def _are_one_object(context: Context, a: Value, b: Value) -> Node:
+    if getattr(a, "cls", None) is not getattr(b, "cls", None):
+        return FALSE
+    if enums.is_member(a) and enums.is_member(b):
+        return enums.position_of(a).eq(enums.position_of(b))
+    if isinstance(a, LocalObject) or isinstance(b, LocalObject):
+        births = [cells.birth_of(context, own) if isinstance(own, LocalObject) else None for own in (a, b)]
+        return TRUE if births[0] is births[1] else FALSE
+    if getattr(a, "cls", None) is tuple or any(isinstance(own, StaticTuple) and own.cls is not list for own in (a, b)):
+        context.refuse(f"`is` cannot compare {a.noun} here")
+    return on_heap(context, a).address.eq(on_heap(context, b).address)
 
 
 def _is_the_bool(value: Value, constant: bool) -> Node:
@@ -216,6 +325,8 @@ def contains(context: Context, container: Value, item: Value) -> Node:
         return truth(context, context.call(Static(np.any), [operate(context, np.equal, container, item)], {}))
     if isinstance(container, SizedIterable) and not container.is_iterator and isinstance(item, Number | Mixed):
         return truth(context, context.call(Static(integer_routines.is_among), [item, container], {}))
-    if isinstance(container, Static) and isinstance(item, Static) and isinstance(container.held, str):
-        return TRUE if item.held in container.held else FALSE
-    context.refuse(f"`in` is not supported for {container.noun}", fix="write a loop that compares each item")
+    if isinstance(container, Keywords):
+        return truth(context, context.call(Static(dict.__contains__), [container, item], {}))
+    if isinstance(container, Static) and is_enum(container.held):
+        return contains(context, lift(members_of(container.held)), item)
+    return truth(context, context.call(Static(cursors.is_among), [item, container], {}))

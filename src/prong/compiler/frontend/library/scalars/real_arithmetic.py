@@ -10,6 +10,7 @@ from prong.compiler.frontend.library.scalars import float_bits
 from prong.compiler.ir.fold import apply, select
 from prong.compiler.ir.nodes import FALSE, TRUE, Node, const
 from prong.compiler.ir.types import BOOL, F64, I64, SCALARS, U8, U64
+from prong.compiler.ir.fold import product
 
 Kernel = Callable[..., Node]
 
@@ -54,9 +55,10 @@ def _fmod(a: Node, b: Node) -> Node:
     return select(floored.ne(0) & ((a < 0) ^ (b < 0)), floored - b, floored)
 
 
-def round_decimal(x: Node, digits: int) -> Node:
+def round_decimal(x: Node, digits: Node) -> Node:
     """Python's `round`, in which the exact value of `x` decides what only looks like a tie after scaling."""
-    scale = const(10**digits, F64)
+    powers = (select((digits & 2**k).ne(0), const(10 ** 2**k, F64), const(1, F64)) for k in range(5))
+    scale = product(powers, F64)  # exact, for up to 22 digits
     scaled = x * scale
     error = apply("fma", x, scale, -scaled)  # `scaled + error` is exact
     nearest = apply("rint", scaled)

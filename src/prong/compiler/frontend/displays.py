@@ -1,0 +1,85 @@
+"""The expressions that write out a tuple, a list, a set, a dict or a formatted string."""
+
+import ast
+from collections.abc import Sequence
+from typing import Protocol
+
+from prong.compiler.frontend import sizes
+from prong.compiler.frontend.library.containers import lists, records, sets
+from prong.compiler.frontend.library.python.iteration import has_constant_length, unpack
+from prong.compiler.frontend.library.text.core import joined
+from prong.compiler.frontend.values import intrinsics
+from prong.compiler.frontend.values.arrays import stored
+from prong.compiler.frontend.values.constants import NONE
+from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.heap.objects import new_dict, new_sequence, placed
+from prong.compiler.frontend.values.model import Static, StaticTuple, Value
+
+
+class Evaluator(Protocol):
+    context: Context
+
+    def kept(self, node: ast.expr) -> Value: ...
+    def references(self, nodes: Sequence[ast.expr]) -> list[Value]: ...
+    def to_unpack(self, node: ast.expr) -> Value: ...
+    def keepable(self, value: Value) -> Value: ...
+
+
+def evaluate(evaluator: Evaluator, node: ast.Tuple | ast.List | ast.Set | ast.Dict | ast.JoinedStr) -> Value:
+    context = evaluator.context
+    if isinstance(node, ast.JoinedStr):
+        return joined(context, [_piece(evaluator, part) for part in node.values])
+    if isinstance(node, ast.Dict):
+        return _dict(evaluator, node)
+    made = _sequence(evaluator, node.elts, tuple if isinstance(node, ast.Tuple) else list)
+    if isinstance(node, ast.Set):
+        is_constant = len(node.elts) > 2 and all(_is_constant(item) for item in node.elts)
+        return context.call(Static(sets.from_constants if is_constant else set), [made], {})
+    return placed(context, stored(context, sizes.check_value(context, made)), context.site)
+
+
+def _is_constant(node: ast.expr) -> bool:
+    return all(
+        isinstance(part, ast.Constant | ast.Tuple | ast.UnaryOp | ast.unaryop | ast.Load) for part in ast.walk(node)
+    )
+
+
+def _sequence(evaluator: Evaluator, nodes: Sequence[ast.expr], cls: type) -> Value:
+    context = evaluator.context
+    if not any(isinstance(node, ast.Starred) for node in nodes):
+        return StaticTuple(tuple(evaluator.references(nodes)), cls)
+    with context.holding() as held:
+        first, result = len(held), None
+        for node in nodes:
+            part = (
+                evaluator.to_unpack(node.value)
+                if isinstance(node, ast.Starred)
+                else StaticTuple((evaluator.kept(node),))
+            )
+            if result is None and has_constant_length(context, part):
+                held += unpack(context, part)
+            else:
+                result = result or new_sequence(context, (*context.site, "starred"), cls, held[first:])
+                context.call(Static(lists.extend), [result, part], {})
+        return result or StaticTuple(tuple(held[first:]), cls)
+
+
+def _dict(evaluator: Evaluator, node: ast.Dict) -> Value:
+    context = evaluator.context
+    values = evaluator.references([part for pair in zip(node.keys, node.values, strict=True) for part in pair if part])
+    rest = iter([evaluator.keepable(stored(context, context.narrow(value))) for value in values])
+    pairs = [(next(rest) if key else None, next(rest)) for key in node.keys]
+    if all(key and records.is_constant_key(key) for key, _ in pairs):
+        return new_dict(context, context.site, {f"[{vars(key)['held']}": value for key, value in pairs})
+    with context.holding(made := new_dict(context, context.site, {}), *(value for _, value in pairs)):
+        for key, value in pairs:
+            context.call(Static(dict.__setitem__ if key else dict.update), [made, *filter(None, [key]), value], {})
+    return made
+
+
+def _piece(evaluator: Evaluator, node: ast.expr) -> Value:
+    if not isinstance(node, ast.FormattedValue):
+        return evaluator.kept(node)
+    value, conversion = evaluator.kept(node.value), NONE if node.conversion < 0 else Static(chr(node.conversion))
+    spec = evaluator.kept(node.format_spec) if node.format_spec else Static("")
+    return evaluator.context.call(Static(intrinsics.formatted), [value, conversion, spec], {})

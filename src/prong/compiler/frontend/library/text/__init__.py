@@ -1,0 +1,1 @@
+"""Strings that are made at run time."""

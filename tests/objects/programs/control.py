@@ -1,0 +1,206 @@
+"""`try`, `match`, `nonlocal`, generators and iterators."""
+
+import functools
+import itertools
+import math
+import operator
+
+import numpy as np
+from likeness import example
+
+
+@example((np.array([1.0, 0.0, -4.0, 9.0]),))
+def caught_in_a_loop(a):
+    total, failures = 0.0, 0
+    for x in a:
+        try:
+            total += 1
+            total += math.sqrt(x) / float(x)
+        except ZeroDivisionError:
+            failures += 1
+            continue
+        except ValueError:
+            failures += 10
+        else:
+            total *= 2
+        finally:
+            total += 100
+    return total, failures
+
+
+@example((np.arange(5.0), 9), (np.arange(5.0), 3))
+def writes_before_the_error_stay(a, n):
+    log = []
+    try:
+        for i in range(n):
+            log.append(i)
+            a[i] += 1
+    except IndexError as error:
+        return i, log, str(error)
+    return -1, log, ""
+
+
+def _checked(x, log):
+    try:
+        if x < 0:
+            raise ValueError(f"{x} is negative")
+        return 10 // x
+    finally:
+        log.append(x)
+
+
+@example((2,), (-1,), (0,), messages=False)
+def nested_and_raised_again(x):
+    log = []
+    try:
+        try:
+            log.append(_checked(x, log))
+        except ValueError:
+            log.append(-100)
+            raise
+    except (ValueError, KeyError) as error:
+        return log, f"{error}"
+    return log
+
+
+@example((np.eye(2),), (np.zeros((2, 2)),), rounding=True)
+def library_error_is_caught(m):
+    factor = np.ones((2, 2))
+    try:
+        factor = np.linalg.cholesky(m)
+    except np.linalg.LinAlgError:
+        factor *= 0.5
+    return factor
+
+
+@example((["1.5", "x", "2"] * 6,))
+def errors_of_containers_are_caught(words):
+    seen, total = {}, 0.0
+    for word in words:
+        try:
+            seen[word] += 1
+        except KeyError:
+            seen[word] = 1
+        try:
+            total += float(word)
+        except ValueError:
+            total -= 1
+    return seen, total
+
+
+@example((6,))
+def matching(n):
+    out = []
+    for k in range(n):
+        match (k % 3, "ab"[k % 2]):
+            case (0, letter):
+                out.append(letter)
+            case (1 | 2 as rest, "a") if rest > 1:
+                out.append(rest)
+            case _:
+                out.append(None)
+    match out:
+        case [str(first), *others]:
+            return first, others
+
+
+@example((5,))
+def nonlocal_names(n):
+    calls, best = 0, -1.0
+
+    def visit(depth):
+        nonlocal calls, best
+        calls += 1
+        best = max(best, depth / 2)
+        if depth < n:
+            visit(depth + 1)
+            visit(depth + 2)
+
+    def counter():
+        count = 0
+
+        def step():
+            nonlocal count
+            count += 1
+            return count
+
+        return step
+
+    visit(0)
+    tick = counter()
+    late = [lambda: k for k in range(n)]  # noqa: B023
+    return calls, best, [tick() for _ in range(n)], [f() for f in late]
+
+
+def _windows(a, width):
+    for start in range(len(a) - width + 1):
+        if a[start] < 0:
+            return
+        yield a[start : start + width]
+
+
+def _fibonacci():
+    a, b = 0, 1
+    while True:
+        yield a
+        a, b = b, a + b
+
+
+@example((np.array([1.0, 2, 3, -1, 5, 6]), 2))
+def generators(a, width):
+    numbers = _fibonacci()
+    first = [next(numbers) for _ in range(width + 3)]
+    sums = [(w.sum(), f) for w, f in zip(_windows(a, width), numbers, strict=False)]
+    lazy = (x * width for x in a if x > 1)
+    return first, sums, next(numbers), next(lazy), list(lazy), next(lazy, None)
+
+
+@example((4,))
+def iterators_are_used_up(n):
+    pairs, items = enumerate(range(n, 0, -1)), iter([1, 2, 3, 4, 5])
+    head = next(pairs)
+    return head, list(pairs), list(pairs), list(zip(items, items, strict=False))
+
+
+@example((5,))
+def functional(n):
+    odd = list(filter(lambda x: x % 2, map(operator.mul, range(n), itertools.count(1))))  # noqa: C417
+    return (
+        odd,
+        functools.reduce(lambda a, b: a * 2 + b, range(n)),
+        list(itertools.accumulate(range(n))),
+        list(itertools.islice(itertools.cycle("ab"), 1, n)),
+        list(itertools.chain(range(n), [0.5])),
+        sorted([(1, n), (2, 0)], key=operator.itemgetter(1)),
+    )
+
+
+@example((4, 2))
+def combinatorics(n, r):
+    return (
+        list(itertools.combinations(range(n), 2)),
+        list(itertools.permutations(range(n), r)),
+        [a * b for a, b in itertools.product(range(n), (1, 2))],
+        [(key, len(list(group))) for key, group in itertools.groupby(range(9), lambda k: k // n)],
+        list(itertools.pairwise(range(n))),
+        list(itertools.zip_longest(range(n), "ab")),
+    )
+
+
+class Countdown:
+    def __init__(self, n):
+        self.n = n
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if self.n == 0:
+            raise StopIteration
+        self.n -= 1
+        return self.n
+
+
+@example((4,))
+def iterator_of_the_users(n):
+    return list(Countdown(n))

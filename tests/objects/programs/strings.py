@@ -1,0 +1,64 @@
+"""Strings, formats and `print`."""
+
+import numpy as np
+from likeness import example
+
+
+@example((["  Alpha,beta;Γάμμα ß ", "", "a,,b"] * 6,))
+def methods(lines):
+    return [
+        (s.strip(), s.upper(), s.split(","), s.split(), s.find("a", 2), s.replace("a", "<>"), s.count("a"), s[::-2])
+        for s in lines
+    ]
+
+
+@example((["ab12", "AB", "12", " ", "", "Éa", "-7"] * 3,))
+def more_methods(words):
+    return [
+        (w.isalpha(), w.isdigit(), w.isupper(), w.title(), w.zfill(4), w.center(5, "*"), w.partition("b"), w.endswith("2"))
+        for w in words
+    ]
+
+
+@example((0,), (200,))
+def built_by_adding(n):
+    text, earlier = "", []
+    for i in range(n):
+        text += chr(97 + i % 26)
+        if i % 70 == 69:
+            earlier.append(text + "!")
+    return text, earlier, "-".join(earlier), text < "abd", "xyz" in text, [ord(c) for c in text[:3]], text[:2] * 3
+
+
+@example((7, 2.5), (-12345678, 1e-7))
+def formats(n, x):
+    label = f"{n:>6d}|{x:8.3f}|{x!r}|{n:,}|{x:.1%}|{n > 0}|{np.float32(x)}|{x:{n % 9}.2e}"
+    return label, "%5.1f %s %-4d%%" % (x, "a", n), "{1} {0:.2f} {k}".format(x, n, k=[n]), str(n), bin(n), repr(label)  # noqa: UP031
+
+
+@example((["12", "-3", " 4 ", "1_0"] * 5, ["0.1", "-2.50", "1e3", "-0.0", "nan"] * 4), (["1x"] * 20, []))
+def parsing(ints, floats):
+    return [int(s) for s in ints], [float(s) for s in floats]
+
+
+@example((np.arange(3.0), 3))
+def printing(a, n):
+    seen = []
+    for k in range(n):
+        seen.append(k)
+        print(f"step {k}: {a[k]:.2f}", seen, a, sep=" | ")
+    print("done", {"n": n}, end="")
+
+
+@example((3,))
+def message_made_at_run_time(n):
+    name = "x" * n
+    raise ValueError(f"{name!r} is unknown: {name.upper()}")
+
+
+@example((9,))
+def many_constants(n):
+    state = "a"
+    for i in range(n):
+        state = "bcdefghij"[i] if state != "d" else "reset"
+    return state, state.translate(str.maketrans("j", "J"))

@@ -1,0 +1,116 @@
+"""Dicts and sets."""
+
+import math
+from collections import Counter, OrderedDict, defaultdict
+
+import numpy as np
+from likeness import example
+
+MASSES = {"H": 1.008, "C": 12.011, "O": 15.999}
+
+
+@example((0,), (300,))
+def insertion_order(n):
+    d = {}
+    for i in range(n):
+        d[i * 7 % 50] = i
+        if i % 3 == 0:
+            d.pop(i % 50, None)
+    return d, list(d), d.get(3, math.inf), 7 in d, sum(d.values())
+
+
+@example((3,), (99,))
+def missing_key(k):
+    d = {(i, "a"): i / 2 for i in range(9)}
+    return d[k, "a"]
+
+
+@example((np.array([1, 2, 1]),))
+def equal_numbers_are_one_key(a):
+    d = {1.0: "float"}
+    for x in a:
+        d[x] = "numpy"
+    d[True], d[2.5] = "bool", None
+    return d
+
+
+@example((np.arange(4.0), 3))
+def records(u, n):
+    stats = {"count": 0, "field": u * 2, "name": "run"}
+    rows = []
+    for k in range(n):
+        stats["count"] += 1
+        stats["field"] += k
+        rows.append({"k": k, "label": f"row{k}"})
+    stats["last"] = rows[-1]["label"]
+    return stats, rows, [key for key in stats], {key: 0 for key in stats}  # noqa: C416, C420
+
+
+@example(("HCOH",), ("HX",))
+def global_table(formula):
+    return sum(MASSES[atom] for atom in formula), sorted(MASSES.items(), key=lambda item: -item[1])
+
+
+@example(({"a": 1, "b": 2}, "a"), ({"a": 1, "b": 2}, "c"), ({k: [k] for k in range(30)}, 4))
+def argument_changed(d, key):
+    old = d.pop(key, 0)
+    d["z"] = old
+    return len(d)
+
+
+@example((50,))
+def kin(n):
+    groups, counts, recent = defaultdict(list), Counter(), OrderedDict()
+    nested = defaultdict(lambda: defaultdict(int))
+    for i in range(n):
+        groups[i % 4].append(i)
+        counts[i * i % 7] += 1
+        nested[i % 2][i % 3] += i
+        recent[i % 9] = i
+        recent.move_to_end(i % 9)
+        if len(recent) > 4:
+            recent.popitem(last=False)
+    counts.update("abca")
+    return groups, counts.most_common(3), counts[99], recent, {k: dict(v) for k, v in nested.items()}
+
+
+@example((4,), messages=False)
+def grown_while_iterated(n):
+    d = dict.fromkeys(range(n), 0)
+    for key in d:
+        d[key] += 1
+    for key in d:
+        d[key + 100] = 1
+
+
+@example((9,))
+def methods(n):
+    d = dict(zip(range(n), "abcdefghijk", strict=False))
+    e = {**d, 3: "x"} | {20: "y"}
+    del e[0]
+    return e.popitem(), e.setdefault(50, "z"), e == d, d == d.copy(), list(reversed(e)), d.keys() & e.keys(), e
+
+
+@example((5,), (60,), (3000,))
+def order_of_sets(n):
+    s = set()
+    for i in range(n):
+        s.add(i * 7919 % 1009 - 300)
+        if i % 5 == 0:
+            s.discard(i * 3 % 1009)
+    t = {i * 13 for i in range(n // 2)}
+    return list(s), s | t, s & t, s - t, t - s, s ^ t, s.pop(), s <= t, s.isdisjoint(t)
+
+
+@example((25,))
+def keys_of_every_kind(n):
+    pairs = {(i % 5, i / 4, f"é{i % 3}") for i in range(n)}
+    words = {f"w{i}€" if i % 2 else str(i) for i in range(n)}
+    return list(pairs), list(words), {None, n, -1}, {frozenset(range(k)): k for k in range(n // 5)}, hash((n, "a"))
+
+
+@example(({10, 3, 99, 64, 8, "a"}, 8))
+def set_argument(s, k):
+    s.remove(k)
+    s.update(range(k))
+    return [x for x in s], k in {1, 8, 9}, {100, 3, 35, 67}  # noqa: C416

@@ -30,10 +30,6 @@ EQUIVALENTS = [
     Equivalent("numpy", "row_stack(arrays)", "np.vstack(arrays)"),
     Equivalent("numpy", "sort_complex(a)", "np.sort(a) + 0j", "`a` has double precision"),
     Equivalent("numpy", "unique_values(a)", "np.unique(a, equal_nan=False)", "sorted order will do"),
-    Equivalent("scipy.linalg", "det(m)", "np.linalg.det(m)", "`m` is finite"),
-    Equivalent("scipy.linalg", "inv(m)", "np.linalg.inv(m)", "`m` is finite"),
-    Equivalent("scipy.linalg", "solve(m, a)", "np.linalg.solve(m, a)", "both are finite"),
-    Equivalent("scipy.linalg", "cholesky(m)", "np.linalg.cholesky(m, upper=True)", "`m` is finite"),
     Equivalent("scipy.special", "erf(x)", "math.erf(x)", _NUMBER),
     Equivalent("scipy.special", "erfc(x)", "math.erfc(x)", _NUMBER),
     Equivalent("scipy.special", "ndtr(x)", "0.5 * math.erfc(-x / math.sqrt(2))", _NUMBER),
@@ -49,7 +45,6 @@ EQUIVALENTS = [
 _APPROACHES = {
     ("numpy", "frompyfunc"): "write a loop",
     ("numpy", "nditer"): "loop over `np.ndindex(a.shape)`",
-    ("numpy", "roots"): "use `np.linalg.eigvals` of the companion matrix",
     ("builtins", "sorted"): "for a one-dimensional array without NaN, `np.sort` gives the same items, as an array",
     ("builtins", "map"): "write a loop, or a generator expression",
     **dict.fromkeys(

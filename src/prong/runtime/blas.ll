@@ -25,6 +25,12 @@ define ptr @prong_blas_acquire() nounwind {
   ret ptr %slot
 }
 
+; Likewise for SciPy's, which is built as NumPy's is.
+define ptr @prong_scipy_acquire() nounwind {
+  %slot = call ptr @acquire(ptr @numpy_slots, i64 $numpy_slots)
+  ret ptr %slot
+}
+
 ; For the child of a fork, where the other threads are gone.
 define void @prong_blas_forget() nounwind {
   call ptr @memset(ptr @own_slots, i32 0, i64 ptrtoint (ptr getelementptr (%Slot, ptr null, i64 $own_slots) to i64))

@@ -26,7 +26,7 @@ _ROUTINES = ("sgemm", "dgemm")
 _RTLD_DI_LINKMAP, _RTLD_DL_SYMENT, _DT_FINI_ARRAYSZ = 2, 1, 28  # from dlfcn.h and elf.h
 
 MOST_CALLERS = 120
-WRAPPERS = ("prong_blas_acquire", "prong_call_gufunc")
+WRAPPERS = ("prong_blas_acquire", "prong_scipy_acquire", "prong_call_gufunc")
 
 
 def symbols() -> dict[str, int]:

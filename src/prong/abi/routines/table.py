@@ -11,7 +11,15 @@ from itertools import product
 from typing import NamedTuple
 
 from prong.abi.objects import streams
-from prong.abi.routines import c_functions, call_outs, float_errors, numpy_linalg, numpy_random, numpy_sorts
+from prong.abi.routines import (
+    c_functions,
+    call_outs,
+    float_errors,
+    numpy_linalg,
+    numpy_random,
+    numpy_sorts,
+    scipy_lapack,
+)
 
 SYMBOL_PREFIX = "prong_native_"
 NO_MEMORY = -1  # from a gufunc, which otherwise gives whether LAPACK failed
@@ -49,6 +57,7 @@ class Convention(Enum):
 
     C = auto()
     OPENBLAS = auto()  # as C, while a slot of `blas.ll` is held
+    SCIPY = auto()  # likewise, but one of the fewer slots for an OpenBLAS that has threads of its own
     GUFUNC = auto()  # by `prong_call_gufunc`, with a word for each parameter
     CPYTHON = auto()  # as C, but the GIL is its own business
     PYTHON = auto()  # likewise by `prong_call_python`; the address is that of an object
@@ -155,9 +164,23 @@ def _gufuncs() -> Iterator[tuple[str, Routine]]:
             yield f"numpy_{letter}{name}", routine
 
 
+def _of_scipy() -> Iterator[tuple[str, Routine]]:
+    for (name, driver), letter in product(scipy_lapack.DRIVERS.items(), "sdcz"):
+        if letter in "sd" or driver.complex_name is not None:
+            symbol = letter + (name if letter in "sd" else driver.complex_name or name)
+            locate, signature = (
+                partial(scipy_lapack.address_of, symbol),
+                scipy_lapack.signature_of(driver, letter in "cz"),
+            )
+            serial_work = driver.largest_serial and driver.largest_serial**3
+            routine = Routine(locate, signature, None, "cost", _LAPACK_CYCLES, Convention.SCIPY, serial_work)
+            yield f"scipy_{letter}{name}", routine
+
+
 ROUTINES: dict[str, Routine] = {
     **dict(_algebra()),
     **dict(_gufuncs()),
+    **dict(_of_scipy()),
     "dlarfg": _of_openblas("LAPACKE_dlarfg_work", "i32 n, out alpha, out x, i32 1, out tau", "i32", "n"),
     "dlalsd": _of_openblas(  # Fortran's own, whose last argument is the length of its string
         "dlalsd_",

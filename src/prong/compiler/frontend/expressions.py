@@ -11,8 +11,9 @@ from types import ModuleType
 import numpy as np
 
 from prong.abi import references
+from prong.abi.objects.classes import IMMUTABLE_TYPE
 from prong.abi.signature.groups import is_enum
-from prong.compiler.frontend import displays, objects, reporters, sizes, variables
+from prong.compiler.frontend import displays, objects, reporters, sizes, sparse, variables
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.common.words import is_header_word, on_words
 from prong.compiler.frontend.library.containers.conversion import as_arrays, beside_arrays
@@ -50,7 +51,6 @@ from prong.compiler.frontend.values.views import Array, Elementwise
 from prong.compiler.ir.nodes import FALSE, TRUE, Node
 from prong.errors import Span
 from prong.errors.advice import advice_for_misspelling
-from prong.abi.objects.classes import IMMUTABLE_TYPE
 
 UFUNCS: dict[type[ast.AST], np.ufunc] = {
     ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.FloorDiv: np.floor_divide,
@@ -219,7 +219,8 @@ class Expressions:
             case ast.Name():
                 return self._name(node)
             case ast.BinOp(left, op, right):
-                return self._operate(op, *self.operands([left, right], objects.as_operand))
+                operands = self.operands([left, right], sparse.as_operand)
+                return sparse.operate(context, UFUNCS[type(op)], operands) or self._operate(op, *operands)
             case ast.UnaryOp(ast.Not(), operand):
                 return boolean(~self.condition(operand))
             case ast.UnaryOp(op, operand):
@@ -338,6 +339,8 @@ class Expressions:
         return self._noting_flags(name, value)
 
     def attribute(self, owner: Value, name: str) -> Value:
+        if sparse.is_matrix(owner):
+            return sparse.attribute(self.context, owner, name)
         if isinstance(owner, Foreign):
             return self._noting_flags(f"{owner.name}.{name}", objects.attribute(self.context, owner, name))
         if (

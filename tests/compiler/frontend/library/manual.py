@@ -17,12 +17,30 @@ Any other function or argument is left to [the interpreter](interpreter.md). `nd
 `ufunc.reduce` for `np.add.reduce` and its like. [The language](language.md) covers operators, indexing and attributes.
 Only some of these functions take [float16](language.md#float16).
 
+In `scipy.linalg` an operand is one matrix, except that `det`, `inv` and `expm` take stacks. Its elements have at least
+four bytes, and each `overwrite_` argument is false. Pivots, signs and ranks are those of SciPy's own LAPACK, whose last
+bits may follow its thread setting.
+
+A CSR or CSC matrix or array of `scipy.sparse` may be an argument or a global. It has `shape`, `nnz`, `dtype`, `data`,
+`indices`, `indptr`, `diagonal` and `T`, and its product with a dense array of one or two dimensions, by `@`, `dot`, or
+`*` for a matrix, adds in SciPy's order. Whatever makes or returns a new sparse matrix is left to the interpreter.
+
 `python -m tests.compiler.frontend.library.manual` writes this page from the library's table.
 """
 
 
-def parameters_of(target):
-    parameters = registry.signature_of(target).parameters.values()
+def entries():
+    """Each function's spelling, what compiles it, and its note. Those known by name need not be installed."""
+    for target, name in public_functions().items():
+        yield name, registry.FUNCTIONS[target], registry.NOTES.get(target, "")
+    for module, named in registry.AWAITED.items():
+        for name, (entry, note) in named.items():
+            yield f"{module.replace('numpy.', 'np.')}.{name}", entry, note
+
+
+def parameters_of(entry):
+    is_primitive = isinstance(entry, registry.Primitive)
+    parameters = list(inspect.signature(entry.emit if is_primitive else entry).parameters.values())[is_primitive:]
     stars = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
     return ", ".join(stars.get(parameter.kind, "") + parameter.name for parameter in parameters)
 
@@ -30,11 +48,10 @@ def parameters_of(target):
 def render():
     """A section for each module of the library. Functions with the same arguments and note share a row."""
     sections = defaultdict(lambda: defaultdict(list))
-    for target, name in public_functions().items():
-        entry = registry.FUNCTIONS[target]
+    for name, entry, note in entries():
         module = getattr(entry, "emit", entry).__module__.removeprefix("prong.compiler.frontend.library.")
         title = module.replace("_", " ").replace(".", ": ").capitalize()
-        sections[title][parameters_of(target), registry.NOTES.get(target, "")].append(name)
+        sections[title][parameters_of(entry), note].append(name)
     lines = [PREFACE]
     for title, rows in sorted(sections.items()):
         lines += [f"## {title}\n", "| Functions | Arguments | Notes |", "| --- | --- | --- |"]

@@ -120,7 +120,7 @@ def _native(emitter: Emitter, call: Call, *arguments: Value) -> Value | None:
         else:
             status = code.call("prong_call_gufunc", callee_and_words, I32)
         return resize(code, status, I64)
-    with _in_openblas(emitter) if routine.convention is Convention.OPENBLAS else nullcontext():
+    with _in_openblas(emitter, routine.convention) if routine.convention is not Convention.C else nullcontext():
         if routine.returns:
             result = code.call(symbol, values, SCALARS[routine.returns])
             return result if routine.returns == "f64" else resize(code, result, I64)
@@ -129,9 +129,11 @@ def _native(emitter: Emitter, call: Call, *arguments: Value) -> Value | None:
 
 
 @contextmanager
-def _in_openblas(emitter: Emitter) -> Iterator[None]:
+def _in_openblas(emitter: Emitter, convention: Convention = Convention.OPENBLAS) -> Iterator[None]:
     """Hold one of the slots that limit how many threads are in it at once."""
-    slot = emitter.code.call("prong_blas_acquire", [], None)
+    slot = emitter.code.call(
+        "prong_scipy_acquire" if convention is Convention.SCIPY else "prong_blas_acquire", [], None
+    )
     yield
     emitter.code.do(f"store atomic i64 0, {slot} release, align 8")
 

@@ -163,6 +163,9 @@ SAMPLES = [
         inputs="plain",
     ),
     Calls(
+        "np.sort(np.abs(np.roots(a[:6])))", dtypes="f8 c16 i8", ranks=(1,), rounding=True, inputs="plain", elements=0
+    ),
+    Calls(
         """
         np.polyfit(a, b, n)
         np.polyfit(a, b, 1, w=c + 10, cov=True)

@@ -9,6 +9,7 @@ from prong.compiler.frontend.library.common.registry import composite
 from prong.compiler.frontend.library.indexing.composing import usually
 from prong.compiler.frontend.library.linalg.common import call_numpy, matrices, precisions
 from prong.compiler.frontend.library.linalg.decompositions import svd
+from prong.compiler.frontend.library.linalg.tall import system_of_fit
 
 _NOT_GIVEN = object()
 _NO_CONVERGENCE = "SVD did not converge in Linear Least Squares"
@@ -77,16 +78,15 @@ def polyfit(x: Any, y: Any, deg: int, rcond: Any = None, full: bool = False, w: 
     if x.ndim != 1 or x.size == 0 or y.ndim not in (1, 2) or len(x) != len(y):
         raise TypeError("expected a non-empty 1D vector for x, and a 1D or 2D array of the same length for y")
     cutoff = len(x) * np.finfo(x.dtype).eps if rcond is None else rcond
-    powers = _descending_powers(x, terms)
-    if w is not None:
-        weights = np.asarray(w) + 0.0
-        if weights.ndim != 1 or len(weights) != len(x):
-            raise TypeError("expected a 1-d array for weights, of the same length as y")
-        powers *= weights[:, None]
-        y *= weights[:, None] if y.ndim == 2 else weights
+    weights = None if w is None else np.asarray(w) + 0.0
+    if weights is not None and (weights.ndim != 1 or len(weights) != len(x)):
+        raise TypeError("expected a 1-d array for weights, of the same length as y")
+    if weights is not None and weights.dtype.kind == "c" and (x.dtype.kind != "c" or y.dtype.kind != "c"):
+        raise TypeError("Cannot cast complex weights to the dtype of real points")
+    powers, sides = system_of_fit(_descending_powers, terms, precisions(x)[0], x, y, weights)
     scales = np.sqrt(np.sum(powers * powers, 0))  # columns of one length are better conditioned
     powers /= scales
-    fitted, residuals, rank, values = lstsq(powers, y, cutoff)
+    fitted, residuals, rank, values = lstsq(powers, sides.astype(y.dtype, copy=False), cutoff)
     coefficients = (fitted.T / scales).T
     if full:
         return coefficients, residuals, rank, values, cutoff
@@ -99,11 +99,7 @@ def polyfit(x: Any, y: Any, deg: int, rcond: Any = None, full: bool = False, w: 
     return coefficients, (covariance if y.ndim == 1 else covariance[:, :, None]) * variance
 
 
-def _descending_powers(x: Any, terms: int) -> Any:
-    powers = np.empty((len(x), terms), precisions(x)[0])
-    for i in range(len(x)):
-        power = powers.dtype.type(1)
-        for j in range(terms):
-            powers[i, terms - 1 - j] = power
-            power *= x[i]
-    return powers
+def _descending_powers(rows: Any, x: Any) -> None:
+    rows[-1] = 1
+    for k in range(len(rows) - 1, 0, -1):
+        rows[k - 1] = rows[k] * x

@@ -24,8 +24,10 @@ _SlogdetResult = type(np.linalg.slogdet(np.eye(1)))
 
 def solve_into(x: Any, a: Any, b: Any) -> Any:
     """For one matrix of each. Says whether `a` is regular."""
-    if solve_if_tiny(x, a, b):
-        return True
+    return solve_if_tiny(x, a, b) or solve_by_panels(x, a, b)
+
+
+def solve_by_panels(x: Any, a: Any, b: Any) -> Any:
     n = len(a)
     work = column_major(n, n + b.shape[1], precisions(a, b)[0])
     work[:, :n] = a

@@ -12,16 +12,16 @@ import numpy as np
 
 from prong.compiler.frontend.library.indexing.composing import independent_indices, unrolled_range, usually
 
-_LARGEST = 6
+LARGEST = 6
 _LEAST_PIVOT = 1e-6  # against the sum of the elements' sizes
 _NEAR_UNDERFLOW = 1e-290
 
 
-def _is_tiny(matrix: Any, result: Any) -> Any:
-    return result.dtype.kind == "f" and usually((len(matrix) > 0) & (len(matrix) <= _LARGEST))
+def is_tiny(matrix: Any, result: Any) -> Any:
+    return result.dtype.kind == "f" and usually((len(matrix) > 0) & (len(matrix) <= LARGEST))
 
 
-def _copy_and_least_pivot(matrix: Any, is_lower: bool) -> tuple[Any, Any]:
+def copy_and_least_pivot(matrix: Any, is_lower: bool) -> tuple[Any, Any]:
     n = len(matrix)
     work, total = np.empty((n, n)), np.float64(_NEAR_UNDERFLOW)
     for i in unrolled_range(0, n):
@@ -31,7 +31,7 @@ def _copy_and_least_pivot(matrix: Any, is_lower: bool) -> tuple[Any, Any]:
     return work, total * _LEAST_PIVOT
 
 
-def _exchange_if(flag: Any, x: Any, i: int, j: int) -> None:
+def exchange_if(flag: Any, x: Any, i: int, j: int) -> None:
     a, b = x[i], x[j]
     x[i], x[j] = b if flag else a, a if flag else b
 
@@ -42,13 +42,13 @@ def _factor(matrix: Any) -> tuple[Any, Any, Any]:
     The multipliers are below the diagonal, where they stood at their own step.
     """
     n = len(matrix)
-    lu, least = _copy_and_least_pivot(matrix, False)
+    lu, least = copy_and_least_pivot(matrix, False)
     exchanges, is_sound = np.empty((n, n), np.bool_), np.True_
     for k in unrolled_range(0, n):
         for i in unrolled_range(k + 1, n):
             exchanges[k, i] = flag = abs(lu[i, k]) > abs(lu[k, k])
             for j in unrolled_range(k, n):
-                _exchange_if(flag, lu[:, j], k, i)
+                exchange_if(flag, lu[:, j], k, i)
         for i in unrolled_range(k + 1, n):
             lu[i, k] *= 1 / lu[k, k]
             for j in unrolled_range(k + 1, n):
@@ -59,7 +59,7 @@ def _factor(matrix: Any) -> tuple[Any, Any, Any]:
 
 def solve_if_tiny(x: Any, a: Any, b: Any) -> Any:
     """Says whether it has filled `x` with the solution."""
-    if not _is_tiny(a, x):
+    if not is_tiny(a, x):
         return False
     n = len(a)
     lu, exchanges, is_sound = _factor(a)
@@ -69,7 +69,7 @@ def solve_if_tiny(x: Any, a: Any, b: Any) -> Any:
             y[i] = b[i, column]
         for k in unrolled_range(0, n):
             for i in unrolled_range(k + 1, n):
-                _exchange_if(exchanges[k, i], y, k, i)
+                exchange_if(exchanges[k, i], y, k, i)
             for i in unrolled_range(k + 1, n):
                 y[i] -= lu[i, k] * y[k]
         for done in unrolled_range(0, n):
@@ -82,7 +82,7 @@ def solve_if_tiny(x: Any, a: Any, b: Any) -> Any:
 
 def pivots_if_tiny(pivots: Any, a: Any) -> Any:
     """Says whether it has filled in the diagonal of U, and whether the rows were exchanged an odd number of times."""
-    if not _is_tiny(a, pivots):
+    if not is_tiny(a, pivots):
         return False, False
     lu, exchanges, is_sound = _factor(a)
     is_odd = np.False_
@@ -95,9 +95,9 @@ def pivots_if_tiny(pivots: Any, a: Any) -> Any:
 
 def cholesky_if_tiny(factor: Any, a: Any) -> Any:
     """Says whether it has filled in the lower factor, from the lower triangle of `a`."""
-    if not _is_tiny(a, factor):
+    if not is_tiny(a, factor):
         return False
-    lower, least = _copy_and_least_pivot(a, True)
+    lower, least = copy_and_least_pivot(a, True)
     is_sound = np.True_
     for i in unrolled_range(0, len(a)):
         for j in unrolled_range(0, i):

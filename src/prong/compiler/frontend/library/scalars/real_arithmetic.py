@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 
 from prong.compiler.frontend.library.scalars import float_bits
-from prong.compiler.ir.fold import apply, select
+from prong.compiler.ir.fold import apply, product, select
 from prong.compiler.ir.nodes import FALSE, TRUE, Node, const
 from prong.compiler.ir.types import BOOL, F64, I64, SCALARS, U8, U64
-from prong.compiler.ir.fold import product
 
 Kernel = Callable[..., Node]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from types import MethodType
+from typing import cast
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from prong.abi.objects import types
 from prong.abi.objects.types import Case, Slot
 from prong.abi.signature.keys import Constant
 from prong.compiler.frontend.values.casts import cast_parts
+from prong.compiler.frontend.values.constants import integer
 from prong.compiler.frontend.values.context import ARRAYS, Context
 from prong.compiler.frontend.values.heap import spaces
-from prong.compiler.frontend.values.constants import integer
 from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.kinds import WEAK_KINDS, Kind, common_dtype
 from prong.compiler.frontend.values.model import (
@@ -30,10 +31,8 @@ from prong.compiler.frontend.values.model import (
 from prong.compiler.frontend.values.views import Array
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import c_strides
-from prong.compiler.ir.nodes import TRUE, Node, const, undefined, value_of
+from prong.compiler.ir.nodes import ONE, TRUE, Node, const, undefined, value_of
 from prong.compiler.ir.types import F64, I64, Scalar, part_type
-from typing import cast
-from prong.compiler.ir.nodes import ONE
 
 Load = Callable[[int, Scalar, tuple[int, int] | None], Node]  # a word, by its position, type and bounds
 Words = list[Node | None]  # None for one that does not matter

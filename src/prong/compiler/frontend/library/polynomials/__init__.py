@@ -1,0 +1,1 @@
+"""Fits, roots, and the functions of `np.polynomial`."""

@@ -31,7 +31,8 @@ class _Identity:
 
 def is_made_at_run_time(function: FunctionType) -> bool:
     package = str(function.__globals__.get("__name__")).partition(".")[0]
-    return "<" in function.__code__.co_qualname and package != "numpy"
+    is_decorator_of_scipy = package == "scipy" and "<" not in function.__qualname__
+    return "<" in function.__code__.co_qualname and package != "numpy" and not is_decorator_of_scipy
 
 
 def parts_of(function: FunctionType) -> tuple[Any, ...]:

@@ -133,6 +133,15 @@ class ErrorModes:
 
 
 @dataclass(frozen=True, eq=False)
+class SpecialErrorsAreDefault:
+    """Whether `scipy.special` ignores every error but a lack of memory, for which it raises."""
+
+    def __call__(self) -> object:
+        state = sys.modules["scipy.special"].geterr()
+        return state.pop("memory", "raise") == "raise" and {*state.values()} == {"ignore"}
+
+
+@dataclass(frozen=True, eq=False)
 class ErrorHandler:
     """An array that holds a handler's address, and keeps it alive. MISSING stands for that of `np.seterrcall`."""
 

@@ -14,7 +14,7 @@ import numpy as np
 from prong.abi.signature.groups import is_record_class
 from prong.abi.signature.keys import Constant
 from prong.abi.signature.leaves import is_table
-from prong.cache.object_table import Indescribable, ObjectTable, name_within, plain, versioned_name
+from prong.cache.object_table import Indescribable, ObjectTable, name_within, plain, scipy_name, versioned_name
 
 # Stored data may name only what is below the compiler, so that to load it imports none.
 _OWN_MODULES = ("prong.errors", "prong.target.", "prong.abi.", "prong.cache.")
@@ -45,7 +45,7 @@ def _name_of(held: Any) -> tuple[str, str] | None:
     if held is NotImplemented:
         return "builtins", "NotImplemented"
     own = name_within(held, ("prong",))
-    return own if own and own[0].startswith(_OWN_MODULES) else versioned_name(held)
+    return own if own and own[0].startswith(_OWN_MODULES) else versioned_name(held) or scipy_name(held)
 
 
 def _construction(held: Any) -> tuple[Any, ...]:

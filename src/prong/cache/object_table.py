@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from prong.abi import closures, references
+from prong.abi.routines.ufunc_loops import SPECIAL
 from prong.abi.signature.groups import is_enum, members_of
 from prong.abi.signature.keys import CONSTANT, GROUP, Key, Nesting
 
@@ -83,7 +84,9 @@ class ObjectTable:
     def _parts(self, held: Any) -> Description:
         cls = type(held)
         if cls is FunctionType:
-            return self._function(held)
+            return self._function(held), _release_of_scipy(held)
+        if not isinstance(held, type) and (release := _release_of_scipy(held)):
+            return scipy_name(held), release
         if cls is CodeType:
             return describe_code(held)
         if isinstance(held, ModuleType):
@@ -197,6 +200,18 @@ def versioned_name(held: Any) -> tuple[str, str] | None:
     if not callable(held):
         return next((("numpy", name) for name in _INDEXED if getattr(np, name) is held), None)
     return name_within(held, _VERSIONED)
+
+
+def scipy_name(held: Any) -> tuple[str, str] | None:
+    """The module and name of something that SciPy defines. Its release goes with that in a description."""
+    if isinstance(held, np.ufunc):
+        name = held.__name__
+        return (SPECIAL, name) if getattr(sys.modules.get(SPECIAL), name, None) is held else None
+    return name_within(held, ("scipy",)) if callable(held) else None
+
+
+def _release_of_scipy(held: Any) -> str | None:
+    return str(sys.modules["scipy"].__version__) if scipy_name(held) else None
 
 
 def name_within(held: Any, packages: tuple[str, ...]) -> tuple[str, str] | None:

@@ -24,21 +24,11 @@ class Equivalent(NamedTuple):
         return getattr(sys.modules.get(self.module), "__dict__", {}).get(self.call.partition("(")[0])
 
 
-_NUMBER, _POSITIVE = "`x` is a real number", "`x` is a positive number"
 EQUIVALENTS = [
     Equivalent("numpy", "fromiter(items, dtype)", "np.array([item for item in items], dtype)"),
     Equivalent("numpy", "row_stack(arrays)", "np.vstack(arrays)"),
     Equivalent("numpy", "sort_complex(a)", "np.sort(a) + 0j", "`a` has double precision"),
     Equivalent("numpy", "unique_values(a)", "np.unique(a, equal_nan=False)", "sorted order will do"),
-    Equivalent("scipy.special", "erf(x)", "math.erf(x)", _NUMBER),
-    Equivalent("scipy.special", "erfc(x)", "math.erfc(x)", _NUMBER),
-    Equivalent("scipy.special", "ndtr(x)", "0.5 * math.erfc(-x / math.sqrt(2))", _NUMBER),
-    Equivalent("scipy.special", "gamma(x)", "math.gamma(x)", f"{_POSITIVE} below 171"),
-    Equivalent("scipy.special", "gammaln(x)", "math.lgamma(x)", _POSITIVE),
-    Equivalent("scipy.special", "expit(a)", "1 / (1 + np.exp(-a))"),
-    Equivalent("scipy.special", "log_expit(a)", "-np.logaddexp(0, -a)"),
-    Equivalent("scipy.special", "logsumexp(a)", "np.logaddexp.reduce(np.ravel(a))", "`a` is real"),
-    *(Equivalent("scipy.special", f"{name}(a)", f"np.{name}(a)") for name in ("cbrt", "exp2", "expm1", "log1p")),
 ]
 
 # For what no one expression replaces.

@@ -17,7 +17,7 @@ from prong.abi.objects.streams import put_back_spare_normal
 from prong.abi.objects.writing import Image
 from prong.abi.results import Declined, Outcome, Recipe
 from prong.errors.frames import raise_at
-from prong.runtime import blas, heap, pool, result_pool, routines, signals, sweeper
+from prong.runtime import blas, heap, pool, result_pool, routines, signals, sweeper, ufunc_loops
 from prong.runtime.loader import NativeModule
 from prong.runtime.workspace import Workspace
 from prong.target.locks import once
@@ -57,10 +57,11 @@ def _symbols(imports: Sequence[str]) -> dict[str, int]:
         (("prong_sgem", "prong_dgem"), blas.symbols),
         ((SWEEPER,), sweeper.symbols),
         (blas.WRAPPERS, blas.wrappers),
+        (ufunc_loops.WRAPPERS, ufunc_loops.wrappers),
     ):
         if any(name.startswith(prefixes) for name in imports):
             symbols.update(addresses())
-    return symbols | routines.symbols(imports)
+    return symbols | routines.symbols(imports) | ufunc_loops.symbols(imports)
 
 
 class Executable:

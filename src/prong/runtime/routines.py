@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from prong.abi.routines.table import ROUTINES, SYMBOL_PREFIX, Convention, Parameter, Routine
-from prong.runtime import blas
+from prong.runtime import blas, ufunc_loops
 
 _C_TYPES: dict[str, Any] = {
     "in": ctypes.c_void_p,
@@ -38,10 +38,11 @@ def run(routine: Routine, operands: Sequence[int | float]) -> float | None:
         words = (ctypes.c_int64 * len(values))(*values)
         ctypes.cast(_address_of(routine), ctypes.py_object).value(ctypes.addressof(words))
         return 1
-    if routine.convention is Convention.GUFUNC:
+    if routine.convention in (Convention.GUFUNC, Convention.FOURIER):
         call = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
         words = (ctypes.c_int64 * len(values))(*values)
-        return int(call(blas.wrappers()["prong_call_gufunc"])(_address_of(routine), words))
+        wrapper = (blas.wrappers() | ufunc_loops.wrappers())[f"prong_call_{routine.convention.name.lower()}"]
+        return int(call(wrapper)(_address_of(routine), words))
     make = ctypes.PYFUNCTYPE if routine.convention is Convention.CPYTHON else ctypes.CFUNCTYPE
     prototype = make(_C_TYPES.get(routine.returns or ""), *(_C_TYPES[p.kind] for p in routine.parameters))
     result: float | None = prototype(_address_of(routine))(*values)

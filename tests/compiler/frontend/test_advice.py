@@ -9,7 +9,6 @@ import warnings
 import numpy as np
 import pytest
 import scipy.linalg
-import scipy.special
 import scipy.stats
 
 import prong
@@ -55,9 +54,6 @@ def test_an_equivalent_is_suggested_compiles_and_has_the_value_of_the_original(e
 @pytest.mark.parametrize(
     ("function", "fix"),
     [
-        (lambda a: scipy.special.gammainc(a, a), CALL_IT_OUTSIDE),
-        (lambda a: scipy.special.expi(a), CALL_IT_OUTSIDE),
-        (lambda a: scipy.special.erfinv(a), CALL_IT_OUTSIDE),
         (lambda a: np.ma.sum(a), CALL_IT_OUTSIDE),
         (lambda a: np.emath.sqrt(a), CALL_IT_OUTSIDE),
         (lambda a: np.polynomial.polynomial.polyval(a, a), CALL_IT_OUTSIDE),

@@ -7,6 +7,7 @@ import heapq
 from abc import ABC, abstractmethod
 
 import numpy as np
+
 from likeness import example
 
 

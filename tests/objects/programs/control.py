@@ -6,6 +6,7 @@ import math
 import operator
 
 import numpy as np
+
 from likeness import example
 
 
@@ -164,7 +165,7 @@ def iterators_are_used_up(n):
 
 @example((5,))
 def functional(n):
-    odd = list(filter(lambda x: x % 2, map(operator.mul, range(n), itertools.count(1))))  # noqa: C417
+    odd = list(filter(lambda x: x % 2, map(operator.mul, range(n), itertools.count(1))))
     return (
         odd,
         functools.reduce(lambda a, b: a * 2 + b, range(n)),

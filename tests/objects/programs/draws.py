@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+
 from likeness import example
 
 P = np.array([0.1, 0.2, 0.7])

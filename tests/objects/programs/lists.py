@@ -6,6 +6,7 @@ import heapq
 from collections import deque
 
 import numpy as np
+
 from likeness import example
 
 

@@ -1,6 +1,7 @@
 """Strings, formats and `print`."""
 
 import numpy as np
+
 from likeness import example
 
 
@@ -33,7 +34,7 @@ def built_by_adding(n):
 @example((7, 2.5), (-12345678, 1e-7))
 def formats(n, x):
     label = f"{n:>6d}|{x:8.3f}|{x!r}|{n:,}|{x:.1%}|{n > 0}|{np.float32(x)}|{x:{n % 9}.2e}"
-    return label, "%5.1f %s %-4d%%" % (x, "a", n), "{1} {0:.2f} {k}".format(x, n, k=[n]), str(n), bin(n), repr(label)  # noqa: UP031
+    return label, "%5.1f %s %-4d%%" % (x, "a", n), f"{n} {x:.2f} {[n]}", str(n), bin(n), repr(label)  # noqa: UP031
 
 
 @example((["12", "-3", " 4 ", "1_0"] * 5, ["0.1", "-2.50", "1e3", "-0.0", "nan"] * 4), (["1x"] * 20, []))

@@ -4,6 +4,7 @@ import math
 from collections import Counter, OrderedDict, defaultdict
 
 import numpy as np
+
 from likeness import example
 
 MASSES = {"H": 1.008, "C": 12.011, "O": 15.999}
@@ -43,7 +44,7 @@ def records(u, n):
         stats["field"] += k
         rows.append({"k": k, "label": f"row{k}"})
     stats["last"] = rows[-1]["label"]
-    return stats, rows, [key for key in stats], {key: 0 for key in stats}  # noqa: C416, C420
+    return stats, rows, [key for key in stats], {key: 0 for key in stats}
 
 
 @example(("HCOH",), ("HX",))
@@ -113,4 +114,4 @@ def keys_of_every_kind(n):
 def set_argument(s, k):
     s.remove(k)
     s.update(range(k))
-    return [x for x in s], k in {1, 8, 9}, {100, 3, 35, 67}  # noqa: C416
+    return [x for x in s], k in {1, 8, 9}, {100, 3, 35, 67}

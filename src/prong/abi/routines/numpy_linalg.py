@@ -4,12 +4,12 @@ The order of eigenvalues and the signs of vectors differ between releases of LAP
 Its loops reach that whatever it is, and need no GIL. `prong_call_gufunc` in `blas.ll` calls one.
 """
 
-import ctypes
-import importlib
 import re
 from typing import NamedTuple
 
 import numpy as np
+
+from prong.abi.routines.ufunc_loops import loop_and_data
 
 
 class Gufunc(NamedTuple):
@@ -50,19 +50,8 @@ GUFUNCS = {
 _NAMES_IN_2_0 = {"svd": "svd_m", "svd_s": "svd_m_s", "svd_f": "svd_m_f", "qr_r_raw": "qr_r_raw_m", "lstsq": "lstsq_m"}
 
 
-class _UfuncObject(ctypes.Structure):
-    """How the `PyUFuncObject` of NumPy's C API begins."""
-
-    _fields_ = (
-        ("head", ctypes.c_byte * object.__basicsize__),
-        ("counts", ctypes.c_int * 4),
-        ("functions", ctypes.POINTER(ctypes.c_void_p)),
-    )
-
-
 def address_of(name: str, types: str) -> int:
     """That of the loop for these dtypes."""
     if np.lib.NumpyVersion(np.__version__) < "2.1.0":
         name = _NAMES_IN_2_0.get(name, name)
-    ufunc = getattr(importlib.import_module("numpy.linalg._umath_linalg"), name)
-    return int(_UfuncObject.from_address(id(ufunc)).functions[ufunc.types.index(types)])
+    return loop_and_data(f"numpy.linalg._umath_linalg.{name}", types)[0]

@@ -19,6 +19,7 @@ from prong.abi.routines import (
     numpy_random,
     numpy_sorts,
     scipy_lapack,
+    ufunc_loops,
 )
 
 SYMBOL_PREFIX = "prong_native_"
@@ -60,6 +61,7 @@ class Convention(Enum):
     SCIPY = auto()  # likewise, but one of the fewer slots for an OpenBLAS that has threads of its own
     GUFUNC = auto()  # by `prong_call_gufunc`, with a word for each parameter
     CPYTHON = auto()  # as C, but the GIL is its own business
+    FOURIER = auto()  # likewise by `prong_call_fourier`; the address is that of a record of `ufunc_loops`
     PYTHON = auto()  # likewise by `prong_call_python`; the address is that of an object
 
 
@@ -175,12 +177,20 @@ def _of_scipy() -> Iterator[tuple[str, Routine]]:
             serial_work = driver.largest_serial and driver.largest_serial**3
             routine = Routine(locate, signature, None, "cost", _LAPACK_CYCLES, Convention.SCIPY, serial_work)
             yield f"scipy_{letter}{name}", routine
+def _fourier_loops() -> Iterator[tuple[str, Routine]]:
+    """Each transforms some lines, whose lengths are n before and m after."""
+    signature = "in a, in factor, out b, i64 lines, i64 n, i64 m, i64 a_line, i64 0, i64 b_line, i64 a_step, i64 b_step"
+    for name, loops in ufunc_loops.FOURIER_LOOPS.items():
+        for types in loops:
+            locate = partial(ufunc_loops.record_of, f"{ufunc_loops.POCKETFFT}.{name}", types)
+            yield f"numpy_{name}_{types[1]}", Routine(locate, signature, "i32", "lines m", 10, Convention.FOURIER)
 
 
 ROUTINES: dict[str, Routine] = {
     **dict(_algebra()),
     **dict(_gufuncs()),
     **dict(_of_scipy()),
+    **dict(_fourier_loops()),
     "dlarfg": _of_openblas("LAPACKE_dlarfg_work", "i32 n, out alpha, out x, i32 1, out tau", "i32", "n"),
     "dlalsd": _of_openblas(  # Fortran's own, whose last argument is the length of its string
         "dlalsd_",

@@ -7,7 +7,7 @@ from prong.compiler.ir import fold, native
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import Node, const, is_scalar, operands_first, value_of, variables_in
 from prong.compiler.ir.ops import OPS
-from prong.compiler.ir.queries import defined_in, walk
+from prong.compiler.ir.queries import defined_in, is_ufunc, walk
 from prong.compiler.ir.statements import Block, Call, If, Read, Statement, Write
 from prong.compiler.ir.types import F64, I64, Scalar
 
@@ -28,7 +28,8 @@ def arithmetic_cost(roots: Iterable[Node], seen: set[Node]) -> int:
 
 def own_cost(statement: Statement, seen: set[Node]) -> int:
     """Without the blocks inside it."""
-    return isinstance(statement, Read | Write | If) + arithmetic_cost(statement.operands, seen)
+    own = int(statement.operation.cycles) if is_ufunc(statement) else isinstance(statement, Read | Write | If)
+    return own + arithmetic_cost(statement.operands, seen)
 
 
 def flat_cost(block: Block, yields: Iterable[Node] = (), known: Iterable[Node] = ()) -> int:
@@ -71,7 +72,7 @@ def work_per_iteration(fork: Fork, facts: Facts) -> Node:
                 total = total + trips(statement) * of_loop(statement)
             elif isinstance(statement, If):
                 total = total + of_block(statement.then) + of_block(statement.otherwise)
-            elif isinstance(statement, Call) and (cycles := statement.operation.cycles):
+            elif isinstance(statement, Call) and not is_ufunc(statement) and (cycles := statement.operation.cycles):
                 total = total + fold.product(map(outside, statement.named(statement.operation.work)), F64) * cycles
         return total + fixed
 

@@ -9,7 +9,7 @@ from prong.compiler.ir.fold import product
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import While
 from prong.compiler.ir.nodes import Const, Node, const, order
-from prong.compiler.ir.queries import loops_in
+from prong.compiler.ir.queries import is_ufunc, loops_in
 from prong.compiler.ir.statements import Block
 from prong.compiler.ir.types import F64
 
@@ -17,6 +17,7 @@ SMALL_CALL = 2.0**21  # iterations: the sizes of a smaller one say little about 
 _GROWTH = 16
 _MOST_TERMS = 4
 _UNKNOWN = const(32)  # the trips of a loop that the data decide
+_UFUNC = const(32)  # plain iterations that cost as much as one that calls SciPy
 
 
 def iterations_of(function: Function) -> Node | None:
@@ -29,7 +30,8 @@ def iterations_of(function: Function) -> Node | None:
             bounds = (facts.bound(facts.exact(dim.extent), True, can_evaluate) for dim in getattr(loop, "dims", ()))
             own = (*extents, *(_UNKNOWN if bound is None else bound.node() for bound in bounds))
             own += (_UNKNOWN,) * isinstance(loop, While)
-            terms[tuple(sorted(own, key=order))] = None
+            weight = (_UFUNC,) if extents and any(map(is_ufunc, loop.body)) else ()
+            terms[tuple(sorted(own + weight, key=order))] = None
             with facts.inside(loop):
                 visit(loop.body, own)
 

@@ -212,7 +212,7 @@ class Machine:
         for old, new in zip(before, after, strict=True):
             if isinstance(old, ArrayValue) and old.home is not None:
                 np.copyto(old.home, new.data, where=new.data != old.data)
-        return [*after[: len(call.consumes)], result][: len(call.outputs)]
+        return [*after[: len(call.consumes)], *(result if type(result) is tuple else [result])][: len(call.outputs)]
 
     def _enter(self, call: Call, args: list[Any]) -> Sequence[Any]:
         """To the callee an updated array is an argument, whose home becomes its successor. Python limits the depth."""

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from prong.abi.objects.heap import bytes_of
 from prong.abi.routines.table import ROUTINES, Routine
+from prong.compiler.ir import ufuncs
 from prong.compiler.ir.interpreter_memory import ArrayValue, Memory, address_in, poisoned, shifted
 from prong.compiler.ir.types import U8, Scalar
 
@@ -37,7 +38,7 @@ class Operation:
     # array or a region, which `gcm` makes pointers.
     operands: str
     results: str  # such a pattern, for those after the successors of what it updates
-    meaning: Callable[..., Any] = lambda *_: None  # (run, *operands) -> its result. It updates arrays in place.
+    meaning: Callable[..., Any] = lambda *_: None  # (run, *operands) -> its result or a tuple. It updates in place.
     attributes: Mapping[str, type] = field(default_factory=dict)  # `gcm` fills in `element`
 
     updates: int = 0  # how many leading operands it consumes; its leading results are their successors
@@ -106,6 +107,12 @@ def _zeros(run: Run, *shape: int) -> int:
 
 _NAMING: dict[str, Any] = {"accesses_memory": False, "is_quick": True, "off_gpu": None}
 _ALLOCATING: dict[str, Any] = {"allocates": True, "is_quick": True, "attributes": {"element": str}}
+_OF_A_UFUNC: dict[str, Any] = {
+    "attributes": {"name": str, "types": str},
+    "accesses_memory": False,
+    "cycles": 50,
+    "off_gpu": "it calls a function of SciPy",
+}
 
 OPERATIONS = {
     "view": Operation("array:M offset", "M", lambda _, a, at: shifted(a, at), borrows=True, off_lanes=None, **_NAMING),
@@ -133,6 +140,8 @@ OPERATIONS = {
         "", "", attributes={"function": str, "updates": int, "borrows": tuple, "frames": int, "recurs": bool, "cold": bool},
         may_fail=True, cycles=2000, off_gpu="it calls a recursive function",  # a high guess: idle threads cost little
     ),
+    "ufunc": Operation("x:.+", ".+", lambda run, *x: ufuncs.evaluate(run.attributes, x), off_lanes=None, **_OF_A_UFUNC),
+    "ufunc_raises": Operation("x:.+", "i", lambda run, *x: ufuncs.raises(run.attributes, x), **_OF_A_UFUNC),
     # Inside `gcm` alone. It brings up to date the array's copy on the device in its attribute `to`.
     "fetch": Operation("array:a", "", off_gpu=None),
     # A region that the caller may look at. From `gcm` on, any region's pointer: offsets from it are addresses.

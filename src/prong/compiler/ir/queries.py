@@ -17,6 +17,11 @@ def may_fail(statement: Statement) -> bool:
     return isinstance(statement, Check) or (isinstance(statement, Call) and statement.operation.may_fail)
 
 
+def is_ufunc(statement: Statement) -> TypeGuard[Call]:
+    """Whether it is a pure function of scalars that another library computes."""
+    return isinstance(statement, Call) and statement.callee == "ufunc"
+
+
 def is_marked(statement: Statement) -> bool:
     """Whether it is a fork on threads or lanes."""
     return isinstance(statement, Fork) and any(dim.parallel or dim.lanes > 1 for dim in statement.dims)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from prong.compiler.ir import callees, native
+from prong.compiler.ir import callees, native, ufuncs
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import PARALLEL, SEQUENTIAL, Fork, Loop, While
 from prong.compiler.ir.monoids import MONOIDS
@@ -201,6 +201,9 @@ class _Verifier:
         letters = ["".join(map(_letter, values)) for values in (call.arguments, call.outputs)]
         if call.callee == "native":
             fault = native.fault_in_attributes(call)
+            self.expect(fault is None, str(fault))
+        if call.callee in ("ufunc", "ufunc_raises"):
+            fault = ufuncs.fault_in(call.callee, call.attributes, call.arguments, call.outputs)
             self.expect(fault is None, str(fault))
         pattern = call.operation.pattern(self._is_placed)
         self.expect(

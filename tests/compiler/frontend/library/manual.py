@@ -10,7 +10,7 @@ from .table import public_functions
 
 PATH = Path(__file__).parents[4] / "docs" / "numpy.md"
 PREFACE = """\
-# NumPy, `math` and `cmath`
+# NumPy, SciPy, `math` and `cmath`
 
 These are the functions that compiled code can call, under any import style, with the arguments that each accepts.
 Any other function or argument is left to [the interpreter](interpreter.md). `ndarray.sum` stands for `a.sum()`, and
@@ -24,6 +24,11 @@ bits may follow its thread setting.
 A CSR or CSC matrix or array of `scipy.sparse` may be an argument or a global. It has `shape`, `nnz`, `dtype`, `data`,
 `indices`, `indptr`, `diagonal` and `T`, and its product with a dense array of one or two dimensions, by `@`, `dot`, or
 `*` for a matrix, adds in SciPy's order. Whatever makes or returns a new sparse matrix is left to the interpreter.
+
+Every ufunc of `scipy.special` is compiled too, with `out`, `where`, `casting` and `dtype`, and gives SciPy's bits.
+Left to the interpreter are its methods other than `outer`; a float for an order that SciPy truncates, as in
+`kn(2.0, x)`; and any call while SciPy's error state is not its default. These ufuncs and the Fourier transforms never
+run on the GPU.
 
 `python -m tests.compiler.frontend.library.manual` writes this page from the library's table.
 """

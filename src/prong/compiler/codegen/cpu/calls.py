@@ -10,6 +10,7 @@ from prong.abi.routines.table import SYMBOL_PREFIX, Convention, Parameter
 from prong.compiler.codegen.cpu.callees import emit_real_call
 from prong.compiler.codegen.cpu.emitter import ABSOLUTE, Emitter
 from prong.compiler.codegen.cpu.module import FRAME
+from prong.compiler.codegen.cpu.ufuncs import emit_raises, emit_ufunc
 from prong.compiler.codegen.llvm.arithmetic import resize
 from prong.compiler.codegen.llvm.text import Value, constant
 from prong.compiler.ir import native
@@ -112,13 +113,13 @@ def _native(emitter: Emitter, call: Call, *arguments: Value) -> Value | None:
     supplied = map(passed, routine.operands, arguments[len(arguments) - len(routine.operands) :])
     values = [next(supplied) if p.fixed is None else constant(p.fixed, SCALARS[p.kind]) for p in routine.parameters]
     symbol = SYMBOL_PREFIX + call.attributes["routine"]
-    if routine.convention in (Convention.PYTHON, Convention.GUFUNC):
+    if routine.convention in (Convention.PYTHON, Convention.GUFUNC, Convention.FOURIER):
         emitter.procedure.module.declarations[symbol] = f"@{symbol} = external global i8"
         callee_and_words = [Value(f"@{symbol}", None), code.record(values)]
         if routine.convention is Convention.PYTHON:
             status = code.call("prong_call_python", [FRAME, *callee_and_words], I32)
         else:
-            status = code.call("prong_call_gufunc", callee_and_words, I32)
+            status = code.call(f"prong_call_{routine.convention.name.lower()}", callee_and_words, I32)
         return resize(code, status, I64)
     with _in_openblas(emitter, routine.convention) if routine.convention is not Convention.C else nullcontext():
         if routine.returns:
@@ -183,6 +184,8 @@ LOWERINGS: dict[str, Callable[..., Value | None]] = {
     "gemm": _gemm,
     "claim": lambda e, _, table, at, number: e.code.do(f"atomicrmw max {e.code.offset(table, at)}, {number} monotonic"),
     "native": _native,
+    "ufunc": emit_ufunc,
+    "ufunc_raises": emit_raises,
     "call": lambda e, call, *arguments: emit_real_call(e, call, arguments),
     "absolute": lambda *_: ABSOLUTE,
     "object_heap": _object_heap,

@@ -29,6 +29,7 @@ from prong.compiler.codegen.cpu.across_lanes import Partials
 from prong.compiler.codegen.cpu.emitter import Emitter, Procedure, Retry
 from prong.compiler.codegen.cpu.poll_interval import PollInterval, poll_interval_of
 from prong.compiler.codegen.cpu.precomputing import STRIP, Precomputation, precomputation_for
+from prong.compiler.codegen.cpu.ufuncs import emit_ufunc
 from prong.compiler.codegen.cpu.usual_cases import usual_reason, usually_needed
 from prong.compiler.codegen.cpu.vector_memory import VectorMemory
 from prong.compiler.codegen.llvm import arithmetic
@@ -37,7 +38,7 @@ from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.monoids import CHECKED_ADD
 from prong.compiler.ir.nodes import Node, value_of, variables_in
 from prong.compiler.ir.placed import Let, Load, Store
-from prong.compiler.ir.queries import holds_cooperation, loops_in, may_fail, used_in, walk
+from prong.compiler.ir.queries import holds_cooperation, is_ufunc, loops_in, may_fail, used_in, walk
 from prong.compiler.ir.statements import Block, Call, Check, Cooperate, If, Statement
 from prong.compiler.ir.summation import PARTIALS
 
@@ -236,7 +237,7 @@ class Vectorizer(VectorMemory):
         if isinstance(statement, Loop) and self._uniformity.is_divergent(statement):
             self._divergent_loop(statement)
         elif isinstance(statement, Call) and any(map(self._uniformity.is_varying, statement.outputs)):
-            self._view(statement)
+            (self._ufunc if is_ufunc(statement) else self._view)(statement)
         elif self._is_together and is_spread(statement, self._uniformity):
             lanes = max(self._lanes, PARTIALS) if statement.pairwise else self._lanes
             own = replace(statement, dims=(replace(statement.dim, lanes=lanes),))
@@ -247,6 +248,10 @@ class Vectorizer(VectorMemory):
             self._in_two_parts(plan)
         else:
             super().statement(statement)
+
+    def _ufunc(self, call: Call) -> None:
+        active = None if self._mask is None else self._masks.bits(self._mask)
+        emit_ufunc(self, call, *map(self._vector, call.arguments), active=active)
 
     def _in_two_parts(self, plan: Precomputation) -> None:
         code, fork, carries = self.code, plan.second, data_of(plan.second)

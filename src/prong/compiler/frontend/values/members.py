@@ -3,6 +3,7 @@
 import inspect
 from types import MethodDescriptorType, WrapperDescriptorType
 
+from prong.abi.signature.groups import is_enum
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.model import HeapObject, LocalObject, Method, Static, StaticTuple, Text, Value
 
@@ -21,7 +22,7 @@ def is_generated(function: object) -> bool:
 
 def refuse_special_methods(context: Context, value: Value, use: str, *names: str) -> None:
     """Of a callable object only the identity is known. Its methods would run now, and not when the program does."""
-    if isinstance(value, Static) and callable(value.held):
+    if isinstance(value, Static) and callable(value.held) and not is_enum(value.held):
         methods = (inspect.getattr_static(type(value.held), f"__{name}__", None) for name in names)
         if any(method is not None and type(method) not in _BUILT_IN for method in methods):
             context.refuse(f"{use} {value.noun} is not supported, because its class defines what that means")

@@ -45,7 +45,7 @@ from prong.compiler.ir.nodes import (
     variables_in,
 )
 from prong.compiler.ir.ops import OPS
-from prong.compiler.ir.queries import defined_in, holds_cooperation, used_in, walk
+from prong.compiler.ir.queries import defined_in, holds_cooperation, is_ufunc, used_in, walk
 from prong.compiler.ir.statements import Alloc, Block, Check, If, Read, Statement, Write
 from prong.compiler.ir.types import BOOL, I64, U64
 
@@ -177,14 +177,17 @@ class _KeyFinder:
     def _of_statement(self, statement: Statement) -> Keys | None:
         parts, is_of_arrays = list(walk([statement])), any(map(is_collection, statement.results))
         kinds = (Read, If, Fork, Write, Alloc) if statement in self._may_make_arrays else (Read, If, Fork)
-        if not all(type(part) in kinds for part in parts):
+        if not all(type(part) in kinds or is_ufunc(part) for part in parts):
             return None
         inside = defined_in([statement])
         keys = self._union([variable for variable in variables_in(used_in([statement])) if variable not in inside])
         accesses = list(accesses_in([statement]))
         if keys is None or may_run_long(statement) or (self._by_value and keys and (len(keys) > 1 or accesses)):
             return None
-        if not self._is_reached_for_all(statement, keys) and self._most_iterations([statement]) > _MOST_WASTED:
+        # Of SciPy's functions, only those of one real number are known to end soon whatever it is.
+        may_be_slow = any(is_ufunc(part) and len(part.operands) > 1 for part in parts)
+        may_waste = may_be_slow or self._most_iterations([statement]) > _MOST_WASTED
+        if may_waste and not self._is_reached_for_all(statement, keys):
             return None
         written = (array for part in parts for array in (*part.consumes, *filter(is_collection, part.yields)))
         if (is_of_arrays and (keys or Alloc not in kinds)) or not self._varying.issuperset(written):

@@ -3,7 +3,7 @@
 from ..table import Calls
 
 SAMPLES = [
-    Calls("np.fft.fft(a)", refused="`np.fft.fft` is not supported in compiled code call it outside"),
+    Calls("np.fft.fft(a, out=a)", refused="the argument `out` of `np.fft.fft` is not supported"),
     Calls("np.array_equiv(a, a)", refused="`np.array_equiv` is not supported in compiled code call it outside"),
     Calls(
         "np.zeros(3, like=a)", refused="the argument `like` of `np.zeros` is not supported it takes `shape`, `dtype`"

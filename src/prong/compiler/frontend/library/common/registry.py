@@ -32,8 +32,8 @@ FUNCTIONS: dict[object, Primitive | Callable[..., Any]] = {}
 NOTES: dict[object, str] = {}  # limits that the signature does not show, for the manual
 
 _NAMESPACES = {
-    "np.": np, "np.linalg.": np.linalg, "np.lib.stride_tricks.": np.lib.stride_tricks, "ndarray.": np.ndarray,
-    "ufunc.": np.ufunc, "math.": math, "cmath.": cmath, "": builtins, "operator.": operator,
+    "np.": np, "np.linalg.": np.linalg, "np.fft.": np.fft, "np.lib.stride_tricks.": np.lib.stride_tricks,
+    "ndarray.": np.ndarray, "ufunc.": np.ufunc, "math.": math, "cmath.": cmath, "": builtins, "operator.": operator,
 }  # fmt: skip
 
 
@@ -46,6 +46,7 @@ class Named:
 
 
 AWAITED: dict[str, dict[str, tuple[Primitive | Callable[..., Any], str]]] = {}  # by module and name, with the note
+FINDERS: list[Callable[[object], Primitive | None]] = []  # for whole families, such as a package's ufuncs
 
 
 def _register(targets: tuple[object, ...], entry: Primitive | Callable[..., Any], note: str) -> None:
@@ -85,19 +86,18 @@ def lookup(target: object) -> Primitive | Callable[..., Any] | None:
         return None
 
 
-def _awaited(target: object) -> Primitive | Callable[..., Any] | None:
-    if (
-        not callable(target)
-        or not hasattr(type(target), "__name__")
-        or not isinstance(getattr(target, "__name__", None), str)
-    ):
+def _awaited(target: Any) -> Primitive | Callable[..., Any] | None:
+    if not callable(target) or not isinstance(name := getattr(target, "__name__", None), str):
         return None
-    name, home = target.__name__, str(getattr(target, "__module__", None)).partition(".")[0]
+    home = str(getattr(target, "__module__", None)).partition(".")[0]
     for module, entries in AWAITED.items():
         is_its_own = home == module.partition(".")[0] or isinstance(target, np.ufunc)  # and no patch
         if name in entries and is_its_own and getattr(sys.modules.get(module), name, None) is target:
             FUNCTIONS[target], NOTES[target] = entries[name]
             return FUNCTIONS[target]
+    for find in FINDERS:
+        if entry := find(target):
+            return FUNCTIONS.setdefault(target, entry)
     return None
 
 

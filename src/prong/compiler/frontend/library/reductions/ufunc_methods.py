@@ -9,7 +9,7 @@ import numpy as np
 
 from prong.compiler.frontend.library.common.arguments import as_array, as_dtype, as_mask, as_stored_array, supported
 from prong.compiler.frontend.library.common.axes import as_axis
-from prong.compiler.frontend.library.common.registry import composite, lookup, primitive
+from prong.compiler.frontend.library.common.registry import composite, lookup, primitive, spelling
 from prong.compiler.frontend.library.float_errors import folds
 from prong.compiler.frontend.library.float_errors.flags import Flags, of_cast, of_ufunc
 from prong.compiler.frontend.library.float_errors.handling import can_signal, of_conversion, signal
@@ -40,6 +40,8 @@ def _ufunc_of(context: Context, value: Value) -> np.ufunc:
         context.fail(TypeError, f"{value.noun} is not a ufunc")
     if value.held.signature or not lookup(value.held):
         context.refuse(f"the methods of `np.{value.held.__name__}` are not supported")
+    if spelling(value.held) is None:
+        context.refuse(f"of the methods of `{value.held.__name__}`, only `outer` is supported")
     return value.held
 
 

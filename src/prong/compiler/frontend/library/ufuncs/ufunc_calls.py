@@ -72,7 +72,7 @@ def _operand_types(value: Value) -> list[Operand]:
     return [value.dtype if isinstance(value, Array | Elementwise) else int]
 
 
-def _signature(
+def signature_for(
     context: Context, ufunc: np.ufunc, values: Sequence[Value], out: Value, dtype: Value, casting: Value
 ) -> Signature | None:
     """None if it depends on the types of mixed numbers."""
@@ -89,7 +89,7 @@ def _signature(
     return None if others else tuple(supported(context, dtype) for dtype in first)
 
 
-def _operands(context: Context, ufunc: np.ufunc, values: Sequence[Value]) -> list[Value]:
+def as_operands(context: Context, ufunc: np.ufunc, values: Sequence[Value]) -> list[Value]:
     if any(map(is_none, values)) and ufunc not in _TAKE_ANY_OBJECT:
         context.fail(TypeError, f"ufunc '{ufunc.__name__}' is not supported for None")
     return [
@@ -107,10 +107,10 @@ def call_ufunc(
     casting: Value = _SAME_KIND,
     is_operator: bool = False,
 ) -> Value:
-    values = _operands(context, ufunc, values)
+    values = as_operands(context, ufunc, values)
     if not is_none(out) and not isinstance(out, Array):
         context.fail(TypeError, "return arrays must be of ArrayType")
-    if (signature := _signature(context, ufunc, values, out, dtype, casting)) is None:
+    if (signature := signature_for(context, ufunc, values, out, dtype, casting)) is None:
         options = out, dtype, where, casting, is_operator
         return by_cases(
             context, values, lambda *cases: arrays.stored(context, call_ufunc(context, ufunc, cases, *options))
@@ -202,8 +202,8 @@ def call_for_two(
     is_operator: bool = False,
 ) -> Value:
     """Both results are computed before either is written, since `out` may be an operand."""
-    values = _operands(context, ufunc, values)
-    if (signature := _signature(context, ufunc, values, NONE, dtype, casting)) is None:
+    values = as_operands(context, ufunc, values)
+    if (signature := signature_for(context, ufunc, values, NONE, dtype, casting)) is None:
         options = outs, dtype, where, casting, is_operator
         return by_cases(context, values, lambda *cases: call_for_two(context, ufunc, cases, *options))
     if (mask := as_mask(context, where)) is not None and any(map(is_none, outs)):
@@ -368,6 +368,22 @@ def _integer_power(context: Context, dtype: DType, base: Parts, exponent: Parts)
     return _compiled(context, integer_routines.power, dtype, base, exponent, (const(1, base[0].scalar),))
 
 
+def inputs_and_outputs(
+    context: Context, ufunc: np.ufunc, operands: Sequence[Value], out: Value
+) -> tuple[Sequence[Value], list[Value]]:
+    """Of a call with these positional arguments. An output that is not given is None."""
+    values, outs = operands[: ufunc.nin], operands[ufunc.nin :]
+    if not ufunc.nin <= len(operands) <= ufunc.nargs:
+        context.fail(TypeError, f"{ufunc.__name__}() takes {ufunc.nin} inputs but {len(operands)} were given")
+    if not is_none(out):
+        if outs or (ufunc.nout > 1 and not isinstance(out, StaticTuple)):
+            context.fail(TypeError, "'out' must be a tuple of arrays, given once")
+        outs = out.items if isinstance(out, StaticTuple) and out.cls is tuple else (out,)
+        if len(outs) != ufunc.nout:
+            context.fail(ValueError, "The 'out' tuple must have exactly one entry per ufunc output")
+    return values, [arrays.stored(context, target) for target in (*outs, *[NONE] * ufunc.nout)[: ufunc.nout]]
+
+
 def _register(ufunc: np.ufunc) -> None:
     @primitive(ufunc, takes_elementwise=True)
     def call(
@@ -378,16 +394,7 @@ def _register(ufunc: np.ufunc) -> None:
         casting: Value = _SAME_KIND,
         dtype: Value = NONE,
     ) -> Value:
-        values, outs = operands[: ufunc.nin], operands[ufunc.nin :]
-        if not ufunc.nin <= len(operands) <= ufunc.nargs:
-            context.fail(TypeError, f"{ufunc.__name__}() takes {ufunc.nin} inputs but {len(operands)} were given")
-        if not is_none(out):
-            if outs or (ufunc.nout > 1 and not isinstance(out, StaticTuple)):
-                context.fail(TypeError, "'out' must be a tuple of arrays, given once")
-            outs = out.items if isinstance(out, StaticTuple) and out.cls is tuple else (out,)
-            if len(outs) != ufunc.nout:
-                context.fail(ValueError, "The 'out' tuple must have exactly one entry per ufunc output")
-        targets = [arrays.stored(context, target) for target in (*outs, NONE, NONE)[: ufunc.nout]]
+        values, targets = inputs_and_outputs(context, ufunc, operands, out)
         if ufunc.nout == 2:
             return call_for_two(context, ufunc, values, targets, dtype, where, casting)
         return call_ufunc(context, ufunc, values, targets[0], dtype, where, casting)

@@ -1,0 +1,1 @@
+"""Fourier transforms, by the inner loops of NumPy's pocketfft."""

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi.objects.heap import text_at
+from prong.abi.heap import text_at
 
 ARGUMENTS = "{!=}"
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from prong.abi.objects.heap import Heap
+from prong.abi.heap import Heap
 from prong.abi.signature.groups import maker_of
 from prong.abi.structures import columns_of
 

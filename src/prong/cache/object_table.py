@@ -137,7 +137,7 @@ class ObjectTable:
             type(cls) is not abc.ABCMeta or hasattr(vars(cls).get("__subclasshook__"), "__func__")
         ):  # it could answer `isinstance` in any way
             raise Indescribable(f"the metaclass of {cls.__name__}")
-        members = sorted(item for item in vars(cls).items() if item[0] not in _INCIDENTAL_MEMBERS)
+        members = tuple(sorted(item for item in vars(cls).items() if item[0] not in _INCIDENTAL_MEMBERS))
         return names, *map(self.describe, cls.__bases__), *((name, self._member(name, own)) for name, own in members)
 
     def _member(self, name: str, member: Any) -> Description:

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from prong.abi.artifact import Elements, HostBinary
 from prong.abi.frame import SITE_BITS, SWEEPER
-from prong.abi.objects.heap import KEPT, Heap
+from prong.abi.heap import KEPT, Heap
 from prong.abi.objects.reading import Reader
-from prong.abi.objects.streams import put_back_spare_normal
 from prong.abi.objects.writing import Image
 from prong.abi.results import Declined, Outcome, Recipe
+from prong.abi.streams import put_back_spare_normal
 from prong.errors.frames import raise_at
 from prong.runtime import blas, heap, pool, result_pool, routines, signals, sweeper, ufunc_loops
 from prong.runtime.loader import NativeModule
@@ -107,7 +107,7 @@ class Executable:
         image: Image | None = None,
     ) -> Any:
         """Raise the failure that the frame at `address` records, or else build its result."""
-        frame, objects = self._frame_type.from_address(address), heaps and heaps.objects
+        frame, objects = self._frame_type.from_address(address), heaps.objects if heaps else None
         failure = self.binary.failures[frame[0] % 2**SITE_BITS - 1] if frame[0] > 0 else None
         if frame[0] and "prong_mark" in self.binary.imports:
             signals.marks()[1].value = 0

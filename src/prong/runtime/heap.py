@@ -10,8 +10,8 @@ import weakref
 from collections.abc import Callable
 from ctypes import c_int64, c_void_p
 
+from prong.abi import heap as object_heap
 from prong.abi.frame import HEAP_BYTES
-from prong.abi.objects import heap as object_heap
 from prong.runtime import loader, sweeper
 from prong.target.locks import once
 

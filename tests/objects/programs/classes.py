@@ -208,4 +208,12 @@ def enums(n, colour, level):
     counts = dict.fromkeys(Colour, 0)
     for k in range(n):
         counts[Colour.GREEN if k % 2 else colour] += level * k
-    return counts, colour.value, level.name, colour is Colour.RED, sorted([level, Level.LOW]), f"{colour}", np.arange(9)[level]
+    return (
+        counts,
+        colour.value,
+        level.name,
+        colour is Colour.RED,
+        sorted([level, Level.LOW]),
+        f"{colour}",
+        np.arange(9)[level],
+    )

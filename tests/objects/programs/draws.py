@@ -12,8 +12,9 @@ P = np.array([0.1, 0.2, 0.7])
 @example((np.random.default_rng(1), 30), (np.random.Generator(np.random.MT19937(2)), 3))
 def numbers_of_a_generator(rng, n):
     return [
-        (rng.random(), rng.normal(1, 2), rng.exponential(k + 1), rng.gamma(0.5), rng.poisson(3.0 * k), rng.integers(k + 1),
-         rng.uniform(-1, k), rng.binomial(9 * k, 0.3), rng.choice(3, p=P), rng.beta(1, 2), rng.choice(P))
+        (rng.random(), rng.normal(1, 2), rng.exponential(k + 1), rng.gamma(0.5), rng.poisson(3.0 * k),
+         rng.integers(k + 1), rng.uniform(-1, k), rng.binomial(9 * k, 0.3),
+         rng.choice(3, p=P), rng.beta(1, 2), rng.choice(P))
         for k in range(n)
     ]  # fmt: skip
 
@@ -36,14 +37,24 @@ def bad_parameter(rng, scale):
 @example((7, 3))
 def made_inside_and_spawned(seed, n):
     rng = np.random.default_rng(seed)
-    return [child.random() for child in rng.spawn(n)], [np.random.default_rng([seed, k]).normal() for k in range(n)], rng
+    return (
+        [child.random() for child in rng.spawn(n)],
+        [np.random.default_rng([seed, k]).normal() for k in range(n)],
+        rng,
+    )
 
 
 @example((5,))
 def legacy_functions(n):
     first = np.random.randn(n), np.random.rand(), np.random.randint(0, 100, n), np.random.exponential(2.0)
     np.random.seed(n)
-    return first, np.random.normal(1, 2), np.random.choice(n, 2, replace=False), np.random.poisson(4), np.random.gamma(2.0)
+    return (
+        first,
+        np.random.normal(1, 2),
+        np.random.choice(n, 2, replace=False),
+        np.random.poisson(4),
+        np.random.gamma(2.0),
+    )
 
 
 @example((700,))

@@ -116,7 +116,12 @@ def made_arrays(a, limit):
 @example((np.arange(4.0), 3))
 def joined_arrays(a, n):
     parts = [a[:k] + k for k in range(n + 1)]
-    return np.concatenate(parts), np.hstack(parts), np.vstack([p * 2 for p in [a] * n]), np.array([[k, 0.5] for k in range(n)])
+    return (
+        np.concatenate(parts),
+        np.hstack(parts),
+        np.vstack([p * 2 for p in [a] * n]),
+        np.array([[k, 0.5] for k in range(n)]),
+    )
 
 
 @example((np.arange(3.0), 4))

@@ -16,7 +16,16 @@ def methods(lines):
 @example((["ab12", "AB", "12", " ", "", "Éa", "-7"] * 3,))
 def more_methods(words):
     return [
-        (w.isalpha(), w.isdigit(), w.isupper(), w.title(), w.zfill(4), w.center(5, "*"), w.partition("b"), w.endswith("2"))
+        (
+            w.isalpha(),
+            w.isdigit(),
+            w.isupper(),
+            w.title(),
+            w.zfill(4),
+            w.center(5, "*"),
+            w.partition("b"),
+            w.endswith("2"),
+        )
         for w in words
     ]
 

@@ -14,7 +14,11 @@ from prong.abi.references import UNBOUND
 
 _HEAP_TYPE, IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _HOOKS = ("__new__", "__getattribute__", "__getattr__", "__setattr__", "__delattr__", "__del__")
-SETTINGS = {collections.defaultdict: "default_factory", collections.deque: "maxlen", array.array: "typecode"}
+SETTINGS: dict[type, str] = {
+    collections.defaultdict: "default_factory",
+    collections.deque: "maxlen",
+    array.array: "typecode",
+}
 
 
 @lru_cache(maxsize=256)
@@ -23,9 +27,7 @@ def why_not_plain(cls: type) -> str | None:
     if cls is SimpleNamespace:
         return None
     if any(
-        base.__flags__ & (_HEAP_TYPE | IMMUTABLE_TYPE) != _HEAP_TYPE
-        for base in cls.__mro__[:-1]
-        if base is not Generic
+        base.__flags__ & (_HEAP_TYPE | IMMUTABLE_TYPE) != _HEAP_TYPE for base in cls.__mro__[:-1] if base is not Generic
     ):
         return f"`{cls.__name__}` is built into Python or an extension, or inherits from a class that is"
     if type(cls) not in (type, abc.ABCMeta):

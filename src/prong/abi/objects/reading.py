@@ -9,15 +9,16 @@ import ctypes
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.abi import results
-from prong.abi.objects import heap, set_tables, types
+from prong.abi import heap, results
+from prong.abi.heap import WORD, Heap
+from prong.abi.objects import set_tables, types
 from prong.abi.objects.classes import SETTINGS, set_own_attribute
-from prong.abi.objects.heap import WORD, Heap
 from prong.abi.objects.types import Case, ObjectType, Schema, Slot
 from prong.abi.objects.writing import Image, Words
 from prong.abi.signature.groups import maker_of
@@ -96,7 +97,7 @@ class Reader:
             case types.NumberCase(cls):
                 parts = np.ascontiguousarray(words[:, : types.case_width(case)])
                 wide = parts.view(np.complex128 if parts.shape[1] > 1 else np.float64) if case.is_float else parts
-                numbers = wide[:, 0].astype(cls)
+                numbers: NDArray[Any] = wide[:, 0].astype(cls)
                 return list(numbers) if issubclass(cls, np.generic) else list(numbers.tolist())
             case types.TextCase():
                 return list(itertools.starmap(heap.text_at, words[:, :2].tolist()))
@@ -133,6 +134,7 @@ class Reader:
 
     def _make(self, schema: Schema, type_: ObjectType, addresses: list[int]) -> None:
         cls: Any = type_.cls
+        made: list[Any]
         if cls in (tuple, frozenset):
             parts = self._entries(schema, type_, addresses)
             made = [tuple(part[0]) if cls is tuple else self._frozen(schema, type_, *part) for part in parts]
@@ -185,7 +187,7 @@ class Reader:
                 for sequence, (items,) in pairs:
                     _refill_sequence(sequence, items)
             else:
-                self._hashings.append(lambda: [_refill_table(table, *parts, is_exact) for table, parts in pairs])
+                self._hashings += [partial(_refill_table, table, keys, rest, is_exact) for table, (keys, rest) in pairs]
             return
         for name in (name for name in type_.fields if is_new or types.WRITTEN + name in type_.traits):
             setter = dict.__setitem__ if type_.kind == "record" else set_own_attribute

@@ -259,7 +259,8 @@ class Types:
     def _joined(self, old: Slot, new: Slot, merges: list[tuple[int, int]]) -> Slot:
         cases = {form_of(case): case for case in old}
         for case in new:
-            cases[form] = self._joined_case(cases[form], case, merges) if (form := form_of(case)) in cases else case
+            form = form_of(case)
+            cases[form] = self._joined_case(cases[form], case, merges) if form in cases else case
         return tuple(cases.values())
 
     def _joined_case(self, old: Any, new: Any, merges: list[tuple[int, int]]) -> Case:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.abi.objects import heap, set_tables, types
+from prong.abi import heap
+from prong.abi.heap import PAGE, WORD, Heap
+from prong.abi.objects import set_tables, types
 from prong.abi.objects.classes import field_values
-from prong.abi.objects.heap import PAGE, WORD, Heap
 from prong.abi.objects.types import Case, ObjectType, Schema, Slot
 from prong.abi.signature.groups import items_of
 
@@ -151,7 +152,7 @@ def _by_case(slot: Slot, values: Sequence[Any]) -> dict[int, Any]:
 def _key_of(case: Case) -> Hashable:
     match case:
         case types.FixedCase(constant):
-            return type(constant.held), constant.held if type(constant.held) is str else id(constant.held)
+            return constant.held if type(constant.held) is str else id(constant.held)
         case types.OpaqueCase(cls):
             return "opaque", cls
         case types.ArrayCase(dtype, extents):

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi.objects.heap import Heap, bytes_of
+from prong.abi.heap import Heap, bytes_of
 from prong.abi.results import Outcome, Recipe
 from prong.errors import Span, frames
 

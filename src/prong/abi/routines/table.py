@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
 
-from prong.abi.objects import streams
+from prong.abi import streams
 from prong.abi.routines import (
     c_functions,
     call_outs,
@@ -177,6 +177,8 @@ def _of_scipy() -> Iterator[tuple[str, Routine]]:
             serial_work = driver.largest_serial and driver.largest_serial**3
             routine = Routine(locate, signature, None, "cost", _LAPACK_CYCLES, Convention.SCIPY, serial_work)
             yield f"scipy_{letter}{name}", routine
+
+
 def _fourier_loops() -> Iterator[tuple[str, Routine]]:
     """Each transforms some lines, whose lengths are n before and m after."""
     signature = "in a, in factor, out b, i64 lines, i64 n, i64 m, i64 a_line, i64 0, i64 b_line, i64 a_step, i64 b_step"

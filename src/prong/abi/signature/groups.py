@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prong.abi import closures
-from prong.abi.objects import streams
+from prong.abi import closures, streams
 from prong.errors import CompileError, limits
 
 # Special methods that compiled code would not call where Python does.

@@ -106,7 +106,7 @@ def stage_body(stager: Stager, callee: Callee, bind_global: Callable[[Hashable, 
         Space(key, is_seen, root.sites <= context.written_sites) for key, (root, _, is_seen) in context.spaces.items()
     )
     spaces = tuple(sorted(used, key=lambda space: (not space.is_written, repr(space.key))))
-    keeps = frozenset(k for k in (-1, *params) if (root := context.region_at(leaf_site(k))) and root.is_managed)
+    keeps = frozenset(k for k in (-1, *params) if (kept := context.region_at(leaf_site(k))) and kept.is_managed)
     callee.summary = replace(summary, written=written, spaces=spaces, keeps=keeps)
     callee.function = function = context.function
     function.name, function.is_runtime = callee.name, callee.code.is_library

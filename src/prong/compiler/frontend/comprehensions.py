@@ -42,7 +42,8 @@ _EXTREME = (
 )
 _EXTREME_BY_KEY = (
     "seen = False",
-    "item = ITEM\nrank = item if key is None else key(item)\nif not seen or rank {} top:\n best, top = item, rank\nseen = True",
+    "item = ITEM\nrank = item if key is None else key(item)\n"
+    "if not seen or rank {} top:\n best, top = item, rank\nseen = True",
     _EXTREME[2],
 )
 _REDUCERS: dict[object, tuple[str, str, str]] = {
@@ -104,7 +105,7 @@ class Comprehensions:
         )
 
     def leading_arguments(self, function: Value, call: ast.Call) -> list[Value]:
-        """The arguments that are evaluated here, if the first is a comprehension that the callee can take in another form."""
+        """The arguments evaluated here, if the first is a comprehension that the callee can take in another form."""
         context, node, rest = self.context, call.args[0] if call.args else None, arguments_of(call)[1:]
         target = getattr(function.function if isinstance(function, Method) else function, "held", None)
         if isinstance(node, ast.GeneratorExp) and _are_inert(rest) and any(target is known for known in _EXHAUSTING):

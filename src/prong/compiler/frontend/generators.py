@@ -1,4 +1,4 @@
-"""A generator is an object whose fields are the variables that outlive a `yield`. To advance it calls `Code.resumed`."""
+"""A generator is an object whose fields are the variables that outlive a `yield`. `Code.resumed` advances it."""
 
 from typing import ClassVar
 

@@ -136,7 +136,12 @@ class Loops:
             is_done, item = absence_of(
                 context.call(Static(intrinsics.advance), [iterator], {}), Static(intrinsics.DONE)
             )
-            control.when(context, is_done, stop, lambda: (self._statements.assign(loop.target, item or NONE), body()))
+
+            def go_on() -> None:
+                self._statements.assign(loop.target, item or NONE)
+                body()
+
+            control.when(context, is_done, stop, go_on)
 
         self._until_done(loop, assigned, name, step)
 

@@ -18,10 +18,11 @@ from prong.compiler.frontend import errstate, generators
 from prong.compiler.frontend.boundary import Boundary
 from prong.compiler.frontend.callee import CLOSURE, REGION_SITE, Callee, emit_call, region_for, stage_body
 from prong.compiler.frontend.interfaces import Stager
+from prong.compiler.frontend.library.common.words import COLD
 from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
 from prong.compiler.frontend.passing import Filling, Form, Packer
 from prong.compiler.frontend.sizes import Budget
-from prong.compiler.frontend.syntax.scopes import COLD, COMPREHENSION, Code
+from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
 from prong.compiler.frontend.values import error_state
 from prong.compiler.frontend.values.context import Overlap, Restart, Scope, joined_regions
 from prong.compiler.frontend.values.exceptions import is_catchable

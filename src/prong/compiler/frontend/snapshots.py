@@ -1,4 +1,4 @@
-"""The recipes by which Python gets lists, dicts, strings and instances: as results, and as what a call-out is passed."""
+"""The recipes by which Python gets lists, dicts, strings and instances, as results or as a call-out's arguments."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -33,6 +33,7 @@ def taken(context: Context, value: Value, seen: set[int] | None = None) -> Value
         return Either(cases)
     if isinstance(value, StaticTuple) and context.has_cells:
         return replace(value, items=tuple(taken(context, item, seen) for item in value.items))
+    cls: type
     if isinstance(value, Keywords):
         cls, fields = dict, {f"[{name}": item for name, item in value.named.items()}
     elif isinstance(value, LocalObject):

@@ -213,7 +213,7 @@ def survey(request: Request) -> list[Obstacle]:
 def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
     regions: list[frozenset[Site]] = []
     known: dict[Hashable, Guard] = {}
-    syntax, attempts = syntax or _Syntax(), []
+    syntax, attempts = syntax or _Syntax(), list[Any]()
     is_final = False
     while not is_final:
         stager, is_final, version = Stager(request, regions, syntax), True, syntax.knowledge.version

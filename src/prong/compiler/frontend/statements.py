@@ -236,8 +236,8 @@ class Statements:
             case ast.FunctionDef(name) if not statement.decorator_list:
                 variables.assign(context, name, expressions.closure(statement))
             case ast.Delete(targets):
-                for target in targets:
-                    self._delete(target)
+                for deleted in targets:
+                    self._delete(deleted)
             case ast.With(items, body):
                 with ExitStack() as blocks:
                     for item in items:
@@ -317,7 +317,8 @@ class Statements:
                     else:
                         self._unpack(parts, value)
                 case ast.Subscript(container, key):
-                    self._store(*self._place(container, key), value)
+                    held, index = self._place(container, key)
+                    self._store(held, index, value)
                 case ast.Attribute(owner):
                     value = stored(context, narrow(context, self.expressions.keepable(value)))
                     self._effect(

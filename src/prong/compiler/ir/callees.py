@@ -8,7 +8,8 @@ successors of the updated arrays, then what the callee returns. An updated array
 
 The arrays that the callee returns are new and distinct, unless there is `borrows=`. Then they may point into each
 other, and into the operands at those positions. `frames=` is how many of Python's calls it stands for, if helpers were
-inlined round it, and `recurs=True` marks a step of a recursion, as against its start. `cold=True` marks one that is seldom made.
+inlined round it, and `recurs=True` marks a step of a recursion, as against its start. `cold=True` marks one that is
+seldom made.
 """
 
 from collections.abc import Iterable, Sequence

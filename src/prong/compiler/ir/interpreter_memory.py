@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from prong.abi.objects import heap
+from prong.abi import heap
 from prong.compiler.ir.types import CUDA, HOST, Scalar
 
 Bytes = NDArray[np.uint8]

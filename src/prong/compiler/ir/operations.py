@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from math import prod
 from typing import Any, NamedTuple
 
-from prong.abi.objects.heap import bytes_of
+from prong.abi.heap import bytes_of
 from prong.abi.routines.table import ROUTINES, Routine
 from prong.compiler.ir import ufuncs
 from prong.compiler.ir.interpreter_memory import ArrayValue, Memory, address_in, poisoned, shifted
@@ -137,7 +137,8 @@ OPERATIONS = {
         off_gpu="it calls a routine of LAPACK or NumPy",
     ),
     "call": Operation(
-        "", "", attributes={"function": str, "updates": int, "borrows": tuple, "frames": int, "recurs": bool, "cold": bool},
+        "", "",
+        attributes={"function": str, "updates": int, "borrows": tuple, "frames": int, "recurs": bool, "cold": bool},
         may_fail=True, cycles=2000, off_gpu="it calls a recursive function",  # a high guess: idle threads cost little
     ),
     "ufunc": Operation("x:.+", ".+", lambda run, *x: ufuncs.evaluate(run.attributes, x), off_lanes=None, **_OF_A_UFUNC),

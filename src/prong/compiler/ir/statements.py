@@ -121,7 +121,7 @@ class Bind(Definition):
 
 @dataclass(frozen=True)
 class Failure:
-    """What a failed check raises. `message` is a template of `abi/messages` for the check's values; None gives no argument."""
+    """What a failed check raises. `message` is a template of `abi/messages` for its values, or None for none."""
 
     error: type[BaseException]
     message: str | None

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prong.abi import references
-from prong.abi.objects.streams import kind_of as kind_of_stream
 from prong.abi.signature.groups import is_record_class
+from prong.abi.streams import kind_of as kind_of_stream
 from prong.compiler.frontend import errstate, reporters
 from prong.compiler.frontend.calls import is_prange
 from prong.compiler.frontend.library.common import registry

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from prong.abi.frame import ARENA, HEAP_BYTES, HEAPS, NEW_RESULT
-from prong.abi.objects.heap import BASE_AT, PAGE, ROOTS_AT, bytes_of
+from prong.abi.heap import BASE_AT, PAGE, ROOTS_AT, bytes_of
 from prong.abi.routines.table import SYMBOL_PREFIX, Convention, Parameter
 from prong.compiler.codegen.cpu.callees import emit_real_call
 from prong.compiler.codegen.cpu.emitter import ABSOLUTE, Emitter

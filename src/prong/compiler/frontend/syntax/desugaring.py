@@ -1,7 +1,8 @@
 """Rewrite in simpler syntax what needs no more: `match`, and `super()` with no arguments.
 
     match shape:                             .match3 = shape
-        case (n,) if n > 1: ...              if matches(.match3, "sequence", (1, False)) and always(n := .match3[0]) and n > 1: ...
+        case (n,) if n > 1: ...              if (matches(.match3, "sequence", (1, False))
+                                                     and always(n := .match3[0]) and n > 1): ...
 
 A constant in the result may be any object. Nested functions are left as they are, each for its own turn.
 """

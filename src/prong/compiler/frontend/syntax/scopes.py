@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from types import FunctionType
 
+from prong.compiler.frontend.library.common.words import OUTLINING
 from prong.compiler.frontend.syntax import state_machines
 from prong.compiler.frontend.syntax.desugaring import desugared
 from prong.compiler.frontend.values.model import CELLS
 
 Names = frozenset[str]
 COMPREHENSION = "<genexpr>"  # the name of the function that stands for one
-OUTLINING, HOT, COLD = "outlining", "hot", "cold"  # an attribute of a library function that is really called
 _NONE: Names = frozenset()
 _FUNCTIONS = (ast.FunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)

@@ -24,7 +24,7 @@ def is_flat(value: Value) -> bool:
 
 
 def flattened(context: Context, closure: Closure, within: tuple[Closure, ...] = ()) -> StaticTuple:
-    free, scopes, items = set(context.code_of(closure).free), [], list[Value]()
+    free, scopes, items = set(context.code_of(closure).free), list[Any](), list[Value]()
     frame: Frame | None = closure.frame
     while frame is not None:
         own, free = sorted(free & frame.code.locals), free - frame.code.locals

@@ -1,6 +1,6 @@
 """Values from Python's constants, and Python's numbers from nodes."""
 
-from typing import Any
+from typing import Any, cast
 
 from prong.abi.signature.groups import is_enum, members_of
 from prong.compiler.frontend.values.kinds import PY_BOOL, PY_FLOAT, PY_INT, kind_of
@@ -30,7 +30,7 @@ def lift(held: Any) -> Value:
     if type(held) in (tuple, list):
         return StaticTuple(tuple(map(lift, held)), type(held))
     if is_enum(type(held)):
-        return StaticTuple((integer(members_of(type(held)).index(held)),), type(held), frozenset())
+        return StaticTuple((integer(members_of(cast(Any, type(held))).index(held)),), type(held), frozenset())
     kind = kind_of(held)
     if kind is None or (kind == PY_INT and I64.wrap(held) != held):
         return Static(held)

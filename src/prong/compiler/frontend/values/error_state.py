@@ -57,7 +57,7 @@ def change(context: Context, state: Value) -> None:
 
 @contextmanager
 def entered(context: Context, frame: Frame) -> Iterator[None]:
-    """Make a new frame the current one. The state and the cells pass into it and back. The program's own code is never muted."""
+    """Make a new frame the current one. The state and the cells pass in and back. The user's code is never muted."""
     frame.locals[ERROR_STATE] = as_local(context)
     outer = context.frame if context.frames else None
     _hand_cells(context, outer, frame)

@@ -192,14 +192,11 @@ class Join:
             for case in lists:
                 context.escaping(case)
             raise Restart
-        for case in (case for case in cases if isinstance(case, LocalObject)):
-            rivals = {
-                form_of(other)
-                for other in cases
-                if isinstance(other, LocalObject | HeapObject) and other.cls is case.cls
-            }
-            if len(rivals) > 2 or (HeapObject, case.cls) in rivals:
-                cells.escape(context, case.site, case.cls)
+        objects = [case for case in cases if isinstance(case, LocalObject | HeapObject)]
+        for local in (case for case in objects if isinstance(case, LocalObject)):
+            rivals = {form_of(other) for other in objects if other.cls is local.cls}
+            if len(rivals) > 2 or (HeapObject, local.cls) in rivals:
+                cells.escape(context, local.site, local.cls)
         strings = {case.held for case in cases if isinstance(case, Static) and type(case.held) is str}
         if strings and (len(strings) > _MOST_STRINGS or any(isinstance(case, Text) for case in cases)):
             return both(a, b, partial(_with_one_text, context))
@@ -451,7 +448,7 @@ def _without_leaves(context: Context, value: Value) -> Value:
 
 
 def _with_one_text(context: Context, value: Value) -> Value:
-    texts, others = [], []
+    texts, others = list[tuple[Node, Text]](), list[tuple[Node, Value]]()
     for flag, case in cases_of(value):
         if isinstance(case, Static) and type(case.held) is str:
             case = Text(context.at_entry("text", value=case.held), const(len(case.held)))

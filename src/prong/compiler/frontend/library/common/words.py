@@ -4,18 +4,18 @@ In a module that sets INTS_WRAP, arithmetic on Python's ints is that of 64-bit w
 a container's header are its attributes.
 """
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
+from prong.abi.heap import WORD
 from prong.abi.objects import types
-from prong.abi.objects.heap import WORD
 from prong.abi.routines.table import ROUTINES
 from prong.compiler.frontend.library.common import registry
 from prong.compiler.frontend.library.common.native import call_native
 from prong.compiler.frontend.library.common.positions import from_front, slice_bounds
-from prong.compiler.frontend.syntax.scopes import COLD, HOT, OUTLINING
 from prong.compiler.frontend.values.constants import NONE, boolean, integer, real
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap import objects, spaces
@@ -27,13 +27,14 @@ from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import Node, const
 from prong.compiler.ir.types import I64, U8, U32, U64
 
+OUTLINING, HOT, COLD = "outlining", "hot", "cold"  # an attribute of a library function that is really called
 F = TypeVar("F", bound=Callable[..., Any])
 _WIDTHS = {1: U8, 4: U32, 8: I64}
 _WORD = integer(WORD)
 _OPS: dict[np.ufunc, Callable[..., Node]] = {
     np.add: Node.__add__, np.subtract: Node.__sub__, np.multiply: Node.__mul__, np.negative: Node.__neg__,
     np.floor_divide: Node.__floordiv__, np.remainder: Node.__mod__, np.invert: Node.__invert__,
-    np.bitwise_and: Node.__and__, np.bitwise_or: Node.__or__, np.bitwise_xor: Node.__xor__,
+    np.bitwise_and: operator.and_, np.bitwise_or: operator.or_, np.bitwise_xor: operator.xor,
     np.left_shift: lambda a, b: fold.apply("shl", a, b), np.right_shift: lambda a, b: fold.apply("shr", a, b),
     np.equal: Node.eq, np.not_equal: Node.ne, np.less: Node.__lt__, np.less_equal: Node.__le__,
     np.greater: Node.__gt__, np.greater_equal: Node.__ge__,

@@ -1,4 +1,4 @@
-"""Allocate on the object heap, and free what is out of reach. `abi/objects/heap.py` has the layout.
+"""Allocate on the object heap, and free what is out of reach. `abi/heap.py` has the layout.
 
 Each size class has a cursor that runs through free blocks, which `spaces.allocate` bumps in line. When it meets its
 limit, `refill` finds the next run of unmarked blocks, or takes a page. After as many bytes as survived the last time,
@@ -6,8 +6,8 @@ it marks from the roots that `passes/legalize/roots.py` has recorded. Any word t
 the collector needs no types, and nothing ever moves. Cycles are freed like the rest.
 """
 
-from prong.abi.objects import heap
-from prong.abi.objects.heap import GRANULE, HAS_POINTERS, PAGE, TABLE_ENTRY, WORD
+from prong.abi import heap
+from prong.abi.heap import GRANULE, HAS_POINTERS, PAGE, TABLE_ENTRY, WORD
 from prong.compiler.frontend.library.common.registry import composite
 from prong.compiler.frontend.library.common.words import c_call, heap_base, last_roots, peek, poke, seldom
 from prong.compiler.frontend.values import intrinsics

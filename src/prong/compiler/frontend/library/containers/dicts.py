@@ -36,7 +36,9 @@ from prong.compiler.frontend.values.model import Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import by_cases as by_kinds
 
 INTS_WRAP = True
-KEYS, VALUES, ITEMS = (type(view) for view in ({}.keys(), {}.values(), {}.items()))  # a view is a tuple of the dict
+KEYS, VALUES, ITEMS = (
+    type(view) for view in ({0: 0}.keys(), {0: 0}.values(), {0: 0}.items())
+)  # each a tuple of the dict
 _ALL = (dict, OrderedDict, defaultdict)
 _NO_DEFAULT: Any = type("no default", (), {})
 _INDEX = "index"
@@ -249,22 +251,22 @@ def backwards(self: Any) -> Any:
     return Entries(self, KEYS, -1)
 
 
-@method(KEYS.__iter__, VALUES.__iter__, ITEMS.__iter__)  # type: ignore[attr-defined]
+@method(KEYS.__iter__, VALUES.__iter__, ITEMS.__iter__)
 def view_forwards(self: Any) -> Any:
     return Entries(viewed(self), type(self), 1)
 
 
-@method(KEYS.__reversed__, VALUES.__reversed__, ITEMS.__reversed__)  # type: ignore[attr-defined]
+@method(KEYS.__reversed__, VALUES.__reversed__, ITEMS.__reversed__)
 def view_backwards(self: Any) -> Any:
     return Entries(viewed(self), type(self), -1)
 
 
-@method(KEYS.__len__, VALUES.__len__, ITEMS.__len__)  # type: ignore[attr-defined]
+@method(KEYS.__len__, VALUES.__len__, ITEMS.__len__)
 def view_length(self: Any) -> int:
     return len(viewed(self))
 
 
-@method(KEYS.__contains__)  # type: ignore[attr-defined]
+@method(KEYS.__contains__)
 def view_contains(self: Any, key: Any, /) -> bool:
     return key in viewed(self)
 

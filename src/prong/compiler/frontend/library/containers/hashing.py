@@ -1,9 +1,9 @@
-"""Hashes. A set's order follows from them, so there they are Python's own. A dict's does not, so it has quicker ones."""
+"""Hashes. A set's order follows from them, so there they are Python's own. A dict has quicker ones."""
 
 import dataclasses
 from typing import Any
 
-from prong.abi.objects import heap
+from prong.abi import heap
 from prong.abi.objects.types import DUMMY, UNUSED
 from prong.compiler.frontend.library.common.words import (
     allocate,
@@ -151,7 +151,7 @@ def _of_frozenset(members: Any) -> int:
 def _of_text(text: str, is_pythons: Any) -> int:
     if is_pythons is not None:
         return _pythons_of_text(text)
-    return code_at(text, 0) if is_known(len(text) == 1) or len(text) == 1 else _quick_of_text(text)  # type: ignore[no-any-return]
+    return code_at(text, 0) if is_known(len(text) == 1) or len(text) == 1 else _quick_of_text(text)
 
 
 @outlined

@@ -43,6 +43,7 @@ INTS_WRAP = True
 GROWS = "grows"  # a fact about a comprehension: what it goes over changes meanwhile
 _LONGEST = 2**40
 _ALL = (list, tuple, deque, array.array)
+_FLAT: Any = list, tuple  # whose entries take any item as it is
 _MUTABLE = (list, deque, array.array)
 
 
@@ -248,7 +249,7 @@ def append_left(self: Any, item: Any, /) -> None:
 @method(*_of(_MUTABLE, "extend"))
 def extend(self: Any, items: Any, /) -> None:
     count = length_if_known(items)
-    if count is None or not isinstance(self, (list, tuple)):
+    if count is None or not isinstance(self, _FLAT):
         for item in list(items) if isinstance(items, deque) and isinstance(self, deque) else items:
             append(self, item)
         return
@@ -271,7 +272,7 @@ def extend_left(self: Any, items: Any, /) -> None:
 
 @method(*_of(_MUTABLE, "insert"))
 def insert(self: Any, index: Any, item: Any, /) -> None:
-    if isinstance(self, deque) and self.maxlen is not None and self.length >= self.maxlen:
+    if isinstance(self, deque) and self.maxlen is not None and len(self) >= self.maxlen:
         raise IndexError("deque already at its maximum size")
     item, at = _as_item(self, item), sliced(slice(index, None), self.length)[0]
     _shift(self, at, 1)

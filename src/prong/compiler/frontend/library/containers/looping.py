@@ -1,9 +1,10 @@
 """A container or a string as something of known length for a loop to go over."""
 
 from functools import partial
+from typing import Any
 
+from prong.abi.heap import WORD
 from prong.abi.objects import types
-from prong.abi.objects.heap import WORD
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.containers import dicts, records, sets
 from prong.compiler.frontend.library.text.core import as_text
@@ -37,11 +38,11 @@ def sized(context: Context, value: Value) -> Value:
 
     header, data = spaces.space_of(context, held, "header"), objects.header(context, held, "data")
     length = objects.header(context, held, {"sequence": "length", "mapping": "used", "set": "mask"}[type_.kind])
-    common = {"sources": (held,), "watched": ((header, context.scope.get(header)),), "cursor": cursor}
+    common: dict[str, Any] = {"sources": (held,), "watched": ((header, context.scope.get(header)),), "cursor": cursor}
     if type_.kind == "sequence":
         return SizedIterable(
             length, lambda k: objects.load_slot(context, held, "item", data + k * (type_.stride * WORD)), **common
-        )  # type: ignore[arg-type]
+        )
 
     def item(k: Node) -> Value:
         return by(sets.member_at, integer(k)) if type_.kind == "set" else by(dicts.entry_at, Static(view), integer(k))
@@ -50,4 +51,4 @@ def sized(context: Context, value: Value) -> Value:
         return truth(context, by((sets if type_.kind == "set" else dicts).is_present, integer(k)))
 
     has_holes = type_.kind == "set" or types.SPARSE in type_.traits
-    return SizedIterable(length + (type_.kind == "set"), item, is_present=is_present if has_holes else None, **common)  # type: ignore[arg-type]
+    return SizedIterable(length + (type_.kind == "set"), item, is_present=is_present if has_holes else None, **common)

@@ -29,6 +29,8 @@ _OF_SETS = {
 }
 _SEQUENCES = (list, tuple, collections.deque, array.array, str)
 
+_MODULES: dict[type | None, Any] = {str: core, set: sets, dict: None, None: None}  # any other family is a sequence
+
 
 def _family(value: Value) -> type | None:
     """Operands of one family go together."""
@@ -64,11 +66,7 @@ def operate(context: Context, operator: Static, is_in_place: Value, *values: Val
         return by(core.repeated if _family(sequence) is str else lists.repeated, sequence, values[families.index(int)])
     if is_alike and ufunc is np.add and families[0] in _SEQUENCES:
         return core.joined(context, values) if families[0] is str else by(lists.concatenated)
-    if (
-        is_alike
-        and ufunc in COMPARISONS
-        and (module := {str: core, set: sets, dict: None, None: None}.get(families[0], lists))
-    ):
+    if is_alike and ufunc in COMPARISONS and (module := _MODULES.get(families[0], lists)):
         return by(module.compared, Static(OPERATORS[ufunc]), *values)
     if is_alike and families[0] is set and ufunc in _OF_SETS:
         return by(_OF_SETS[ufunc][0], *_as_sets(context, values))

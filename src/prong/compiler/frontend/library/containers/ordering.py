@@ -1,4 +1,4 @@
-"""Sorting, `heapq` and `bisect`. Each compares with `<` alone, and a heap ends up in the very order that Python's does."""
+"""Sorting, `heapq` and `bisect`. Each compares with `<` alone, and a heap ends up in Python's very order."""
 
 import bisect
 import heapq

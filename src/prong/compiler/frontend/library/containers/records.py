@@ -105,6 +105,6 @@ def call(context: Context, target: object, positional: Sequence[Value], named: M
     if name in ("__setitem__", "setdefault") and (
         isinstance(record, LocalObject) or (key in keys and isinstance(record, HeapObject))
     ):
-        objects.set_field(context, record, f"[{key}", value := stored(context, (*rest, NONE)[1]))  # type: ignore[arg-type]
+        objects.set_field(context, record, f"[{key}", value := stored(context, (*rest, NONE)[1]))
         return NONE if name == "__setitem__" else value
     return None

@@ -25,7 +25,7 @@ from prong.compiler.frontend.values.intrinsics import DONE
 
 INTS_WRAP = True
 _SMALLEST, _NEIGHBOURS, _LARGE = 8, 9, 50_000
-_SETS = (set, frozenset)
+_SETS: Any = set, frozenset
 
 
 def _of(*names: str) -> list[object]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi.objects import streams
+from prong.abi import streams
 from prong.abi.signature.groups import is_enum
 from prong.compiler.frontend.library.common.registry import composite, primitive
 from prong.compiler.frontend.library.python import iteration

@@ -27,7 +27,7 @@ def why_not_made(cls: type) -> str | None:
 
 
 def construct(context: Context, cls: type, positional: Sequence[Value], named: Mapping[str, Value]) -> Value:
-    """One that is to be on the heap is made without an address and then copied there, so that no field starts absent."""
+    """One for the heap is made without an address and then copied there, so that no field starts absent."""
     if inspect.isabstract(cls):
         context.fail(TypeError, f"Can't instantiate abstract class {cls.__name__}")
     site, on_heap = (*context.site, cls), context.knowledge.on_heap

@@ -218,6 +218,7 @@ def _compare(context: Context, ufunc: np.ufunc, left: Any, right: Any, plainly: 
         return boolean(~truth(context, equal))
     if not (is_generated(inherited) and class_of(right) is left.cls):
         return None
+    assert left.cls is not None
     author = next(cls for cls in left.cls.__mro__ if inherited in vars(cls).values())
     names = [field.name for field in dataclasses.fields(author) if field.compare]
     firsts, seconds = (tuple(_field(context, side, name) for name in names) for side in (left, right))

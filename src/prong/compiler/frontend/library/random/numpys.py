@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi.objects.heap import SCRATCH
+from prong.abi.heap import SCRATCH
 from prong.abi.routines.numpy_random import DISTRIBUTIONS
 from prong.compiler.frontend.library.common.native import call_native
 from prong.compiler.frontend.library.common.words import as_float_bits, by_cases, c_call, heap_base, peek, poke
@@ -56,7 +56,7 @@ def _sampled(one: Any, dtype: type, rng: Any, size: Any, *parameters: Any) -> An
         if size is None:
             return one(rng, *numbers)
         shape = np.empty(size, np.bool_).shape
-        flat = np.empty(math.prod(shape), dtype)
+        flat: Any = np.empty(math.prod(shape), dtype)
         for k in range(len(flat)):
             flat[k] = one(rng, *numbers)
         return flat.reshape(shape)

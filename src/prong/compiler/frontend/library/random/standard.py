@@ -4,8 +4,8 @@ import math
 import operator
 from typing import Any
 
-from prong.abi.objects.heap import GAUSS, GAUSS_IS_SET, GAUSS_OWNER
-from prong.abi.objects.streams import TWISTER_WORDS
+from prong.abi.heap import GAUSS, GAUSS_IS_SET, GAUSS_OWNER
+from prong.abi.streams import TWISTER_WORDS
 from prong.compiler.frontend.library.common.words import as_float_bits, by_cases, c_call, heap_base, peek, poke, seldom
 from prong.compiler.frontend.library.float_errors.handling import call_in_turn
 from prong.compiler.frontend.library.random.streams import STANDARD, draws, identity_of, in_c, state_of

@@ -10,7 +10,7 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from prong.abi.objects import streams
+from prong.abi import streams
 from prong.compiler.frontend.library.common.registry import Named, primitive
 from prong.compiler.frontend.library.common.words import by_cases, c_call, heap_base, last_roots, seldom
 from prong.compiler.frontend.values import intrinsics
@@ -77,7 +77,7 @@ def with_libm(context: Context, target: object, positional: Sequence[Value]) -> 
     if context.frame.code.function.__module__ != "random" or target not in _OF_LIBM or len(positional) != 1:
         return None
     context.call(Static(_own_version), [Static(target), *positional], {})  # for its errors
-    return c_call(context, Static(_OF_LIBM[target]), Static(STREAMS), real(as_float(context, positional[0]).cast(F64)))  # type: ignore[index, no-any-return]
+    return c_call(context, Static(_OF_LIBM[target]), Static(STREAMS), real(as_float(context, positional[0]).cast(F64)))  # type: ignore[no-any-return]
 
 
 def _own_version(function: Any, x: float) -> Any:

@@ -56,7 +56,7 @@ def _fmod(a: Node, b: Node) -> Node:
 
 def round_decimal(x: Node, digits: Node) -> Node:
     """Python's `round`, in which the exact value of `x` decides what only looks like a tie after scaling."""
-    powers = (select((digits & 2**k).ne(0), const(10 ** 2**k, F64), const(1, F64)) for k in range(5))
+    powers = (select((digits & 2**k).ne(0), const(10**2**k, F64), const(1, F64)) for k in range(5))
     scale = product(powers, F64)  # exact, for up to 22 digits
     scaled = x * scale
     error = apply("fma", x, scale, -scaled)  # `scaled + error` is exact

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from prong.abi.objects import heap
+from prong.abi import heap
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.common.words import (
     allocate,
@@ -152,7 +152,7 @@ def _concatenated(pieces: Any) -> str:
 
 @outlined
 def _extended(first: str, second: str, offset: int) -> str:
-    """So that `text += more` takes linear time. A record says where the last such result ends, and where its room does."""
+    """So that `text += more` takes linear time. A record says where the last such result and its room end."""
     record, total, start = heap_base() + offset, len(first) + len(second), address_of(first)
     if (
         start + 4 * len(first) != peek(ALLOCATOR, record)
@@ -183,10 +183,8 @@ def are_equal(first: str, second: str) -> bool:
         return False
     if is_known(len(first) == 1) or is_known(len(second) == 1):
         return code_at(first, 0) == code_at(second, 0)  # type: ignore[no-any-return]
-    return (
-        address_of(first) == address_of(second)
-        or c_call("memcmp", TEXT, address_of(first), address_of(second), 4 * len(first)) == 0
-    )  # type: ignore[no-any-return]
+    here, there = address_of(first), address_of(second)
+    return here == there or c_call("memcmp", TEXT, here, there, 4 * len(first)) == 0  # type: ignore[no-any-return]
 
 
 @outlined

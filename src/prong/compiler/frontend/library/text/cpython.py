@@ -30,7 +30,7 @@ def _finished(gil: int, result: int, first: int, second: int) -> int:
     length = api("PyUnicode_GetLength", result) if result else -1
     api("PyErr_Clear")
     api("PyGILState_Release", gil)
-    return length  # type: ignore[no-any-return]
+    return length
 
 
 def _taken(result: int, length: int) -> str:
@@ -82,7 +82,7 @@ def satisfies(text: str, name: str) -> bool:
     _finished(gil, 0, result, bound)
     if holds < 0:
         raise MemoryError
-    return holds > 0  # type: ignore[no-any-return]
+    return holds > 0
 
 
 @outlined

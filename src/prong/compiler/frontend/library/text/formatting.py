@@ -165,7 +165,7 @@ def _of_instance(context: Context, value: Value, letter: str | None, spec: Value
             return context.call(own, [spec] * (name == "__format__"), {})
         if name == "__format__" and constant_of(spec) != "":
             context.fail(TypeError, f"unsupported format string passed to {cls.__name__}.__format__")
-    if not dataclasses.is_dataclass(cls) or looked_up(cls, "__repr__") is object.__repr__:
+    if looked_up(cls, "__repr__") is object.__repr__ or not hasattr(cls, "__dataclass_fields__"):
         context.refuse(
             f"the text of {value.noun} has its address, which it does not have here", fix="define `__repr__`"
         )
@@ -237,7 +237,7 @@ def _filled(
         pieces.append(Static(text))
         if name is not None:
             key = int(name) if name.isdigit() else name or next(counter)
-            if (value := {**dict(enumerate(positional)), **named}.get(key)) is None:  # type: ignore[dict-item]
+            if (value := dict([*enumerate(positional), *named.items()]).get(key)) is None:
                 context.refuse(f"the field `{{{name}}}` is not supported, or has no value", fix="use an f-string")
             pieces.append(
                 formatted(context, value, Static(conversion), _filled(context, spec or "", positional, named, counter))
@@ -263,7 +263,8 @@ def with_percent(context: Context, template: Value, operand: Value) -> Value:
                 Static(int if letter in "diu" else operator.index if letter in "oxX" else _as_real), [values.pop(0)], {}
             )
             sign, zeros = "+" if "+" in flags else " " * (" " in flags), "0" * ("0" in flags and "-" not in flags)
-            spec = f"{'<' * ('-' in flags)}{sign}{'#' * ('#' in flags)}{zeros}{width}{precision}{'d' if letter in 'iu' else letter}"
+            letter = "d" if letter in "iu" else letter
+            spec = f"{'<' * ('-' in flags)}{sign}{'#' * ('#' in flags)}{zeros}{width}{precision}{letter}"
             pieces.append(
                 each_case(context, lambda own, spec=spec: formatted(context, own, NONE, Static(spec)), number)
             )

@@ -1,4 +1,4 @@
-"""The methods of strings. Those that need Unicode's tables deal with ASCII themselves, and ask CPython about the rest."""
+"""The methods of strings. Those that need Unicode's tables deal with ASCII, and ask CPython about the rest."""
 
 import operator
 from typing import Any
@@ -421,7 +421,7 @@ for _name in ("title", "capitalize", "swapcase", "casefold"):
 
 @outlined
 def _decimal(text: str) -> tuple[int, int]:
-    """Its digits as an int with its sign, and how many follow a point. That is -1 with no point, and -2 if it is not so plain."""
+    """Its digits as a signed int, and how many follow a point: -1 with no point, and -2 if it is not so plain."""
     is_negative, total, digits, point = text[:1] == "-", 0, 0, -1
     for k in range(is_negative, len(text)):
         code = code_at(text, k)

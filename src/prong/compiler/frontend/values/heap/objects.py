@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from prong.abi.heap import WORD
 from prong.abi.objects import types
-from prong.abi.objects.heap import WORD
 from prong.abi.objects.types import ObjectType
 from prong.compiler.frontend.values import cells, closures
 from prong.compiler.frontend.values.arrays import stored
@@ -184,7 +184,7 @@ def new_dict(context: Context, site: Site, fields: Mapping[str, Value]) -> Objec
 
 
 def placed(context: Context, value: Value, site: Site) -> Value:
-    """A new list is known by the site that makes it. If an earlier attempt has found that it must be, it is on the heap."""
+    """A new list is known by the site that makes it. It is on the heap if an earlier attempt found it must be."""
     if not isinstance(value, StaticTuple):
         return value
     if any(isinstance(item, StaticTuple) for item in value.items):
@@ -205,7 +205,7 @@ def _is_same(a: Value, b: Value) -> bool:
 
 
 def on_heap(context: Context, value: Value) -> HeapObject:
-    """Of a list or an object. Unless it is there already, the attempt has learned something, and this is only a copy."""
+    """Of a list or an object. If it was not there, the attempt has learned something, and this is a copy."""
     knowledge = context.knowledge
     if isinstance(value, HeapObject):
         return value

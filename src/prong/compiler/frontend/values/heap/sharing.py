@@ -6,7 +6,8 @@ object is never read in place and changed in its copy.
 
 from dataclasses import replace
 
-from prong.abi.objects import heap, types
+from prong.abi import heap
+from prong.abi.objects import types
 from prong.abi.objects.classes import why_not_plain
 from prong.abi.objects.survey import Contents
 from prong.abi.objects.writing import Sharing
@@ -89,7 +90,7 @@ def guard(context: Context) -> None:
 
 
 def finish(context: Context, has_open_lists: bool) -> Sharing | None:
-    """At the end of an attempt. `has_open_lists` tells whether any argument or global was a list that was taken apart."""
+    """At the end of an attempt. `has_open_lists` tells whether a list among the inputs was taken apart."""
     knowledge, table = context.knowledge, context.knowledge.types
     for number in table.reachable((types.ObjectCase(object, k),) for k in table if types.SEEN in table[k].traits):
         table.note(number, types.SEEN)

@@ -43,8 +43,10 @@ def _plain_cases(value: Value) -> list[tuple[Node, Value]]:
     """With no `Mixed` among them."""
     cases: list[tuple[Node, Value]] = []
     for flag, case in cases_of(value):
-        is_mixed = isinstance(case, Mixed)
-        cases += [(flag & own, case.case(kind)) for kind, own in case.flags.items()] if is_mixed else [(flag, case)]
+        if isinstance(case, Mixed):
+            cases += [(flag & own, case.case(kind)) for kind, own in case.flags.items()]
+        else:
+            cases.append((flag, case))
     return cases
 
 

@@ -6,7 +6,8 @@ carries nothing, and a store into a list does not disturb the length that was lo
 
 from collections.abc import Hashable
 
-from prong.abi.objects import heap, types
+from prong.abi import heap
+from prong.abi.objects import types
 from prong.compiler.frontend.values import intrinsics
 from prong.compiler.frontend.values.constants import integer
 from prong.compiler.frontend.values.context import Context

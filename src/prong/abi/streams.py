@@ -9,8 +9,8 @@ import struct
 import sys
 from functools import cache
 
-from prong.abi.objects import heap
-from prong.abi.objects.heap import Heap
+from prong.abi import heap
+from prong.abi.heap import Heap
 
 _BITGEN_BYTES = 40  # its state's address, and four functions
 TWISTER_WORDS = 624

@@ -45,7 +45,7 @@ class Heap:
     @cached_property
     def words(self) -> NDArray[np.int64]:
         size = PAGE + ctypes.c_int64.from_address(self.base + CAPACITY).value * BYTES_FOR_A_PAGE
-        return np.frombuffer((ctypes.c_int64 * (size // WORD)).from_address(self.base), np.int64)
+        return np.ctypeslib.as_array((ctypes.c_int64 * (size // WORD)).from_address(self.base))
 
     def state(self, offset: int) -> int:
         return int(self.words[offset // WORD])
@@ -65,7 +65,7 @@ class Heap:
         return address - (address - start) % size, size
 
     def keep(self, held: object, roots: int) -> None:
-        """Until no word of the heap or of the roots is its address. `roots` is the last record of those, if any are kept."""
+        """Until no word of the heap or of the roots is its address. `roots` is their last record, if any."""
         kept = KEPT.setdefault(self.base, {})
         if roots and len(kept) >= _LEAST_KEPT and len(kept).bit_count() == 1:
             words = [self.words[: PAGE * (1 + self.state(TOP)) // WORD]]

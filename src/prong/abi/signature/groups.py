@@ -87,7 +87,7 @@ GROUP_KINDS = [
     GroupKind(lambda cls: cls in (tuple, list, Named), items=_sequence, make=operator.call),
     GroupKind(_is_named_tuple, lambda cls: cls._fields, _sequence, tuple.__new__),
     GroupKind(
-        is_enum, items=lambda own: (members_of(type(own)).index(own),), make=lambda cls, at: members_of(cls)[at[0]]
+        is_enum, items=lambda own: (members_of(own.__class__).index(own),), make=lambda cls, at: members_of(cls)[at[0]]
     ),
     GroupKind(is_frozen_dataclass, lambda cls: tuple(field.name for field in dataclasses.fields(cls))),
     GroupKind(lambda cls: cls is slice, lambda _: ("start", "stop", "step"), make=lambda _, items: slice(*items)),

@@ -30,7 +30,7 @@ def lift(held: Any) -> Value:
     if type(held) in (tuple, list):
         return StaticTuple(tuple(map(lift, held)), type(held))
     if is_enum(type(held)):
-        return StaticTuple((integer(members_of(cast(Any, type(held))).index(held)),), type(held), frozenset())
+        return StaticTuple((integer(members_of(cast(Any, held).__class__).index(held)),), type(held), frozenset())
     kind = kind_of(held)
     if kind is None or (kind == PY_INT and I64.wrap(held) != held):
         return Static(held)

@@ -452,7 +452,10 @@ def _with_one_text(context: Context, value: Value) -> Value:
     for flag, case in cases_of(value):
         if isinstance(case, Static) and type(case.held) is str:
             case = Text(context.at_entry("text", value=case.held), const(len(case.held)))
-        (texts if isinstance(case, Text) else others).append((flag, case))
+        if isinstance(case, Text):
+            texts.append((flag, case))
+        else:
+            others.append((flag, case))
     if texts:
         address, length = texts[0][1].address, texts[0][1].length
         for flag, text in texts[1:]:

@@ -17,13 +17,13 @@ from prong.compiler.frontend.expressions import Expressions
 from prong.compiler.frontend.flags import BREAK, RESULT, RETURN, SKIP
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.common import registry
-from prong.compiler.frontend.library.containers import records, special_cases
+from prong.compiler.frontend.library.containers import records, special_cases, starred
 from prong.compiler.frontend.library.containers.conversion import for_numpy
 from prong.compiler.frontend.library.indexing.raw_memory import noting_layout
 from prong.compiler.frontend.library.python import classes, instances
 from prong.compiler.frontend.library.python.big_integers import functions as big_functions
 from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
-from prong.compiler.frontend.library.python.iteration import unpack
+from prong.compiler.frontend.library.python.iteration import has_constant_length, unpack
 from prong.compiler.frontend.library.random import streams
 from prong.compiler.frontend.library.sorting import record_functions
 from prong.compiler.frontend.library.ufuncs.float16_support import checking_float16
@@ -40,7 +40,7 @@ from prong.compiler.frontend.values.context import literal
 from prong.compiler.frontend.values.error_state import entered
 from prong.compiler.frontend.values.heap.objects import placed
 from prong.compiler.frontend.values.iterables import holds_iterator
-from prong.compiler.frontend.values.members import is_generated, looked_up, method_of, refuse_special_methods
+from prong.compiler.frontend.values.members import class_of, is_generated, looked_up, method_of, refuse_special_methods
 from prong.compiler.frontend.values.model import (
     Closure,
     Either,
@@ -77,9 +77,13 @@ class Calls:
             return result
         if isinstance(function, Static) and not callable(function.held):
             context.fail(TypeError, f"'{function.describe()}' object is not callable")
-        values = self.stager.comprehensions.leading_arguments(function, node)
+        rest = arguments_of(node)
+        if _has_starred_form(function, node):
+            function, values, rest = *self._starred(function, node), []
+        else:
+            values = self.stager.comprehensions.leading_arguments(function, node)
         with context.holding(function, *values):
-            rest = arguments_of(node)[len(values) :]
+            rest = rest[len(values) :]
             if _takes_objects(function):
                 values += expressions.references(rest)
             else:
@@ -103,6 +107,20 @@ class Calls:
         return sizes.check_value(
             context, each_case(context, call_case, function) if isinstance(function, Either) else call_case(function)
         )
+
+    def _starred(self, function: Value, node: ast.Call) -> tuple[Value, list[Value]]:
+        """The function and its arguments. Unless their number is a constant, those of its form in `starred`."""
+        context, expressions, last = self.context, self.expressions, cast(ast.Starred, node.args[-1])
+        with context.holding(function) as held:
+            held += (first := expressions.references(node.args[:-1]))
+            items = expressions.to_unpack(last.value)
+            if has_constant_length(context, items) or not (isinstance(items, Either) or class_of(items)):
+                values = [*first, *unpack(context, items)]
+                return function, values if _takes_objects(function) else list(map(expressions.without_objects, values))
+            if isinstance(function, Method):
+                first, function = [function.receiver, *first], function.function
+            rest = context.call(Static(list), [items], {})
+            return Static(starred.FORMS[vars(function)["held"]]), [StaticTuple(tuple(first)), rest]
 
     def keywords(self, node: ast.Call, values: Sequence[Value]) -> dict[str, Value]:
         named: dict[str, Value] = {}
@@ -376,3 +394,10 @@ def _is_users(target: object) -> bool:
     """Whether it is Python source to compile. NumPy's own is not: it is written for arrays of any kind."""
     target = references.uncompiled(target)
     return isinstance(target, FunctionType) and (target.__module__ or "").partition(".")[0] != "numpy"
+
+
+def _has_starred_form(function: Value, call: ast.Call) -> bool:
+    if call.keywords or not call.args or not isinstance(call.args[-1], ast.Starred):
+        return False
+    target = getattr(function.function if isinstance(function, Method) else function, "held", None)
+    return any(target is known for known in starred.FORMS)

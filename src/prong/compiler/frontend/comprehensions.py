@@ -22,7 +22,6 @@ from prong.compiler.frontend.syntax.desugaring import assignment, call, load, lo
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, assigned_in, definition_with
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.constants import NONE, integer
-from prong.compiler.frontend.values.context import Restart
 from prong.compiler.frontend.values.error_state import entered
 from prong.compiler.frontend.values.heap.objects import new_dict, new_sequence
 from prong.compiler.frontend.values.model import Closure, Frame, Method, Static, StaticTuple, Value
@@ -169,8 +168,7 @@ class Comprehensions:
                 items = self._unrolled(node.elt, node.generators, iterable)
             if items is not None:
                 return StaticTuple(tuple(items), list, frozenset([site]))
-            context.knowledge.type_at(site, list)
-            raise Restart
+            context.knowledge.type_at(site, list)  # what has been emitted twice is thrown away with this attempt
         result = new_sequence(context, site, list, ())
         if not (_is_plain(node) and is_sized(context, iterable)) or (lists.GROWS, site) in context.knowledge.facts:
             return self._filled(node, iterable, result, [_method("append", node.elt)])

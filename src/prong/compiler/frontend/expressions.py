@@ -249,9 +249,7 @@ class Expressions:
                 return self.stager.calls.evaluate(node)
             case ast.NamedExpr(target, inner):
                 if context.frame.code.name == COMPREHENSION and self._outlives(target.id):
-                    context.refuse(
-                        "a name that `:=` assigns in a comprehension cannot be used outside it", fix="write a loop"
-                    )
+                    variables.make_nonlocal(context, target.id)
                 variables.assign(context, target.id, value := self.keepable(self.kept(inner)))
                 return value
             case ast.Lambda():

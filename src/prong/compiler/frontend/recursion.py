@@ -137,7 +137,7 @@ class Recursion:
             )
             if key in self._callees or self._count_of(code) < _MOST_EXACT_FORMS:
                 break
-        callee = self._callees.get(key) or self._new_callee(stager, key, guarded)
+        callee = self._callees.get(key) or self._kept_callee(key) or self._new_callee(stager, key, guarded)
         frames = sum(not (frame.code.is_library or frame.code.name == COMPREHENSION) for frame in context.frames)
         attributes: dict[str, Any] = {"frames": frames} if frames > 1 else {}
         if code.is_library:
@@ -165,15 +165,26 @@ class Recursion:
     def _count_of(self, code: Code) -> int:
         return sum(callee.code is code for callee in self._callees.values())
 
+    def _kept_callee(self, key: _Key) -> Callee | None:
+        """From an earlier attempt."""
+        kept = self._entry.context.knowledge.callees
+        if key not in kept:
+            return None
+        needed = list(_reachable(kept[key], set()))
+        self._callees.update({own: callee for own, callee in kept.items() if callee in needed})
+        return self._callees[key]
+
     def _new_callee(self, stager: Stager, key: _Key, guarded: dict[str, Hashable]) -> Callee:
         context, (code, form, has_region, _) = stager.context, key
-        if self._count_of(code) >= limits.MOST_RECURSIVE_FORMS:
+        if self._count_of(code) >= limits.MOST_RECURSIVE_FORMS and not code.outlining:
             context.refuse(
                 f"`{code.name}` calls itself with arguments whose types keep changing",
                 fix="for what grows with the depth, pass an array and an index",
             )
         stem = re.search(r"[A-Za-z]\w*", code.name, re.ASCII)
-        name = f"{stem[0] if stem else 'callee'}_{len(self._callees) + 1}"
+        knowledge = context.knowledge
+        number = f"r{knowledge.number(key)}" if code.outlining else sum(not c.outlining for c, *_ in self._callees) + 1
+        name = f"{stem[0] if stem else 'callee'}_{number}"
         name += "x" * (name == self._entry.context.function.name.strip("_"))
         callers = list(dict.fromkeys([*context.callers, context.builder.span])) if context.frames else []
         callers += [context.builder.span] * code.is_library
@@ -187,7 +198,13 @@ class Recursion:
             callers,
             regions,
         )
+        before, sweeps = (knowledge.version, len(context.call_outs)), knowledge.sweeps
         self._stage(callee)
+        uses_types = form.layouts or any(type(space.key) is not str for space in callee.summary.spaces)
+        if code.outlining and not uses_types and all(other in knowledge.callees.values() for other in callee.relied_on):
+            knowledge.sweeps = sweeps
+            if before == (knowledge.version, len(context.call_outs)):
+                knowledge.callees[key] = callee
         return callee
 
     def _settle(self, root: Callee) -> None:

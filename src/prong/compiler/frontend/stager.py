@@ -32,6 +32,7 @@ from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
 from prong.compiler.frontend.values.constants import NONE, lift
 from prong.compiler.frontend.values.context import ARRAYS, Context, Overlap, PathEnds, Reopen, Restart, joined_regions
 from prong.compiler.frontend.values.heap import sharing, spaces
+from prong.compiler.frontend.values.heap.objects import stand_in
 from prong.compiler.frontend.values.knowledge import KEEPS_OBJECTS, Knowledge
 from prong.compiler.frontend.values.model import Value
 from prong.compiler.frontend.values.views import Site, leaf_site
@@ -110,6 +111,7 @@ class Stager:
         self.context.guard = lambda *place: self.boundary.guard(*place)  # a callee gets another boundary
         context.narrow, context.allocate = partial(narrow, context), partial(spaces.allocate, context)
         context.shared, context.escaping = partial(sharing.if_possible, context), partial(escaping, context)
+        context.stand_in = partial(stand_in, context)
         context.code_of = lambda closure: self.code_for(closure.definition, closure.frame.code.function)
         context.is_built_in = lambda function: registry.lookup(function) is not None
         self.sharing: Sharing | None = None

@@ -1,8 +1,9 @@
 """Where a name's value is: among the locals of a frame, or in the object that holds the variables that it shares."""
 
+from prong.compiler.frontend.syntax.scopes import COMPREHENSION
 from prong.compiler.frontend.values import cells, closures
 from prong.compiler.frontend.values.constants import UNBOUND
-from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.context import Context, Restart
 from prong.compiler.frontend.values.heap import objects
 from prong.compiler.frontend.values.model import CELLS, Closure, Frame, HeapObject, LocalObject, MaybeBound, Value
 from prong.compiler.ir.nodes import FALSE
@@ -30,6 +31,18 @@ def share(context: Context) -> None:
         )
         for name in sorted(frame.code.shared & frame.locals.keys()):
             assign(context, name, frame.locals.pop(name))
+
+
+def make_nonlocal(context: Context, name: str) -> None:
+    """What `:=` assigns in a comprehension belongs to the function round it."""
+    frame, is_news = context.frame, False
+    while frame.code.name == COMPREHENSION and frame.parent is not None:
+        code, frame = frame.code, frame.parent
+        is_news |= name in code.locals
+        code.locals, code.free, code.shared = code.locals - {name}, code.free | {name}, code.shared - {name}
+    if is_news or name not in frame.code.shared:
+        frame.code.locals, frame.code.shared = frame.code.locals | {name}, frame.code.shared | {name}
+        raise Restart
 
 
 def shared_value(context: Context, frame: Frame, name: str) -> Value:

@@ -19,7 +19,7 @@ from prong.compiler.frontend.values import cells, layouts
 from prong.compiler.frontend.values.big_integers import Estimate, Wide, merged_bounds
 from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.constants import UNBOUND
-from prong.compiler.frontend.values.context import Context, Overlap, Restart, Scope
+from prong.compiler.frontend.values.context import Context, Overlap, Scope
 from prong.compiler.frontend.values.kinds import DType, Kind, common_dtype
 from prong.compiler.frontend.values.model import (
     Closure,
@@ -189,9 +189,7 @@ class Join:
             return self._in_common_forms(*both(a, b, partial(_without_leaves, context)))
         lists = [case for case in cases if isinstance(case, StaticTuple) and case.cls is list]
         if len({form_of(case) for case in cases if getattr(case, "cls", None) is list}) > 1 and lists:
-            for case in lists:
-                context.escaping(case)
-            raise Restart
+            return self._in_common_forms(*both(a, b, partial(_with_lists_on_heap, context)))
         objects = [case for case in cases if isinstance(case, LocalObject | HeapObject)]
         for local in (case for case in objects if isinstance(case, LocalObject)):
             rivals = {form_of(other) for other in objects if other.cls is local.cls}
@@ -445,6 +443,18 @@ def _without_leaves(context: Context, value: Value) -> Value:
             flag, case = flag | other_flag, replace(case, address=fold.select(flag, case.address, other.address))
         found[form_of(case)] = flag, case
     return next(iter(found.values()))[1] if len(found) == 1 else Either(tuple(found.values()))
+
+
+def _with_lists_on_heap(context: Context, value: Value) -> Value:
+    """This attempt is then only good for learning, so any of them can stand for all."""
+    lists, others = list[tuple[Node, Any]](), list[tuple[Node, Value]]()
+    for flag, case in cases_of(value):
+        case = context.stand_in(case) if isinstance(case, StaticTuple) and case.cls is list else case
+        (lists if isinstance(case, HeapObject) and case.cls is list else others).append((flag, case))
+    for _, other in lists[1:]:
+        context.knowledge.types.merge(lists[0][1].type, other.type)
+    others += [(fold.any_of(flag for flag, _ in lists), lists[0][1])] if lists else []
+    return others[0][1] if len(others) == 1 else Either(tuple(others))
 
 
 def _with_one_text(context: Context, value: Value) -> Value:

@@ -27,6 +27,7 @@ class Knowledge:
     survey: Survey | None = None  # of those
     classes: dict[Hashable, type] = field(default_factory=dict)  # made up for generators and closures
     numbers: dict[Hashable, int] = field(default_factory=dict)
+    callees: dict[Any, Any] = field(default_factory=dict)  # of the library, that nothing learned can change
     # Of the attempt at hand:
     leaves: list[Any] = field(default_factory=list)
     sweeps: bool = False  # it may do enough with the objects that it is passed to repay copying them

@@ -6,6 +6,7 @@ a container's header are its attributes.
 
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,7 +21,7 @@ from prong.compiler.frontend.values.constants import NONE, boolean, integer, rea
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap import objects, spaces
 from prong.compiler.frontend.values.kinds import PY_BOOL, PY_INT
-from prong.compiler.frontend.values.model import HeapObject, Number, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import Either, HeapObject, Number, Static, StaticTuple, Text, Value
 from prong.compiler.frontend.values.numbers import as_index, is_huge_int, truth
 from prong.compiler.frontend.values.views import Array, Root
 from prong.compiler.ir import fold
@@ -175,6 +176,21 @@ def put(context: Context, held: HeapObject, slot: Static, entry: Number, value: 
 def admitted(context: Context, held: HeapObject, slot: Static, value: Value) -> Value:
     """The value as that slot will give it back."""
     return objects.admit(context, held.type, slot.held, value)
+
+
+@intrinsic
+def general(context: Context, value: Value) -> Value:
+    """With no constant string in it, so that a function that is called is compiled only once."""
+    if isinstance(value, StaticTuple) and value.cls is tuple:
+        return replace(value, items=tuple(general(context, item) for item in value.items))
+    return spaces.constant_text(context, value.held) if isinstance(value, Static) and type(value.held) is str else value
+
+
+@intrinsic
+def is_simple(context: Context, key: Value) -> Value:
+    """Whether to compare it takes so little code that a lookup is best inlined."""
+    items = key.items if isinstance(key, StaticTuple) else (key,)
+    return boolean(not any(isinstance(item, Text | Static | StaticTuple | Either) for item in items))
 
 
 @intrinsic

@@ -13,8 +13,10 @@ from prong.compiler.frontend.library.common.words import (
     allocate,
     by_cases,
     c_call,
+    general,
     get,
     has_trait,
+    is_simple,
     method,
     new,
     new_entries,
@@ -36,9 +38,8 @@ from prong.compiler.frontend.values.model import Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import by_cases as by_kinds
 
 INTS_WRAP = True
-KEYS, VALUES, ITEMS = (
-    type(view) for view in ({0: 0}.keys(), {0: 0}.values(), {0: 0}.items())
-)  # each a tuple of the dict
+# A view is a tuple of the dict.
+KEYS, VALUES, ITEMS = (type(view) for view in ({0: 0}.keys(), {0: 0}.values(), {0: 0}.items()))
 _ALL = (dict, OrderedDict, defaultdict)
 _NO_DEFAULT: Any = type("no default", (), {})
 _INDEX = "index"
@@ -73,8 +74,18 @@ def _code_of(key: Any) -> int:
     return hash_of(key, None) & (2**63 - 1)  # type: ignore[no-any-return]
 
 
-def _find(self: Any, key: Any, code: int) -> int:
-    """The address of its entry; or else the complement of the empty place in the index that it would have."""
+def _find(self: Any, key: Any) -> tuple[int, int]:
+    """The address of its entry, or else the complement of its empty place in the index; and its hash."""
+    return _search(self, key) if is_simple(key) else _search_apart(self, general(key))
+
+
+@outlined
+def _search_apart(self: Any, key: Any) -> tuple[int, int]:
+    return _search(self, key)
+
+
+def _search(self: Any, key: Any) -> tuple[int, int]:
+    code = _code_of(key)
     if has_trait(self, OUTSIDE) and self.mask < 0:
         _index_outsider(self)
     mask, index, before_first = self.mask, self.index, self.data - stride(self)
@@ -82,10 +93,10 @@ def _find(self: Any, key: Any, code: int) -> int:
     while True:
         number = peek((self, _INDEX), index + 4 * at, 4)
         if number == 0:
-            return ~at  # type: ignore[no-any-return]
+            return ~at, code
         entry: int = before_first + number * stride(self)
         if peek(self, entry) == code and is_same_item(get(self, "key", entry), key):
-            return entry
+            return entry, code
         rest >>= 5
         at = (5 * at + 1 + rest) & mask
 
@@ -136,12 +147,17 @@ def _make_room(self: Any) -> None:
     _index_again(self, capacity)
 
 
+@seldom
+def _make_room_for(self: Any, code: int) -> None:
+    _make_room(self)
+    _enter(self, code, self.used)
+
+
 def _insert(self: Any, code: int, vacancy: int, key: Any, value: Any) -> None:
     if self.used < self.capacity:
         poke((self, _INDEX), self.index + 4 * vacancy, self.used + 1, 4)
     else:
-        _make_room(self)
-        _enter(self, code, self.used)
+        _make_room_for(self, code)
     entry = self.data + self.used * stride(self)
     poke(self, entry, code)
     put(self, "key", entry, key)
@@ -199,12 +215,12 @@ def length(self: Any) -> Any:
 
 @method(*_of("__contains__"))
 def contains(self: Any, key: Any, /) -> bool:
-    return _find(self, key, _code_of(key)) > 0
+    return _find(self, key)[0] > 0
 
 
 @method(*_of("__getitem__"))
 def get_item(self: Any, key: Any, /) -> Any:
-    entry = _find(self, key, _code_of(key))
+    entry = _find(self, key)[0]
     if entry > 0:
         return get(self, "value", entry)
     if isinstance(self, Counter):
@@ -222,7 +238,7 @@ def _with_default(self: Any, key: Any) -> Any:
 
 @method(*_of("get"))
 def get_or(self: Any, key: Any, default: Any = None, /) -> Any:
-    entry = _find(self, key, _code_of(key))
+    entry = _find(self, key)[0]
     return get(self, "value", entry) if entry > 0 else default
 
 
@@ -285,8 +301,7 @@ def are_equal(first: Any, second: Any) -> bool:
 
 @method(*_of("__setitem__"))
 def set_item(self: Any, key: Any, value: Any, /) -> None:
-    code = _code_of(key)
-    entry = _find(self, key, code)
+    entry, code = _find(self, key)
     if entry > 0:
         put(self, "value", entry, value)
     else:
@@ -295,8 +310,7 @@ def set_item(self: Any, key: Any, value: Any, /) -> None:
 
 @method(*_of("setdefault"))
 def set_default(self: Any, key: Any, default: Any = None) -> Any:
-    code = _code_of(key)
-    entry = _find(self, key, code)
+    entry, code = _find(self, key)
     if entry > 0:
         return get(self, "value", entry)
     _insert(self, code, ~entry, key, default)
@@ -305,7 +319,7 @@ def set_default(self: Any, key: Any, default: Any = None) -> Any:
 
 @method(*_of("pop"))
 def pop(self: Any, key: Any, default: Any = _NO_DEFAULT) -> Any:
-    entry = _find(self, key, _code_of(key))
+    entry = _find(self, key)[0]
     if entry < 0:
         return missing(key) if default is _NO_DEFAULT else default
     _remove(self, entry)
@@ -333,7 +347,7 @@ def pop_item(self: Any, last: Any = True) -> Any:
 
 @method(OrderedDict.move_to_end, note="`last` must be true.")
 def move_to_end(self: Any, key: Any) -> None:
-    entry = _find(self, key, _code_of(key))
+    entry = _find(self, key)[0]
     if entry < 0:
         missing(key)
     _remove(self, entry)
@@ -425,8 +439,7 @@ def count(self: Any, iterable: Any = None, /, **named: Any) -> None:
 
 
 def _add(self: Any, key: Any, number: Any) -> None:
-    code = _code_of(key)
-    entry = _find(self, key, code)
+    entry, code = _find(self, key)
     if entry > 0:
         put(self, "value", entry, operator.add(number, get(self, "value", entry)))
     else:

@@ -28,7 +28,7 @@ def sized(context: Context, value: Value) -> Value:
         return SizedIterable(text.length, lambda k: Text(text.address + 4 * k, ONE), cursor=cursor)
     is_view = isinstance(value, StaticTuple) and value.cls in (dicts.KEYS, dicts.VALUES, dicts.ITEMS)
     (held,), view = value.children() if is_view else (value,), class_of(value) if is_view else dicts.KEYS
-    if records.is_record(context, held):
+    if records.is_looped_over_by_key(context, held):
         return records.as_iterable(context, held, view or dicts.KEYS)
     if not isinstance(held, HeapObject) or (type_ := objects.type_of(context, held)).kind == "instance":
         return NONE

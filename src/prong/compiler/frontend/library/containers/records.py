@@ -52,6 +52,15 @@ def as_table(context: Context, record: Value) -> HeapObject:
     return table
 
 
+def is_looped_over_by_key(context: Context, value: Value) -> bool:
+    """Whether it is a record that a loop is unrolled for. One whose values are all alike becomes a table instead."""
+    if is_record(context, value) and isinstance(value, HeapObject):
+        type_ = objects.type_of(context, value)
+        if len(type_.fields) > 2 and len({frozenset(map(types.form_of, slot)) for _, slot in type_.slots}) == 1:
+            as_table(context, value)
+    return is_record(context, value)
+
+
 def as_iterable(context: Context, record: Value, cls: type) -> SizedIterable:
     """As a view of this class shows it. Each value is read when the loop gets to it."""
     keys = keys_of(context, record)

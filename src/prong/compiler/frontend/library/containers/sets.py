@@ -6,10 +6,13 @@ from prong.abi.objects.types import DUMMY, UNUSED
 from prong.compiler.frontend.library.common.words import (
     c_call,
     does_much,
+    general,
     get,
+    is_simple,
     method,
     new,
     new_entries,
+    outlined,
     peek,
     poke,
     put,
@@ -56,6 +59,15 @@ def _next_place(mask: int, at: int, start: int, rest: int) -> tuple[int, int, in
 
 def _find(self: Any, key: Any, code: int) -> int:
     """The address of its entry; or else, negated, that of the entry that it would get."""
+    return _search(self, key, code) if is_simple(key) else _search_apart(self, general(key), code)
+
+
+@outlined
+def _search_apart(self: Any, key: Any, code: int) -> int:
+    return _search(self, key, code)
+
+
+def _search(self: Any, key: Any, code: int) -> int:
     mask, data, free = self.mask, self.data, 0
     at, start, rest = code & mask, code & mask, code
     while True:

@@ -30,7 +30,7 @@ def call(context: Context, target: Any, positional: Sequence[Value], named: Mapp
         other = records.as_table(context, first)
     elif owner in (dicts.KEYS, dicts.VALUES, dicts.ITEMS) and target.__name__ in ("__iter__", "__reversed__"):
         (mapping,) = first.children()
-        if not records.is_record(context, mapping):
+        if not records.is_looped_over_by_key(context, mapping):
             return None
         items = records.as_iterable(context, mapping, owner)
         return context.call(

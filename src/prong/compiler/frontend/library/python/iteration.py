@@ -106,6 +106,8 @@ def iterator_of(context: Context, value: Value, /) -> Value:
 
 @primitive(intrinsics.advance)
 def advance(context: Context, iterator: Value) -> Value:
+    if isinstance(iterator, Either):
+        return each_case(context, partial(advance, context), iterator)
     cls = class_of(iterator) or object
     if issubclass(cls, Generator):
         return context.call(Static(intrinsics.resume), [iterator], {})

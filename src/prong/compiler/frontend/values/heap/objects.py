@@ -214,11 +214,7 @@ def on_heap(context: Context, value: Value) -> HeapObject:
     if isinstance(value, StaticTuple) and value.cls is not list:  # it cannot change, so a copy is as good
         return new_sequence(context, (*context.site, "tuple"), tuple, value.items)
     if isinstance(value, StaticTuple):
-        sites = context.escaping(value)
-        knowledge.types.version += 1
-        for site in sites:
-            knowledge.types.merge(knowledge.on_heap[sites[0]], knowledge.on_heap[site])
-        return new_sequence(context, sites[0], list, value.items)
+        return new_sequence(context, _site_on_heap(context, value), list, value.items)
     assert isinstance(value, LocalObject)
     fields, is_known = cells.fields_of(context, value), value.site in knowledge.on_heap
     number = knowledge.type_at(value.site, value.cls)
@@ -227,6 +223,32 @@ def on_heap(context: Context, value: Value) -> HeapObject:
     copy = new_dict(context, value.site, fields) if value.cls is dict else new_object(context, number, fields)
     assert isinstance(copy, HeapObject)
     return copy
+
+
+def _site_on_heap(context: Context, sequence: StaticTuple) -> Site:
+    knowledge, sites = context.knowledge, context.escaping(sequence)
+    knowledge.types.version += 1
+    for site in sites:
+        knowledge.types.merge(knowledge.on_heap[sites[0]], knowledge.on_heap[site])
+    return sites[0]
+
+
+def stand_in(context: Context, sequence: StaticTuple) -> HeapObject:
+    """As `on_heap`, where no code can be emitted. It has the type alone, so that the attempt can go on learning."""
+    number = context.knowledge.on_heap[_site_on_heap(context, sequence)]
+    for item in filter(_is_storable, sequence.items):
+        context.knowledge.types.widen(number, "item", slots.slot_of(context, item))
+    return HeapObject(list, number, spaces.base(context))
+
+
+def _is_storable(value: Value) -> bool:
+    if isinstance(value, StaticTuple):
+        return value.cls is tuple and len(value.items) <= _LONGEST_TUPLE and all(map(_is_plain, value.items))
+    return _is_plain(value)
+
+
+def _is_plain(value: Value) -> bool:
+    return isinstance(value, Number | Mixed | Text | HeapObject) or type(getattr(value, "held", 0)) is str
 
 
 def storable(context: Context, value: Value, depth: int = 0) -> Value:

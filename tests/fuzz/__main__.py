@@ -1,6 +1,7 @@
 """The long run: `make fuzz ARGS="--programs 5000 --seed 1 --jobs 2"`."""
 
 import argparse
+import os
 import sys
 import time
 
@@ -18,9 +19,10 @@ def main():
     parser.add_argument("--first", action="store_true", help="stop at the first failure")
     parser.add_argument("--shrink", type=float, default=campaign.SHRINK_SECONDS, help="seconds for each failure")
     parser.add_argument("--kernels", type=int, default=campaign.KERNELS, help="percent that are stencils and the like")
-    parser.add_argument("--shape", help="only this kind of kernel, such as time_steps; or mixed, for the interpreter")
+    parser.add_argument("--shape", help="only this kind of kernel, such as time_steps; or mixed; or objects")
     parser.add_argument("--gpu", action="store_true", help="place loops at random; set PRONG_CUDA=emulate if need be")
     options = parser.parse_args()
+    os.environ.setdefault("PYTHONHASHSEED", str(options.seed % 2**32))  # for the workers: it orders sets of strings
     start, total, stop_at = time.monotonic(), campaign.Tally(), FAILURES if options.first else ()
     settings = options.jobs, options.sabotage, stop_at, options.shrink, options.shape or options.kernels, options.gpu
     for tally in campaign.run(options.programs, options.seed, *settings):

@@ -13,6 +13,9 @@ from fuzz.case import Case
 from fuzz.choices import choices
 from fuzz.kernels import kernel
 from fuzz.mixing import mixed
+from fuzz.objects import programs as object_programs
+from fuzz.objects.case import ObjectCase
+from fuzz.objects.cuts import CUTS
 from fuzz.programs import program
 from fuzz.schedules import STEPS, schedule, schedule_with, with_placements
 from fuzz.shrink import shrink
@@ -25,6 +28,8 @@ MOST_SHRUNK = 3  # failures of one symptom in a batch; the rest are printed as t
 
 
 def _case(choose, kernels, uses_gpu):
+    if kernels == "objects":
+        return object_programs.program(choose)
     if kernels == "mixed":
         source, bindings = mixed(choose, *program(choose))
         device = "cuda" if uses_gpu else "cpu"
@@ -62,7 +67,8 @@ class Tally:
     def count(self, verdict):
         self.statuses[verdict.status] += 1
         if verdict.status in ("refused", "skipped"):
-            self.reasons[f"{verdict.status}: {verdict.detail}"] += 1
+            detail = re.sub(r"`[a-z]\d+`", "`_`", verdict.detail)  # so that drawn names do not split a count
+            self.reasons[f"{verdict.status}: {detail}"] += 1
         for line, is_accepted in verdict.steps:
             name = line.removeprefix("s.").partition("(")[0]
             self.tried[name] += 1
@@ -81,10 +87,10 @@ class Tally:
         lines.append(f"{'failures':<18}{len(self.failures):>6}")
         lines += [f"  {status:<16}{self.statuses[status]:>6}" for status in FAILURES]
         lines.append(share("steps accepted", self.accepted.total(), self.tried.total()))
-        for name in (*STEPS, "place"):
+        for name in (*STEPS, "place") if self.tried or self.automatic else ():
             own = share(f"  {name}", self.accepted[name], self.tried[name])
             lines.append(f"{own}, and automatically in {self.automatic[name]} programs")
-        return "\n".join(lines + [f"{count:>5} {reason:.110}" for reason, count in self.reasons.most_common(8)])
+        return "\n".join(lines + [f"{count:>5} {reason:.110}" for reason, count in self.reasons.most_common(20)])
 
 
 def report(case, verdict, worker, seconds=SHRINK_SECONDS):
@@ -98,9 +104,10 @@ def report(case, verdict, worker, seconds=SHRINK_SECONDS):
         verdict = found if found.symptom == verdict.symptom else verdict
         return verdict is found
 
-    case = shrink(case, still_fails, seconds)
+    has_objects = isinstance(case, ObjectCase)
+    case = shrink(case, still_fails, seconds, CUTS if has_objects else ())
     notes = f"{verdict.status}: {verdict.detail}".strip().splitlines()
-    if verdict.status != "internal error" and not case.is_mixed:  # which names its pass itself
+    if verdict.status != "internal error" and not (case.is_mixed or has_objects):  # which names its pass itself
         notes.append(f"first broken pass: {worker.first_broken_pass(case)}")
     if isinstance(case.schedule, tuple):
         lines = (line if accepted else f"with suppress(ScheduleError): {line}" for line, accepted in verdict.steps)

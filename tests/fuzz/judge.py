@@ -126,7 +126,7 @@ class Trial:
             if isinstance(error, prong.CompileError) and not isinstance(error, prong.ScheduleError):
                 return "refused", error.summary
             if error:
-                return "internal error", _describe(error)
+                return "internal error", describe(error)
             self._tell("taken", report.schedule)
             self._loops = report.to_dict()["loops"]
             self._may_reorder |= case.fp is None and _remarks(report, "reorders a float sum")
@@ -140,7 +140,7 @@ class Trial:
                 with threads(count):
                     repeats.append(Run.of(compiled, case.arguments()))
         if got.error and not isinstance(got.error, PROGRAM_ERRORS):
-            return "internal error", _describe(got.error)
+            return "internal error", describe(got.error)
         is_exact = not differ(self._want, got)
         if reason := next(filter(None, (self._inconsistency(got, again) for again in repeats)), None):
             return self._failure(f"with another number of threads: {reason}")
@@ -159,7 +159,7 @@ class Trial:
             with self._settings():
                 got = Run.of(compiled, self._case.arguments())
             if got.error and not isinstance(got.error, PROGRAM_ERRORS):
-                return "internal error", _describe(got.error)
+                return "internal error", describe(got.error)
             if self._want.error and not self._want.has_own_error and not differ_in_error(self._want, got):
                 verdict = "raised", repr(self._want.error)
             elif (verdict := self._compare(got))[0] not in ("agreed", "raised"):
@@ -182,7 +182,7 @@ class Trial:
         self._give_history(again)  # or the two might be different variants
         report, error = outcome(again.explain, args)
         if error:
-            return _describe(error)
+            return describe(error)
         if _remarks(report, "no longer fits"):
             return f"the replay is refused\n{schedule}"
         return None if again.source(*args) == compiled.source(*args) else f"the replay gives other code\n{schedule}"
@@ -252,7 +252,7 @@ def _remarks(report, text):
     return any(text in remark for remark in report.to_dict()["remarks"])
 
 
-def _describe(error):
+def describe(error):
     """The first line says where it was raised, which tells one cause from another."""
     place = traceback.extract_tb(error.__traceback__)[-1]
     trace = "".join(traceback.format_exception(error, limit=-4))

@@ -8,21 +8,25 @@ import ast
 import re
 import time
 from dataclasses import replace
+from itertools import islice
+
+from fuzz.case import words
 
 
-def shrink(case, still_fails, seconds):
+def shrink(case, still_fails, seconds, cuts=()):
+    """`cuts` are edits of the caller's own, which are tried first."""
     deadline, tried = time.monotonic() + seconds, set()
+    general = _fewer_steps, _fewer_statements, _plainer_arguments, _smaller_expressions, _plainer_options
     before = None
     while case != before:
         before = case
-        for edits in (_fewer_steps, _fewer_statements, _plainer_arguments, _smaller_expressions, _plainer_options):
-            position = 0
-            while position < len(candidates := list(edits(case))):
+        for edits in (*cuts, *general):
+            position, candidates = 0, edits(case)
+            while candidate := next(candidates, None):
                 if time.monotonic() > deadline:
                     return case
-                candidate = candidates[position]
                 if candidate != case and repr(candidate) not in tried and still_fails(candidate):
-                    case = candidate
+                    case, candidates = candidate, islice(edits(candidate), position, None)
                 else:
                     position += 1
                 tried.add(repr(candidate))
@@ -56,7 +60,7 @@ def _plainer_arguments(case):
 
 def _fewer_statements(case):
     def alternatives(node):
-        if isinstance(node, ast.stmt) and not isinstance(node, ast.FunctionDef | ast.Pass):
+        if isinstance(node, ast.stmt) and not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Pass):
             yield []
             yield from filter(None, (getattr(node, "body", []), getattr(node, "orelse", [])))
 
@@ -94,19 +98,29 @@ def _edited(case, alternatives):
                             value[:position] + (other if isinstance(other, list) else [other]) + value[position + 1 :]
                         )
                     setattr(parent, name, other or ([ast.Pass()] if name == "body" else []))
-                    source = _tidied(ast.unparse(tree))
+                    source = tidied(ast.unparse(tree), case.bindings)
                     setattr(parent, name, value)
                     if source:
                         yield replace(case, source=source)
 
 
-def _tidied(source):
+def tidied(source, bindings):
     """Without unused helpers and parameters; None if it is no longer Python."""
     try:
         compile(source, "<shrunk>", "exec")
     except SyntaxError:
         return None
     *helpers, function = ast.parse(source).body
-    used = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+    used = _names(function)
     function.args.args = [parameter for parameter in function.args.args if parameter.arg in used]
+    needed = [bindings[name] for name in used & bindings.keys()]
+    while more := words(" ".join(needed)) - used:
+        used |= more
+        needed = [bindings[name] for name in more & bindings.keys()]
+    while more := {name for helper in helpers if helper.name in used for name in _names(helper)} - used:
+        used |= more
     return ast.unparse(ast.Module([*(helper for helper in helpers if helper.name in used), function], []))
+
+
+def _names(tree):
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}

@@ -57,6 +57,13 @@ def test_random_programs_that_need_the_interpreter_agree_too():
     assert tally.statuses["agreed"] > 15, str(tally)
 
 
+def test_random_programs_with_objects_agree_too(monkeypatch):
+    monkeypatch.setenv("PYTHONHASHSEED", "0")
+    (tally,) = campaign.run(programs=4, seed=2, shrink_seconds=0, kernels="objects")
+    assert not tally.failures, "\n".join(tally.failures)
+    assert tally.statuses["agreed"] + tally.statuses["raised"] >= 3, str(tally)
+
+
 def test_a_seed_decides_the_programs():
     assert campaign.generate(5, seed=1) == campaign.generate(5, seed=1) != campaign.generate(5, seed=2)
 

@@ -8,6 +8,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fuzz.objects.case import ObjectCase
 from fuzz.sabotage import SABOTAGES
 
 FAILURES = ("wrong answer", "internal error", "crash", "hang")
@@ -32,6 +33,7 @@ def _serve(connection, folder, sabotage):
     os.environ["PRONG_CACHE_MB"] = "0"  # a sabotaged compiler must neither be skipped nor leave code behind
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     from fuzz.judge import Trial
+    from fuzz.objects.judge import ObjectTrial
 
     if sabotage:
         SABOTAGES[sabotage]()
@@ -43,7 +45,8 @@ def _serve(connection, folder, sabotage):
                 question, case = connection.recv()
             except EOFError:
                 return
-            trial = Trial(case, folder, lambda *event: connection.send(event))
+            trial_of = ObjectTrial if isinstance(case, ObjectCase) else Trial
+            trial = trial_of(case, folder, lambda *event: connection.send(event))
             connection.send(("answer", getattr(trial, question)()))
 
 

@@ -1,0 +1,1 @@
+"""`--shape objects`: random programs with containers, strings, classes, generators, `try` and random streams."""

@@ -34,9 +34,11 @@ def outline(value, seen, rounding=False):
         return cls.__name__, repr(value)
     if isinstance(value, tuple | frozenset):
         return cls.__name__, *map(inner, value)
-    if id(value) in seen:
-        return "again", seen[id(value)][0]
-    seen[id(value)] = len(seen), value
+    identity = _place_of(value) if cls is np.ndarray else id(value)
+    if identity in seen:
+        return "again", seen[identity][0]
+    if cls is not np.ndarray or value.size:
+        seen[identity] = len(seen), value
     if cls is np.ndarray:
         shares = [k for k, other in seen.values() if type(other) is cls and np.shares_memory(value, other)]
         return str(value.dtype), value.shape, shares, *map(inner, value.ravel())
@@ -48,6 +50,11 @@ def outline(value, seen, rounding=False):
         return repr(value.getstate() if cls is random.Random else _numpy_state(value))
     names = sorted([*getattr(value, "__dict__", ()), *getattr(cls, "__slots__", ())])
     return cls.__name__, *((name, inner(getattr(value, name, "absent"))) for name in names)
+
+
+def _place_of(view):
+    """An array is known by its memory and layout, as in compiled code."""
+    return view.ctypes.data, view.dtype, view.shape, *(view.strides[k] for k, n in enumerate(view.shape) if n > 1)
 
 
 def _numpy_state(rng):

@@ -30,6 +30,7 @@ class Outcome:
     built: dict[object, Any] = field(default_factory=dict)
     blocks: Sequence[bytearray] = ()  # that a call-out was passed
     objects: Heap | None = None
+    arrays: dict[object, Any] = field(default_factory=dict)  # that objects may hold, by `identity`
 
 
 class Recipe(Protocol):
@@ -119,7 +120,10 @@ class View:
         if self.first not in outcome.built:
             place = self.place(outcome), self.dtype, self.may_be_owner
             on_gpu = outcome.elsewhere(*place)
-            outcome.built[self.first] = array_at(outcome, *place) if on_gpu is None else on_gpu
+            array = array_at(outcome, *place) if on_gpu is None else on_gpu
+            if outcome.objects and self.may_be_owner:
+                array = outcome.arrays.setdefault(identity(*place[:2]), array)
+            outcome.built[self.first] = array
         return outcome.built[self.first]
 
     def place(self, outcome: Outcome) -> "ArrayLayout":
@@ -160,6 +164,11 @@ class ArrayLayout(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     writeable: bool
+
+
+def identity(place: ArrayLayout, dtype: np.dtype[Any]) -> tuple[object, ...]:
+    strides = tuple(stride * (extent > 1) for stride, extent in zip(place.strides, place.shape, strict=True))
+    return place._replace(strides=strides * (0 not in place.shape)), dtype
 
 
 def is_same_array(owner: NDArray[Any], place: ArrayLayout, dtype: np.dtype[Any]) -> bool:

@@ -38,6 +38,9 @@ def compile_with_fallback(request: Request, compile_: Callable[[Request], T]) ->
             break  # a step is judged on the code that it was written for, and not on other code that would admit it
         if kind == kinds[-1]:
             fullest = kind
+        if same := next((refusal for own, refusal in refusals.items() if _are_alike(own, kind, refusal)), None):
+            refusals[kind] = same
+            continue
         try:
             other = replace(request, specialization=kind)
             if kind not in (asked, GENERAL):
@@ -50,6 +53,13 @@ def compile_with_fallback(request: Request, compile_: Callable[[Request], T]) ->
             refusals[kind] = refusal
     # The others may complain only of what they were not told.
     raise refusals[fullest].with_traceback(None)
+
+
+def _are_alike(refused: Specialization, other: Specialization, refusal: CompileError) -> bool:
+    """Whether the front end would get the same answers from both."""
+    if refusal.extents is None or replace(refused, extents=other.extents) != other:
+        return False
+    return all((extent in refused.extents) == (extent in other.extents) for extent in refusal.extents)
 
 
 def _pruned(request: Request, asked: Specialization) -> Request:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, Key, Opening
+from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, LONGEST_LABEL, Key, Opening
 from prong.abi.signature.leaves import SMALL_EXTENT, is_large
 from prong.cache import policy
 from prong.dispatch import calls
@@ -190,7 +190,9 @@ def _outline(key: Key) -> Key:
 
 
 def _lengths_of_lists(key: Key) -> Iterator[int]:
-    """But for those of arrays, whose loops are better unrolled."""
+    """But for those of arrays, whose loops are better unrolled. A long string counts as a list."""
+    if key[0] == CONSTANT and type(key[1].held) is str and len(key[1].held) > LONGEST_LABEL:
+        yield len(key[1].held)
     if key[0] == GROUP:
         yield from [len(key) - 2] if key[1] is list and not any(item[0] == ARRAY for item in key[2:]) else []
         yield from (length for item in key[2:] for length in _lengths_of_lists(item))

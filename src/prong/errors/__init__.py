@@ -47,6 +47,7 @@ class CompileError(Exception):
     in_loop = False
     is_lasting = True  # another process would refuse the same code
     others: Sequence[Obstacle] = ()
+    extents: frozenset[int] | None = None  # if the front end refused, those that it could have been told
 
     def __init__(
         self,

@@ -48,7 +48,10 @@ def own_attribute(instance: object, name: str) -> object:
 
 def set_own_attribute(instance: object, name: str, value: object) -> None:
     if type(getattr(type(instance), name, None)) is not MemberDescriptorType:
-        vars(instance).pop(name, None) if value is UNBOUND else vars(instance).update({name: value})
+        if value is UNBOUND:
+            getattr(instance, "__dict__", {}).pop(name, None)
+        else:
+            vars(instance)[name] = value
     elif value is not UNBOUND:
         setattr(instance, name, value)
     elif hasattr(instance, name):

@@ -59,7 +59,8 @@ class Reader:
         self._outcome, self._image = outcome, image
         self._heap = outcome.objects or Heap(0)  # a constant string needs none
         self._objects: dict[int, Any] = dict(image.objects) if image else {}
-        self._arrays = {_identity_of(a): a for a in outcome.owners}
+        self._arrays = outcome.arrays
+        self._arrays.update({_identity_of(a): a for a in outcome.owners})
         self._pending: list[tuple[Schema, ObjectType, list[int], bool]] = []
         self._hashings: list[Callable[[], object]] = []  # last, since a key's hash may look at its attributes
         outcome.built[Reader] = self
@@ -123,9 +124,10 @@ class Reader:
         dense = itertools.accumulate(shape[:0:-1], int.__mul__, initial=case.dtype.itemsize)
         strides = tuple(dense)[::-1][: len(shape)] if case.is_dense else tuple([next(words) for _ in shape])
         place = results.ArrayLayout(address, shape, strides, case.is_writeable or bool(next(words)))
-        if (key := _identity(place, case.dtype)) not in self._arrays:
+        if (key := results.identity(place, case.dtype)) not in self._arrays:
             self._arrays[key] = results.array_at(self._outcome, place, case.dtype, may_be_owner=False)
-        return self._arrays[key]
+        array: NDArray[Any] = self._arrays[key]
+        return array
 
     def _field(self, schema: Schema, type_: ObjectType, addresses: Sequence[int], name: str) -> list[Any]:
         slot = type_.slot(name)
@@ -221,10 +223,7 @@ def _refill_table(held: Any, keys: list[Any], rest: Any, is_exact: bool) -> None
         (dict if type(held) is collections.Counter else type(held)).update(held, zip(keys, rest, strict=True))
 
 
-def _identity(place: results.ArrayLayout, dtype: np.dtype[Any]) -> tuple[object, ...]:
-    strides = tuple(stride * (extent > 1) for stride, extent in zip(place.strides, place.shape, strict=True))
-    return place._replace(strides=strides * (0 not in place.shape)), dtype
-
-
 def _identity_of(held: NDArray[Any]) -> tuple[object, ...]:
-    return _identity(results.ArrayLayout(held.ctypes.data, held.shape, held.strides, held.flags.writeable), held.dtype)
+    return results.identity(
+        results.ArrayLayout(held.ctypes.data, held.shape, held.strides, held.flags.writeable), held.dtype
+    )

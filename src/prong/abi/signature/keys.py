@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.abi import closures, references
+from prong.abi import closures, heap, references
 from prong.abi.device_arrays import DeviceProxy
 from prong.abi.signature.groups import extra_attributes, is_record_class, items_of
 from prong.abi.signature.leaves import Opaque
@@ -81,6 +81,9 @@ class _TooLarge(CompileError):
     """Of a whole value, and not of the part at which it is noticed."""
 
 
+LONGEST_LABEL = 16  # a longer string is data, and is passed at run time as whole lists are
+
+
 class Nesting:
     """Holds a walk over one value to the limits. A part counts each time it is met, so a cycle is refused too."""
 
@@ -141,6 +144,9 @@ def _describe(
     if cls is int and not isinstance(value, constants) and -(2**63) <= value < 2**63:
         leaves.append(value)
         return NUMBER, cls, -NARROW < value < NARROW
+    if cls is str and len(value) > LONGEST_LABEL and not opening.lists:
+        leaves += [Opaque(heap.bytes_of(value), "", None), len(value)]
+        return GROUP, str, (OPAQUE, bytes), (NUMBER, int, len(value) < NARROW)
     if cls is types.FunctionType:
         return (opening.closures and _describe_closure(value, leaves)) or (CONSTANT, Constant(value))
     for as_array in FOREIGN_ARRAYS:

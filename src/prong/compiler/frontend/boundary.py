@@ -48,6 +48,8 @@ from prong.compiler.ir.function import c_strides
 from prong.compiler.ir.nodes import FALSE, TRUE, ArrayType, Node, Var, const
 from prong.compiler.ir.types import I64, MAX_EXTENT, part_type
 
+_BYTES_AT = bytes.__basicsize__ - 1  # where the contents of one begin
+
 
 @dataclass
 class Boundary:
@@ -136,6 +138,8 @@ class Boundary:
         items = [self._value(name + label, key, leaves) for label, key in zip(labels, keys, strict=True)]
         if cls in (MethodType, BuiltinMethodType) and isinstance(label := getattr(items[1], "held", None), str):
             return streams.bound_method(cast(Foreign, items[0]), label)
+        if cls is str:
+            return Text(cast(Foreign, items[0]).address + _BYTES_AT, cast(Number, items[1]).node.max(0))
         if cls is np.void and isinstance(items[0], Records):
             return replace(items[0], is_scalar=True)
         outside, self.has_open_lists = frozenset([self._origin]), self.has_open_lists or cls is list
@@ -199,6 +203,7 @@ class Boundary:
         return Records(key.dtype, key.rank, tuple(columns))
 
     def _extent(self, name: str, var: Var, example: int) -> Node:
+        self.context.knowledge.extents.add(example)
         may_fix = example in self.request.specialization.extents and name not in self.request.specialization.variables
         if not (may_fix and self.context.speculate(var.eq(example))):
             return var

@@ -156,7 +156,7 @@ class _Template:
                 return self.call(self.hole(callee), node)
         own = copy.copy(node)
         if isinstance(node, ast.FormattedValue) and isinstance(own, ast.FormattedValue) and node.conversion == ord("r"):
-            called = ast.Call(ast.Constant(repr), [node.value], [])  # type: ignore[arg-type]
+            called = ast.Call(ast.copy_location(ast.Constant(repr), node), [node.value], [])  # type: ignore[arg-type]
             own.value, own.conversion = ast.copy_location(called, node), -1
             own.value = self.hole(self._expressions.value(own.value))
             own.format_spec = node.format_spec and self._expression(node.format_spec)

@@ -38,7 +38,7 @@ from prong.compiler.frontend.values.cases import each_case
 from prong.compiler.frontend.values.constants import NONE, UNBOUND, lift
 from prong.compiler.frontend.values.context import literal
 from prong.compiler.frontend.values.error_state import entered
-from prong.compiler.frontend.values.heap.objects import placed
+from prong.compiler.frontend.values.heap.objects import on_heap, placed
 from prong.compiler.frontend.values.iterables import holds_iterator
 from prong.compiler.frontend.values.members import class_of, is_generated, looked_up, method_of, refuse_special_methods
 from prong.compiler.frontend.values.model import (
@@ -48,11 +48,13 @@ from prong.compiler.frontend.values.model import (
     Frame,
     HeapObject,
     Keywords,
+    LocalObject,
     Method,
     Static,
     StaticTuple,
     Value,
 )
+from prong.compiler.frontend.values.views import values_under
 from prong.compiler.ir.nodes import FALSE
 from prong.errors import CompileError
 
@@ -344,8 +346,12 @@ class Calls:
                 stager.statements.block(code.body, ())
                 if RESULT not in frame.locals:
                     context.fail(SystemError, "a function that always raises has returned")
-                is_last = len(context.frames) == 1 and not context.function.is_callee
-                return snapshots.taken(context, frame.locals[RESULT]) if is_last else frame.locals.pop(RESULT)
+                if len(context.frames) == 1 and not context.function.is_callee:
+                    return snapshots.taken(context, frame.locals[RESULT])
+                for part in values_under([frame.locals[RESULT]]) if len(context.frames) == 1 else ():
+                    if isinstance(part, LocalObject):
+                        on_heap(context, part)
+                return frame.locals.pop(RESULT)
         finally:
             context.name, stager.call_path, context.callers = name, path, callers
 

@@ -2,6 +2,7 @@
 
 Every function is inlined until it comes up again inside itself, under a test that only the running program can decide.
 Then staging starts again, and every call of it is a real one. The other functions of its cycle are still inlined.
+So is a function that does much with objects, from its second call on. To inline it would gain little, and take long.
 
 What a callee returns and writes is a fixed point. Its calls of itself are first taken never to return, which leaves
 the base cases, and it is staged again whenever a summary that it relied on has changed.
@@ -27,17 +28,19 @@ from prong.compiler.frontend.values import error_state
 from prong.compiler.frontend.values.context import Overlap, Restart, Scope, joined_regions
 from prong.compiler.frontend.values.exceptions import is_catchable
 from prong.compiler.frontend.values.heap.objects import on_heap
-from prong.compiler.frontend.values.model import Closure, Frame, StaticTuple, Value
+from prong.compiler.frontend.values.model import Closure, Foreign, Frame, Number, StaticTuple, Value
 from prong.compiler.frontend.values.pairing import form_of
 from prong.compiler.ir.callees import is_call
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import Check
-from prong.errors import Span, limits
+from prong.errors import CompileError, Span, limits
 
 _MOST_LEVELS, _MOST_INLINED = 6, 32  # for a recursion that constants decide to be inlined
 _MOST_EXACT_FORMS = 2  # later ones say less about their arrays, so that more calls share them
 _MOST_FORMS_WITH_LISTS = 3  # then their lengths are left to run time
+_MOST_COPIED = 1000  # operations on objects, in a function that is inlined more than once
+_INLINED = "inlined"  # a fact about a function: a real call of it is refused
 _MOST_ROUNDS = 24  # for one callee
 
 Recursive = dict[Code, list[Hashable]]  # with each, the globals that it needs as arguments
@@ -55,7 +58,7 @@ class _Outside(Boundary):
     """A callee's globals are guarded by the entry. What of them is not constant reaches it as arguments."""
 
     entry: Boundary = field(kw_only=True)
-    needed: list[Hashable] = field(kw_only=True)
+    needed: list[list[Hashable]] = field(kw_only=True)  # by it, and by each callee on the way to it
     passed: dict[Hashable, Value] = field(default_factory=dict)
 
     def guard(self, identity: Hashable, name: str, read: Reference) -> Value:
@@ -63,8 +66,11 @@ class _Outside(Boundary):
             return self.passed[identity]
         value = self.entry.guard(identity, name, read)
         if not self.entry.guards[identity][0].is_constant:
-            self.needed.append(identity)
-            raise Restart
+            for needed in self.needed:
+                needed += [identity] * (identity not in needed)
+            if not isinstance(value, Foreign | Number):
+                raise Restart
+            self.context.knowledge.types.version += 1  # the entry's own will do, to learn more
         return value
 
 
@@ -78,6 +84,7 @@ class Recursion:
         self._inlined: list[_Inlined] = []
         self._reentries: Counter[Code] = Counter()  # under its outermost call
         self._under_try: list[tuple[Callee, tuple[type, ...], Span]] = []
+        self._costly: set[Code] = set()
         self.budget = Budget()
 
     def call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None = None) -> Value:
@@ -87,6 +94,9 @@ class Recursion:
             self._recursive.setdefault(code, [])
         if code in self._recursive and (code.outlining in (None, COLD) or not stager.context.catching):
             return self._really_call(stager, code, arguments, parent)
+        knowledge = stager.context.knowledge
+        if code in knowledge.apart and not (stager.context.catching or (_INLINED, code) in knowledge.facts):
+            return self._call_apart(stager, code, arguments)
         if code.is_library or code.name == COMPREHENSION:
             return stager.calls.inline(code, arguments, parent)
         this = _Inlined(code, [form_of(value) for value in arguments.values()], stager.context.scope)
@@ -94,13 +104,34 @@ class Recursion:
         self._reentries[code] = self._reentries[code] + 1 if outer else 0
         is_large = len(outer) >= _MOST_LEVELS or self._reentries[code] > _MOST_INLINED
         if is_large or any(o.forms == this.forms and o.scope is not this.scope for o in outer):
-            self._recursive[code] = []
-            raise Restart
+            self._recursive[code] = knowledge.apart.get(code, [])
+            if not knowledge.has_learned:
+                raise Restart
+            return self._really_call(stager, code, arguments, parent)
+        if parent is None and code in self._costly and code not in knowledge.apart:
+            knowledge.apart[code] = []
+            return self.call(stager, code, arguments)
         self._inlined.append(this)
+        before = self.budget.on_objects
         try:
             return stager.calls.inline(code, arguments, parent)
         finally:
             self._inlined.pop()
+            if self.budget.on_objects - before > _MOST_COPIED:
+                self._costly.add(code)
+
+    def _call_apart(self, stager: Stager, code: Code, arguments: dict[str, Value]) -> Value:
+        """It is only to save compiling it again, so it is inlined after all if it cannot be called."""
+        knowledge = stager.context.knowledge
+        try:
+            return self._really_call(stager, code, arguments, None)
+        except CompileError:
+            if not knowledge.has_learned:
+                knowledge.facts.add((_INLINED, code))
+            raise
+
+    def _globals_of(self, code: Code) -> list[Hashable]:
+        return self._recursive[code] if code in self._recursive else self._entry.context.knowledge.apart[code]
 
     @property
     def is_in_callee(self) -> bool:
@@ -123,7 +154,7 @@ class Recursion:
         guarded: dict[str, Hashable] = {}
         if parent is not None:
             named[CLOSURE] = Closure(code.definition, parent)
-        for identity in self._recursive[code]:
+        for identity in self._globals_of(code):
             guard, _ = self._entry.boundary.guards[identity]
             name = f"{guard.name}{'.' * (len(guarded) + 1)}"  # two globals, or a parameter, may have one name
             named[name], guarded[name] = stager.boundary.guard(identity, guard.name, guard.read), identity
@@ -224,14 +255,25 @@ class Recursion:
             while True:
                 stager = self._entry.for_callee(callee.regions)
                 outside = _Outside(
-                    stager.context, stager.request, entry=self._entry.boundary, needed=self._recursive[callee.code]
+                    stager.context,
+                    stager.request,
+                    entry=self._entry.boundary,
+                    needed=[self._globals_of(own.code) for own in self._staging],
                 )
                 stager.boundary, callee.relied_on = outside, {}
                 try:
                     with errstate.of_callee(stager.context, callee.error_state):
-                        return stage_body(stager, callee, outside.passed.__setitem__)
+                        stage_body(stager, callee, outside.passed.__setitem__)
+                    if not stager.context.kept:
+                        return
                 except Overlap as overlap:
                     callee.regions = joined_regions(callee.regions, overlap.sites)
+                except CompileError:
+                    if not stager.context.kept:
+                        raise
+                finally:
+                    if stager.context.kept:
+                        callee.regions = joined_regions(callee.regions, stager.context.kept)
         finally:
             self._staging.pop()
             self._inlined = inlined

@@ -17,6 +17,7 @@ class Budget:
     """What one attempt at staging has used, its callees included."""
 
     operations: int = 0
+    on_objects: int = 0  # those of them that are in the library of containers and strings
     calls: int = 0
     iterations: int = 0
     depth: int = 0
@@ -24,6 +25,7 @@ class Budget:
     def enter(self, context: Context) -> None:
         """For each expression and statement, with `leave` after it."""
         self.operations += 1
+        self.on_objects += context.frame.code.wraps
         self.depth += 1
         if self.operations > limits.MOST_OPERATIONS:
             context.refuse(f"with its helpers inlined and tuples unrolled, this has {TOO_LARGE}", fix=SPLIT_IT)
@@ -53,7 +55,7 @@ class Budget:
 
 
 def check_loop(context: Context) -> None:
-    if context.loop_depth >= limits.DEEPEST_LOOPS:
+    if context.loop_depth >= limits.DEEPEST_LOOPS + sum(frame.code.is_library for frame in context.frames):
         context.refuse(
             f"loops are nested more than {limits.DEEPEST_LOOPS} deep",
             fix="run one loop over the product of several extents, and find the indices with `divmod`",

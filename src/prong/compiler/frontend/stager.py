@@ -116,7 +116,8 @@ class Stager:
         context.is_built_in = lambda function: registry.lookup(function) is not None
         self.sharing: Sharing | None = None
         if entry is None:
-            syntax.knowledge.leaves, syntax.knowledge.sweeps = self.boundary.leaves, False
+            knowledge = syntax.knowledge
+            knowledge.leaves, knowledge.sweeps, knowledge.start = self.boundary.leaves, False, knowledge.version
 
     def read_unguarded(self, owner: object, name: str) -> Value:
         if not self.context.frame.code.is_library:
@@ -218,7 +219,7 @@ def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
     syntax, attempts = syntax or _Syntax(), list[Any]()
     is_final = False
     while not is_final:
-        stager, is_final, version = Stager(request, regions, syntax), True, syntax.knowledge.version
+        stager, is_final = Stager(request, regions, syntax), True
         context, leaves, written, pairs = stager.context, stager.boundary.leaves, [], []
         try:
             recipe = stager.decline(known) if request.declined else stager.run(known)
@@ -230,15 +231,20 @@ def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
         except Overlap as overlap:
             regions, is_final = joined_regions(regions, overlap.sites), False
         except Reopen:
-            syntax.knowledge, syntax.recursive = Knowledge(syntax.knowledge.whole_lists), {}
+            syntax.knowledge, syntax.recursive = (
+                Knowledge(syntax.knowledge.whole_lists, extents=syntax.knowledge.extents),
+                {},
+            )
             regions, known, attempts, is_final = [], {}, [], False
             continue
         except Restart:
             is_final = False
-        except CompileError:
-            if syntax.knowledge.version == version:  # or it may be the fault of what was not yet known
+        except CompileError as refusal:
+            if not syntax.knowledge.has_learned:  # or it may be the fault of what was not yet known
+                refusal.extents = frozenset(syntax.knowledge.extents)
                 raise
-        is_final &= syntax.knowledge.version == version
+        regions = joined_regions(regions, context.kept) if context.kept else regions
+        is_final &= not syntax.knowledge.has_learned
         if len(attempts) > limits.MOST_ATTEMPTS:
             context.refuse("the types of the lists, dicts and objects here do not settle")
         known = {

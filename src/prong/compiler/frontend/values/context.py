@@ -140,6 +140,7 @@ class Context:
         self.narrow: Callable[[Value], Value]  # checks that its ints fit in 64 bits
         self.allocate: Callable[[Node, bool], Node]  # as `spaces.allocate`
         self.escaping: Callable[[StaticTuple], list[Site]]  # as `Boundary.escaping`
+        self.kept: frozenset[Site] = frozenset()  # arrays that objects turn out to hold, which must be on their heap
         self.stand_in: Callable[[StaticTuple], Value]  # for a list that turns out to belong on the heap
         self.shared: Callable[[Foreign], Value]  # its copy on the heap, or itself if it can have none
         self.code_of: Callable[[Closure], Any]

@@ -19,7 +19,7 @@ from prong.compiler.frontend.values import cells, layouts
 from prong.compiler.frontend.values.big_integers import Estimate, Wide, merged_bounds
 from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.constants import UNBOUND
-from prong.compiler.frontend.values.context import Context, Overlap, Scope
+from prong.compiler.frontend.values.context import Context, Overlap, Restart, Scope
 from prong.compiler.frontend.values.kinds import DType, Kind, common_dtype
 from prong.compiler.frontend.values.model import (
     Closure,
@@ -194,7 +194,10 @@ class Join:
         for local in (case for case in objects if isinstance(case, LocalObject)):
             rivals = {form_of(other) for other in objects if other.cls is local.cls}
             if len(rivals) > 2 or (HeapObject, local.cls) in rivals:
-                cells.escape(context, local.site, local.cls)
+                for other in objects:
+                    if isinstance(other, LocalObject) and other.cls is local.cls:
+                        context.knowledge.type_at(other.site, other.cls)
+                raise Restart
         strings = {case.held for case in cases if isinstance(case, Static) and type(case.held) is str}
         if strings and (len(strings) > _MOST_STRINGS or any(isinstance(case, Text) for case in cases)):
             return both(a, b, partial(_with_one_text, context))

@@ -28,13 +28,21 @@ class Knowledge:
     classes: dict[Hashable, type] = field(default_factory=dict)  # made up for generators and closures
     numbers: dict[Hashable, int] = field(default_factory=dict)
     callees: dict[Any, Any] = field(default_factory=dict)  # of the library, that nothing learned can change
+    apart: dict[Any, list[Hashable]] = field(default_factory=dict)  # functions too large to copy, with their globals
+    extents: set[int] = field(default_factory=set)  # of the example, that a specialization could make constants
     # Of the attempt at hand:
+    start: int = 0  # the version that it began with
     leaves: list[Any] = field(default_factory=list)
     sweeps: bool = False  # it may do enough with the objects that it is passed to repay copying them
 
     @property
     def version(self) -> int:
         return self.types.version + len(self.on_heap) + len(self.facts) + len(self.shared) + len(self.attributes)
+
+    @property
+    def has_learned(self) -> bool:
+        """Whether the attempt at hand is to be thrown away."""
+        return self.version != self.start
 
     def type_at(self, site: Site, cls: type) -> int:
         """From now on the objects made there are on the heap."""

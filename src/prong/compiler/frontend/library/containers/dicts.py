@@ -419,38 +419,9 @@ def merged(first: Any, second: Any) -> Any:
     return made
 
 
-@method(Counter)
-def make_counter(iterable: Any = None, /, **named: Any) -> Any:
-    made = new(Counter)
-    count(made, iterable, **named)
-    return made
-
-
-@method(Counter.update)
-def count(self: Any, iterable: Any = None, /, **named: Any) -> None:
-    if isinstance(iterable, Mapping):
-        for key, number in iterable.items():
-            _add(self, key, number)
-    elif iterable is not None:
-        for key in iterable:
-            _add(self, key, 1)
-    for key, number in named.items():
-        _add(self, key, number)
-
-
-def _add(self: Any, key: Any, number: Any) -> None:
+def add_to(self: Any, key: Any, number: Any) -> None:
     entry, code = _find(self, key)
     if entry > 0:
         put(self, "value", entry, operator.add(number, get(self, "value", entry)))
     else:
         _insert(self, code, ~entry, key, number)
-
-
-@method(Counter.most_common)
-def most_common(self: Any, n: Any = None) -> Any:
-    ranked = sorted(self.items(), key=_count_of, reverse=True)
-    return ranked if n is None else ranked[: max(operator.index(n), 0)]
-
-
-def _count_of(item: Any) -> Any:
-    return item[1]

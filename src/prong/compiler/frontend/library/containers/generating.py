@@ -282,18 +282,6 @@ def _turn_round(positions: Any, start: int) -> None:
         positions[start + k], positions[-1 - k] = positions[-1 - k], positions[start + k]
 
 
-@method(collections.Counter.elements)
-def elements(self: Any) -> Any:
-    for key, number in self.items():
-        for _ in range(number):
-            yield key
-
-
-@method(collections.Counter.total)
-def total(self: Any) -> Any:
-    return sum(self.values())
-
-
 @by_cases
 def _bound(context: Context, function: Static, first: Value) -> Value:
     return Method(first, function)

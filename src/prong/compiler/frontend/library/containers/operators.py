@@ -9,12 +9,12 @@ import numpy as np
 
 from prong.abi.objects import types
 from prong.compiler.frontend.library.common.registry import primitive
-from prong.compiler.frontend.library.containers import dicts, lists, sets
+from prong.compiler.frontend.library.containers import counters, dicts, lists, sets
 from prong.compiler.frontend.library.python.python_numbers import OPERATORS
 from prong.compiler.frontend.library.scalars.real_arithmetic import COMPARISONS
 from prong.compiler.frontend.library.text import core, formatting
 from prong.compiler.frontend.values import intrinsics
-from prong.compiler.frontend.values.constants import boolean
+from prong.compiler.frontend.values.constants import boolean, integer
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap import objects
 from prong.compiler.frontend.values.members import class_of
@@ -52,6 +52,14 @@ def operate(context: Context, operator: Static, is_in_place: Value, *values: Val
 
     is_alike = len(values) == 2 and families[0] is families[1]
     changes = vars(is_in_place)["held"] is not None and getattr(values[0], "cls", None) not in (tuple, frozenset, None)
+    if all(class_of(value) is collections.Counter for value in values):
+        if len(values) == 1 and ufunc in (np.positive, np.negative):
+            return by(counters.signed, integer(1 if ufunc is np.positive else -1), *values)
+        if ufunc in COMPARISONS:
+            return by(counters.compared, Static(OPERATORS[ufunc]), *values)
+        if combine := counters.COMBINE.get(ufunc):
+            result = by(counters.combine_into if changes else counters.combined, Static(combine), *values)
+            return values[0] if changes else result
     if changes and (method := _in_place(ufunc, families)):
         target = objects.on_heap(context, values[0]) if families[0] is list else values[0]
         by(method, target, values[1])
@@ -75,6 +83,8 @@ def operate(context: Context, operator: Static, is_in_place: Value, *values: Val
     if ufunc in (np.equal, np.not_equal):
         is_equal = truth(context, by(dicts.are_equal)) if is_alike and families[0] is dict else boolean(False).node
         return boolean(is_equal if ufunc is np.equal else ~is_equal)
+    if changes and class_of(values[0]) is collections.Counter:
+        context.refuse("a `Counter` can only be combined in place with another", fix="use `update` or `subtract`")
     context.fail(
         TypeError,
         f"unsupported operand type(s) for {ufunc.__name__}: {' and '.join(repr(v.describe()) for v in values)}",

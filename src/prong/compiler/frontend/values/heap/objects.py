@@ -11,7 +11,7 @@ from prong.compiler.frontend.values import cells, closures
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.cases import without_impossible_cases
 from prong.compiler.frontend.values.cells import ABSENT
-from prong.compiler.frontend.values.context import ARRAYS, Context, Overlap
+from prong.compiler.frontend.values.context import ARRAYS, Context
 from prong.compiler.frontend.values.heap import sharing, slots, spaces
 from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.model import (
@@ -216,10 +216,11 @@ def on_heap(context: Context, value: Value) -> HeapObject:
     if isinstance(value, StaticTuple):
         return new_sequence(context, _site_on_heap(context, value), list, value.items)
     assert isinstance(value, LocalObject)
-    fields, is_known = cells.fields_of(context, value), value.site in knowledge.on_heap
-    number = knowledge.type_at(value.site, value.cls)
-    if is_known:  # it is being copied already, or has been
-        return HeapObject(value.cls, number, spaces.base(context))
+    if value.site in knowledge.on_heap:  # it is being copied already, or has been
+        return HeapObject(value.cls, knowledge.on_heap[value.site], spaces.base(context))
+    if not context.frames:  # its cells have gone with them
+        cells.escape(context, value.site, value.cls)
+    fields, number = cells.fields_of(context, value), knowledge.type_at(value.site, value.cls)
     copy = new_dict(context, value.site, fields) if value.cls is dict else new_object(context, number, fields)
     assert isinstance(copy, HeapObject)
     return copy
@@ -256,6 +257,9 @@ def storable(context: Context, value: Value, depth: int = 0) -> Value:
     value, inner = stored(context, context.narrow(value)), partial(storable, context, depth=depth + 1)
     match value:
         case Either(cases):
+            # Tuples of several shapes inside a tuple are a tree, whose type would grow with each attempt.
+            is_tree = depth and sum(getattr(case, "cls", None) is tuple for _, case in cases) > 1
+            depth = _DEEPEST_TUPLE if is_tree else depth
             return Either(tuple((flag, storable(context, case, depth)) for flag, case in cases))
         case StaticTuple(items, cls) if cls is not list:
             if depth >= _DEEPEST_TUPLE or (cls is tuple and len(items) > _LONGEST_TUPLE):
@@ -274,7 +278,10 @@ def storable(context: Context, value: Value, depth: int = 0) -> Value:
         case SizedIterable(sources=()) if value.cursor:  # a range
             return value
         case Array(root) if ARRAYS not in root.sites:
-            raise Overlap(root.sites | {ARRAYS})
+            context.kept |= root.sites | {ARRAYS}
+            context.knowledge.types.version += not context.function.is_callee  # a callee starts again by itself
+            steps = tuple((stride,) for stride in context.layout(value, context.scope.get(root))[1])
+            return Array(context.space(ARRAYS), value.dtype, value.shape, (ZERO,), steps, writeable=value.writeable)
         case Static() if is_huge_int(value):
             overflow_unless(context, FALSE)
         case Number() | Mixed() | Static() | Text() | HeapObject() | Array():

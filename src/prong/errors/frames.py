@@ -38,7 +38,7 @@ def through_callers(span: Span, innermost: Callable[..., Any], names: dict[str, 
     """`innermost`, called through a frame for each call that led to `span`."""
     while span.caller is not None:
         span = span.caller
-        innermost = functools.partial(function_at(span, "inner, *values", "inner(*values)", names), innermost)
+        innermost = functools.partial(function_at(span, "inner, *values", "return inner(*values)", names), innermost)
     return innermost
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from prong.runtime import clock, heap, loader, result_pool, threads
 from prong.target import cpython
+from prong.target.llvm import Effort
 from prong.target.locks import once
 
 _FAST_CALL_WITH_KEYWORDS = 0x82
@@ -55,7 +56,7 @@ def _module() -> loader.NativeModule:
     return loader.load_permanently(
         "entry.ll",
         cpython.numpy_symbols() | imported,
-        quickly=True,
+        effort=Effort.LEAST,
         payload=cpython.PAYLOAD,
         length=cpython.LENGTH,
         tuple_items=cpython.TUPLE_ITEMS,

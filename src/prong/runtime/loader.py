@@ -62,12 +62,12 @@ class NativeModule:
 
 
 def load_permanently(
-    filenames: str, symbols: Mapping[str, int] | None = None, quickly: bool = False, **constants: object
+    filenames: str, symbols: Mapping[str, int] | None = None, effort: Effort = Effort.CODEGEN, **constants: object
 ) -> NativeModule:
     """Compile some of this package's `.ll` files as one, with each `$name` filled in. The code is never unmapped."""
     texts = ((Path(__file__).parent / name).read_text(encoding="utf-8") for name in filenames.split())
     text = Template("".join(texts)).substitute(constants)
-    (code,) = object_codes([text], host(), 1, Effort.LEAST if quickly else Effort.CODEGEN, "runtime")
+    (code,) = object_codes([text], host(), 1, effort, "runtime")
     module = NativeModule([code], symbols or {})
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))  # outlive the interpreter's teardown, as native threads do
     return module

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from prong.runtime import loader, sweeper
 from prong.target import cpython
+from prong.target.llvm import Effort
 from prong.target.locks import once
 
 HANDLER_NAME = "prong_result_pool"
@@ -47,7 +48,7 @@ def _module() -> loader.NativeModule:
     module = loader.load_permanently(
         "result_pool.ll",
         cpython.numpy_symbols() | sweeper.symbols(),
-        quickly=True,
+        effort=Effort.LEAST,
         name=HANDLER_NAME + r"\00" * (127 - len(HANDLER_NAME)),
         least_bytes=LEAST_BYTES,
         most_bytes=MOST_BYTES,

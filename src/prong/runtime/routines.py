@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from prong.abi.routines.table import ROUTINES, SYMBOL_PREFIX, Convention, Parameter, Routine
-from prong.runtime import blas, ufunc_loops
+from prong.runtime import blas, ufunc_loops, ziggurat
 
 _C_TYPES: dict[str, Any] = {
     "in": ctypes.c_void_p,
@@ -22,8 +22,8 @@ _C_TYPES: dict[str, Any] = {
 
 def symbols(declared: Iterable[str]) -> dict[str, int]:
     """The addresses of the routines among the names that a module declares."""
-    wanted = (name for name in declared if name.startswith(SYMBOL_PREFIX))
-    return {name: _address_of(ROUTINES[name.removeprefix(SYMBOL_PREFIX)]) for name in wanted}
+    wanted = [name for name in declared if name.startswith(SYMBOL_PREFIX)]
+    return {name: _address_of(ROUTINES[name.removeprefix(SYMBOL_PREFIX)]) for name in wanted} | ziggurat.symbols(wanted)
 
 
 def _address_of(routine: Routine) -> int:

@@ -217,3 +217,19 @@ def enums(n, colour, level):
         f"{colour}",
         np.arange(9)[level],
     )
+
+
+class Link:
+    __slots__ = ("next", "value")
+
+    def __init__(self, value, next=None):
+        self.value, self.next = value, next
+
+
+def linked(n):
+    return Link(n, linked(n - 1) if n else None)
+
+
+@example(([Link(1), Link(2, Link(3))], 3))
+def made_by_a_recursive_function(links, n):
+    links.append(linked(n))

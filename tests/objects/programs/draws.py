@@ -72,3 +72,8 @@ def standard_distributions(seed, n):
          own.gammavariate(2.0, 1.0), own.sample(range(n), 2), own.choices([1, 2, 3], weights=[1, 1, k + 1], k=2))
         for k in range(n)
     ], own  # fmt: skip
+
+
+@example((np.random.default_rng(1), 20000), (np.random.Generator(np.random.MT19937(2)), 3000))
+def enough_for_every_layer_of_a_ziggurat(rng, n):
+    return rng.standard_normal(n), rng.exponential(2.0, n)

@@ -3,6 +3,8 @@
 import array
 import bisect
 import heapq
+import itertools
+import statistics
 from collections import deque
 
 import numpy as np
@@ -178,3 +180,24 @@ def _merge_sort(a):
 @example(([5, 3, 9, 1, 1, 8] * 4,))
 def recursion_over_lists(a):
     return _merge_sort(a)
+
+
+@example((4,), (0,))
+def starred_rows(n):
+    rows = [[i * j for j in range(n + i)] for i in range(n)]
+    pairs = [(k, str(k)) for k in range(n)]
+    found = list(zip(*rows)), list(itertools.chain(*rows)), list(itertools.product(*rows[:2]))
+    numbers, names = zip(*pairs)
+    return found, numbers, names
+
+
+@example(([3.0, 1.0, 3.0, 8.0, 4.0, 1.5, 2.0, 7.0, 0.0, 1.0],))
+def averages(xs):
+    return statistics.fmean(xs), statistics.median(xs), statistics.median_low(xs), statistics.mode(xs)
+
+
+@example((6,), (1,))
+def assigned_in_a_comprehension(n):
+    last = -1
+    kept = [last for k in range(n) if (last := k * k) % 2]
+    return kept, last

@@ -72,3 +72,17 @@ def many_constants(n):
     for i in range(n):
         state = "bcdefghij"[i] if state != "d" else "reset"
     return state, state.translate(str.maketrans("j", "J"))
+
+
+def shown(value):
+    return f"{value}"
+
+
+@example((4,), (0,))
+def formatted_in_a_helper(n):
+    return shown(n if n else None), shown([n, 0.5]), shown((n, "a"))
+
+
+@example(("abc" * 10,), ("défg" * 11,))
+def long_argument(text):
+    return text[2:20], text.count("a"), text

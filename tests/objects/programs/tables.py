@@ -115,3 +115,29 @@ def set_argument(s, k):
     s.remove(k)
     s.update(range(k))
     return [x for x in s], k in {1, 8, 9}, {100, 3, 35, 67}
+
+
+@example((list("abracadabra"), list("barbarian")), ([], list("a")))
+def arithmetic_of_counters(first, second):
+    a, b = Counter(first), Counter(second)
+    results = [a + b, a - b, a | b, a & b]
+    a.subtract(b)
+    tests = a == b, a != b, +a <= results[0], results[3] < b, a + b == b + a
+    results += [+a, -a]
+    b += a
+    a |= b
+    results[0] &= a
+    results[2] -= b
+    return results, tests, a, b
+
+
+@example(([{1, 2, 9}, {2, 17}, {2, 3}],))
+def starred_sets(sets):
+    sets[0].update(*sets[1:])
+    return set().union(*sets), set.intersection(*sets), sets[1].intersection(*sets[:0])
+
+
+@example((3,))
+def one_array_in_two_places(n):
+    table = {k: np.ones(3) for k in range(n)}
+    return table, table[1]

@@ -20,10 +20,7 @@ DISTRIBUTIONS = {
 }
 SIGNATURES: dict[str, tuple[str, str | None]] = {
     **{name: (", ".join(["out state", *["f64 x"] * count]), gives) for name, (count, gives) in DISTRIBUTIONS.items()},
-    **{
-        f"standard_{name}_fill": ("out state, i64 count, out values", None)
-        for name in ("uniform", "normal", "exponential")
-    },
+    "standard_uniform_fill": ("out state, i64 count, out values", None),
     "binomial": ("out state, f64 p, i64 n, out memo", "i64"),
     "interval": ("out state, i64 most", "i64"),
     "bounded_uint64": ("out state, i64 low, i64 span, i64 mask, i8 is_masked", "i64"),

@@ -270,6 +270,8 @@ class Calls:
         self, primitive: registry.Primitive, positional: Sequence[Value], named: Mapping[str, Value]
     ) -> Value:
         context = self.context
+        if not primitive.takes_cases and any(isinstance(value, Either) for value in positional):
+            return each_case(context, lambda *cases: self._primitive(primitive, cases, named), *positional)
         if not primitive.takes_elementwise:
             positional, named = (
                 [stored(context, v) for v in positional],

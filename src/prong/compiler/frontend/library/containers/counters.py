@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.compiler.frontend.library.common.words import method, new
+from prong.compiler.frontend.library.common.words import method, new, outlined
 from prong.compiler.frontend.library.containers.dicts import add_to
 
 
@@ -73,6 +73,7 @@ def _smaller(own: Any, other: Any) -> Any:
 COMBINE = {np.add: operator.add, np.subtract: operator.sub, np.bitwise_or: _larger, np.bitwise_and: _smaller}
 
 
+@outlined
 def combined(combine: Any, self: Any, other: Any) -> Any:
     """Only positive counts are kept."""
     made = new(Counter)
@@ -86,6 +87,7 @@ def combined(combine: Any, self: Any, other: Any) -> Any:
     return made
 
 
+@outlined
 def combine_into(combine: Any, self: Any, other: Any) -> None:
     for key, number in (self if combine is _smaller else other).items():
         if combine is _smaller:
@@ -99,6 +101,7 @@ def combine_into(combine: Any, self: Any, other: Any) -> None:
         del self[key]
 
 
+@outlined
 def signed(sign: int, self: Any) -> Any:
     made = new(Counter)
     for key, number in self.items():
@@ -114,4 +117,9 @@ def compared(compare: Any, self: Any, other: Any) -> bool:
     if compare is operator.lt or compare is operator.gt:
         weakly = operator.le if compare is operator.lt else operator.ge
         return compared(weakly, self, other) and not compared(operator.eq, self, other)
+    return _holds_for_each(compare, self, other)
+
+
+@outlined
+def _holds_for_each(compare: Any, self: Any, other: Any) -> bool:
     return all(compare(self[key], other[key]) for key in self) and all(compare(self[key], other[key]) for key in other)

@@ -220,6 +220,8 @@ def _compare(context: Context, ufunc: np.ufunc, left: Any, right: Any, plainly: 
         return None
     assert left.cls is not None
     author = next(cls for cls in left.cls.__mro__ if inherited in vars(cls).values())
+    if not dataclasses.is_dataclass(author):
+        return None
     names = [field.name for field in dataclasses.fields(author) if field.compare]
     firsts, seconds = (tuple(_field(context, side, name) for name in names) for side in (left, right))
     if ufunc is np.equal and sys.version_info >= (3, 13) and left is not right:

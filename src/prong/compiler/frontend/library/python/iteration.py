@@ -106,8 +106,6 @@ def iterator_of(context: Context, value: Value, /) -> Value:
 
 @primitive(intrinsics.advance)
 def advance(context: Context, iterator: Value) -> Value:
-    if isinstance(iterator, Either):
-        return each_case(context, partial(advance, context), iterator)
     cls = class_of(iterator) or object
     if issubclass(cls, Generator):
         return context.call(Static(intrinsics.resume), [iterator], {})
@@ -128,7 +126,7 @@ def not_done(context: Context, item: Value) -> Value:
 @primitive(next)
 def next_(context: Context, iterator: Value, default: Value | None = None, /) -> Value:
     iterator = iterator_of(context, iterator) if holds_iterator(iterator) else iterator
-    is_done, item = absence_of(advance(context, iterator), Static(intrinsics.DONE))
+    is_done, item = absence_of(context.call(Static(intrinsics.advance), [iterator], {}), Static(intrinsics.DONE))
     if default is not None:
         return choose(context, is_done, lambda: default, lambda: item or NONE)
     context.require(~is_done, StopIteration, None)

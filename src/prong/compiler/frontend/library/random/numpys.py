@@ -122,6 +122,14 @@ def _register(kinds: str, name: str, one: Callable[..., Any] | None, *parameters
         return _sampled(draw, dtype, rng, size, *values)
 
 
+def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0) -> Any:
+    return float(loc) + float(scale) * _draw("random_standard_normal", rng)
+
+
+def _exponential(rng: Any, scale: Any = 1.0) -> Any:
+    return float(scale) * _draw("random_standard_exponential", rng)
+
+
 # What RandomState does otherwise
 
 
@@ -166,9 +174,9 @@ _LOGNORMAL, _SHAPE = (("mean", 0.0, ""), ("sigma", 1.0, "non-negative")), ("shap
 for _name in ("laplace", "gumbel", "logistic"):
     _register(BOTH, _name, None, _LOC, _SCALE)
 _register(BOTH, "poisson", None, ("lam", 1.0, "rate"))
-_register(GENERATOR, "normal", None, _LOC, _SCALE)
+_register(GENERATOR, "normal", _normal, _LOC, _SCALE)
 _register(GENERATOR, "lognormal", None, *_LOGNORMAL)
-_register(GENERATOR, "exponential", None, _SCALE)
+_register(GENERATOR, "exponential", _exponential, _SCALE)
 _register(GENERATOR, "rayleigh", None, _SCALE)
 _register(GENERATOR, "standard_cauchy", None)
 _register(GENERATOR, "standard_gamma", None, _SHAPE)
@@ -191,7 +199,10 @@ _register(LEGACY, "standard_exponential", _legacy_exponential)
 
 
 def _register_standard(kinds: str, name: str, *methods: str) -> None:
-    one, many = f"random_standard_{name}", f"random_standard_{name}_fill"
+    one = f"random_standard_{name}"
+
+    def each(rng: Any) -> Any:
+        return _draw(one, rng)
 
     @draws(kinds, *methods)
     def standard(rng: Any, size: Any = None, dtype: Any = np.float64) -> Any:
@@ -199,8 +210,10 @@ def _register_standard(kinds: str, name: str, *methods: str) -> None:
             return in_c(np.empty(size, dtype), rng, methods[0], size, dtype)
         if size is None:
             return _draw(one, rng)
+        if name != "uniform":  # a draw at a time is quicker, by `runtime/ziggurat.ll`
+            return _sampled(each, np.float64, rng, size)
         out = np.empty(size)
-        _fill(many, state_of(rng), out)
+        _fill("random_standard_uniform_fill", state_of(rng), out)
         return out
 
 

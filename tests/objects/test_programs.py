@@ -1,0 +1,94 @@
+"""Programs on lists, dicts, strings, instances, generators and random streams behave as in the interpreter."""
+
+import importlib
+import inspect
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import prong
+from likeness import assert_alike
+from prong.compiler.frontend.library.containers import collector
+
+MODULES = "lists", "tables", "strings", "classes", "control", "draws"
+PROGRAMS = {
+    f"{module}.{name}": function
+    for module in MODULES
+    for name, function in vars(importlib.import_module(f"objects.programs.{module}")).items()
+    if hasattr(function, "inputs")
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_program_behaves_as_in_the_interpreter(name, monkeypatch):
+    """The collector runs at every chance, so that a block that it should not free is soon overwritten."""
+    monkeypatch.setattr(collector, "IS_STRESSED", True)
+    assert_alike(PROGRAMS[name], prong.jit(PROGRAMS[name], strict=True), passing=prong.CompileError)
+
+
+def total(items):
+    return sum(len(item) for item in items)
+
+
+def count_of_a(text):
+    return sum(letter == "a" for letter in text)
+
+
+def test_one_variant_serves_lists_and_texts_of_any_length():
+    of_lists, of_texts = prong.jit(total, strict=True), prong.jit(count_of_a, strict=True)
+    for n in range(20, 26):
+        assert of_lists([[0.0] * (k + 1) for k in range(n)]) == n * (n + 1) // 2
+        assert of_texts("ab" * n) == n
+    assert [len(own._dispatcher.selector.variants) for own in (of_lists, of_texts)] == [1, 1]
+
+
+def tally(keys, counts):
+    for key in keys:
+        counts[f"k{key}"] = counts.get(f"k{key}", 0) + 1
+    return sorted(counts.items())
+
+
+def test_another_process_loads_it_from_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("PRONG_CACHE_DIR", str(tmp_path))
+    monkeypatch.delenv("PRONG_CACHE_MB")
+    monkeypatch.setenv("PYTHONPATH", ":".join(sys.path))
+    (script := tmp_path / "script.py").write_text(
+        f"import sys, numpy as np, prong\n{inspect.getsource(tally)}"
+        "print(prong.jit(tally, strict=True)(np.arange(7) % 3, {f'k{k}': k for k in range(40)})[:2])\n"
+        "print('prong.compiler.pipeline' in sys.modules)"
+    )
+    outputs = [subprocess.run([sys.executable, script], capture_output=True, text=True).stdout for _ in range(2)]
+    assert outputs == [f"[('k0', 3), ('k1', 3)]\n{has_compiled}\n" for has_compiled in (True, False)]
+
+
+class Ring:
+    def __init__(self, size):
+        self.next, self.load = self, np.zeros(size)
+
+
+def garbage(n, fails):
+    ring = Ring(8)
+    for k in range(n):
+        other = Ring(1000)
+        other.next, ring = Ring(k % 7), other
+        ring.next.next = ring
+    return [ring.load.size][fails]
+
+
+def resident_megabytes():
+    with open("/proc/self/statm") as status:
+        return int(status.read().split()[1]) / 256
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_cycles_are_freed_within_a_call_and_nothing_outlives_one():
+    compiled = prong.jit(garbage, strict=True)
+    compiled(20_000, 0)
+    before = resident_megabytes()
+    assert compiled(200_000, 0) == 1000  # 1.6 GB in all
+    for _ in range(2000):
+        with pytest.raises(IndexError):
+            compiled(50, 1)
+    assert resident_megabytes() < before + 30

@@ -62,6 +62,7 @@ from prong.errors import CompileError
 class Calls:
     def __init__(self, stager: Stager, expressions: Expressions) -> None:
         self.stager, self.context, self.expressions = stager, stager.context, expressions
+        self._library: dict[FunctionType, tuple[Code, dict[str, Value]]] = {}
 
     def evaluate(self, node: ast.Call, is_statement: bool = False) -> Value:
         context, expressions = self.context, self.expressions
@@ -244,13 +245,16 @@ class Calls:
 
     def prepare(self, function: FunctionType) -> tuple[Code, dict[str, Value]]:
         """The function's code, and its defaults as they are now."""
+        if known := self._library.get(function):
+            return known
         try:
             code = self.stager.code_for(self.stager.boundary.definition_of(function), function)
         except CompileError as error:
             error.callers = (self.context.builder.span, *self.context.callers[::-1]) if self.context.frames else ()
             raise
         if code.is_library:
-            return code, {name: lift(value) for name, value in references.defaults_of(function).items()}
+            defaults = {name: lift(value) for name, value in references.defaults_of(function).items()}
+            return self._library.setdefault(function, (code, defaults))
         self.stager.boundary.guard((id(function), "code"), code.name, references.CodeOf(function))
         if not self.context.frames:
             return code, {}  # the dispatcher has applied them

@@ -2,7 +2,7 @@
 
     def kernel(u, steps):                    def kernel(u, steps):                  the residual
         for step in range(steps):                for step in range(steps):
-            v = np.fft.fft(u).real                   v = np.fft.fft(u).real
+            v = signal.detrend(u)                    v = signal.detrend(u)
             u += 0.1 * v                             if piece(u, v) is Declined:
             u /= np.abs(u).max()                         u += 0.1 * v
                                                          u /= np.abs(u).max()

@@ -205,3 +205,19 @@ class Countdown:
 @example((4,))
 def iterator_of_the_users(n):
     return list(Countdown(n))
+
+
+@example((60,), (3,))
+def memoized(n):
+    calls = []
+
+    @functools.cache
+    def fibonacci(k):
+        return k if k < 2 else fibonacci(k - 1) + fibonacci(k - 2)
+
+    @functools.lru_cache(maxsize=2)
+    def noted(a, b):
+        calls.append(a)
+        return a * b
+
+    return fibonacci(n), [noted(k * k % 5, 2) for k in range(n)], calls

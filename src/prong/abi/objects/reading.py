@@ -9,7 +9,7 @@ import ctypes
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -58,7 +58,6 @@ class Reader:
     def __init__(self, outcome: results.Outcome, image: Image | None = None) -> None:
         self._outcome, self._image = outcome, image
         self._heap = outcome.objects or Heap(0)  # a constant string needs none
-        self._objects: dict[int, Any] = dict(image.objects) if image else {}
         self._arrays = outcome.arrays
         self._arrays.update({_identity_of(a): a for a in outcome.owners})
         self._pending: list[tuple[Schema, ObjectType, list[int], bool]] = []
@@ -68,6 +67,10 @@ class Reader:
     @staticmethod
     def of(outcome: results.Outcome) -> "Reader":
         return outcome.built.get(Reader) or Reader(outcome)
+
+    @cached_property
+    def _objects(self) -> dict[int, Any]:
+        return self._image.objects() if self._image else {}
 
     def write_back(self) -> None:
         assert self._image is not None

@@ -30,7 +30,7 @@ class Sharing:
 class Image:
     def __init__(self, memory: Heap, sharing: Sharing, roots: Sequence[object]) -> None:
         self.heap, self.schema = memory, sharing.schema
-        self.objects: dict[int, Any] = {}  # by address
+        self._batches: list[tuple[list[int], list[Any]]] = []  # of addresses, and the objects that they copy
         self.addresses: dict[int, list[int]] = {}  # by type
         self.arrays: list[NDArray[Any]] = []
         self._top, self._end = PAGE, PAGE * (1 + memory.state(heap.CAPACITY))
@@ -42,6 +42,10 @@ class Image:
         while self._pending:
             self._write(*self._pending.pop())
         memory.words[[heap.IMAGE // WORD, heap.TOP // WORD]] = (self._top - 1) // PAGE
+
+    def objects(self) -> dict[int, Any]:
+        """By address."""
+        return dict(itertools.chain.from_iterable(itertools.starmap(zip, self._batches)))
 
     def _take(self, words: int) -> int:
         address, self._top = self.heap.base + self._top, self._top + words * WORD
@@ -92,15 +96,18 @@ class Image:
                 return [self._addresses(number, values)]
         return []
 
-    def _addresses(self, number: int, values: Sequence[Any]) -> list[int]:
-        new, size = {id(v): v for v in values if id(v) not in self._by_identity}, max(self.schema[number].size, 1)
+    def _addresses(self, number: int, values: Sequence[Any]) -> Words | list[int]:
+        identities, size = list(map(id, values)), max(self.schema[number].size, 1)
+        new = dict(zip(identities, values, strict=True))
+        for known in new.keys() & self._by_identity.keys():
+            del new[known]
+        addresses, objects = self._take(size * len(new)) + size * WORD * np.arange(len(new)), list(new.values())
         if new:
-            addresses = self._take(size * len(new)) + size * WORD * np.arange(len(new))
             self._by_identity.update(zip(new, numbers := addresses.tolist(), strict=True))
-            self.objects.update(zip(numbers, new.values(), strict=True))
+            self._batches.append((numbers, objects))
             self.addresses.setdefault(number, []).extend(numbers)
-            self._pending.append((self.schema[number], list(new.values()), addresses))
-        return [self._by_identity[id(value)] for value in values]
+            self._pending.append((self.schema[number], objects, addresses))
+        return addresses if len(new) == len(values) else list(map(self._by_identity.__getitem__, identities))
 
     def _write(self, type_: ObjectType, objects: list[Any], addresses: Words) -> None:
         words = np.zeros((len(objects), max(type_.size, 1)), np.int64)

@@ -98,7 +98,8 @@ GROUP_KINDS = [
 ]
 
 
-def _kind_of(cls: type) -> GroupKind | None:
+@functools.lru_cache(maxsize=256)
+def _kind_of(cls: Any) -> GroupKind | None:
     return next((kind for kind in GROUP_KINDS if kind.includes(cls)), None)
 
 
@@ -108,7 +109,8 @@ def field_names(cls: type) -> tuple[str, ...]:
 
 def items_of(value: Any) -> Sequence[Any] | None:
     """None if it is no group."""
-    if not (kind := _kind_of(cls := type(value))):
+    cls: Any = type(value)
+    if not (kind := _kind_of(cls)):
         return None
     if is_record_class(cls) and (oddity := oddity_of(cls) or _shadowing_in(value)):
         raise CompileError(oddity)

@@ -233,8 +233,12 @@ class Statements:
                     lambda: None,
                     lambda: self._raise(statement, Static(AssertionError), call),
                 )
-            case ast.FunctionDef(name) if not statement.decorator_list:
-                variables.assign(context, name, expressions.closure(statement))
+            case ast.FunctionDef(name):
+                decorators = expressions.references(statement.decorator_list)
+                function: Value = expressions.closure(statement)
+                for decorator in reversed(decorators):
+                    function = context.call(decorator, [function], {})
+                variables.assign(context, name, function)
             case ast.Delete(targets):
                 for deleted in targets:
                     self._delete(deleted)

@@ -247,7 +247,7 @@ class Code:
             case ast.Import() | ast.ImportFrom():
                 return live.difference(assigned_in([statement]))
             case ast.FunctionDef(name):
-                return live - {name} | _loads(statement.args)
+                return live - {name} | _loads(statement.args, *statement.decorator_list)
         return live | _loads(statement)
 
     def _loop(self, loop: ast.For | ast.While, live: Names, targets: _Targets) -> Names:

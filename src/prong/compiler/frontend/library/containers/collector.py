@@ -67,6 +67,30 @@ def refill(size_class: int, size: int) -> int:
     return start
 
 
+@seldom
+def extended(block: int, size: int) -> int:
+    """`block`, if it has pages of its own and those after it are free, so that it can take this size. Otherwise 0."""
+    page, table, top = (block - heap_base()) // PAGE - 1, _table(), _state(heap.TOP)
+    if not _state(heap.IMAGE) <= page < top or (block - heap_base()) % PAGE or IS_STRESSED:
+        return 0
+    entry = peek(ALLOCATOR, table + page * TABLE_ENTRY)
+    old, size = entry & ~HAS_POINTERS, size + -size % GRANULE
+    have, want = (old + PAGE - 1) // PAGE, (size + PAGE - 1) // PAGE
+    if not heap.LARGEST_SMALL < old < size or page + want > _state(heap.CAPACITY):
+        return 0
+    for k in range(page + have, min(page + want, top)):
+        if peek(ALLOCATOR, table + k * TABLE_ENTRY):
+            return 0
+    for k in range(have, want):
+        poke(ALLOCATOR, table + (page + k) * TABLE_ENTRY, -k)
+    if entry & HAS_POINTERS:
+        c_call("memset", ALLOCATOR, block + old, 0, size - old)
+    poke(ALLOCATOR, table + page * TABLE_ENTRY, size | entry & HAS_POINTERS)
+    _set_state(heap.TOP, max(top, page + want))
+    _set_state(heap.ALLOCATED, _state(heap.ALLOCATED) + size - old)
+    return block
+
+
 def _next_run(record: int, size: int) -> tuple[int, int, int]:
     """Of free blocks, in the pages that the last collection left partly free. It is empty if there is none."""
     first, marks, table = heap_base() + PAGE, _marks(), _table()

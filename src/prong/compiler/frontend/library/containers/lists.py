@@ -29,6 +29,7 @@ from prong.compiler.frontend.library.common.words import (
     sliced,
     stride,
 )
+from prong.compiler.frontend.library.containers.collector import extended
 from prong.compiler.frontend.library.python.cursors import Backwards, Forwards
 from prong.compiler.frontend.library.python.iteration import enumerate_, has_changed, length_if_known
 from prong.compiler.frontend.library.python.operators import is_same_item
@@ -80,8 +81,10 @@ def _complaint(context: Context, held: Value, template: Static) -> Value:
 def _reallocate(self: Any, capacity: int, front: int) -> None:
     if capacity > _LONGEST:
         raise MemoryError
-    data = new_entries(self, front + capacity) + front * stride(self)
-    c_call("memmove", self, data, self.data, self.length * stride(self))
+    data = extended(self.data, capacity * stride(self)) if front == self.front == 0 else 0
+    if not data:
+        data = new_entries(self, front + capacity) + front * stride(self)
+        c_call("memmove", self, data, self.data, self.length * stride(self))
     self.data, self.capacity, self.front = data, capacity, front
 
 

@@ -1,6 +1,7 @@
 """Calls such as `zip(*rows)`, where only the running program knows how many arguments there are."""
 
 import itertools
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -121,3 +122,17 @@ def update(first: Any, rest: Any) -> None:
     head.update(*first[1:])
     for other in rest:
         head.update(other)
+
+
+def _register_fold(function: Any, start: float) -> None:
+    @_form_of(function)
+    def of_all(first: Any, rest: Any) -> Any:
+        result = start
+        for item in [*first, *rest]:
+            result = function(result, item)
+        return result
+
+
+_register_fold(math.hypot, 0.0)
+_register_fold(math.gcd, 0)
+_register_fold(math.lcm, 1)

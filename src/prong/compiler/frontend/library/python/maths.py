@@ -167,8 +167,8 @@ def dist(p: Any, q: Any, /) -> float:
     if len(p) != len(q):
         raise ValueError("both points must have the same number of dimensions")
     distance = 0.0
-    for a, b in zip(p, q, strict=False):
-        distance = math.hypot(distance, float(a) - float(b))
+    for k, (a, b) in enumerate(zip(p, q, strict=False)):
+        distance = math.hypot(distance, float(a) - float(b)) if k else abs(float(a) - float(b))
     return distance
 
 

@@ -157,7 +157,7 @@ class _Template:
         own = copy.copy(node)
         if isinstance(node, ast.FormattedValue) and isinstance(own, ast.FormattedValue) and node.conversion == ord("r"):
             called = ast.Call(ast.Constant(repr), [node.value], [])  # type: ignore[arg-type]
-            own.value, own.conversion = ast.copy_location(called, node), -1
+            own.value, own.conversion = ast.fix_missing_locations(ast.copy_location(called, node)), -1
             own.value = self.hole(self._expressions.value(own.value))
             own.format_spec = node.format_spec and self._expression(node.format_spec)
             return own

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from prong.abi import references, results
 from prong.abi.closures import Template
-from prong.abi.signature.groups import Named, field_names
+from prong.abi.signature.groups import Named, field_names, is_enum
 from prong.abi.signature.guards import Guard, Reference, follow
 from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, NARROW, OPAQUE, ArrayKey, Key, Opening, describe, extras_in
 from prong.abi.signature.leaves import is_table, raw_values
@@ -141,7 +141,7 @@ class Boundary:
         outside, self.has_open_lists = frozenset([self._origin]), self.has_open_lists or cls is list
         if cls is list and self.request.terms.is_piece:  # the rest of the function may look for one of them by `is`
             items = [replace(item, origins=outside) if isinstance(item, StaticTuple) else item for item in items]
-        has_identity = cls is list or (vars(object)["__eq__"] is cls.__eq__)
+        has_identity = cls is list or (vars(object)["__eq__"] is cls.__eq__ and not is_enum(cls))
         return (
             Method(*items)
             if cls is MethodType

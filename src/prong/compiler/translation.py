@@ -74,9 +74,9 @@ def _artifact(compilation: Compilation, request: Request) -> Artifact:
     binary, terms = _binary(function, module, compilation.options.threads), request.terms
     failures = (binary.host if isinstance(binary, GpuBinary) else binary).failures
     overflow = next((own for own in failures if own.message == OVERFLOW.message), None)
-    if (
-        overflow and staged.obstacles and len(staged.written) == 1 and not staged.has_effects
-    ):  # so its call-outs are all that it could not repeat
+    calls_out = staged.obstacles or (staged.prints and not terms.strict)
+    # Its call-outs are then all that it could not repeat.
+    if overflow and calls_out and len(staged.written) == 1 and not staged.has_effects:
         raise FinalRefusal("an int here may pass 64 bits after a call of the interpreter", at=overflow.span)
     has_entry = module.cuda is None and not staged.has_gpu_arguments
     keeps_facts = (terms.is_piece or terms.marks_lines) and not request.declined

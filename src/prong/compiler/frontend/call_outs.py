@@ -177,6 +177,7 @@ class _Template:
         )
         if self._is_built_in:
             context.function.notes.append((context.builder.span, "calls CPython's `print`, holding the GIL"))
+            context.prints.append(context.builder.span)
             return
         context.call_outs.append(
             Obstacle(context.builder.span, f"{self._why}; the code round it stays compiled", context.is_repeated)

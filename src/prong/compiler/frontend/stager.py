@@ -73,6 +73,7 @@ class Staged:
     has_gpu_arguments: bool
     sharing: Sharing | None
     has_effects: bool  # beyond writes to the leaves, and to the copies of objects
+    prints: bool
 
 
 @dataclass
@@ -125,6 +126,7 @@ class Stager:
         """Nobody tests a callee's assumptions, so it makes none."""
         stager = Stager(replace(self.request, specialization=GENERAL), regions, self._syntax, self)
         stager.recursion, stager.context.call_outs = self.recursion, self.context.call_outs
+        stager.context.prints = self.context.prints
         stager.context.has_objects = True  # a global may be one
         return stager
 
@@ -273,4 +275,5 @@ def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
         any(isinstance(leaf, DeviceProxy) for leaf in leaves),
         stager.sharing,
         stager.has_effects,
+        bool(context.prints),
     )

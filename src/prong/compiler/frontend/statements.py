@@ -138,7 +138,7 @@ class Statements:
         )
         self._name_arrays(statement)
         context, expressions = self.context, self.expressions
-        tests, call_outs_before = expressions.fixed_tests, len(context.call_outs)
+        tests, call_outs_before = expressions.fixed_tests, len(context.call_outs) + len(context.prints)
         expressions.assumes_tests = statement in self._stager.second_tries
         try:
             leaves_a_loop = context.loop_depth and isinstance(statement.body[-1], ast.Break)
@@ -151,7 +151,7 @@ class Statements:
             control.when(
                 context, condition, partial(self.block, then, live_after), partial(self.block, otherwise, live_after)
             )
-            if may_assume and len(context.call_outs) > call_outs_before:
+            if may_assume and len(context.call_outs) + len(context.prints) > call_outs_before:
                 self._try_again(statement)
 
     @contextmanager

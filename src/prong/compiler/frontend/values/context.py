@@ -107,6 +107,7 @@ class Context:
         self.reorders, self.device, self.target = request.fp in REORDERING_MODES, request.device, request.target
         self.terms, self.declines = request.terms, request.declined is not None
         self.call_outs: list[Obstacle] = []
+        self.prints: list[Span] = []  # call-outs too, but no obstacles
         self.has_objects = False  # of the interpreter's
         self.knowledge, self.has_cells, self.function.is_callee = knowledge, False, is_callee
         self.spaces: dict[Hashable, tuple[Root, Var, bool]] = {}  # with its first value, and whether Python sees it

@@ -152,7 +152,7 @@ def _by_case(slot: Slot, values: Sequence[Any]) -> dict[int, Any]:
 def _key_of(case: Case) -> Hashable:
     match case:
         case types.FixedCase(constant):
-            return constant.held if type(constant.held) is str else id(constant.held)
+            return type(constant.held), constant.held if type(constant.held) is str else id(constant.held)
         case types.OpaqueCase(cls):
             return "opaque", cls
         case types.ArrayCase(dtype, extents):

@@ -138,7 +138,8 @@ class Code:
                 definition.body if always_leaves([last]) else [*definition.body, ast.copy_location(ast.Return(), last)]
             )
         self.parameters = parameters_of(definition.args)
-        self.body = desugared(self.body, next(iter(self.parameters), None))
+        is_in_a_class = "__class__" in function.__code__.co_freevars  # a piece is not, and has other parameters
+        self.body = desugared(self.body, next(iter(self.parameters), None) if is_in_a_class else None)
         outer = _NONE.union(*(node.names for node in own_nodes(self.body) if isinstance(node, ast.Nonlocal)))
         self.locals = frozenset((*self.parameters, *assigned_in(self.body))) - outer
         self.free = (_loads(*self.body) | _declared_nonlocal(self.body)) - self.locals

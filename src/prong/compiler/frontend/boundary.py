@@ -43,7 +43,7 @@ from prong.compiler.frontend.values.model import (
     Text,
     Value,
 )
-from prong.compiler.frontend.values.views import Array, Index, Records, Root, Site, leaf_site, roots_under
+from prong.compiler.frontend.values.views import Array, Index, Records, Root, Site, leaf_site, roots_under, values_under
 from prong.compiler.ir.function import c_strides
 from prong.compiler.ir.nodes import FALSE, TRUE, ArrayType, Node, Var, const
 from prong.compiler.ir.types import I64, MAX_EXTENT, part_type
@@ -229,6 +229,9 @@ class Boundary:
         self.context.refuse_doubles([value])
         self._refuse_split_records(value)
         self._refuse_copied_lists(value)
+        has_tuples = any(isinstance(part, StaticTuple) for part in values_under(value.children()))
+        if self.request.terms.is_piece and has_tuples and sharing.has_tuples(self.context):
+            self.context.refuse("a tuple that may be an item of what was passed in cannot be returned")
         returns, seen = self.context.function.returns, dict[int, results.Recipe]()
 
         def add(*nodes: Node) -> tuple[int, ...]:

@@ -84,6 +84,13 @@ def keep_lists_whole(context: Context, origin: object) -> None:
         raise Reopen
 
 
+def has_tuples(context: Context) -> bool:
+    """Whether the objects that are copied in hold any. The copy of a tuple has no identity."""
+    table = survey.types if (survey := context.knowledge.survey) else types.Types()
+    cases = (case for number in table for _, slot in table[number].slots for case in types.cases_in(slot))
+    return any(isinstance(case, types.TupleCase) for case in cases)
+
+
 def guard(context: Context) -> None:
     if context.knowledge.shared:
         context.guard(Contents, "the contents of its objects", _contents(context))

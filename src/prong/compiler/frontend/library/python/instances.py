@@ -197,8 +197,10 @@ def _reflect(context: Context, left: Value, right: Any, name: str) -> Value | No
     is_numpys = isinstance(left, Array | Elementwise) or (isinstance(left, Number) and not left.kind.weak)
     if is_numpys and getattr(right.cls, "__array_ufunc__", True) is not None:
         # NumPy goes first. It takes a sequence for an array; anything else it hands its own scalar, as a Python number.
-        if not isinstance(left, Number) or any(hasattr(right.cls, special) for special in _SEEN_BY_NUMPY):
+        if not isinstance(left, Number):
             return None
+        if any(hasattr(right.cls, special) for special in _SEEN_BY_NUMPY):
+            return _no_operator(context)
         left = context.call(Static(_as_python_number(left.kind)), [left], {})
     return _try(context, right, name, left)
 

@@ -21,7 +21,7 @@ from prong.compiler.ir.statements import Block, Check
 from prong.compiler.ir.types import I64, MAX_EXTENT
 
 _RESULT = "$value"
-_MAX_ROUNDS = 10
+_MAX_ROUNDS = 16  # more than a value may have cases, so that the refusal can name it
 
 
 @dataclass(eq=False)

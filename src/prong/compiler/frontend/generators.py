@@ -20,6 +20,8 @@ class _Compiled(Generator):
 
 def start(stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None) -> Value:
     context, site = stager.context, stager.context.site
+    if not context.frames:
+        context.refuse("a generator cannot leave compiled code", fix="make a list of it")
     try:
         cls = context.knowledge.classes.setdefault(code, type("generator", (_Compiled,), {"code": code.resumed}))
     except state_machines.Unsupported:

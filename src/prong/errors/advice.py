@@ -25,7 +25,6 @@ class Equivalent(NamedTuple):
 
 
 EQUIVALENTS = [
-    Equivalent("numpy", "fromiter(items, dtype)", "np.array([item for item in items], dtype)"),
     Equivalent("numpy", "row_stack(arrays)", "np.vstack(arrays)"),
     Equivalent("numpy", "sort_complex(a)", "np.sort(a) + 0j", "`a` has double precision"),
     Equivalent("numpy", "unique_values(a)", "np.unique(a, equal_nan=False)", "sorted order will do"),

@@ -37,7 +37,7 @@ def badly_scheduled(a):
     return a + 1
 
 def refused(a):
-    return {1: a}
+    return open(a)
 
 class Grid:
     @staticmethod
@@ -140,11 +140,11 @@ def test_a_file_that_cannot_be_imported(capsys, content, message):
 
 def test_a_refusal_shows_its_line(capsys):
     assert main(["explain", "prog.py:refused", "f64[9]"]) == 1
-    assert "return {1: a}" in capsys.readouterr().err
+    assert "return open(a)" in capsys.readouterr().err
 
 
 def test_a_refusal_keeps_its_hint_about_a_decorator(capsys):
-    Path("wrapped.py").write_text("import functools\n@functools.wraps(abs)\ndef f(a): return {1: a}")
+    Path("wrapped.py").write_text("import functools\n@functools.wraps(abs)\ndef f(a): return open(a)")
     assert main(["explain", "wrapped.py:f", "1"]) == 1
     assert "has a decorator" in capsys.readouterr().err
 

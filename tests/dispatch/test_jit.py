@@ -172,7 +172,7 @@ def test_a_latin_1_function_in_a_zip_is_compiled_and_shipped(tmp_path, monkeypat
     f = importlib.import_module("zipped_latin").f
     del sys.modules["zipped_latin"]
     with pytest.raises(prong.CompileError, match="`caf\xe9`"):
-        f({})
+        f(np.ma.ones(1))
     assert f(1) == pickle.loads(cloudpickle.dumps(f))(1) == 2
 
 

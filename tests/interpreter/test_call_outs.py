@@ -33,7 +33,7 @@ def test_a_loop_that_prints_stays_compiled_and_prints_the_same():
         assert got.getvalue() == want.getvalue()
     facts = compiled.explain(np.arange(9.0), 9, got).to_dict()
     assert "step" in [loop["name"] for loop in facts["loops"]]
-    assert [own["in_loop"] for own in facts["interpreted"]] == [True, True]
+    assert [own["in_loop"] for own in facts["interpreted"]] == [True]  # `print` does not count
 
 
 def test_a_print_that_is_switched_off_leaves_the_loop_parallel(capsys):

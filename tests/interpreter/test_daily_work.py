@@ -2,6 +2,7 @@
 
 import cProfile
 import functools
+import json
 import pstats
 import subprocess
 import sys
@@ -18,12 +19,12 @@ jit = functools.partial(prong.jit, strict=False)
 
 
 def obstacles(a, options):
-    b = np.fft.fft(a).real
+    b = np.emath.sqrt(a).real
     c = np.sort(a, kind=options)
     for i in range(3):
-        print(i, b)
+        warnings.warn(f"{i} {b}", stacklevel=1)
         c = c + np.flip(a, wrong=1)
-    return {"c": c}
+    return json.dumps(len(c))
 
 
 def test_strict_lists_every_obstacle_in_a_short_error():
@@ -59,7 +60,7 @@ def recurrence(n):
 
 def test_a_long_call_in_compiled_pieces_does_not_warn():
     def mostly_compiled(n):
-        return {"x": recurrence(n)}
+        return json.dumps(recurrence(n))
 
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -77,7 +78,7 @@ def whole(a):
 
 
 def in_pieces(a):
-    note = {"a": a}
+    note = json.dumps(len(a))
     for i in range(9):
         a[0] += element(a, i)
     return note
@@ -108,7 +109,7 @@ def test_disabled_it_runs_the_original(monkeypatch):
 
 def two_parts(n):
     time.sleep(0.05)
-    start = {"n": n}["n"]
+    start = json.loads(str(n))
     end = time.perf_counter() + 0.2
     while time.perf_counter() < end:
         pass

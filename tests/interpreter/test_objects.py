@@ -129,8 +129,9 @@ def test_a_long_list_is_not_converted_for_a_few_of_its_items():
         return total
 
     assert prong.jit(lambda xs: len(xs) * 2)(["any"] * 999) == 1998
-    with pytest.raises(prong.CompileError, match="more than 256 items"):
-        prong.jit(first)([1.0] * 999, 5)
+    assert prong.jit(first)([1.0] * 999, 5) == 5
+    (obstacle, *_) = prong.jit(first, strict=False).explain([1.0] * 999, 5).to_dict()["interpreted"]
+    assert "copying" in obstacle["why"]
 
 
 def test_a_loop_sees_a_flag_that_another_thread_sets():

@@ -3,11 +3,13 @@
 import contextlib
 import functools
 import gc
+import json
 import sys
 import threading
 import tracemalloc
 import warnings
 from contextlib import suppress
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -49,27 +51,27 @@ def python_steps(function, *args):
     return count
 
 
-def spectral(u, steps):
-    peaks = []
+def rooted(u, steps):
+    peaks = json.loads("[]")
     for _ in range(steps):
-        v = np.fft.fft(u).real
+        v = np.emath.sqrt(u).real
         u += 0.1 * v
         u /= np.abs(u).max()
-        peaks.append(u[0])
-    return peaks
+        peaks.append(round(Fraction(u[0]), 6))
+    return json.dumps(peaks, default=str)
 
 
 def test_the_statements_between_obstacles_are_compiled():
-    facts = runs(spectral, floats(600), 3)
-    assert lines(spectral, facts["interpreted"]) == [1, 3, 6, 7]
-    assert lines(spectral, [own for own in facts["interpreted"] if own["in_loop"]]) == [3, 6]
-    assert lines(spectral, facts["loops"]) == [4, 5]
+    facts = runs(rooted, floats(600), 3)
+    assert lines(rooted, facts["interpreted"]) == [1, 3, 6, 7]
+    assert lines(rooted, [own for own in facts["interpreted"] if own["in_loop"]]) == [3, 6]
+    assert lines(rooted, facts["loops"]) == [4, 5]
 
 
 def test_a_piece_that_needs_only_the_arguments_is_explained_before_any_call():
     def last(a):
         b = np.sqrt(a * a + 1)
-        return np.fft.fft(b)
+        return np.emath.sqrt(b)
 
     assert lines(last, jit(last).explain(floats(9)).to_dict()["loops"]) == [1]
 
@@ -78,7 +80,7 @@ def rare_peaks(x, limit):
     found = []
     for i in range(1, len(x) - 1):
         if x[i] > limit:
-            found.append(i)
+            found.append(json.dumps(i))
             if len(found) == 3:
                 break
             continue
@@ -98,7 +100,7 @@ def collatz(n):
     while n != 1:
         steps += 1
         if n % 2:
-            odd.append(n)
+            odd.append(json.dumps(n))
             n = 3 * n + 2
         n //= 2
         if steps > 900:
@@ -113,7 +115,7 @@ def test_a_while_loop_with_frequent_exits_and_huge_ints(n):
 
 def test_a_name_that_a_piece_may_not_assign_stays_unbound():
     def last_positive(a):
-        note = {}
+        note = json.loads("{}")
         for x in a:
             if x > 0:
                 last = x * 2
@@ -127,6 +129,7 @@ def test_a_name_that_a_piece_may_not_assign_stays_unbound():
 def test_objects_keep_their_identity():
     def shares(a, rows):
         alias, same = a, rows
+        json.dumps(same)
         twice = [[0.0] * 2] * 2
         for i in range(len(a)):
             a[i] += rows[0] * i
@@ -151,7 +154,7 @@ def test_a_closure_sees_each_value_of_a_captured_name():
         for k in range(3):
             factor = 2.0 * k + a[0]
             total = scaled() * 2 + 1
-            seen.append(total)
+            seen.append(json.dumps(total))
         return seen
 
     runs(staged, floats(5))
@@ -221,7 +224,7 @@ def energy(u):
 
 
 def logged_energy(u, log):
-    log["calls"] = log.get("calls", 0) + 1
+    log["calls"] = json.dumps(len(u))
     return energy(u)
 
 
@@ -252,7 +255,7 @@ def test_a_side_that_the_arguments_rule_out_is_no_obstacle():
     def maybe(a, debug):
         for i in range(len(a)):
             if debug and a[i] > 0:
-                a[i] = np.fft.fft(a)[0].real
+                a[i] = np.emath.sqrt(a)[0].real
             a[i] += 1
 
     agrees(maybe, floats(9), False, strict=True)
@@ -279,7 +282,7 @@ def test_changing_constants_do_not_compile_for_ever(monkeypatch):
             total = 0
             for k in range(3):
                 total += k * (word == "w7")
-            out.append(total)
+            out.append(json.dumps(total))
         return out
 
     compilations, translate = [], translation.translate
@@ -311,7 +314,7 @@ def test_what_has_no_source_or_is_no_function_runs():
 
 def test_defaults_and_wrong_arguments_are_pythons():
     def shown(a, /, b=2, *rest, c=3, **named):
-        return str((np.sqrt(a * b + c), rest, named))
+        return json.dumps((np.sqrt(a * b + c), rest, named))
 
     compiled = jit(shown)
     assert compiled(3, c=10, a=1) == shown(3, c=10, a=1)
@@ -323,7 +326,7 @@ def test_defaults_and_wrong_arguments_are_pythons():
 
 def test_a_warning_names_the_callers_line():
     def old(a):
-        note = {}
+        note = json.loads("{}")
         warnings.warn("old", DeprecationWarning, stacklevel=2)
         return note, np.sqrt(a * a + 1)
 
@@ -397,7 +400,7 @@ def test_recursion_through_the_decorator_needs_no_more_stack_than_pythons():
 
 
 def test_threads_share_the_pieces():
-    compiled, results = jit(spectral), []
+    compiled, results = jit(rooted), []
     threads = [threading.Thread(target=lambda: results.append(compiled(np.arange(8.0), 50))) for _ in range(4)]
     for thread in threads:
         thread.start()
@@ -416,7 +419,7 @@ def test_a_million_crossings_leak_nothing():
         for k in range(n):
             b = np.abs(a) * settings.step + k
             same = settings
-            last["b"] = b, same
+            last["b"] = b, id(same)
         return last
 
     compiled, a, settings = jit(crossing), np.ones(3), Settings()
@@ -434,5 +437,5 @@ def test_a_million_crossings_leak_nothing():
 
 
 def test_pieces_run_on_the_gpu(gpu):
-    compiled = agrees(spectral, floats(600), 2, strict=False, rounding=True, device="cuda")
+    compiled = agrees(rooted, floats(600), 2, strict=False, rounding=True, device="cuda")
     assert "cuda" in {loop["device"] for loop in compiled.explain(floats(600), 2).to_dict()["loops"]}

@@ -20,8 +20,6 @@ EXAMPLES = {
     "a": [np.array([-30.0, 2.5, -0.75, 2.5, 1e-9, 40.0])],
     "m": [ROOT @ ROOT.T + np.eye(6)],
     "x": [1e-3, 0.5, 3.25, 20.0, 170.5],
-    "items": [np.arange(5)],
-    "dtype": [np.float32],
     "arrays": [(np.arange(3.0), np.ones(3))],
 }
 
@@ -56,10 +54,10 @@ def test_an_equivalent_is_suggested_compiles_and_has_the_value_of_the_original(e
     [
         (lambda a: np.ma.sum(a), CALL_IT_OUTSIDE),
         (lambda a: np.emath.sqrt(a), CALL_IT_OUTSIDE),
-        (lambda a: np.polynomial.polynomial.polyval(a, a), CALL_IT_OUTSIDE),
+        (lambda a: np.char.count(a, a), CALL_IT_OUTSIDE),
         (lambda a: np.linalg.tensorsolve(a, a), CALL_IT_OUTSIDE),
         (lambda a: np.longdouble(a), CALL_IT_OUTSIDE),
-        (lambda a: random.random(), "draw the numbers outside and pass them in"),
+        (lambda a: random.randbytes(3), "draw the numbers outside and pass them in"),
         (lambda a: math.gammaln(a[0]), None),
         (lambda a: np.expit(a), None),
         (lambda a: a.resize(3), None),

@@ -10,6 +10,7 @@ import pytest
 
 import prong
 from compiler.frontend import libraries
+from conformance.oracle import outcome
 from prong.compiler.frontend.syntax.scopes import Code
 from support import agrees
 
@@ -31,15 +32,17 @@ def test_the_scope_analysis_takes_every_function():
 
 
 # Each binds `b`.
-UNSUPPORTED = [
+SUPPORTED = [
     "try:\n b = a\nexcept ValueError:\n b = a * 2\nfinally:\n a[0] = 1",
     "try:\n pass\nexcept ValueError as b:\n return a",
-    "try:\n pass\nexcept* ValueError:\n b = a",
     "for k in a:\n try:\n  b = a\n  break\n except ValueError:\n  continue",
     "match a:\n case 1:\n  b = a",
     "match a:\n case [1, *b]:\n  return a",
     "match a:\n case {1: 2, **b}:\n  return a",
     "match a:\n case b:\n  return a",
+]
+UNSUPPORTED = [
+    "try:\n pass\nexcept* ValueError:\n b = a",
     "class b:\n gain = 2\n def f(self):\n  return a",
     "async def b():\n async for k in a:\n  c = await k\n  return c",
     "import no_such_module as b",
@@ -65,6 +68,12 @@ def test_an_unsupported_statement_is_refused_if_it_is_reached_and_binds_its_name
         prong.jit(function)(np.ones(3), True)
     with pytest.raises(UnboundLocalError):
         prong.jit(function)(np.ones(3), None)
+
+
+@pytest.mark.parametrize("statement", SUPPORTED)
+@pytest.mark.parametrize("reached", [True, None])
+def test_a_handler_or_a_pattern_binds_its_names_whether_it_is_reached_or_not(statement, reached, tmp_path):
+    agrees(function_with(statement, tmp_path), np.ones(3), reached)
 
 
 def test_a_class_body_does_not_bind_the_names_of_its_function(tmp_path):
@@ -131,8 +140,9 @@ def test_an_object_that_answers_anything_is_refused(use, thing):
         return use(x, thing)
 
     for function, arguments in ((use, [2.0, thing]), (as_a_global, [2.0])):
-        with pytest.raises(prong.CompileError):
-            prong.jit(function)(*arguments)
+        error = outcome(prong.jit(function), arguments)[1]
+        if not isinstance(error, prong.CompileError):  # a plain class is compiled, and then fails as in Python
+            assert isinstance(thing, Touchy) and error and type(error) is type(outcome(function, arguments)[1])
 
 
 def raises_with(thing):
@@ -143,5 +153,7 @@ def raises_with(thing):
     "use", [lambda thing: thing + 1, lambda thing: thing == 1, lambda thing: not thing, raises_with]
 )
 def test_the_special_methods_of_an_object_are_not_run_by_the_compiler(use):
-    with pytest.raises(prong.CompileError, match="type `Touchy` is not supported"):
-        prong.jit(use)(Touchy())
+    compiled = prong.jit(use)
+    assert "do not touch" in compiled.ir(Touchy())
+    with pytest.raises(RuntimeError, match="do not touch"):
+        compiled(Touchy())

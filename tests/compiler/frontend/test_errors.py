@@ -9,7 +9,7 @@ import prong
 
 
 def spectrum(x):
-    return np.random.rand(3) + x
+    return np.random.bytes(3) + x
 
 
 def overwrites_then_calls(a):
@@ -26,10 +26,10 @@ def test_a_refusal_gives_the_place_the_calls_and_a_fix_and_touches_nothing():
     with pytest.raises(prong.CompileError) as refusal:
         prong.jit(overwrites_then_calls)(a)
     assert str(refusal.value).splitlines() == [
-        "`np.random.rand` is not supported in compiled code",
+        "`np.random.bytes` is not supported in compiled code",
         f"  {line_of(spectrum, 1)}",
-        "      return np.random.rand(3) + x",
-        "             ^^^^^^^^^^^^^^^^^",
+        "      return np.random.bytes(3) + x",
+        "             ^^^^^^^^^^^^^^^^^^",
         f"  called from {line_of(overwrites_then_calls, 2)}",
         "  fix: draw the numbers outside and pass them in",
     ]
@@ -47,6 +47,10 @@ def opens_a_file(a):
         return a
 
 
+def is_a_generator(a):
+    yield a
+
+
 async def is_a_coroutine(a):
     return a
 
@@ -54,14 +58,14 @@ async def is_a_coroutine(a):
 @pytest.mark.parametrize(
     ("function", "text"),
     [
-        (grows_a_rank, "`a` has more than 6 different types"),
+        (grows_a_rank, "`a` has more than 12 different types"),
         (opens_a_file, "`with` is supported only for `np.errstate`"),
         (is_a_coroutine, "`async` functions are not supported"),
         (lambda a: np.zeroes(3), "did you mean `zeros`"),
         (lambda a: a.astype([("x", "f8")]), "a structured dtype is not supported here"),
         (lambda a: np.float64("1.5"), "a str cannot be converted to float64"),
         (lambda a: any((found := x) > 0 for x in a) and found, "`:=` in a generator"),
-        (lambda a: max(a, key=abs), "`key=` of `max` is not supported"),
+        (is_a_generator, "a generator cannot leave compiled code"),
     ],
 )
 def test_a_refusal_names_its_cause(function, text):

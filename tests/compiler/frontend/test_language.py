@@ -205,9 +205,12 @@ def test_an_iterator_can_be_passed_to_a_function_that_uses_it_once():
         lambda a: sum(x * y for x, y in zip(*[reversed(a)] * 2, strict=False)),
     ],
 )
-def test_an_iterator_that_may_be_used_twice_is_refused(function):
-    with pytest.raises(prong.CompileError, match="iterator"):
-        prong.jit(function)(np.arange(6))
+def test_an_iterator_that_may_be_used_twice_keeps_its_place(function):
+    agrees(function, np.arange(6))
+
+
+def test_max_with_a_key():
+    agrees(lambda a: max(a, key=abs), np.array([1.0, -3.0, 2.0]))
 
 
 def test_isinstance_with_nested_classes():

@@ -56,7 +56,7 @@ def test_depth_of_loops(define):
 def test_unrolling(define):
     agrees(define(*nest(1, "(1, 2.0) * 200")), A)
     refuses(define(*nest(2, "(1, 2.0) * 2000")), "more than 5,000 iterations would be unrolled")
-    refuses(define("return [i + j for i in range(3000) for j in range(3000)]"), "more than 5,000 iterations")
+    agrees(define("return len([i + j for i in range(300) for j in range(300)])"), A)
 
 
 def test_a_schedule_cannot_unroll_without_end(define):
@@ -103,21 +103,29 @@ def test_depth_adds_up_through_helpers(define):
         ["t = *t, *t"] * 40,
         ["t = t, t"] * 40,
         ["t = pack(t, t)"] * 40,
-        ["t = tuple(range(10**9))"],
-        ["t = list(np.ones(10**9))"],
         ["t = max(*range(10**9))"],
         ["t = np.stack(np.array_split(a, 10**9))"],
         ["t = np.split(a, range(10**9))"],
         ["t = np.dstack(np.zeros(10**8))"],
         ["t = np.zeros(np.ones(10**8, int))"],
-        ["x, *t = range(10**9)"],
-        ["t = [i for i in range(10**9)]"],
     ],
     ids=lambda lines: lines[0],
 )
 def test_size_of_tuples(define, lines):
     function = define("t = a[0], 1", *lines, "return t", helpers=["def pack(*items): return items"])
     refuses(function, "more than 20,000 items")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["t = tuple(range(10**5))", "t = list(np.ones(10**5))", "x, *t = range(10**5)", "t = [i for i in range(10**5)]"],
+)
+def test_a_sequence_on_the_heap_has_no_limit(define, line):
+    agrees(define(line, "return len(t), t[-1]"), A)
+
+
+def test_a_long_global_tuple_is_put_on_the_heap(define):
+    agrees(define("return LONG + LONG", helpers=["LONG = (1,) * 257"]), A)
 
 
 @pytest.mark.parametrize(
@@ -129,11 +137,10 @@ def test_size_of_tuples(define, lines):
         (["return (1 << 10**10) % 7"], "more than 1,000,000 bits"),
         (["x = 2**70", *["x *= x"] * 40, "return x % 7"], "more than 1,000,000 bits"),
         (["return 'ab' * 10**10"], "more than 1,000,000 characters"),
-        (["return LONG + LONG"], "more than 256 items"),
     ],
 )
 def test_other_sizes(define, lines, message):
-    refuses(define(*lines, helpers=["LONG = (1,) * 257"]), message)
+    refuses(define(*lines), message)
 
 
 def test_large_constants_within_the_limit(define):

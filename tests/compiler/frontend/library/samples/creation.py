@@ -131,4 +131,12 @@ SAMPLES = [
     Calls("np.vander(v)\nnp.vander(v, n, increasing=True)", f"{INEXACT} i4", rounding=True, inputs="plain empty"),
     Calls("np.meshgrid(v, w, copy=False)", REAL, refused="`copy`"),
     Calls("np.zeros_like(a, order='A')", refused="`order`"),
+    Calls(
+        """
+        a.tolist()
+        np.fromiter(v, a.dtype)
+        np.fromiter(v, a.dtype, count=n)
+        """,
+        elements=0,
+    ),
 ]

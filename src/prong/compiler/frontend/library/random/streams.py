@@ -56,7 +56,7 @@ def bound_method(owner: Foreign, name: str) -> Value:
 
 @by_cases
 def _lacking(context: Context, name: Static, /, *_: Value, **__: Value) -> Value:
-    context.refuse(f"`{name.held}` of a random generator is not supported")
+    context.refuse(f"`{name.held}` of a random generator is not supported", "draw the numbers outside and pass them in")
 
 
 def method_of(context: Context, owner: Foreign, name: str) -> Value | None:

@@ -114,6 +114,7 @@ def _tests(pattern: ast.pattern, subject: str) -> Iterator[ast.expr]:
                     yield from _part(inner, ast.Subscript(load(subject), position, ast.Load()))
         case ast.MatchMapping(keys, patterns, rest_name):
             yield has("mapping", constant(rest_name))
+            yield from _bound(rest_name, load(subject))  # refused by now, but the name is a local all the same
             for key, inner in zip(keys, patterns, strict=True):
                 yield ast.Compare(key, [ast.In()], [load(subject)])
                 yield from _part(inner, ast.Subscript(load(subject), key, ast.Load()))

@@ -83,6 +83,8 @@ def attribute(context: Context, held: Object, name: str) -> Value:
             objects.set_field(context, held, f".{name}", value := context.call(Static(found.func), [held], {}))
             return value
         if type(found) is MemberDescriptorType or not any(name in vars(base) for base in cls.__mro__):
+            if cls.__module__.startswith("prong.") and not context.frame.code.is_library:  # it stands for a built-in
+                context.refuse(f"`.{name}` of an iterator is not supported")
             context.fail(AttributeError, f"'{cls.__name__}' object has no attribute '{name}'")
         return member_of(context, held, name) or context.refuse(f"`.{name}` of {held.noun} is not supported")
 

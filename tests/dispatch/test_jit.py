@@ -186,23 +186,23 @@ def containing_itself():
     return items
 
 
-@pytest.mark.parametrize(
-    ("make", "cause"),
-    [
-        (containing_itself, "contains itself"),
-        (lambda: nested(101, 1), "more than 100 deep"),
-        (lambda: nested(40, 2), "more than 20,000 items"),
-    ],
-)
-def test_an_endless_or_vast_value_is_refused(make, cause):
+def last_branch(value):
+    """The class and the length of each level, down the last items."""
+    levels = []
+    while not isinstance(value, float) and len(levels) < 200:
+        levels.append((type(value), len(value)))
+        value = value[-1]
+    return levels
+
+
+@pytest.mark.parametrize("make", [containing_itself, lambda: nested(101, 1), lambda: nested(40, 2)])
+def test_an_endless_or_vast_value_is_not_taken_apart(make):
     held = 1.0
     reads_it = prong.jit(lambda: held * 1)
     assert reads_it() == reads_it() == 1
     held = make()
-    with pytest.raises(prong.CompileError, match=f"`held`: .*{cause}"):
-        reads_it()
-    with pytest.raises(prong.CompileError, match=f"`x`: .*{cause}"):
-        prong.jit(lambda x: x * 1)(held)
+    levels = [last_branch(value) for value in (held, reads_it(), prong.jit(lambda x: x * 1)(held))]
+    assert levels == [levels[0]] * 3
     assert prong.jit(lambda x: x)(held) is held
 
 

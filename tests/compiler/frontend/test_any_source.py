@@ -38,11 +38,11 @@ SUPPORTED = [
     "for k in a:\n try:\n  b = a\n  break\n except ValueError:\n  continue",
     "match a:\n case 1:\n  b = a",
     "match a:\n case [1, *b]:\n  return a",
-    "match a:\n case {1: 2, **b}:\n  return a",
     "match a:\n case b:\n  return a",
 ]
 UNSUPPORTED = [
     "try:\n pass\nexcept* ValueError:\n b = a",
+    "match a:\n case {1: 2, **b}:\n  return a",
     "class b:\n gain = 2\n def f(self):\n  return a",
     "async def b():\n async for k in a:\n  c = await k\n  return c",
     "import no_such_module as b",

@@ -26,7 +26,7 @@ def test_a_refusal_gives_the_place_the_calls_and_a_fix_and_touches_nothing():
     with pytest.raises(prong.CompileError) as refusal:
         prong.jit(overwrites_then_calls)(a)
     assert str(refusal.value).splitlines() == [
-        "`np.random.bytes` is not supported in compiled code",
+        "`bytes` of a random generator is not supported",
         f"  {line_of(spectrum, 1)}",
         "      return np.random.bytes(3) + x",
         "             ^^^^^^^^^^^^^^^^^^",

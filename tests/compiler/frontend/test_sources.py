@@ -180,14 +180,14 @@ def test_an_edit_to_the_parameters_alone_is_noticed(tmp_path):
 
 
 def test_the_lines_shown_are_those_from_before_an_edit(tmp_path):
-    space = load(tmp_path / "m.py", "def f(a):\n    return a + 1\ndef g(a):\n    return {a}\n")
+    space = load(tmp_path / "m.py", "def f(a):\n    return a + 1\ndef g(a):\n    return open(a)\n")
     f, g = prong.jit(space["f"]), prong.jit(space["g"])
     (tmp_path / "m.py").write_text("# edited\n" * 9)
     importlib.import_module("linecache").checkcache()
     assert "return a + 1" in str(f.explain(A))
     with pytest.raises(prong.CompileError) as refusal:
         g(A)
-    assert "return {a}" in str(pickle.loads(pickle.dumps(refusal.value)))
+    assert "return open(a)" in str(pickle.loads(pickle.dumps(refusal.value)))
 
 
 __offset, _Shape__offset = 1, 2
@@ -261,5 +261,5 @@ def test_a_helper_in_a_zip_with_another_encoding(tmp_path):
 
 
 def test_the_underline_allows_for_wide_characters(tmp_path):
-    with pytest.raises(prong.CompileError, match=r"return 数, \{数\}\n {17}\^\^\^\^\n"):
-        prong.jit(load(tmp_path / "m.py", "def f(数):\n    return 数, {数}\n")["f"])(1)
+    with pytest.raises(prong.CompileError, match=r"return 数, open\(数\)\n {17}\^{8}\n"):
+        prong.jit(load(tmp_path / "m.py", "def f(数):\n    return 数, open(数)\n")["f"])(1)

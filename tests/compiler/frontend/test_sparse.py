@@ -29,7 +29,7 @@ def test_it_agrees(cls, dtype, line):
 
 
 @pytest.mark.parametrize(
-    "line", ["A * x", "A + X", "A * 2", "A @ A.T", "A.T", "A.dot(2.0)", "A.T is A", "-A.T", "A.T[0]", "A.sum()"]
+    "line", ["A * x", "A + X", "A * 2", "A @ A.T", "A.T", "A.dot(2.0)", "A.T is A.T", "-A.T", "A.T[0]", "A.sum()"]
 )
 def test_the_rest_is_refused(line):
     _, compiled, names = compiled_pair(line, given := inputs(sparse.csr_array), "scipy.sparse")

@@ -152,7 +152,8 @@ def _by_case(slot: Slot, values: Sequence[Any]) -> dict[int, Any]:
 def _key_of(case: Case) -> Hashable:
     match case:
         case types.FixedCase(constant):
-            return type(constant.held), constant.held if type(constant.held) is str else id(constant.held)
+            cls: type = type(constant.held)
+            return cls, constant.held if cls is str else id(constant.held)
         case types.OpaqueCase(cls):
             return "opaque", cls
         case types.ArrayCase(dtype, extents):

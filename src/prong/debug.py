@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from prong.abi.heap import Heap
 from prong.abi.results import Outcome
 from prong.abi.signature.keys import describe
 from prong.abi.signature.leaves import raw_values, small_extents
@@ -49,7 +50,9 @@ def run_interpreted(staged: Staged, arguments: Sequence[Any]) -> Any:
         machine.memory.address_of(word) if isinstance(word, ArrayValue) else word
         for word in machine.run(staged.function, values)
     ]
-    return staged.recipe.build(Outcome(words, owners + machine.memory.blocks[len(owners) :], lambda _: None))
+    objects = Heap(machine.memory.object_heap) if "object_heap" in vars(machine.memory) else None
+    owners += machine.memory.blocks[len(owners) :]
+    return staged.recipe.build(Outcome(words, owners, lambda _: None, objects=objects))
 
 
 def _arrays_by_slot(leaf: Any) -> list[Any]:

@@ -214,6 +214,10 @@ class Packer:
     def _passable(self, part: object) -> object:
         """A global is the same object in every call, so it can still be read in place."""
         context = self._context
+        if isinstance(part, Either) and (functions := [case for _, case in part.cases if isinstance(case, Closure)]):
+            forms = [form_of(cast(Value, self._passable(case))) for _, case in part.cases]
+            if len(set(forms)) < len(forms):  # the cases of a value must differ in form
+                self._refuse(functions[0], "define it outside, and return the numbers that it needs")
         if isinstance(part, Foreign) and part.leaf >= 0 and not self._name.endswith("."):
             part = context.shared(part)
             return Foreign.at(part.cls, part.address) if isinstance(part, Foreign) and not part.numbers else part

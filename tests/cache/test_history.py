@@ -100,13 +100,13 @@ def test_it_outlasts_the_specializations_and_is_stored(size, compiles):
 def test_an_assumption_that_is_needed_outlasts_the_general_variant(monkeypatch):
     def typed(a, n):
         if not isinstance(2**n, int):
-            print("a fraction")
+            open("a fraction").close()
         return a * 2**n
 
     monkeypatch.setattr("prong.dispatch.selection._MOST_SPECULATIONS", 0)
     compiled = prong.jit(typed)
     assert same(compiled(np.ones(3), 2), np.full(3, 4.0))
-    with pytest.raises(prong.CompileError, match="print"):
+    with pytest.raises(prong.CompileError, match="open"):
         compiled(np.ones(3), -2)
 
 
@@ -135,9 +135,9 @@ def test_a_schedule_that_needs_a_constant_extent_works_for_small_data():
 def test_a_refusal_names_what_no_fact_would_lift(size):
     def late(x, p):
         y = horner(x, *p)
-        return {"y": y}
+        return open(y)
 
-    with pytest.raises(prong.CompileError, match="dicts"):
+    with pytest.raises(prong.CompileError, match="`open`"):
         prong.jit(late)(np.ones(size), np.ones(3))
     with pytest.raises(prong.CompileError, match=r"(?s)number of items.*up to 64"):
         prong.jit(starred)(np.ones(size), np.ones(65))

@@ -39,7 +39,7 @@ def f(a):
     return t
 
 def bad(a):
-    return {1: a}
+    return open(a)
 
 print("sum", f(np.arange(4.0)), prong.jit(lambda x: x - 1)(8))
 
@@ -56,7 +56,7 @@ except prong.CompileError as error:
 def check_session(printed):
     shown = printed[printed.index("sum 12.0 7") :].replace("\r", "")
     assert "      for i in range(len(a)):\n           ^ i: " in shown and "      return x * 2\n" in shown
-    assert "      return {1: a}\n             ^^^^^^\n" in shown
+    assert "      return open(a)\n             ^^^^^^^\n" in shown
 
 
 def python(*words, **options):
@@ -217,7 +217,7 @@ def größe(länge):
         länge[é] += 1
     return länge
 def bad(ä):
-    return 'ö', {ä}
+    return 'ö', open(ä)
 """
 FORMS = {
     "crlf": PROGRAM.replace("\n", "\r\n").encode(),
@@ -233,7 +233,7 @@ def check_program(space):
     compiled = prong.jit(space["größe"])
     assert np.array_equal(compiled(A.copy()), A + 1)
     assert "for é in range(len(länge)):  # ½\n           ^ é: " in str(compiled.explain(A.copy()))
-    with pytest.raises(prong.CompileError, match=r"      return 'ö', \{ä\}\n {18}\^\^\^\n"):
+    with pytest.raises(prong.CompileError, match=r"      return 'ö', open\(ä\)\n {18}\^{7}\n"):
         prong.jit(space["bad"])(1)
 
 

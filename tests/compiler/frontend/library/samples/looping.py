@@ -32,8 +32,8 @@ SAMPLES = [
         inputs="plain empty",
         elements=0,
     ),
-    Calls("np.array([np.add(v, 1, out=v) for _ in range(n)])", "f8", refused="the next item may change"),
-    Calls("np.array([0 if k else v[0] for k in range(n)])", "f8", refused="may differ in type"),
+    Calls("np.array([np.add(v, 1, out=v) for _ in range(n)])", "f8"),
+    Calls("np.array([0 if k else v[0] for k in range(n)])", "f8"),
     Calls(
         """
         np.concatenate(a, -1), np.stack(a, AXIS), np.hstack(a), np.vstack(a), np.column_stack(a)

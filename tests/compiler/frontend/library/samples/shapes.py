@@ -92,7 +92,7 @@ SAMPLES = [
     ),
     Calls("np.insert(v, i, 0)", refused="`obj`"),
     Calls("np.split(v, n)", refused="cannot be returned"),
-    Calls("t = np.array_split(v, n); t[0] = w; t[0]", refused="a list cannot be changed"),
+    Calls("t = np.array_split(v, n); t[0] = w; t[0]", refused="list of run-time length cannot be changed"),
     Calls(
         """
         t = np.array_split(a, n, AXIS); t[0], t[-1], len(t), sum(p.size * k for k, p in enumerate(reversed(t)))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from prong.abi import references, results
 from prong.abi.closures import Template
-from prong.abi.signature.groups import Named, field_names
+from prong.abi.signature.groups import Named, field_names, is_enum
 from prong.abi.signature.guards import Guard, Reference, follow
 from prong.abi.signature.keys import ARRAY, CONSTANT, GROUP, NARROW, OPAQUE, ArrayKey, Key, Opening, describe, extras_in
 from prong.abi.signature.leaves import is_table, raw_values
@@ -43,7 +43,7 @@ from prong.compiler.frontend.values.model import (
     Text,
     Value,
 )
-from prong.compiler.frontend.values.views import Array, Index, Records, Root, Site, leaf_site, roots_under
+from prong.compiler.frontend.values.views import Array, Index, Records, Root, Site, leaf_site, roots_under, values_under
 from prong.compiler.ir.function import c_strides
 from prong.compiler.ir.nodes import FALSE, TRUE, ArrayType, Node, Var, const
 from prong.compiler.ir.types import I64, MAX_EXTENT, part_type
@@ -145,7 +145,7 @@ class Boundary:
         outside, self.has_open_lists = frozenset([self._origin]), self.has_open_lists or cls is list
         if cls is list and self.request.terms.is_piece:  # the rest of the function may look for one of them by `is`
             items = [replace(item, origins=outside) if isinstance(item, StaticTuple) else item for item in items]
-        has_identity = cls is list or (vars(object)["__eq__"] is cls.__eq__)
+        has_identity = cls is list or (vars(object)["__eq__"] is cls.__eq__ and not is_enum(cls))
         return (
             Method(*items)
             if cls is MethodType
@@ -234,6 +234,9 @@ class Boundary:
         self.context.refuse_doubles([value])
         self._refuse_split_records(value)
         self._refuse_copied_lists(value)
+        has_tuples = any(isinstance(part, StaticTuple) for part in values_under(value.children()))
+        if self.request.terms.is_piece and has_tuples and sharing.has_tuples(self.context):
+            self.context.refuse("a tuple that may be an item of what was passed in cannot be returned")
         returns, seen = self.context.function.returns, dict[int, results.Recipe]()
 
         def add(*nodes: Node) -> tuple[int, ...]:

@@ -206,3 +206,27 @@ def assigned_in_a_comprehension(n):
 @example(([0.1, 0.7, 1e9, -1e9, 0.3, 2.5, 1 / 3, 8.0, 9.0],), ([3, 4, 8, 1, 1, 1, 1, 1, 7],), rounding=True)
 def means_and_deviations(xs):
     return statistics.mean(xs), statistics.stdev(xs), statistics.pstdev(xs[:2])
+
+
+def weighed(a, b, c=10):
+    return a + 2 * b + 3 * c
+
+
+@example((2,), (3,), (4,), messages=False)
+def starred_arguments(n):
+    return weighed(*[k + 1 for k in range(n)])
+
+
+@example((3,), (4,))
+def deque_changed_in_its_loop(n):
+    queue = deque(range(n))
+    for _ in queue:
+        if n % 2:
+            queue.pop()
+    return queue
+
+
+@example((5,))
+def array_of_what_is_left(n):
+    items = [k * 0.5 if k else None for k in range(n)]
+    return np.array(items[1:])

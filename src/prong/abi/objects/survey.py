@@ -27,6 +27,7 @@ class Survey:
     def __init__(self, roots: Sequence[object], attributes: Sequence[str]) -> None:
         self.types, self._attributes = Types(), attributes
         self.seen: dict[int, int] = {}  # the type of each object, by its identity
+        self.size = 0  # how many values it has met
         self.arrays: list[np.ndarray[Any, Any]] = []
         self._pending: list[tuple[int, list[Any]]] = []
         self.slots = [(self._objects(type(root), [root], None),) for root in roots]
@@ -35,7 +36,7 @@ class Survey:
 
     def _slot(self, values: Sequence[Any], known: Slot, depth: int = 0) -> Slot:
         """`known` is what the slot has so far."""
-        classes = set(map(type, values))
+        classes, self.size = set(map(type, values)), self.size + len(values)
         groups = {cls: values if len(classes) == 1 else [v for v in values if type(v) is cls] for cls in classes}
         order = sorted(classes, key=lambda cls: (str(cls.__module__), cls.__qualname__))
         return tuple(case for cls in order for case in self._cases(cls, groups[cls], known, depth))

@@ -144,7 +144,7 @@ def _describe(
     if cls is int and not isinstance(value, constants) and -(2**63) <= value < 2**63:
         leaves.append(value)
         return NUMBER, cls, -NARROW < value < NARROW
-    if cls is str and len(value) > LONGEST_LABEL and not opening.lists:
+    if cls is str and len(value) > LONGEST_LABEL and not (opening.lists or constants):
         leaves += [Opaque(heap.bytes_of(value), "", None), len(value)]
         return GROUP, str, (OPAQUE, bytes), (NUMBER, int, len(value) < NARROW)
     if cls is types.FunctionType:

@@ -35,7 +35,7 @@ from prong.compiler.frontend.values import closures, intrinsics
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import holds_big_int
 from prong.compiler.frontend.values.cases import each_case
-from prong.compiler.frontend.values.constants import NONE, UNBOUND, lift
+from prong.compiler.frontend.values.constants import NONE, UNBOUND, integer, lift
 from prong.compiler.frontend.values.context import literal
 from prong.compiler.frontend.values.error_state import entered
 from prong.compiler.frontend.values.heap.objects import on_heap, placed
@@ -80,19 +80,20 @@ class Calls:
             return result
         if isinstance(function, Static) and not callable(function.held):
             context.fail(TypeError, f"'{function.describe()}' object is not callable")
-        rest = arguments_of(node)
-        if _has_starred_form(function, node):
-            function, values, rest = *self._starred(function, node), []
-        else:
-            values = self.stager.comprehensions.leading_arguments(function, node)
+        if _ends_with_a_star(node) and (_has_starred_form(function) or _arity_of(function)):
+            return self._starred(function, node)
+        values = self.stager.comprehensions.leading_arguments(function, node)
         with context.holding(function, *values):
-            rest = rest[len(values) :]
+            rest = arguments_of(node)[len(values) :]
             if _takes_objects(function):
                 values += expressions.references(rest)
             else:
                 target, is_alone = getattr(function, "held", None), len(arguments_of(node)) == 1 and not node.keywords
                 values += expressions.operands(rest, partial(objects.as_argument, function=target, is_alone=is_alone))
-        split = len(values) - len(node.keywords)
+        return self._apply(function, node, values)
+
+    def _apply(self, function: Value, node: ast.Call, values: Sequence[Value]) -> Value:
+        context, split = self.context, len(values) - len(node.keywords)
         named = self.keywords(node, values[split:])
 
         def call(callee: Value, *arguments: Value) -> Value:
@@ -111,19 +112,30 @@ class Calls:
             context, each_case(context, call_case, function) if isinstance(function, Either) else call_case(function)
         )
 
-    def _starred(self, function: Value, node: ast.Call) -> tuple[Value, list[Value]]:
-        """The function and its arguments. Unless their number is a constant, those of its form in `starred`."""
+    def _starred(self, function: Value, node: ast.Call) -> Value:
+        """Only the running program may know how many items a list has."""
         context, expressions, last = self.context, self.expressions, cast(ast.Starred, node.args[-1])
+
+        def with_items(items: Value) -> Value:
+            values = [*first, *unpack(context, items)]
+            plain = values if _takes_objects(function) else list(map(expressions.without_objects, values))
+            return self._apply(function, node, plain)
+
         with context.holding(function) as held:
             held += (first := expressions.references(node.args[:-1]))
-            items = expressions.to_unpack(last.value)
+            held.append(items := expressions.to_unpack(last.value))
             if has_constant_length(context, items) or not (isinstance(items, Either) or class_of(items)):
-                values = [*first, *unpack(context, items)]
-                return function, values if _takes_objects(function) else list(map(expressions.without_objects, values))
-            if isinstance(function, Method):
-                first, function = [function.receiver, *first], function.function
+                return with_items(items)
             rest = context.call(Static(list), [items], {})
-            return Static(starred.FORMS[vars(function)["held"]]), [StaticTuple(tuple(first)), rest]
+            if _has_starred_form(function):
+                receiver, own = (
+                    ([function.receiver], function.function) if isinstance(function, Method) else ([], function)
+                )
+                form = Static(starred.FORMS[vars(own)["held"]])
+                return self._apply(form, node, [StaticTuple((*receiver, *first)), rest])
+            counts = [integer(count - len(first)) for count in _arity_of(function) if count >= len(first)]
+            choices = context.call(Static(starred.as_tuple), [rest, StaticTuple(tuple(counts))], {})
+            return each_case(context, with_items, choices) if isinstance(choices, Either) else with_items(choices)
 
     def keywords(self, node: ast.Call, values: Sequence[Value]) -> dict[str, Value]:
         named: dict[str, Value] = {}
@@ -408,8 +420,30 @@ def _is_users(target: object) -> bool:
     return isinstance(target, FunctionType) and (target.__module__ or "").partition(".")[0] != "numpy"
 
 
-def _has_starred_form(function: Value, call: ast.Call) -> bool:
-    if call.keywords or not call.args or not isinstance(call.args[-1], ast.Starred):
-        return False
+def _ends_with_a_star(call: ast.Call) -> bool:
+    return bool(call.args) and isinstance(call.args[-1], ast.Starred) and not call.keywords
+
+
+def _has_starred_form(function: Value) -> bool:
     target = getattr(function.function if isinstance(function, Method) else function, "held", None)
     return any(target is known for known in starred.FORMS)
+
+
+def _arity_of(function: Value) -> range:
+    """How many positional arguments a function or a class of the user's takes. It is empty if that is not known."""
+    if isinstance(function, Method):
+        inner = _arity_of(function.function)
+        return range(max(inner.start - 1, 0), inner.stop - 1)
+    if isinstance(function, Closure) and not (own := function.definition.args).vararg:
+        most = len(own.posonlyargs) + len(own.args)
+        return range(most - len(own.defaults), most + 1)
+    target = getattr(function, "held", None)
+    is_class = isinstance(target, type) and (is_record_class(target) or not classes.why_not_made(target))
+    if not (is_class or _is_users(target)) or registry.lookup(target):
+        return range(0)
+    code = target.__init__ if is_class and not issubclass(target, tuple) else target  # type: ignore[misc, arg-type]
+    parameters = list(inspect.signature(code, follow_wrapped=False).parameters.values())[code is not target :]  # type: ignore[arg-type]
+    if any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters):
+        return range(0)
+    positional = [parameter for parameter in parameters if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD]
+    return range(sum(parameter.default is parameter.empty for parameter in positional), len(positional) + 1)

@@ -14,6 +14,7 @@ from prong.compiler.frontend.syntax import scopes
 from prong.compiler.frontend.values import cells, control, intrinsics
 from prong.compiler.frontend.values.constants import NONE, integer
 from prong.compiler.frontend.values.context import PathEnds
+from prong.compiler.frontend.values.heap import sharing
 from prong.compiler.frontend.values.heap.objects import absence_of
 from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.model import Static, Value
@@ -44,7 +45,7 @@ class Loops:
         swapped = scopes.swapped_in(loop.body)
         if not code.is_library:
             sizes.check_loop(context)
-        context.knowledge.sweeps |= isinstance(loop, ast.For) or context.loop_depth > 0
+        context.knowledge.sweeps |= context.loop_depth > 0 and not code.is_library
 
         def iteration() -> None:
             self._statements.resume(loop.body, code.live_at_head[loop])
@@ -54,6 +55,8 @@ class Loops:
         if isinstance(loop, ast.For):
             source = self.expressions.value(loop.iter, objects.as_iterable)
             counted = for_a_loop(context, source, may_change=(_CHANGES, key) in context.knowledge.facts)
+            if not code.is_library:
+                sharing.note_loop(context, counted.length if isinstance(counted, SizedIterable) else None)
             is_unrolled = isinstance(counted, SizedIterable) and counted.must_unroll
             with context.holding(counted):
                 self._statements.keep_only(code.live_at_head[loop])

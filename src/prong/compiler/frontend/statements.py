@@ -371,7 +371,9 @@ class Statements:
             return list(zip(plain, parts.children(), strict=True))
         items = unpack(context, value)
         if (end := len(items) - after) < star:
-            context.fail(ValueError, "not enough values to unpack")
+            context.fail(
+                ValueError, f"not enough values to unpack (expected at least {star + after}, got {len(items)})"
+            )
         rest = placed(context, StaticTuple(items[star:end], list), context.site)
         return list(zip(plain, (*items[:star], rest, *items[end:]), strict=True))
 

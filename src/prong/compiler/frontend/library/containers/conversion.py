@@ -127,6 +127,8 @@ def _form(context: Context, slot: Slot, depth: int = 0) -> tuple[set[int], set[D
             inner = list(case.items)
         elif isinstance(case, types.ObjectCase) and case.cls in types.SEQUENCES and depth < _DEEPEST:
             inner = [context.knowledge.types[case.type].slot("item")]
+        elif len(slot) > 1 and isinstance(case, types.FixedCase) and case.constant.held is None:
+            continue  # it is checked for
         else:
             context.refuse("a list that may hold something other than numbers cannot be made an array")
         for own_ranks, own_dtypes in (_form(context, own, depth + 1) for own in inner):
@@ -196,6 +198,8 @@ def _is_nested(value: Any) -> bool:
 
 def _dtypes_in(value: Any, dtypes: Any) -> int:
     """A bit for each."""
+    if value is None:
+        _has_none()
     if not _is_nested(value):
         return _bit_of(value, dtypes)  # type: ignore[no-any-return]
     seen = 0
@@ -205,6 +209,8 @@ def _dtypes_in(value: Any, dtypes: Any) -> int:
 
 
 def _shape_of(value: Any, rank: int) -> Any:
+    if value is None:
+        _has_none()
     if not _is_nested(value):
         if np.ndim(value) != rank:
             _ragged()
@@ -220,7 +226,13 @@ def _ragged() -> None:
     raise ValueError("setting an array element with a sequence. The requested array has an inhomogeneous shape")
 
 
+def _has_none() -> None:
+    raise NotImplementedError("a list that holds None is made an array, which would be one of objects")
+
+
 def _fill(target: Any, value: Any) -> None:
+    if value is None:
+        _has_none()
     if not _is_nested(value):
         if np.shape(value) != target.shape:
             _ragged()
@@ -229,7 +241,9 @@ def _fill(target: Any, value: Any) -> None:
         _ragged()
     else:
         for k, item in enumerate(value):
-            if target.ndim > 1:
+            if item is None:
+                _has_none()
+            elif target.ndim > 1:
                 _fill(target[k], item)
             elif _is_nested(item) or np.ndim(item):
                 _ragged()

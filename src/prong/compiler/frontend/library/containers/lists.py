@@ -30,7 +30,7 @@ from prong.compiler.frontend.library.common.words import (
     stride,
 )
 from prong.compiler.frontend.library.containers.collector import extended
-from prong.compiler.frontend.library.python.cursors import Backwards, Forwards
+from prong.compiler.frontend.library.python.cursors import Backwards, Forwards, OverADeque
 from prong.compiler.frontend.library.python.iteration import enumerate_, has_changed, length_if_known
 from prong.compiler.frontend.library.python.operators import is_same_item
 from prong.compiler.frontend.values.constants import integer
@@ -125,12 +125,12 @@ def length(self: Any) -> Any:
 
 @method(*_of(_ALL, "__iter__"))
 def forwards(self: Any) -> Any:
-    return Forwards(self)
+    return OverADeque(self, Forwards(self)) if isinstance(self, deque) else Forwards(self)
 
 
 @method(*_of(_ALL, "__reversed__"))
 def backwards(self: Any) -> Any:
-    return Backwards(self)
+    return OverADeque(self, Backwards(self)) if isinstance(self, deque) else Backwards(self)
 
 
 def empty_like(self: Any) -> Any:

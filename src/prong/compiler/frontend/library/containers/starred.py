@@ -31,6 +31,14 @@ def _form_of(*targets: object) -> Callable[[Any], Any]:
     return register
 
 
+def as_tuple(items: Any, counts: Any) -> Any:
+    """Of one of these lengths."""
+    for count in counts:
+        if len(items) == count:
+            return tuple([items[k] for k in range(count)])
+    raise TypeError("the function does not take this many positional arguments")
+
+
 @by_cases
 def _width(context: Context, rows: HeapObject) -> Value:
     """The length of each, if they are all tuples of one length."""

@@ -39,6 +39,18 @@ class Forwards(Cursor):
         return self.items[at]
 
 
+class OverADeque(Cursor):
+    def __init__(self, items: Any, inner: Cursor) -> None:
+        self.items, self.inner, self.length, self.data = items, inner, items.length, items.data
+
+    def advance(self) -> Any:
+        if self.length >= 0 and (self.items.length != self.length or self.items.data != self.data):
+            raise RuntimeError("deque mutated during iteration")
+        item = advance(self.inner)
+        self.length = -1 if item is DONE else self.length
+        return item
+
+
 class Backwards(Cursor):
     def __init__(self, items: Any) -> None:
         self.items, self.at = items, len(items) - 1

@@ -16,9 +16,11 @@ from prong.compiler.frontend.values.context import ARRAYS, Context, Overlap, Reo
 from prong.compiler.frontend.values.heap import spaces
 from prong.compiler.frontend.values.model import Foreign, HeapObject
 from prong.compiler.frontend.values.views import leaf_site
-from prong.compiler.ir.nodes import Var
+from prong.compiler.ir.nodes import Node, Var
 from prong.compiler.ir.statements import Read
 from prong.compiler.ir.types import I64
+
+_MOST_WASTE = 8  # items that are copied, for each iteration
 
 
 def can_be_shared(value: Foreign) -> bool:
@@ -91,6 +93,15 @@ def has_tuples(context: Context) -> bool:
     return any(isinstance(case, types.TupleCase) for case in cases)
 
 
+def note_loop(context: Context, length: Node | None) -> None:
+    """A loop repays the copying, unless its length is known at entry and is small beside what is copied."""
+    knowledge = context.knowledge
+    if length is None or not length.is_known_at_entry or context.terms.strict or context.hints is None:
+        knowledge.sweeps = True
+    elif knowledge.survey and not knowledge.sweeps:
+        knowledge.sweeps = context.speculate(length >= knowledge.survey.size // _MOST_WASTE)
+
+
 def guard(context: Context) -> None:
     if context.knowledge.shared:
         context.guard(Contents, "the contents of its objects", _contents(context))
@@ -103,6 +114,9 @@ def finish(context: Context, has_open_lists: bool) -> Sharing | None:
         table.note(number, types.SEEN)
     if knowledge.survey is None:
         return None
+    for number in [k for k in table if types.OUTSIDE in table[k].traits and table[k].kind == "instance"]:
+        for name in table[number].fields:  # those that only a constructor sets are copied too
+            want_attribute(context, HeapObject(table[number].cls, number, spaces.base(context)), name[1:])
     if not (knowledge.sweeps or context.terms.strict):
         context.refuse("this does too little with the lists, dicts or objects that it is given to repay copying them")
     if has_open_lists and any(

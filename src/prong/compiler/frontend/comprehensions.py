@@ -18,6 +18,7 @@ from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.containers import lists
 from prong.compiler.frontend.library.python import compensated_sum, gathering
 from prong.compiler.frontend.library.python.iteration import as_sized_iterable, constant_length, is_sized, unpack
+from prong.compiler.frontend.sizes import need_not_unroll
 from prong.compiler.frontend.syntax.desugaring import assignment, call, load, located
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, assigned_in, definition_with
 from prong.compiler.frontend.values.arrays import stored
@@ -136,6 +137,11 @@ class Comprehensions:
 
     def evaluate(self, node: Comprehension | ast.SetComp | ast.DictComp, as_list: bool = False) -> Value:
         context, iterable = self.context, self.expressions.value(node.generators[0].iter, objects.as_iterable)
+        with context.holding(iterable):
+            return self._over(node, iterable, as_list)
+
+    def _over(self, node: Comprehension | ast.SetComp | ast.DictComp, iterable: Value, as_list: bool) -> Value:
+        context = self.context
         if isinstance(node, ast.ListComp) or (as_list and isinstance(node, ast.GeneratorExp)):
             return self._list(node, iterable)
         if isinstance(node, ast.GeneratorExp):
@@ -186,7 +192,7 @@ class Comprehensions:
         items, path = unpack(context, iterable), stager.call_path
         stager.recursion.budget.unroll(context, len(items))
         with context.holding(*items) as held:
-            start = len(held)
+            start, before = len(held), stager.recursion.budget.on_objects
             for position, item in enumerate(items):
                 with stager.unrolled(path, position):
                     stager.statements.assign(clause.target, item)
@@ -196,7 +202,8 @@ class Comprehensions:
                         more = self._unrolled(element, rest, inner) if self._is_short(inner) else None
                     else:
                         more = [context.narrow(self.expressions.kept(element))] if passes else []
-                if passes is None or more is None:
+                is_costly = position == 0 and stager.recursion.budget.is_costly(before)
+                if passes is None or more is None or (is_costly and need_not_unroll(iterable)):
                     return None
                 held += more
             return held[start:]

@@ -1,7 +1,8 @@
 """`for` and `while`. A `for` over a tuple is unrolled; any other is a fork, or a `while` if it may be left early."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 
 from prong.compiler.frontend import objects, sizes
@@ -23,6 +24,7 @@ from prong.compiler.frontend.values.swapped_arrays import lending
 from prong.compiler.ir.nodes import FALSE, TRUE, Node, const, value_of
 
 _RAISES, _CHANGES = "raises", "changes"  # facts about a loop: a `try` round it catches, or what it goes over changes
+_ROLLED = "rolled"  # a fact about a loop over a tuple
 
 
 class _NeedsStatements(Exception):
@@ -57,11 +59,14 @@ class Loops:
             counted = for_a_loop(context, source, may_change=(_CHANGES, key) in context.knowledge.facts)
             if not code.is_library:
                 sharing.note_loop(context, counted.length if isinstance(counted, SizedIterable) else None)
+            rolled = (_ROLLED, key) if sizes.need_not_unroll(source) else None
+            if rolled in context.knowledge.facts and isinstance(counted, SizedIterable):
+                counted = replace(counted, must_unroll=False)
             is_unrolled = isinstance(counted, SizedIterable) and counted.must_unroll
             with context.holding(counted):
                 self._statements.keep_only(code.live_at_head[loop])
                 with lending(context, () if is_unrolled else swapped, assigned):
-                    self._for(loop, counted, assigned, iteration)
+                    self._for(loop, counted, assigned, iteration, rolled)
             if isinstance(counted, SizedIterable) and has_changed(context, counted):
                 context.knowledge.facts.add((_CHANGES, key))
         else:
@@ -86,7 +91,10 @@ class Loops:
                 lambda: self._statements.resume(loop.orelse, after),
             )
 
-    def _for(self, loop: ast.For, counted: Value, assigned: list[str], body: Callable[[], None]) -> None:
+    def _for(
+        self, loop: ast.For, counted: Value, assigned: list[str], body: Callable[[], None], rolled: Hashable
+    ) -> None:
+        """`rolled` is the fact to record if it need not be unrolled, and turns out too costly for that."""
         context = self.context
         names = [node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
         name = self._statements.qualified(names[0] if names else "for")
@@ -104,10 +112,13 @@ class Loops:
 
         if counted.must_unroll:
             count = int(value_of(counted.length) or 0)
-            self._stager.recursion.budget.unroll(context, count)
+            (budget := self._stager.recursion.budget).unroll(context, count)
+            before = budget.on_objects
             for k in range(count):
                 with self._stager.unrolled(self._stager.call_path, k):
                     control.when(context, self._statements.flag(BREAK), lambda: None, partial(iteration, const(k)))
+                if rolled and k == 0 and budget.is_costly(before):
+                    return context.knowledge.facts.add(rolled)
         elif BREAK not in assigned:
             overflow_unless(context, counted.excess.eq(0))  # Python would never get to its end
             control.counted_loop(context, assigned, counted.length, name, iteration, counted.independent)

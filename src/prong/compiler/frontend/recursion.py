@@ -39,7 +39,6 @@ from prong.errors import CompileError, Span, limits
 _MOST_LEVELS, _MOST_INLINED = 6, 32  # for a recursion that constants decide to be inlined
 _MOST_EXACT_FORMS = 2  # later ones say less about their arrays, so that more calls share them
 _MOST_FORMS_WITH_LISTS = 3  # then their lengths are left to run time
-_MOST_COPIED = 1000  # operations on objects, in a function that is inlined more than once
 _INLINED = "inlined"  # a fact about a function: a real call of it is refused
 _MOST_ROUNDS = 24  # for one callee
 
@@ -117,7 +116,7 @@ class Recursion:
             return stager.calls.inline(code, arguments, parent)
         finally:
             self._inlined.pop()
-            if self.budget.on_objects - before > _MOST_COPIED:
+            if self.budget.is_costly(before):
                 self._costly.add(code)
 
     def _call_apart(self, stager: Stager, code: Code, arguments: dict[str, Value]) -> Value:

@@ -11,6 +11,8 @@ from prong.compiler.frontend.values.model import Number, Static, StaticTuple, Va
 from prong.compiler.frontend.values.views import Array, Elementwise
 from prong.errors import limits
 
+_MOST_COPIED = 1000  # operations on objects
+
 
 @dataclass
 class Budget:
@@ -44,6 +46,10 @@ class Budget:
                 f"more than {limits.MOST_INLINED_CALLS:,} calls would be inlined",
                 fix="each call is a copy of its function: where a helper calls another several times, use a loop",
             )
+
+    def is_costly(self, since: int) -> bool:
+        """Whether so much has been done with objects that another copy of the code would slow the compilation."""
+        return self.on_objects - since > _MOST_COPIED
 
     def unroll(self, context: Context, count: int) -> None:
         self.iterations += count
@@ -101,3 +107,10 @@ def _known(value: Value) -> object:
     if isinstance(value, Number):
         return value.constant if value.kind.weak else None
     return value.items if isinstance(value, StaticTuple) else value.held if isinstance(value, Static) else None
+
+
+def need_not_unroll(items: Value) -> bool:
+    """Whether they are several values of one type, none of which is known."""
+    parts = items.items if isinstance(items, StaticTuple) else ()
+    are_unknown = all(isinstance(part, Number) and part.constant is None for part in parts)
+    return len(parts) > 1 and are_unknown and len({vars(part)["kind"] for part in parts}) == 1

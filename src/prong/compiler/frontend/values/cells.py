@@ -9,6 +9,7 @@ Cells pass into each frame that is entered, and back.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -86,9 +87,19 @@ def put(context: Context, held: LocalObject, name: str, value: Value) -> None:
     context.changed_cells.add(name_of(held))
 
 
+@contextmanager
+def kept(context: Context) -> Iterator[None]:
+    """Round a branch that the caller does not know of, and so has not told the context what it holds."""
+    outer, context.drops_cells = context.drops_cells, False
+    try:
+        yield
+    finally:
+        context.drops_cells = outer
+
+
 def drop_unreachable(context: Context, values: dict[str, Value]) -> None:
     """From `values`, which are the current frame's on some path. Their arrays are then free to move."""
-    if not (context.has_cells and (cells := among(values))):
+    if not (context.has_cells and context.drops_cells and (cells := among(values))):
         return
     outer = (frame.locals for frame in context.frames[:-1])
     pending = [*_plain(values), *(value for own in outer for value in _plain(own)), *context.held]

@@ -141,6 +141,7 @@ class Context:
         self.narrow: Callable[[Value], Value]  # checks that its ints fit in 64 bits
         self.allocate: Callable[[Node, bool], Node]  # as `spaces.allocate`
         self.escaping: Callable[[StaticTuple], list[Site]]  # as `Boundary.escaping`
+        self.drops_cells = True  # at a merge, those of objects that are out of reach
         self.kept: frozenset[Site] = frozenset()  # arrays that objects turn out to hold, which must be on their heap
         self.stand_in: Callable[[StaticTuple], Value]  # for a list that turns out to belong on the heap
         self.shared: Callable[[Foreign], Value]  # its copy on the heap, or itself if it can have none

@@ -41,6 +41,7 @@ from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import ZERO, const
 
 _FLOAT, _INDEX = np.dtype(float), np.dtype(np.intp)
+HOLDS_NONE = "a list that may hold None is made an array, which would be one of objects"
 _DEEPEST = 8
 _TAKE_A_DTYPE = (np.array, np.asarray, np.ascontiguousarray, np.asanyarray)
 
@@ -227,7 +228,7 @@ def _ragged() -> None:
 
 
 def _has_none() -> None:
-    raise NotImplementedError("a list that holds None is made an array, which would be one of objects")
+    raise NotImplementedError(HOLDS_NONE)
 
 
 def _fill(target: Any, value: Any) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Hashable
 
 from prong.abi import heap
 from prong.abi.objects import types
-from prong.compiler.frontend.values import intrinsics
+from prong.compiler.frontend.values import cells, intrinsics
 from prong.compiler.frontend.values.constants import integer
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
@@ -62,12 +62,13 @@ def allocate(context: Context, size: Node, has_pointers: bool) -> Node:
     size = select(is_fine, granules * heap.GRANULE, steps * _FINE_SIZES)
     allocator, place = named_space(context, ALLOCATOR), base(context) + heap.CURSORS + size_class * heap.CURSOR_BYTES
     cursor, limit = (load(context, allocator, place + offset) for offset in (0, heap.WORD))
-    address = choose(
-        context,
-        size <= limit - cursor,
-        lambda: integer(cursor),
-        lambda: context.call(Static(intrinsics.refill), [integer(size_class), integer(size)], {}),
-    )
+    with cells.kept(context):
+        address = choose(
+            context,
+            size <= limit - cursor,
+            lambda: integer(cursor),
+            lambda: context.call(Static(intrinsics.refill), [integer(size_class), integer(size)], {}),
+        )
     assert isinstance(address, Number)
     store(context, allocator, place, address.node + size)
     return address.node

@@ -1,4 +1,4 @@
-"""Products with SciPy's compressed matrices have SciPy's bits, and whatever makes a sparse matrix is refused."""
+"""Products with SciPy's compressed matrices have SciPy's bits, and operations that give a sparse matrix are refused."""
 
 import numpy as np
 import pytest

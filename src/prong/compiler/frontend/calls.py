@@ -30,8 +30,14 @@ from prong.compiler.frontend.library.ufuncs.float16_support import checking_floa
 from prong.compiler.frontend.library.ufuncs.observers import observed
 from prong.compiler.frontend.syntax.integer_uses import uses_in
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
-from prong.compiler.frontend.unsupported import blaming_the_call, refuse_arguments, refuse_function, refuse_syntax
-from prong.compiler.frontend.values import closures, intrinsics
+from prong.compiler.frontend.unsupported import (
+    blaming_the_call,
+    blaming_the_class,
+    refuse_arguments,
+    refuse_function,
+    refuse_syntax,
+)
+from prong.compiler.frontend.values import closures, intrinsics, stand_ins
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.big_integers import holds_big_int
 from prong.compiler.frontend.values.cases import each_case
@@ -203,6 +209,7 @@ class Calls:
         if errstate.is_handled(target):
             return errstate.call(self.context, target, positional, named)
         if is_registered:
+            stand_ins.check_arguments(self.context, target, (*positional, *named.values()))
             for value in (*positional, *named.values()):
                 refuse_special_methods(self.context, value, "reading the attributes of", "getattr")
             with checking_float16(self.context, target, label, (*positional, *named.values())):
@@ -222,7 +229,8 @@ class Calls:
         if is_record_class(target):
             return instances.construct(self.context, target, positional, named)
         if entry is None and isinstance(target, type) and not classes.why_not_made(target):
-            return classes.construct(self.context, target, positional, named)
+            with blaming_the_class(self.context, target, label):
+                return classes.construct(self.context, target, positional, named)
         target = entry or target
         if not isinstance(target, FunctionType) or (entry is None and not _is_users(target)):
             refuse_function(self.context, target, label)

@@ -9,7 +9,7 @@ from prong.abi.objects import types
 from prong.abi.objects.classes import why_not_plain
 from prong.abi.objects.reading import Filled, Stored
 from prong.abi.signature.groups import has_maker
-from prong.compiler.frontend.values import cells
+from prong.compiler.frontend.values import cells, stand_ins
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap import slots
 from prong.compiler.frontend.values.model import Either, Keywords, LocalObject, StaticTuple, Value
@@ -50,6 +50,7 @@ def taken(context: Context, value: Value, seen: set[int] | None = None) -> Value
 
 
 def _require_python_has(context: Context, cls: type) -> None:
+    stand_ins.check_result(context, cls)
     if cls not in types.CONTAINERS and (why_not_plain(cls) or cls.__module__.startswith("prong.")):
         context.refuse("a generator or an iterator cannot leave compiled code", fix="make a list of it")
 

@@ -1,7 +1,7 @@
 """SciPy's matrices in compressed rows or columns, which are objects of the interpreter's that the program is given.
 
 Their arrays are read through guards, like any attribute, and `library/linalg/compressed.py` does the arithmetic.
-Whatever would make a new sparse matrix is refused.
+Those that the program makes are in `library/linalg/sparse_classes.py`.
 """
 
 import sys

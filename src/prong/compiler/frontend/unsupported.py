@@ -4,7 +4,7 @@ import ast
 import inspect
 import sysconfig
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache
 from pathlib import PurePath
 from types import FunctionType
@@ -58,6 +58,12 @@ def blaming_the_call(context: Context, function: FunctionType, label: str) -> It
         )
         blamed.in_loop = context.is_repeated
         raise blamed from None
+
+
+def blaming_the_class(context: Context, cls: type, label: str) -> AbstractContextManager[None]:
+    """So that the refusal names the class, and not its `__init__`."""
+    maker = inspect.getattr_static(cls, "__init__")
+    return blaming_the_call(context, maker, label or cls.__name__) if isinstance(maker, FunctionType) else nullcontext()
 
 
 def is_foreign_code(function: FunctionType, entry: FunctionType) -> bool:

@@ -23,7 +23,16 @@ bits may follow its thread setting.
 
 A CSR or CSC matrix or array of `scipy.sparse` may be an argument or a global. It has `shape`, `nnz`, `dtype`, `data`,
 `indices`, `indptr`, `diagonal` and `T`, and its product with a dense array of one or two dimensions, by `@`, `dot`, or
-`*` for a matrix, adds in SciPy's order. Whatever makes or returns a new sparse matrix is left to the interpreter.
+`*` for a matrix, adds in SciPy's order. Compiled code can make one from `(data, (rows, columns))`, from
+`(data, indices, indptr)`, from a dense array of two dimensions, or by `tocsr` or `tocsc` of a COO matrix or array that
+it has made. With `(data, indices, indptr)` it shares `data` even where that is a small view, which SciPy copies.
+A size of 2**31 or more raises `NotImplementedError`.
+
+Compiled code can also make the six classes of `np.polynomial`, by their constructors or by `fit` without `full`. A
+series can be called on numbers, and has `coef`, `domain`, `window`, `degree`, `deriv`, `integ`, `roots`, and `convert`
+without arguments. An `np.poly1d` can only be called. A matrix or a series that compiled code has made can be passed to
+its functions and kept in its lists and objects. Any other use is left to the interpreter: returning or printing it,
+`isinstance`, `type`, other operators, and assignment to its attributes.
 
 Every ufunc of `scipy.special` is compiled too, with `out`, `where`, `casting` and `dtype`, and gives SciPy's bits.
 Left to the interpreter are its methods other than `outer`; a float for an order that SciPy truncates, as in

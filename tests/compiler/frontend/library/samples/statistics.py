@@ -194,6 +194,7 @@ SAMPLES = [
         np.trapezoid(a, places), np.trapezoid(a, b, axis=0)
         np.polyval([2, x, 0.5], a)
         np.polyval(v[:4], a), np.polyval(v[:3], x)
+        np.poly1d(v[:4])(a)
         """,
         dtypes=f"{INEXACT} i8 i2",
         given="places = np.cumsum(rng.random(len(v)) + 0.1).astype(a.real.dtype if a.dtype.kind in 'fc' else float)",

@@ -22,7 +22,7 @@ def _coefficients(c: Any, axis: int = 0) -> Any:
     return series if series.dtype.kind in "fc" else series.astype(np.float64)
 
 
-def _evaluate(recurrence: Recurrence, x: Any, c: Any) -> Any:
+def evaluate(recurrence: Recurrence, x: Any, c: Any) -> Any:
     points = np.asarray(x)
     if points.dtype.kind in "bu" or (points.dtype.kind == "i" and points.itemsize < 4):
         refuse("a series is not supported at points whose integer type NumPy may wrap", "convert them to floats")
@@ -72,7 +72,7 @@ def _not_negative(count: int) -> int:
     return operator.index(count)
 
 
-def _fit(recurrence: Recurrence, x: Any, y: Any, deg: Any, rcond: Any, full: bool, w: Any) -> Any:
+def fitted_series(recurrence: Recurrence, x: Any, y: Any, deg: Any, rcond: Any, full: bool, w: Any) -> Any:
     if np.ndim(deg) != 0:
         refuse("a fit is supported for one degree, and not for a list of terms")
     terms, x, y = _not_negative(deg) + 1, np.asarray(x) + 0.0, np.asarray(y) + 0.0
@@ -116,6 +116,29 @@ def _antiderivative(integral: Integral, c: Any) -> Any:
         if down:
             result[n - 1] += c[n] / down
     return result
+
+
+def differentiated(integral: Integral, c: Any, m: int, scl: Any) -> Any:
+    series = c.copy()
+    if _not_negative(m) > 0 and m >= len(series):
+        return series[:1] * 0
+    for _ in range(m):
+        series *= scl
+        series = _derivative(integral, series)
+    return series
+
+
+def integrated(recurrence: Recurrence, integral: Integral, c: Any, m: int, k: Any, lbnd: Any, scl: Any) -> Any:
+    series, constants = c.copy(), np.atleast_1d(k)
+    if len(constants) > _not_negative(m):
+        raise ValueError("Too many integration constants")
+    if np.ndim(lbnd) != 0 or np.ndim(scl) != 0:
+        raise ValueError("lbnd and scl must be scalars.")
+    for step in range(m):
+        series *= scl
+        series = _antiderivative(integral, series)
+        series[0] += (constants[step] if step < len(constants) else 0) - evaluate(recurrence, lbnd, series)
+    return series
 
 
 def _number_of_nodes(deg: int) -> int:
@@ -167,7 +190,7 @@ def _register(family: Family) -> None:
 
     @composite(named("val"), note=_ONE_SERIES)
     def value(x: Any, c: Any, tensor: bool = True) -> Any:
-        return _evaluate(recurrence, x, _coefficients(c))
+        return evaluate(recurrence, x, _coefficients(c))
 
     @composite(named("vander"))
     def vander(x: Any, deg: int) -> Any:
@@ -178,30 +201,15 @@ def _register(family: Family) -> None:
 
     @composite(named("fit"), note="`deg` is one integer. No `RankWarning` is issued.")
     def fit(x: Any, y: Any, deg: int, rcond: Any = None, full: bool = False, w: Any = None) -> Any:
-        return _fit(recurrence, x, y, deg, rcond, full, w)
+        return fitted_series(recurrence, x, y, deg, rcond, full, w)
 
     @composite(named("der"), note=_ONE_SERIES)
     def differentiate(c: Any, m: int = 1, scl: Any = 1, axis: int = 0) -> Any:
-        series = _coefficients(c, axis).copy()
-        if _not_negative(m) > 0 and m >= len(series):
-            return series[:1] * 0
-        for _ in range(m):
-            series *= scl
-            series = _derivative(integral, series)
-        return series
+        return differentiated(integral, _coefficients(c, axis), m, scl)
 
     @composite(named("int"), note=_ONE_SERIES)
     def integrate(c: Any, m: int = 1, k: Any = (), lbnd: Any = 0, scl: Any = 1, axis: int = 0) -> Any:
-        series, constants = _coefficients(c, axis).copy(), np.atleast_1d(k)
-        if len(constants) > _not_negative(m):
-            raise ValueError("Too many integration constants")
-        if np.ndim(lbnd) != 0 or np.ndim(scl) != 0:
-            raise ValueError("lbnd and scl must be scalars.")
-        for step in range(m):
-            series *= scl
-            series = _antiderivative(integral, series)
-            series[0] += (constants[step] if step < len(constants) else 0) - _evaluate(recurrence, lbnd, series)
-        return series
+        return integrated(recurrence, integral, _coefficients(c, axis), m, k, lbnd, scl)
 
     if total_weight is not None:
 

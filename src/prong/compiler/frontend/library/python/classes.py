@@ -11,7 +11,7 @@ from prong.abi.objects.classes import why_not_plain
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.common.words import by_cases, intrinsic
 from prong.compiler.frontend.library.python import instances
-from prong.compiler.frontend.values import cells, closures
+from prong.compiler.frontend.values import cells, closures, stand_ins
 from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
@@ -69,6 +69,7 @@ def _initialize(context: Context, owner: Static, made: Object, /, *positional: V
 
 def attribute(context: Context, held: Object, name: str) -> Value:
     cls, found = held.cls, looked_up(held.cls, name)
+    stand_ins.check_read(context, cls, name)
     if name == "__class__":
         return Static(cls)
     if cls in types.CONTAINERS and name not in ("maxlen", "default_factory"):
@@ -100,6 +101,7 @@ def _is_plain(found: object) -> bool:
 def set_attribute(context: Context, owner: Value, name: str, value: Value) -> None:
     if not isinstance(owner, HeapObject | LocalObject | Foreign):
         context.fail(AttributeError, f"'NoneType' object has no attribute '{name}'")
+    stand_ins.check_assignment(context, owner.cls, name)
     found = looked_up(owner.cls, name)
     if isinstance(found, property):
         if found.fset is None:

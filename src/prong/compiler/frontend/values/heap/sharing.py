@@ -15,6 +15,7 @@ from prong.abi.signature.leaves import Opaque
 from prong.compiler.frontend.values.context import ARRAYS, Context, Overlap, Reopen
 from prong.compiler.frontend.values.heap import spaces
 from prong.compiler.frontend.values.model import Foreign, HeapObject
+from prong.compiler.frontend.values.stand_ins import check_result
 from prong.compiler.frontend.values.views import leaf_site
 from prong.compiler.ir.nodes import Node, Var
 from prong.compiler.ir.statements import Read
@@ -131,4 +132,6 @@ def finish(context: Context, has_open_lists: bool) -> Sharing | None:
             raise Overlap(frozenset([leaf_site(leaf), ARRAYS]))
     guard(context)
     schema, slots = table.schema((types.ObjectCase(table[k].cls, k),) for k in knowledge.shared.values())
+    for type_ in schema:
+        check_result(context, type_.cls)
     return Sharing(tuple(knowledge.shared), tuple(slots), schema)

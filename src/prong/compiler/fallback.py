@@ -17,13 +17,9 @@ from typing import TypeVar
 from prong.compiler.frontend.request import GENERAL, NO_EXTENTS, SHORT_EXTENTS, SMALL_EXTENTS, Request, Specialization
 from prong.compiler.frontend.stager import stage
 from prong.compiler.pipeline import deep_stack
-from prong.errors import CompileError, ScheduleError
+from prong.errors import CompileError, FinalRefusal, ScheduleError
 
 T = TypeVar("T")
-
-
-class FinalRefusal(CompileError):
-    """One that is found only in the finished code, and is not worth another compilation."""
 
 
 @deep_stack()

@@ -10,7 +10,7 @@ from prong.compiler.analysis.gpu import is_product
 from prong.compiler.codegen.cpu.executable import binary_of
 from prong.compiler.codegen.cpu.module import Module
 from prong.compiler.codegen.entry.conditions import conditions_of
-from prong.compiler.fallback import FinalRefusal, compile_with_fallback
+from prong.compiler.fallback import compile_with_fallback
 from prong.compiler.frontend.library.containers.conversion import HOLDS_NONE
 from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.stager import Attempt, survey
@@ -24,7 +24,7 @@ from prong.compiler.ir.types import HOST
 from prong.compiler.pipeline import FRONT_END, PIPELINE, Compilation, Options, compile_function, deep_stack, text_after
 from prong.compiler.report.facts import Facts
 from prong.compiler.splitting.prediction import IN_A_HELPER, predictor_for
-from prong.errors import CompileError, Obstacle, ScheduleError
+from prong.errors import CompileError, FinalRefusal, Obstacle, ScheduleError
 from prong.target import libraries
 
 _REGISTERED = libraries.bindings()  # as the imports above found them

@@ -83,6 +83,10 @@ class CompileError(Exception):
         return Obstacle(self.at or NOWHERE, self.summary, self.in_loop)
 
 
+class FinalRefusal(CompileError):
+    """One that no other specialization would mend, and so is not worth another compilation."""
+
+
 class ScheduleError(CompileError):
     """A schedule step is refused, because it is malformed or might change the result."""
 

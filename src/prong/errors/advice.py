@@ -34,14 +34,12 @@ EQUIVALENTS = [
 _APPROACHES = {
     ("numpy", "frompyfunc"): "write a loop",
     ("numpy", "nditer"): "loop over `np.ndindex(a.shape)`",
-    ("builtins", "sorted"): "for a one-dimensional array without NaN, `np.sort` gives the same items, as an array",
-    ("builtins", "map"): "write a loop, or a generator expression",
     **dict.fromkeys(
         [("numpy", "matrix"), ("numpy", "asmatrix")],
         "use a 2-D array, with `@` in place of `*`, and `np.linalg.matrix_power` in place of `**`",
     ),
     **dict.fromkeys(
-        [("builtins", "print"), ("builtins", "open"), ("builtins", "input"), ("numpy", "load"), ("numpy", "save")],
+        [("builtins", "open"), ("builtins", "input"), ("numpy", "load"), ("numpy", "save")],
         "do input and output outside the compiled function",
     ),
 }

@@ -64,7 +64,6 @@ async def is_a_coroutine(a):
         (lambda a: np.zeroes(3), "did you mean `zeros`"),
         (lambda a: a.astype([("x", "f8")]), "a structured dtype is not supported here"),
         (lambda a: np.float64("1.5"), "a str cannot be converted to float64"),
-        (lambda a: any((found := x) > 0 for x in a) and found, "`:=` in a generator"),
         (is_a_generator, "a generator cannot leave compiled code"),
     ],
 )

@@ -200,7 +200,7 @@ def averages(xs):
 def assigned_in_a_comprehension(n):
     last = -1
     kept = [last for k in range(n) if (last := k * k) % 2]
-    return kept, last
+    return kept, last, any((found := k) > 2 for k in range(n)) and found
 
 
 @example(([0.1, 0.7, 1e9, -1e9, 0.3, 2.5, 1 / 3, 8.0, 9.0],), ([3, 4, 8, 1, 1, 1, 1, 1, 7],), rounding=True)

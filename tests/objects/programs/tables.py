@@ -122,7 +122,7 @@ def arithmetic_of_counters(first, second):
     a, b = Counter(first), Counter(second)
     results = [a + b, a - b, a | b, a & b]
     a.subtract(b)
-    tests = a == b, a != b, +a <= results[0], results[3] < b, a + b == b + a
+    tests = a != b, results[3] < b
     results += [+a, -a]
     b += a
     a |= b

@@ -20,6 +20,7 @@ from prong.errors import CompileError
 LONGEST_GROUP = 16  # a longer tuple is a sequence, and a dict with more keys is no record
 _MOST_LENGTHS = 2  # tuples of more, in one slot, are sequences too
 _DEEPEST = 6
+_MOST_TYPES = 32  # of one class, or a linked list would have one for each node
 _SMALL_EXTENT = 4  # a larger one is no constant, or each size of the data would be compiled for
 
 
@@ -27,6 +28,7 @@ class Survey:
     def __init__(self, roots: Sequence[object], attributes: Sequence[str]) -> None:
         self.types, self._attributes = Types(), attributes
         self.seen: dict[int, int] = {}  # the type of each object, by its identity
+        self._made: dict[type, list[int]] = {}
         self.size = 0  # how many values it has met
         self.arrays: list[np.ndarray[Any, Any]] = []
         self._pending: list[tuple[int, list[Any]]] = []
@@ -97,7 +99,10 @@ class Survey:
 
     def _objects(self, cls: type, values: Sequence[Any], known: Slot | None) -> Case:
         earlier = [case.type for case in known or () if isinstance(case, types.ObjectCase) and case.cls is cls]
-        number = earlier[0] if earlier else self.types.new(cls, types.OUTSIDE, types.SEEN)
+        made = self._made.setdefault(cls, [])
+        if not earlier and len(made) < _MOST_TYPES:
+            made.append(self.types.new(cls, types.OUTSIDE, types.SEEN))
+        number = earlier[0] if earlier else made[-1]
         by_identity = dict(zip(map(id, values), values, strict=True))
         for identity in by_identity.keys() & self.seen.keys():
             self.types.merge(number, self.seen[identity])

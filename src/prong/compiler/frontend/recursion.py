@@ -271,8 +271,8 @@ class Recursion:
                     if not stager.context.kept:
                         raise
                 finally:
-                    if stager.context.kept:
-                        callee.regions = joined_regions(callee.regions, stager.context.kept)
+                    if (kept := stager.context.kept) and not any(kept <= region for region in callee.regions):
+                        callee.regions = joined_regions(callee.regions, kept)
         finally:
             self._staging.pop()
             self._inlined = inlined

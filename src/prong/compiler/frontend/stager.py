@@ -40,7 +40,7 @@ from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import Check
-from prong.errors import CompileError, Obstacle, Span, limits
+from prong.errors import CompileError, FinalRefusal, Obstacle, Span, limits
 
 
 class Attempt(NamedTuple):
@@ -242,10 +242,12 @@ def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
         except Restart:
             is_final = False
         except CompileError as refusal:
-            if not syntax.knowledge.has_learned:  # or it may be the fault of what was not yet known
+            is_hopeless = isinstance(refusal, FinalRefusal) and not syntax.knowledge.has_loops
+            if is_hopeless or not syntax.knowledge.has_learned:  # or it may be the fault of what was not yet known
                 refusal.extents = frozenset(syntax.knowledge.extents)
                 raise
-        regions = joined_regions(regions, context.kept) if context.kept else regions
+        if context.kept and not any(context.kept <= region for region in regions):
+            regions = joined_regions(regions, context.kept)
         is_final &= not syntax.knowledge.has_learned
         if len(attempts) > limits.MOST_ATTEMPTS:
             context.refuse("the types of the lists, dicts and objects here do not settle")

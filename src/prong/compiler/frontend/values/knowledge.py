@@ -30,6 +30,7 @@ class Knowledge:
     callees: dict[Any, Any] = field(default_factory=dict)  # of the library, that nothing learned can change
     apart: dict[Any, list[Hashable]] = field(default_factory=dict)  # functions too large to copy, with their globals
     extents: set[int] = field(default_factory=set)  # of the example, that a specialization could make constants
+    has_loops: bool = False  # of the program's own, over a range or a container
     # Of the attempt at hand:
     start: int = 0  # the version that it began with
     leaves: list[Any] = field(default_factory=list)

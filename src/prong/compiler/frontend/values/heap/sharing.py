@@ -20,6 +20,7 @@ from prong.compiler.frontend.values.views import leaf_site
 from prong.compiler.ir.nodes import Node, Var
 from prong.compiler.ir.statements import Read
 from prong.compiler.ir.types import I64
+from prong.errors import FinalRefusal
 
 _MOST_WASTE = 8  # items that are copied, for each iteration
 
@@ -97,6 +98,9 @@ def has_tuples(context: Context) -> bool:
 def note_loop(context: Context, length: Node | None) -> None:
     """A loop repays the copying, unless its length is known at entry and is small beside what is copied."""
     knowledge = context.knowledge
+    knowledge.has_loops = True
+    if context.terms.is_piece:  # the interpreter may well come back for more, and each time copy them all
+        return
     if length is None or not length.is_known_at_entry or context.terms.strict or context.hints is None:
         knowledge.sweeps = True
     elif knowledge.survey and not knowledge.sweeps:
@@ -119,7 +123,8 @@ def finish(context: Context, has_open_lists: bool) -> Sharing | None:
         for name in table[number].fields:  # those that only a constructor sets are copied too
             want_attribute(context, HeapObject(table[number].cls, number, spaces.base(context)), name[1:])
     if not (knowledge.sweeps or context.terms.strict):
-        context.refuse("this does too little with the lists, dicts or objects that it is given to repay copying them")
+        summary = "this does too little with the lists, dicts or objects that it is given to repay copying them"
+        raise FinalRefusal(summary, at=context.builder.span)
     if has_open_lists and any(
         {types.OUTSIDE, types.WRITTEN} <= {*table[k].traits} for k in table if table[k].cls is list
     ):

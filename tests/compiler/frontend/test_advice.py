@@ -77,7 +77,7 @@ def test_the_advice_for_an_array_subclass_keeps_its_meaning():
 
 
 def spread(a):
-    return statistics.harmonic_mean(a)
+    return statistics.variance(a)
 
 
 def root(a):
@@ -89,7 +89,7 @@ def skew(a):
 
 
 @pytest.mark.parametrize(
-    ("helper", "name"), [(spread, "statistics.harmonic_mean"), (root, "scipy.linalg.sqrtm"), (skew, "scipy.stats.skew")]
+    ("helper", "name"), [(spread, "statistics.variance"), (root, "scipy.linalg.sqrtm"), (skew, "scipy.stats.skew")]
 )
 def test_a_refusal_inside_another_package_leads_with_the_call(helper, name):
     def outer(a):

@@ -28,6 +28,7 @@ from prong.compiler.frontend.values.intrinsics import DONE
 
 INTS_WRAP = True
 _SMALLEST, _NEIGHBOURS, _LARGE = 8, 9, 50_000
+_MAKES_CONSTANTS_TWICE = list(eval("lambda: {100, 3, 35, 67}")()) != list(set(frozenset((100, 3, 35, 67))))
 _SETS: Any = set, frozenset
 
 
@@ -191,8 +192,9 @@ def _made(cls: type, iterable: Any) -> Any:
 
 
 def from_constants(items: Any) -> Any:
-    """Python's compiler makes a frozenset of them, makes it anew, and has that merged into an empty set."""
-    return _made(set, _made(frozenset, list(_made(frozenset, items))))
+    """Python's compiler makes a frozenset of them, may make it anew, and has that merged into an empty set."""
+    frozen = _made(frozenset, items)
+    return _made(set, _made(frozenset, list(frozen)) if _MAKES_CONSTANTS_TWICE else frozen)
 
 
 @method(*_of("__len__"))

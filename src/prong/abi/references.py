@@ -6,6 +6,7 @@ References are data rather than closures, so that the native entry can read them
 import builtins
 import ctypes
 import functools
+import gc
 import inspect
 import sys
 from dataclasses import dataclass
@@ -118,6 +119,18 @@ class PartsOf:
         if isinstance(held, np.vectorize):
             return held.pyfunc, held.otypes
         return held.func, *held.args, *held.keywords, *held.keywords.values()
+
+
+@dataclass(frozen=True, eq=False)
+class MemoOf:
+    """The function that an unbounded `functools.cache` wraps, and the dict in which CPython keeps its results."""
+
+    wrapper: Any
+
+    def __call__(self) -> object:
+        parts = gc.get_referents(self.wrapper)
+        (memo,) = (part for part in parts if type(part) is dict and part is not vars(self.wrapper))
+        return next(part for part in parts if callable(part) and not isinstance(part, type)), memo
 
 
 @dataclass(frozen=True, eq=False)

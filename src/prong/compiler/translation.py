@@ -24,7 +24,7 @@ from prong.compiler.ir.types import HOST
 from prong.compiler.pipeline import FRONT_END, PIPELINE, Compilation, Options, compile_function, deep_stack, text_after
 from prong.compiler.report.facts import Facts
 from prong.compiler.splitting.prediction import IN_A_HELPER, predictor_for
-from prong.errors import CompileError, FinalRefusal, Obstacle, ScheduleError
+from prong.errors import CompileError, FinalRefusal, NeedsWholeLists, Obstacle, ScheduleError
 from prong.target import libraries
 
 _REGISTERED = libraries.bindings()  # as the imports above found them
@@ -41,8 +41,10 @@ def translate(request: Request, options: Options) -> tuple[Compilation, Artifact
     if request.terms.strict:
         try:
             return compile_with_fallback(request, attempt)
+        except (ScheduleError, NeedsWholeLists):
+            raise
         except CompileError as refusal:
-            refusal.others = () if isinstance(refusal, ScheduleError) else _other_obstacles(request, refusal)
+            refusal.others = _other_obstacles(request, refusal)
             raise
     try:
         return compile_with_fallback(request, attempt)

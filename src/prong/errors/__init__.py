@@ -87,6 +87,10 @@ class FinalRefusal(CompileError):
     """One that no other specialization would mend, and so is not worth another compilation."""
 
 
+class NeedsWholeLists(FinalRefusal):
+    """A list among the arguments was taken apart, and must not be."""
+
+
 class ScheduleError(CompileError):
     """A schedule step is refused, because it is malformed or might change the result."""
 

@@ -140,9 +140,9 @@ class Reader:
     def _make(self, schema: Schema, type_: ObjectType, addresses: list[int]) -> None:
         cls: Any = type_.cls
         made: list[Any]
-        if cls in (tuple, frozenset):
+        if is_immutable := cls in (tuple, bytes, frozenset):
             parts = self._entries(schema, type_, addresses)
-            made = [tuple(part[0]) if cls is tuple else self._frozen(schema, type_, *part) for part in parts]
+            made = [self._frozen(schema, type_, *part) if cls is frozenset else cls(part[0]) for part in parts]
         elif cls in SETTINGS:
             settings = self._field(schema, type_, addresses, f".{SETTINGS[cls]}")
             made = [
@@ -152,7 +152,7 @@ class Reader:
         else:
             made = [cls.__new__(cls) for _ in addresses]
         self._objects.update(zip(addresses, made, strict=True))
-        self._pending += [(schema, type_, addresses, True)] * (cls not in (tuple, frozenset))
+        self._pending += [(schema, type_, addresses, True)] * (not is_immutable)
 
     def _frozen(self, schema: Schema, type_: ObjectType, keys: list[Any], table: set_tables.Table) -> frozenset[Any]:
         if not keys or not has_pythons_hash(schema, type_.slot("key")):

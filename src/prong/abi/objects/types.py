@@ -76,7 +76,8 @@ Case = NumberCase | TextCase | FixedCase | OpaqueCase | TupleCase | ArrayCase | 
 Slot = tuple[Case, ...]
 Kind = Literal["sequence", "mapping", "set", "record", "instance"]
 
-SEQUENCES = (list, tuple, collections.deque, array.array)
+BINARY = (bytes, bytearray)
+SEQUENCES = (list, tuple, collections.deque, array.array, *BINARY)
 MAPPINGS = (dict, collections.defaultdict, collections.OrderedDict, collections.Counter)
 SETS = (set, frozenset)
 CONTAINERS = (*SEQUENCES, *MAPPINGS, *SETS)
@@ -217,8 +218,10 @@ class Types:
         self._types[self.find(number)] = new
 
     def note(self, number: int, *traits: str) -> None:
-        old = self[number]
+        old, version = self[number], self.version
         self._set(number, replace(old, traits=tuple(dict.fromkeys((*old.traits, *traits)))))
+        if all(trait == SEEN or (trait.startswith(WRITTEN) and OUTSIDE not in old.traits) for trait in traits):
+            self.version = version  # no code has depended on it yet
         if old.kind == "record" and HASHED in traits:
             self._set(number, replace(self[number], slots=()))
             for name, slot in old.slots:
@@ -282,6 +285,19 @@ class Types:
                     found[number] = None
                     pending += (inner for _, inner in self[number].slots)
         return list(found)
+
+    def layout(self, numbers: Iterable[int]) -> Hashable:
+        """All that code can depend on which uses objects of these types, and no object that they hold."""
+        own = [self.find(number) for number in numbers]
+        fresh = {number: own.index(number) for number in own}
+
+        def of_slot(slot: Slot) -> Slot:
+            return renumbered(slot, lambda number: fresh.setdefault(self.find(number), len(own) + len(fresh)))
+
+        return tuple(
+            (fresh[k], self[k].cls, frozenset(self[k].traits) - {SEEN}, *((n, of_slot(s)) for n, s in self[k].slots))
+            for k in own
+        )
 
     def schema(self, slots: Iterable[Slot]) -> tuple[Schema, list[Slot]]:
         """The types that these lead to, numbered afresh, and the slots in those terms."""

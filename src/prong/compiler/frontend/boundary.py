@@ -47,6 +47,7 @@ from prong.compiler.frontend.values.views import Array, Index, Records, Root, Si
 from prong.compiler.ir.function import c_strides
 from prong.compiler.ir.nodes import FALSE, TRUE, ArrayType, Node, Var, const
 from prong.compiler.ir.types import I64, MAX_EXTENT, part_type
+from prong.errors import CompileError, NeedsWholeLists
 
 _BYTES_AT = bytes.__basicsize__ - 1  # where the contents of one begin
 
@@ -302,7 +303,8 @@ def escaping(context: Context, sequence: StaticTuple) -> list[Site]:
         if isinstance(origin, Outside) and origin.guard is not None:
             sharing.keep_lists_whole(context, origin.guard)
         if type(origin) is not tuple:
-            context.refuse("this list cannot be changed, kept in another or returned", fix="make a copy with `list`")
+            summary, fix = "this list cannot be changed, kept in another or returned", "make a copy with `list`"
+            context.refuse(summary, fix, NeedsWholeLists if isinstance(origin, Outside) else CompileError)
         sites.append(origin)
     for site in sorted(sites, key=context.knowledge.number):
         context.knowledge.type_at(site, list)

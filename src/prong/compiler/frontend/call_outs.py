@@ -235,7 +235,7 @@ def evaluate(context: Context, expression: Value, wanted: Value, *values: Value)
 
     def text() -> Text:
         made = Text(spaces.allocate(context, size, False), size.max(0) // 4)
-        place = Array(spaces.named_space(context, spaces.TEXT), I64.dtype, (), (made.address,), ())
+        place = Array(context.space(spaces.TEXT), I64.dtype, (), (made.address,), ())
         call_in_turn(context, "take_bytes", place, size)
         return made
 

@@ -10,12 +10,13 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.passing import Filling, Form, Packer
 from prong.compiler.frontend.syntax.scopes import Code
 from prong.compiler.frontend.values.context import ARRAYS, Context, Overlap, PathEnds
+from prong.compiler.frontend.values.heap.spaces import type_of
 from prong.compiler.frontend.values.model import Value
 from prong.compiler.frontend.values.views import Array, Root, Site, leaf_site, roots_under
 from prong.compiler.ir.function import Function
@@ -32,8 +33,11 @@ KEPT_RESULT = "kept result"  # a fact about a function: an object may come to ho
 
 class Space(NamedTuple):
     key: Hashable
-    is_seen: bool
     is_written: bool
+
+    @property
+    def type(self) -> int | None:
+        return type_of(self.key)
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,24 @@ class Summary:
     needs_region: frozenset[int] | None = None  # the result is in one, with these arguments, that was not passed in
     spaces: tuple[Space, ...] = ()  # of the object heap, that it uses; those that it writes come first
     keeps: frozenset[int] = frozenset()  # the arguments that an object may come to hold; -1 for the region
+
+    @property
+    def types(self) -> set[int]:
+        """Of the heap, that it mentions."""
+        return {space.type for space in self.spaces if space.type is not None}.union(
+            self.result.types if self.result else ()
+        )
+
+    def renumbered(self, new: Callable[[int], int]) -> Summary:
+        """With `new(number)` for each of those."""
+
+        def moved(space: Space) -> Space:
+            if space.type is None:
+                return space
+            return Space((new(space.type), cast(tuple[int, str], space.key)[1]), space.is_written)
+
+        result = self.result and replace(self.result, types=tuple(map(new, self.result.types)))
+        return replace(self, result=result, spaces=tuple(map(moved, self.spaces)))
 
 
 @dataclass(eq=False)
@@ -61,10 +83,13 @@ class Callee:
     function: Function = field(init=False)
     relied_on: dict[Callee, Summary] = field(default_factory=dict)
     rounds: int = 0
+    layout: Hashable = None  # of the types in its form, if it serves any others that have the same
 
-    @property
-    def is_stale(self) -> bool:
-        return any(other.summary != summary for other, summary in self.relied_on.items())
+    def is_stale(self, results_only: bool) -> bool:
+        return any(
+            other.summary.result != old.result if results_only else other.summary != old
+            for other, old in self.relied_on.items()
+        )
 
     @property
     def array_order(self) -> list[int]:
@@ -80,7 +105,7 @@ def stage_body(stager: Stager, callee: Callee, bind_global: Callable[[Hashable, 
     own = Span(callee.code.function.__code__.co_filename, callee.code.lines[0], callee.code.name)
     context.builder.span = callee.callers[-1] if callee.code.is_library else own
     for space in callee.summary.spaces:
-        context.space(space.key, space.is_seen)
+        context.space(space.key)
     context.loop_depth = 1  # it may run as often as a loop's body does
     scalars, region = form.variables(entry=True), context.region_at(REGION_SITE)
     passed_region = [] if region is None or region.is_managed else [Var(REGION, "region")]
@@ -102,9 +127,7 @@ def stage_body(stager: Stager, callee: Callee, bind_global: Callable[[Hashable, 
                 raise Overlap(root.sites | {ARRAYS})
         summary = _return(stager, result, Filling(scalars, arrays))
     written = frozenset(k for k in params if leaf_site(k) in context.written_sites)
-    used = (
-        Space(key, is_seen, root.sites <= context.written_sites) for key, (root, _, is_seen) in context.spaces.items()
-    )
+    used = (Space(key, root.sites <= context.written_sites) for key, (root, _) in context.spaces.items())
     spaces = tuple(sorted(used, key=lambda space: (not space.is_written, repr(space.key))))
     keeps = frozenset(k for k in (-1, *params) if (kept := context.region_at(leaf_site(k))) and kept.is_managed)
     callee.summary = replace(summary, written=written, spaces=spaces, keeps=keeps)
@@ -176,9 +199,9 @@ def region_for(context: Context, arrays: Sequence[Array]) -> Root | None:
     return roots.pop() if roots else None
 
 
-def emit_call(context: Context, callee: Callee, arguments: Filling, traits: dict[str, Any]) -> Value:
+def emit_call(context: Context, callee: Callee, summary: Summary, arguments: Filling, traits: dict[str, Any]) -> Value:
     """`traits` are the attributes that tell where the call stands."""
-    summary, arrays, order = callee.summary, arguments.arrays, callee.array_order
+    arrays, order = arguments.arrays, callee.array_order
     region = region_for(context, arrays)
     if kept := [root for k in summary.keeps if (root := arrays[k].root if k >= 0 else region)]:
         raise Overlap(frozenset([ARRAYS]).union(*(root.sites for root in kept)))
@@ -188,7 +211,7 @@ def emit_call(context: Context, callee: Callee, arguments: Filling, traits: dict
         members = [*(arrays[number].root for number in summary.needs_region), *filter(None, [region])]
         raise Overlap(frozenset([context.site]).union(*(root.sites for root in members)))
     spaces = {
-        is_written: [context.space(s.key, s.is_seen) for s in summary.spaces if s.is_written == is_written]
+        is_written: [context.space(s.key) for s in summary.spaces if s.is_written == is_written]
         for is_written in (True, False)
     }
     context.written_sites.update(*(root.sites for root in spaces[True]))

@@ -3,7 +3,7 @@
 import ast
 import inspect
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, lru_cache, partial
 from types import BuiltinMethodType, FunctionType
 from typing import Any, cast
 
@@ -17,7 +17,7 @@ from prong.compiler.frontend.expressions import Expressions
 from prong.compiler.frontend.flags import BREAK, RESULT, RETURN, SKIP
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.common import registry
-from prong.compiler.frontend.library.containers import records, special_cases, starred
+from prong.compiler.frontend.library.containers import memos, records, special_cases, starred
 from prong.compiler.frontend.library.containers.conversion import for_numpy
 from prong.compiler.frontend.library.indexing.raw_memory import noting_layout
 from prong.compiler.frontend.library.python import classes, instances
@@ -29,7 +29,8 @@ from prong.compiler.frontend.library.sorting import record_functions
 from prong.compiler.frontend.library.ufuncs.float16_support import checking_float16
 from prong.compiler.frontend.library.ufuncs.observers import observed
 from prong.compiler.frontend.syntax.integer_uses import uses_in
-from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
+from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code, is_in_library
+from prong.compiler.frontend.syntax.source import definition_of
 from prong.compiler.frontend.unsupported import (
     blaming_the_call,
     blaming_the_class,
@@ -68,11 +69,12 @@ from prong.errors import CompileError
 class Calls:
     def __init__(self, stager: Stager, expressions: Expressions) -> None:
         self.stager, self.context, self.expressions = stager, stager.context, expressions
-        self._library: dict[FunctionType, tuple[Code, dict[str, Value]]] = {}
 
     def evaluate(self, node: ast.Call, is_statement: bool = False) -> Value:
         context, expressions = self.context, self.expressions
         function = expressions.reference(node.func)
+        if context.frame.code.wraps and (result := self._within_the_library(function, node)):
+            return result
         if (is_statement or getattr(function, "held", None) is print) and reporters.is_reporter(function):
             call_outs.report(expressions, function, node)
             return NONE
@@ -98,15 +100,30 @@ class Calls:
                 values += expressions.operands(rest, partial(objects.as_argument, function=target, is_alone=is_alone))
         return self._apply(function, node, values)
 
+    def _within_the_library(self, function: Value, node: ast.Call) -> Value | None:
+        """Most of its calls are of its own helpers and intrinsics, which need none of the care that a program's do."""
+        context, target = self.context, getattr(function, "held", None)
+        if type(target) is not FunctionType or not is_in_library(target) or not _is_simple(node):
+            return None
+        entry = registry.FUNCTIONS.get(target, target)
+        is_intrinsic = isinstance(entry, registry.Primitive) and entry.takes_objects and entry.takes_cases
+        if not is_intrinsic and (target in registry.FUNCTIONS):
+            return None
+        values = self.expressions.references(node.args)
+        if isinstance(entry, registry.Primitive):
+            result = self._primitive(entry, [narrow(context, value) for value in values], {})
+        else:
+            code, defaults = _prepared(target)
+            result = self.stager.recursion.call(self.stager, code, self._bind(code, values, {}, defaults))
+        return placed(context, result, context.site)
+
     def _apply(self, function: Value, node: ast.Call, values: Sequence[Value]) -> Value:
         context, split = self.context, len(values) - len(node.keywords)
         named = self.keywords(node, values[split:])
 
         def call(callee: Value, *arguments: Value) -> Value:
             keywords = dict(zip(named, arguments[split:], strict=True))
-            return placed(
-                context, self._call(callee, arguments[:split], keywords, ast.unparse(node.func)), context.site
-            )
+            return placed(context, self._call(callee, arguments[:split], keywords, _label(node.func)), context.site)
 
         def call_case(callee: Value) -> Value:
             if _tells_cases_apart(callee):
@@ -197,6 +214,8 @@ class Calls:
             return drawn
         if type(target) is np.vectorize:
             return self.call(self._vectorized(target, label), positional, named, label)
+        if type(target) is memos.WRAPPER:
+            return memos.call(self.context, target, positional, named, label)
         if type(target) is partial:
             return self._partial(target, positional, named, label)
         is_registered = registry.lookup(target) is not None
@@ -265,16 +284,13 @@ class Calls:
 
     def prepare(self, function: FunctionType) -> tuple[Code, dict[str, Value]]:
         """The function's code, and its defaults as they are now."""
-        if known := self._library.get(function):
-            return known
+        if is_in_library(function):
+            return _prepared(function)
         try:
             code = self.stager.code_for(self.stager.boundary.definition_of(function), function)
         except CompileError as error:
             error.callers = (self.context.builder.span, *self.context.callers[::-1]) if self.context.frames else ()
             raise
-        if code.is_library:
-            defaults = {name: lift(value) for name, value in references.defaults_of(function).items()}
-            return self._library.setdefault(function, (code, defaults))
         self.stager.boundary.guard((id(function), "code"), code.name, references.CodeOf(function))
         if not self.context.frames:
             return code, {}  # the dispatcher has applied them
@@ -283,9 +299,7 @@ class Calls:
     def _check_arguments(
         self, target: object, positional: Sequence[Value], named: Mapping[str, Value], label: str
     ) -> None:
-        try:
-            registry.signature_of(target).bind(*positional, **named)
-        except TypeError as error:
+        if error := _misfit(target, len(positional), tuple(named)):
             refuse_arguments(
                 self.context, target, label or registry.spelling(target) or "", len(positional), named, error
             )
@@ -313,6 +327,10 @@ class Calls:
         label: str = "",
     ) -> dict[str, Value]:
         arguments, kinds = code.definition.args, inspect.Parameter
+        positional = [stored(self.context, value) for value in positional]
+        named = {name: stored(self.context, value) for name, value in named.items()}
+        if not named and len(positional) == len(code.parameters) == len(arguments.args):
+            return self._keepable(code, dict(zip(code.parameters, positional, strict=True)))
         groups = [
             (arguments.posonlyargs, kinds.POSITIONAL_ONLY),
             (arguments.args, kinds.POSITIONAL_OR_KEYWORD),
@@ -323,10 +341,6 @@ class Calls:
         parameters = [
             kinds(a.arg, kind, default=defaults.get(a.arg, kinds.empty)) for names, kind in groups for a in names
         ]
-        positional = [stored(self.context, value) for value in positional]
-        named = {name: stored(self.context, value) for name, value in named.items()}
-        if not named and len(positional) == len(code.parameters) == len(arguments.args):
-            return self._keepable(code, dict(zip(code.parameters, positional, strict=True)))
         try:
             bound = inspect.Signature(parameters).bind(*positional, **named)
         except TypeError as error:
@@ -388,6 +402,29 @@ class Calls:
                 refuse_syntax(self.context, node)
 
 
+@cache
+def _prepared(function: FunctionType) -> tuple[Code, dict[str, Value]]:
+    """One of the library's, which never changes."""
+    definition = definition_of(function)
+    defaults = {name: lift(value) for name, value in references.defaults_of(function).items()}
+    return Code(definition, function, getattr(definition, "name", "lambda")), defaults
+
+
+@cache
+def _misfit(target: object, count: int, keywords: tuple[str, ...]) -> TypeError | None:
+    """Of the arguments of a registered function."""
+    try:
+        registry.signature_of(target).bind(*range(count), **dict.fromkeys(keywords))
+    except TypeError as error:
+        return error.with_traceback(None)
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _label(callee: ast.expr) -> str:
+    return ast.unparse(callee)
+
+
 def _class_made_by(method: Method) -> type | None:
     """The named tuple that this is the `_make` of, if it is."""
     receiver, function = (getattr(part, "held", None) for part in (method.receiver, method.function))
@@ -419,13 +456,23 @@ def _tells_cases_apart(function: Value) -> bool:
         and not is_record_class(function.held)
         and not classes.why_not_made(function.held)
     )
-    return is_class or (_is_users(function.held) and not is_generated(function.held))
+    return (
+        is_class
+        or type(function.held) is memos.WRAPPER
+        or (_is_users(function.held) and not is_generated(function.held))
+    )
 
 
 def _is_users(target: object) -> bool:
     """Whether it is Python source to compile. NumPy's own is not: it is written for arrays of any kind."""
     target = references.uncompiled(target)
     return isinstance(target, FunctionType) and (target.__module__ or "").partition(".")[0] != "numpy"
+
+
+def _is_simple(call: ast.Call) -> bool:
+    return not call.keywords and not any(
+        isinstance(part, ast.Starred | ast.GeneratorExp | ast.ListComp) for part in call.args
+    )
 
 
 def _ends_with_a_star(call: ast.Call) -> bool:

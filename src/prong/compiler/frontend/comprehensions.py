@@ -18,7 +18,7 @@ from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.containers import lists
 from prong.compiler.frontend.library.python import compensated_sum, gathering
 from prong.compiler.frontend.library.python.iteration import as_sized_iterable, constant_length, is_sized, unpack
-from prong.compiler.frontend.sizes import need_not_unroll
+from prong.compiler.frontend.sizes import lists_to_roll, need_not_unroll
 from prong.compiler.frontend.syntax.desugaring import assignment, call, load, located
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, assigned_in, definition_with
 from prong.compiler.frontend.values.arrays import stored
@@ -202,11 +202,21 @@ class Comprehensions:
                         more = self._unrolled(element, rest, inner) if self._is_short(inner) else None
                     else:
                         more = [context.narrow(self.expressions.kept(element))] if passes else []
-                is_costly = position == 0 and stager.recursion.budget.is_costly(before)
-                if passes is None or more is None or (is_costly and need_not_unroll(iterable)):
+                if (
+                    passes is None
+                    or more is None
+                    or (position == 0 and self._should_roll(iterable, len(items), before))
+                ):
                     return None
                 held += more
             return held[start:]
+
+    def _should_roll(self, iterable: Value, count: int, since: int) -> bool:
+        """By what its first item has cost."""
+        budget = self.stager.recursion.budget
+        if budget.is_costly(since) and need_not_unroll(iterable):
+            return True
+        return budget.is_costly(since, count - 1) and bool(lists_to_roll(self.context, iterable))
 
 
 def _method(name: str, argument: ast.expr) -> ast.stmt:

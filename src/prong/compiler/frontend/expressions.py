@@ -2,8 +2,8 @@
 
 import ast
 import builtins
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from types import ModuleType
@@ -67,6 +67,29 @@ _RING = (np.add, np.subtract, np.multiply)
 _FIXED_MODULES = ("numpy", "math", "cmath", "operator")  # nobody rebinds their names, so they are not guarded
 
 
+class _Position:
+    """A class, since a generator would take twice as long, and every node has one."""
+
+    __slots__ = ("_node", "_outer", "_stager")
+
+    def __init__(self, stager: Stager, node: ast.expr | ast.stmt) -> None:
+        self._stager, self._node = stager, node
+
+    def __enter__(self) -> None:
+        node, context = self._node, self._stager.context
+        self._outer, code = (context.builder.span, context.site), context.frames[-1].code
+        if not code.is_library:
+            end = node.end_col_offset if node.end_lineno == node.lineno else 0
+            file, caller = code.function.__code__.co_filename, context.callers[-1] if context.callers else None
+            context.builder.span = Span(file, node.lineno, code.name, node.col_offset, end or 0, caller)
+        context.site = (self._stager.call_path, node)
+        self._stager.recursion.budget.enter(context)
+
+    def __exit__(self, *_: object) -> None:
+        self._stager.recursion.budget.leave()
+        self._stager.context.builder.span, self._stager.context.site = self._outer
+
+
 class Expressions:
     def __init__(self, stager: Stager) -> None:
         self.stager, self.context = stager, stager.context
@@ -74,42 +97,50 @@ class Expressions:
         self.assumes_tests = False  # so those become assumptions
         self._flags: list[str] = []  # bools from outside that have been read, since the last `exit_condition` began
 
-    @contextmanager
-    def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
+    def at(self, node: ast.expr | ast.stmt) -> AbstractContextManager[None]:
         """Attribute what is emitted or refused to this node. In the library, that stays the user's call."""
-        context, code = self.context, self.context.frame.code
-        span, site = context.builder.span, context.site
-        if not code.is_library:
-            end = node.end_col_offset if node.end_lineno == node.lineno else 0
-            file, caller = code.function.__code__.co_filename, context.callers[-1] if context.callers else None
-            context.builder.span = Span(file, node.lineno, code.name, node.col_offset, end or 0, caller)
-        context.site = (self.stager.call_path, node)
-        budget = self.stager.recursion.budget
-        try:
-            budget.enter(context)
-            yield
-        finally:
-            budget.leave()
-            context.builder.span, context.site = span, site
+        return _Position(self.stager, node)
 
     def reference(self, node: ast.expr) -> Value:
         """As `operand`, but it may hold objects of the interpreter's."""
+        if word := self._word(node):
+            return word
         with self.at(node):
             return self._evaluate(node)
 
+    def _word(self, node: ast.expr) -> Value | None:
+        """An int in the library that takes no code to find: a local, a constant, or arithmetic on such."""
+        frame = self.context.frames[-1]
+        if not frame.code.wraps:
+            return None
+        found: Value | None = None
+        if type(node) is ast.Name:
+            is_global = frame.parent is None and node.id not in frame.code.locals
+            found = self._global(frame.code, node.id) if is_global else frame.locals.get(node.id)
+            return found if is_global or type(found) is Number else None
+        if type(node) is ast.Constant and type(node.value) is int:
+            return lift(node.value)
+        if type(node) is ast.BinOp and (left := self._word(node.left)) and (right := self._word(node.right)):
+            found = on_words(UFUNCS[type(node.op)], (left, right))
+        return found
+
     def kept(self, node: ast.expr) -> Value:
         """As `exact_value`, likewise."""
+        if word := self._word(node):
+            return word
         with self.at(node):
             return stored(self.context, self._evaluate(node))
 
     def operand(self, node: ast.expr, convert: Conversion | None = None) -> Value:
         """The value, which may be an array expression that is not stored yet, and whose ints may pass 64 bits."""
+        if type(word := self._word(node)) is Number:
+            return word
         with self.at(node):
             return self.without_objects(self._evaluate(node), convert)
 
     def without_objects(self, value: Value, convert: Conversion | None = None) -> Value:
         """`convert` is one of those of `objects`, for the use that is made of the value."""
-        if self.context.has_objects:
+        if self.context.has_objects and type(value) is not Number:
             value = convert(self.context, value) if convert else value
             value = objects.as_copies(self.context, value)
         return value
@@ -150,6 +181,9 @@ class Expressions:
         return value
 
     def truth(self, value: Value) -> Node:
+        if type(value) is Number:
+            return truth(self.context, value)
+
         def of_case(case: Value) -> Value:
             if isinstance(case, BigInt):
                 return self.operate(np.not_equal, case, integer(0))
@@ -168,6 +202,8 @@ class Expressions:
 
     def _operate(self, op: ast.AST, *operands: Value) -> Value:
         context, ufunc = self.context, UFUNCS[type(op)]
+        if context.frame.code.wraps and (word := on_words(ufunc, operands)):
+            return word
         if len(operands) == 2:
             operands = beside_arrays(context, ufunc, operands)
             sizes.check_operator(context, ufunc, *operands)
@@ -214,10 +250,16 @@ class Expressions:
     def _evaluate(self, node: ast.expr) -> Value:
         context = self.context
         match node:
-            case ast.Constant(constant):
-                return lift(constant)
             case ast.Name():
                 return self._name(node)
+            case ast.Call():
+                return self.stager.calls.evaluate(node)
+            case ast.Attribute(owner, name):
+                return each_case(context, lambda case: self.attribute(case, name), self.reference(owner))
+            case ast.Constant(bytes() as constant):
+                return context.call(Static(bytes), [Static(constant.decode("latin-1")), Static("latin-1")], {})
+            case ast.Constant(constant):
+                return lift(constant)
             case ast.BinOp(left, op, right):
                 operands = self.operands([left, right], sparse.as_operand)
                 return sparse.operate(context, UFUNCS[type(op)], operands) or self._operate(op, *operands)
@@ -243,10 +285,6 @@ class Expressions:
                 )
             case ast.Subscript(container, key):
                 return self._by_cases(self.item, *self.references([container, key]))
-            case ast.Attribute(owner, name):
-                return each_case(context, lambda case: self.attribute(case, name), self.reference(owner))
-            case ast.Call():
-                return self.stager.calls.evaluate(node)
             case ast.NamedExpr(target, inner):
                 if context.frame.code.name == COMPREHENSION and self._outlives(target.id):
                     variables.make_nonlocal(context, target.id)
@@ -377,6 +415,9 @@ class Expressions:
         context, op = self.context, ops[0]
         with context.holding(left):
             right = self.reference(comparators[0]) if len(ops) == 1 else self.kept(comparators[0])
+        may_be_words = len(ops) == 1 and context.frame.code.wraps and type(op) in UFUNCS
+        if may_be_words and (word := on_words(UFUNCS[type(op)], (left, right))):
+            return word
         with context.holding(right):
             pair = (
                 (left, right)

@@ -16,7 +16,7 @@ from prong.compiler.frontend.values import cells, control, intrinsics
 from prong.compiler.frontend.values.constants import NONE, integer
 from prong.compiler.frontend.values.context import PathEnds
 from prong.compiler.frontend.values.heap import sharing
-from prong.compiler.frontend.values.heap.objects import absence_of
+from prong.compiler.frontend.values.heap.objects import absence_of, on_heap
 from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.model import Static, Value
 from prong.compiler.frontend.values.numbers import overflow_unless
@@ -119,6 +119,10 @@ class Loops:
                     control.when(context, self._statements.flag(BREAK), lambda: None, partial(iteration, const(k)))
                 if rolled and k == 0 and budget.is_costly(before):
                     return context.knowledge.facts.add(rolled)
+                if k == 0 and budget.is_costly(before, count - 1) and (lists := sizes.lists_to_roll(context, counted)):
+                    for items in lists:
+                        on_heap(context, items)
+                    break
         elif BREAK not in assigned:
             overflow_unless(context, counted.excess.eq(0))  # Python would never get to its end
             control.counted_loop(context, assigned, counted.length, name, iteration, counted.independent)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, NamedTuple, cast
 
+from prong.abi.objects.types import ObjectType
 from prong.compiler.frontend.syntax.scopes import Code
 from prong.compiler.frontend.values.constants import UNBOUND
 from prong.compiler.frontend.values.context import Context
@@ -31,6 +32,7 @@ from prong.compiler.frontend.values.model import (
     Static,
     StaticTuple,
     Value,
+    is_plain,
 )
 from prong.compiler.frontend.values.pairing import form_of
 from prong.compiler.frontend.values.views import Array, Order, Root, Site, whole
@@ -49,7 +51,7 @@ class _Fixed:
 
 @dataclass(frozen=True)
 class _Numbered:
-    kind: type  # Node, Array or Frame
+    kind: type  # Node, Array, Frame or ObjectType
     number: int
 
 
@@ -124,8 +126,10 @@ class Form:
     slots: tuple[Slot, ...]
     layouts: tuple[Layout, ...]
     frames: tuple[_FrameForm, ...]
+    types: tuple[int, ...]  # of its objects on the heap
     slot_names: tuple[str, ...] = field(compare=False)
     array_names: tuple[str, ...] = field(compare=False)
+    is_plain: bool = field(compare=False)
 
     def variables(self, entry: bool) -> list[Var]:
         """One for each slot."""
@@ -134,7 +138,7 @@ class Form:
 
     def unpack(self, scalars: Sequence[Node], arrays: Sequence[Array]) -> Any:
         frames = [Frame({}, form.code) for form in self.frames]
-        numbered: dict[type, Sequence[object]] = {Node: scalars, Array: arrays, Frame: frames}
+        numbered: dict[type, Sequence[object]] = {Node: scalars, Array: arrays, Frame: frames, ObjectType: self.types}
 
         def build(template: Template) -> Any:
             if isinstance(template, _Fixed):
@@ -164,6 +168,7 @@ class Packer:
         self.scalars, self.arrays = list(self._given.scalars), list(self._given.arrays)
         self._slots: list[tuple[Slot, str]] = []
         self._layouts: list[tuple[Layout, str]] = []
+        self._types: list[int] = []
         self._frames: dict[Frame, dict[str, Template | None]] = {}
         self._extents: dict[tuple[DType, int, int], list[int]] = {}  # by dtype, rank and axis
         self._name, self._is_optional = "", False
@@ -178,7 +183,8 @@ class Packer:
         )
         slots, slot_names = tuple(slot for slot, _ in self._slots), tuple(name for _, name in self._slots)
         layouts, array_names = tuple(layout for layout, _ in self._layouts), tuple(name for _, name in self._layouts)
-        return Form(_Compound(dict, tuple(pairs)), slots, layouts, frames, slot_names, array_names)
+        template, types, plain = _Compound(dict, tuple(pairs)), tuple(self._types), all(map(is_plain, named.values()))
+        return Form(template, slots, layouts, frames, types, slot_names, array_names, plain)
 
     def _template(self, part: object) -> Template:
         part = self._passable(part)
@@ -198,8 +204,10 @@ class Packer:
             case StaticTuple():
                 origins = (own for own in part.origins if type(own) is not object)
                 part = dataclasses.replace(part, origins=frozenset(origins))
-            case HeapObject():
-                part = dataclasses.replace(part, type=self._context.knowledge.types.find(part.type))
+            case HeapObject(cls, number, address):
+                self._types.append(self._context.knowledge.types.find(number))
+                type_ = _Numbered(ObjectType, len(self._types) - 1)
+                return _Compound(HeapObject, (_Fixed(cls, cls), type_, self._template(address)))
             case dict():
                 return _Compound(dict, tuple(map(self._template, part.items())))
         if type(part) is tuple:

@@ -5,19 +5,23 @@ Then staging starts again, and every call of it is a real one. The other functio
 So is a function that does much with objects, from its second call on. To inline it would gain little, and take long.
 
 What a callee returns and writes is a fixed point. Its calls of itself are first taken never to return, which leaves
-the base cases, and it is staged again whenever a summary that it relied on has changed.
+the base cases, and it is staged again whenever a summary that it relied on has changed. The next attempt starts from
+the summary that this one came to.
+
+A callee is given the regions of the heap that it uses. So one of the library's serves all the types that are laid out
+alike, in this attempt and in the later ones.
 """
 
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from prong.abi.signature.guards import Reference
 from prong.compiler.frontend import errstate, generators
 from prong.compiler.frontend.boundary import Boundary
-from prong.compiler.frontend.callee import CLOSURE, REGION_SITE, Callee, emit_call, region_for, stage_body
+from prong.compiler.frontend.callee import CLOSURE, REGION_SITE, Callee, Summary, emit_call, region_for, stage_body
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.common.words import COLD
 from prong.compiler.frontend.library.python.big_integers.narrowing import narrow
@@ -28,8 +32,9 @@ from prong.compiler.frontend.values import error_state
 from prong.compiler.frontend.values.context import Overlap, Restart, Scope, joined_regions
 from prong.compiler.frontend.values.exceptions import is_catchable
 from prong.compiler.frontend.values.heap.objects import on_heap
-from prong.compiler.frontend.values.model import Closure, Foreign, Frame, Number, StaticTuple, Value
+from prong.compiler.frontend.values.model import Closure, Frame, StaticTuple, Value
 from prong.compiler.frontend.values.pairing import form_of
+from prong.compiler.frontend.values.views import Array, values_under
 from prong.compiler.ir.callees import is_call
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.queries import walk
@@ -43,7 +48,7 @@ _INLINED = "inlined"  # a fact about a function: a real call of it is refused
 _MOST_ROUNDS = 24  # for one callee
 
 Recursive = dict[Code, list[Hashable]]  # with each, the globals that it needs as arguments
-_Key = tuple[Code, Form, bool, Hashable]  # with whether a region is passed, and the error state
+_Key = tuple[Code, Form, bool, Hashable]  # the form has no types; whether a region is passed; the error state
 
 
 class _Inlined(NamedTuple):
@@ -67,9 +72,9 @@ class _Outside(Boundary):
         if not self.entry.guards[identity][0].is_constant:
             for needed in self.needed:
                 needed += [identity] * (identity not in needed)
-            if not isinstance(value, Foreign | Number):
+            if any(isinstance(part, Array | Closure) for part in values_under([value])):
                 raise Restart
-            self.context.knowledge.types.version += 1  # the entry's own will do, to learn more
+            self.context.knowledge.discard_attempt()  # the entry's own will do, to learn more
         return value
 
 
@@ -78,7 +83,7 @@ class Recursion:
 
     def __init__(self, entry: Stager, recursive: Recursive) -> None:
         self._entry, self._recursive = entry, recursive
-        self._callees: dict[_Key, Callee] = {}
+        self._callees: dict[Callee, _Key] = {}
         self._staging: list[Callee] = []
         self._inlined: list[_Inlined] = []
         self._reentries: Counter[Code] = Counter()  # under its outermost call
@@ -137,7 +142,7 @@ class Recursion:
         return bool(self._staging)
 
     def functions_called_by(self, entry: Function) -> list[Function]:
-        by_name = {callee.name: callee.function for callee in self._callees.values()}
+        by_name = {callee.name: callee.function for callee in self._callees}
         found = [entry]
         for function in found:
             names = (statement.attributes["function"] for statement in walk(function.body) if is_call(statement))
@@ -159,15 +164,11 @@ class Recursion:
             named[name], guarded[name] = stager.boundary.guard(identity, guard.name, guard.read), identity
         for is_loose in (False, True):
             packer = Packer(context, is_loose=is_loose)
-            key = (
-                code,
-                packer.form(named),
-                region_for(context, packer.arrays) is not None,
-                code.is_library or errstate.key(context),
-            )
-            if key in self._callees or self._count_of(code) < _MOST_EXACT_FORMS:
+            form, has_region = packer.form(named), region_for(context, packer.arrays) is not None
+            key = code, replace(form, types=()), has_region, code.is_library or errstate.key(context)
+            if (callee := self._existing(key, form.types)) or self._count_of(code) < _MOST_EXACT_FORMS:
                 break
-        callee = self._callees.get(key) or self._kept_callee(key) or self._new_callee(stager, key, guarded)
+        callee = callee or self._new_callee(stager, key, form, guarded)
         frames = sum(not (frame.code.is_library or frame.code.name == COMPREHENSION) for frame in context.frames)
         attributes: dict[str, Any] = {"frames": frames} if frames > 1 else {}
         if code.is_library:
@@ -179,7 +180,11 @@ class Recursion:
             attributes |= {"recurs": True} if any(active.code is code for active in self._staging) else {}
         else:
             self._settle(callee)
-        return emit_call(context, callee, Filling(packer.scalars, packer.arrays), attributes)
+        summary = callee.summary
+        if callee.layout is not None:
+            actual = dict(zip(callee.form.types, form.types, strict=True))
+            summary = summary.renumbered(actual.__getitem__)
+        return emit_call(context, callee, summary, Filling(packer.scalars, packer.arrays), attributes)
 
     def refuse_escaping_errors(self) -> None:
         """A callee's failure ends the whole call, so no `try` round it can have its turn."""
@@ -193,19 +198,28 @@ class Recursion:
                 )
 
     def _count_of(self, code: Code) -> int:
-        return sum(callee.code is code for callee in self._callees.values())
+        return sum(callee.code is code for callee in self._callees)
 
-    def _kept_callee(self, key: _Key) -> Callee | None:
-        """From an earlier attempt."""
-        kept = self._entry.context.knowledge.callees
-        if key not in kept:
-            return None
-        needed = list(_reachable(kept[key], set()))
-        self._callees.update({own: callee for own, callee in kept.items() if callee in needed})
-        return self._callees[key]
+    def _existing(self, key: _Key, types: tuple[int, ...]) -> Callee | None:
+        """The objects that a function passes to itself take the types of those that it was given."""
+        knowledge = self._entry.context.knowledge
+        table = knowledge.types
+        if key[0].outlining and (kept := knowledge.callees.get((key, table.layout(types)))):
+            needed = set(_reachable(kept, set()))
+            self._callees.update({own: own_key for (own_key, _), own in knowledge.callees.items() if own in needed})
+            return kept  # type: ignore[no-any-return]
+        alike = [callee for callee, own in self._callees.items() if callee.code is key[0] and own == key]
+        for callee in alike:
+            if callee.layout is None and tuple(map(table.find, callee.form.types)) == types:
+                return callee
+        for callee in (callee for callee in alike if callee in self._staging and not callee.code.is_library):
+            for pair in zip(callee.form.types, types, strict=True):
+                table.merge(*pair)
+            return callee
+        return None
 
-    def _new_callee(self, stager: Stager, key: _Key, guarded: dict[str, Hashable]) -> Callee:
-        context, (code, form, has_region, _) = stager.context, key
+    def _new_callee(self, stager: Stager, key: _Key, form: Form, guarded: dict[str, Hashable]) -> Callee:
+        context, (code, _, has_region, _) = stager.context, key
         if self._count_of(code) >= limits.MOST_RECURSIVE_FORMS and not code.outlining:
             context.refuse(
                 f"`{code.name}` calls itself with arguments whose types keep changing",
@@ -213,13 +227,14 @@ class Recursion:
             )
         stem = re.search(r"[A-Za-z]\w*", code.name, re.ASCII)
         knowledge = context.knowledge
-        number = f"r{knowledge.number(key)}" if code.outlining else sum(not c.outlining for c, *_ in self._callees) + 1
+        count = sum(not other.code.outlining for other in self._callees)
+        number = f"r{knowledge.number(object())}" if code.outlining else count + 1
         name = f"{stem[0] if stem else 'callee'}_{number}"
         name += "x" * (name == self._entry.context.function.name.strip("_"))
         callers = list(dict.fromkeys([*context.callers, context.builder.span])) if context.frames else []
         callers += [context.builder.span] * code.is_library
         regions = [frozenset([REGION_SITE])] * has_region
-        callee = self._callees[key] = Callee(
+        callee = Callee(
             name,
             code,
             form,
@@ -228,17 +243,30 @@ class Recursion:
             callers,
             regions,
         )
-        before, sweeps = (knowledge.version, len(context.call_outs)), knowledge.sweeps
+        self._callees[callee] = key
+        callee.summary = self._last_summary(key, form)
+        before, sweeps = (knowledge.version, len(context.call_outs), len(context.prints)), knowledge.sweeps
         self._stage(callee)
-        uses_types = form.layouts or any(type(space.key) is not str for space in callee.summary.spaces)
-        if code.outlining and not uses_types and all(other in knowledge.callees.values() for other in callee.relied_on):
-            knowledge.sweeps = sweeps
-            if before == (knowledge.version, len(context.call_outs)):
-                knowledge.callees[key] = callee
+        is_self_contained = not form.layouts and callee.summary.types <= {*form.types}
+        if code.outlining and is_self_contained and all(other.layout is not None for other in callee.relied_on):
+            knowledge.sweeps = knowledge.sweeps if form.types else sweeps
+            if before == (knowledge.version, len(context.call_outs), len(context.prints)):
+                callee.layout = knowledge.types.layout(form.types)
+                knowledge.callees[key, callee.layout] = callee
         return callee
 
+    def _last_summary(self, key: _Key, form: Form) -> Summary:
+        """That of an earlier attempt, unless arrays come into it, since their regions may have changed."""
+        knowledge = self._entry.context.knowledge
+        table = knowledge.types
+        for types, summary in knowledge.summaries.get(key, {}).items():
+            if tuple(map(table.find, types)) == form.types and summary.result and summary.result.is_plain:
+                return summary.renumbered(table.find)  # type: ignore[no-any-return]
+        return Summary()
+
     def _settle(self, root: Callee) -> None:
-        while stale := next((callee for callee in _reachable(root, set()) if callee.is_stale), None):
+        knowledge = self._entry.context.knowledge
+        while stale := next((own for own in _reachable(root, set()) if own.is_stale(knowledge.has_learned)), None):
             if stale.rounds >= _MOST_ROUNDS:
                 self._entry.context.refuse(
                     f"the type of what `{stale.code.name}` returns keeps changing with the depth of its recursion",
@@ -246,6 +274,7 @@ class Recursion:
                 )
             stale.rounds += 1
             self._stage(stale)
+            knowledge.summaries.setdefault(self._callees[stale], {})[stale.form.types] = stale.summary
 
     def _stage(self, callee: Callee) -> None:
         inlined, self._inlined = self._inlined, []

@@ -7,11 +7,12 @@ import numpy as np
 from prong.compiler.frontend.library.common.axes import check_item_count, check_rank
 from prong.compiler.frontend.syntax.size import FLATTEN_IT, SPLIT_IT, TOO_DEEP, TOO_LARGE
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Number, Static, StaticTuple, Value
+from prong.compiler.frontend.values.iterables import SizedIterable
+from prong.compiler.frontend.values.model import HeapObject, LocalObject, Number, Outside, Static, StaticTuple, Value
 from prong.compiler.frontend.values.views import Array, Elementwise
 from prong.errors import limits
 
-_MOST_COPIED = 1000  # operations on objects
+_MOST_COPIED = 600  # operations on objects
 
 
 @dataclass
@@ -47,9 +48,9 @@ class Budget:
                 fix="each call is a copy of its function: where a helper calls another several times, use a loop",
             )
 
-    def is_costly(self, since: int) -> bool:
-        """Whether so much has been done with objects that another copy of the code would slow the compilation."""
-        return self.on_objects - since > _MOST_COPIED
+    def is_costly(self, since: int, copies: int = 1) -> bool:
+        """Whether so much has been done with objects that more copies of the code would slow the compilation."""
+        return (self.on_objects - since) * copies > _MOST_COPIED
 
     def unroll(self, context: Context, count: int) -> None:
         self.iterations += count
@@ -114,3 +115,33 @@ def need_not_unroll(items: Value) -> bool:
     parts = items.items if isinstance(items, StaticTuple) else ()
     are_unknown = all(isinstance(part, Number) and part.constant is None for part in parts)
     return len(parts) > 1 and are_unknown and len({vars(part)["kind"] for part in parts}) == 1
+
+
+def lists_to_roll(context: Context, items: Value) -> list[Value]:
+    """The lists that make a loop over these items unroll, if they would all lose nothing on the heap."""
+
+    def unrolled(value: Value) -> list[StaticTuple]:
+        parts = value.sources if isinstance(value, SizedIterable) else ()
+        return [value] if isinstance(value, StaticTuple) else [found for part in parts for found in unrolled(part)]
+
+    places = (tuple,) if context.terms.is_piece else (tuple, Outside)
+    found = unrolled(items)
+    are_placed = all(type(origin) in places for own in found for origin in own.origins or [None])
+    return [*found] if are_placed and all(map(_is_uniform_list, found)) else []
+
+
+def _is_uniform_list(items: StaticTuple) -> bool:
+    def type_of(value: Value) -> object:
+        if isinstance(value, StaticTuple) and value.is_sequence:
+            parts = tuple(map(type_of, value.items))
+            return None if None in parts else (value.cls, parts)
+        return (
+            value.kind
+            if isinstance(value, Number)
+            else value.cls
+            if isinstance(value, HeapObject | LocalObject)
+            else None
+        )
+
+    types = set(map(type_of, items.items))
+    return items.cls is list and len(items.items) > 2 and len(types) == 1 and None not in types

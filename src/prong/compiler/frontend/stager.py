@@ -32,7 +32,7 @@ from prong.compiler.frontend.syntax.scopes import COMPREHENSION, Code
 from prong.compiler.frontend.values.constants import NONE, lift
 from prong.compiler.frontend.values.context import ARRAYS, Context, Overlap, PathEnds, Reopen, Restart, joined_regions
 from prong.compiler.frontend.values.heap import sharing, spaces
-from prong.compiler.frontend.values.heap.objects import stand_in
+from prong.compiler.frontend.values.heap.objects import complete_fields, stand_in
 from prong.compiler.frontend.values.knowledge import KEEPS_OBJECTS, Knowledge
 from prong.compiler.frontend.values.model import Value
 from prong.compiler.frontend.values.views import Site, leaf_site
@@ -40,7 +40,7 @@ from prong.compiler.ir.function import Function
 from prong.compiler.ir.nodes import Node
 from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import Check
-from prong.errors import CompileError, FinalRefusal, Obstacle, Span, limits
+from prong.errors import CompileError, FinalRefusal, NeedsWholeLists, Obstacle, Span, limits
 
 
 class Attempt(NamedTuple):
@@ -118,6 +118,7 @@ class Stager:
         self.sharing: Sharing | None = None
         if entry is None:
             knowledge = syntax.knowledge
+            knowledge.made.clear()
             knowledge.leaves, knowledge.sweeps, knowledge.start = self.boundary.leaves, False, knowledge.version
 
     def read_unguarded(self, owner: object, name: str) -> Value:
@@ -168,6 +169,7 @@ class Stager:
         recipe = self.boundary.returned(result)
         self._recursion.refuse_escaping_errors()
         self.sharing = sharing.finish(self.context, self.boundary.has_open_lists)
+        spaces.declare(self.context)
         if KEEPS_OBJECTS in self.context.knowledge.facts:
             recipe = results.InPython(recipe)
         if self.request.terms.is_caught:
@@ -243,9 +245,11 @@ def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
             is_final = False
         except CompileError as refusal:
             is_hopeless = isinstance(refusal, FinalRefusal) and not syntax.knowledge.has_loops
+            is_hopeless |= isinstance(refusal, NeedsWholeLists)
             if is_hopeless or not syntax.knowledge.has_learned:  # or it may be the fault of what was not yet known
                 refusal.extents = frozenset(syntax.knowledge.extents)
                 raise
+        complete_fields(context)
         if context.kept and not any(context.kept <= region for region in regions):
             regions = joined_regions(regions, context.kept)
         is_final &= not syntax.knowledge.has_learned

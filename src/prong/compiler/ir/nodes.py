@@ -163,6 +163,8 @@ _constants: WeakValueDictionary[object, Const] = WeakValueDictionary()
 
 
 def const(value: Constant, type_: Scalar = I64) -> Const:
+    if type_ is I64 and type(value) is int and -(2**63) <= value < 2**63:
+        return _constant(value, type_)
     if not type_.is_float:
         return _constant(bool(value) if type_ is BOOL else type_.wrap(int(value)), type_)
     rounded = float(value) if type_ is F64 else ops.evaluate("cast", type_, [F64], [float(value)])

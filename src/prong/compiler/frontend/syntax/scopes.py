@@ -119,13 +119,17 @@ class _Targets:
     after_error: Names = _NONE  # what a handler or a `finally` round this point needs
 
 
+def is_in_library(function: FunctionType) -> bool:
+    return (function.__module__ or "").startswith("prong.compiler.frontend.library")
+
+
 class Code:
     """One function's syntax, with its scoping facts. `function` supplies the globals and the closure."""
 
     def __init__(self, definition: ast.FunctionDef | ast.Lambda, function: FunctionType, name: str) -> None:
         self.definition, self.function, self.name = definition, function, name
         module = function.__module__ or ""
-        self.is_library = module.startswith("prong.compiler.frontend.library")
+        self.is_library = is_in_library(function)
         self.stands_for_numpy = self.is_library and not (module.endswith(".python.maths") or ".containers." in module)
         self.wraps = self.is_library and function.__globals__.get("INTS_WRAP", False)  # they are machine words there
         self.outlining = vars(function).get(OUTLINING) if self.is_library and name == function.__name__ else None

@@ -10,7 +10,8 @@ from dataclasses import replace
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.context import Context, Undecided
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.model import Either, Method, StaticTuple, Value
+from prong.compiler.frontend.values.iterables import SizedIterable, holds_iterator
+from prong.compiler.frontend.values.model import Either, Method, Static, StaticTuple, Value
 from prong.compiler.ir.nodes import Node
 
 
@@ -21,7 +22,9 @@ def each_case(context: Context, compute: Callable[..., Value], *values: Value) -
         (flag, first), *others = either.cases
 
         def as_if(case: Value) -> Value:
-            return stored(context, each_case(context, compute, *(_replaced(value, either, case) for value in values)))
+            result = each_case(context, compute, *(_replaced(value, either, case) for value in values))
+            is_iterator = isinstance(result, SizedIterable) and holds_iterator(result)  # as plain data, it can merge
+            return context.call(Static(iter), [result], {}) if is_iterator else stored(context, result)
 
         rest = others[0][1] if len(others) == 1 else Either(tuple(others))
         return choose(context, flag, lambda: as_if(first), lambda: as_if(rest))

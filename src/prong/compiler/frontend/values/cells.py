@@ -11,7 +11,7 @@ Cells pass into each frame that is entered, and back.
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from prong.abi import references
 from prong.compiler.frontend.values.context import Context, Restart
@@ -69,9 +69,15 @@ def escape(context: Context, site: Site, cls: type) -> NoReturn:
 
 
 def fields_of(context: Context, held: LocalObject) -> dict[str, Value]:
-    birth, start = birth_of(context, held), name_of(held)
-    names = [f"[{key}" for key in birth.keys] or [n[len(start) :] for n in context.frame.locals if n.startswith(start)]
-    return {name: context.frame.locals[start + name] for name in names if name}
+    birth_of(context, held)
+    return fields_in(context.frame.locals, held)
+
+
+def fields_in(values: Mapping[str, Value], held: LocalObject) -> dict[str, Value]:
+    start = name_of(held)
+    keys = cast(Birth, values[start]).keys
+    names = [f"[{key}" for key in keys] or [name[len(start) :] for name in values if name.startswith(start)]
+    return {name: values[start + name] for name in names if name}
 
 
 def get(context: Context, held: LocalObject, name: str) -> Value:

@@ -1,5 +1,6 @@
 """Values from Python's constants, and Python's numbers from nodes."""
 
+from types import FunctionType
 from typing import Any, cast
 
 from prong.abi.signature.groups import is_enum, members_of
@@ -27,6 +28,8 @@ def real(node: Node | float) -> Number:
 
 def lift(held: Any) -> Value:
     """The value for a Python constant."""
+    if type(held) is FunctionType:
+        return Static(held)
     if type(held) in (tuple, list):
         return StaticTuple(tuple(map(lift, held)), type(held))
     if is_enum(type(held)):

@@ -110,7 +110,7 @@ class Context:
         self.prints: list[Span] = []  # call-outs too, but no obstacles
         self.has_objects = False  # of the interpreter's
         self.knowledge, self.has_cells, self.function.is_callee = knowledge, False, is_callee
-        self.spaces: dict[Hashable, tuple[Root, Var, bool]] = {}  # with its first value, and whether Python sees it
+        self.spaces: dict[Hashable, tuple[Root, Var]] = {}  # with its first value
         self.changed_cells: set[str] = set()  # the objects, by the names of their births
         self.failures: list[tuple[Failure, Span, tuple[Scalar, ...]]] = []  # that are caught; a code counts from 1
         self._at_entry: dict[Hashable, Node] = {}
@@ -143,7 +143,7 @@ class Context:
         self.escaping: Callable[[StaticTuple], list[Site]]  # as `Boundary.escaping`
         self.drops_cells = True  # at a merge, those of objects that are out of reach
         self.kept: frozenset[Site] = frozenset()  # arrays that objects turn out to hold, which must be on their heap
-        self.stand_in: Callable[[StaticTuple], Value]  # for a list that turns out to belong on the heap
+        self.stand_in: Callable[[Any, Mapping[str, Value]], Value]  # for what turns out to belong on the heap
         self.shared: Callable[[Foreign], Value]  # its copy on the heap, or itself if it can have none
         self.code_of: Callable[[Closure], Any]
         self.is_built_in: Callable[[object], bool]  # whether the library has this function
@@ -161,8 +161,8 @@ class Context:
 
     # Errors
 
-    def refuse(self, summary: str, fix: str | None = None) -> NoReturn:
-        refusal = CompileError(summary, at=self.builder.span, fix=fix, callers=self.callers[::-1])
+    def refuse(self, summary: str, fix: str | None = None, cls: type[CompileError] = CompileError) -> NoReturn:
+        refusal = cls(summary, at=self.builder.span, fix=fix, callers=self.callers[::-1])
         refusal.in_loop = self.is_repeated
         raise refusal
 
@@ -266,15 +266,13 @@ class Context:
 
     # Roots
 
-    def space(self, key: Hashable, is_seen: bool = True) -> Root:
+    def space(self, key: Hashable) -> Root:
         """A region of the object heap. A callee is passed those that it uses."""
         if key not in self.spaces:
             sites = frozenset([ARRAYS if key == ARRAYS else ("space", key)])
             root, memory = Root(sites, is_region=True, is_managed=True), Var(OBJECTS, "objects")
-            if not self.function.is_callee:
-                self.at_start(Call((memory,), "absolute", ()) if is_seen else Alloc(memory))
             self.outermost.create(root, memory)
-            self.spaces[key] = root, memory, is_seen
+            self.spaces[key] = root, memory
         return self.spaces[key][0]
 
     def at_start(self, statement: Statement) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 
 from prong.compiler.builder.builder import Pairs
 from prong.compiler.builder.catching import Catcher
-from prong.compiler.frontend.values import cells
+from prong.compiler.frontend.values import cells, loop_heads
 from prong.compiler.frontend.values.big_integers import holds_big_int
 from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context, Overlap, PathEnds, Scope
@@ -236,7 +236,7 @@ def counted_loop(
             dims.append(Dim(Var(I64, name.rpartition(".")[2]), extent, name))
             return Fork([], [], (dims[-1],), independent)
 
-        _loop(context, assigned, header, lambda: body(dims[-1].index))
+        _loop(context, assigned, name, header, lambda: body(dims[-1].index))
 
 
 def while_loop(
@@ -248,19 +248,23 @@ def while_loop(
     why: str = While.why_serial,
 ) -> None:
     """Run `body` while `condition()` holds. That must emit no statement."""
-    _loop(context, assigned, lambda: While([], [], condition(), name, why), body)
+    _loop(context, assigned, name, lambda: While([], [], condition(), name, why), body)
 
 
-def _loop(context: Context, assigned: Collection[str], header: Callable[[], Loop], body: Callable[[], None]) -> None:
+def _loop(
+    context: Context, assigned: Collection[str], name: str, header: Callable[[], Loop], body: Callable[[], None]
+) -> None:
     """Compile the body until what comes round has the structure of what went in. Most loops take one round."""
     start, before, assigned = Var(I64).id, context.frame.locals, [*assigned, ERROR_STATE]
 
-    def entry() -> Side:
-        return Side(before, context.scope.get, Scope())
+    def entry(values: Locals = before) -> Side:
+        return Side(values, context.scope.get, Scope())
 
     _compute_big_ints(context, before, context.scope, context.builder.block, assigned, is_loop=True)
-    head = Join(context, entry(), entry(), assigned, forced=True)
-    for _ in range(_MAX_ROUNDS):
+    guess = loop_heads.recall(context, name)
+    assigned += [cell for cell in cells.among(guess) if cell not in assigned]
+    head = Join(context, entry(), entry({**before, **guess}), assigned, forced=True)
+    for number in range(_MAX_ROUNDS):
         params = _variables_for(head)
         loop = None
         with _path(context, before, is_loop=True) as path:
@@ -279,6 +283,8 @@ def _loop(context: Context, assigned: Collection[str], header: Callable[[], Loop
         first = entry()
         join = Join(context, first, path.side(), assigned, forced=True)
         if join.signature == head.signature:
+            if number:
+                loop_heads.remember(context, name, top, assigned)
             context.builder.block += first.builder.block
             loop.body, loop.reorders = path.block, context.reorders
             return _finish(context, loop, join, params, path.scope, start)

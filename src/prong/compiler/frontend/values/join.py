@@ -92,7 +92,8 @@ class Join:
         self._moves: dict[RootPair, int] = {}
         self._same = {name: value for name, value in {**right.locals, **left.locals}.items() if name not in names}
         values = {name: (left.locals.get(name), right.locals.get(name)) for name in names}
-        self._plan_roots([pair for a, b in values.values() for pair in paired_arrays(a, b)])
+        compound = (pair for pair in values.values() if not (type(pair[0]) is type(pair[1]) is Number))
+        self._plan_roots([pair for a, b in compound for pair in paired_arrays(a, b)])
         self._makers: dict[str, Make] = {}
         self._tokens = {name: object() for name in cells.among(names) if name == cells.owner_of(name)}
         for self._name, (a, b) in values.items():
@@ -158,6 +159,10 @@ class Join:
 
     def _value(self, a: Value | None, b: Value | None) -> Make:
         """None stands for a value that is never used."""
+        if type(a) is Number and type(b) is Number and a.kind == b.kind:
+            self.signature += Number, [kind := a.kind]
+            parts = self._slots_for(a.parts, b.parts, self._forced)
+            return lambda merged: Number(kind, parts(merged))
         if any(value is UNBOUND or isinstance(value, MaybeBound) for value in (a, b)):
             return self._maybe_bound(a, b)
         if Wide in (type(a), type(b)) and (x := Wide.of(a)) and (y := Wide.of(b)):
@@ -189,7 +194,7 @@ class Join:
             return self._in_common_forms(*both(a, b, partial(_without_leaves, context)))
         lists = [case for case in cases if isinstance(case, StaticTuple) and case.cls is list]
         if len({form_of(case) for case in cases if getattr(case, "cls", None) is list}) > 1 and lists:
-            return self._in_common_forms(*both(a, b, partial(_with_lists_on_heap, context)))
+            return self._in_common_forms(*self._on_heap(a, b, list))
         objects = [case for case in cases if isinstance(case, LocalObject | HeapObject)]
         for local in (case for case in objects if isinstance(case, LocalObject)):
             rivals = {form_of(other) for other in objects if other.cls is local.cls}
@@ -197,11 +202,15 @@ class Join:
                 for other in objects:
                     if isinstance(other, LocalObject) and other.cls is local.cls:
                         context.knowledge.type_at(other.site, other.cls)
-                raise Restart
+                return self._in_common_forms(*self._on_heap(a, b, local.cls))
         strings = {case.held for case in cases if isinstance(case, Static) and type(case.held) is str}
         if strings and (len(strings) > _MOST_STRINGS or any(isinstance(case, Text) for case in cases)):
             return both(a, b, partial(_with_one_text, context))
         return a, b
+
+    def _on_heap(self, a: Value | None, b: Value | None, cls: type) -> tuple[Value | None, Value | None]:
+        left, right = (side.locals for side in self._sides)
+        return a and _with_stand_ins(self._context, left, cls, a), b and _with_stand_ins(self._context, right, cls, b)
 
     def _alike(self, a: Value | None, b: Value | None) -> Make:
         first = a or b
@@ -448,15 +457,19 @@ def _without_leaves(context: Context, value: Value) -> Value:
     return next(iter(found.values()))[1] if len(found) == 1 else Either(tuple(found.values()))
 
 
-def _with_lists_on_heap(context: Context, value: Value) -> Value:
-    """This attempt is then only good for learning, so any of them can stand for all."""
-    lists, others = list[tuple[Node, Any]](), list[tuple[Node, Value]]()
+def _with_stand_ins(context: Context, values: Locals, cls: type, value: Value) -> Value:
+    """For its cases of this class. The attempt is then only good for learning, so one can stand for all."""
+    moved, others = list[tuple[Node, Any]](), list[tuple[Node, Value]]()
     for flag, case in cases_of(value):
-        case = context.stand_in(case) if isinstance(case, StaticTuple) and case.cls is list else case
-        (lists if isinstance(case, HeapObject) and case.cls is list else others).append((flag, case))
-    for _, other in lists[1:]:
-        context.knowledge.types.merge(lists[0][1].type, other.type)
-    others += [(fold.any_of(flag for flag, _ in lists), lists[0][1])] if lists else []
+        if isinstance(case, LocalObject) and case.cls is cls:
+            if not cells.is_current(case, values):
+                raise Restart
+            case = context.stand_in(case, cells.fields_in(values, case))
+        case = context.stand_in(case, {}) if isinstance(case, StaticTuple) and case.cls is cls else case
+        (moved if isinstance(case, HeapObject) and case.cls is cls else others).append((flag, case))
+    for _, other in moved[1:]:
+        context.knowledge.types.merge(moved[0][1].type, other.type)
+    others += [(fold.any_of(flag for flag, _ in moved), moved[0][1])] if moved else []
     return others[0][1] if len(others) == 1 else Either(tuple(others))
 
 

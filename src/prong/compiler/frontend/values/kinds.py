@@ -1,6 +1,7 @@
 """The types of numbers, Python's and NumPy's."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,11 @@ def is_supported(dtype: DType) -> bool:
 
 def common_dtype(kinds: Iterable[Kind]) -> DType | None:
     """The dtype that these promote to, if one of them has it."""
-    kinds = list(kinds)
+    return _common_dtype(tuple(kinds))
+
+
+@cache
+def _common_dtype(kinds: tuple[Kind, ...]) -> DType | None:
     promoted = np.result_type(*(kind.python_type(0) for kind in kinds))
     return promoted if any(kind.dtype == promoted for kind in kinds) else None
 

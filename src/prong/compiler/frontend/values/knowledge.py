@@ -28,11 +28,14 @@ class Knowledge:
     classes: dict[Hashable, type] = field(default_factory=dict)  # made up for generators and closures
     numbers: dict[Hashable, int] = field(default_factory=dict)
     callees: dict[Any, Any] = field(default_factory=dict)  # of the library, that nothing learned can change
+    summaries: dict[Hashable, Any] = field(default_factory=dict)  # of recursive functions, to start from
+    loop_heads: dict[Hashable, list[Any]] = field(default_factory=dict)  # likewise
     apart: dict[Any, list[Hashable]] = field(default_factory=dict)  # functions too large to copy, with their globals
     extents: set[int] = field(default_factory=set)  # of the example, that a specialization could make constants
     has_loops: bool = False  # of the program's own, over a range or a container
     # Of the attempt at hand:
     start: int = 0  # the version that it began with
+    made: set[tuple[int, frozenset[str]]] = field(default_factory=set)  # the type and the fields of each new object
     leaves: list[Any] = field(default_factory=list)
     sweeps: bool = False  # it may do enough with the objects that it is passed to repay copying them
 
@@ -44,6 +47,10 @@ class Knowledge:
     def has_learned(self) -> bool:
         """Whether the attempt at hand is to be thrown away."""
         return self.version != self.start
+
+    def discard_attempt(self) -> None:
+        """What it has learned is recorded elsewhere."""
+        self.types.version += 1
 
     def type_at(self, site: Site, cls: type) -> int:
         """From now on the objects made there are on the heap."""

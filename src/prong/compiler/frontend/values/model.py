@@ -206,6 +206,13 @@ def cases_of(value: Value) -> tuple[tuple[Node, Value], ...]:
     return value.cases if isinstance(value, Either) else ((TRUE, value),)
 
 
+def is_plain(value: Value) -> bool:
+    """Whether it is nothing but nodes, so that its type means the same in every attempt."""
+    if isinstance(value, Either | MaybeBound) or (isinstance(value, StaticTuple) and value.cls is not list):
+        return all(map(is_plain, value.children()))
+    return isinstance(value, Number | Mixed | Static | Text | HeapObject)
+
+
 @dataclass(frozen=True, eq=False)
 class Keywords(Value):
     """What a `**` parameter has collected. It can only be passed on."""

@@ -68,7 +68,8 @@ def paired_cases(a: Value | None, b: Value | None) -> list[tuple[tuple[Node, Nod
     left, right = _cases_by_form(a), _cases_by_form(b)
     cases = []
     # An order that does not depend on which came first lets a loop settle.
-    for form in sorted({**left, **right}, key=repr):
+    forms = {**left, **right}
+    for form in sorted(forms, key=repr) if len(forms) > 1 else forms:
         (left_flag, x), (right_flag, y) = left.get(form, (FALSE, None)), right.get(form, (FALSE, None))
         cases.append(((left_flag, right_flag), (x, y)))
     return cases

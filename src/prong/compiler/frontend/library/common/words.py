@@ -76,10 +76,8 @@ def by_cases(emit: Callable[..., Value]) -> Callable[..., Any]:
 
 def on_words(ufunc: np.ufunc, operands: Sequence[Value]) -> Value | None:
     """None unless they are Python's ints."""
-    is_int = [is_huge_int(value) or getattr(value, "kind", None) == PY_INT for value in operands]
-    if ufunc not in _OPS or not any(is_int):
-        return None
-    if not all(own or getattr(value, "kind", None) == PY_BOOL for own, value in zip(is_int, operands, strict=True)):
+    kinds = [value.kind if type(value) is Number else PY_INT if is_huge_int(value) else None for value in operands]
+    if ufunc not in _OPS or PY_INT not in kinds or not all(kind in (PY_INT, PY_BOOL) for kind in kinds):
         return None
     result = _OPS[ufunc](*(const(v.held) if isinstance(v, Static) else vars(v)["parts"][0].cast(I64) for v in operands))
     return integer(result) if result.type is I64 else boolean(result)
@@ -92,7 +90,7 @@ def is_header_word(context: Context, held: HeapObject, name: str) -> bool:
 def _space(context: Context, where: Value) -> Root:
     """`where` is the name of one; or a container, for its entries; or a container and the name of a part."""
     if isinstance(where, Static):
-        return spaces.named_space(context, where.held)
+        return context.space(where.held)
     held, part = where.items if isinstance(where, StaticTuple) else (where, Static("entries"))
     assert isinstance(held, HeapObject) and isinstance(part, Static)
     return spaces.space_of(context, held, part.held)

@@ -4,6 +4,8 @@ The dtype of such an array depends on the items that the list has, and is float6
 be an `Either`, and what follows is compiled for each case.
 """
 
+import array
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
@@ -43,6 +45,7 @@ from prong.compiler.ir.nodes import ZERO, const
 _FLOAT, _INDEX = np.dtype(float), np.dtype(np.intp)
 HOLDS_NONE = "a list that may hold None is made an array, which would be one of objects"
 _DEEPEST = 8
+_BUFFERS = (bytearray, array.array)
 _TAKE_A_DTYPE = (np.array, np.asarray, np.ascontiguousarray, np.asanyarray)
 
 
@@ -107,6 +110,8 @@ def for_numpy(
             else integer(0)
         )
         return [context.call(Static(_as_one_part), [Static(_JOINERS[target]), arguments[0], axis], {}), *arguments[1:]]
+    if target is not np.array and target in _TAKE_A_DTYPE and getattr(arguments[0], "cls", None) in _BUFFERS:
+        context.refuse(f"an array cannot share the memory of {arguments[0].noun} here", fix="use `np.array`")
     names, dtype = [*["", "dtype"][: len(arguments) - len(keywords)], *keywords], None
     if target in _TAKE_A_DTYPE and "dtype" in names and isinstance(given := arguments[names.index("dtype")], Static):
         dtype = None if is_none(given) else as_dtype(context, given)
@@ -126,7 +131,7 @@ def _form(context: Context, slot: Slot, depth: int = 0) -> tuple[set[int], set[D
             dtypes.add(np.dtype(int))
         elif isinstance(case, types.TupleCase) and issubclass(case.cls, tuple):
             inner = list(case.items)
-        elif isinstance(case, types.ObjectCase) and case.cls in types.SEQUENCES and depth < _DEEPEST:
+        elif isinstance(case, types.ObjectCase) and case.cls in (list, tuple, deque) and depth < _DEEPEST:
             inner = [context.knowledge.types[case.type].slot("item")]
         elif len(slot) > 1 and isinstance(case, types.FixedCase) and case.constant.held is None:
             continue  # it is checked for
@@ -143,9 +148,12 @@ def _form_of_items(context: Context, sequence: HeapObject) -> tuple[int, list[DT
 
 
 def _array_of(context: Context, sequence: HeapObject, dtype: DType | None, if_empty: DType) -> Value:
+    if sequence.cls is bytes:
+        context.refuse("NumPy takes `bytes` for a string", fix="use `np.frombuffer`")
     rank, dtypes = _form_of_items(context, sequence)
+    dtype = np.dtype(np.uint8) if sequence.cls is bytearray and dtype is None else dtype
     length, context.knowledge.sweeps = objects.header(context, sequence, "length"), True
-    if sequence.cls.__name__ == "array" and dtype is None:
+    if sequence.cls is array.array and dtype is None:
         dtype = vars(objects.get_field(context, sequence, ".typecode"))["held"]
 
     def made(chosen: DType, item_rank: int = rank) -> Value:
@@ -331,4 +339,4 @@ def from_iterable(iter: Any, dtype: Any, count: int = -1) -> Any:
     return np.array(items, dtype)
 
 
-TAKE_LISTS = (np.fromiter,)
+TAKE_LISTS = (np.fromiter, np.frombuffer)

@@ -326,6 +326,6 @@ def get_item(container: Any, key: Any, /) -> Any:
 
 @method(copy.copy)
 def shallow_copy(x: Any) -> Any:
-    if isinstance(x, (list, dict, set, collections.deque)):
+    if isinstance(x, (list, dict, set, bytearray, collections.deque)):
         return x.copy()
     return x.copy("K") if isinstance(x, np.ndarray) else copy_of_instance(x)

@@ -61,7 +61,7 @@ def hash_of(context: Context, key: Value, is_pythons: Value) -> Value:
         numbers.overflow_unless(context, key.node.cast(I64) >= 0) if key.node.type is U64 else None
         return by(_of_int, integer(key.node.cast(I64)))
     if is_none(key):
-        return integer(spaces.load(context, spaces.named_space(context, IMAGE), spaces.base(context) + heap.NONE_HASH))
+        return integer(spaces.load(context, context.space(IMAGE), spaces.base(context) + heap.NONE_HASH))
     if cls is str or enums.is_member(key):
         name = enums.table(context, key, lambda member: member.name) if enums.is_member(key) else key
         return by(_of_text, context.call(Static(_as_text), [name], {}))
@@ -69,6 +69,8 @@ def hash_of(context: Context, key: Value, is_pythons: Value) -> Value:
         context.fail(TypeError, f"unhashable type: '{'numpy.ndarray' if isinstance(key, Array) else key.describe()}'")
     if cls and issubclass(cls, tuple) and cls.__hash__ is tuple.__hash__:
         return by(_of_items, key)
+    if cls is bytes:
+        return by(_of_bytes, key)
     if cls is frozenset:
         return context.call(Static(_of_frozenset), [key], {})
     if own := method_of(context, key, "__hash__"):
@@ -135,6 +137,11 @@ def _of_items(items: Any, is_pythons: Any) -> int:
         total = (total << 31 | shifted_right(total, 33)) * _XXHASH[0]
     total = _not_minus_one(total + (len(items) ^ (_XXHASH[2] ^ 3527539)), 1546275796)
     return total ^ shifted_right(total, 32) if is_pythons is None else total
+
+
+def _of_bytes(items: Any, is_pythons: Any) -> int:
+    """Python's is that of the string with these code points."""
+    return _of_text(items.decode("latin-1"), is_pythons)
 
 
 def _of_frozenset(members: Any) -> int:

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from prong.abi.objects.types import BINARY
 from prong.compiler.frontend.library.common.words import (
     admitted,
     by_cases,
@@ -43,9 +44,10 @@ from prong.compiler.frontend.values.views import Site
 INTS_WRAP = True
 GROWS = "grows"  # a fact about a comprehension: what it goes over changes meanwhile
 _LONGEST = 2**40
-_ALL = (list, tuple, deque, array.array)
+_OF_ANYTHING = (list, tuple, deque, array.array)  # that any value can be looked for in
+_ALL = (*_OF_ANYTHING, *BINARY)
 _FLAT: Any = list, tuple  # whose entries take any item as it is
-_MUTABLE = (list, deque, array.array)
+_MUTABLE = (list, deque, array.array, bytearray)
 
 
 def _of(classes: tuple[type, ...], *names: str) -> list[object]:
@@ -61,6 +63,12 @@ def put_item(self: Any, k: int, item: Any) -> None:
 
 
 def _as_item(self: Any, item: Any) -> Any:
+    if isinstance(self, BINARY):
+        item = operator.index(item)
+        if not 0 <= item < 0x100:
+            raise ValueError(
+                "bytes must be in range(0, 256)" if isinstance(self, bytes) else "byte must be in range(0, 256)"
+            )
     if not isinstance(self, array.array):
         return admitted(self, "item", item)
     dtype = _dtype_of(self)
@@ -154,7 +162,7 @@ def get_item(self: Any, key: Any) -> Any:
     return part
 
 
-@method(*_of(_ALL, "__contains__"))
+@method(*_of(_OF_ANYTHING, "__contains__"))
 def contains(self: Any, wanted: Any) -> bool:
     for item in self:  # noqa: SIM110 - a generator would need more of the front end
         if is_same_item(item, wanted):
@@ -162,7 +170,7 @@ def contains(self: Any, wanted: Any) -> bool:
     return False
 
 
-@method(*_of(_ALL, "count"))
+@method(*_of(_OF_ANYTHING, "count"))
 def count(self: Any, wanted: Any, /) -> int:
     found = 0
     for item in self:
@@ -170,7 +178,7 @@ def count(self: Any, wanted: Any, /) -> int:
     return found
 
 
-@method(*_of(_ALL, "index"))
+@method(*_of(_OF_ANYTHING, "index"))
 def index(self: Any, wanted: Any, start: Any = 0, stop: Any = None, /) -> int:
     first, count, _ = sliced(slice(start, stop), len(self))
     for k in range(first, first + count):
@@ -181,10 +189,12 @@ def index(self: Any, wanted: Any, start: Any = 0, stop: Any = None, /) -> int:
 
 @method(*_of(_MUTABLE, "copy", "__copy__"))
 def copy(self: Any) -> Any:
-    if isinstance(self, list):
-        return self[:]
+    return self[:] if isinstance(self, list) else _like(self, self)
+
+
+def _like(self: Any, items: Any) -> Any:
     made = empty_like(self)
-    extend(made, self)
+    extend(made, items)
     return made
 
 
@@ -201,13 +211,16 @@ def set_item(self: Any, key: Any, value: Any) -> None:
     if not isinstance(key, slice):
         at = position(key, self.length, _complaint(self, "{} assignment index out of range"))
         return put_item(self, at, _as_item(self, value))
-    items = list(value)
+    items = list(value) if isinstance(self, list) else _like(self, value)
     start, count, step = sliced(key, self.length)
     if step == 1:
         if len(items) != count:
             _shift(self, start + count, len(items) - count)
+    elif isinstance(self, bytearray) and len(items) == 0:
+        return delete_item(self, key)
     elif len(items) != count:
-        raise ValueError(f"attempt to assign sequence of size {len(items)} to extended slice of size {count}")
+        what = "bytes" if isinstance(self, bytearray) else "sequence"
+        raise ValueError(f"attempt to assign {what} of size {len(items)} to extended slice of size {count}")
     for k, item in enumerate(items):
         put_item(self, start + k * step, item)
     return None
@@ -253,7 +266,7 @@ def append_left(self: Any, item: Any, /) -> None:
 def extend(self: Any, items: Any, /) -> None:
     count = length_if_known(items)
     if count is None or not isinstance(self, _FLAT):
-        for item in list(items) if isinstance(items, deque) and isinstance(self, deque) else items:
+        for item in list(items) if isinstance(items, _MUTABLE) and type(items) is type(self) else items:
             append(self, item)
         return
     start = self.length

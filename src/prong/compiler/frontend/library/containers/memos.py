@@ -1,12 +1,22 @@
-"""`functools.cache` and `lru_cache`, for a function that compiled code defines. Its cache ends with the call."""
+"""`functools.cache` and `lru_cache`.
+
+A function that compiled code defines gets a dict of its own. For any other, CPython's dict is copied in and back like
+a global, so the keys are the ones that CPython makes.
+"""
 
 import collections
 import functools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from prong.abi import references
 from prong.compiler.frontend.library.common.words import method
+from prong.compiler.frontend.values.constants import NONE
+from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.model import Static, Value
 
-_NOTE = "For a function that is defined in compiled code, and called without keywords."
+WRAPPER = type(functools.cache(len))
+_NOTE = "The function is called without keywords. If it is defined outside compiled code, its cache has no bound."
 
 
 @method(functools.cache, note=_NOTE)
@@ -21,13 +31,21 @@ def lru_cache(maxsize: Any = 128) -> Any:
     return _memoized(128, maxsize)
 
 
+def call(context: Context, wrapper: Any, positional: Sequence[Value], named: Mapping[str, Value], label: str) -> Value:
+    if named or wrapper.cache_parameters() != {"maxsize": None, "typed": False}:
+        context.refuse(
+            f"`{label}` has a cache with a bound or with types, or is given keywords", fix="use `functools.cache`"
+        )
+    function, memo = context.guard((id(wrapper), "memo"), label, references.MemoOf(wrapper)).children()
+    return context.call(Static(_recalled), [function, memo, NONE, *positional], {})
+
+
 def _memoized(most: Any, function: Any) -> Any:
     return functools.partial(_recalled, function, {} if most is None else collections.OrderedDict(), most)
 
 
 def _recalled(function: Any, memo: Any, most: Any, /, *arguments: Any) -> Any:
-    # CPython keeps a lone int apart from the float that equals it.
-    key = (type(arguments[0]) is int, *arguments) if len(arguments) == 1 else arguments
+    key = arguments[0] if len(arguments) == 1 and type(arguments[0]) in (int, str) else arguments
     if key in memo:
         if most is not None:
             memo.move_to_end(key)

@@ -27,7 +27,7 @@ _OF_SETS = {
     np.subtract: (sets.difference, sets.difference_update),
     np.bitwise_xor: (sets.symmetric_difference, sets.symmetric_difference_update),
 }
-_SEQUENCES = (list, tuple, collections.deque, array.array, str)
+_SEQUENCES = (list, tuple, collections.deque, array.array, bytes, str)
 
 _MODULES: dict[type | None, Any] = {str: core, set: sets, dict: None, None: None}  # any other family is a sequence
 
@@ -39,7 +39,11 @@ def _family(value: Value) -> type | None:
         return int if any(kind.letter in "biu" for kind in kinds_of(value)) else float
     if cls in (*types.SETS, dicts.KEYS, dicts.ITEMS):
         return set
-    return next((base for base in (*_SEQUENCES, dict) if cls and issubclass(cls, base)), None)
+    return (
+        bytes
+        if cls is bytearray
+        else next((base for base in (*_SEQUENCES, dict) if cls and issubclass(cls, base)), None)
+    )
 
 
 @primitive(intrinsics.operate, takes_objects=True)
@@ -51,7 +55,12 @@ def operate(context: Context, operator: Static, is_in_place: Value, *values: Val
         return context.call(Static(function), arguments or values, {})
 
     is_alike = len(values) == 2 and families[0] is families[1]
-    changes = vars(is_in_place)["held"] is not None and getattr(values[0], "cls", None) not in (tuple, frozenset, None)
+    changes = vars(is_in_place)["held"] is not None and getattr(values[0], "cls", None) not in (
+        tuple,
+        bytes,
+        frozenset,
+        None,
+    )
     if all(class_of(value) is collections.Counter for value in values):
         if len(values) == 1 and ufunc in (np.positive, np.negative):
             return by(counters.signed, integer(1 if ufunc is np.positive else -1), *values)
@@ -64,6 +73,8 @@ def operate(context: Context, operator: Static, is_in_place: Value, *values: Val
         target = objects.on_heap(context, values[0]) if families[0] is list else values[0]
         by(method, target, values[1])
         return target
+    if bytes in families and (ufunc is np.remainder or array.array in families):
+        context.refuse("this operator is not supported for `bytes`")
     if ufunc is np.remainder and families[0] is str:
         return formatting.with_percent(context, *values)
     if (

@@ -180,7 +180,7 @@ def inherited(context: Context, proxy: Super, name: str) -> Value:
 @by_cases
 def copy_of_instance(context: Context, value: Value) -> Value:
     """Anything else that comes here cannot change."""
-    if not isinstance(value, HeapObject | LocalObject | Foreign) or value.cls in (tuple, frozenset):
+    if not isinstance(value, HeapObject | LocalObject | Foreign) or value.cls in (tuple, bytes, frozenset):
         return value
     if own := method_of(context, value, "__copy__"):
         return context.call(own, [], {})

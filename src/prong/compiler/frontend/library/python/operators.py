@@ -47,6 +47,7 @@ from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import FALSE, TRUE, Node, value_of
 from prong.errors.limits import LONGEST_SEQUENCE
 
+_COPIED = (tuple, bytes)  # freely, so they have no identity
 _NEVER_RAISE = (np.add, np.subtract, np.multiply, np.negative, np.positive, np.absolute)
 
 
@@ -250,7 +251,9 @@ def _is_same_item(context: Context, a: Value, b: Value) -> Node:
         return truth(context, each_case(context, lambda x, y: boolean(_is_same_item(context, x, y)), a, b))
     identity.require_known(context, a, b)
     if isinstance(a, HeapObject | LocalObject) and isinstance(b, HeapObject | LocalObject):
-        return _only_if(context, ~is_identical(context, a, b), TRUE, partial(_holds, context, np.equal, a, b))
+        is_copy = isinstance(a, HeapObject) and isinstance(b, HeapObject) and a.cls in _COPIED
+        is_one = a.address.eq(b.address) if is_copy else is_identical(context, a, b)  # type: ignore[union-attr]
+        return _only_if(context, ~is_one, TRUE, partial(_holds, context, np.equal, a, b))
     if any(map(_is_numpys_array, (a, b))):
         context.refuse("arrays cannot be compared as the items of a container")
     is_apart = any(
@@ -299,7 +302,9 @@ def _are_one_object(context: Context, a: Value, b: Value) -> Node:
     if isinstance(a, LocalObject) or isinstance(b, LocalObject):
         births = [cells.birth_of(context, own) if isinstance(own, LocalObject) else None for own in (a, b)]
         return TRUE if births[0] is births[1] else FALSE
-    if getattr(a, "cls", None) is tuple or any(isinstance(own, StaticTuple) and own.cls is not list for own in (a, b)):
+    if getattr(a, "cls", None) in _COPIED or any(
+        isinstance(own, StaticTuple) and own.cls is not list for own in (a, b)
+    ):
         context.refuse(f"`is` cannot compare {a.noun} here")
     return on_heap(context, a).address.eq(on_heap(context, b).address)
 

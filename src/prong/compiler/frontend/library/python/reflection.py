@@ -78,7 +78,7 @@ def matches(context: Context, subject: Value, kind: Static, detail: Value) -> Va
             context.refuse("`**` in a pattern is not supported")
         return is_instance(context, subject, Static(collections.abc.Mapping))
     cls = class_or_none(subject)
-    if cls is None or not issubclass(cls, collections.abc.Sequence) or issubclass(cls, str):
+    if cls is None or not issubclass(cls, collections.abc.Sequence) or issubclass(cls, str | bytes | bytearray):
         return boolean(False)
     length, (count, has_star) = as_index(context, context.call(Static(len), [subject], {})), detail.children()
     return boolean(

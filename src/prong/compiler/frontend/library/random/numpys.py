@@ -17,7 +17,7 @@ from prong.compiler.frontend.library.common.words import as_float_bits, by_cases
 from prong.compiler.frontend.library.random.streams import GENERATOR, LEGACY, draws, in_c, is_legacy, state_of
 from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.heap.spaces import STREAMS, named_space
+from prong.compiler.frontend.values.heap.spaces import STREAMS
 from prong.compiler.frontend.values.model import Number, Static, Value
 from prong.compiler.frontend.values.views import Array
 from prong.compiler.ir.fold import product
@@ -38,7 +38,7 @@ def _unit(rng: Any) -> float:
 
 @by_cases
 def _fill(context: Context, name: Static, state: Number, out: Array) -> Value:
-    stream = Array(named_space(context, STREAMS), I64.dtype, (), (state.node,), ())
+    stream = Array(context.space(STREAMS), I64.dtype, (), (state.node,), ())
     call_native(context, name.held, [stream, product(out.shape), out])
     return NONE
 

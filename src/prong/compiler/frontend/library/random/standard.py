@@ -106,7 +106,7 @@ def shuffle(rng: Any, x: Any) -> None:
 @by_cases
 def _take_spare(context: Context, owner: Number) -> Value:
     context.knowledge.facts.add(KEEPS_OBJECTS)
-    state = Array(spaces.named_space(context, STREAMS), I64.dtype, (), (spaces.base(context),), ())
+    state = Array(context.space(STREAMS), I64.dtype, (), (spaces.base(context),), ())
     call_in_turn(context, "take_spare_normal", state, owner.node)
     return NONE
 

@@ -91,7 +91,7 @@ def code_at(context: Context, text: Value, k: Number) -> Value:
     if isinstance(text, Static) and k.constant is not None and 0 <= k.constant < len(text.held):
         return integer(ord(text.held[k.constant]))
     address = as_text(context, text).address + 4 * k.node
-    return integer(spaces.load(context, spaces.named_space(context, TEXT), address, U32).cast(I64))
+    return integer(spaces.load(context, context.space(TEXT), address, U32).cast(I64))
 
 
 @primitive(str.__len__)

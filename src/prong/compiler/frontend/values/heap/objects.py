@@ -11,7 +11,7 @@ from prong.compiler.frontend.values import cells, closures
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.cases import without_impossible_cases
 from prong.compiler.frontend.values.cells import ABSENT
-from prong.compiler.frontend.values.context import ARRAYS, Context
+from prong.compiler.frontend.values.context import ARRAYS, Context, Restart
 from prong.compiler.frontend.values.heap import sharing, slots, spaces
 from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.model import (
@@ -136,6 +136,7 @@ def absence_of(value: Value, absent: Static = ABSENT) -> tuple[Node, Value | Non
 
 def new_object(context: Context, number: int, fields: Mapping[str, Value] = {}) -> HeapObject:
     """Its other fields are ABSENT, and a container's header is all zeros."""
+    context.knowledge.made.add((number, frozenset(fields)))
     fields = {name: admit(context, number, name, value) for name, value in fields.items()}
     fields = {
         name: fields.get(name) or admit(context, number, name, ABSENT)
@@ -150,6 +151,14 @@ def new_object(context: Context, number: int, fields: Mapping[str, Value] = {}) 
     for name, value in fields.items():
         store_slot(context, held, name, held.address, value)
     return held
+
+
+def complete_fields(context: Context) -> None:
+    """After an attempt: a field that came up later starts ABSENT, as the next would otherwise have to learn."""
+    table = context.knowledge.types
+    for number, given in sorted(context.knowledge.made, key=lambda made: made[0]):
+        for name in table[number].fields if table[number].kind == "instance" else ():
+            table.widen(number, name, () if name in given else slots.slot_of(context, ABSENT))
 
 
 def new_sequence(context: Context, site: Site, cls: type, items: Sequence[Value]) -> HeapObject:
@@ -228,18 +237,27 @@ def on_heap(context: Context, value: Value) -> HeapObject:
 
 def _site_on_heap(context: Context, sequence: StaticTuple) -> Site:
     knowledge, sites = context.knowledge, context.escaping(sequence)
-    knowledge.types.version += 1
+    knowledge.discard_attempt()
     for site in sites:
         knowledge.types.merge(knowledge.on_heap[sites[0]], knowledge.on_heap[site])
     return sites[0]
 
 
-def stand_in(context: Context, sequence: StaticTuple) -> HeapObject:
+def stand_in(context: Context, value: StaticTuple | LocalObject, fields: Mapping[str, Value]) -> HeapObject:
     """As `on_heap`, where no code can be emitted. It has the type alone, so that the attempt can go on learning."""
-    number = context.knowledge.on_heap[_site_on_heap(context, sequence)]
-    for item in filter(_is_storable, sequence.items):
-        context.knowledge.types.widen(number, "item", slots.slot_of(context, item))
-    return HeapObject(list, number, spaces.base(context))
+    knowledge = context.knowledge
+    if isinstance(value, StaticTuple):
+        number, parts = knowledge.on_heap[_site_on_heap(context, value)], [("item", item) for item in value.items]
+    else:
+        number, parts = knowledge.type_at(value.site, value.cls), list(fields.items())
+        knowledge.discard_attempt()
+        if value.cls is dict:
+            knowledge.types.have_keys(number, (name[1:] for name in fields))
+        if not all(map(_is_storable, fields.values())):
+            raise Restart
+    for name, part in parts:
+        knowledge.types.widen(number, name, slots.slot_of(context, part) if _is_storable(part) else ())
+    return HeapObject(value.cls, number, spaces.base(context))
 
 
 def _is_storable(value: Value) -> bool:
@@ -249,7 +267,7 @@ def _is_storable(value: Value) -> bool:
 
 
 def _is_plain(value: Value) -> bool:
-    return isinstance(value, Number | Mixed | Text | HeapObject) or type(getattr(value, "held", 0)) is str
+    return isinstance(value, Number | Mixed | Text | HeapObject) or type(getattr(value, "held", 0)) in (str, type(None))
 
 
 def storable(context: Context, value: Value, depth: int = 0) -> Value:
@@ -279,7 +297,8 @@ def storable(context: Context, value: Value, depth: int = 0) -> Value:
             return value
         case Array(root) if ARRAYS not in root.sites:
             context.kept |= root.sites | {ARRAYS}
-            context.knowledge.types.version += not context.function.is_callee  # a callee starts again by itself
+            if not context.function.is_callee:  # a callee starts again by itself
+                context.knowledge.discard_attempt()
             steps = tuple((stride,) for stride in context.layout(value, context.scope.get(root))[1])
             return Array(context.space(ARRAYS), value.dtype, value.shape, (ZERO,), steps, writeable=value.writeable)
         case Static() if is_huge_int(value):

@@ -20,7 +20,7 @@ from prong.compiler.frontend.values.views import leaf_site
 from prong.compiler.ir.nodes import Node, Var
 from prong.compiler.ir.statements import Read
 from prong.compiler.ir.types import I64
-from prong.errors import FinalRefusal
+from prong.errors import FinalRefusal, NeedsWholeLists
 
 _MOST_WASTE = 8  # items that are copied, for each iteration
 
@@ -40,7 +40,7 @@ def shared(context: Context, value: Foreign) -> HeapObject:
         _survey(context)
     if value.leaf not in context.addresses:
         place = spaces.base(context) + heap.PAGE + heap.WORD * list(knowledge.shared).index(value.leaf)
-        spaces.named_space(context, spaces.IMAGE)
+        context.space(spaces.IMAGE)
         context.addresses[value.leaf] = address = Var(I64, value.name)
         context.at_start(Read(address, context.spaces[spaces.IMAGE][1], (place,)))
     return HeapObject(value.cls, knowledge.shared[value.leaf], context.addresses[value.leaf])
@@ -129,7 +129,9 @@ def finish(context: Context, has_open_lists: bool) -> Sharing | None:
         {types.OUTSIDE, types.WRITTEN} <= {*table[k].traits} for k in table if table[k].cls is list
     ):
         keep_lists_whole(context, None)
-        context.refuse("a list that is changed may be one that is also passed as another argument")
+        context.refuse(
+            "a list that is changed may be one that is also passed as another argument", None, NeedsWholeLists
+        )
     for leaf in knowledge.survey.leaves_among(knowledge.leaves):
         if isinstance(held := knowledge.leaves[leaf], Opaque):
             shared(context, replace(Foreign.at(type(held.held), spaces.base(context)), leaf=leaf))

@@ -10,12 +10,13 @@ from prong.abi import heap
 from prong.abi.objects import types
 from prong.compiler.frontend.values import cells, intrinsics
 from prong.compiler.frontend.values.constants import integer
-from prong.compiler.frontend.values.context import Context
+from prong.compiler.frontend.values.context import ARRAYS, Context
 from prong.compiler.frontend.values.control import choose
 from prong.compiler.frontend.values.model import HeapObject, Number, Static, Text
 from prong.compiler.frontend.values.views import Root
 from prong.compiler.ir.fold import select
 from prong.compiler.ir.nodes import ZERO, Node, const
+from prong.compiler.ir.statements import Alloc, Call
 from prong.compiler.ir.types import I64, MAX_EXTENT, Scalar
 
 ALLOCATOR, TEXT, IMAGE = "allocator", "text", "image"
@@ -25,12 +26,25 @@ _FINE_SIZES = 256  # up to here there is a size class for each granule, and then
 
 
 def space_of(context: Context, held: HeapObject, part: str) -> Root:
-    number = context.knowledge.types.find(held.type)
-    return context.space((number, part), is_seen=types.SEEN in context.knowledge.types[number].traits)
+    return context.space((context.knowledge.types.find(held.type), part))
 
 
-def named_space(context: Context, name: Hashable) -> Root:
-    return context.space(name, is_seen=name not in (ALLOCATOR, IMAGE))
+def type_of(key: Hashable) -> int | None:
+    """Of the objects that a space is a part of."""
+    return key[0] if isinstance(key, tuple) and key != ARRAYS else None
+
+
+def declare(context: Context) -> None:
+    """At the end of an attempt, when it is known which of them Python sees. A store into any other may be dead."""
+
+    def is_seen(key: Hashable) -> bool:
+        number = type_of(key)
+        return key not in (ALLOCATOR, IMAGE) if number is None else types.SEEN in context.knowledge.types[number].traits
+
+    spaces = context.spaces.items()
+    context.function.body[:0] = (
+        Call((own,), "absolute", ()) if is_seen(key) else Alloc(own) for key, (_, own) in spaces
+    )
 
 
 def load(
@@ -60,7 +74,7 @@ def allocate(context: Context, size: Node, has_pointers: bool) -> Node:
     coarse = select(size <= heap.LARGEST_SMALL, steps + (_FINE_SIZES // heap.GRANULE - 1), ZERO)
     size_class = select(is_fine, granules, coarse) + heap.SIZE_CLASSES * has_pointers
     size = select(is_fine, granules * heap.GRANULE, steps * _FINE_SIZES)
-    allocator, place = named_space(context, ALLOCATOR), base(context) + heap.CURSORS + size_class * heap.CURSOR_BYTES
+    allocator, place = context.space(ALLOCATOR), base(context) + heap.CURSORS + size_class * heap.CURSOR_BYTES
     cursor, limit = (load(context, allocator, place + offset) for offset in (0, heap.WORD))
     with cells.kept(context):
         address = choose(

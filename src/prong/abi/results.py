@@ -199,17 +199,14 @@ def _view(outcome: Outcome, place: ArrayLayout, dtype: np.dtype[Any]) -> NDArray
     address, shape, strides, writeable = place
     block = outcome.objects and outcome.objects.block_at(address)
     candidates = [] if block else [owner for owner in outcome.owners if _holds(owner, address)]
-    if not candidates:
+    if block := block or (None if candidates else outcome.block_at(address)):
         # Made in a loop, on the heap, which the next call reuses: move the whole block, so that its views still share.
-        block = block or outcome.block_at(address)
-        assert block is not None
         start, size = block
         if -start not in outcome.built:
             outcome.built[-start] = np.empty(size, np.uint8)
             ctypes.memmove(outcome.built[-start].ctypes.data, start, size)
         return np.ndarray(shape, dtype, outcome.built[-start], address - start, strides)
-    owner = candidates[0]
-    if len(candidates) == 1 and owner.flags.forc:
+    if len(candidates) == 1 and (owner := candidates[0]).flags.forc:
         return np.ndarray(shape, dtype, owner, address - owner.ctypes.data, strides)
     interface = {
         "version": 3,
@@ -219,4 +216,5 @@ def _view(outcome: Outcome, place: ArrayLayout, dtype: np.dtype[Any]) -> NDArray
         "data": (address, not writeable),
     }
     # NumPy views the memory at that address, while `base` keeps that memory alive.
-    return np.asarray(SimpleNamespace(__array_interface__=interface, base=candidates)).view(dtype)
+    array = np.asarray(SimpleNamespace(__array_interface__=interface, base=candidates)).view(dtype)
+    return array if candidates else array.copy("K")  # a call-out knows no owners

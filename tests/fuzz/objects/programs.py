@@ -17,7 +17,7 @@ from fuzz.objects.templates import Filler, NoFitError
 from fuzz.shrink import tidied
 from fuzz.writer import block
 
-SIZES = 6, 8, 8, 10, 12, 16  # statements in `f`, with the nested ones; the last statement may overshoot
+SIZES = 2, 3, 3, 4, 4, 6, 8, 14  # statements in `f`, with the nested ones; the last statement may overshoot
 STRESSED = 35  # percent of the programs
 PARAMETERS = {"C": 14, "T": 3, "Node": 2, "Store": 1, "list[Shape]": 1, "array": 1, "rng": 1, "Random": 1, "legacy": 1}
 EMPTY = "[]", "{}", "set()", "deque([])", "Counter()", "log"

@@ -97,7 +97,7 @@ class Builder:
         self, array: Node, index: Index, type_: Scalar | None = None, bounds: tuple[int, int] | None = None
     ) -> Node:
         type_ = type_ or array.array.element
-        known = self._known_element(array, index, type_)
+        known = self.known_element(array, index, type_)
         if known is not None:
             self.folded += 1
             return known
@@ -118,7 +118,7 @@ class Builder:
             self._elements[key] = compute()
         return self._elements[key]
 
-    def _known_element(self, array: Node, index: Index, type_: Scalar) -> Node | None:
+    def known_element(self, array: Node, index: Index, type_: Scalar) -> Node | None:
         for _ in range(_WRITES_TO_LOOK_THROUGH):
             known, write = self._elements.get((array, index, type_, self._era)), self._writes.get(array)
             if known is not None or write is None or not _is_elsewhere(write, index):

@@ -7,7 +7,6 @@ Python gets copies, and gives nothing back. All call-outs count as writes of one
 """
 
 import ast
-import builtins
 import copy
 import enum
 import io
@@ -21,6 +20,7 @@ import numpy as np
 
 from prong.abi import results
 from prong.abi.objects.types import CONTAINERS
+from prong.abi.routines import call_outs
 from prong.abi.routines.call_outs import LEVEL, CallOut
 from prong.compiler.frontend import objects, snapshots
 from prong.compiler.frontend.boundary import recipe_of
@@ -229,7 +229,7 @@ def evaluate(context: Context, expression: Value, wanted: Value, *values: Value)
         return integer(arrays.read_element(context, place, (ZERO,)).node)
     taken = [snapshots.taken(context, _as_plain(context, value)) for value in values]
     wanted = arrays.stored(context, wanted)
-    each_case(context, partial(_call_out, context, f"return {expression.held}", False, vars(builtins)), *taken)
+    each_case(context, partial(_call_out, context, f"return {expression.held}", False, vars(call_outs)), *taken)
     call_in_turn(context, "take_size", sizes := _packed(context, [ZERO, ZERO], I64))
     has_failed, size = (arrays.read_element(context, sizes, (const(k),)).node for k in range(2))
 

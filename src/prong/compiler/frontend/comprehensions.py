@@ -15,11 +15,10 @@ import numpy as np
 from prong.compiler.frontend import objects
 from prong.compiler.frontend.expressions import Expressions
 from prong.compiler.frontend.interfaces import Stager
-from prong.compiler.frontend.library.containers import lists
 from prong.compiler.frontend.library.python import compensated_sum, gathering
 from prong.compiler.frontend.library.python.iteration import as_sized_iterable, constant_length, is_sized, unpack
 from prong.compiler.frontend.sizes import lists_to_roll, need_not_unroll
-from prong.compiler.frontend.syntax.desugaring import assignment, call, load, located
+from prong.compiler.frontend.syntax.desugaring import assignment, load, located
 from prong.compiler.frontend.syntax.scopes import COMPREHENSION, assigned_in, definition_with
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.constants import NONE, integer
@@ -176,15 +175,7 @@ class Comprehensions:
                 return StaticTuple(tuple(items), list, frozenset([site]))
             context.knowledge.type_at(site, list)  # what has been emitted twice is thrown away with this attempt
         result = new_sequence(context, site, list, ())
-        if not (_is_plain(node) and is_sized(context, iterable)) or (lists.GROWS, site) in context.knowledge.facts:
-            return self._filled(node, iterable, result, [_method("append", node.elt)])
-        with lists.filled_in_place(context, result, as_sized_iterable(context, iterable), site) as places:
-            target = ast.Tuple([ast.Name(".place", ast.Store()), node.generators[0].target], ast.Store())
-            put = ast.Expr(call(lists.put_item, load(_RESULT), load(".place"), node.elt))
-            self._run(
-                node, len, lambda: [ast.For(target, load(_ITERABLE), [put], [])], {_ITERABLE: places, _RESULT: result}
-            )
-        return result
+        return self._filled(node, iterable, result, [_method("append", node.elt)])
 
     def _unrolled(self, element: ast.expr, clauses: Sequence[ast.comprehension], iterable: Value) -> list[Value] | None:
         """None if their number turns out not to be a constant."""

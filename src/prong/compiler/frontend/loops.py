@@ -1,11 +1,12 @@
 """`for` and `while`. A `for` over a tuple is unrolled; any other is a fork, or a `while` if it may be left early."""
 
 import ast
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
-from prong.compiler.frontend import objects, sizes
+from prong.compiler.frontend import appending, objects, own_streams, sizes
 from prong.compiler.frontend.expressions import Expressions
 from prong.compiler.frontend.flags import BREAK, RAISED, RAISED_VALUES, RESULT, RETURN, SKIP
 from prong.compiler.frontend.handlers import guarded
@@ -49,8 +50,8 @@ class Loops:
             sizes.check_loop(context)
         context.knowledge.sweeps |= context.loop_depth > 0 and not code.is_library
 
-        def iteration() -> None:
-            self._statements.resume(loop.body, code.live_at_head[loop])
+        def iteration(body: Sequence[ast.stmt] = loop.body) -> None:
+            self._statements.resume(body, code.live_at_head[loop])
             self._statements.set_flags(FALSE, SKIP)
             self._statements.keep_only(code.live_at_head[loop])
 
@@ -66,7 +67,10 @@ class Loops:
             with context.holding(counted):
                 self._statements.keep_only(code.live_at_head[loop])
                 with lending(context, () if is_unrolled else swapped, assigned):
-                    self._for(loop, counted, assigned, iteration, rolled)
+                    if isinstance(counted, SizedIterable) and not is_unrolled and BREAK not in assigned:
+                        self._fork(loop, counted, assigned, iteration)
+                    else:
+                        self._for(loop, counted, assigned, iteration, rolled)
             if isinstance(counted, SizedIterable) and has_changed(context, counted):
                 context.knowledge.facts.add((_CHANGES, key))
         else:
@@ -91,25 +95,41 @@ class Loops:
                 lambda: self._statements.resume(loop.orelse, after),
             )
 
+    def _fork(self, loop: ast.For, counted: SizedIterable, assigned: list[str], body: Callable[..., None]) -> None:
+        context, first = self.context, len(self.context.drawn_from)
+        overflow_unless(context, counted.excess.eq(0))  # Python would never get to its end
+        plan = appending.plan(self._stager, self.expressions, loop, counted, (self._stager.call_path, loop))
+        items, block = (plan.items, plan.body) if plan else (counted, loop.body)
+        with context.holding(items), appending.placing(context, plan) if plan else nullcontext(lambda _: None) as place:
+
+            def iteration(k: Node) -> None:
+                del context.drawn_from[first:]  # those of an earlier round
+                place(k)
+                self._iteration(loop, items, partial(body, block), k)
+
+            control.counted_loop(context, assigned, items.length, self._name_of(loop), iteration, items.independent)
+            own_streams.free(context, items, set(context.drawn_from[first:]))
+
+    def _name_of(self, loop: ast.For) -> str:
+        names = [node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
+        return self._statements.qualified(names[0] if names else "for")
+
+    def _iteration(self, loop: ast.For, items: SizedIterable, body: Callable[[], None], k: Node) -> None:
+        def with_item() -> None:
+            self._statements.assign(loop.target, items.item(k))
+            body()
+
+        is_present = TRUE if items.is_present is None else items.is_present(k)
+        control.when(self.context, is_present, partial(self._guarded, loop, with_item), lambda: None)
+
     def _for(
         self, loop: ast.For, counted: Value, assigned: list[str], body: Callable[[], None], rolled: Hashable
     ) -> None:
         """`rolled` is the fact to record if it need not be unrolled, and turns out too costly for that."""
-        context = self.context
-        names = [node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
-        name = self._statements.qualified(names[0] if names else "for")
-
+        context, name = self.context, self._name_of(loop)
         if not isinstance(counted, SizedIterable):
             return self._over_iterator(loop, counted, assigned, name, body)
-
-        def with_item(k: Node) -> None:
-            self._statements.assign(loop.target, counted.item(k))
-            body()
-
-        def iteration(k: Node) -> None:
-            is_present = TRUE if counted.is_present is None else counted.is_present(k)
-            control.when(context, is_present, partial(self._guarded, loop, partial(with_item, k)), lambda: None)
-
+        iteration = partial(self._iteration, loop, counted, body)
         if counted.must_unroll:
             count = int(value_of(counted.length) or 0)
             (budget := self._stager.recursion.budget).unroll(context, count)
@@ -123,9 +143,6 @@ class Loops:
                     for items in lists:
                         on_heap(context, items)
                     break
-        elif BREAK not in assigned:
-            overflow_unless(context, counted.excess.eq(0))  # Python would never get to its end
-            control.counted_loop(context, assigned, counted.length, name, iteration, counted.independent)
         else:
             counter = f"$count{context.loop_depth}"
 

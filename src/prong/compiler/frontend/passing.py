@@ -7,7 +7,7 @@ A result is packed on top of the arguments, so that it can refer to one of them,
 """
 
 import dataclasses
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, NamedTuple, cast
@@ -17,7 +17,7 @@ from prong.compiler.frontend.syntax.scopes import Code
 from prong.compiler.frontend.values.constants import UNBOUND
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap.objects import storable
-from prong.compiler.frontend.values.iterables import SizedIterable
+from prong.compiler.frontend.values.iterables import SizedIterable, parts_of_range, range_of
 from prong.compiler.frontend.values.kinds import DType
 from prong.compiler.frontend.values.layouts import nested_order
 from prong.compiler.frontend.values.model import (
@@ -57,7 +57,7 @@ class _Numbered:
 
 @dataclass(frozen=True)
 class _Compound:
-    cls: type  # tuple, dict or a dataclass
+    cls: Callable[..., Any]  # tuple, dict, or what takes the items as its arguments
     items: tuple["Template", ...]
 
 
@@ -197,6 +197,8 @@ class Packer:
                 return _Numbered(Frame, self._frame(part))
             case Static():
                 return _Fixed(form_of(part), part)
+            case SizedIterable(is_range=True):
+                return _Compound(range_of, tuple(map(self._template, parts_of_range(part))))
             case Value() if any(isinstance(member, FunctionType) for member in vars(part).values()):
                 self._refuse(part, "use an array, or the numbers that describe it")  # it emits IR when it is used
             case Closure():

@@ -11,7 +11,7 @@ from typing import NoReturn
 import numpy as np
 
 from prong.abi.objects.types import WRITTEN
-from prong.compiler.frontend import call_outs, errstate, handlers, objects, sizes, variables
+from prong.compiler.frontend import appending, call_outs, errstate, handlers, objects, sizes, variables
 from prong.compiler.frontend.expressions import UFUNCS, Expressions
 from prong.compiler.frontend.flags import BREAK, RAISED, RESULT, RETURN, SKIP
 from prong.compiler.frontend.imports import imported
@@ -199,6 +199,11 @@ class Statements:
                 self._assign_all([target], source)
             case ast.AugAssign():
                 self._augment(statement)
+            case ast.Expr(ast.Call(_, [source]) as call) if statement in context.frame.places:
+                with expressions.at(call):
+                    appending.put(
+                        context, context.frame.places[statement], expressions.keepable(expressions.kept(source))
+                    )
             case ast.Expr(ast.Call() as call):
                 with expressions.at(call):
                     stored(context, self._stager.calls.evaluate(call, is_statement=True))

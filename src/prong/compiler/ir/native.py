@@ -8,7 +8,7 @@ may go into one. The results are the successors of the updated arrays, then what
 """
 
 from prong.abi.routines.table import ROUTINES, Routine
-from prong.compiler.ir.statements import Call
+from prong.compiler.ir.statements import Call, Statement
 
 
 def routine_of(call: Call) -> Routine:
@@ -28,3 +28,8 @@ def fault_in_attributes(call: Call) -> str | None:
     if updates != len(written) or written != set(range(len(written))):
         return "`native` needs `updates=`, the number of leading arrays that the routine writes"
     return None
+
+
+def is_draw(statement: Statement) -> bool:
+    """Whether it takes numbers from one of NumPy's generators."""
+    return isinstance(statement, Call) and statement.attributes.get("routine", "").startswith("random_")

@@ -145,6 +145,7 @@ OPERATIONS = {
     "ufunc_raises": Operation("x:.+", "i", lambda run, *x: ufuncs.raises(run.attributes, x), **_OF_A_UFUNC),
     # Inside `gcm` alone. It brings up to date the array's copy on the device in its attribute `to`.
     "fetch": Operation("array:a", "", off_gpu=None),
+    "is_present": Operation("array:a", "i", **_NAMING),  # likewise; 0 for a placeholder
     # A region that the caller may look at. From `gcm` on, any region's pointer: offsets from it are addresses.
     "absolute": Operation("", "R", lambda _: 0, **_NAMING),
     "object_heap": Operation("", "i", lambda run: run.memory.object_heap, accesses_memory=False, is_quick=True),

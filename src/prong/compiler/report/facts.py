@@ -115,7 +115,7 @@ class Facts:
     def of(compilation: Compilation, arena_bytes: int, remarks: Sequence[str] = ()) -> Facts:
         functions, seconds = compilation.function.with_callees, compilation.seconds
         loops: dict[str, LoopFacts] = {}
-        for function in functions:
+        for function in (function for function in functions if not function.is_runtime):
             _collect_loops(function.body, (), loops)
             _weigh(function.body, 1, loops, compilation.staged.numbers if function is compilation.function else {})
             for fork in _spread_loops(function.body):

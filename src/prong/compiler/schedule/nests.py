@@ -156,6 +156,15 @@ def extract(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
     return state.succeed([loop], f"{loop.name}.1", f"{loop.name}.2")
 
 
+def draw_first(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
+    if fork := state.fork(loop):
+        cut = fork_bufferize.after_the_draws(fork, state.dependences(fork).reductions)
+        if cut is None:
+            state.refuse("it is not held in order by random draws alone", fork)
+        _cut(state, cut)
+    return state.succeed([loop], f"{loop.name}.1", f"{loop.name}.2")
+
+
 def _cut(state: State, cut: fork_bufferize.Cut) -> None:
     if blocker := cut.blocker(state.editor):
         state.refuse(blocker, cut.fork)

@@ -208,6 +208,11 @@ class Schedule:
         return nests.extract(self._state, loop)
 
     @_step
+    def draw_first(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
+        """Fission, just after the last random draw."""
+        return nests.draw_first(self._state, loop)
+
+    @_step
     def skew(self, outer: LoopHandle, inner: LoopHandle, height: int = 64, width: int = 512) -> LoopHandle:
         """Run a nest as a wavefront of tiles. Returns the loop over the tiles of a wave, which is free."""
         sizes = (self._state.positive("size of a tile", size, fork_skew.LARGEST_TILE) for size in (height, width))

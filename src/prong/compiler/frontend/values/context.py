@@ -111,6 +111,7 @@ class Context:
         self.has_objects = False  # of the interpreter's
         self.knowledge, self.has_cells, self.function.is_callee = knowledge, False, is_callee
         self.spaces: dict[Hashable, tuple[Root, Var]] = {}  # with its first value
+        self.drawn_from: list[Node] = []  # the address of the generator, for each draw
         self.changed_cells: set[str] = set()  # the objects, by the names of their births
         self.failures: list[tuple[Failure, Span, tuple[Scalar, ...]]] = []  # that are caught; a code counts from 1
         self._at_entry: dict[Hashable, Node] = {}

@@ -139,6 +139,20 @@ def attempt(
     return _merge(context, [passing, failing], start, emit)
 
 
+def trial(context: Context, extent: Node, step: Callable[[Node], object]) -> tuple[Block | None, object]:
+    """What an iteration would emit and give. None of it is kept. There is no block if it fails or changes an object."""
+    before, result = context.frame.locals, None
+    with _path(context, before) as path:
+        context.loop_depth += 1
+        try:
+            context.facts.assume_index(index := Var(I64), extent)
+            result = step(index)
+        finally:
+            context.loop_depth -= 1
+    is_quiet = path.locals is not None and all(path.locals[c] is before.get(c) for c in cells.among(path.locals))
+    return path.block if is_quiet else None, result
+
+
 def when(context: Context, condition: Node, then: Callable[[], object], otherwise: Callable[[], object]) -> None:
     """`choose`, for the effects alone."""
     choose(context, condition, lambda: (then(), NONE)[1], lambda: (otherwise(), NONE)[1])

@@ -20,6 +20,7 @@ from prong.compiler.frontend.values.big_integers import Estimate, Wide, merged_b
 from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.constants import UNBOUND
 from prong.compiler.frontend.values.context import Context, Overlap, Restart, Scope
+from prong.compiler.frontend.values.iterables import is_range, parts_of_range, range_of
 from prong.compiler.frontend.values.kinds import DType, Kind, common_dtype
 from prong.compiler.frontend.values.model import (
     Closure,
@@ -231,6 +232,9 @@ class Join:
             return lambda merged: StaticTuple(tuple(make(merged) for make in makers), first.cls, origins)
         if isinstance(first, HeapObject | Text) or (isinstance(first, Foreign) and first.leaf < 0):
             return self._address(a, b)
+        if is_range(first):
+            words = self._slots_for(*both(cast(Any, a), cast(Any, b), parts_of_range))
+            return lambda merged: range_of(*words(merged))
         if isinstance(first, LocalObject):
             return self._local_object(cast(LocalObject, a), cast(LocalObject, b))
         if isinstance(first, cells.Birth):

@@ -6,6 +6,7 @@ from typing import TypeVar
 from prong.compiler.frontend.values.big_integers import Estimate, Formula, Wide
 from prong.compiler.frontend.values.cells import Birth
 from prong.compiler.frontend.values.constants import UNBOUND
+from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.model import (
     Closure,
     Either,
@@ -50,6 +51,8 @@ def form_of(value: Value) -> object:
             return HeapObject, value.cls
         case LocalObject():
             return LocalObject, value.number
+        case SizedIterable(is_range=True):
+            return range
         case Text() | Birth():
             return type(value)
         case Foreign() if value.leaf < 0:

@@ -15,13 +15,14 @@ from dataclasses import dataclass, replace
 
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import EARLIER, Conflict, DependenceTest, accesses_in, array_name, by_buffer
-from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects
+from prong.compiler.analysis.effects import ERRORS_IN_ORDER, Effects, blocker_of_running_ahead
 from prong.compiler.builder.builder import Body, Builder, Index, depends_on
 from prong.compiler.builder.editor import Editor
 from prong.compiler.builder.rewriter import Rewriter
+from prong.compiler.ir import native
 from prong.compiler.ir.loops import SEQUENTIAL, Carry, Fork, Role
 from prong.compiler.ir.nodes import Node, is_collection, is_scalar, operands_first, value_of, variables_in
-from prong.compiler.ir.queries import defined_in, used_in
+from prong.compiler.ir.queries import defined_in, used_in, walk
 from prong.compiler.ir.statements import Block
 from prong.compiler.ir.types import BOOL, I64
 
@@ -35,9 +36,12 @@ class _Half:
 class Cut:
     """`fork`'s body, cut before the statement at `position`."""
 
-    def __init__(self, fork: Fork, position: int, computes_early: bool = False) -> None:
-        """With `computes_early`, the first half also does what it can of the arithmetic of the second."""
-        self.fork, self._buffers = fork, Buffers([fork])
+    def __init__(self, fork: Fork, position: int, computes_early: bool = False, runs_ahead: bool = False) -> None:
+        """With `computes_early`, the first half also does what it can of the arithmetic of the second.
+
+        With `runs_ahead`, an error in the second may find later first halves done, as it may in a parallel loop.
+        """
+        self.fork, self._buffers, self._runs_ahead = fork, Buffers([fork]), runs_ahead
         blocks = fork.body[:position], fork.body[position:]
         late = self._late_values(*blocks)
         first: dict[Carry, tuple[Node, Node]] = {}
@@ -83,7 +87,10 @@ class Cut:
     def blocker(self, editor: Editor) -> Conflict | str | None:
         fork, buffers, inside = self.fork, self._buffers, defined_in([self.fork])
         first, second = (Effects.of(half.block, editor.buffers) for half in (self.first, self.second))
-        if not first.commutes_with(second):
+        may_run_ahead = self._runs_ahead and not first.errors
+        if may_run_ahead and (blocker := blocker_of_running_ahead(fork, editor.function.body, lambda: editor.buffers)):
+            return blocker
+        if not (may_run_ahead or first.commutes_with(second)):
             return ERRORS_IN_ORDER
         early_uses = set(variables_in(used_in(self.first.block)))
         for carry in fork.carries:
@@ -127,6 +134,18 @@ def free_prefix(fork: Fork, reductions: list[str]) -> Cut | None:
         return None
     cut = Cut(fork, position, computes_early=True)
     return None if any(is_scalar(carry.param) and carry.param in tied for carry in cut.first.carries) else cut
+
+
+def after_the_draws(fork: Fork, reductions: list[str]) -> Cut | None:
+    """The cut after the last random draw, if the generators' region is the only array that keeps the fork serial."""
+    draws = [k for k, top in enumerate(fork.body) if any(map(native.is_draw, walk([top])))]
+    tied = [
+        c for c, kind in zip(fork.carries, reductions, strict=True) if kind == SEQUENTIAL and is_collection(c.param)
+    ]
+    if not draws or len(tied) != 1:
+        return None
+    last = max(k for k, top in enumerate(fork.body) if k == 0 or tied[0].next in top.results)
+    return Cut(fork, last + 1, runs_ahead=True) if last >= draws[-1] else None
 
 
 def bufferize(rewriter: Rewriter, cut: Cut) -> list[Node]:

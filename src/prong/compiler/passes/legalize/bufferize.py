@@ -140,6 +140,9 @@ class _Lowering:
         callee = "address" if call.callee == "adopt" else call.callee
         if callee == "fetch":
             return self._transfers.lower(call.arguments[0], **call.attributes)
+        if callee == "is_present":
+            pointer = self.pointer(array := call.arguments[0], min(self._colours.of(array), key=self._device.__ne__))
+            return [Call((null := Var(pointer.type),), "nothing", ()), Call(call.outputs, "distance", (pointer, null))]
         if call.operation.only_names:
             return [on(device, call.outputs) for device in self._copies(call.outputs[0])]
         kept = [output for output in call.outputs if self._copies(output)]

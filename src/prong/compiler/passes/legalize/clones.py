@@ -21,12 +21,13 @@ from prong.compiler.analysis.dependence import SAME, Access, DependenceTest, Enc
 from prong.compiler.analysis.gpu import WARP, kernels_in
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.builder.builder import Builder, Index, depends_on
+from prong.compiler.ir import fold
 from prong.compiler.ir.function import Copy, Function
 from prong.compiler.ir.loops import PARALLEL, Dim, Fork, Loop, While
 from prong.compiler.ir.nodes import ZERO, Node, is_region
 from prong.compiler.ir.queries import defined_in, is_on_gpu, walk
 from prong.compiler.ir.statements import Block, Call, Check, If, Read, Statement, Write
-from prong.compiler.ir.types import CUDA
+from prong.compiler.ir.types import CUDA, I64
 from prong.compiler.passes.forks.fork_split import split
 from prong.compiler.passes.legalize.liveness import Kill, Position, Use, find_kills
 from prong.compiler.passes.legalize.read_motion import is_in_range
@@ -179,11 +180,13 @@ class _Cloner:
 
         names = [f"{name}.copy[{axis}]" for axis in range(len(shape))]
         target = builder.alloc(element, shape, f"{name}.copy")
+        if self._buffers.may_be_absent(array) and shape:
+            shape = fold.select(builder.call("is_present", [array], [I64])[0].ne(0), shape[0], ZERO), *shape[1:]
         (copy,) = builder.loop(shape, names, [target], element_of, reductions=[PARALLEL], independent=True)
         for fork in (statement for statement in builder.block if isinstance(statement, Fork)):
             self._mark(fork, element.size, start)
         self._insertions.append((start[-1], builder.block))
-        part = "all" if tuple(shape) == array.array.shape else "a slice"
+        part = "all" if target.array.shape == array.array.shape else "a slice"
         in_loop = any(isinstance(statement, Loop) for _, statement in start[:-1])
         self._function.copies.append(Copy(builder.span, f"{part} of `{name}` is copied: {why}", in_loop))
         return copy

@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 
-from prong.compiler.analysis.cost import flat_cost
+from prong.compiler.analysis.cost import WORK_FOR_A_THREAD, flat_cost
 from prong.compiler.analysis.effects import is_about_errors
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.kernels import is_driver
@@ -21,6 +21,7 @@ from prong.errors import ScheduleError
 
 _SHORTEST_STRIP, _WORDS_OF_A_STRIP = 64, 2**15
 _LEAST_WORK = 15  # in `flat_cost`, that is worth moving to a free loop
+_WORK_OF_A_DRAW = 12  # likewise, for each number that a draw hands on
 
 
 def fission(s: Scheduler, loop: Loop) -> None:
@@ -54,6 +55,36 @@ def extract(s: Scheduler, loop: Loop) -> None:
         extract(s, nested)
 
 
+def draw_first(s: Scheduler, loop: Loop) -> None:
+    """Make a strip of random draws in order, so that the costly work that they feed is free."""
+    cut = fork_bufferize.after_the_draws(loop, s.dependences(loop).reductions) if isinstance(loop, Fork) else None
+    if cut and _feeds_costly_work(s, cut) and not cut.blocker(s.editor) and s.choose("draw first", loop, True, 0.1):
+        with suppress(ScheduleError), s.state.trial(whole := handle(loop)):
+            work = s.draw_first(s.tile(whole, _length_of_strips(s, cut))[1])[1]
+            if not (s.is_free(rest := s.editor.loops[work.name]) or s.has_ordered_sums(rest)):
+                s.state.refuse("its work is serial too", rest)
+            return
+    for nested in s.each(loops_in(s.editor.loops.get(name_of(loop), loop).body)):
+        draw_first(s, nested)
+
+
+def _feeds_costly_work(s: Scheduler, cut: fork_bufferize.Cut) -> bool:
+    words, rest = _words_crossing(s, cut), cut.second
+    work = s.sizes.statements_run(rest.block) + flat_cost(rest.block, (end for _, end in rest.carries.values()))
+    is_long = s.sizes.trips(cut.fork) >= (_SHORTEST_STRIP if work < WORK_FOR_A_THREAD else 2)
+    return is_long and work >= _WORK_OF_A_DRAW * words and words <= _WORDS_OF_A_STRIP
+
+
+def _words_crossing(s: Scheduler, cut: fork_bufferize.Cut) -> float:
+    shapes = (getattr(value.type, "shape", ()) for value in cut.crossing)
+    return sum(math.prod(s.sizes.of(extent) or _SHORTEST_STRIP for extent in shape) for shape in shapes)
+
+
+def _length_of_strips(s: Scheduler, cut: fork_bufferize.Cut) -> int:
+    """What crosses the cut then stays in the cache."""
+    return max(int(_WORDS_OF_A_STRIP // max(_words_crossing(s, cut), 1) // _SHORTEST_STRIP), 1) * _SHORTEST_STRIP
+
+
 def _is_worth_cutting(s: Scheduler, cut: fork_bufferize.Cut) -> bool:
     if not all(map(is_scalar, cut.crossing)):
         return False
@@ -74,10 +105,7 @@ def _may_gain_from_strips(s: Scheduler, cut: fork_bufferize.Cut) -> bool:
 
 
 def _extract_in_strips(s: Scheduler, cut: fork_bufferize.Cut) -> None:
-    """What crosses the cut then stays in the cache."""
-    shapes = (getattr(value.type, "shape", ()) for value in cut.crossing)
-    words = sum(math.prod(s.sizes.of(extent) or _SHORTEST_STRIP for extent in shape) for shape in shapes)
-    length = max(int(_WORDS_OF_A_STRIP // max(words, 1) // _SHORTEST_STRIP), 1) * _SHORTEST_STRIP
+    length = _length_of_strips(s, cut)
     has_checks_in_the_way = is_about_errors(cut.blocker(s.editor))
     with s.state.trial(loop := handle(cut.fork)):
         if has_checks_in_the_way:

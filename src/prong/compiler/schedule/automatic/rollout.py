@@ -35,6 +35,7 @@ def _each_nest(choose: Callable[[Scheduler, Loop], None]) -> Phase:
 
 FOR_THE_CPU: list[Phase] = [
     _each_nest(freeing.privatize),  # while the loops that fill scratch arrays are whole
+    _each_nest(cutting.draw_first),
     _each_nest(freeing.segment),
     _each_nest(freeing.precheck),  # a check that may fail stops most of the others
     _each_nest(register_blocking.block_contractions),  # it needs its three loops as they were written

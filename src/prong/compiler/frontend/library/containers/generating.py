@@ -296,13 +296,18 @@ def _items_of(keys: Any, container: Any) -> Any:
     return container[keys[0]] if len(keys) == 1 else tuple([container[key] for key in keys])
 
 
-@method(operator.attrgetter, note="The names have no dots.")
+@method(operator.attrgetter)
 def attribute_getter(*names: str) -> Any:
     return _bound(_attributes_of, names)
 
 
 def _attributes_of(names: Any, owner: Any) -> Any:
-    return getattr(owner, names[0]) if len(names) == 1 else tuple([getattr(owner, name) for name in names])
+    return _at_path(owner, names[0]) if len(names) == 1 else tuple([_at_path(owner, name) for name in names])
+
+
+def _at_path(owner: Any, path: str) -> Any:
+    name, _, rest = path.partition(".")
+    return _at_path(getattr(owner, name), rest) if rest else getattr(owner, name)
 
 
 @by_cases

@@ -6,9 +6,6 @@ Taking the first item only moves `data` on. `front` counts the entries before it
 import array
 import operator
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,18 +29,14 @@ from prong.compiler.frontend.library.common.words import (
 )
 from prong.compiler.frontend.library.containers.collector import extended
 from prong.compiler.frontend.library.python.cursors import Backwards, Forwards, OverADeque
-from prong.compiler.frontend.library.python.iteration import enumerate_, has_changed, length_if_known
+from prong.compiler.frontend.library.python.iteration import length_if_known
 from prong.compiler.frontend.library.python.operators import is_same_item
-from prong.compiler.frontend.values.constants import integer
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap import objects
-from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.model import HeapObject, Static, Value
-from prong.compiler.frontend.values.views import Site
 
 INTS_WRAP = True
-GROWS = "grows"  # a fact about a comprehension: what it goes over changes meanwhile
-_LONGEST = 2**40
+LONGEST = 2**40
 _OF_ANYTHING = (list, tuple, deque, array.array)  # that any value can be looked for in
 _ALL = (*_OF_ANYTHING, *BINARY)
 _FLAT: Any = list, tuple  # whose entries take any item as it is
@@ -87,7 +80,7 @@ def _complaint(context: Context, held: Value, template: Static) -> Value:
 
 @seldom
 def _reallocate(self: Any, capacity: int, front: int) -> None:
-    if capacity > _LONGEST:
+    if capacity > LONGEST:
         raise MemoryError
     data = extended(self.data, capacity * stride(self)) if front == self.front == 0 else 0
     if not data:
@@ -107,20 +100,6 @@ def _shift(self: Any, start: int, by: int) -> None:
     source = self.data + start * stride(self)
     c_call("memmove", self, source + by * stride(self), source, (self.length - start) * stride(self))
     self.length += by
-
-
-@contextmanager
-def filled_in_place(context: Context, result: HeapObject, items: SizedIterable, site: Site) -> Iterator[SizedIterable]:
-    """For a comprehension with one result for each item: gives those with their places, which tie no iterations."""
-    length = items.length.max(0)
-    context.call(Static(reserve), [result, integer(length)], {})
-    objects.header(context, result, "data")  # so that the loop need not load it
-    places = enumerate_(context, items)
-    assert isinstance(places, SizedIterable)
-    yield replace(places, is_iterator=False, watched=())
-    if has_changed(context, items):
-        context.knowledge.facts.add((GROWS, site))
-    objects.set_header(context, result, "length", length)
 
 
 # Reading
@@ -388,7 +367,7 @@ def concatenated(first: Any, second: Any) -> Any:
 
 def repeated(items: Any, times: Any) -> Any:
     made, count = empty_like(items), max(operator.index(times), 0) * (len(items) > 0)
-    reserve(made, len(items) * min(count, 2 * _LONGEST // max(len(items), 1)))
+    reserve(made, len(items) * min(count, 2 * LONGEST // max(len(items), 1)))
     for k in range(count):
         for offset, item in enumerate(items):
             put_item(made, k * len(items) + offset, item)

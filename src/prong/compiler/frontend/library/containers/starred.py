@@ -141,6 +141,17 @@ def _register_fold(function: Any, start: float) -> None:
         return result
 
 
+def _register_extreme(function: Any) -> None:
+    @_form_of(function)
+    def of_all(first: Any, rest: Any) -> Any:
+        items = [*first, *rest]
+        if len(items) == 0:
+            raise TypeError("expected at least 1 argument, got 0")
+        return function(items[0]) if len(items) == 1 else function(items)
+
+
+_register_extreme(max)
+_register_extreme(min)
 _register_fold(math.hypot, 0.0)
 _register_fold(math.gcd, 0)
 _register_fold(math.lcm, 1)

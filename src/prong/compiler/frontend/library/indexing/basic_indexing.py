@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from prong.abi.signature.groups import is_enum
 from prong.compiler.frontend.library.common import registry
 from prong.compiler.frontend.library.common.arguments import as_array, as_stored_array
 from prong.compiler.frontend.library.common.axes import items_of
@@ -14,7 +16,7 @@ from prong.compiler.frontend.library.indexing import advanced_indexing, records
 from prong.compiler.frontend.library.indexing.advanced_indexing import Picks
 from prong.compiler.frontend.library.indexing.flat import Flat
 from prong.compiler.frontend.values import arrays
-from prong.compiler.frontend.values.constants import is_ellipsis, is_none
+from prong.compiler.frontend.values.constants import is_ellipsis, is_none, lift
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
 from prong.compiler.frontend.values.heap.objects import on_heap
@@ -117,6 +119,9 @@ def get_item(context: Context, container: Value, key: Value) -> Value:
         return context.call(Static(dict.__getitem__), [container, key], {})
     if isinstance(container, Static) and isinstance(key, Static) and key.held in _names_in(container.held):
         return Static(container.held[key.held])
+    if isinstance(container, Static) and is_enum(container.held):
+        members = lift(tuple(container.held.__members__.items()))
+        return context.call(Static(_member_named), [members, key], {})
     if isinstance(container, Records):
         return records.get_records(context, container, key, get_item)
     if method := method_of(context, container, "__getitem__"):
@@ -145,6 +150,13 @@ def get_item(context: Context, container: Value, key: Value) -> Value:
     # An array in the key makes a copy, even one with no dimensions.
     copies = any(isinstance(item, Array | Elementwise) for item in items_of(key))
     return arrays.store(context, arrays.elements_of(context, view)) if copies else view
+
+
+def _member_named(members: Any, name: str) -> Any:
+    for own, member in members:
+        if own == name:
+            return member
+    raise KeyError(name)
 
 
 def _names_in(held: object) -> tuple[str, ...]:

@@ -21,7 +21,14 @@ from prong.compiler.frontend.values.constants import NONE, boolean, integer, is_
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
 from prong.compiler.frontend.values.heap.objects import absence_of, kind_of
-from prong.compiler.frontend.values.iterables import Generator, SizedIterable, holds_iterator
+from prong.compiler.frontend.values.iterables import (
+    Generator,
+    SizedIterable,
+    holds_iterator,
+    is_range,
+    parts_of_range,
+    range_of,
+)
 from prong.compiler.frontend.values.members import class_of, method_of
 from prong.compiler.frontend.values.model import Either, Foreign, Keywords, Mixed, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_index, is_huge_int, overflow_unless, static_flag
@@ -98,6 +105,8 @@ def iterator_of(context: Context, value: Value, /) -> Value:
     if cls and not getattr(value, "is_sequence", False):
         context.fail(TypeError, f"'{value.describe()}' object is not iterable")
     counted = as_sized_iterable(context, value)
+    if counted.is_range:
+        return _made(context, cursors.Counting, *map(integer, parts_of_range(counted)[:3]))
     if counted.cursor is not None:
         return counted.cursor()
     is_indexed = isinstance(value, Array | StaticTuple)
@@ -195,16 +204,10 @@ def range_(context: Context, *bounds: Value) -> Value:
     context.require(step.ne(0), ValueError, "range() arg 3 must not be zero")
     forwards = context.decide(step > 0)
     is_forwards = step > 0 if forwards is None else const(forwards, BOOL)
-
-    def item(k: Node) -> Value:
-        return integer(start + k * step)
-
-    def counting(length: Node, excess: Node = ZERO) -> Value:
-        cursor = partial(_made, context, cursors.Counting, integer(start), integer(step), integer(length))
-        return SizedIterable(length, item, excess=excess, cursor=cursor)
-
+    counting = partial(range_of, start, step)
     overflows = select(is_forwards, apply("sub_overflows", stop, start), apply("sub_overflows", start, stop))
-    if beyond is None and (context.speculate if context.loop_depth else context.facts.proves)(~overflows):
+    is_moderate = context.speculate if context.loop_depth else context.facts.proves
+    if beyond is None and ((context.frames and context.frame.code.wraps) or is_moderate(~overflows)):
         return counting(range_length(context, start, stop, step))
     has_items = select(is_forwards, start < stop, stop < start) if beyond is None else is_forwards.eq(beyond > 0)
     span, size = (select(is_forwards, x, -x).cast(U64) for x in (stop - start, step))
@@ -277,11 +280,17 @@ def reversed_(context: Context, sequence: Value, /) -> Value:
     last = inner.length + inner.excess - 1
 
     def cursor() -> Value:
-        if isinstance(sequence, SizedIterable) and sequence.cursor and not sequence.sources:  # a range
+        if is_range(sequence):
             start, before = (as_index(context, inner.item(k)) for k in (last, last - 1))
             return _made(context, cursors.Counting, integer(start), integer(before - start), integer(inner.length))
         return _made(context, cursors.Backwards, sequence)
 
     return replace(
-        inner, item=lambda k: inner.item(last - k), sources=(inner,), is_iterator=True, has_len=False, cursor=cursor
+        inner,
+        item=lambda k: inner.item(last - k),
+        sources=(inner,),
+        is_iterator=True,
+        is_range=False,
+        has_len=False,
+        cursor=cursor,
     )

@@ -10,17 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi.heap import SCRATCH
 from prong.abi.routines.numpy_random import DISTRIBUTIONS
 from prong.compiler.frontend.library.common.native import call_native
-from prong.compiler.frontend.library.common.words import as_float_bits, by_cases, c_call, heap_base, peek, poke
+from prong.compiler.frontend.library.common.words import as_float_bits, by_cases, c_call, peek, poke
 from prong.compiler.frontend.library.random.streams import GENERATOR, LEGACY, draws, in_c, is_legacy, state_of
-from prong.compiler.frontend.values.constants import NONE
+from prong.compiler.frontend.values.constants import NONE, integer
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap.spaces import STREAMS
 from prong.compiler.frontend.values.model import Number, Static, Value
 from prong.compiler.frontend.values.views import Array
-from prong.compiler.ir.fold import product
 from prong.compiler.ir.types import I64
 
 BOTH = f"{GENERATOR} {LEGACY}"
@@ -37,10 +35,10 @@ def _unit(rng: Any) -> float:
 
 
 @by_cases
-def _fill(context: Context, name: Static, state: Number, out: Array) -> Value:
+def _with_array(context: Context, name: Static, state: Number, *rest: Number | Array) -> Value:
     stream = Array(context.space(STREAMS), I64.dtype, (), (state.node,), ())
-    call_native(context, name.held, [stream, product(out.shape), out])
-    return NONE
+    result = call_native(context, name.held, [stream, *(own if isinstance(own, Array) else own.node for own in rest)])
+    return NONE if result is None else integer(result)
 
 
 def _is_number(value: Any) -> bool:
@@ -164,9 +162,8 @@ def _legacy_lognormal(rng: Any, mean: Any, sigma: Any) -> float:
 
 
 def _binomial(rng: Any, n: Any, p: Any) -> int:
-    memo = heap_base() + SCRATCH
-    c_call("memset", STREAMS, memo, 0, _MEMO_BYTES)
-    return _draw("random_binomial", rng, float(p), int(n), memo)  # type: ignore[no-any-return]
+    memo = np.zeros(_MEMO_BYTES // 8, np.int64)
+    return _with_array("random_binomial", state_of(rng), float(p), int(n), memo)  # type: ignore[no-any-return]
 
 
 _NEEDED, _SCALE, _LOC = ..., ("scale", 1.0, "non-negative"), ("loc", 0.0, "")
@@ -213,7 +210,7 @@ def _register_standard(kinds: str, name: str, *methods: str) -> None:
         if name != "uniform":  # a draw at a time is quicker, by `runtime/ziggurat.ll`
             return _sampled(each, np.float64, rng, size)
         out = np.empty(size)
-        _fill("random_standard_uniform_fill", state_of(rng), out)
+        _with_array("random_standard_uniform_fill", state_of(rng), out.size, out)
         return out
 
 

@@ -10,13 +10,15 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+
 from prong.abi import streams
 from prong.compiler.frontend.library.common.registry import Named, primitive
-from prong.compiler.frontend.library.common.words import by_cases, c_call, heap_base, last_roots, seldom
+from prong.compiler.frontend.library.common.words import by_cases, c_call, heap_base, last_roots, peek, seldom
 from prong.compiler.frontend.values import intrinsics
 from prong.compiler.frontend.values.constants import NONE, integer, real
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.heap.spaces import STREAMS
+from prong.compiler.frontend.values.heap.spaces import IMAGE, STREAMS
 from prong.compiler.frontend.values.knowledge import KEEPS_OBJECTS
 from prong.compiler.frontend.values.model import Foreign, Method, Static, Value
 from prong.compiler.frontend.values.numbers import as_float
@@ -97,7 +99,17 @@ def state_of(context: Context, rng: Foreign, part: Static = Static("")) -> Value
     )
     if offset is None:
         context.refuse(f"{rng.noun} is not laid out as Prong expects, in this release")
+    context.drawn_from.append(rng.address)
     return integer(rng.address + offset)
+
+
+def have_distinct_states(generators: Any) -> Any:
+    """Two generators may be one, or have one bit generator. The first word of a `bitgen_t` points to the state."""
+    states = np.empty(len(generators), np.int64)
+    for k, rng in enumerate(generators):
+        states[k] = peek(IMAGE, state_of(rng))
+    states = np.sort(states)
+    return np.all(states[1:] != states[:-1])
 
 
 @by_cases

@@ -217,8 +217,10 @@ def _split_into(pieces: Any, text: str, sep: Any, most: int) -> None:
         start = stop
 
 
-@method(str.rsplit, note="It needs a separator.")
-def split_from_the_end(self: str, sep: str, maxsplit: Any = -1) -> Any:
+@method(str.rsplit)
+def split_from_the_end(self: str, sep: Any = None, maxsplit: Any = -1) -> Any:
+    if sep is None:
+        return [piece[::-1] for piece in reversed(split(plain(self)[::-1], None, maxsplit))]
     _require_separator(plain(sep))
     pieces, stop = new(list), len(self)
     while stop >= 0:

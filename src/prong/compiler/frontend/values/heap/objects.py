@@ -293,7 +293,7 @@ def storable(context: Context, value: Value, depth: int = 0) -> Value:
             return inner(closures.flattened(context, value))
         case SizedIterable(is_iterator=True):
             return inner(context.call(Static(iter), [value], {}))
-        case SizedIterable(sources=()) if value.cursor:  # a range
+        case SizedIterable(is_range=True):
             return value
         case Array(root) if ARRAYS not in root.sites:
             context.kept |= root.sites | {ARRAYS}

@@ -13,7 +13,7 @@ from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.constants import integer
 from prong.compiler.frontend.values.context import ARRAYS, Context
 from prong.compiler.frontend.values.heap import spaces
-from prong.compiler.frontend.values.iterables import SizedIterable
+from prong.compiler.frontend.values.iterables import SizedIterable, is_range, parts_of_range
 from prong.compiler.frontend.values.kinds import WEAK_KINDS, Kind, common_dtype
 from prong.compiler.frontend.values.model import (
     Either,
@@ -51,9 +51,9 @@ def _plain_cases(value: Value) -> list[tuple[Node, Value]]:
 
 
 def _items_of(value: Value) -> tuple[Value, ...]:
-    if isinstance(value, SizedIterable):  # a range
-        start, second = (cast(Number, value.item(const(k))).node for k in range(2))
-        return integer(start), integer(start + value.length.max(0) * (second - start)), integer(second - start)
+    if is_range(value):
+        start, step, length, _ = parts_of_range(value)
+        return integer(start), integer(start + length.max(0) * step), integer(step)
     return (value.receiver, value.function) if isinstance(value, Method) else tuple(value.children())
 
 

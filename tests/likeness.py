@@ -30,7 +30,7 @@ def outline(value, seen, rounding=False):
     cls = type(value)
     if isinstance(value, float | np.floating):
         return cls.__name__, f"{value:.9g}" if rounding else repr(float(value))
-    if isinstance(value, int | complex | str | np.generic | enum.Enum | type | None) or callable(value):
+    if isinstance(value, int | complex | str | bytes | np.generic | enum.Enum | type | None) or callable(value):
         return cls.__name__, repr(value)
     if isinstance(value, tuple | frozenset):
         return cls.__name__, *map(inner, value)
@@ -44,7 +44,7 @@ def outline(value, seen, rounding=False):
         return str(value.dtype), value.shape, shares, *map(inner, value.ravel())
     if isinstance(value, dict):
         return cls.__name__, *((inner(key), inner(item)) for key, item in value.items())
-    if cls in (list, set, collections.deque, array.array):
+    if cls in (list, set, bytearray, collections.deque, array.array):
         return cls.__name__, getattr(value, "maxlen", None), *map(inner, value)
     if cls in (random.Random, np.random.RandomState, np.random.Generator):
         return repr(value.getstate() if cls is random.Random else _numpy_state(value))

@@ -28,6 +28,24 @@ def test_a_program_behaves_as_in_the_interpreter(name, monkeypatch):
     assert_alike(PROGRAMS[name], prong.jit(PROGRAMS[name], strict=True), passing=prong.CompileError)
 
 
+def loops_on_threads(name):
+    function = PROGRAMS[name]
+    report = prong.jit(function, strict=True).explain(*function.inputs[0]).to_dict()
+    return {loop["name"] for loop in report["loops"] if loop["parallel"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "loops"),
+    [
+        ("lists.appends_with_their_places", {"x", "k"}),
+        ("draws.a_generator_for_each_iteration", {"k"}),
+        ("draws.draws_that_feed_costly_work", {"i.inner.2"}),
+    ],
+)
+def test_neither_a_lists_length_nor_a_generators_state_keeps_a_loop_serial(name, loops):
+    assert loops <= loops_on_threads(name)
+
+
 def total(items):
     return sum(len(item) for item in items)
 

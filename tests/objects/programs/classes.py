@@ -233,3 +233,27 @@ def linked(n):
 @example(([Link(1), Link(2, Link(3))], 3))
 def made_by_a_recursive_function(links, n):
     links.append(linked(n))
+
+
+class Grade(enum.Enum):
+    LOW, HIGH = 2, 5
+
+
+@example((5, "LOW"), (3, "LOW"), (2, "x"))
+def members_by_value_and_name(value, name):
+    return Grade(value), Grade[name]
+
+
+class Plot:
+    def __init__(self, rows):
+        self.rows, self.first, self.yields = rows, rows[0], {"a": np.ones(2)}
+
+
+@example((3,))
+def deep_copies(n):
+    plot = Plot([[k] * 2 for k in range(n)])
+    twin, others = copy.deepcopy((plot, {n: {1, 2}}))
+    twin.first.append(9)
+    twin.yields["a"] += 1
+    others[n].add(0)
+    return plot, twin, others

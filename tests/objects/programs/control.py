@@ -221,3 +221,46 @@ def memoized(n):
         return a * b
 
     return fibonacci(n), [noted(k * k % 5, 2) for k in range(n)], calls
+
+
+@functools.cache
+def ways(steps):
+    return 1 if steps < 2 else ways(steps - 1) + ways(steps - 2)
+
+
+@example((40,))
+def a_cache_that_outlives_the_call(n):
+    return [ways(k) for k in range(n, n + 3)]
+
+
+def paths_from(path, depth):
+    return [path] if depth == 0 else [found for step in range(2) for found in paths_from((*path, step), depth - 1)]
+
+
+@example((3,))
+def tuples_that_grow(n):
+    trail = (0,)
+    for k in range(n):
+        trail += (k,)
+    return trail, paths_from((7,), n), max(0, *trail)
+
+
+def steps_of(spans):
+    for span in spans:
+        yield from span
+
+
+@example((10, 4))
+def ranges_as_values(n, width):
+    spans = [range(start, min(start + width, n)) for start in range(0, n, width)]
+    return list(steps_of(spans)), len(range(n) if width > 3 else range(n, 0, -3))
+
+
+@example((3, [3] * 20))
+def a_generators_array_under_try(n, pool):
+    pairs = [(n, n)]
+    try:
+        pairs.extend(itertools.product([n], pool))
+    except LookupError:
+        return None
+    return pairs

@@ -77,3 +77,30 @@ def standard_distributions(seed, n):
 @example((np.random.default_rng(1), 20000), (np.random.Generator(np.random.MT19937(2)), 3000))
 def enough_for_every_layer_of_a_ziggurat(rng, n):
     return rng.standard_normal(n), rng.exponential(2.0, n)
+
+
+def walk(rng, steps):
+    position = 0.0
+    for _ in range(steps):
+        position += rng.normal() + rng.binomial(3, 0.5)
+    return position
+
+
+_SHARED = np.random.default_rng(5)
+
+
+@example(([np.random.default_rng(k) for k in range(40)], 3000), ([_SHARED, np.random.default_rng(6)] * 20, 3000))
+def a_generator_for_each_iteration(generators, steps):
+    ends = np.zeros(len(generators))
+    for k, rng in enumerate(generators):
+        ends[k] = walk(rng, steps)
+    return ends
+
+
+@example((np.random.default_rng(1), np.empty(5000), 30))
+def draws_that_feed_costly_work(rng, out, steps):
+    for i in range(len(out)):
+        x, y = rng.normal(), rng.random()
+        for _ in range(steps):
+            x = x / (1 + x * x) + y
+        out[i] = x

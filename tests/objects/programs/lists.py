@@ -4,6 +4,7 @@ import array
 import bisect
 import heapq
 import itertools
+import math
 import statistics
 from collections import deque
 
@@ -230,3 +231,35 @@ def deque_changed_in_its_loop(n):
 def array_of_what_is_left(n):
     items = [k * 0.5 if k else None for k in range(n)]
     return np.array(items[1:])
+
+
+@example((np.linspace(-1, 1, 1500), 0.25), (np.linspace(-1, 1, 1500), 2.0))
+def appends_with_their_places(a, limit):
+    roots, squares, pairs = [0.5], [], []
+    for x in a:
+        if x > limit:
+            roots.append(math.sqrt(x))
+    for k in range(len(a)):
+        square = a[k] * a[k]
+        squares.append(square)
+        pairs.append((k, square))
+    return roots, squares, pairs[::100], [k for k in range(len(a)) if a[k] < -limit]
+
+
+@example((np.arange(1500.0),))
+def appends_that_are_looked_at(a):
+    lengths = []
+    alias = lengths
+    for x in a:
+        lengths.append(len(alias) + x)
+    kept = []
+    for x in a:
+        if x > 3 * len(lengths) - 4000:
+            kept.append(a[0])
+            a[0] += 1
+    return lengths, kept
+
+
+@example((4,))
+def a_square_of_a_lists_length(n):
+    return np.diag([4.0] * (n - 2) + [0, 0]) @ np.arange(n)

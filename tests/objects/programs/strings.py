@@ -86,3 +86,40 @@ def formatted_in_a_helper(n):
 @example(("abc" * 10,), ("défg" * 11,))
 def long_argument(text):
     return text[2:20], text.count("a"), text
+
+
+@example(("añ€😀z", b"\x00\xffab", bytearray(b"xyz"), np.arange(3, dtype=np.int16)))
+def binary(text, given, changed, a):
+    made = text.encode() + given[1:] + bytes(2)
+    changed += b"!" * 2
+    changed[0:2] = [1, 2, 3]
+    sieve = bytearray([1]) * 12
+    sieve[4::2] = bytes(4)
+    found = made.count(0), 255 in given, given == b"\x00\xffab", {made: 1}[made[:]], list(sieve)
+    return (
+        made,
+        made[:-5].decode(),
+        given.hex(),
+        b"-".join([given, changed]),
+        np.frombuffer(a.tobytes(), np.int16),
+        found,
+    )
+
+
+@example((["  one two  three ", "", "x"] * 6,))
+def split_from_the_right(lines):
+    return [line.rsplit(None, 1) for line in lines]
+
+
+class Label:
+    def __init__(self, name):
+        self.name = name
+
+    def __repr__(self):
+        return f"<{self.name}>"
+
+
+@example((Label("given"), [np.zeros(2), np.ones(3)] * 10))
+def showing_what_was_passed(label, arrays):
+    arrays.reverse()
+    return f"{label} {[label, Label('made')]} { ({1: (label,)}) }", f"{arrays[:2]}"

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from prong.abi import results
-from prong.abi.objects.types import CONTAINERS
+from prong.abi.objects.types import CONTAINERS, OUTSIDE
 from prong.abi.routines import call_outs
 from prong.abi.routines.call_outs import LEVEL, CallOut
 from prong.compiler.frontend import objects, snapshots
@@ -36,6 +36,7 @@ from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import when
 from prong.compiler.frontend.values.exceptions import Caught
 from prong.compiler.frontend.values.heap import spaces
+from prong.compiler.frontend.values.heap.slots import slot_of
 from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.model import Foreign, HeapObject, Static, Text, Value
 from prong.compiler.frontend.values.numbers import as_index
@@ -204,8 +205,11 @@ def _call_out(context: Context, statement: str, raises: bool, names: dict[str, A
         return results.Copied(array.dtype, add(*array.shape), len(blocks) - 1)
 
     recipes = tuple(recipe_of(context, value, add, copied) for value in values)
-    has_objects = any(isinstance(part, HeapObject) for part in values_under(values))
-    heap_at = add(spaces.base(context))[0] if has_objects else None
+    on_heap = [slot_of(context, part) for part in values_under(values) if isinstance(part, HeapObject)]
+    for type_ in map(context.knowledge.types.__getitem__, context.knowledge.types.reachable(on_heap)):
+        if type_.kind == "instance" and OUTSIDE in type_.traits:  # its copy has only the attributes that are used
+            context.refuse(f"a `{type_.cls.__name__}` that was passed in cannot be given to the interpreter here")
+    heap_at = add(spaces.base(context))[0] if on_heap else None
     formats = "".join("Q" if node.type is U64 else "q" for node in ints), "d" * len(floats)
     call_out = CallOut(context.builder.span, names, statement, recipes, formats, len(blocks), heap_at)
     for block in (*blocks, _packed(context, ints, I64), _packed(context, floats, F64)):

@@ -83,6 +83,7 @@ class Callee:
     function: Function = field(init=False)
     relied_on: dict[Callee, Summary] = field(default_factory=dict)
     rounds: int = 0
+    lengths: dict[str, int] = field(default_factory=dict)  # of the arguments that are tuples
     layout: Hashable = None  # of the types in its form, if it serves any others that have the same
 
     def is_stale(self, results_only: bool) -> bool:

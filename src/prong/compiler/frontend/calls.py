@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from prong.abi import references
-from prong.abi.signature.groups import is_record_class
+from prong.abi.signature.groups import is_enum, is_record_class
 from prong.compiler.frontend import call_outs, errstate, generators, objects, reporters, sizes, snapshots, variables
 from prong.compiler.frontend.comprehensions import arguments_of
 from prong.compiler.frontend.expressions import Expressions
@@ -245,6 +245,11 @@ class Calls:
         entry = registry.lookup(target)
         if isinstance(entry, registry.Primitive):
             return self._primitive(entry, positional, named)
+        if is_enum(target) and len(positional) == 1 and not named and "_missing_" not in vars(target):
+            members = lift(tuple((member.value, member) for member in target))
+            return self.call(
+                Static(instances.member_with_value), [Static(target.__qualname__), members, *positional], {}
+            )
         if is_record_class(target):
             return instances.construct(self.context, target, positional, named)
         if entry is None and isinstance(target, type) and not classes.why_not_made(target):

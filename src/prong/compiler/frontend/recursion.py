@@ -44,6 +44,7 @@ from prong.errors import CompileError, Span, limits
 _MOST_LEVELS, _MOST_INLINED = 6, 32  # for a recursion that constants decide to be inlined
 _MOST_EXACT_FORMS = 2  # later ones say less about their arrays, so that more calls share them
 _MOST_FORMS_WITH_LISTS = 3  # then their lengths are left to run time
+_MOST_FORMS_WITH_TUPLES = 2  # likewise, for one that grows
 _INLINED = "inlined"  # a fact about a function: a real call of it is refused
 _MOST_ROUNDS = 24  # for one callee
 
@@ -152,9 +153,13 @@ class Recursion:
     def _really_call(self, stager: Stager, code: Code, arguments: dict[str, Value], parent: Frame | None) -> Value:
         context = stager.context
         named = {name: narrow(context, value) for name, value in arguments.items()}
-        if self._count_of(code) >= _MOST_FORMS_WITH_LISTS:
-            for value in (value for value in named.values() if isinstance(value, StaticTuple) and value.cls is list):
-                on_heap(context, value)
+        groups = {name: value for name, value in named.items() if isinstance(value, StaticTuple)}
+        outer = next((own for own in self._staging[::-1] if own.code is code and not code.is_library), None)
+        for name, group in groups.items():
+            if group.cls is list and self._count_of(code) >= _MOST_FORMS_WITH_LISTS:
+                on_heap(context, group)
+            elif group.cls is tuple and outer and len(group.items) > outer.lengths.get(name, len(group.items)):
+                named[name] = on_heap(context, group) if self._count_of(code) >= _MOST_FORMS_WITH_TUPLES else group
         guarded: dict[str, Hashable] = {}
         if parent is not None:
             named[CLOSURE] = Closure(code.definition, parent)
@@ -168,7 +173,7 @@ class Recursion:
             key = code, replace(form, types=()), has_region, code.is_library or errstate.key(context)
             if (callee := self._existing(key, form.types)) or self._count_of(code) < _MOST_EXACT_FORMS:
                 break
-        callee = callee or self._new_callee(stager, key, form, guarded)
+        callee = callee or self._new_callee(stager, key, form, guarded, {k: len(v.items) for k, v in groups.items()})
         frames = sum(not (frame.code.is_library or frame.code.name == COMPREHENSION) for frame in context.frames)
         attributes: dict[str, Any] = {"frames": frames} if frames > 1 else {}
         if code.is_library:
@@ -218,7 +223,9 @@ class Recursion:
             return callee
         return None
 
-    def _new_callee(self, stager: Stager, key: _Key, form: Form, guarded: dict[str, Hashable]) -> Callee:
+    def _new_callee(
+        self, stager: Stager, key: _Key, form: Form, guarded: dict[str, Hashable], lengths: dict[str, int]
+    ) -> Callee:
         context, (code, _, has_region, _) = stager.context, key
         if self._count_of(code) >= limits.MOST_RECURSIVE_FORMS and not code.outlining:
             context.refuse(
@@ -243,7 +250,7 @@ class Recursion:
             callers,
             regions,
         )
-        self._callees[callee] = key
+        self._callees[callee], callee.lengths = key, lengths
         callee.summary = self._last_summary(key, form)
         before, sweeps = (knowledge.version, len(context.call_outs), len(context.prints)), knowledge.sweeps
         self._stage(callee)

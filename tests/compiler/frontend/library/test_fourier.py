@@ -109,3 +109,15 @@ def test_the_helpers_of_scipy():
     compiled = prong.jit(fast_lengths)
     for n in (*range(300), 10**6 + 1, 10**12 + 1):
         np.testing.assert_equal([compiled(n, False), compiled(n, True)], [fast_lengths(n, 0), fast_lengths(n, 1)])
+
+
+def cosines_and_sines(a, kind):
+    fft = scipy.fft
+    return fft.dct(a, kind, axis=0), fft.idst(a, kind, 9, norm="ortho"), fft.idctn(a, kind, norm="ortho")
+
+
+def test_cosine_and_sine_transforms():
+    compiled, a = prong.jit(cosines_and_sines, strict=True), np.random.default_rng(1).normal(size=(6, 7))
+    for kind in range(1, 5):
+        for got, wanted in zip(compiled(a, kind), cosines_and_sines(a, kind), strict=True):
+            np.testing.assert_allclose(got, wanted, 0, 1e-13, strict=True)

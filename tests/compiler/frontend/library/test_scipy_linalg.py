@@ -33,9 +33,12 @@ LINES = [
     "d, e = v.real * 1.0, a[0, 1:].real * 1.0; eigvalsh_tridiagonal(d, e), eigh_tridiagonal(d, e, False, 'i', (0, 1))",
     "svd(tall), svdvals(a)",
     "qr(tall)",
+    "solve_toeplitz(p[0], v), solve_toeplitz((p[:, 0], a[0]), b), hankel(v), hankel(v, b[0])",
     "toeplitz(v), toeplitz(v, b[0]), circulant(v), block_diag(a, v, 2)",
 ]
 RARER = [
+    "eigvals(a), eig(a.astype(np.result_type(a, float))), eig(p.real.astype(float))",
+    "null_space(tall.T), orth(tall)",
     "solve(np.tril(a), v), solve(band, v, transposed=a.dtype.kind != 'c')",
     "solve(a, v, assume_a='sym', lower=True), solve(p, b, assume_a='her')",
     "lu(a[::-1]), lu(tall, permute_l=True), lu(tall.T, p_indices=True)",

@@ -7,13 +7,13 @@ from functools import partial
 
 from prong.compiler.builder.builder import Pairs
 from prong.compiler.builder.catching import Catcher
-from prong.compiler.frontend.values import cells, loop_heads
+from prong.compiler.frontend.values import cells, intrinsics, loop_heads
 from prong.compiler.frontend.values.big_integers import holds_big_int
 from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context, Overlap, PathEnds, Scope
 from prong.compiler.frontend.values.error_state import ERROR_STATE
 from prong.compiler.frontend.values.join import Join, Locals, Side
-from prong.compiler.frontend.values.model import Value
+from prong.compiler.frontend.values.model import Static, StaticTuple, Value, cases_of, is_plain
 from prong.compiler.frontend.values.views import Array, Root, roots_under
 from prong.compiler.ir.loops import Carry, Dim, Fork, Loop, While
 from prong.compiler.ir.nodes import ArrayType, Node, Var, is_scalar, sizes_in
@@ -21,6 +21,8 @@ from prong.compiler.ir.statements import Block, Check
 from prong.compiler.ir.types import I64, MAX_EXTENT
 
 _RESULT = "$value"
+_GROWS = "grows"  # a fact about a variable of a loop: it is a tuple that keeps getting longer
+_ROUNDS_OF_GROWTH = 2  # that show it
 _MAX_ROUNDS = 16  # more than a value may have cases, so that the refusal can name it
 
 
@@ -269,6 +271,8 @@ def _loop(
     context: Context, assigned: Collection[str], name: str, header: Callable[[], Loop], body: Callable[[], None]
 ) -> None:
     """Compile the body until what comes round has the structure of what went in. Most loops take one round."""
+    growing = [own for own in assigned if (_GROWS, context.site, own) in context.knowledge.facts]
+    _open_lengths(context, growing)
     start, before, assigned = Var(I64).id, context.frame.locals, [*assigned, ERROR_STATE]
 
     def entry(values: Locals = before) -> Side:
@@ -287,6 +291,7 @@ def _loop(
             loop = header()
             context.facts.enter(loop)
             body()
+            _open_lengths(context, growing)
             _compute_big_ints(context, context.frame.locals, context.scope, context.builder.block, assigned, True)
         assert loop is not None
         if path.locals is None:
@@ -294,6 +299,10 @@ def _loop(
             path.scope.values.update(top_values)
         _align_cells(context, path.locals, before)
         assigned += [c for c in cells.among(path.locals) if c not in assigned and path.locals[c] is not top.get(c)]
+        names = (own for own in assigned if number >= _ROUNDS_OF_GROWTH and not own.startswith("$"))
+        if longer := [own for own in names if _longest(path.locals.get(own)) > _longest(top.get(own)) > 0]:
+            context.knowledge.facts.update((_GROWS, context.site, own) for own in longer)
+            return _loop(context, [own for own in assigned if own != ERROR_STATE], name, header, body)
         first = entry()
         join = Join(context, first, path.side(), assigned, forced=True)
         if join.signature == head.signature:
@@ -304,6 +313,19 @@ def _loop(
             return _finish(context, loop, join, params, path.scope, start)
         head = join
     context.refuse("the types of this loop's variables do not settle", fix="give each variable one dtype and rank")
+
+
+def _longest(value: Value | None) -> int:
+    """Of the plain tuples of numbers and strings that it may be."""
+    groups = (case for _, case in cases_of(value or NONE) if isinstance(case, StaticTuple) and case.cls is tuple)
+    return max((len(group.items) for group in groups if is_plain(group)), default=0)
+
+
+def _open_lengths(context: Context, names: Sequence[str]) -> None:
+    """The tuples that these hold go to the heap."""
+    for name in (name for name in names if name in context.frame.locals):
+        opened = context.call(Static(intrinsics.with_open_length), [context.frame.locals[name]], {})
+        context.frame.locals[name] = opened
 
 
 def _finish(context: Context, loop: Loop, join: Join, params: list[Var], scope: Scope, start: int) -> None:

@@ -28,3 +28,4 @@ always = _declared("always")  # (anything): True
 evaluated = _declared("evaluated")  # (expression, what is wanted, *values): see `call_outs.evaluate`
 resume = _declared("resume")  # (generator): as `advance`
 formatted = _declared("formatted")  # (value, conversion, spec): a field of an f-string
+with_open_length = _declared("with_open_length")  # (anything): the same, but a tuple is on the heap

@@ -22,7 +22,7 @@ from dataclasses import dataclass, field
 
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.gpu import most_groups
-from prong.compiler.analysis.intervals import never_wraps
+from prong.compiler.analysis.intervals import never_wraps, static_interval
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir import callees, fold
 from prong.compiler.ir.evaluator import can_evaluate
@@ -38,6 +38,7 @@ from prong.compiler.passes.legalize.zero_pages import needless_fills
 from prong.target.description import CACHE_LINE
 
 ALIGNMENTS = {HOST: CACHE_LINE, CUDA: 256}
+_LARGEST_FIXED_SIZE = 2**34
 
 
 @dataclass(eq=False)
@@ -217,7 +218,9 @@ class _Survey:
             if most is None or not never_wraps(most.node()):
                 return None
             factors.append(most.node() if Facts().proves(most.node() >= 0) else most.node().max(0))
-        return fold.select(runs, fold.product(factors), ZERO)
+        # A bound that is huge in every call is a limit of some type. It would also wrap as its constants fold.
+        least = math.prod(max(static_interval(factor)[0], 1) for factor in factors)
+        return fold.select(runs, fold.product(factors), ZERO) if least <= _LARGEST_FIXED_SIZE else None
 
 
 def _is_computable(node: Node) -> bool:

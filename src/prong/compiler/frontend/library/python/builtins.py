@@ -19,7 +19,7 @@ from prong.compiler.frontend.values.cases import each_case
 from prong.compiler.frontend.values.constants import NONE, boolean, integer, is_none, lift, real
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
-from prong.compiler.frontend.values.heap.objects import new_sequence
+from prong.compiler.frontend.values.heap.objects import new_sequence, on_heap
 from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.kinds import PY_COMPLEX
 from prong.compiler.frontend.values.members import class_of, method_of
@@ -248,6 +248,11 @@ def _collected(context: Context, cls: type, iterable: Value) -> Value:
 @primitive(tuple)
 def to_tuple(context: Context, iterable: Value = _EMPTY, /) -> Value:
     return iterable if class_of(iterable) is tuple else _collected(context, tuple, iterable)
+
+
+@primitive(intrinsics.with_open_length, takes_objects=True)
+def with_open_length(context: Context, value: Value, /) -> Value:
+    return on_heap(context, value) if isinstance(value, StaticTuple) and value.cls is tuple else value
 
 
 @primitive(list)

@@ -133,6 +133,13 @@ def make_from_iterable(context: Context, cls: type, items: Sequence[Value]) -> V
     return StaticTuple(tuple(items), cls)
 
 
+def member_with_value(name: str, members: Any, value: Any) -> Any:
+    for own, member in members:
+        if own == value or (isinstance(value, type(member)) and member is value):
+            return member
+    raise ValueError(f"{value!r} is not a valid {name}")
+
+
 def call_builtin(context: Context, target: object, positional: Sequence[Value]) -> Value | None:
     """`len(value)` and the like, where the value's class defines it."""
     name = next((name for function, name in _BUILTINS.items() if function is target), None)

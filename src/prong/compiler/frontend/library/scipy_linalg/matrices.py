@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+from numpy.linalg import LinAlgError
 
 from prong.compiler.frontend.library.indexing.composing import refuse, usually
 from prong.compiler.frontend.library.linalg.common import precisions
-from prong.compiler.frontend.library.scipy_linalg.common import is_c_contiguous, scipys
+from prong.compiler.frontend.library.scipy_linalg.common import checked, columns_of, is_c_contiguous, scipys, sides
 
 _LEAST_SAFE, _MOST_SAFE = 1e-140, 1e140  # lengths whose squares lose nothing
 
@@ -60,6 +61,50 @@ def toeplitz(c: Any, r: Any = None) -> Any:
 def circulant(c: Any) -> Any:
     column = _vector(c)
     return toeplitz(column, np.roll(column[::-1], 1))
+
+
+@scipys("hankel")
+def hankel(c: Any, r: Any = None) -> Any:
+    column = _vector(c)
+    row = np.zeros_like(column) if r is None else _vector(r)
+    values = np.concatenate((column, row[1:]))
+    result = np.empty((len(column), len(row)), values.dtype)
+    for i in range(len(column)):
+        result[i] = values[i : i + len(row)]
+    return result
+
+
+@scipys("solve_toeplitz")
+def solve_toeplitz(c_or_cr: Any, b: Any, check_finite: bool = True) -> Any:
+    """By Levinson's recursion. `forward` and `backward` solve each leading block for its first and last unit vector."""
+    column, right = (
+        _vector(checked(c_or_cr[0] if isinstance(c_or_cr, tuple) else c_or_cr, check_finite)),
+        sides(b, check_finite),
+    )
+    row = _vector(checked(c_or_cr[1], check_finite)) if isinstance(c_or_cr, tuple) else column.conj()
+    n, dtype = len(column), np.result_type(column, row, right, np.float64)
+    if len(row) != n or len(right) != n:
+        raise ValueError("Incompatible dimensions.")
+    result = np.zeros(right.shape, dtype)
+    x, known, forward, backward = columns_of(result), columns_of(right), np.zeros(n, dtype), np.zeros(n, dtype)
+    with np.errstate(all="ignore"):
+        for m in range(n):
+            below = above = dtype.type(0)
+            for k in range(m):
+                below, above = below + column[m - k] * forward[k], above + row[k + 1] * backward[k]
+            pivot = 1 - below * above if m else dtype.type(column[0])
+            if pivot == 0:
+                raise LinAlgError("Singular principal minor")
+            for k in range(m, -1, -1):
+                first, last = forward[k] if m else dtype.type(1), backward[k - 1] if k else dtype.type(m == 0)
+                forward[k], backward[k] = (first - below * last) / pivot, (last - above * first) / pivot
+            for j in range(x.shape[1]):
+                missing = dtype.type(known[m, j])
+                for k in range(m):
+                    missing -= column[m - k] * x[k, j]
+                for k in range(m + 1):
+                    x[k, j] += missing * backward[k]
+    return result
 
 
 @scipys("block_diag")

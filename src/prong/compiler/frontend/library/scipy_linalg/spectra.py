@@ -174,6 +174,39 @@ def svdvals(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Any
     return svd(a, True, False, overwrite_a, check_finite)
 
 
+def _rank(values: Any, shape: Any, rcond: Any) -> int:
+    relative = max(shape) * np.finfo(values.dtype).eps if rcond is None else rcond
+    return int(np.sum(values > np.max(values, initial=0) * relative))
+
+
+@scipys("null_space")
+def null_space(A: Any, rcond: Any = None) -> Any:
+    _, values, vh = svd(A)
+    return vh[_rank(values, np.shape(A), rcond) :].T.conj()
+
+
+@scipys("orth")
+def orth(A: Any, rcond: Any = None) -> Any:
+    u, values, _ = svd(A, False)
+    return u[:, : _rank(values, np.shape(A), rcond)]
+
+
+@scipys("eigvals", "It takes one matrix.")
+def eigvals(a: Any, *, check_finite: bool = True) -> Any:
+    a = square(a, check_finite)
+    return np.linalg.eigvals(a).astype(np.result_type(precisions(a)[1], np.complex64))
+
+
+@scipys("eig", "It takes one matrix, of double precision.")
+def eig(a: Any, *, check_finite: bool = True) -> Any:
+    a = square(a, check_finite)
+    if precisions(a)[2] != np.float64:
+        refuse("`scipy.linalg.eig` is supported only in double precision")
+    values, vectors = np.linalg.eig(a)
+    is_real = a.dtype.kind != "c" and not np.any(values.imag)
+    return values.astype(np.complex128), np.asfortranarray(vectors.real if is_real else vectors)
+
+
 @scipys("pinv")
 def pinv(a: Any, *, atol: Any = None, rtol: Any = None, return_rank: bool = False, check_finite: bool = True) -> Any:
     u, values, vh = svd(a, False, True, False, check_finite)

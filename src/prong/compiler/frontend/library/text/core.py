@@ -68,7 +68,7 @@ def folded(context: Context, function: Any, positional: Sequence[Value], named: 
         list(map(constant_of, positional)),
         {name: constant_of(value) for name, value in named.items()},
     )
-    if function is str.__iter__ or any(own is _UNKNOWN for own in (*arguments, *keywords.values())):
+    if function in (str.__iter__, str.encode) or any(own is _UNKNOWN for own in (*arguments, *keywords.values())):
         return None
     try:
         return lift(function(*arguments, **keywords))

@@ -133,10 +133,24 @@ def formatted(context: Context, value: Value, conversion: Value, spec: Value) ->
         return as_text(context, enums.table(context, value, show))
     if cls and _has_own_text(cls):
         return _of_instance(context, value, letter, spec)
+    if holds_instances(context, value) and is_plain and getattr(value, "cls", None) in (list, tuple, dict):
+        table = context.knowledge.types
+        if not (
+            isinstance(value, HeapObject)
+            and table.find(value.type) in table.reachable(dict(table[value.type].slots).values())
+        ):
+            return by(_of_items, value)
     if holds_instances(context, value):
         context.refuse(f"{value.noun} that holds instances cannot be shown", fix="show its items one by one")
     expression = f"f'{{value0{'!' + letter if letter else ''}:{{value1}}}}'"
     return by(intrinsics.evaluated, Static(expression), Static(str), value, spec)
+
+
+def _of_items(items: Any) -> str:
+    if isinstance(items, dict):
+        return "{" + ", ".join([f"{key!r}: {value!r}" for key, value in items.items()]) + "}"
+    inner = ", ".join([repr(item) for item in items])
+    return f"[{inner}]" if isinstance(items, list) else f"({inner}{','[: len(items) == 1]})"
 
 
 def _of_number(context: Context, number: Number, letter: str | None, spec: Value) -> Value | None:

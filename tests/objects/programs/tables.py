@@ -141,3 +141,9 @@ def starred_sets(sets):
 def one_array_in_two_places(n):
     table = {k: np.ones(3) for k in range(n)}
     return table, table[1]
+
+
+@example((4, [1, 2] * 10))
+def a_set_that_is_only_asked_who_it_is(n, keys):
+    table = dict.fromkeys(keys, 1)
+    return [table.keys() & set() for _ in range(n)]

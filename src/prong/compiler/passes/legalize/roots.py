@@ -17,7 +17,7 @@ from collections.abc import Collection, Iterable
 from prong.compiler.ir.callees import is_call
 from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import Loop
-from prong.compiler.ir.nodes import Node, Var, order, variables_in
+from prong.compiler.ir.nodes import Node, Var, is_scalar, order, variables_in
 from prong.compiler.ir.placed import Let, Load
 from prong.compiler.ir.queries import defined_in, used_in, walk
 from prong.compiler.ir.statements import Block, Call, If
@@ -67,7 +67,8 @@ class _Marker:
         self._addresses, self._collecting = _addresses_in(function), collecting
 
     def among(self, nodes: Iterable[Node]) -> set[Node]:
-        return self._addresses.intersection(variables_in(node for node in nodes if node.type is I64))
+        """One that is only compared counts too, or a new object at its address would be taken for it."""
+        return self._addresses.intersection(variables_in(filter(is_scalar, nodes)))
 
     def block(self, block: Block, live_after: set[Node]) -> set[Node]:
         """Gives what is live before it."""

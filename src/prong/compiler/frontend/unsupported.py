@@ -73,11 +73,12 @@ def is_foreign_code(function: FunctionType, entry: FunctionType) -> bool:
 
 @lru_cache(maxsize=256)
 def _package_of(file: str) -> str | None:
-    """None for a file that is not installed."""
+    """None for a file that is not installed. Each module of the standard library counts as one."""
     path = PurePath(file)
     packages = [name for folder, name in zip(path.parts, path.parts[1:], strict=False) if folder in _INSTALLED]
-    is_standard = file.startswith("<frozen ") or path.is_relative_to(sysconfig.get_path("stdlib"))
-    return packages[-1] if packages else "the standard library" if is_standard else None
+    if not packages and path.is_relative_to(standard := sysconfig.get_path("stdlib")):
+        return path.relative_to(standard).parts[0]
+    return packages[-1] if packages else file if file.startswith("<frozen ") else None
 
 
 def refuse_arguments(

@@ -3,11 +3,13 @@
     {:spec}   a number          {!t:spec}   a string: its address and its length          {!q}   likewise, quoted
 
 A template that starts with `{!=}` is instead the exception's arguments, as a tuple of Python's literals. A number
-there is written `(b'float64', '{}')`, which keeps its type.
+there is written `(b'float64', '{}')`, which keeps its type. A member of an enum is `(b'module:Class', position)`.
 """
 
 import ast
 import builtins
+import pkgutil
+import re
 import string
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -23,6 +25,16 @@ def fields_of(template: str) -> Iterator[tuple[str, str | None, str | None]]:
     """Each stretch of plain text, with the spec and the conversion of the field after it. No field has no spec."""
     for text, _, spec, conversion in string.Formatter().parse(template.removeprefix(ARGUMENTS)):
         yield text, spec, conversion
+
+
+def lone_argument(template: str | None) -> tuple[str | None, bool]:
+    """The template of the one int, float or string that an exception has, if any; and whether it is a string."""
+    if template is None or not template.startswith(ARGUMENTS):
+        return template or "", template is not None
+    literal = template.removeprefix(f"{ARGUMENTS}(").removesuffix(", )")
+    if re.fullmatch(r"'[^'\\]*'", literal):
+        return literal[1:-1], True
+    return {"(b'int', '{}')": "{}", "(b'float', '{}')": "{}", "{!q}": "{!t}"}.get(literal), literal == "{!q}"
 
 
 def arguments_of(template: str | None, values: Sequence[Any]) -> tuple[Any, ...]:
@@ -43,5 +55,7 @@ def _typed(literal: Any) -> Any:
     if not (literal and type(literal[0]) is bytes):
         return tuple(map(_typed, literal))
     name, text = literal[0].decode(), literal[1]
+    if ":" in name:
+        return list(pkgutil.resolve_name(name))[text]
     cls = getattr(builtins, name) if name in ("int", "float", "bool") else np.dtype(name.removeprefix("np.")).type
     return cls(text == "True" if "bool" in name else text)

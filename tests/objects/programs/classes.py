@@ -257,3 +257,8 @@ def deep_copies(n):
     twin.yields["a"] += 1
     others[n].add(0)
     return plot, twin, others
+
+
+@example(({Grade.LOW: 1},))
+def a_missing_member(table):
+    return table[Grade.HIGH]

@@ -264,3 +264,36 @@ def a_generators_array_under_try(n, pool):
     except LookupError:
         return None
     return pairs
+
+
+def runs(xs):
+    i = 0
+    while i < len(xs):
+        j = i + 1
+        while j < len(xs) and xs[j] == xs[i]:
+            j += 1
+        yield j - i
+        i = j
+
+
+def backwards_from(n, depth):
+    return backwards_from(n + 1, depth - 1) if depth else reversed([k * k for k in range(n)])
+
+
+@example(([1, 1, 2, 3, 3, 3] * 4, 2))
+def counters_in_a_generator_and_an_iterator_from_a_callee(xs, depth):
+    return list(runs(xs)), list(backwards_from(20, depth))
+
+
+@example(({"a": 1}, "b" * 20, 3))
+def the_texts_of_caught_errors(table, name, number):
+    texts = []
+    for attempt in range(4):
+        try:
+            if attempt == 3:
+                raise ValueError(f"it's {number}")
+            texts.append(str(table[name] if attempt == 0 else table["it"] if attempt == 1 else {0: 0}[number]))
+        except (KeyError, ValueError) as error:
+            print(repr(error))
+            texts.append(str(error))
+    return texts

@@ -263,3 +263,10 @@ def appends_that_are_looked_at(a):
 @example((4,))
 def a_square_of_a_lists_length(n):
     return np.diag([4.0] * (n - 2) + [0, 0]) @ np.arange(n)
+
+
+@example(([1, 2, 3] * 10,))
+def an_array_added_to_a_list(items):
+    alias = items
+    alias += np.arange(30.0)
+    return alias, items

@@ -122,4 +122,5 @@ class Label:
 @example((Label("given"), [np.zeros(2), np.ones(3)] * 10))
 def showing_what_was_passed(label, arrays):
     arrays.reverse()
+    print((label, "x"), *[label, label], "%r" % label, label)  # noqa: UP031
     return f"{label} {[label, Label('made')]} { ({1: (label,)}) }", f"{arrays[:2]}"

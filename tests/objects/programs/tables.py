@@ -147,3 +147,12 @@ def one_array_in_two_places(n):
 def a_set_that_is_only_asked_who_it_is(n, keys):
     table = dict.fromkeys(keys, 1)
     return [table.keys() & set() for _ in range(n)]
+
+
+@example((np.array([0.2, 0.7, 0.9]),))
+def records_with_several_sets_of_keys(levels):
+    found = []
+    for level in levels:
+        rest = {"a": 1} if level < 0.5 else {"a": 2, "b": 0.8}
+        found.append({**rest, "c": float(level)})
+    return found

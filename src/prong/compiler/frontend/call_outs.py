@@ -46,6 +46,7 @@ from prong.compiler.ir.nodes import ZERO, Node, const
 from prong.compiler.ir.types import F64, I64, U64, Scalar
 from prong.errors import Obstacle
 
+_SHOWS_INSTANCES = "shows instances"  # a fact about an argument
 _LEFT_TO_PYTHON = {f.__name__: f for f in (str, repr, format, round, time.time, time.perf_counter, time.monotonic)}
 
 
@@ -90,7 +91,8 @@ class _Template:
         self._expressions, self._context = expressions, expressions.context
         self._why = f"{subject} needs the interpreter"
         self._values: list[Value] = []
-        self._is_built_in = is_built_in
+        self._is_built_in, self._is_starred = is_built_in, False
+        self._whole: ast.expr | None = None  # the argument that it is in
         if self._context.terms.strict and not is_built_in:
             self._context.refuse(self._why, fix="without `strict=True`, compiled code calls out for it")
 
@@ -100,7 +102,7 @@ class _Template:
         return ast.Name(f"value{len(self._values) - 1}")
 
     def call(self, function: ast.expr, call: ast.Call) -> ast.expr:
-        arguments, keywords = list(map(self._expression, call.args)), []
+        arguments, keywords = list(map(self._argument, call.args)), []
         for keyword in call.keywords:
             value = self._expression(keyword.value)
             keywords.append(
@@ -110,19 +112,26 @@ class _Template:
             )
         return ast.Call(function, arguments, keywords)
 
+    def _argument(self, node: ast.expr) -> ast.expr:
+        outer, self._whole = self._whole, self._whole or (node.value if isinstance(node, ast.Starred) else node)
+        self._is_starred = isinstance(node, ast.Starred) if outer is None else self._is_starred
+        made, self._whole = self._expression(node), outer
+        return made
+
     def _expression(self, node: ast.expr) -> ast.expr:
         context = self._context
-        if isinstance(node, ast.Starred | ast.FormattedValue) or _makes_text(node):
+        is_compiled = (_SHOWS_INSTANCES, node) in context.knowledge.facts
+        if isinstance(node, ast.Starred | ast.FormattedValue) or (_makes_text(node) and not is_compiled):
             is_formatted = not isinstance(node, ast.Starred | ast.Tuple)
             self._depth += is_formatted
             made = self._python(node)
             self._depth -= is_formatted
             return made
         value = self._expressions.reference(node)
-        if isinstance(value, Foreign) and value.cls in CONTAINERS:
+        if isinstance(value, Foreign) and (value.cls in CONTAINERS or (self._is_built_in and context.terms.strict)):
             value = context.shared(value)
         if self._is_built_in or isinstance(value, Caught):
-            value = each_case(context, self._without_own_methods, value)
+            value = each_case(context, partial(self._without_own_methods, node), value)
         value = snapshots.taken(context, value)
         # The text of any other object may show arrays that compiled code has yet to write.
         if (held := objects.first_in(value)) and not (
@@ -140,11 +149,16 @@ class _Template:
             context.refuse("an exception cannot hold an array of compiled code")
         return self.hole(arrays.stored(context, narrow(context, value)))
 
-    def _without_own_methods(self, value: Value) -> Value:
-        """What an instance's class says of its text is compiled too."""
-        if not holds_instances(self._context, value):
+    def _without_own_methods(self, node: ast.expr, value: Value) -> Value:
+        """What an instance's class says of its text is compiled too, and so is all of an argument that shows one."""
+        context = self._context
+        if not holds_instances(context, value):
             return value
-        return self._context.call(Static(intrinsics.formatted), [value, NONE, Static("")], {})
+        if self._whole is not None and node is not self._whole:
+            context.knowledge.facts.add((_SHOWS_INSTANCES, self._whole))
+        elif self._is_starred:
+            return context.call(Static(list), [context.call(Static(map), [Static(str), value], {})], {})
+        return context.call(Static(intrinsics.formatted), [value, NONE, Static("")], {})
 
     def _python(self, node: ast.expr) -> ast.expr:
         match node:

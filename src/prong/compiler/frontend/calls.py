@@ -393,6 +393,8 @@ class Calls:
                     context.fail(SystemError, "a function that always raises has returned")
                 if len(context.frames) == 1 and not context.function.is_callee:
                     return snapshots.taken(context, frame.locals[RESULT])
+                if len(context.frames) == 1:
+                    frame.locals[RESULT] = self.expressions.keepable(frame.locals[RESULT])
                 for part in values_under([frame.locals[RESULT]]) if len(context.frames) == 1 else ():
                     if isinstance(part, LocalObject):
                         on_heap(context, part)

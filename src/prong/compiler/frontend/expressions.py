@@ -272,8 +272,10 @@ class Expressions:
             case ast.Compare(left, ops, comparators):
                 return self._compare(self.reference(left), ops, comparators)
             case ast.IfExp(test, body, orelse):
-                arms = (partial(self.kept, arm) for arm in (body, orelse))
-                return choose(context, self.condition(test), *arms)
+                arms = (lambda arm=arm: self.keepable(self.kept(arm)) for arm in (body, orelse))
+                if (decided := context.builder.decide(holds := self.condition(test))) is not None:
+                    return self.kept(body if decided else orelse)
+                return choose(context, holds, *arms)
             case ast.Tuple() | ast.List() | ast.Set() | ast.Dict() | ast.JoinedStr():
                 return displays.evaluate(self, node)
             case ast.Slice(lower, upper, step):

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from prong.abi.objects.types import WRITTEN
+from prong.abi.objects.types import SEQUENCES, WRITTEN
 from prong.compiler.frontend import appending, call_outs, errstate, handlers, objects, sizes, variables
 from prong.compiler.frontend.expressions import UFUNCS, Expressions
 from prong.compiler.frontend.flags import BREAK, RAISED, RESULT, RETURN, SKIP
@@ -18,7 +18,7 @@ from prong.compiler.frontend.imports import imported
 from prong.compiler.frontend.interfaces import Stager
 from prong.compiler.frontend.library.common.words import is_header_word
 from prong.compiler.frontend.library.containers import lists
-from prong.compiler.frontend.library.containers.conversion import as_arrays
+from prong.compiler.frontend.library.containers.conversion import as_arrays, is_numpys
 from prong.compiler.frontend.library.indexing.basic_indexing import set_item
 from prong.compiler.frontend.library.indexing.flat import Flat, assign_shape
 from prong.compiler.frontend.library.python.attributes import get_attribute
@@ -218,7 +218,8 @@ class Statements:
                 Loops(self._stager, self.expressions).run(statement)
             case ast.Return(source):
                 result = NONE if source is None else self._returned(expressions.kept(source))
-                context.frame.locals[RESULT] = result
+                is_one_of_several = context.scope is not context.frame.scope  # so it must merge with the others
+                context.frame.locals[RESULT] = expressions.keepable(result) if is_one_of_several else result
                 self.keep_only(code.live_on_error[statement])
                 self.set_flags(TRUE, SKIP, BREAK, RETURN)
             case ast.Break() | ast.Continue():
@@ -448,6 +449,8 @@ class Statements:
         context = self.context
         if isinstance(target, Number | Mixed | Static | BigInt | Text):
             return self.expressions.operate(ufunc, target, operand)
+        if getattr(target, "cls", None) in SEQUENCES and is_numpys(ufunc, operand):  # whose operator comes first
+            return each_case(context, partial(self.expressions.operate, ufunc), *as_arrays(context, [target, operand]))
         return operate_in_place(context, ufunc, narrow(context, target), beside(context, operand, target))
 
     def _raise(self, statement: ast.stmt, error: Value, call: ast.Call) -> NoReturn:

@@ -58,7 +58,7 @@ def assign(context: Context, name: str, value: Value) -> None:
         return
     if isinstance(value, Closure) and frame.code.parameters == [CELLS]:  # a generator's frame does not last
         value = closures.flattened(context, value)
-    objects.set_field(context, _holder(frame), f".{name}", cells.ABSENT if value is UNBOUND else value)
+    objects.set_field(context, _holder(frame), f".{name}", cells.ABSENT if value is UNBOUND else context.narrow(value))
 
 
 def _holder(frame: Frame) -> HeapObject | LocalObject:

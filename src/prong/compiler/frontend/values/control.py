@@ -281,7 +281,10 @@ def _loop(
     _compute_big_ints(context, before, context.scope, context.builder.block, assigned, is_loop=True)
     guess = loop_heads.recall(context, name)
     assigned += [cell for cell in cells.among(guess) if cell not in assigned]
-    head = Join(context, entry(), entry({**before, **guess}), assigned, forced=True)
+    guessed = {**before, **guess}
+    for values, others in ((guessed, before), (before, guessed)) if guess else ():
+        cells.with_absent_fields(values, others)
+    head = Join(context, entry(), entry(guessed), assigned, forced=True)
     for number in range(_MAX_ROUNDS):
         params = _variables_for(head)
         loop = None

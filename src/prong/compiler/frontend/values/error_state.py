@@ -58,7 +58,7 @@ def change(context: Context, state: Value) -> None:
 @contextmanager
 def entered(context: Context, frame: Frame) -> Iterator[None]:
     """Make a new frame the current one. The state and the cells pass in and back. The user's code is never muted."""
-    frame.locals[ERROR_STATE] = as_local(context)
+    frame.locals[ERROR_STATE], frame.scope = as_local(context), context.scope
     outer = context.frame if context.frames else None
     _hand_cells(context, outer, frame)
     context.frames.append(frame)

@@ -1,9 +1,12 @@
 """An exception that compiled code has caught is the code of the check that failed, and that check's values."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from prong.abi.messages import ARGUMENTS
+from prong.compiler.frontend.values import enums
 from prong.compiler.frontend.values.context import Context, literal
 from prong.compiler.frontend.values.model import Number, Static, StaticTuple, Text, Value
 from prong.compiler.ir.nodes import Node
@@ -36,6 +39,9 @@ def as_arguments(context: Context, values: Sequence[Value], or_else: str | None 
         if isinstance(value, Number) and value.kind.letter != "c":
             words.append(value.node)
             return f"(b'{value.kind}', '{{}}')"
+        if enums.is_member(value) and (name := _importable_name(value.cls)):
+            words.append(enums.position_of(value))
+            return f"({name.encode()!r}, {{}})"
         if isinstance(value, Text):
             words.extend((value.address, value.length))
             return "{!q}"
@@ -48,3 +54,9 @@ def as_arguments(context: Context, values: Sequence[Value], or_else: str | None 
         return repr(or_else.format(value.noun))
 
     return ARGUMENTS + text_of(StaticTuple(tuple(values))), words
+
+
+def _importable_name(cls: type) -> str | None:
+    module: object = sys.modules.get(cls.__module__)
+    is_found = reduce(lambda owner, name: getattr(owner, name, None), cls.__qualname__.split("."), module) is cls
+    return f"{cls.__module__}:{cls.__qualname__}" if is_found else None

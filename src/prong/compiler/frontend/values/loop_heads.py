@@ -6,6 +6,7 @@ A guess is only where the rounds start: they still end at a fixed point.
 """
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from prong.compiler.frontend.values import cells
@@ -15,6 +16,7 @@ from prong.compiler.frontend.values.model import (
     Either,
     Frame,
     HeapObject,
+    LocalObject,
     MaybeBound,
     Mixed,
     Static,
@@ -23,7 +25,7 @@ from prong.compiler.frontend.values.model import (
     is_plain,
 )
 from prong.compiler.frontend.values.pairing import form_of
-from prong.compiler.frontend.values.views import Array
+from prong.compiler.frontend.values.views import Array, values_under
 
 _Surroundings = Sequence[tuple[Hashable, Value]]
 
@@ -36,6 +38,8 @@ class _Head(NamedTuple):
 def remember(context: Context, name: str, top: Locals, assigned: Collection[str]) -> None:
     """`top` are the locals at the start of the body, in the round that settled."""
     carried = {name: top[name] for name in assigned if name in top}
+    if any(isinstance(own, LocalObject) and not cells.is_current(own, top) for own in values_under(carried.values())):
+        return
     context.knowledge.loop_heads.setdefault((context.site, name), []).append(_Head(_surroundings(context), carried))
 
 
@@ -45,11 +49,24 @@ def recall(context: Context, name: str) -> Locals:
         return {}
     present, now = context.frame.locals, _types(context, _surroundings(context))
     carried: Locals = next((head.carried for head in heads[::-1] if _types(context, head.surroundings) <= now), {})
-    return {
-        name: value if is_plain(value) else present[name]
-        for name, value in carried.items()
-        if name in present or (is_plain(value) and not name.startswith(cells.PREFIX))
-    }
+    guess = {name: _renewed(context, carried, value) for name, value in carried.items()}
+    if any(guess[cell] is None and cell not in present for cell in cells.among(guess)):  # an object would lack a field
+        guess = {name: value if is_plain(value) else None for name, value in carried.items()}
+        guess = {name: value for name, value in guess.items() if name in present or not name.startswith(cells.PREFIX)}
+    return {name: value or present[name] for name, value in guess.items() if value or name in present}
+
+
+def _renewed(context: Context, carried: Locals, value: Value) -> Value | None:
+    """What stands for it here. None if it has parts that mean something only where it was."""
+    if isinstance(value, LocalObject | cells.Birth) and value.site not in context.knowledge.on_heap:
+        if isinstance(value, cells.Birth) or cells.name_of(value) in carried:
+            return value
+        birth = context.frame.locals.get(cells.name_of(value))
+        return replace(value, token=birth.token) if isinstance(birth, cells.Birth) else None
+    if isinstance(value, Either):
+        cases = [(flag, own) for flag, case in value.cases if (own := _renewed(context, carried, case))]
+        return Either(tuple(cases)) if len(cases) == len(value.cases) else None
+    return value if is_plain(value) else None
 
 
 def _surroundings(context: Context) -> _Surroundings:

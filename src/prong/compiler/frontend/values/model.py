@@ -234,6 +234,7 @@ class Frame:
     code: Any = None  # the front end's record of the function
     parent: Frame | None = None  # for a nested function, the frame that it was defined in
     catching: list[tuple[type, ...]] = field(default_factory=list)  # what each `try` round this point catches
+    scope: object = None  # the one that it was entered in
     places: dict[ast.stmt, Value] = field(default_factory=dict)  # for those of its appends that `appending` has planned
 
 

@@ -103,6 +103,9 @@ def _interpolate(points: Any, known: Any, values: Any, left: Any, right: Any) ->
         return _value_at(points[()], _interval_of(points, known), known, values, left, right)[0]
     flat = np.ravel(points)
     results = np.empty(len(flat))
+    if usually((len(known) > _SHORT_TABLE) & (len(flat) >= 8 * len(known))) and _is_evenly_spaced(known):
+        _compute_lines(results, flat, known, values, left, right)
+        return results.reshape(points.shape)
     for (k,) in independent_indices((len(flat) + _STRETCH - 1) // _STRETCH):
         stretch = slice(k * _STRETCH, (k + 1) * _STRETCH)
         if len(known) > _SHORT_TABLE and _is_smooth(flat[stretch]):
@@ -110,6 +113,24 @@ def _interpolate(points: Any, known: Any, values: Any, left: Any, right: Any) ->
         else:
             _search_lines(results[stretch], flat[stretch], known, values, left, right)
     return results.reshape(points.shape)
+
+
+def _places(x: Any, known: Any) -> Any:
+    """In the table, if its steps were all equal."""
+    return (x - known[0]) * ((len(known) - 1) / (known[-1] - known[0]))
+
+
+def _is_evenly_spaced(known: Any) -> Any:
+    return known[0] < known[-1] and np.all(np.abs(_places(known, known) - np.arange(len(known))) < 0.25)
+
+
+def _compute_lines(results: Any, points: Any, known: Any, values: Any, left: Any, right: Any) -> None:
+    """A point's line starts or ends at the entry that is nearest to its place."""
+    for (i,) in independent_indices(len(points)):
+        nearest = np.fmin(np.fmax(_places(points[i], known) + 0.5, 0.0), 2.0**62).astype(np.int64)
+        k = max(min(int(nearest), len(known) - 1), 0)
+        k = max(k - int(points[i] < known[k]), 0)
+        results[i] = _value_at(points[i], k, known, values, left, right)[0]
 
 
 def _is_smooth(points: Any) -> Any:

@@ -82,14 +82,15 @@ def as_arrays(
         return list(map(convert, values))
 
 
+def is_numpys(ufunc: np.ufunc, operand: Value) -> bool:
+    """Whether it would take a list beside it for an array. One of NumPy's integers times a list repeats it."""
+    strong = [kind for kind in kinds_of(operand) if not kind.weak] if isinstance(operand, Number | Mixed) else []
+    return isinstance(operand, Array | Elementwise) or (bool(strong) and ufunc not in (np.multiply, np.equal))
+
+
 def beside_arrays(context: Context, ufunc: np.ufunc, operands: Sequence[Value]) -> tuple[Value, ...]:
-    """The operands of an operator. One of NumPy's integers times a list repeats it."""
-
-    def is_numpys(value: Value) -> bool:
-        strong = [kind for kind in kinds_of(value) if not kind.weak] if isinstance(value, Number | Mixed) else []
-        return isinstance(value, Array | Elementwise) or (bool(strong) and ufunc not in (np.multiply, np.equal))
-
-    is_for_numpy = any(is_numpys(case) for operand in operands for _, case in cases_of(operand))
+    """The operands of an operator."""
+    is_for_numpy = any(is_numpys(ufunc, case) for operand in operands for _, case in cases_of(operand))
     return tuple(as_arrays(context, operands) if is_for_numpy else operands)
 
 

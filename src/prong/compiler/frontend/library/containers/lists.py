@@ -31,13 +31,18 @@ from prong.compiler.frontend.library.containers.collector import extended
 from prong.compiler.frontend.library.python.cursors import Backwards, Forwards, OverADeque
 from prong.compiler.frontend.library.python.iteration import length_if_known
 from prong.compiler.frontend.library.python.operators import is_same_item
+from prong.compiler.frontend.library.text.core import joined
+from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap import objects
-from prong.compiler.frontend.values.model import HeapObject, Static, Value
+from prong.compiler.frontend.values.kinds import PY_INT
+from prong.compiler.frontend.values.members import class_of
+from prong.compiler.frontend.values.model import HeapObject, Number, Static, Value
 
 INTS_WRAP = True
 LONGEST = 2**40
 _OF_ANYTHING = (list, tuple, deque, array.array)  # that any value can be looked for in
+_MARK = 123  # to find it in a message
 _ALL = (*_OF_ANYTHING, *BINARY)
 _FLAT: Any = list, tuple  # whose entries take any item as it is
 _MUTABLE = (list, deque, array.array, bytearray)
@@ -74,8 +79,17 @@ def _dtype_of(context: Context, held: HeapObject) -> Value:
 
 
 @by_cases
-def _complaint(context: Context, held: Value, template: Static) -> Value:
-    return Static(template.held.format(vars(held)["cls"].__name__))
+def _complaint(context: Context, held: Value, method: Static, wanted: Value = NONE) -> Value:
+    """The installed Python's, when this method is called on an empty one. It may show what was looked for."""
+    cls = vars(held)["cls"]
+    arguments = {"pop": (), "__setitem__": (0, 0)}.get(method.held, (_MARK,))
+    try:
+        getattr(cls("q") if cls is array.array else cls(), method.held)(*arguments)
+    except (IndexError, ValueError) as error:
+        before, mark, after = str(error).partition(str(_MARK))
+    is_shown = class_of(wanted) is str or (isinstance(wanted, Number) and wanted.kind == PY_INT)
+    shown = context.call(Static(repr), [wanted], {}) if mark and is_shown else Static("the item" * bool(mark))
+    return joined(context, [Static(before), shown, Static(after)])
 
 
 @seldom
@@ -129,7 +143,7 @@ def empty_like(self: Any) -> Any:
 @method(*_of(_ALL, "__getitem__"))
 def get_item(self: Any, key: Any) -> Any:
     if not isinstance(key, slice):
-        return item_at(self, position(key, self.length, _complaint(self, "{} index out of range")))
+        return item_at(self, position(key, self.length, _complaint(self, "__getitem__")))
     if isinstance(self, deque):
         raise TypeError("sequence index must be integer, not 'slice'")
     start, count, step = sliced(key, self.length)
@@ -163,7 +177,7 @@ def index(self: Any, wanted: Any, start: Any = 0, stop: Any = None, /) -> int:
     for k in range(first, first + count):
         if is_same_item(self[k], wanted):
             return k
-    raise ValueError("the item is not in the sequence")
+    raise ValueError(_complaint(self, "index", wanted))
 
 
 @method(*_of(_MUTABLE, "copy", "__copy__"))
@@ -188,7 +202,7 @@ def to_list(self: Any) -> Any:
 @method(*_of(_MUTABLE, "__setitem__"))
 def set_item(self: Any, key: Any, value: Any) -> None:
     if not isinstance(key, slice):
-        at = position(key, self.length, _complaint(self, "{} assignment index out of range"))
+        at = position(key, self.length, _complaint(self, "__setitem__"))
         return put_item(self, at, _as_item(self, value))
     items = list(value) if isinstance(self, list) else _like(self, value)
     start, count, step = sliced(key, self.length)
@@ -208,7 +222,7 @@ def set_item(self: Any, key: Any, value: Any) -> None:
 @method(*_of(_MUTABLE, "__delitem__"))
 def delete_item(self: Any, key: Any) -> None:
     if not isinstance(key, slice):
-        return _shift(self, position(key, self.length, _complaint(self, "{} assignment index out of range")) + 1, -1)
+        return _shift(self, position(key, self.length, _complaint(self, "__delitem__")) + 1, -1)
     start, count, step = sliced(key, self.length)
     if step < 0:
         start, step = start + (count - 1) * step, -step
@@ -282,9 +296,7 @@ def _drop_first(self: Any) -> None:
 @method(*_of(_MUTABLE, "pop"))
 def pop(self: Any, index: Any = -1, /) -> Any:
     if self.length == 0:
-        raise IndexError(
-            "pop from an empty deque" if isinstance(self, deque) else _complaint(self, "pop from empty {}")
-        )
+        raise IndexError(_complaint(self, "pop"))
     at = position(index, self.length, "pop index out of range")
     item = item_at(self, at)
     if at == self.length - 1:
@@ -310,7 +322,7 @@ def remove(self: Any, wanted: Any, /) -> None:
     for k in range(self.length):
         if is_same_item(item_at(self, k), wanted):
             return _shift(self, k + 1, -1)
-    raise ValueError(_complaint(self, "{0}.remove(x): x not in {0}"))
+    raise ValueError(_complaint(self, "remove", wanted))
 
 
 @method(*_of(_MUTABLE, "clear"))

@@ -16,7 +16,16 @@ from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import choose
 from prong.compiler.frontend.values.heap import objects
 from prong.compiler.frontend.values.iterables import SizedIterable
-from prong.compiler.frontend.values.model import HeapObject, Keywords, LocalObject, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import (
+    HeapObject,
+    Keywords,
+    LocalObject,
+    Mixed,
+    Number,
+    Static,
+    StaticTuple,
+    Value,
+)
 from prong.compiler.ir.nodes import Node, const, value_of
 
 
@@ -59,6 +68,12 @@ def is_looped_over_by_key(context: Context, value: Value) -> bool:
         if len(type_.fields) > 2 and len({frozenset(map(types.form_of, slot)) for _, slot in type_.slots}) == 1:
             as_table(context, value)
     return is_record(context, value)
+
+
+def holds_only_numbers(context: Context, value: Value) -> bool:
+    """Whether it is a record that does."""
+    keys = keys_of(context, value) if objects.kind_of(context, value) == "record" else None
+    return keys is not None and all(isinstance(_get(context, value, key), Number | Mixed) for key in keys)
 
 
 def as_iterable(context: Context, record: Value, cls: type) -> SizedIterable:

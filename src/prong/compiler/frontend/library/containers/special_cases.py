@@ -30,6 +30,9 @@ def call(context: Context, target: Any, positional: Sequence[Value], named: Mapp
         other = records.as_table(context, first)
     elif owner in (dicts.KEYS, dicts.VALUES, dicts.ITEMS) and target.__name__ in ("__iter__", "__reversed__"):
         (mapping,) = first.children()
+        if records.holds_only_numbers(context, mapping):  # an iterator over a table is plain data
+            table = dicts.view(context, Static(owner), records.as_table(context, mapping))
+            return context.call(Static(target), [table], {})
         if not records.is_looped_over_by_key(context, mapping):
             return None
         items = records.as_iterable(context, mapping, owner)

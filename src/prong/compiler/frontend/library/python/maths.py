@@ -162,8 +162,13 @@ def ulp(x: float, /) -> float:
     return size if math.isinf(size) else size - math.nextafter(size, 0.0) if math.isinf(above) else above - size
 
 
+def _with_a_length(items: Any) -> Any:
+    return items if isinstance(items, (tuple, list, np.ndarray)) else tuple(items)
+
+
 @composite(math.dist)
 def dist(p: Any, q: Any, /) -> float:
+    p, q = _with_a_length(p), _with_a_length(q)
     if len(p) != len(q):
         raise ValueError("both points must have the same number of dimensions")
     distance = 0.0

@@ -1,6 +1,7 @@
 """From values to strings: the fields of f-strings, `str`, `repr`, `format` and `%`. Templates must be constants."""
 
 import dataclasses
+import inspect
 import itertools
 import operator
 import re
@@ -45,6 +46,7 @@ from prong.compiler.ir.types import BOOL, F64, I64, U64
 
 INTS_WRAP = True
 _PLAIN, _REPR = Static(""), Static("r")
+_PLAIN_TEXTS_OF_ERRORS = [cls.__str__ for cls in (BaseException, KeyError, NameError, AttributeError)]
 _PERCENT_FIELD = re.compile(r"%([-+ 0#]*)(\d*)(\.\d+)?([diouxXeEfFgGsr%])")
 
 
@@ -126,8 +128,8 @@ def formatted(context: Context, value: Value, conversion: Value, spec: Value) ->
         return value if is_plain else by(cpython.formatted, as_text(context, value), as_text(context, spec))
     if isinstance(value, Number) and (text := _of_number(context, value, letter, spec)):
         return text
-    if isinstance(value, Caught) and letter != "r":
-        return _of_exception(context, value, 0)
+    if isinstance(value, Caught) and is_plain:
+        return _of_exception(context, value, letter == "r", 0)
     if enums.is_member(value) and _is_plain_enum(value.cls) and isinstance(spec, Static):
         show = repr if letter == "r" else str if letter else lambda member: format(member, spec.held)
         return as_text(context, enums.table(context, value, show))
@@ -190,12 +192,14 @@ def _of_instance(context: Context, value: Value, letter: str | None, spec: Value
     return joined(context, [*pieces, Static(")")])
 
 
-def _of_exception(context: Context, caught: Caught, position: int) -> Value:
+def _of_exception(context: Context, caught: Caught, as_repr: bool, position: int) -> Value:
     def of_one() -> Value:
         failure, _, scalars = context.failures[caught.codes[position] - 1]
-        template, pieces = failure.message or "", list[Value]()
-        if template.startswith(messages.ARGUMENTS) or failure.error.__str__ is not BaseException.__str__:
-            context.refuse(f"the text of this {failure.error.__name__} is not known to compiled code")
+        cls, pieces = failure.error, list[Value]()
+        template, is_text = messages.lone_argument(failure.message)
+        is_plain = cls.__repr__ is BaseException.__repr__ and looked_up(cls, "__str__") in _PLAIN_TEXTS_OF_ERRORS
+        if template is None or not is_plain or inspect.isfunction(cls.__init__):
+            context.refuse(f"the text of this {cls.__name__} is not known to compiled code")
         words = map(from_word, caught.words, scalars)
         for text, spec, conversion in messages.fields_of(template):
             pieces.append(Static(text))
@@ -208,12 +212,22 @@ def _of_exception(context: Context, caught: Caught, position: int) -> Value:
                     (PY_FLOAT, F64) if word.scalar.is_float else (PY_BOOL, BOOL) if word.type is BOOL else (PY_INT, I64)
                 )
                 pieces.append(formatted(context, Number(kind, (word.cast(wide),)), NONE, Static(spec)))
-        return as_text(context, joined(context, pieces))
+        argument = as_text(context, joined(context, pieces))
+        if is_text and (as_repr or issubclass(cls, KeyError)):
+            argument = as_text(context, formatted(context, argument, _REPR, _PLAIN))
+        return (
+            as_text(context, joined(context, [Static(f"{cls.__name__}("), argument, Static(")")]))
+            if as_repr
+            else argument
+        )
 
     if position == len(caught.codes) - 1:
         return of_one()
     return choose(
-        context, caught.code.eq(caught.codes[position]), of_one, partial(_of_exception, context, caught, position + 1)
+        context,
+        caught.code.eq(caught.codes[position]),
+        of_one,
+        partial(_of_exception, context, caught, as_repr, position + 1),
     )
 
 

@@ -297,3 +297,18 @@ def the_texts_of_caught_errors(table, name, number):
             print(repr(error))
             texts.append(str(error))
     return texts
+
+
+@example((4,), (5,))
+def a_try_in_the_else_of_another(n):
+    log = [n]
+    try:
+        log.append(1)
+    except KeyError:
+        pass
+    else:
+        try:
+            log.append(7 // (n % 2))
+        except ArithmeticError:
+            log.append(-1)
+    return log

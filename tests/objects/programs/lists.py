@@ -270,3 +270,24 @@ def an_array_added_to_a_list(items):
     alias = items
     alias += np.arange(30.0)
     return alias, items
+
+
+@example(([3, 1, 2, 1] * 5,))
+def a_key_that_looks_at_the_list(items):
+    by_count = sorted(items, key=items.count)
+    items.sort(key=lambda x: items.count(x) or -x)
+    try:
+        items.sort(key=lambda x: items[0])
+    except IndexError:
+        return by_count, items
+    return None
+
+
+@example(([3, 1, 2] * 7,))
+def iterators_over_a_list_that_then_shrinks(items):
+    return sum(reversed(items), items.pop()), max(enumerate(items), default=(0, items.pop())), sum(items, items.pop())
+
+
+@example((2.5,))
+def a_float_that_is_not_there(x):
+    return [0.5 * k for k in range(3)].index(x)

@@ -36,6 +36,7 @@ from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.control import when
 from prong.compiler.frontend.values.exceptions import Caught
 from prong.compiler.frontend.values.heap import spaces
+from prong.compiler.frontend.values.heap.sharing import can_be_shared
 from prong.compiler.frontend.values.heap.slots import slot_of
 from prong.compiler.frontend.values.iterables import SizedIterable
 from prong.compiler.frontend.values.model import Foreign, HeapObject, Static, Text, Value
@@ -128,8 +129,10 @@ class _Template:
             self._depth -= is_formatted
             return made
         value = self._expressions.reference(node)
-        if isinstance(value, Foreign) and (value.cls in CONTAINERS or (self._is_built_in and context.terms.strict)):
+        if isinstance(value, Foreign) and value.cls in CONTAINERS:
             value = context.shared(value)
+        elif self._is_built_in and context.terms.strict and (held := objects.first_in(value)) and can_be_shared(held):
+            value = objects.as_copies(context, value)
         if self._is_built_in or isinstance(value, Caught):
             value = each_case(context, partial(self._without_own_methods, node), value)
         value = snapshots.taken(context, value)

@@ -89,7 +89,7 @@ class Try:
         else:
             self._with_handlers(self._after)
         if not context.frame.catching:
-            del context.frame.locals[RAISED]
+            context.frame.locals.pop(RAISED, None)  # a `try` in a handler or in `else` has dropped it
             context.frame.locals.pop(RAISED_VALUES, None)
             if RESULT not in context.frame.locals and self._statements.flag(RETURN) == TRUE:
                 raise PathEnds

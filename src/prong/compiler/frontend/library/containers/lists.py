@@ -35,7 +35,7 @@ from prong.compiler.frontend.library.text.core import joined
 from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap import objects
-from prong.compiler.frontend.values.kinds import PY_INT
+from prong.compiler.frontend.values.kinds import PY_FLOAT, PY_INT
 from prong.compiler.frontend.values.members import class_of
 from prong.compiler.frontend.values.model import HeapObject, Number, Static, Value
 
@@ -87,7 +87,7 @@ def _complaint(context: Context, held: Value, method: Static, wanted: Value = NO
         getattr(cls("q") if cls is array.array else cls(), method.held)(*arguments)
     except (IndexError, ValueError) as error:
         before, mark, after = str(error).partition(str(_MARK))
-    is_shown = class_of(wanted) is str or (isinstance(wanted, Number) and wanted.kind == PY_INT)
+    is_shown = class_of(wanted) is str or (isinstance(wanted, Number) and wanted.kind in (PY_INT, PY_FLOAT))
     shown = context.call(Static(repr), [wanted], {}) if mark and is_shown else Static("the item" * bool(mark))
     return joined(context, [Static(before), shown, Static(after)])
 
@@ -131,7 +131,8 @@ def forwards(self: Any) -> Any:
 
 @method(*_of(_ALL, "__reversed__"))
 def backwards(self: Any) -> Any:
-    return OverADeque(self, Backwards(self)) if isinstance(self, deque) else Backwards(self)
+    cursor = Backwards(self, self.length)
+    return OverADeque(self, cursor) if isinstance(self, deque) else cursor
 
 
 def empty_like(self: Any) -> Any:

@@ -21,11 +21,13 @@ from prong.compiler.frontend.library.common.words import (
 from prong.compiler.frontend.library.containers import lists
 from prong.compiler.frontend.library.containers.lists import item_at, put_item
 from prong.compiler.frontend.library.python.identity import is_nan
-from prong.compiler.frontend.values.constants import NONE
+from prong.compiler.frontend.values.constants import NONE, boolean
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Mixed, Number, StaticTuple, Value
+from prong.compiler.frontend.values.heap import spaces
+from prong.compiler.frontend.values.model import HeapObject, Mixed, Number, StaticTuple, Value
 
 INTS_WRAP = True
+_LOOKS = "the key of a sort looks at its list"
 _RUN = 8  # items that are sorted by insertion
 
 
@@ -84,20 +86,52 @@ def _merge(self: Any, are_pairs: Any, left: int, middle: int, end: int, out: int
     c_call("memmove", self, out + middle - left, right, end - right)
 
 
+@by_cases
+def _note_a_look(context: Context, held: HeapObject) -> Value:
+    """Learn whether the body of the loop that this ends has touched a list of that type."""
+    scope, header = context.scope, spaces.space_of(context, held, "header")
+    while header not in scope.values and not scope.is_loop and scope.parent:
+        scope = scope.parent
+    if scope.is_loop and header in scope.values:
+        context.knowledge.facts.add((_LOOKS, context.knowledge.types.find(held.type)))
+    return NONE
+
+
+@by_cases
+def _key_may_look(context: Context, held: HeapObject) -> Value:
+    return boolean((_LOOKS, context.knowledge.types.find(held.type)) in context.knowledge.facts)
+
+
+def _with_keys(self: Any, key: Any) -> Any:
+    """Python's list seems empty while it is sorted, which a key can see."""
+    pairs = new(list)
+    if not _key_may_look(self):
+        for item in self:
+            lists.append(pairs, (key(item), item))
+            _note_a_look(self)
+        return pairs
+    items = self.copy()
+    self.length = 0
+    try:
+        for item in items:
+            lists.append(pairs, (key(item), item))
+        if self.length:
+            raise ValueError("list modified during sort")
+    finally:
+        self.length = 0
+        lists.extend(self, items)
+    return pairs
+
+
 @method(list.sort, note="A NaN among the keys is an error.")
 def sort(self: Any, *, key: Any = None, reverse: Any = False) -> None:
     does_much()
-    if key is None:
-        items, are_pairs = self, None
-    else:
-        items, are_pairs = new(list), ...
-        for item in self:
-            lists.append(items, (key(item), item))
+    items, are_pairs = (self, None) if key is None else (_with_keys(self, key), ...)
     if reverse:  # twice, so that equal items keep their order
         lists.reverse(items)
     _merge_sort(items, are_pairs)
     if key is not None:
-        for k in range(min(items.length, self.length)):
+        for k in range(items.length):
             put_item(self, k, item_at(items, k)[1])
     if reverse:
         lists.reverse(self)

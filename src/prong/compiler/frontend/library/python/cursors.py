@@ -52,8 +52,8 @@ class OverADeque(Cursor):
 
 
 class Backwards(Cursor):
-    def __init__(self, items: Any) -> None:
-        self.items, self.at = items, len(items) - 1
+    def __init__(self, items: Any, length: int) -> None:
+        self.items, self.at = items, length - 1
 
     def advance(self) -> Any:
         at = self.at

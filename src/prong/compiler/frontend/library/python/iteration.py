@@ -54,7 +54,7 @@ def _of_container(context: Context, value: Value) -> Value:
 def is_sized(context: Context, value: Value) -> bool:
     value = _of_container(context, value)
     if isinstance(value, SizedIterable):
-        return value.is_present is None
+        return value.is_present is None and not has_changed(context, value)
     return getattr(value, "is_sequence", False) or not (isinstance(value, Either) or class_of(value))
 
 
@@ -80,6 +80,7 @@ def for_a_loop(context: Context, value: Value, may_change: bool) -> Value:
     is_missing, rest = absence_of(value, NONE)
     context.require(~is_missing, TypeError, "'NoneType' object is not iterable")
     counted = _of_container(context, value := rest or value)
+    may_change |= isinstance(counted, SizedIterable) and has_changed(context, counted)
     if may_change or not (isinstance(counted, SizedIterable) or is_sized(context, counted)):
         return each_case(context, lambda case: context.call(Static(iter), [case], {}), value)
     return counted if isinstance(counted, SizedIterable) else as_sized_iterable(context, counted)
@@ -283,7 +284,7 @@ def reversed_(context: Context, sequence: Value, /) -> Value:
         if is_range(sequence):
             start, before = (as_index(context, inner.item(k)) for k in (last, last - 1))
             return _made(context, cursors.Counting, integer(start), integer(before - start), integer(inner.length))
-        return _made(context, cursors.Backwards, sequence)
+        return _made(context, cursors.Backwards, sequence, integer(inner.length))
 
     return replace(
         inner,

@@ -149,7 +149,9 @@ def test_large_constants_within_the_limit(define):
 
 def test_forms_of_a_recursive_function(define):
     helpers = ["def grow(t, x): return len(t) if x > 99 else grow((*t, x), x + 1)"]
-    refuses(define("return grow((), a[0])", helpers=helpers), "types keep changing")
+    agrees(define("return grow((), a[0])", helpers=helpers), A)
+    helpers = ["def nest(t, x): return x if x > 99 else nest((t, x), x + 1)"]
+    refuses(define("return nest((), a[0])", helpers=helpers), "types keep changing")
 
 
 def test_the_manual_states_every_limit():

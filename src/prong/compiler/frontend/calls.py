@@ -214,11 +214,11 @@ class Calls:
             return drawn
         if type(target) is np.vectorize:
             return self.call(self._vectorized(target, label), positional, named, label)
-        if type(target) is memos.WRAPPER:
-            return memos.call(self.context, target, positional, named, label)
         if type(target) is partial:
             return self._partial(target, positional, named, label)
         is_registered = registry.lookup(target) is not None
+        if type(target) is memos.WRAPPER and not is_registered:
+            return memos.call(self.context, target, positional, named, label)
         if is_registered or errstate.is_handled(target):
             is_users_call = not (named or self.context.frame.code.is_library)
             if is_users_call and (result := big_functions.call(self.context, target, positional)):

@@ -247,12 +247,14 @@ def makes_a_function(n):
     return (lambda: n) if n == 0 else makes_a_function(n - 1)
 
 
+def test_growing_tuples_and_ranges_are_passed():
+    agrees(lambda n: (longer_paths((), n), over_a_range(range(2, n + 5), n)), 40)
+
+
 @pytest.mark.parametrize(
     ("function", "text"),
     [
-        (lambda n: longer_paths((), n), "`longer_paths` calls itself with arguments whose types keep changing"),
         (deeper_arrays, "has more than 12 different types"),
-        (lambda n: over_a_range(range(n), n), "a range cannot be passed, as `values`, to a recursive function"),
         (lambda n: makes_a_function(n)(), "a function cannot be returned from a recursive function"),
     ],
 )

@@ -134,6 +134,7 @@ SAMPLES = [
     Calls(
         """
         a.tolist()
+        np.frombuffer(a.tobytes(), a.dtype)
         np.fromiter(v, a.dtype)
         np.fromiter(v, a.dtype, count=n)
         """,

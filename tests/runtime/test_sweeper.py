@@ -45,6 +45,7 @@ def by_hand():
         time.sleep(0.05)
     sweeper.STATE.is_running = True
     workspace.IDLE.clear()
+    workspace._ALL.clear()
     yield
     sweeper.STATE.is_running = False
 
@@ -64,6 +65,14 @@ def test_an_arena_lasts_while_it_is_needed_and_then_shrinks():
     assert kept.capacity < MIB
     assert not sweeper.sweep()
     assert compiled(large) == want
+
+
+@pytest.mark.usefixtures("by_hand")
+@pytest.mark.parametrize("most_kept", [-1, 2**30])
+def test_a_dropped_workspace_that_a_traceback_holds_needs_no_sweep(most_kept, monkeypatch):
+    monkeypatch.setattr(workspace, "_MOST_KEPT", most_kept)
+    workspace.give_back(held := workspace.borrow())
+    assert [workspace._sweep(), workspace._sweep(), held in workspace.IDLE] == [False, False, False]
 
 
 @pytest.mark.usefixtures("by_hand")

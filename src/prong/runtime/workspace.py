@@ -63,6 +63,7 @@ class Workspace(ctypes.Structure):
             return self.capacity >= sweeper.LEAST_BYTES
         with suppress(ValueError):  # a call has it
             IDLE.remove(self)
+            _drop(self)
             return False
         return True
 
@@ -84,7 +85,14 @@ def borrow() -> Workspace:
 def give_back(workspace: Workspace) -> None:
     if workspace.capacity + sum(idle.capacity for idle in tuple(IDLE)) <= _MOST_KEPT:
         IDLE.append(workspace)
+    else:
+        _drop(workspace)
     sweeper.start_if_due()
+
+
+def _drop(workspace: Workspace) -> None:
+    """A traceback may keep it alive, and it would then seem to be in use for ever."""
+    _ALL.pop(id(workspace), None)
 
 
 def _sweep() -> bool:

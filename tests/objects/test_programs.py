@@ -110,3 +110,12 @@ def test_cycles_are_freed_within_a_call_and_nothing_outlives_one():
         with pytest.raises(IndexError):
             compiled(50, 1)
     assert resident_megabytes() < before + 30
+
+
+def sorted_by_count(items):
+    items.sort(key=items.count)
+
+
+def test_a_list_that_was_passed_is_not_emptied_for_its_own_key():
+    with pytest.raises(prong.CompileError, match="may look at its list"):
+        prong.jit(sorted_by_count, strict=True)([3, 1, 2, 1] * 9)

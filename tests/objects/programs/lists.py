@@ -273,7 +273,8 @@ def an_array_added_to_a_list(items):
 
 
 @example(([3, 1, 2, 1] * 5,))
-def a_key_that_looks_at_the_list(items):
+def a_key_that_looks_at_the_list(given):
+    items = [x + 1 for x in given]
     by_count = sorted(items, key=items.count)
     items.sort(key=lambda x: items.count(x) or -x)
     try:

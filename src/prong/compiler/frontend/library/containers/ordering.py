@@ -5,6 +5,7 @@ import heapq
 import operator
 from typing import Any
 
+from prong.abi.objects import types
 from prong.compiler.frontend.library.common.words import (
     admitted,
     by_cases,
@@ -99,7 +100,10 @@ def _note_a_look(context: Context, held: HeapObject) -> Value:
 
 @by_cases
 def _key_may_look(context: Context, held: HeapObject) -> Value:
-    return boolean((_LOOKS, context.knowledge.types.find(held.type)) in context.knowledge.facts)
+    may_look = (_LOOKS, context.knowledge.types.find(held.type)) in context.knowledge.facts
+    if may_look and types.OUTSIDE in context.knowledge.types[held.type].traits:  # Ctrl-C would leave it empty
+        context.refuse("the key of this sort may look at its list, which was passed in", fix="use `sorted`")
+    return boolean(may_look)
 
 
 def _with_keys(self: Any, key: Any) -> Any:

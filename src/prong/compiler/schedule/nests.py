@@ -1,6 +1,6 @@
 """The steps that change how loops nest and follow one another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from prong.compiler.analysis.dependence import EARLIER, array_name
@@ -148,19 +148,21 @@ def fission(state: State, loop: LoopHandle, place: str | LoopHandle | None) -> t
 
 
 def extract(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
-    if fork := state.fork(loop):
-        cut = fork_bufferize.free_prefix(fork, state.dependences(fork).reductions)
-        if cut is None:
-            state.refuse("it does not have a free first part and a serial second one", fork)
-        _cut(state, cut)
-    return state.succeed([loop], f"{loop.name}.1", f"{loop.name}.2")
+    reason = "it does not have a free first part and a serial second one"
+    return _cut_in_two(state, loop, fork_bufferize.free_prefix, reason)
 
 
 def draw_first(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
+    return _cut_in_two(state, loop, fork_bufferize.after_the_draws, "it is not held in order by random draws alone")
+
+
+def _cut_in_two(
+    state: State, loop: LoopHandle, find: Callable[[Fork, list[str]], fork_bufferize.Cut | None], why_not: str
+) -> tuple[LoopHandle, ...]:
     if fork := state.fork(loop):
-        cut = fork_bufferize.after_the_draws(fork, state.dependences(fork).reductions)
+        cut = find(fork, state.dependences(fork).reductions)
         if cut is None:
-            state.refuse("it is not held in order by random draws alone", fork)
+            state.refuse(why_not, fork)
         _cut(state, cut)
     return state.succeed([loop], f"{loop.name}.1", f"{loop.name}.2")
 

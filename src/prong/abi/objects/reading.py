@@ -23,8 +23,6 @@ from prong.abi.objects.types import Case, ObjectType, Schema, Slot
 from prong.abi.objects.writing import Image, Words
 from prong.abi.signature.groups import maker_of
 
-_IMMUTABLE = (tuple, bytes, frozenset)
-
 
 @dataclass(frozen=True)
 class Stored:
@@ -78,7 +76,7 @@ class Reader:
         assert self._image is not None
         for number, addresses in self._image.addresses.items():
             type_ = self._image.schema[number]
-            if type_.cls not in _IMMUTABLE and any(trait.startswith(types.WRITTEN) for trait in type_.traits):
+            if type_.cls not in types.IMMUTABLE and any(trait.startswith(types.WRITTEN) for trait in type_.traits):
                 self._pending.append((self._image.schema, type_, addresses, False))
         self.finish()
 
@@ -142,7 +140,7 @@ class Reader:
     def _make(self, schema: Schema, type_: ObjectType, addresses: list[int]) -> None:
         cls: Any = type_.cls
         made: list[Any]
-        if cls in _IMMUTABLE:
+        if cls in types.IMMUTABLE:
             parts = self._entries(schema, type_, addresses)
             made = [self._frozen(schema, type_, *part) if cls is frozenset else cls(part[0]) for part in parts]
         elif cls in SETTINGS:
@@ -154,7 +152,7 @@ class Reader:
         else:
             made = [cls.__new__(cls) for _ in addresses]
         self._objects.update(zip(addresses, made, strict=True))
-        self._pending += [(schema, type_, addresses, True)] * (cls not in _IMMUTABLE)
+        self._pending += [(schema, type_, addresses, True)] * (cls not in types.IMMUTABLE)
 
     def _frozen(self, schema: Schema, type_: ObjectType, keys: list[Any], table: set_tables.Table) -> frozenset[Any]:
         if not keys or not has_pythons_hash(schema, type_.slot("key")):

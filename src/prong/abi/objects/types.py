@@ -77,6 +77,7 @@ Slot = tuple[Case, ...]
 Kind = Literal["sequence", "mapping", "set", "record", "instance"]
 
 BINARY = (bytes, bytearray)
+IMMUTABLE = (tuple, bytes, frozenset)
 SEQUENCES = (list, tuple, collections.deque, array.array, *BINARY)
 MAPPINGS = (dict, collections.defaultdict, collections.OrderedDict, collections.Counter)
 SETS = (set, frozenset)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from prong.abi.objects import types
+from prong.abi.objects.types import IMMUTABLE
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.containers import counters, dicts, lists, sets
 from prong.compiler.frontend.library.python.python_numbers import OPERATORS
@@ -55,12 +56,7 @@ def operate(context: Context, operator: Static, is_in_place: Value, *values: Val
         return context.call(Static(function), arguments or values, {})
 
     is_alike = len(values) == 2 and families[0] is families[1]
-    changes = vars(is_in_place)["held"] is not None and getattr(values[0], "cls", None) not in (
-        tuple,
-        bytes,
-        frozenset,
-        None,
-    )
+    changes = vars(is_in_place)["held"] is not None and getattr(values[0], "cls", None) not in (*IMMUTABLE, None)
     if all(class_of(value) is collections.Counter for value in values):
         if len(values) == 1 and ufunc in (np.positive, np.negative):
             return by(counters.signed, integer(1 if ufunc is np.positive else -1), *values)

@@ -8,6 +8,7 @@ from types import FunctionType, MemberDescriptorType, SimpleNamespace
 
 from prong.abi.objects import types
 from prong.abi.objects.classes import why_not_plain
+from prong.abi.objects.types import IMMUTABLE
 from prong.compiler.frontend.library.common.registry import primitive
 from prong.compiler.frontend.library.common.words import by_cases, intrinsic
 from prong.compiler.frontend.library.python import instances
@@ -180,7 +181,7 @@ def inherited(context: Context, proxy: Super, name: str) -> Value:
 @by_cases
 def copy_of_instance(context: Context, value: Value) -> Value:
     """Anything else that comes here cannot change."""
-    if not isinstance(value, HeapObject | LocalObject | Foreign) or value.cls in (tuple, bytes, frozenset):
+    if not isinstance(value, HeapObject | LocalObject | Foreign) or value.cls in IMMUTABLE:
         return value
     if own := method_of(context, value, "__copy__"):
         return context.call(own, [], {})

@@ -117,6 +117,12 @@ def set_argument(s, k):
     return [x for x in s], k in {1, 8, 9}, {100, 3, 35, 67}
 
 
+@example((0,))
+def constant_sets(k):
+    twins = {67, 35, 3, 100}, {1, 9, 17, 8 * 4 + 1, 1.0}
+    return twins, [x + k for x in {33, 1}], [x for x in {40, 8, 17, 1, 3}], list({"12", "ab", "b", "a b", "c", "12"})
+
+
 @example((list("abracadabra"), list("barbarian")), ([], list("a")))
 def arithmetic_of_counters(first, second):
     a, b = Counter(first), Counter(second)

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from prong.abi import references, results
+from prong.abi import references, results, set_constants
 from prong.abi.closures import Template
 from prong.abi.signature.groups import Named, field_names, is_enum
 from prong.abi.signature.guards import Guard, Reference, follow
@@ -87,7 +87,8 @@ class Boundary:
             opening = Opening(lists=self.context.knowledge.whole_lists.isdisjoint([identity, None]))
             guard, self._origin = Guard.of(name, read, example, leaves, passes_floats, opening), Outside(identity)
             value = self._declare(name, example, guard.key, leaves)
-            self._globals.update(() if isinstance(read, references.Within) else range(first, len(self.leaves)))
+            if not isinstance(read, references.Within | set_constants.Places):
+                self._globals.update(range(first, len(self.leaves)))
             self.guards[identity] = guard, value
             self.context.pinned.append(value)
         return self.guards[identity][1]

@@ -4,10 +4,12 @@ import ast
 from collections.abc import Sequence
 from typing import Protocol
 
+from prong.abi import set_constants
 from prong.compiler.frontend import sizes
 from prong.compiler.frontend.library.containers import lists, records, sets
 from prong.compiler.frontend.library.python.iteration import has_constant_length, unpack
 from prong.compiler.frontend.library.text.core import joined
+from prong.compiler.frontend.syntax.set_displays import Use, constant_members, use_of
 from prong.compiler.frontend.values import intrinsics
 from prong.compiler.frontend.values.arrays import stored
 from prong.compiler.frontend.values.constants import NONE
@@ -32,17 +34,27 @@ def evaluate(evaluator: Evaluator, node: ast.Tuple | ast.List | ast.Set | ast.Di
         return joined(context, [_piece(evaluator, part) for part in node.values])
     if isinstance(node, ast.Dict):
         return _dict(evaluator, node)
+    if isinstance(node, ast.Set) and (frozen := _set_constant(evaluator, node)):
+        return frozen if use_of(node) is Use.ITERATED else context.call(Static(set), [frozen], {})
     made = _sequence(evaluator, node.elts, tuple if isinstance(node, ast.Tuple) else list)
     if isinstance(node, ast.Set):
-        is_constant = len(node.elts) > 2 and all(_is_constant(item) for item in node.elts)
-        return context.call(Static(sets.from_constants if is_constant else set), [made], {})
+        return context.call(Static(set), [made], {})
     return placed(context, stored(context, sizes.check_value(context, made)), context.site)
 
 
-def _is_constant(node: ast.expr) -> bool:
-    return all(
-        isinstance(part, ast.Constant | ast.Tuple | ast.UnaryOp | ast.unaryop | ast.Load) for part in ast.walk(node)
-    )
+def _set_constant(evaluator: Evaluator, node: ast.Set) -> Value | None:
+    """The frozenset that Python has made of it, if it has and the order may matter."""
+    context, use = evaluator.context, use_of(node)
+    function = context.frame.code.function
+    if context.frame.code.is_library or use is Use.SEARCHED or (use is not Use.ITERATED and len(node.elts) < 3):
+        return None
+    members = constant_members(node)
+    spelling = set_constants.spelling_of(members)
+    if not members or set_constants.find(function.__code__, spelling) is None:
+        return None
+    places = context.guard((id(function), spelling), "the order of a set", set_constants.Places(function, spelling))
+    items = _sequence(evaluator, [members[member] for member in sorted(members, key=repr)], list)
+    return context.call(Static(sets.from_constant), [items, places], {})
 
 
 def _sequence(evaluator: Evaluator, nodes: Sequence[ast.expr], cls: type) -> Value:

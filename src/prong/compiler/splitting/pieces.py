@@ -15,6 +15,7 @@ from itertools import takewhile
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
+from prong.abi import set_constants
 from prong.abi.artifact import Terms
 from prong.compiler.frontend.syntax import scopes
 from prong.compiler.frontend.syntax.source import GIVEN_DEFINITION, MaybeUnbound
@@ -170,9 +171,8 @@ class Cutter:
         )
         definition.end_lineno, definition.end_col_offset = max((s.end_lineno or 0, s.end_col_offset or 0) for s in body)
         module = compile(ast.Module([definition], []), whole.__code__.co_filename, "exec", dont_inherit=True)
-        function = FunctionType(
-            next(part for part in module.co_consts if isinstance(part, CodeType)), whole.__globals__
-        )
+        code = next(part for part in module.co_consts if isinstance(part, CodeType))
+        function = FunctionType(set_constants.with_those_of(whole.__code__, code), whole.__globals__)
         function.__qualname__, vars(function)[GIVEN_DEFINITION] = whole.__qualname__, definition
         self.pieces.append(
             Piece(

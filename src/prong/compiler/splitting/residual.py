@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prong.abi import references
+from prong.abi import references, set_constants
 from prong.abi.artifact import Terms
 from prong.abi.results import Declined
 from prong.compiler.frontend.syntax import scopes
@@ -87,7 +87,8 @@ def _compiled(predictor: Predictor, body: Block, cells: list[str]) -> CodeType:
     code = compile(ast.Module([outer], []), original.co_filename, "exec", flags, dont_inherit=True)
     for name in ("outer", "$residual"):
         code = next(part for part in code.co_consts if isinstance(part, CodeType) and part.co_name == name)
-    return _renamed(code, code.co_qualname, original.co_qualname).replace(co_name=original.co_name)
+    code = _renamed(code, code.co_qualname, original.co_qualname).replace(co_name=original.co_name)
+    return set_constants.with_those_of(original, code)
 
 
 def _renamed(code: CodeType, old: str, new: str) -> CodeType:

@@ -15,7 +15,9 @@ from contextlib import contextmanager
 from types import CodeType, FunctionType
 from typing import NoReturn, cast
 
+from prong.abi import set_constants
 from prong.compiler.frontend.syntax.mangling import mangle_private_names
+from prong.compiler.frontend.syntax.set_displays import mark_uses
 from prong.compiler.frontend.syntax.size import check_syntax
 from prong.compiler.frontend.syntax.texts import filed_texts, unfiled_texts
 from prong.errors import CompileError, Span, sources
@@ -106,6 +108,7 @@ def _parse(text: str, file: str, flags: int) -> list[tuple[Definition, CodeType]
             fix="split its longest expressions into statements",
         ) from None
     mangle_private_names(tree)
+    mark_uses(tree)
     nodes = {(getattr(node, "name", "<lambda>"), marks.get(node) or _first_line(node)): node for node in definitions}
     return [(nodes[key], code) for code in _codes_in(module) if (key := (code.co_name, code.co_firstlineno)) in nodes]
 
@@ -180,6 +183,6 @@ def _outline(code: CodeType) -> tuple[tuple[str, object], ...]:
             return bisect.bisect_left(offsets, item.argval)
         if isinstance(item.argval, CodeType):
             return None if _ASSERTION_HOOK in code.co_names else (_interface(item.argval), _outline(item.argval))
-        return repr(item.argval)
+        return set_constants.spelling_of(item.argval) if isinstance(item.argval, frozenset) else repr(item.argval)
 
     return tuple((_ALIASES.get(item.opname, item.opname), argument(item)) for item in instructions)

@@ -28,7 +28,6 @@ from prong.compiler.frontend.values.intrinsics import DONE
 
 INTS_WRAP = True
 _SMALLEST, _NEIGHBOURS, _LARGE = 8, 9, 50_000
-_MAKES_CONSTANTS_TWICE = list(eval("lambda: {100, 3, 35, 67}")()) != list(set(frozenset((100, 3, 35, 67))))
 _SETS: Any = set, frozenset
 
 
@@ -191,10 +190,16 @@ def _made(cls: type, iterable: Any) -> Any:
     return made
 
 
-def from_constants(items: Any) -> Any:
-    """Python's compiler makes a frozenset of them, may make it anew, and has that merged into an empty set."""
-    frozen = _made(frozenset, items)
-    return _made(set, _made(frozenset, list(frozen)) if _MAKES_CONSTANTS_TWICE else frozen)
+def from_constant(items: Any, places: Any) -> Any:
+    """A frozenset with these in those entries. The last place is the number of entries."""
+    made = new(frozenset)
+    _new_table(made, int(places[-1]))
+    for k, item in enumerate(items):
+        entry = made.data + int(places[k]) * stride(made)
+        poke(made, entry, ~hash_of(item, ...))
+        put(made, "key", entry, item)
+    made.fill = made.length = len(items)
+    return made
 
 
 @method(*_of("__len__"))

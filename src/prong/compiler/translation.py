@@ -11,7 +11,7 @@ from prong.compiler.codegen.cpu.executable import binary_of
 from prong.compiler.codegen.cpu.module import Module
 from prong.compiler.codegen.entry.conditions import conditions_of
 from prong.compiler.fallback import compile_with_fallback
-from prong.compiler.frontend.library.containers.conversion import HOLDS_NONE
+from prong.compiler.frontend.library.containers.conversion import NOT_NUMBERS
 from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.stager import Attempt, survey
 from prong.compiler.ir import fold
@@ -81,9 +81,9 @@ def _artifact(compilation: Compilation, request: Request) -> Artifact:
     # Its call-outs are then all that it could not repeat.
     if overflow and calls_out and len(staged.written) == 1 and not staged.has_effects:
         raise FinalRefusal("an int here may pass 64 bits after a call of the interpreter", at=overflow.span)
-    unsupported = next((own for own in failures if own.message == HOLDS_NONE), None)
+    unsupported = next((own for own in failures if own.message == NOT_NUMBERS), None)
     if unsupported and not terms.strict and (staged.written or staged.has_effects):
-        raise FinalRefusal(HOLDS_NONE, at=unsupported.span)
+        raise FinalRefusal(NOT_NUMBERS, at=unsupported.span)
     has_entry = module.cuda is None and not staged.has_gpu_arguments
     keeps_facts = (terms.is_piece or terms.marks_lines) and not request.declined
     return Artifact(

@@ -67,7 +67,7 @@ class _Watching(ast.NodeTransformer):
         if isinstance(node, ast.Try):
             probe = ast.parse("try: pass\nexcept Exception as _error:\n    _watch.caught(_error)\n    raise").body[0]
             probe.body, node.body = node.body, [probe]
-        elif isinstance(node, ast.Call | ast.BinOp) or isinstance(getattr(node, "ctx", None), ast.Load):
+        elif isinstance(node, ast.Call | ast.BinOp | ast.JoinedStr) or isinstance(getattr(node, "ctx", None), ast.Load):
             watch = ast.Name("_watch", ast.Load())
             return ast.Call(
                 ast.Attribute(watch, "made", ast.Load()) if isinstance(node, ast.Call) else watch, [node], []

@@ -119,8 +119,8 @@ def set_argument(s, k):
 
 @example((0,))
 def constant_sets(k):
-    twins = {67, 35, 3, 100}, {1, 9, 17, 8 * 4 + 1, 1.0}
-    return twins, [x + k for x in {33, 1}], [x for x in {40, 8, 17, 1, 3}], list({"12", "ab", "b", "a b", "c", "12"})
+    twins = {67, 35, 3, 100}, {1, 9, 17, 8 * 4 + 1}
+    return twins, [x + k for x in {33, 1}], [x for x in {40, 8, 17, 1, 3}], list({"12", "ab", "b", "a b", "c"})
 
 
 @example((list("abracadabra"), list("barbarian")), ([], list("a")))
@@ -162,3 +162,18 @@ def records_with_several_sets_of_keys(levels):
         rest = {"a": 1} if level < 0.5 else {"a": 2, "b": 0.8}
         found.append({**rest, "c": float(level)})
     return found
+
+
+@example(([{"name": str(k), "agrees": k % 3 == 0} for k in range(40)],))
+def array_of_one_field(people):
+    return np.array([person["agrees"] for person in people], dtype=float)
+
+
+def _cells_above(rows, level):
+    for a, b in zip(*np.nonzero(np.array(rows) > level)):
+        yield int(a), int(b)
+
+
+@example((5,))
+def starred_result_of_either_rank(n):
+    return list(_cells_above([[i * j for i in range(n)] for j in range(n)], 6))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from prong.abi import closures, heap, references
 from prong.abi.device_arrays import DeviceProxy
 from prong.abi.signature.groups import extra_attributes, is_record_class, items_of
-from prong.abi.signature.leaves import Opaque
+from prong.abi.signature.leaves import SMALL_EXTENT, Opaque
 from prong.abi.signature.overlap import overlaps_itself
 from prong.abi.structures import NUMBER_DTYPES, flaw_of
 from prong.errors import CompileError, limits
@@ -155,7 +155,10 @@ def _describe(
             return _describe_array(array)
     if (cls is not list or opening.lists) and (items := items_of(value)) is not None:
         within = nesting or Nesting()
-        return GROUP, cls, *within.walk(lambda x: describe(x, leaves, constants, opening, within), items)
+        keys = within.walk(lambda x: describe(x, leaves, constants, opening, within), items)
+        if cls is list and sum(key[0] == OPAQUE for key in keys) > SMALL_EXTENT:  # each would be surveyed by itself
+            raise CompileError("this use of a list of objects is not supported")
+        return GROUP, cls, *keys
     if (
         value is None
         or value is Ellipsis

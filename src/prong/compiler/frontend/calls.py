@@ -149,7 +149,9 @@ class Calls:
             held.append(items := expressions.to_unpack(last.value))
             if has_constant_length(context, items) or not (isinstance(items, Either) or class_of(items)):
                 return with_items(items)
-            rest = context.call(Static(list), [items], {})
+            if isinstance(items, Either) and all(has_constant_length(context, case) for _, case in items.cases):
+                return each_case(context, with_items, items)
+            rest = placed(context, context.call(Static(list), [items], {}), (*context.site, "rest"))
             if _has_starred_form(function):
                 receiver, own = (
                     ([function.receiver], function.function) if isinstance(function, Method) else ([], function)

@@ -43,7 +43,8 @@ from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import ZERO, const
 
 _FLOAT, _INDEX = np.dtype(float), np.dtype(np.intp)
-HOLDS_NONE = "a list that may hold None is made an array, which would be one of objects"
+NOT_NUMBERS = "a list that may hold None or a string is made an array"
+_CHECKED_FOR = (type(None), str)
 _DEEPEST = 8
 _BUFFERS = (bytearray, array.array)
 _TAKE_A_DTYPE = (np.array, np.asarray, np.ascontiguousarray, np.asanyarray)
@@ -134,13 +135,17 @@ def _form(context: Context, slot: Slot, depth: int = 0) -> tuple[set[int], set[D
             inner = list(case.items)
         elif isinstance(case, types.ObjectCase) and case.cls in (list, tuple, deque) and depth < _DEEPEST:
             inner = [context.knowledge.types[case.type].slot("item")]
-        elif len(slot) > 1 and isinstance(case, types.FixedCase) and case.constant.held is None:
-            continue  # it is checked for
+        elif _is_checked_for(case) and not all(map(_is_checked_for, slot)):
+            continue
         else:
             context.refuse("a list that may hold something other than numbers cannot be made an array")
         for own_ranks, own_dtypes in (_form(context, own, depth + 1) for own in inner):
             ranks, dtypes = ranks | {1 + rank for rank in own_ranks or [0]}, dtypes | own_dtypes
     return ranks, dtypes
+
+
+def _is_checked_for(case: types.Case) -> bool:
+    return isinstance(case, types.TextCase) or (isinstance(case, types.FixedCase) and case.constant.held is None)
 
 
 def _form_of_items(context: Context, sequence: HeapObject) -> tuple[int, list[DType]]:
@@ -208,8 +213,8 @@ def _is_nested(value: Any) -> bool:
 
 def _dtypes_in(value: Any, dtypes: Any) -> int:
     """A bit for each."""
-    if value is None:
-        _has_none()
+    if isinstance(value, _CHECKED_FOR):
+        _not_a_number()
     if not _is_nested(value):
         return _bit_of(value, dtypes)  # type: ignore[no-any-return]
     seen = 0
@@ -219,8 +224,8 @@ def _dtypes_in(value: Any, dtypes: Any) -> int:
 
 
 def _shape_of(value: Any, rank: int) -> Any:
-    if value is None:
-        _has_none()
+    if isinstance(value, _CHECKED_FOR):
+        _not_a_number()
     if not _is_nested(value):
         if np.ndim(value) != rank:
             _ragged()
@@ -236,13 +241,13 @@ def _ragged() -> None:
     raise ValueError("setting an array element with a sequence. The requested array has an inhomogeneous shape")
 
 
-def _has_none() -> None:
-    raise NotImplementedError(HOLDS_NONE)
+def _not_a_number() -> None:
+    raise NotImplementedError(NOT_NUMBERS)
 
 
 def _fill(target: Any, value: Any) -> None:
-    if value is None:
-        _has_none()
+    if isinstance(value, _CHECKED_FOR):
+        _not_a_number()
     if not _is_nested(value):
         if np.shape(value) != target.shape:
             _ragged()
@@ -251,8 +256,8 @@ def _fill(target: Any, value: Any) -> None:
         _ragged()
     else:
         for k, item in enumerate(value):
-            if item is None:
-                _has_none()
+            if isinstance(item, _CHECKED_FOR):
+                _not_a_number()
             elif target.ndim > 1:
                 _fill(target[k], item)
             elif _is_nested(item) or np.ndim(item):

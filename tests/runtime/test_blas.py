@@ -69,7 +69,6 @@ assert not hasattr(process, "scipy_cblas_dgemm")
     run_python(code, **variables)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only there is the thread count frozen")
 def test_threadpoolctl_changes_no_bits():
     a = np.random.default_rng(0).normal(size=(400, 400))
     compiled = prong.jit(solved)
@@ -114,4 +113,4 @@ def test_more_threads_than_openblas_has_buffers(capfd):
 def test_missing_package_names_the_fix(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy_openblas32", None)
     with pytest.raises(ImportError, match="pip install scipy-openblas32"):
-        blas._library_path()
+        blas.library_path()

@@ -8,23 +8,22 @@ import numpy as np
 import pytest
 
 from prong.runtime import threads
+from prong.target.systems import SYSTEM, linux
 
 
 @pytest.fixture(autouse=True)
-def unset(monkeypatch, tmp_path):
+def unset(monkeypatch):
     before, threads.COUNT.value = threads.get_num_threads(), 0
     monkeypatch.delenv("PRONG_NUM_THREADS", raising=False)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(16)), raising=False)
-    monkeypatch.setattr(threads, "_OWN_GROUPS", str(tmp_path / "own"))
-    monkeypatch.setattr(threads, "_GROUPS", str(tmp_path))
+    monkeypatch.setattr(SYSTEM, "usable_cores", lambda: 16)
     yield
     threads.set_num_threads(before)
 
 
 @pytest.mark.parametrize(("cores", "expected"), [(3, 3), (1000, 256)])
 def test_default_is_the_usable_cores(monkeypatch, cores, expected):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(cores)), raising=False)
+    monkeypatch.setattr(SYSTEM, "usable_cores", lambda: cores)
     assert threads.get_num_threads() == expected
 
 
@@ -46,11 +45,14 @@ def test_openmp_variable_lowers_the_default(monkeypatch, text, expected):
         ("nonsense", {"cpu.max": "1 0"}, 16),
     ],
 )
-def test_a_containers_quota_lowers_the_default(tmp_path, own, files, expected):
+def test_a_containers_quota_lowers_the_default(monkeypatch, tmp_path, own, files, expected):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(16)), raising=False)
+    monkeypatch.setattr(linux, "_OWN_GROUPS", str(tmp_path / "own"))
+    monkeypatch.setattr(linux, "_GROUPS", str(tmp_path))
     for name, text in {"own": own, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert threads.get_num_threads() == expected
+    assert linux.Linux().usable_cores() == expected
 
 
 def test_environment_sets_the_default(monkeypatch):

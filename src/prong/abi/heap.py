@@ -14,15 +14,19 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from prong.target.systems import SYSTEM
+
 WORD, GRANULE, PAGE = 8, 16, 2**14
 LARGEST_SMALL = 2**12  # a larger block has pages of its own
 SIZE_CLASSES = 32  # of which 0 stands for large blocks; as many again are for blocks that may hold addresses
 TABLE_ENTRY = 2 * WORD  # the size of a page's blocks, and a link. 0 is a free page, and -k is k pages into a block.
 HAS_POINTERS = 1  # a bit in that size
-BYTES_FOR_A_PAGE = PAGE + TABLE_ENTRY + PAGE // GRANULE * 5  # with a mark and a place on the stack for each granule
+_PARTS = PAGE, TABLE_ENTRY, PAGE // GRANULE, PAGE // GRANULE * 4  # each granule has a mark, and a place on the stack
+BYTES_FOR_A_PAGE = sum(_PARTS)
+_LEAST_COMMITTED = 64  # pages
 
 # Offsets in the state. All from IMAGE to STATE_END is zero in an empty heap.
-CAPACITY, NONE_HASH, IMAGE, TOP, GAUSS_OWNER, GAUSS_IS_SET, GAUSS = range(0, 7 * WORD, WORD)
+CAPACITY, NONE_HASH, COMMITTED, IMAGE, TOP, GAUSS_OWNER, GAUSS_IS_SET, GAUSS = range(0, 8 * WORD, WORD)
 ALLOCATED, SURVIVED, NEXT_FREE, NEXT_RUN = range(8 * WORD, 12 * WORD, WORD)  # a collection clears all from here on
 CURSORS, CURSOR_BYTES = 12 * WORD, 4 * WORD
 GROWING_TEXTS, MOST_GROWING_TEXTS = CURSORS + 2 * SIZE_CLASSES * CURSOR_BYTES, 8
@@ -50,6 +54,16 @@ class Heap:
     def state(self, offset: int) -> int:
         return int(self.words[offset // WORD])
 
+    def commit(self, pages: int) -> None:
+        """Where the system wants that, make at least so many usable, with their parts of the tables after them."""
+        if SYSTEM.commits_memory and pages > self.state(COMMITTED):
+            capacity, start = self.state(CAPACITY), self.base + PAGE
+            pages = min(pages + pages // 2 + _LEAST_COMMITTED, capacity)
+            for size in _PARTS:
+                SYSTEM.commit(start, size * pages)
+                start += size * capacity
+            self.words[COMMITTED // WORD] = pages
+
     def rows(self, addresses: NDArray[np.int64], width: int) -> NDArray[np.int64]:
         """The positions in `words` of so many from each address on."""
         return (addresses[:, None] - self.base) // WORD + np.arange(width)
@@ -76,6 +90,12 @@ class Heap:
             for address in addresses[~np.isin(addresses, np.concatenate(words))].tolist():
                 del kept[address]
         kept[id(held)] = held
+
+
+def commit(arguments: int) -> None:
+    """`Heap.commit` as a routine, which is given the address of its words."""
+    base, pages = (ctypes.c_int64 * 2).from_address(arguments)
+    Heap(base).commit(pages)
 
 
 def text_at(address: int, length: int) -> str:

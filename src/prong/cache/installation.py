@@ -9,6 +9,7 @@ import numpy as np
 
 from prong.cache.policy import IMPORTED_AT
 from prong.target import libraries
+from prong.target.systems import SYSTEM
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _SWITCHES = ("PRONG_", "NPY_")  # the second choose the loops of NumPy, whose bits compiled code follows
@@ -52,4 +53,4 @@ def _files_under(folder: str) -> Iterator[tuple[str, int, int, int]]:
             yield from _files_under(entry.path)
         else:
             status = entry.stat()
-            yield entry.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            yield entry.path, status.st_size, status.st_mtime_ns, SYSTEM.changed_at(status)

@@ -7,7 +7,6 @@ The contents are run as machine code, so the folder and each file must be this u
 
 import hashlib
 import os
-import stat
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +14,8 @@ from pathlib import Path
 
 from prong.cache import housekeeping
 from prong.cache.location import cache_folder
+from prong.target.systems import SYSTEM
+from prong.target.systems.base import NotPrivate
 
 _DEFAULT_MEGABYTES = 512
 _MOST_IN_A_GROUP = 64  # a look-up may read them all
@@ -23,10 +24,6 @@ _CHECKSUM_BYTES = 32
 
 _has_warned = False
 _allowances: dict[Path, float] = {}  # by folder, the bytes that this process may write before it trims again
-
-
-class _NotPrivate(OSError):
-    pass
 
 
 def size_limit() -> int:
@@ -55,8 +52,7 @@ def read(name: str) -> bytes | None:
     """`name` is a subfolder, perhaps a group, and a digest, with slashes between."""
     with _tolerating("read"), suppress(FileNotFoundError):
         path = _private_folder() / name
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            _require_private(path, os.fstat(file.fileno()))
+        with SYSTEM.open_private(path) as file:
             checksum, contents = file.read(_CHECKSUM_BYTES), file.read()
         if checksum == _checksum(name, contents):
             return contents
@@ -105,7 +101,11 @@ def _replace(path: Path, contents: bytes) -> None:
     try:
         with open(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.write(contents)
-        os.replace(unfinished, path)
+        try:
+            os.replace(unfinished, path)
+        except PermissionError:
+            if not path.is_file():  # Windows replaces no file that another process is reading
+                raise
     finally:
         with suppress(OSError):
             os.unlink(unfinished)
@@ -122,22 +122,15 @@ def _checksum(name: str, contents: bytes) -> bytes:
 
 def _private_folder() -> Path:
     folder = cache_folder()
-    _require_private(folder, folder.stat())
+    SYSTEM.require_private(folder)
     return folder
-
-
-def _require_private(path: Path, status: os.stat_result) -> None:
-    if status.st_uid != os.geteuid():
-        raise _NotPrivate(f"{path} belongs to another user")
-    if status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
-        raise _NotPrivate(f"other users can write to {path}, which `chmod go-w` would stop")
 
 
 @contextmanager
 def _tolerating(action: str) -> Iterator[None]:
     try:
         yield
-    except _NotPrivate as error:
+    except NotPrivate as error:
         _warn(f"Prong does not use its cache, because {error}. PRONG_CACHE_DIR chooses another folder.")
     except (OSError, RuntimeError) as error:  # the second is raised if there is no home folder
         _warn(f"Prong cannot {action} its cache: {error}. PRONG_CACHE_DIR chooses another folder.")

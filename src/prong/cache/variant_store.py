@@ -5,7 +5,6 @@ entries/<the variant, and the form of the call>
 """
 
 import marshal
-import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,6 +26,7 @@ from prong.cache.schedules import describe_schedule
 from prong.errors import CompileError
 from prong.target.host import host
 from prong.target.llvm import toolchain
+from prong.target.systems import SYSTEM
 
 
 @dataclass(frozen=True)
@@ -156,9 +156,7 @@ def _specializable(array: np.ndarray[Any, Any]) -> Description:
 
 
 def _platform() -> Description:
-    """A folded constant may hold what the C library gave."""
-    has_glibc = "CS_GNU_LIBC_VERSION" in os.confstr_names
-    return toolchain(host()), has_glibc and os.confstr("CS_GNU_LIBC_VERSION")
+    return toolchain(host()), SYSTEM.c_library_release()
 
 
 def _write(name: str, contents: bytes) -> None:

@@ -57,10 +57,10 @@ declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
 declare void @Py_DecRef(ptr)
 declare i32 @Py_GetRecursionLimit()
 declare void @Py_IncRef(ptr)
-declare i32 @clock_gettime(i32, ptr)
 declare i64 @llvm.smin.i64(i64, i64)
 declare ptr @memset(ptr, i32, i64)
 declare ptr @prong_new_array(ptr, i32, ptr, i64)
+declare i64 @prong_now()
 declare void @prong_start_sweeper_if_due()
 
 ; What a call of a compiled function goes to first. `heads.py` makes the state.
@@ -138,18 +138,12 @@ define internal void @add(ptr %counter, i64 %amount) nounwind {
 ; In nanoseconds, or 0 if no call is being interpreted, so that other programs do not pay for the clock.
 define internal i64 @now() nounwind {
 entry:
-  %time = alloca [2 x i64]
   %calls = load i64, ptr @interpreted_calls
   %is_wanted = icmp ne i64 %calls, 0
   br i1 %is_wanted, label %read, label %unwanted
 read:
-  call i32 @clock_gettime(i32 $monotonic_clock, ptr %time)
-  %seconds = load i64, ptr %time
-  %fraction_at = getelementptr i64, ptr %time, i64 1
-  %fraction = load i64, ptr %fraction_at
-  %whole = mul i64 %seconds, 1000000000
-  %total = add i64 %whole, %fraction
-  ret i64 %total
+  %time = call i64 @prong_now()
+  ret i64 %time
 unwanted:
   ret i64 0
 }

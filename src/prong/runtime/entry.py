@@ -1,7 +1,6 @@
 """Load `entry.ll`, the part that all native entries share, and make built-in functions that run it."""
 
 import ctypes
-import time
 from collections.abc import Callable, Iterable
 from ctypes import c_char_p, c_int, c_void_p, py_object
 from typing import Any
@@ -53,10 +52,8 @@ def _module() -> loader.NativeModule:
         "prong_new_array": result_pool.address("prong_new_array"),
         "prong_start_sweeper_if_due": result_pool.address("prong_start_sweeper_if_due"),
     }
-    return loader.load_permanently(
+    text = loader.source_of(
         "entry.ll",
-        cpython.numpy_symbols() | imported,
-        effort=Effort.LEAST,
         payload=cpython.PAYLOAD,
         length=cpython.LENGTH,
         tuple_items=cpython.TUPLE_ITEMS,
@@ -64,6 +61,6 @@ def _module() -> loader.NativeModule:
         writeable=cpython.WRITEABLE,
         equal=cpython.EQUAL,
         long_call=clock.LONG_CALL,
-        monotonic_clock=time.CLOCK_MONOTONIC,
         cached_bytes=heap.CACHED_BYTES,
     )
+    return loader.load(text, cpython.numpy_symbols() | imported, Effort.LEAST)

@@ -5,7 +5,6 @@ the owner of a `Heaps` lends it to one call at a time.
 """
 
 import ctypes
-import mmap
 import weakref
 from collections.abc import Callable
 from ctypes import c_int64, c_void_p
@@ -72,9 +71,13 @@ def _free(reset: Callable[[int, int, int], object], address: int, count: int, _s
 
 @once
 def _module() -> loader.NativeModule:
-    return loader.load_permanently(
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(none_hash := c_int64(hash(None))))
+    return loader.load(source(), {**sweeper.symbols(), "prong_none_hash": ctypes.addressof(none_hash)})
+
+
+def source() -> str:
+    return loader.source_of(
         "heap.ll host_heap.ll",
-        {**sweeper.symbols(), "prong_none_hash": hash(None) % 2**64},
         heap_bytes=HEAP_BYTES,
         cached_blocks=CACHED_BLOCKS,
         slack_shift=1,  # the pages that are not touched cost nothing
@@ -87,6 +90,4 @@ def _module() -> loader.NativeModule:
         bytes_for_a_page=object_heap.BYTES_FOR_A_PAGE,
         most_pages=_MOST_OBJECT_PAGES,
         object_share=4,
-        page_bytes=mmap.PAGESIZE,
-        huge_page_advice=getattr(mmap, "MADV_HUGEPAGE", mmap.MADV_NORMAL),
     )

@@ -1,13 +1,13 @@
 ; The host's memory for the heap of heap.ll.
 
 @prong_sweeper = external global i64  ; the bytes taken lately: see sweeper.py
-@prong_none_hash = external global i8  ; its address is `hash(None)`
+@prong_none_hash = external constant i64
 
-declare void @free(ptr)
-declare ptr @malloc(i64)
 declare ptr @memset(ptr, i32, i64)
-declare i32 @madvise(ptr, i64, i32)
-declare i32 @posix_memalign(ptr, i64, i64)
+declare void @prong_free_block(ptr)
+declare ptr @prong_new_block(i64)
+declare ptr @prong_reserve(i64, i64)
+declare void @prong_unreserve(ptr)
 
 ; Free every live block of `count` adjacent heaps, and leave at most `budget` bytes in all their caches together.
 define void @prong_heap_reset(ptr %heaps, i64 %count, i64 %budget) nounwind {
@@ -50,7 +50,7 @@ empty_objects:
   %stays = icmp slt i64 %used, %allowed
   br i1 %stays, label %end, label %free_objects
 free_objects:
-  call void @free(ptr %base)
+  call void @prong_unreserve(ptr %base)
   store ptr null, ptr %base_at
   br label %end
 end:
@@ -68,7 +68,7 @@ ask:
   %pages = phi i64 [ $most_pages, %entry ], [ %half, %ask ]
   %with_state = add i64 %pages, 1
   %bytes = mul i64 %with_state, $bytes_for_a_page
-  %base = call ptr @malloc(i64 %bytes)
+  %base = call ptr @prong_reserve(i64 %bytes, i64 $page)
   %half = lshr i64 %pages, 1
   %refused = icmp eq ptr %base, null
   %may_halve = icmp ugt i64 %half, 64
@@ -80,7 +80,8 @@ record:
   store ptr %base, ptr %base_at
   store i64 %pages, ptr %base
   %none_hash_at = getelementptr i64, ptr %base, i64 1
-  store i64 ptrtoint (ptr @prong_none_hash to i64), ptr %none_hash_at
+  %none_hash = load i64, ptr @prong_none_hash
+  store i64 %none_hash, ptr %none_hash_at
   %state = getelementptr i8, ptr %base, i64 $state
   call ptr @memset(ptr %state, i32 0, i64 $state_bytes)
   br label %done
@@ -89,44 +90,29 @@ done:
   ret ptr %result
 }
 
-; A block from malloc, on no list, or null. Its header takes the 64 bytes before its data.
+; A block on no list, or null. Its header takes the 64 bytes before its data.
 define internal ptr @new_block(ptr %heap, i64 %bytes) nounwind {
 entry:
-  %out = alloca ptr
   %filled = or i64 %bytes, 63
   %capacity = add i64 %filled, 1
   %length = add i64 %capacity, 64
-  %error = call i32 @posix_memalign(ptr %out, i64 64, i64 %length)
-  %failed = icmp ne i32 %error, 0
+  %block = call ptr @prong_new_block(i64 %length)
+  %failed = icmp eq ptr %block, null
   br i1 %failed, label %fail, label %record
 record:
-  %block = load ptr, ptr %out
   %capacity_at = getelementptr %Block, ptr %block, i64 0, i32 1
   store i64 %capacity, ptr %capacity_at
   %data_at = getelementptr %Block, ptr %block, i64 0, i32 4
   %data = getelementptr i8, ptr %block, i64 64
   store ptr %data, ptr %data_at
   atomicrmw add ptr @prong_sweeper, i64 %capacity monotonic
-  %large = icmp uge i64 %capacity, 4194304
-  br i1 %large, label %advise, label %done
-advise:
-  ; Huge pages save page faults and TLB misses. The advice covers the block's whole pages, and may be refused.
-  %start = ptrtoint ptr %block to i64
-  %negated = sub i64 0, %start
-  %skipped = urem i64 %negated, $page_bytes
-  %first_page = getelementptr i8, ptr %block, i64 %skipped
-  %rest = sub i64 %length, %skipped
-  %pages = and i64 %rest, -$page_bytes
-  call i32 @madvise(ptr %first_page, i64 %pages, i32 $huge_page_advice)
-  br label %done
-done:
   ret ptr %block
 fail:
   ret ptr null
 }
 
 define internal void @free_block(ptr %heap, ptr %block) nounwind {
-  call void @free(ptr %block)
+  call void @prong_free_block(ptr %block)
   ret void
 }
 

@@ -8,6 +8,7 @@ import ctypes
 import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -18,7 +19,11 @@ from prong.target import locks
 from prong.target.description import ObjectCode
 from prong.target.host import host
 from prong.target.llvm import Effort, object_code, object_codes, target_machine
+from prong.target.systems import SYSTEM
+from prong.target.systems.base import System, address_in
 
+# Windows has several C libraries in a process, and LLVM's own search would take the first.
+_ADDED_BY_LLVM = {"memcpy", "memmove", "memset", "memcmp", "fma", "fmaf", "__chkstk"}
 _unused: list[Any] = []  # LLVM objects of collected modules, to be closed in this order
 
 
@@ -34,22 +39,25 @@ class NativeModule:
         declared = {name for file in files for name in file.declared}
         defined = {name for file in files for name in file.defined}
         exported = files[-1].exported
+        outside = {name for name in (declared | _ADDED_BY_LLVM) - defined if not name.startswith("llvm.")}
+        addresses = {name: symbols.get(name) or _address_in_process(name) for name in outside}
         with locks.LLVM, closing(target_machine(host())) as machine:
             _close_unused()
             library = llvm.JITLibraryBuilder().add_current_process()
             for file in files:
                 library.add_object_img(file.contents)
-            for name, address in symbols.items():
-                if name not in defined:
+            for name, address in addresses.items():
+                if address:
                     library.import_symbol(name, address)
             for name in exported:
                 library.export_symbol(name)
-            linker = llvm.create_lljit_compiler(machine, use_jit_link=True, suppress_errors=True)
+            # On Windows, llvmlite has only the older of LLVM's two linkers.
+            linker = llvm.create_lljit_compiler(machine, use_jit_link=not host().is_windows, suppress_errors=True)
             try:
                 code = library.link(linker, "prong")
             except RuntimeError as error:
                 linker.close()
-                missing = sorted(name for name in declared - defined if name not in symbols and not _is_provided(name))
+                missing = sorted(name for name in declared & outside if not addresses[name])
                 names = ", ".join(missing) or "probably a helper that code generation calls, such as __divti3"
                 raise RuntimeError(f"cannot link native code; unresolved: {names}") from error
             self.exports: dict[str, int] = {name: code[name] for name in exported}
@@ -61,20 +69,35 @@ class NativeModule:
         return self.exports[name]
 
 
-def load_permanently(
-    filenames: str, symbols: Mapping[str, int] | None = None, effort: Effort = Effort.CODEGEN, **constants: object
-) -> NativeModule:
-    """Compile some of this package's `.ll` files as one, with each `$name` filled in. The code is never unmapped."""
+def source_of(filenames: str, **constants: object) -> str:
+    """Some of this package's `.ll` files as one, with each `$name` filled in."""
     texts = ((Path(__file__).parent / name).read_text(encoding="utf-8") for name in filenames.split())
-    text = Template("".join(texts)).substitute(constants)
-    (code,) = object_codes([text], host(), 1, effort, "runtime")
-    module = NativeModule([code], symbols or {})
+    return Template("".join(texts)).substitute(constants)
+
+
+def system_source(system: System = SYSTEM) -> str:
+    return source_of(f"systems/{system.runtime_file}", **system.runtime_constants())
+
+
+def load(text: str, symbols: Mapping[str, int] = {}, effort: Effort = Effort.CODEGEN) -> NativeModule:
+    """A part of the runtime, which may call the functions of `systems/`. The code is never unmapped."""
+    return _load(text, {**_system().exports, **symbols}, effort)
+
+
+@locks.once
+def _system() -> NativeModule:
+    return _load(system_source(), {}, Effort.CODEGEN)
+
+
+def _load(text: str, symbols: Mapping[str, int], effort: Effort) -> NativeModule:
+    module = NativeModule(object_codes([text], host(), 1, effort, "runtime"), symbols)
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))  # outlive the interpreter's teardown, as native threads do
     return module
 
 
-def _is_provided(name: str) -> bool:
-    return name.startswith("llvm.") or hasattr(ctypes.CDLL(None), name)
+@cache
+def _address_in_process(name: str) -> int | None:
+    return address_in(ctypes.pythonapi, name) if name.startswith(("Py", "_Py")) else SYSTEM.c_function(name)
 
 
 def _discard(code: Any, linker: Any) -> None:

@@ -23,11 +23,10 @@
 ; the owner has taken one. Padded to a pair of cache lines.
 %Share = type { i64, [15 x i64] }
 
-; Where a worker sleeps. The opaque fields are larger than any libc's types.
+; Where a worker sleeps.
 %Bed = type {
-  [16 x i64],  ; 0 pthread_mutex_t
-  [15 x i64],  ; 1 pthread_cond_t
-  i64          ; 2 nonzero while the worker wants a signal; written under the mutex
+  [31 x i64],  ; 0 the system's lock and condition
+  i64          ; 1 nonzero while the worker wants a signal; written under the lock
 }
 
 @job = internal global %Job zeroinitializer, align 128
@@ -39,21 +38,17 @@
 @workers = internal global i64 0
 @exhausted = internal global i1 false           ; the system refused a thread, so ask for no more
 
-declare i32 @clock_gettime(i32, ptr)
-declare i32 @fesetenv(ptr)
 declare preserve_mostcc i32 @prong_attend(ptr, i64)
-declare i1 @prong_start_thread(ptr, ptr, ptr, ptr)
-declare i32 @pthread_attr_destroy(ptr)
-declare i32 @pthread_attr_init(ptr)
-declare i32 @pthread_attr_setstacksize(ptr, i64)
-declare i32 @pthread_cond_init(ptr, ptr)
-declare i32 @pthread_cond_signal(ptr)
-declare i32 @pthread_cond_wait(ptr, ptr)
-declare i32 @pthread_mutex_init(ptr, ptr)
-declare i32 @pthread_mutex_lock(ptr)
-declare i32 @pthread_mutex_unlock(ptr)
-declare i32 @sched_yield()
-declare i32 @usleep(i32)
+declare void @prong_lock(ptr)
+declare void @prong_make_bed(ptr)
+declare void @prong_nap(i32)
+declare i64 @prong_now()
+declare void @prong_reset_float_modes()
+declare void @prong_signal(ptr)
+declare i1 @prong_start_thread(ptr, ptr, i64)
+declare void @prong_unlock(ptr)
+declare void @prong_wait(ptr)
+declare void @prong_yield()
 declare i64 @llvm.smax.i64(i64, i64)
 declare i64 @llvm.smin.i64(i64, i64)
 declare void @llvm.aarch64.hint(i32)
@@ -133,20 +128,13 @@ done:
 }
 
 define internal i1 @start_worker(i64 %worker) nounwind {
-  %thread = alloca i64
-  %attributes = alloca [16 x i64], align 16
-  %mutex = getelementptr %Bed, ptr @beds, i64 %worker, i32 0
-  %condition = getelementptr %Bed, ptr @beds, i64 %worker, i32 1
-  %asleep = getelementptr %Bed, ptr @beds, i64 %worker, i32 2
-  call i32 @pthread_mutex_init(ptr %mutex, ptr null)
-  call i32 @pthread_cond_init(ptr %condition, ptr null)
+  %bed = getelementptr %Bed, ptr @beds, i64 %worker
+  %asleep = getelementptr %Bed, ptr %bed, i64 0, i32 1
+  call void @prong_make_bed(ptr %bed)
   store i64 0, ptr %asleep
-  ; As much stack as a main thread has: some systems give other threads far less.
-  call i32 @pthread_attr_init(ptr %attributes)
-  call i32 @pthread_attr_setstacksize(ptr %attributes, i64 8388608)
   %argument = inttoptr i64 %worker to ptr
-  %started = call i1 @prong_start_thread(ptr %thread, ptr %attributes, ptr @worker_main, ptr %argument)
-  call i32 @pthread_attr_destroy(ptr %attributes)
+  ; As much stack as a main thread has: some systems give other threads far less.
+  %started = call i1 @prong_start_thread(ptr @worker_main, ptr %argument, i64 8388608)
   ret i1 %started
 }
 
@@ -302,7 +290,7 @@ done:
 ; The caller's wait for pieces that others took. After 2 ms a nap adds little to it, and frees the core.
 define internal void @await_pieces(ptr %frame) nounwind {
 entry:
-  %since = call i64 @nanoseconds()
+  %since = call i64 @prong_now()
   br label %look
 look:
   %unfinished = load atomic i64, ptr @unfinished acquire, align 8
@@ -313,7 +301,7 @@ spin:
   %long = icmp sgt i64 %waited, 2000000
   br i1 %long, label %nap, label %look
 nap:
-  call i32 @usleep(i32 50)
+  call void @prong_nap(i32 50)
   %status = call preserve_mostcc i32 @prong_attend(ptr %frame, i64 0)
   cmpxchg ptr getelementptr (%Job, ptr @job, i64 0, i32 4), i32 0, i32 %status monotonic monotonic
   br label %look
@@ -325,12 +313,11 @@ done:
 define internal ptr @worker_main(ptr %argument) nounwind {
 entry:
   %worker = ptrtoint ptr %argument to i64
-  ; A thread inherits its creator's rounding and flush-to-zero modes, which would outlast the creator's use of them.
-  call i32 @fesetenv(ptr inttoptr (i64 $default_fenv to ptr))
+  call void @prong_reset_float_modes()
   br label %idle
 idle:
   %seen = phi i64 [ 0, %entry ], [ %notice, %work ], [ %notice, %sleep ]
-  %since = call i64 @nanoseconds()
+  %since = call i64 @prong_now()
   br label %look
 look:
   %notice = load atomic i64, ptr @notice acquire, align 8
@@ -355,38 +342,36 @@ sleep:
 ; sequential consistency at least one of them sees the other's write.
 define internal void @sleep_unless_changed(i64 %worker, i64 %seen) nounwind {
 entry:
-  %mutex = getelementptr %Bed, ptr @beds, i64 %worker, i32 0
-  %condition = getelementptr %Bed, ptr @beds, i64 %worker, i32 1
-  %asleep = getelementptr %Bed, ptr @beds, i64 %worker, i32 2
-  call i32 @pthread_mutex_lock(ptr %mutex)
+  %bed = getelementptr %Bed, ptr @beds, i64 %worker
+  %asleep = getelementptr %Bed, ptr %bed, i64 0, i32 1
+  call void @prong_lock(ptr %bed)
   store atomic i64 1, ptr %asleep seq_cst, align 8
   %notice = load atomic i64, ptr @notice seq_cst, align 8
   %same = icmp eq i64 %notice, %seen
   br i1 %same, label %wait, label %rise
 wait:
   ; A spurious return only makes the worker spin again.
-  call i32 @pthread_cond_wait(ptr %condition, ptr %mutex)
+  call void @prong_wait(ptr %bed)
   br label %rise
 rise:
   store atomic i64 0, ptr %asleep monotonic, align 8
-  call i32 @pthread_mutex_unlock(ptr %mutex)
+  call void @prong_unlock(ptr %bed)
   ret void
 }
 
-; Wake a worker if it sleeps. It holds its mutex only for a moment, and to give up on it would lose it for the whole job.
+; Wake a worker if it sleeps. It holds its lock only for a moment, and to give up on it would lose it for the whole job.
 define internal void @wake(i64 %worker) nounwind {
 entry:
-  %mutex = getelementptr %Bed, ptr @beds, i64 %worker, i32 0
-  %condition = getelementptr %Bed, ptr @beds, i64 %worker, i32 1
-  %asleep = getelementptr %Bed, ptr @beds, i64 %worker, i32 2
+  %bed = getelementptr %Bed, ptr @beds, i64 %worker
+  %asleep = getelementptr %Bed, ptr %bed, i64 0, i32 1
   %state = load atomic i64, ptr %asleep seq_cst, align 8
   %awake = icmp eq i64 %state, 0
   br i1 %awake, label %done, label %signal
 signal:
-  call i32 @pthread_mutex_lock(ptr %mutex)
+  call void @prong_lock(ptr %bed)
   store atomic i64 0, ptr %asleep monotonic, align 8
-  call i32 @pthread_mutex_unlock(ptr %mutex)
-  call i32 @pthread_cond_signal(ptr %condition)
+  call void @prong_unlock(ptr %bed)
+  call void @prong_signal(ptr %bed)
   br label %done
 done:
   ret void
@@ -397,24 +382,13 @@ done:
 define internal i64 @spin(i64 %since) nounwind {
 entry:
   $spin_hint
-  %now = call i64 @nanoseconds()
+  %now = call i64 @prong_now()
   %waited = sub i64 %now, %since
   %long = icmp sgt i64 %waited, 10000
   br i1 %long, label %yield, label %done
 yield:
-  call i32 @sched_yield()
+  call void @prong_yield()
   br label %done
 done:
   ret i64 %waited
-}
-
-define internal i64 @nanoseconds() nounwind {
-  %time = alloca { i64, i64 }
-  call i32 @clock_gettime(i32 $clock_monotonic, ptr %time)
-  %fraction_at = getelementptr { i64, i64 }, ptr %time, i64 0, i32 1
-  %seconds = load i64, ptr %time
-  %fraction = load i64, ptr %fraction_at
-  %whole = mul i64 %seconds, 1000000000
-  %total = add i64 %whole, %fraction
-  ret i64 %total
 }

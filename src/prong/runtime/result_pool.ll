@@ -45,7 +45,7 @@ declare ptr @PyObject_CallNoArgs(ptr)
 declare void @Py_DecRef(ptr)
 declare void @Py_IncRef(ptr)
 declare ptr @memset(ptr, i32, i64)
-declare i32 @madvise(ptr, i64, i32)
+declare void @prong_offer_pages(ptr, i64)
 declare i64 @time(ptr)
 
 ; Called once, before the rest. The capsule is never freed, so an array may outlive the interpreter.
@@ -296,19 +296,13 @@ done:
   ret void
 }
 
-; Let the system take a very large block's pages if it runs short. Advice on part of a huge page would split it.
+; Let the system take a very large block's pages if it runs short.
 define internal void @offer_pages(ptr %data, i64 %capacity) nounwind {
 entry:
   %is_huge = icmp uge i64 %capacity, $offered_bytes
   br i1 %is_huge, label %offer, label %done
 offer:
-  %address = ptrtoint ptr %data to i64
-  %back = sub i64 0, %address
-  %skipped = urem i64 %back, $huge_page_bytes
-  %rest = sub i64 %capacity, %skipped
-  %length = and i64 %rest, -$huge_page_bytes
-  %start = getelementptr i8, ptr %data, i64 %skipped
-  call i32 @madvise(ptr %start, i64 %length, i32 $lazy_free_advice)
+  call void @prong_offer_pages(ptr %data, i64 %capacity)
   br label %done
 done:
   ret void

@@ -1,7 +1,6 @@
 """Make the arrays that compiled code returns, and load `result_pool.ll`, which reuses the memory of the large ones."""
 
 import ctypes
-import mmap
 import time
 from collections.abc import Callable, Sequence
 from ctypes import c_int, c_int64, c_void_p, py_object
@@ -45,10 +44,8 @@ def _new_array() -> Callable[..., Any]:
 
 @once
 def _module() -> loader.NativeModule:
-    module = loader.load_permanently(
+    text = loader.source_of(
         "result_pool.ll",
-        cpython.numpy_symbols() | sweeper.symbols(),
-        effort=Effort.LEAST,
         name=HANDLER_NAME + r"\00" * (127 - len(HANDLER_NAME)),
         least_bytes=LEAST_BYTES,
         most_bytes=MOST_BYTES,
@@ -58,9 +55,8 @@ def _module() -> loader.NativeModule:
         offered_bytes=_OFFERED_BYTES,
         alignment=_ALIGNMENT,
         padding=_ALIGNMENT + _HEADER_BYTES,
-        huge_page_bytes=2 << 20,
-        lazy_free_advice=getattr(mmap, "MADV_FREE", mmap.MADV_NORMAL),
     )
+    module = loader.load(text, cpython.numpy_symbols() | sweeper.symbols(), Effort.LEAST)
     ctypes.PYFUNCTYPE(None)(module.address("prong_result_pool_start"))()
     sweeper.SWEEPS.append(_sweep)
     return module

@@ -41,7 +41,7 @@ def run(routine: Routine, operands: Sequence[int | float]) -> float | None:
     if routine.convention in (Convention.GUFUNC, Convention.FOURIER):
         call = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
         words = (ctypes.c_int64 * len(values))(*values)
-        wrapper = (blas.wrappers() | ufunc_loops.wrappers())[f"prong_call_{routine.convention.name.lower()}"]
+        wrapper = ufunc_loops.wrappers()[f"prong_call_{routine.convention.name.lower()}"]
         return int(call(wrapper)(_address_of(routine), words))
     make = ctypes.PYFUNCTYPE if routine.convention is Convention.CPYTHON else ctypes.CFUNCTYPE
     prototype = make(_C_TYPES.get(routine.returns or ""), *(_C_TYPES[p.kind] for p in routine.parameters))

@@ -1,4 +1,4 @@
-; Run Python's signal handlers in the middle of compiled code. signals.py fills in the dollar names.
+; Run Python's signal handlers in the middle of compiled code.
 ;
 ; Long loops *watch* one word, and call `prong_attend` when it is not zero. On the main thread that word is the alarm,
 ; which goes off ten times a second. On any other it is the first word of the call's frame, its failure. So the main
@@ -32,12 +32,9 @@ declare ptr @PyObject_CallFunction(ptr, ptr, ...)
 declare ptr @PyObject_Type(ptr)
 declare void @Py_DecRef(ptr)
 declare i32 @getpid()
-declare i32 @pthread_create(ptr, ptr, ptr, ptr)
-declare i32 @pthread_detach(i64)
-declare i64 @pthread_self()
-declare i32 @pthread_sigmask(i32, ptr, ptr)
-declare i32 @sigfillset(ptr)
-declare i32 @usleep(i32)
+declare void @prong_nap(i32)
+declare i1 @prong_start_thread(ptr, ptr, i64)
+declare i64 @prong_thread()
 
 ; At the start, and in the child of a fork, which has a new main thread and no sleeper.
 define void @prong_signals_reset(i64 %main_thread) nounwind {
@@ -48,7 +45,7 @@ define void @prong_signals_reset(i64 %main_thread) nounwind {
 
 ; The word that this thread is to watch.
 define ptr @prong_watched(ptr %frame) nounwind {
-  %own = call i64 @pthread_self()
+  %own = call i64 @prong_thread()
   %main = load i64, ptr @main_thread
   %is_main = icmp eq i64 %own, %main
   %word = select i1 %is_main, ptr @alarm, ptr %frame
@@ -108,34 +105,13 @@ done:
 
 ; If the system refuses the thread, the alarm stays silent, and from then on handlers wait for the end of a call.
 define internal void @wind_alarm() nounwind {
-entry:
-  %thread_at = alloca i64
   store atomic i64 0, ptr @alarm monotonic, align 8
-  %started = call i1 @prong_start_thread(ptr %thread_at, ptr null, ptr @sleeper, ptr null)
-  br i1 %started, label %detach, label %done
-detach:
-  %thread = load i64, ptr %thread_at
-  call i32 @pthread_detach(i64 %thread)
-  br label %done
-done:
+  call i1 @prong_start_thread(ptr @sleeper, ptr null, i64 1048576)
   ret void
 }
 
-; As `pthread_create`, and says whether the thread started. A thread inherits its creator's mask, so the new one never
-; has a moment in which it can take Python's signals.
-define i1 @prong_start_thread(ptr %thread_at, ptr %attributes, ptr %main, ptr %argument) nounwind {
-  %all_signals = alloca [16 x i64], align 16
-  %old_signals = alloca [16 x i64], align 16
-  call i32 @sigfillset(ptr %all_signals)
-  call i32 @pthread_sigmask(i32 $sig_setmask, ptr %all_signals, ptr %old_signals)
-  %error = call i32 @pthread_create(ptr %thread_at, ptr %attributes, ptr %main, ptr %argument)
-  call i32 @pthread_sigmask(i32 $sig_setmask, ptr %old_signals, ptr null)
-  %started = icmp eq i32 %error, 0
-  ret i1 %started
-}
-
 define internal ptr @sleeper(ptr %unused) nounwind {
-  call i32 @usleep(i32 100000)
+  call void @prong_nap(i32 100000)
   store atomic i64 1, ptr @alarm monotonic, align 8
   ret ptr null
 }
@@ -222,7 +198,7 @@ done:
 
 define void @prong_mark(i64 %line) nounwind {
 entry:
-  %own = call i64 @pthread_self()
+  %own = call i64 @prong_thread()
   %marked = load atomic i64, ptr @prong_marked_thread monotonic, align 8
   %is_marked = icmp eq i64 %own, %marked
   br i1 %is_marked, label %mark, label %done

@@ -1,15 +1,14 @@
 """Load `signals.ll`, which lets Ctrl-C and Python's other signal handlers into a running call."""
 
 import ctypes
-import os
-import signal
 import threading
 from collections.abc import Callable
 
 from prong.runtime import loader
 from prong.target.locks import once
+from prong.target.systems import SYSTEM
 
-NAMES = ("prong_watched", "prong_attend", "prong_call_python", "prong_start_thread", "prong_mark")
+NAMES = ("prong_watched", "prong_attend", "prong_call_python", "prong_mark")
 
 
 def symbols() -> dict[str, int]:
@@ -37,8 +36,8 @@ def new_result_callback(new_result: Callable[[int], None]) -> int:
 
 @once
 def _module() -> loader.NativeModule:
-    module = loader.load_permanently("signals.ll", sig_setmask=int(signal.SIG_SETMASK))
-    reset = ctypes.PYFUNCTYPE(None, ctypes.c_ulong)(module.address("prong_signals_reset"))
+    module = loader.load(loader.source_of("signals.ll"))
+    reset = ctypes.PYFUNCTYPE(None, ctypes.c_uint64)(module.address("prong_signals_reset"))
     reset(threading.main_thread().ident)
-    os.register_at_fork(after_in_child=lambda: reset(threading.get_ident()))
+    SYSTEM.on_fork(after_in_child=lambda: reset(threading.get_ident()))
     return module

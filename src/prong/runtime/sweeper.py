@@ -9,12 +9,12 @@ call does nothing for it.
 import _thread
 import atexit
 import ctypes
-import os
 import time
 from collections.abc import Callable
 from functools import partial
 
 from prong.abi.frame import SWEEPER
+from prong.target.systems import SYSTEM
 
 LEAST_BYTES = 8 << 20  # less than this may be kept for good
 
@@ -55,9 +55,7 @@ def _run() -> None:
     time.sleep(_SECONDS)
     while sweep():
         time.sleep(_SECONDS)
-    # glibc keeps the pages of freed blocks that lie below a live one.
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(ctypes.c_size_t(0))
+    SYSTEM.release_free_memory()
     STATE.is_running = False
     start_if_due()
 
@@ -71,4 +69,4 @@ def _after_fork() -> None:
 STATE = _State(0, False, partial(_thread.start_new_thread, _run, ()))
 ctypes.pythonapi.Py_IncRef(ctypes.py_object(STATE))  # an array may outlive the interpreter
 atexit.register(setattr, STATE, "is_running", True)  # so that none starts while the interpreter ends
-os.register_at_fork(after_in_child=_after_fork)
+SYSTEM.on_fork(after_in_child=_after_fork)

@@ -4,12 +4,14 @@ import importlib.util
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from prong.runtime import threads
 
 _NAME = "threadpoolctl"
+LEFT_ALONE: set[Path] = set()  # Prong's OpenBLAS, whose results would vary with its threads
 
 
 def install() -> None:
@@ -20,6 +22,7 @@ def install() -> None:
 
 
 def _register(threadpoolctl: Any) -> None:
+    _spare_own_openblas(threadpoolctl)
     if not hasattr(threadpoolctl, "register"):  # before 3.2
         return
 
@@ -38,6 +41,18 @@ def _register(threadpoolctl: Any) -> None:
             return None
 
     threadpoolctl.register(ProngController)
+
+
+def _spare_own_openblas(threadpoolctl: Any) -> None:
+    """threadpoolctl sets the threads of every OpenBLAS in the process, and offers no way to opt out."""
+    if (controller := getattr(threadpoolctl, "OpenBLASController", None)) is None:
+        return
+    set_threads = controller.set_num_threads
+
+    def set_num_threads(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return None if Path(self.filepath).resolve() in LEFT_ALONE else set_threads(self, *args, **kwargs)
+
+    controller.set_num_threads = set_num_threads
 
 
 class _Finder:

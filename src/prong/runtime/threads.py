@@ -5,14 +5,13 @@ workers when a loop asks for them, and leaves the others asleep.
 """
 
 import ctypes
-import math
 import operator
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+
+from prong.target.systems import SYSTEM
 
 MAX_THREADS = 256
-_OWN_GROUPS, _GROUPS = "/proc/self/cgroup", "/sys/fs/cgroup"
 
 # Native entries read it too. It is 0 until first needed, so that a bad PRONG_NUM_THREADS cannot break `import prong`.
 COUNT = ctypes.c_int64(0)
@@ -42,8 +41,7 @@ def set_num_threads(n: int) -> None:
 def _default() -> int:
     text = os.environ.get("PRONG_NUM_THREADS", "").strip()
     if not text:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(cores or 1, MAX_THREADS, *_openmp_limit(), *_quotas())
+        return min(SYSTEM.usable_cores(), MAX_THREADS, *_openmp_limit())
     if not text.isdecimal() or not 1 <= int(text) <= MAX_THREADS:
         raise ValueError(f"PRONG_NUM_THREADS must be an integer from 1 to {MAX_THREADS}, not {text!r}")
     return int(text)
@@ -54,27 +52,3 @@ def _openmp_limit() -> Iterator[int]:
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if outermost.isdecimal() and int(outermost):
         yield int(outermost)
-
-
-def _quotas() -> Iterator[int]:
-    """In cores, those of the process's control groups and of the groups above them, under either version."""
-    for line in _read(_OWN_GROUPS).splitlines():
-        controllers, _, path = line.partition(":")[2].partition(":")
-        if controllers and "cpu" not in controllers.split(","):
-            continue
-        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
-        parts = path.rstrip("/").split("/")
-        for depth in range(len(parts)):
-            folder = os.path.join(_GROUPS, controllers, *parts[: depth + 1])
-            with suppress(ValueError):  # no file, or no limit
-                quota, period = (int(word) for name in names for word in _read(os.path.join(folder, name)).split())
-                if quota > 0 and period > 0:
-                    yield math.ceil(quota / period)
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read()
-    except OSError:
-        return ""

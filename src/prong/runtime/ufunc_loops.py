@@ -1,13 +1,14 @@
 """Link compiled code to the inner loops of other libraries' ufuncs."""
 
-import sys
 from collections.abc import Iterable
 
+from prong.abi.routines.table import NO_MEMORY
 from prong.abi.routines.ufunc_loops import SYMBOL_PREFIX, record_named
-from prong.runtime import loader
+from prong.runtime import blas, loader
 from prong.target.locks import once
+from prong.target.systems import SYSTEM
 
-WRAPPERS = ("prong_ufunc_raises", "prong_call_fourier")
+WRAPPERS = ("prong_ufunc_raises", "prong_call_fourier", "prong_call_gufunc")
 
 
 def symbols(declared: Iterable[str]) -> dict[str, int]:
@@ -22,5 +23,10 @@ def wrappers() -> dict[str, int]:
 
 @once
 def _wrappers() -> loader.NativeModule:
-    errno_location = "__error" if sys.platform == "darwin" else "__errno_location"
-    return loader.load_permanently("ufunc_loops.ll", errno_location=errno_location)
+    text = loader.source_of(
+        "ufunc_loops.ll",
+        fe_invalid=SYSTEM.invalid_flag,
+        unwritten=0x7FF4_A5A5_5A5A_C3C3,  # a signalling NaN, which no arithmetic gives
+        no_memory=NO_MEMORY,
+    )
+    return loader.load(text, blas.wrappers())

@@ -29,7 +29,7 @@ def symbols(declared: Iterable[str]) -> dict[str, int]:
 
 @once
 def _module() -> loader.NativeModule:
-    return loader.load_permanently("ziggurat.ll", effort=Effort.FULL)
+    return loader.load(loader.source_of("ziggurat.ll"), effort=Effort.FULL)
 
 
 @cache

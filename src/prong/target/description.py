@@ -22,24 +22,38 @@ class Target:
     cores: int = 2
 
     @cached_property
+    def is_arm(self) -> bool:
+        """Otherwise it is x86-64."""
+        return self.triple.startswith(("aarch64", "arm64"))
+
+    @property
+    def is_windows(self) -> bool:
+        return "windows" in self.triple
+
+    @cached_property
     def vector_bytes(self) -> int:
         return 64 if self._has("avx512f") else 32 if self._has("avx2") else 16
 
     @property
     def vector_registers(self) -> int:
-        return 32 if self.vector_bytes == 64 else 16
+        return 32 if self.vector_bytes == 64 or self.is_arm else 16
 
     @property
     def has_mask_registers(self) -> bool:
         return self.vector_bytes == 64
 
     @property
+    def converts_wide_integers(self) -> bool:
+        """Whether it converts a whole vector between 64-bit integers and floats."""
+        return self.has_mask_registers or self.is_arm
+
+    @property
     def has_fma(self) -> bool:
-        return not self.triple.startswith("x86") or self._has("fma")
+        return self.is_arm or self._has("fma")
 
     @property
     def converts_float16(self) -> bool:
-        return self._has("f16c") or self.triple.startswith(("aarch64", "arm64"))
+        return self.is_arm or self._has("f16c")
 
     def _has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")

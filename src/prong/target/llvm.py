@@ -94,8 +94,12 @@ def assembly(text: str, target: Target) -> str:
 
 
 def target_machine(target: Target, level: int = 2) -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    if target.is_windows:
+        # LLVM links ELF files in memory best. For Windows they get no table of offsets, so addresses have 64 bits.
+        kind = llvm.Target.from_triple(f"{target.triple}-elf")
+        return kind.create_target_machine(target.cpu, target.features, level, reloc="static", codemodel="large")
     # The linker keeps a module's sections together, so the small code model reaches all of them.
     kind = llvm.Target.from_triple(target.triple)
     return kind.create_target_machine(target.cpu, target.features, level, reloc="pic", codemodel="small")
@@ -109,7 +113,7 @@ def _prepared(text: str, target: Target, effort: Effort) -> Iterator[tuple[Any, 
         closing(target_machine(target, 0 if effort is Effort.LEAST else 2)) as machine,
         closing(llvm.parse_assembly(text, context)) as module,
     ):
-        module.triple, module.data_layout = target.triple, str(machine.target_data)
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
         module.verify()
         if effort is Effort.FULL:
             _optimize(module, machine)

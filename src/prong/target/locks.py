@@ -5,11 +5,12 @@ imported and locked by a thread that no longer exists.
 """
 
 import functools
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
+
+from prong.target.systems import SYSTEM
 
 T = TypeVar("T")
 
@@ -57,5 +58,4 @@ def _release() -> None:
     COMPILING.release()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_acquire, after_in_parent=_release, after_in_child=_release)
+SYSTEM.on_fork(before=_acquire, after_in_parent=_release, after_in_child=_release)

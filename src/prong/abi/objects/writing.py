@@ -51,6 +51,7 @@ class Image:
         address, self._top = self.heap.base + self._top, self._top + words * WORD
         if self._top > self._end:
             raise MemoryError(f"Unable to allocate {self._top} bytes for the objects that are passed")
+        self.heap.commit(self._top // PAGE)
         return address
 
     def _put(self, address: int, words: Words) -> None:

@@ -7,6 +7,8 @@ none, an extra one comes last, which C's conventions let it ignore.
 import ctypes
 import sys
 
+from prong.target.systems import SYSTEM
+
 C_LIBRARY = {
     "memmove": ("out to, in source, i64 size", None),
     "memset": ("out to, i32 byte, i64 size", None),
@@ -43,5 +45,4 @@ def in_cpython(name: str) -> int:
 
 
 def in_c_library(name: str) -> int:
-    """The one that CPython itself calls."""
-    return int(ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value or 0)
+    return SYSTEM.c_function(name) or 0

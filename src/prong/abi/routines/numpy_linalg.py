@@ -1,7 +1,7 @@
 """The inner loops of the generalized ufuncs behind `np.linalg`, for the problems where LAPACK is free to choose.
 
 The order of eigenvalues and the signs of vectors differ between releases of LAPACK, so only NumPy's own gives NumPy's.
-Its loops reach that whatever it is, and need no GIL. `prong_call_gufunc` in `blas.ll` calls one.
+Its loops reach that whatever it is, and need no GIL. `prong_call_gufunc` in `ufunc_loops.ll` calls one.
 """
 
 import re

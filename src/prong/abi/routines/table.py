@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
 
-from prong.abi import streams
+from prong.abi import heap, streams
 from prong.abi.routines import (
     c_functions,
     call_outs,
@@ -217,6 +217,7 @@ for _name, _function, _signature in (
     ("call_out", call_outs.run, "out turn, in statement"),
     ("take_object", call_outs.take_object, "out turn, out place, i64 heap, i64 roots"),
     ("take_spare_normal", streams.take_spare_normal, "out turn, out heap, i64 owner"),
+    ("commit_pages", heap.commit, "out heap, i64 pages"),
     ("take_size", call_outs.take_size, "out turn, out words"),
     ("take_bytes", call_outs.take_bytes, "out turn, out data, i64 size"),
 ):

@@ -2,7 +2,6 @@
 
 import ast
 import math
-import mmap
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from prong.abi.structures import NUMBER_DTYPES
 from prong.cli.commands import CommandError
+from prong.target.systems import SYSTEM
 
 _DTYPES = {"bool" if d.kind == "b" else f"{d.kind}{8 * d.itemsize}": d for d in map(np.dtype, NUMBER_DTYPES)}
 _SHORT_NAMES = ", ".join(sorted(_DTYPES, key=lambda name: (name[0], len(name), name)))
@@ -93,8 +93,7 @@ def _shape(node: ast.expr) -> tuple[int, ...]:
 def _unfilled(dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """Zeros that take no memory, whatever their size. They claim to be writeable, which is safe as nothing runs."""
     try:
-        pages = mmap.mmap(-1, max(math.prod(shape) * dtype.itemsize, 1), mmap.MAP_PRIVATE, mmap.PROT_READ)
-        address = np.frombuffer(pages, np.uint8).ctypes.data
+        address, pages = SYSTEM.untouched_pages(max(math.prod(shape) * dtype.itemsize, 1))
         interface = {"version": 3, "shape": shape, "typestr": dtype.str, "data": (address, False)}
         return np.asarray(SimpleNamespace(__array_interface__=interface, pages=pages))
     except (OSError, OverflowError, ValueError):

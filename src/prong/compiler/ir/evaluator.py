@@ -24,7 +24,7 @@ _FLOAT_TEMPLATES = {
     "div": "{0} / {1} if {1} else {0} * math.copysign(math.inf, {1})",
     **{op: f"math.copysign({how}({{0}}), {{0}}) if math.isfinite({{0}}) else {{0}}" for op, how in _ROUNDINGS.items()},
 }
-_TO_INTEGER = f"int({{0}}) if abs({{0}}) < {2.0**63} else {-(2**63)}"
+_TO_INTEGER = f"int({{0}}) if abs({{0}}) < {2.0**63} else out_of_range({{0}})"
 _MAY_WRAP = ("add", "sub", "mul", "neg", "abs", "floordiv")
 
 

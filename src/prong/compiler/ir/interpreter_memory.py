@@ -71,7 +71,12 @@ class Memory:
     @cached_property
     def object_heap(self) -> int:
         self.blocks.append(block := np.zeros(heap.PAGE + _OBJECT_PAGES * heap.BYTES_FOR_A_PAGE, np.uint8))
-        block.view(np.int64)[[heap.CAPACITY // heap.WORD, heap.NONE_HASH // heap.WORD]] = _OBJECT_PAGES, hash(None)
+        for offset, word in (
+            (heap.CAPACITY, _OBJECT_PAGES),
+            (heap.COMMITTED, _OBJECT_PAGES),
+            (heap.NONE_HASH, hash(None)),
+        ):
+            block.view(np.int64)[offset // heap.WORD] = word
         return block.ctypes.data
 
     def constant(self, contents: bytes) -> int:

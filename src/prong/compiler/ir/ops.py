@@ -95,5 +95,7 @@ def result_type(op: str, operand_types: Sequence[Scalar]) -> Scalar:
 def evaluate(op: str, result: Scalar, types: Sequence[Scalar], values: Sequence[Constant]) -> Constant:
     with np.errstate(all="ignore"):
         exact = OPS[op].meaning(*(type_.dtype.type(value) for type_, value in zip(types, values, strict=True)))
+        if op == "cast" and types[0].is_float and result.dtype.kind == "u" and result.size < 4:
+            exact = exact.astype(np.int32)  # as in a long array; on ARM, NumPy converts a short one otherwise
         value: Constant = np.asarray(exact).astype(result.dtype).item()
     return value

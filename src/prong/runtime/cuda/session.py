@@ -240,6 +240,7 @@ def _entry_points() -> dict[str, Callable[..., Any]]:
 @once
 def _module() -> loader.NativeModule:
     heap: dict[str, Any] = {"heap_offset": _State.live.offset, "slack_shift": 2, "cached_blocks": 2**62}
-    return loader.load_permanently(
+    text = loader.source_of(
         "heap.ll cuda/session.ll", event_flags=driver.EVENT_DISABLE_TIMING, out_of_memory=driver.OUT_OF_MEMORY, **heap
     )
+    return loader.load(text)

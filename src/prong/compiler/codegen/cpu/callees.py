@@ -8,7 +8,8 @@ CPython. `stack` points to five words: the floor, the number of segments in use,
 that it polls, and the position of the piece of a parallel loop that it runs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from prong.abi.frame import RECURSION_LIMIT, SWEEPER, THREADS
 from prong.compiler.codegen.common import scalar_of
@@ -26,6 +27,7 @@ _NATIVE_BYTES = 8 << 10
 _SEGMENT_BYTES = 5 << 20
 _RESERVE_BYTES = 3 << 19  # under a segment's floor, for the last activation and the libraries that it calls
 _MOST_SEGMENTS = 128
+_STACK_ENDS = 8, 16  # the upper and the lower, from the register `gs`
 _MOST_LINES_INLINED = 500
 _FLOOR, _SEGMENTS, _THREAD, _WATCHED, _POSITION, _WORDS = range(6)
 _TOO_DEEP = Failure(RecursionError, "maximum recursion depth exceeded")
@@ -130,9 +132,10 @@ def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], s
     inherited = code.word(stack, _THREAD), code.word(stack, _WATCHED, None), code.word(stack, _POSITION)
     code.set_words(record, [code.binary("add", start, _RESERVE_BYTES), segments, *inherited])
     saved = code.call("llvm.stacksave.p0", [], None)
-    code.do(code.call_text("llvm.stackrestore.p0", [code.offset(segment, _SEGMENT_BYTES - 4096)], "void"))
-    status = _call(code, name, [frame, record, *others])
-    code.do(code.call_text("llvm.stackrestore.p0", [saved], "void"))
+    with _known_to_windows(code, start) if code.target.is_windows else nullcontext():
+        code.do(code.call_text("llvm.stackrestore.p0", [code.offset(segment, _SEGMENT_BYTES - 4096)], "void"))
+        status = _call(code, name, [frame, record, *others])
+        code.do(code.call_text("llvm.stackrestore.p0", [saved], "void"))
     code.do(code.call_text("free", [segment], "void"))
 
     def count_for_sweeper() -> None:
@@ -142,6 +145,18 @@ def _call_on_new_segment(emitter: Emitter, name: str, passed: Sequence[Value], s
 
     code.branch(code.binary("icmp ugt", segments, 1), count_for_sweeper)
     code.pass_on_failure(status)
+
+
+@contextmanager
+def _known_to_windows(code: Code, segment: Value) -> Iterator[None]:
+    """A thread's information block has the ends of its stack. A large frame probes each page down from the lower."""
+    places = [f"ptr addrspace(256) inttoptr (i64 {offset} to ptr addrspace(256))" for offset in _STACK_ENDS]
+    usual = [code.let(f"load volatile i64, {place}", I64) for place in places]
+    for place, end in zip(places, (code.binary("add", segment, _SEGMENT_BYTES), segment), strict=True):
+        code.do(f"store volatile {end}, {place}")
+    yield
+    for place, end in zip(places, usual, strict=True):
+        code.do(f"store volatile {end}, {place}")
 
 
 def _native_stack(emitter: Emitter, thread: Value) -> Value:

@@ -106,7 +106,9 @@ def _native(emitter: Emitter, call: Call, *arguments: Value) -> Value | None:
             array = next(arrays)
             return code.convert("inttoptr", number, None) if array == ABSOLUTE else code.offset(array, number)
         if not parameter.is_float:
-            return resize(code, number, SCALARS[parameter.kind])
+            whole = resize(code, number, SCALARS[parameter.kind])
+            # On macOS it is the caller who widens a `char`.
+            return whole._replace(text=f"signext {whole.text}") if parameter.kind == "i8" else whole
         real = code.convert("fptrunc", number, F32) if parameter.kind in ("f32", "&c64") else number
         return _complex_on_stack(emitter, real) if parameter.is_complex else real
 

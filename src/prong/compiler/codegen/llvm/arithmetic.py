@@ -145,7 +145,7 @@ def _cast(code: Code, node: Node, value: Value, target: Scalar) -> Value:
 
 
 def _converts_one_by_one(code: Code, value: Value) -> bool:
-    return value.lanes > 1 and not code.target.has_mask_registers
+    return value.lanes > 1 and not code.target.converts_wide_integers
 
 
 def resize(code: Code, value: Value, target: Scalar) -> Value:
@@ -158,7 +158,9 @@ def resize(code: Code, value: Value, target: Scalar) -> Value:
 
 
 def _float_to_integer(code: Code, value: Value, target: Scalar) -> Value:
-    """As NumPy's C does on x86: through a signed integer, whose least value stands for anything out of range."""
+    """As NumPy's C does. On x86 that goes through a signed integer, whose least value stands for all out of range."""
+    if code.target.is_arm:
+        return _saturated(code, value, target)
     through = I64 if target in (I64, U64, U32) else I32
     limit = 2.0 ** (through.bits - 1)
 
@@ -175,5 +177,15 @@ def _float_to_integer(code: Code, value: Value, target: Scalar) -> Value:
         return code.branch(code.any(is_wide), lambda: [signed(value)], narrow, is_rare=True)[0]
     if target is not U64:
         return resize(code, signed(value), target)
-    upper_half = code.binary("xor", signed(code.binary("fsub", value, limit)), -limit)
+    # For what is too large, Microsoft's compiler gives 2**63, and the others 0.
+    upper_half = code.binary(
+        "or" if code.target.is_windows else "xor", signed(code.binary("fsub", value, limit)), -limit
+    )
     return resize(code, code.select(code.binary("fcmp oge", value, limit), upper_half, signed(value)), target)
+
+
+def _saturated(code: Code, value: Value, target: Scalar) -> Value:
+    """The nearest integer of 32 or 64 bits, or 0 for NaN. A narrower one is the low part of an int32."""
+    through = target if target.size >= 4 else I32
+    name = f"llvm.fpto{'s' if through.is_signed else 'u'}i.sat.{overload(value._replace(scalar=through))}"
+    return resize(code, code.call(f"{name}.{overload(value)}", [value], through, value.lanes), target)

@@ -11,12 +11,13 @@ import numpy as np
 from prong.compiler.ir import elementary
 from prong.compiler.ir.elementary.operands import Operand, Table
 from prong.compiler.ir.types import SCALAR_OF_DTYPE, Scalar
+from prong.target.systems import SYSTEM
 
 
 @functools.cache
 def _libm(name: str, arity: int, number: Any = ctypes.c_double) -> Any:
     """The very function that compiled code links to."""
-    return ctypes.PYFUNCTYPE(number, *[number] * arity)((name, ctypes.CDLL(None)))
+    return ctypes.PYFUNCTYPE(number, *[number] * arity)(SYSTEM.c_function(name) or 0)
 
 
 def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:

@@ -12,8 +12,10 @@ from prong.compiler.frontend.library.common.registry import composite
 from prong.compiler.frontend.library.common.words import c_call, heap_base, last_roots, peek, poke, seldom
 from prong.compiler.frontend.values import intrinsics
 from prong.compiler.frontend.values.heap.spaces import ALLOCATOR
+from prong.target.systems import SYSTEM
 
 INTS_WRAP = True
+_COMMITS = SYSTEM.commits_memory
 LEAST_BETWEEN_COLLECTIONS = 2**22  # bytes
 IS_STRESSED = False  # for tests: every allocation collects, and a block is spoilt before it is used again
 _LIMIT, _END, _PARTLY_FREE = WORD, 2 * WORD, 3 * WORD  # after a cursor: of its run, of its page, and the next page
@@ -33,6 +35,12 @@ def _table() -> int:
 
 def _marks() -> int:
     return _table() + TABLE_ENTRY * _state(heap.CAPACITY)
+
+
+def _raise_top(pages: int) -> None:
+    if _COMMITS and pages > _state(heap.COMMITTED):
+        c_call("commit_pages", ALLOCATOR, heap_base(), pages)
+    _set_state(heap.TOP, max(_state(heap.TOP), pages))
 
 
 def _size_class(size: int) -> int:
@@ -81,12 +89,12 @@ def extended(block: int, size: int) -> int:
     for k in range(page + have, min(page + want, top)):
         if peek(ALLOCATOR, table + k * TABLE_ENTRY):
             return 0
+    _raise_top(page + want)
     for k in range(have, want):
         poke(ALLOCATOR, table + (page + k) * TABLE_ENTRY, -k)
     if entry & HAS_POINTERS:
         c_call("memset", ALLOCATOR, block + old, 0, size - old)
     poke(ALLOCATOR, table + page * TABLE_ENTRY, size | entry & HAS_POINTERS)
-    _set_state(heap.TOP, max(top, page + want))
     _set_state(heap.ALLOCATED, _state(heap.ALLOCATED) + size - old)
     return block
 
@@ -121,7 +129,7 @@ def _take_pages(count: int, entry: int) -> int:
     if count <= 0 or count > _state(heap.CAPACITY) - start:
         raise MemoryError(f"Unable to allocate {entry & ~HAS_POINTERS} bytes for a list, a dict or another object")
     _set_state(cursor, start + count)
-    _set_state(heap.TOP, max(top, start + count))
+    _raise_top(start + count)
     for k in range(count):
         poke(ALLOCATOR, table + (start + k) * TABLE_ENTRY, -k if k else entry)
     return start

@@ -1,5 +1,6 @@
 """Programs on lists, dicts, strings, instances, generators and random streams behave as in the interpreter."""
 
+import collections
 import importlib
 import inspect
 import subprocess
@@ -119,3 +120,32 @@ def sorted_by_count(items):
 def test_a_list_that_was_passed_is_not_emptied_for_its_own_key():
     with pytest.raises(prong.CompileError, match="may look at its list"):
         prong.jit(sorted_by_count, strict=True)([3, 1, 2, 1] * 9)
+
+
+def halved(table, rounds):
+    for _ in range(rounds):
+        for key in table:
+            table[key] /= 2
+
+
+@pytest.mark.parametrize("cls", [dict, collections.OrderedDict])
+def test_a_caller_may_iterate_over_a_dict_whose_values_change(cls):
+    table, compiled, seen = cls.fromkeys(range(30), 1.0), prong.jit(halved, strict=True), []
+    for key in range(10):
+        del table[key]
+    for key in table:
+        compiled(table, 1)
+        seen.append(key)
+    assert seen == list(range(10, 30)) and table[10] == 2.0**-20
+
+
+def joined_after_a_draw(rng, n):
+    parts = [np.zeros(2, int)]
+    for _ in range(n):
+        parts.append(rng.random(2))
+    return np.concatenate(parts)
+
+
+def test_what_only_python_can_do_is_left_to_it_before_any_effect():
+    got = prong.jit(joined_after_a_draw, strict=False)(np.random.default_rng(0), 3)
+    np.testing.assert_array_equal(got, joined_after_a_draw(np.random.default_rng(0), 3))

@@ -45,7 +45,7 @@ def with_those_of(original: CodeType, code: CodeType) -> CodeType:
 
 
 @dataclass(frozen=True, eq=False)
-class Places:
+class Layout:
     """A reference to the entry of each member in the hash table, and then the table's size."""
 
     function: FunctionType

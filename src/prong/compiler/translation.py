@@ -11,7 +11,6 @@ from prong.compiler.codegen.cpu.executable import binary_of
 from prong.compiler.codegen.cpu.module import Module
 from prong.compiler.codegen.entry.conditions import conditions_of
 from prong.compiler.fallback import compile_with_fallback
-from prong.compiler.frontend.library.containers.conversion import NOT_NUMBERS
 from prong.compiler.frontend.request import Request
 from prong.compiler.frontend.stager import Attempt, survey
 from prong.compiler.ir import fold
@@ -24,7 +23,7 @@ from prong.compiler.ir.types import HOST
 from prong.compiler.pipeline import FRONT_END, PIPELINE, Compilation, Options, compile_function, deep_stack, text_after
 from prong.compiler.report.facts import Facts
 from prong.compiler.splitting.prediction import IN_A_HELPER, predictor_for
-from prong.errors import CompileError, FinalRefusal, NeedsWholeLists, Obstacle, ScheduleError
+from prong.errors import CompileError, FinalRefusal, NeedsWholeLists, Obstacle, ScheduleError, Unforeseen
 from prong.target import libraries
 
 _REGISTERED = libraries.bindings()  # as the imports above found them
@@ -81,9 +80,9 @@ def _artifact(compilation: Compilation, request: Request) -> Artifact:
     # Its call-outs are then all that it could not repeat.
     if overflow and calls_out and len(staged.written) == 1 and not staged.has_effects:
         raise FinalRefusal("an int here may pass 64 bits after a call of the interpreter", at=overflow.span)
-    unsupported = next((own for own in failures if own.message == NOT_NUMBERS), None)
+    unsupported = next((own for own in failures if own.error is Unforeseen), None)
     if unsupported and not terms.strict and (staged.written or staged.has_effects):
-        raise FinalRefusal(NOT_NUMBERS, at=unsupported.span)
+        raise FinalRefusal(str(unsupported.message), at=unsupported.span)
     has_entry = module.cuda is None and not staged.has_gpu_arguments
     keeps_facts = (terms.is_piece or terms.marks_lines) and not request.declined
     return Artifact(
@@ -109,7 +108,9 @@ def _declining(binary: HostBinary | GpuBinary, terms: Terms) -> HostBinary | Gpu
     if isinstance(binary, GpuBinary):
         return replace(binary, host=cast(HostBinary, _declining(binary.host, terms)))
     failures = (
-        own._replace(declines=terms.names_matter or own.message == OVERFLOW.message or own.error is NotImplementedError)
+        own._replace(
+            declines=terms.names_matter or own.message == OVERFLOW.message or issubclass(own.error, NotImplementedError)
+        )
         for own in binary.failures
     )
     return replace(binary, failures=tuple(failures))

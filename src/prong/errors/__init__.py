@@ -95,6 +95,10 @@ class ScheduleError(CompileError):
     """A schedule step is refused, because it is malformed or might change the result."""
 
 
+class Unforeseen(NotImplementedError):
+    """Compiled code has met data that it has no case for. Only code that can leave the call to Python may raise it."""
+
+
 class DeviceError(RuntimeError):
     """The device that was asked for is absent or failed."""
 

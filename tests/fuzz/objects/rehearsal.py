@@ -55,7 +55,7 @@ class _Watching(ast.NodeTransformer):
     def visit(self, node):
         if isinstance(node, ast.pattern):
             return node
-        if isinstance(node, ast.AugAssign) and "(" not in (target := ast.unparse(node.target)):
+        if isinstance(node, ast.AugAssign) and "(" not in (target := ast.unparse(node.target)).replace("int64(", ""):
             return [self.generic_visit(node), *ast.parse(f"_watch({target})").body]  # `a *= 2` loads nothing
         node = self.generic_visit(node)
         if isinstance(node, ast.For | ast.While):

@@ -312,3 +312,24 @@ def a_try_in_the_else_of_another(n):
         except ArithmeticError:
             log.append(-1)
     return log
+
+
+@example((1,))
+def return_under_try_in_finally(k):
+    try:
+        k += 1
+    finally:
+        try:
+            return k  # noqa: B012
+        except KeyError:
+            pass
+
+
+@example((12,))
+def groups_are_read_as_they_are_used(n):
+    numbers, firsts = iter(range(n)), []
+    for label, group in itertools.groupby(numbers, lambda k: k // 3):
+        firsts.append((label, next(group)))
+        if label == 1:
+            break
+    return firsts, list(numbers), [(k, list(g)) for k, g in list(itertools.groupby("aabc"))]

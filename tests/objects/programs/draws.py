@@ -104,3 +104,10 @@ def draws_that_feed_costly_work(rng, out, steps):
         for _ in range(steps):
             x = x / (1 + x * x) + y
         out[i] = x
+
+
+@example((np.array([(k, k / 2) for k in range(8)], "i4, f8"), np.array([5, 9, 20])))
+def records_and_narrow_draws(records, high):
+    rng = np.random.default_rng(1)
+    rng.shuffle(records)
+    return records["f0"].copy(), rng.random(dtype=np.float32), rng.integers(0, high, dtype=np.int32)

@@ -292,3 +292,15 @@ def iterators_over_a_list_that_then_shrinks(items):
 @example((2.5,))
 def a_float_that_is_not_there(x):
     return [0.5 * k for k in range(3)].index(x)
+
+
+@example((5,))
+def joined_along_any_axis(n):
+    parts = [np.full((2, 3), k) for k in range(n) if k != 1]
+    return np.concatenate(parts, dtype=float, axis=1), np.concatenate(parts, axis=None)
+
+
+@example((np.sin(np.arange(180.0)).reshape(20, 9),), (np.array([[1e300, 1e300, 3.0], [1e-320, 0, 3e-320], [0, 0, 0]]),))
+def long_distances(rows):
+    origin = np.zeros(rows.shape[1])
+    return [(math.hypot(*row.tolist()), math.dist(row, origin), math.hypot(row[0], row[1], row[2])) for row in rows]

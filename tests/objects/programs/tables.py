@@ -177,3 +177,24 @@ def _cells_above(rows, level):
 @example((5,))
 def starred_result_of_either_rank(n):
     return list(_cells_above([[i * j for i in range(n)] for j in range(n)], 6))
+
+
+class Site:
+    def __init__(self, charge):
+        self.charge = charge
+
+
+SITES = [Site(1.1**k) for k in range(40)]
+ACTIVE = set(SITES[::3])
+
+
+@example((2,))
+def passed_instances_keep_their_hashes(step):
+    found = [site.charge for site in SITES if site in ACTIVE]
+    return found, [site.charge for site in set(SITES[::step]) - ACTIVE]
+
+
+@example((np.arange(30),))
+def list_beside_a_numpy_number(a):
+    labels = [int(v) % 3 for v in a]
+    return [np.sum(labels == k) for k in np.arange(3)], np.int64(1) != labels

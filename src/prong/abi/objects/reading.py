@@ -155,7 +155,7 @@ class Reader:
         self._pending += [(schema, type_, addresses, True)] * (cls not in types.IMMUTABLE)
 
     def _frozen(self, schema: Schema, type_: ObjectType, keys: list[Any], table: set_tables.Table) -> frozenset[Any]:
-        if not keys or not has_pythons_hash(schema, type_.slot("key")):
+        if not keys or not (has_pythons_hash(schema, type_.slot("key")) or _fits(table, keys)):
             return frozenset(keys)
         set_tables.fill(made := frozenset(iter(())), table, keys)
         return made
@@ -217,13 +217,20 @@ def _refill_sequence(sequence: Any, items: list[Any]) -> None:
 
 def _refill_table(held: Any, keys: list[Any], rest: Any, is_exact: bool) -> None:
     """`rest` is the values of a mapping, or the table of a set."""
-    held.clear()
-    if is_exact:
-        set_tables.fill(held, rest, keys)
-    elif isinstance(held, set):
-        held.update(keys)
-    else:
-        (dict if type(held) is collections.Counter else type(held)).update(held, zip(keys, rest, strict=True))
+    if isinstance(held, set):
+        held.clear()
+        set_tables.fill(held, rest, keys) if is_exact or _fits(rest, keys) else held.update(keys)
+        return
+    # A caller may be iterating over it, which Python allows while only the values change.
+    old = list(held)
+    if old != keys[: len(old)] or [*map(type, old)] != [*map(type, keys[: len(old)])]:
+        held.clear()
+    (dict if type(held) is collections.Counter else type(held)).update(held, zip(keys, rest, strict=True))
+
+
+def _fits(table: set_tables.Table, keys: list[Any]) -> bool:
+    """Whether compiled code had Python's hash for each, as it has for instances that were passed in."""
+    return bool(np.array_equal(~table.marks[table.is_used], list(map(hash, keys))))
 
 
 def _identity_of(held: NDArray[Any]) -> tuple[object, ...]:

@@ -98,11 +98,12 @@ class Image:
         return []
 
     def _addresses(self, number: int, values: Sequence[Any]) -> Words | list[int]:
-        identities, size = list(map(id, values)), max(self.schema[number].size, 1)
+        identities, lead = list(map(id, values)), self.schema[number].kind == "instance"
+        size = lead + max(self.schema[number].size, 1)
         new = dict(zip(identities, values, strict=True))
         for known in new.keys() & self._by_identity.keys():
             del new[known]
-        addresses, objects = self._take(size * len(new)) + size * WORD * np.arange(len(new)), list(new.values())
+        addresses, objects = self._take(size * len(new)) + WORD * (lead + size * np.arange(len(new))), [*new.values()]
         if new:
             self._by_identity.update(zip(new, numbers := addresses.tolist(), strict=True))
             self._batches.append((numbers, objects))
@@ -117,7 +118,9 @@ class Image:
         for name in type_.fields:
             field = self._words(type_.slot(name), field_values(objects, name))
             words[:, type_.offset(name) :][:, : field.shape[1]] = field
-        self._put(int(addresses[0]), words)
+        if lead := type_.kind == "instance":  # the word before one has its `id`, from which its hash follows
+            words = np.column_stack([np.fromiter(map(id, objects), np.int64, len(objects)), words])
+        self._put(int(addresses[0]) - WORD * lead, words)
 
     def _header(self, type_: ObjectType, objects: list[Any]) -> dict[str, Any]:
         """It writes their entries too."""

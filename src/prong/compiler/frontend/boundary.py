@@ -87,7 +87,7 @@ class Boundary:
             opening = Opening(lists=self.context.knowledge.whole_lists.isdisjoint([identity, None]))
             guard, self._origin = Guard.of(name, read, example, leaves, passes_floats, opening), Outside(identity)
             value = self._declare(name, example, guard.key, leaves)
-            if not isinstance(read, references.Within | set_constants.Places):
+            if not isinstance(read, references.Within | set_constants.Layout):
                 self._globals.update(range(first, len(self.leaves)))
             self.guards[identity] = guard, value
             self.context.pinned.append(value)

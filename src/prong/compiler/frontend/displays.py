@@ -52,7 +52,7 @@ def _set_constant(evaluator: Evaluator, node: ast.Set) -> Value | None:
     spelling = set_constants.spelling_of(members)
     if not members or set_constants.find(function.__code__, spelling) is None:
         return None
-    places = context.guard((id(function), spelling), "the order of a set", set_constants.Places(function, spelling))
+    places = context.guard((id(function), spelling), "the order of a set", set_constants.Layout(function, spelling))
     items = _sequence(evaluator, [members[member] for member in sorted(members, key=repr)], list)
     return context.call(Static(sets.from_constant), [items, places], {})
 

@@ -174,6 +174,7 @@ class Try:
         def forget() -> None:
             for name in saved.values():
                 context.frame.locals.pop(name, None)
+            context.frame.locals.setdefault(RAISED, integer(0))  # a `try` in the block has dropped it
 
         move(saved.items())
         context.frame.locals[RAISED] = integer(0)

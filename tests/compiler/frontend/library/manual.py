@@ -64,7 +64,7 @@ def render():
     sections = defaultdict(lambda: defaultdict(list))
     for name, entry, note in entries():
         module = getattr(entry, "emit", entry).__module__.removeprefix("prong.compiler.frontend.library.")
-        title = module.replace("_", " ").replace(".", ": ").capitalize()
+        title = module.replace("_", " ").replace(".", ": ").capitalize().replace("Fft", "FFT")
         sections[title][parameters_of(entry), note].append(name)
     lines = [PREFACE]
     for title, rows in sorted(sections.items()):

@@ -18,7 +18,8 @@ from prong.abi.objects import types
 from prong.abi.objects.types import Slot
 from prong.compiler.frontend.library.common.arguments import as_dtype
 from prong.compiler.frontend.library.common.registry import composite
-from prong.compiler.frontend.library.common.words import by_cases, does_much
+from prong.compiler.frontend.library.common.words import by_cases
+from prong.compiler.frontend.library.containers.joining import JOINERS, as_one_part
 from prong.compiler.frontend.values import enums
 from prong.compiler.frontend.values.cases import each_case
 from prong.compiler.frontend.values.constants import integer, is_none
@@ -41,9 +42,9 @@ from prong.compiler.frontend.values.numbers import as_index, kinds_of
 from prong.compiler.frontend.values.views import Array, Elementwise
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import ZERO, const
+from prong.errors import Unforeseen
 
 _FLOAT, _INDEX = np.dtype(float), np.dtype(np.intp)
-NOT_NUMBERS = "a list that may hold None or a string is made an array"
 _CHECKED_FOR = (type(None), str)
 _DEEPEST = 8
 _BUFFERS = (bytearray, array.array)
@@ -86,7 +87,7 @@ def as_arrays(
 def is_numpys(ufunc: np.ufunc, operand: Value) -> bool:
     """Whether it would take a list beside it for an array. One of NumPy's integers times a list repeats it."""
     strong = [kind for kind in kinds_of(operand) if not kind.weak] if isinstance(operand, Number | Mixed) else []
-    return isinstance(operand, Array | Elementwise) or (bool(strong) and ufunc not in (np.multiply, np.equal))
+    return isinstance(operand, Array | Elementwise) or (bool(strong) and ufunc is not np.multiply)
 
 
 def beside_arrays(context: Context, ufunc: np.ufunc, operands: Sequence[Value]) -> tuple[Value, ...]:
@@ -105,19 +106,16 @@ def for_numpy(
     home = str(getattr(getattr(target, "__objclass__", target), "__module__", ""))
     if not (isinstance(target, np.ufunc) or home.partition(".")[0] in ("numpy", "scipy")) or target in TAKE_LISTS:
         return arguments
-    if target in _JOINERS and is_sequence(context, arguments[0]) and _form_of_items(context, arguments[0])[0]:  # type: ignore[arg-type]
-        axis = (
-            arguments[1]
-            if len(arguments) > 1 and keywords[:1] in ([], ["axis"]) and target is np.concatenate
-            else integer(0)
-        )
-        return [context.call(Static(_as_one_part), [Static(_JOINERS[target]), arguments[0], axis], {}), *arguments[1:]]
+    count = len(arguments) - len(keywords)
+    named = dict(zip(keywords, arguments[count:], strict=True))
+    if target in JOINERS and is_sequence(context, arguments[0]) and _form_of_items(context, arguments[0])[0]:  # type: ignore[arg-type]
+        axis = arguments[1] if count > 1 else named.get("axis", integer(0))
+        return [context.call(Static(as_one_part), [Static(JOINERS[target]), arguments[0], axis], {}), *arguments[1:]]
     if target is not np.array and target in _TAKE_A_DTYPE and getattr(arguments[0], "cls", None) in _BUFFERS:
         context.refuse(f"an array cannot share the memory of {arguments[0].noun} here", fix="use `np.array`")
-    names, dtype = [*["", "dtype"][: len(arguments) - len(keywords)], *keywords], None
-    if target in _TAKE_A_DTYPE and "dtype" in names and isinstance(given := arguments[names.index("dtype")], Static):
-        dtype = None if is_none(given) else as_dtype(context, given)
-    return as_arrays(context, arguments, dtype=dtype)
+    given = arguments[1] if count > 1 else named.get("dtype")
+    has_dtype = target in _TAKE_A_DTYPE and isinstance(given, Static) and not is_none(given)
+    return as_arrays(context, arguments, dtype=as_dtype(context, given) if given and has_dtype else None)
 
 
 def _form(context: Context, slot: Slot, depth: int = 0) -> tuple[set[int], set[DType]]:
@@ -242,7 +240,7 @@ def _ragged() -> None:
 
 
 def _not_a_number() -> None:
-    raise NotImplementedError(NOT_NUMBERS)
+    raise Unforeseen("a list that may hold None or a string is made an array")
 
 
 def _fill(target: Any, value: Any) -> None:
@@ -270,57 +268,6 @@ def _filled(sequence: Any, dtype: Any, rank: int) -> Any:
     result = np.empty(_shape_of(sequence, rank), dtype)
     _fill(result, sequence)
     return result
-
-
-def _as_one_part(form_of: Any, parts: Any, axis: Any) -> Any:
-    """A tuple of the one array that joining them gives. `form_of` gives a part as it is joined, and the axis."""
-    does_much()
-    if len(parts) == 0:
-        raise ValueError("need at least one array to concatenate")
-    first, along = form_of(parts[0], axis)
-    first, total = np.moveaxis(first, along, 0), 0
-    for part in parts:
-        own = np.moveaxis(form_of(part, axis)[0], along, 0)
-        if own.shape[1:] != first.shape[1:]:
-            raise ValueError("all the input array dimensions except for the concatenation axis must match exactly")
-        if own.dtype != first.dtype:
-            raise NotImplementedError("arrays of several dtypes are joined, from a list of run-time length")
-        total += len(own)
-    result = np.empty(_with_extent(np.moveaxis(first, 0, along).shape, along, total), first.dtype)
-    rows, start = np.moveaxis(result, along, 0), 0
-    for part in parts:
-        own = np.moveaxis(form_of(part, axis)[0], along, 0)
-        rows[start : start + len(own)] = own
-        start += len(own)
-    return (result,)
-
-
-def _with_extent(shape: Any, axis: int, extent: int) -> Any:
-    return tuple([extent if k == axis % len(shape) else own for k, own in enumerate(shape)])
-
-
-def _as_it_is(part: Any, axis: Any) -> Any:
-    return np.asarray(part), axis
-
-
-def _as_rows(part: Any, _: Any) -> Any:
-    return np.atleast_2d(part), 0
-
-
-def _side_by_side(part: Any, _: Any) -> Any:
-    return np.atleast_1d(part), int(np.ndim(part) > 1)
-
-
-def _as_columns(part: Any, _: Any) -> Any:
-    return np.atleast_2d(part).T if np.ndim(part) < 2 else np.asarray(part), 1
-
-
-_JOINERS: dict[object, Any] = {
-    np.concatenate: _as_it_is,
-    np.vstack: _as_rows,
-    np.hstack: _side_by_side,
-    np.column_stack: _as_columns,
-}
 
 
 @composite(np.ndarray.tolist)

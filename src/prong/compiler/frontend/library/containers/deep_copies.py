@@ -19,6 +19,7 @@ from prong.compiler.frontend.values.heap import objects, slots
 from prong.compiler.frontend.values.members import looked_up
 from prong.compiler.frontend.values.model import HeapObject, Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.views import Array
+from prong.errors import Unforeseen
 
 _HOOKS = ("__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
 
@@ -54,7 +55,7 @@ def _on_heap(context: Context, value: Value) -> Value:
 def _copied(x: Any, memo: Any) -> Any:
     if _is_array(x):
         if x.size and _address(x) in memo:
-            raise NotImplementedError("an array is reached twice in a deep copy")
+            raise Unforeseen("an array may be reached twice in a deep copy")
         memo[_address(x)] = 0
         return x.copy("K")
     if not _has_address(x):

@@ -11,6 +11,8 @@ import numpy as np
 
 from prong.compiler.frontend.library.common.words import by_cases, method
 from prong.compiler.frontend.library.python.classes import copy_of_instance
+from prong.compiler.frontend.library.python.cursors import Cursor
+from prong.compiler.frontend.library.python.operators import is_same_item
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.intrinsics import DONE, advance, not_done
 from prong.compiler.frontend.values.model import Method, Static, StaticTuple, Value
@@ -170,19 +172,50 @@ def _longest(iterators: Any, filler: Any) -> Any:
         yield tuple([filler if item is DONE else not_done(item) for item in items])
 
 
-@method(itertools.groupby, note="It reads the whole of a group before it gives it.")
+@method(itertools.groupby)
 def group_by(iterable: Any, key: Any = None) -> Any:
-    group: list[Any] = []
-    for item in iterable:
-        label = item if key is None else key(item)
-        if group and label != last:  # type: ignore[has-type]  # noqa: F821
-            yield last, iter(group)  # type: ignore[has-type]  # noqa: F821
-            group = []
-        if not group:
-            last = label
-        group.append(item)
-    if group:
-        yield last, iter(group)
+    return _Groups(iter(iterable), key)
+
+
+class _Groups(Cursor):
+    """It holds at most one item, which has been read and which no group has given yet."""
+
+    label: Any
+    current: Any  # the label of the last group
+
+    def __init__(self, items: Any, key: Any) -> None:
+        self.items, self.key, self.has_item, self.has_group, self.turn = items, key, False, False, 0
+
+    def read(self) -> bool:
+        item = advance(self.items)
+        if item is DONE:
+            return False
+        key = self.key
+        self.label = not_done(item) if key is None else key(not_done(item))
+        self.item, self.has_item = not_done(item), True
+        return True
+
+    def advance(self) -> Any:
+        self.turn += 1
+        while not self.has_item or (self.has_group and is_same_item(self.current, self.label)):
+            if not self.read():
+                return DONE
+        self.current, self.has_group = self.label, True
+        return self.label, _Group(self)
+
+
+class _Group(Cursor):
+    def __init__(self, groups: _Groups) -> None:
+        self.groups, self.turn = groups, groups.turn
+
+    def advance(self) -> Any:
+        groups = self.groups
+        if self.turn != groups.turn or not (groups.has_item or groups.read()):
+            return DONE
+        if not is_same_item(groups.current, groups.label):
+            return DONE
+        groups.has_item = False
+        return groups.item
 
 
 def _copied(iterable: Any) -> Any:

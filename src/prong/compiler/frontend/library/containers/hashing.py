@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from prong.abi import heap
-from prong.abi.objects.types import DUMMY, UNUSED
+from prong.abi.objects.types import DUMMY, OUTSIDE, UNUSED
 from prong.compiler.frontend.library.common.words import (
     allocate,
     as_float_bits,
@@ -79,7 +79,10 @@ def hash_of(context: Context, key: Value, is_pythons: Value) -> Value:
         names = [f.name for f in dataclasses.fields(cls) if (f.compare if f.hash is None else f.hash)]
         return by(_of_items, context.call(Static(_as_tuple), [get_attribute(context, key, name) for name in names], {}))
     if isinstance(key, HeapObject | LocalObject):
-        return integer(objects.on_heap(context, key).address // heap.GRANULE)
+        held = objects.on_heap(context, key)
+        if OUTSIDE in objects.type_of(context, held).traits and not is_none(is_pythons):
+            return context.call(Static(_of_identity), [integer(held.address)], {})
+        return integer(held.address // heap.GRANULE)
     context.refuse(f"{key.noun} cannot be a key here")
 
 
@@ -94,6 +97,14 @@ def _as_tuple(*items: Any) -> Any:
 
 def _not_minus_one(code: int, instead: int = -2) -> int:
     return instead if code == -1 else code
+
+
+def _of_identity(address: int) -> int:
+    """A copy of an instance has that of the original."""
+    if address >= heap_base() + heap.PAGE * (1 + peek(IMAGE, heap_base() + heap.IMAGE)):
+        return address // heap.GRANULE
+    identity = peek(IMAGE, address - heap.WORD)
+    return shifted_right(identity, 4) | identity << 60  # type: ignore[no-any-return]
 
 
 def _of_own(code: int, _: Any) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 from prong.abi.objects import types
 from prong.compiler.frontend.library.common.words import by_cases, method
 from prong.compiler.frontend.library.containers import sets
+from prong.compiler.frontend.library.python import maths
 from prong.compiler.frontend.library.python.iteration import as_sized_iterable
 from prong.compiler.frontend.values.constants import NONE, integer
 from prong.compiler.frontend.values.context import Context
@@ -132,6 +133,12 @@ def update(first: Any, rest: Any) -> None:
         head.update(other)
 
 
+@_form_of(math.hypot)
+def hypot(first: Any, rest: Any) -> Any:
+    items = [math.fabs(item) for item in [*first, *rest]]
+    return math.hypot(items[0], items[1]) if len(items) == 2 else maths.norm(iter, items)
+
+
 def _register_fold(function: Any, start: float) -> None:
     @_form_of(function)
     def of_all(first: Any, rest: Any) -> Any:
@@ -152,6 +159,5 @@ def _register_extreme(function: Any) -> None:
 
 _register_extreme(max)
 _register_extreme(min)
-_register_fold(math.hypot, 0.0)
 _register_fold(math.gcd, 0)
 _register_fold(math.lcm, 1)

@@ -3,16 +3,16 @@
 import math
 import operator
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from prong.compiler.frontend.library.common.registry import composite, primitive
+from prong.compiler.frontend.library.indexing.composing import for_composites
 from prong.compiler.frontend.library.scalars import float_bits, integer_routines, real_arithmetic
 from prong.compiler.frontend.values.constants import NONE, boolean, integer, is_none, real
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Number, StaticTuple, Value
+from prong.compiler.frontend.values.model import Number, Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import as_float, as_index, by_cases, float_to_int
 from prong.compiler.ir import fold
 from prong.compiler.ir.fold import apply, is_never_negative, select
@@ -121,8 +121,32 @@ def fmod(context: Context, x: Value, y: Value, /) -> Value:
 
 @primitive(math.hypot)
 def hypot(context: Context, *coordinates: Value) -> Value:
-    first, *rest = [as_float(context, value) for value in coordinates] or [const(0, F64)]
-    return real(reduce(lambda a, b: apply("hypot", a, b), rest, apply("abs", first)))
+    first, *rest = nodes = [as_float(context, value) for value in coordinates] or [const(0, F64)]
+    if len(rest) > 1:
+        return context.call(Static(norm), [Static(tuple), StaticTuple(tuple(map(real, nodes)))], {})
+    return real(apply("hypot", first, *rest) if rest else apply("abs", first))
+
+
+@for_composites
+def _fma(context: Context, *operands: Value) -> Value:
+    return real(apply("fma", *(as_float(context, value) for value in operands)))
+
+
+def norm(coordinates: Any, *sources: Any) -> float:
+    """Of `coordinates(*sources)`. The squares are summed in twice the precision, scaled so that none overflows."""
+    largest = total = error = 0.0
+    for x in coordinates(*sources):
+        largest = max(largest, abs(x))
+    scale = 2.0**-600 if largest > 2.0**400 else 2.0**600 if largest < 2.0**-400 else 1.0
+    for x in coordinates(*sources):
+        x *= scale
+        square = x * x
+        before, total = total, total + square
+        added = total - before
+        error += (before - (total - added)) + (square - added) + _fma(x, x, -square)
+    root = math.sqrt(total)
+    root += (_fma(-root, root, total) + error) / (2 * root if root else 1.0)
+    return largest if math.isinf(largest) else root / scale
 
 
 @primitive(math.remainder)
@@ -171,10 +195,11 @@ def dist(p: Any, q: Any, /) -> float:
     p, q = _with_a_length(p), _with_a_length(q)
     if len(p) != len(q):
         raise ValueError("both points must have the same number of dimensions")
-    distance = 0.0
-    for k, (a, b) in enumerate(zip(p, q, strict=False)):
-        distance = math.hypot(distance, float(a) - float(b)) if k else abs(float(a) - float(b))
-    return distance
+    return math.hypot(_gap(p[0], q[0]), _gap(p[1], q[1])) if len(p) == 2 else norm(map, _gap, p, q)
+
+
+def _gap(a: Any, b: Any) -> float:
+    return float(a) - float(b)
 
 
 @composite(math.prod)

@@ -13,7 +13,7 @@ import numpy as np
 from prong.abi.routines.numpy_random import DISTRIBUTIONS
 from prong.compiler.frontend.library.common.native import call_native
 from prong.compiler.frontend.library.common.words import as_float_bits, by_cases, c_call, peek, poke
-from prong.compiler.frontend.library.random.streams import GENERATOR, LEGACY, draws, in_c, is_legacy, state_of
+from prong.compiler.frontend.library.random.streams import GENERATOR, LEGACY, call_python, draws, is_legacy, state_of
 from prong.compiler.frontend.values.constants import NONE, integer
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap.spaces import STREAMS
@@ -204,7 +204,10 @@ def _register_standard(kinds: str, name: str, *methods: str) -> None:
     @draws(kinds, *methods)
     def standard(rng: Any, size: Any = None, dtype: Any = np.float64) -> Any:
         if np.dtype(dtype) != np.float64:
-            return in_c(np.empty(size, dtype), rng, methods[0], size, dtype)
+            drawn = call_python(
+                np.empty(1 if size is None else size, dtype), rng, methods[0], 1 if size is None else size, dtype
+            )
+            return float(drawn[0]) if size is None else drawn
         if size is None:
             return _draw(one, rng)
         if name != "uniform":  # a draw at a time is quicker, by `runtime/ziggurat.ll`
@@ -283,11 +286,12 @@ def _between(rng: Any, low: Any, last: Any) -> int:
 @draws(LEGACY, "randint")
 def integers(rng: Any, low: Any, high: Any = None, size: Any = None, dtype: Any = None, endpoint: Any = False) -> Any:
     if dtype is not None and np.dtype(dtype) != np.int64:
-        wanted = np.dtype(dtype) if size is None and _is_number(low) and _is_number(high) else np.empty(size, dtype)
+        shape = np.broadcast_shapes(np.shape(low), () if high is None else np.shape(high)) if size is None else size
+        wanted = np.dtype(dtype) if size is None and len(shape) == 0 else np.empty(shape, dtype)
         return (
-            in_c(wanted, rng, "randint", low, high, size, dtype)
+            call_python(wanted, rng, "randint", low, high, size, dtype)
             if is_legacy(rng)
-            else in_c(wanted, rng, "integers", low, high, size, dtype, endpoint)
+            else call_python(wanted, rng, "integers", low, high, size, dtype, endpoint)
         )
     first, stop = (0, low) if high is None else (low, high)
     first, last = _whole(first), _whole(stop) - (0 if endpoint else 1)
@@ -311,7 +315,10 @@ def _whole(bound: Any) -> Any:
 def shuffle(rng: Any, x: Any) -> None:
     for i in range(len(x) - 1, 0, -1):
         j = _draw("random_interval", rng, i)
-        x[i], x[j] = (x[j].copy(), x[i].copy()) if isinstance(x, np.ndarray) and x.ndim > 1 else (x[j], x[i])
+        if isinstance(x, np.ndarray) and (x.ndim > 1 or x.dtype.names is not None):  # its items are views
+            x[i : i + 1], x[j : j + 1] = x[j : j + 1].copy(), x[i : i + 1].copy()
+        else:
+            x[i], x[j] = x[j], x[i]
 
 
 @draws(BOTH, "permutation")
@@ -359,7 +366,7 @@ def _positions(rng: Any, count: int, size: Any, replace: Any, p: Any) -> Any:
         if p is None:
             return _first(_distinct(rng, count, 1 if size is None else np.empty(size, np.bool_).size), size)
         return _first(
-            in_c(
+            call_python(
                 np.empty(1 if size is None else np.empty(size, np.bool_).size, np.int64),
                 rng,
                 "choice",
@@ -415,10 +422,10 @@ def choice(rng: Any, a: Any, size: Any = None, replace: Any = True, p: Any = Non
 
 @draws(LEGACY, "seed")
 def seed(rng: Any, seed: Any = None) -> None:
-    in_c(None, rng, "seed", seed)
+    call_python(None, rng, "seed", seed)
 
 
-def _register_in_c(kinds: str, name: str, dtype: type, *names: str) -> None:
+def _register_in_python(kinds: str, name: str, dtype: type, *names: str) -> None:
     defaults = (*((own, 1.0 if own == "scale" else _NEEDED, "") for own in names), ("size", None, ""))
 
     @draws(kinds, name)
@@ -426,21 +433,21 @@ def _register_in_c(kinds: str, name: str, dtype: type, *names: str) -> None:
         _check_names(defaults, positional, named)
         *values, size = _arguments(defaults, positional, named)
         if size is None and all(_is_number(value) for value in values):
-            return in_c(np.dtype(dtype), rng, name, *values).item()
+            return call_python(np.dtype(dtype), rng, name, *values).item()
         shape = np.broadcast_shapes(*[np.shape(value) for value in values]) if size is None else size
-        return in_c(np.empty(shape, dtype), rng, name, *values, size)
+        return call_python(np.empty(shape, dtype), rng, name, *values, size)
 
 
 for _names in (
     "gamma shape scale", "standard_gamma shape", "beta a b", "chisquare df", "standard_t df", "f dfnum dfden",
     "weibull a", "pareto a", "power a", "rayleigh scale", "wald mean scale", "vonmises mu kappa", "standard_cauchy",
 ):  # fmt: skip
-    _register_in_c(LEGACY, _names.split()[0], np.float64, *_names.split()[1:])
+    _register_in_python(LEGACY, _names.split()[0], np.float64, *_names.split()[1:])
 for _names in ("binomial n p", "geometric p", "zipf a"):
-    _register_in_c(LEGACY, _names.split()[0], np.int64, *_names.split()[1:])
+    _register_in_python(LEGACY, _names.split()[0], np.int64, *_names.split()[1:])
 for _names in ("negative_binomial n p", "hypergeometric ngood nbad nsample", "logseries p"):
-    _register_in_c(BOTH, _names.split()[0], np.int64, *_names.split()[1:])
-_register_in_c(BOTH, "noncentral_chisquare", np.float64, "df", "nonc")
+    _register_in_python(BOTH, _names.split()[0], np.int64, *_names.split()[1:])
+_register_in_python(BOTH, "noncentral_chisquare", np.float64, "df", "nonc")
 
 
 def _vectors(size: Any, length: int, dtype: type) -> Any:
@@ -451,12 +458,12 @@ def _vectors(size: Any, length: int, dtype: type) -> Any:
 def multinomial(rng: Any, n: Any, pvals: Any, size: Any = None) -> Any:
     if np.ndim(n) or np.ndim(pvals) != 1:
         raise NotImplementedError("`multinomial` takes one number of trials and one vector of probabilities")
-    return in_c(_vectors(size, len(pvals), np.int64), rng, "multinomial", n, pvals, size)
+    return call_python(_vectors(size, len(pvals), np.int64), rng, "multinomial", n, pvals, size)
 
 
 @draws(BOTH, "dirichlet")
 def dirichlet(rng: Any, alpha: Any, size: Any = None) -> Any:
-    return in_c(_vectors(size, len(alpha), np.float64), rng, "dirichlet", alpha, size)
+    return call_python(_vectors(size, len(alpha), np.float64), rng, "dirichlet", alpha, size)
 
 
 @draws(BOTH, "multivariate_normal")

@@ -8,7 +8,7 @@ from prong.abi.heap import GAUSS, GAUSS_IS_SET, GAUSS_OWNER
 from prong.abi.streams import TWISTER_WORDS
 from prong.compiler.frontend.library.common.words import as_float_bits, by_cases, c_call, heap_base, peek, poke, seldom
 from prong.compiler.frontend.library.float_errors.handling import call_in_turn
-from prong.compiler.frontend.library.random.streams import STANDARD, draws, identity_of, in_c, state_of
+from prong.compiler.frontend.library.random.streams import STANDARD, call_python, draws, identity_of, state_of
 from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap import spaces
@@ -130,4 +130,4 @@ def gauss(rng: Any, mu: Any = 0.0, sigma: Any = 1.0) -> Any:
 @draws(STANDARD, "seed")
 def seed(rng: Any, a: Any = None) -> None:
     _take_spare(0)
-    in_c(None, rng, "seed", a)
+    call_python(None, rng, "seed", a)

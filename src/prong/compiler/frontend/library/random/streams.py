@@ -123,7 +123,9 @@ def is_legacy(context: Context, rng: Foreign) -> Value:
 
 
 @by_cases
-def in_c(context: Context, wanted: Value, rng: Value, name: Static, /, *positional: Value, **named: Value) -> Value:
+def call_python(
+    context: Context, wanted: Value, rng: Value, name: Static, /, *positional: Value, **named: Value
+) -> Value:
     """Call a method as `intrinsics.evaluated` does. With no name, `rng` is itself a function."""
     arguments = [
         *(f"value{k + 1}" for k in range(len(positional))),
@@ -147,7 +149,7 @@ def _kept() -> int:
 
 
 def made(cls: type, rng: Any, name: str, /, *positional: Any, **named: Any) -> Any:
-    in_c(object, rng, name, *positional, **named)
+    call_python(object, rng, name, *positional, **named)
     return _with_class(cls, _kept())
 
 
@@ -170,7 +172,7 @@ for _maker in _MAKERS.items():
 
 @primitive(Named("numpy.random", "seed"))
 def seed_legacy(context: Context, seed: Value = NONE) -> Value:
-    return in_c(context, NONE, Static(importlib.import_module("numpy.random").seed), Static(""), seed)  # type: ignore[no-any-return]
+    return call_python(context, NONE, Static(importlib.import_module("numpy.random").seed), Static(""), seed)  # type: ignore[no-any-return]
 
 
 @primitive(random.Random)

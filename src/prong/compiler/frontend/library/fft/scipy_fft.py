@@ -6,7 +6,7 @@ import numpy as np
 
 from prong.compiler.frontend.library.common.arguments import as_array
 from prong.compiler.frontend.library.common.registry import Named, primitive
-from prong.compiler.frontend.library.transforms.arguments import (
+from prong.compiler.frontend.library.fft.arguments import (
     HALVED_INPUT,
     HALVED_OUTPUT,
     Lengths,
@@ -16,7 +16,7 @@ from prong.compiler.frontend.library.transforms.arguments import (
     lengths_of_several,
     scaling,
 )
-from prong.compiler.frontend.library.transforms.batches import Transform, transformed
+from prong.compiler.frontend.library.fft.batches import Transform, transformed
 from prong.compiler.frontend.values import arrays
 from prong.compiler.frontend.values.constants import NONE, is_none, lift
 from prong.compiler.frontend.values.context import Context

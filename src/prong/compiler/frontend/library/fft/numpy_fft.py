@@ -5,7 +5,7 @@ import numpy as np
 from prong.abi.routines.ufunc_loops import POCKETFFT, ufunc_at
 from prong.compiler.frontend.library.common.arguments import as_array
 from prong.compiler.frontend.library.common.registry import primitive
-from prong.compiler.frontend.library.transforms.arguments import (
+from prong.compiler.frontend.library.fft.arguments import (
     Lengths,
     conjugated,
     factor_for,
@@ -13,7 +13,7 @@ from prong.compiler.frontend.library.transforms.arguments import (
     lengths_of_several,
     scaling,
 )
-from prong.compiler.frontend.library.transforms.batches import Transform, converted, transformed
+from prong.compiler.frontend.library.fft.batches import Transform, converted, transformed
 from prong.compiler.frontend.library.ufuncs.ignored_errors import require_ignored
 from prong.compiler.frontend.values import arrays, layouts
 from prong.compiler.frontend.values.constants import NONE, lift

@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-# The oldest and the newest Python that Prong supports, each with its NumPy.
+# The oldest Python that Prong supports, with the lowest release of each dependency; and the newest.
 PYTHON_oldest ?= python3.11
 PYTHON_newest ?= python3.14
-NUMPY_oldest := numpy==2.0.0
-NUMPY_newest := numpy>=2.5
+PACKAGES_oldest = $(shell $(PYTHON) tools/requirements.py --lowest demo conformance)
+PACKAGES_newest := 'numpy>=2.5'
 
-.PHONY: demo test test-oldest test-newest fuzz bench bench-cuda check-install
+# What runs on the other platforms too.
+PORTABLE_TESTS := tests/conformance tests/programs/test_workloads.py::test_small_size tests/cache tests/target \
+	$(addprefix tests/runtime/test_,pool.py threads.py signals.py loader.py blas.py)
+
+.PHONY: demo test test-oldest test-newest test-windows test-arm fuzz bench bench-cuda check-install
 
 demo: $(VENV)/.installed
 	$(BIN)/prong demo $(ARGS)
@@ -25,6 +29,19 @@ test: $(VENV)/.installed-test
 test-oldest test-newest: test-%: $(VENV)/%/.installed
 	$(VENV)/$*/bin/python -c 'import sys, numpy; print("Python", sys.version.split()[0], "with NumPy", numpy.__version__)'
 	$(VENV)/$*/bin/pytest -n 2 tests/conformance $(ARGS)
+	$(VENV)/$*/bin/prong demo --out $(VENV)/$*/edges.png > /dev/null
+
+# Under Wine and under qemu, from a wheel. ARGS takes the place of the tests.
+test-windows test-arm: test-%: build/%/.installed $(BIN)/pip
+	rm -rf build/lib build/$*/*.whl
+	$(BIN)/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir build/$* .
+	tools/platforms/$*.sh build/$* --no-deps --no-compile build/$*/*.whl
+	build/$*/python -m prong demo --out build/$*/edges.png
+	build/$*/python -m pytest -n 2 --dist worksteal -q $(or $(ARGS),$(PORTABLE_TESTS))
+
+build/windows/.installed build/arm/.installed: build/%/.installed: pyproject.toml tools/platforms/%.sh
+	tools/platforms/$*.sh $(@D) $(patsubst %,'%',$(shell $(PYTHON) tools/requirements.py conformance))
+	@touch $@
 
 fuzz: $(VENV)/.installed-test
 	PYTHONPATH=tests $(BIN)/python -m fuzz $(ARGS)
@@ -51,7 +68,7 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 $(VENV)/oldest/.installed $(VENV)/newest/.installed: $(VENV)/%/.installed: pyproject.toml Makefile
 	PYENV_VERSION=$(PYTHON_$*:python%=%) $(PYTHON_$*) -m venv $(@D) \
 		|| { echo "The tests need $(PYTHON_$*): install it, or give its path as PYTHON_$*=..." >&2; exit 1; }
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --upgrade '$(NUMPY_$*)' --editable '.[conformance]'
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --upgrade $(PACKAGES_$*) --editable '.[conformance]'
 	@touch $@
 
 # One stamp for each extra, so that the demo does not wait for the linters or for Numba.

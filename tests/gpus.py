@@ -6,14 +6,18 @@ it was meant to try. The run's header says which is used.
 
 import ctypes
 import os
+import sys
 
 import pytest
 
 from prong.runtime.cuda import driver, kernels, nvrtc
+from systems import IS_EMULATED
 
 
 def has_driver():
     """Whether one is installed, working or not. This does not start CUDA, which a forked process could not use."""
+    if sys.platform != "linux":
+        return False
     try:
         ctypes.CDLL(driver._LIBRARY)
     except OSError as error:
@@ -39,6 +43,8 @@ def pytest_sessionstart(session):
 
 @pytest.fixture(scope="session")
 def gpu():
+    if sys.platform != "linux" or IS_EMULATED:
+        pytest.skip("the GPU's emulator needs Linux and a C++ compiler")
     with pytest.MonkeyPatch.context() as patch:
         if reason_to_emulate():
             patch.setenv("PRONG_CUDA", "emulate")

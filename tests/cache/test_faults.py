@@ -1,8 +1,8 @@
 """A cache that is damaged, full, read-only or not private costs a recompile and at most one warning."""
 
+import ctypes
 import errno
 import os
-import resource
 import warnings
 
 import numpy as np
@@ -10,6 +10,7 @@ import pytest
 
 import prong
 from prong.cache import store
+from systems import posix, windows
 
 NAME, OTHER_NAME = (f"entries/{letter * 40}" for letter in "ab")
 
@@ -56,7 +57,10 @@ def test_a_file_under_another_name_is_not_used(folder):
         assert store.read(OTHER_NAME) is None
 
 
+@posix
 def test_a_write_that_runs_out_of_room_leaves_nothing(folder):
+    import resource
+
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
     try:
@@ -86,6 +90,7 @@ def test_a_file_in_the_place_of_the_folder(folder):
     assert folder.read_text() == "mine"
 
 
+@posix
 def test_the_folder_is_private_whatever_the_umask(folder):
     before = os.umask(0)
     try:
@@ -95,6 +100,7 @@ def test_the_folder_is_private_whatever_the_umask(folder):
     assert not any(path.stat().st_mode & 0o077 for path in [folder, *folder.rglob("*")])
 
 
+@posix
 @pytest.mark.parametrize("flaw", ["folder", "file", "owner"])
 def test_what_others_can_write_is_not_read(flaw, folder, monkeypatch):
     store.write(NAME, b"code")
@@ -105,6 +111,25 @@ def test_what_others_can_write_is_not_read(flaw, folder, monkeypatch):
         (folder if flaw == "folder" else folder / NAME).chmod(0o770)
     with pytest.warns(RuntimeWarning, match="does not use its cache"):
         assert store.read(NAME) is None
+
+
+@windows
+@pytest.mark.parametrize("part", ["", NAME])
+def test_what_everyone_can_write_on_windows_is_not_read(part, folder):
+    store.write(NAME, b"code")
+    assert store.read(NAME) == b"code"
+    security, descriptor, access_list = ctypes.WinDLL("advapi32"), ctypes.c_void_p(), 4
+    security.ConvertStringSecurityDescriptorToSecurityDescriptorW("D:(A;;FA;;;WD)", 1, ctypes.byref(descriptor), None)
+    assert security.SetFileSecurityW(str(folder / part), access_list, descriptor)
+    with pytest.warns(RuntimeWarning, match="other users can write"):
+        assert store.read(NAME) is None
+
+
+def test_a_file_that_is_being_read_can_be_written_again(folder):
+    store.write(NAME, b"code")
+    with (folder / NAME).open("rb"), warnings.catch_warnings(action="error"):
+        store.write(NAME, b"code")
+    assert store.read(NAME) == b"code" and len(files_in(folder)) == 1
 
 
 def test_the_least_recently_used_files_make_room(folder, monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 
 from prong import cache
 from prong.cache import housekeeping
+from systems import posix
 
 A, B, C = (letter * 40 for letter in "abc")
 
@@ -24,6 +25,7 @@ def put(tmp_path, monkeypatch):
     return put
 
 
+@posix
 def test_only_prongs_files_are_counted_and_cleared(put, tmp_path):
     ours = [put(f"variants/{A}/{B}"), put(f"cuda/{C}.cubin", 5)]
     others = [put("notes.txt"), put(A), put(f"objects/{A}"), put("cuda/kernel.cu"), put("variants/mine/notes.txt")]

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ import pytest
 import prong
 
 SCRIPT = """
-    import os, signal, sys
+    import os, sys
     import numpy as np
     import prong
     from helpers import shifted
@@ -19,7 +18,7 @@ SCRIPT = """
         def die(unfinished, _):
             if "variants" in unfinished:
                 os.truncate(unfinished, 100)
-                os.kill(os.getpid(), signal.SIGKILL)
+                os._exit(9)
         os.replace = die
 
     @prong.jit
@@ -68,7 +67,7 @@ def test_a_process_that_is_killed_while_writing_leaves_nothing_that_is_read(star
     write_helper(tmp_path, 1)
     killed = start(SCRIPT, DIE_WHILE_WRITING="1")
     killed.communicate(timeout=200)
-    assert killed.returncode == -signal.SIGKILL
+    assert killed.returncode == 9
     assert list(folder.rglob("*.tmp"))
     assert [output(start(SCRIPT)) for _ in range(2)] == ["2000.0 compiled", "2000.0 loaded"]
 

@@ -117,3 +117,17 @@ def test_bad_thread_count():
     assert done.returncode == 2
     (line,) = done.stderr.splitlines()
     assert "PRONG_NUM_THREADS" in line
+
+
+def test_it_needs_pillow_only_for_other_pictures(tmp_path):
+    code = """
+import sys
+sys.modules["PIL"] = None
+from prong.cli import main
+from prong.cli.demo import runner, scene
+runner.draw_scene = lambda: scene.draw_scene(90)
+assert [main(["demo"]), main(["demo", "edges.png", "--out", "again.png"])] == [0, 2]
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode == 0 and "pip install pillow" in done.stderr
+    assert np.array_equal(Image.open(tmp_path / "edges.png"), detect_edges(draw_scene(90)))

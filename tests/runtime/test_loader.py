@@ -17,6 +17,8 @@ from prong.runtime.loader import NativeModule
 from prong.target.host import host
 from prong.target.llvm import Effort, assembly, object_code
 from prong.target.locks import once
+from prong.target.systems import SYSTEM
+from systems import posix, unemulated
 
 CALLS_OUT = "declare i64 @outside()\ndefine i64 @f() {\n %r = call i64 @outside()\n ret i64 %r\n}"
 
@@ -93,7 +95,7 @@ def test_bad_modules_raise(text, message):
 
 
 def test_missing_helper_of_code_generation_raises():
-    if hasattr(ctypes.CDLL(None), "__divti3"):
+    if SYSTEM.c_function("__divti3"):
         pytest.skip("this process has the helper")
     with pytest.raises(RuntimeError, match="unresolved"):
         NativeModule("define i128 @f(i128 %a, i128 %b) {\n %c = sdiv i128 %a, %b\n ret i128 %c\n}", {})
@@ -144,6 +146,8 @@ def test_once_makes_one_value():
         assert len({id(future.result()) for future in [executor.submit(get) for _ in range(8)]}) == 1
 
 
+@posix
+@unemulated
 def test_fork_while_another_thread_compiles():
     code = """
 import os, signal, threading

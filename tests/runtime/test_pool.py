@@ -4,7 +4,6 @@ import ctypes
 import functools
 import os
 import platform
-import resource
 import signal
 import subprocess
 import sys
@@ -12,17 +11,18 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import CFUNCTYPE, c_int32, c_int64, c_void_p
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from prong.runtime import pool
 from prong.runtime.loader import NativeModule
+from systems import linux, posix, unemulated
 
 Body = CFUNCTYPE(c_int32, c_void_p, c_int64, c_int64, c_int64)
 Parallel = CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64, c_int64, c_int64, c_void_p, ctypes.c_bool)
 PATIENCE = 60
-linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 # env is [threads, count of each worker's running ranges x 256, visits of each index...]. Fails on a misused worker.
 COUNT_VISITS = """
@@ -100,7 +100,8 @@ def on_every_thread(threads, probe=threading.get_ident):
 
 
 def in_fresh_process(case):
-    subprocess.run([sys.executable, "-W", "ignore", __file__, case.__name__], check=True, timeout=2 * PATIENCE)
+    command = [sys.executable, "-W", "ignore", "-m", "runtime.test_pool", case.__name__]
+    subprocess.run(command, check=True, timeout=2 * PATIENCE, cwd=Path(__file__).parents[1])
 
 
 def thread_count():
@@ -185,6 +186,7 @@ def test_jobs_of_changing_shape_from_concurrent_callers():
         list(executor.map(caller, range(3)))
 
 
+@posix
 def test_workers_block_signals_and_the_caller_does_not():
     masks = on_every_thread(3, lambda: signal.pthread_sigmask(signal.SIG_BLOCK, []))
     assert [signal.SIGINT in mask for mask in masks] == [False, True, True]
@@ -203,6 +205,8 @@ def lazy_and_capped():
 
 
 def threads_refused():
+    import resource
+
     native()
     before = thread_count()
     with open("/proc/self/statm") as statm:
@@ -280,10 +284,10 @@ def exit_with_workers_busy():
     "case",
     [
         pytest.param(lazy_and_capped, marks=linux),
-        pytest.param(threads_refused, marks=linux),
+        pytest.param(threads_refused, marks=[linux, unemulated]),
         pytest.param(rounding_is_not_inherited, marks=pytest.mark.skipif(platform.machine() != "x86_64", reason="x86")),
-        fork_after_use,
-        fork_during_a_job,
+        pytest.param(fork_after_use, marks=[posix, unemulated]),
+        pytest.param(fork_during_a_job, marks=[posix, unemulated]),
         exit_with_workers_asleep,
         exit_with_workers_busy,
     ],

@@ -17,6 +17,7 @@ import pytest
 import prong
 from prong.runtime import result_pool
 from support import threads
+from systems import posix, unemulated, windows
 
 FOR_EVER = 2**46
 
@@ -30,13 +31,22 @@ def no_hang():
 
 @contextlib.contextmanager
 def alarm(handler, every=0.0):
-    before = signal.signal(signal.SIGALRM, handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.03, every)
+    """As Ctrl-C: once, or again and again."""
+    is_over = threading.Event()
+
+    def ring(seconds=0.03):
+        while seconds and not is_over.wait(seconds):
+            signal.raise_signal(signal.SIGINT)
+            seconds = every
+
+    before = signal.signal(signal.SIGINT, handler)
+    (ringer := threading.Thread(target=ring)).start()
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+        is_over.set()
+        ringer.join()
+        signal.signal(signal.SIGINT, before)
 
 
 def interrupt(call, *args):
@@ -301,6 +311,8 @@ def test_one_threads_failure_stops_the_endless_loops_of_the_others():
         prong.jit(checked, schedule=on_threads)(A[:2].copy(), FOR_EVER)
 
 
+@posix
+@unemulated
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_handler_that_forks_ends_the_call_in_the_child():
     children = []
@@ -341,7 +353,9 @@ for _ in range(2):
 """
 
 
+@posix
 def test_ctrl_c_in_ipython(tmp_path):
+    pytest.importorskip("IPython")
     environment = os.environ | {"IPYTHONDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", NOTEBOOK], stdout=subprocess.PIPE, env=environment) as child:
         try:
@@ -352,3 +366,31 @@ def test_ctrl_c_in_ipython(tmp_path):
             assert child.wait() == 0
         finally:
             child.kill()
+
+
+CONSOLE = """
+import ctypes, threading, prong
+
+@prong.jit
+def orbit(x):
+    while x < 2:
+        x = 3.9 * x * (1 - x)
+    return x
+
+orbit(3.0)
+kernel = ctypes.WinDLL("kernel32")
+kernel.SetConsoleCtrlHandler(None, False)  # a parent may have turned Ctrl-C off
+threading.Timer(0.2, kernel.GenerateConsoleCtrlEvent, (0, 0)).start()
+try:
+    orbit(0.3)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+
+
+@windows
+def test_ctrl_c_in_a_console():
+    done = subprocess.run(
+        [sys.executable, "-c", CONSOLE], capture_output=True, creationflags=subprocess.CREATE_NO_WINDOW
+    )
+    assert done.stdout.strip() == b"stopped", done.stderr

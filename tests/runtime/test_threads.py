@@ -9,6 +9,7 @@ import pytest
 
 from prong.runtime import threads
 from prong.target.systems import SYSTEM, linux
+from systems import posix
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +34,7 @@ def test_openmp_variable_lowers_the_default(monkeypatch, text, expected):
     assert threads.get_num_threads() == expected
 
 
+@posix
 @pytest.mark.parametrize(
     ("own", "files", "expected"),
     [

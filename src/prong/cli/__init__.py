@@ -13,6 +13,7 @@ from pathlib import Path
 from prong.cli.commands import CommandError, version_of
 from prong.dispatch.settings import DEVICES, FP_MODES
 from prong.errors import CompileError, DeviceError
+from prong.target.systems import SYSTEM
 
 _REFUSED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141  # the last two as a shell reports the signals
 
@@ -109,6 +110,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def _run(options: argparse.Namespace) -> int:
     command: Command = options.command
     try:
+        if command.name != "cache" and (why := SYSTEM.why_unsupported()):
+            raise CompileError(why)
         return int(importlib.import_module(f"{__name__}.{command.module}").run(options))
     except (CompileError, DeviceError) as error:
         message, status = "\n".join([str(error), *getattr(error, "__notes__", ())]), _REFUSED

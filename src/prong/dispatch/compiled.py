@@ -25,6 +25,7 @@ from prong.dispatch.variant import Variant
 from prong.dispatch.variant_loader import VariantLoader
 from prong.errors import NOWHERE, CompileError, DeviceError, InterpreterWarning, Obstacle, Span, frames
 from prong.target import locks
+from prong.target.systems import SYSTEM
 
 if TYPE_CHECKING:
     from prong.compiler.report import Report
@@ -34,10 +35,21 @@ R = TypeVar("R")
 _PROFILED: list[list[Compiled[..., Any]]] = []
 
 
+def _require_support() -> None:
+    if why := SYSTEM.why_unsupported():
+        raise CompileError(why)
+
+
+@functools.cache
+def _warn_once(text: str) -> None:
+    warnings.warn(text, InterpreterWarning, stacklevel=4)
+
+
 def _without_own_frames(method: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(method)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
+            _require_support()
             return method(*args, **kwargs)
         except BaseException as error:
             frames.hide_own_frames(error)
@@ -87,6 +99,9 @@ class Compiled(Generic[P, R]):
         self._has_warned = False
         if os.environ.get("PRONG_DISABLE", "0") not in ("", "0"):
             self.__call__ = self.py_func
+        elif (why := SYSTEM.why_unsupported()) and not settings.strict:
+            self.__call__ = self.py_func
+            _warn_once(f"{why}. Functions run in the interpreter.")
         else:
             self.__class__ = _NotYetCalled
 
@@ -266,6 +281,7 @@ class _NotYetCalled(Compiled[P, R]):
 
     @property
     def __call__(self) -> Callable[P, R]:  # type: ignore[override]
+        _require_support()
         with locks.COMPILING:
             if type(self) is _NotYetCalled:
                 self._dispatcher.start_again()

@@ -67,7 +67,7 @@ def _library() -> ctypes.CDLL:
 def library_path() -> Path:
     package = importlib.util.find_spec("scipy_openblas32")
     for folder in (package and package.submodule_search_locations) or ():
-        if (path := Path(folder, "lib", SYSTEM.openblas_file)).is_file():
+        if path := next(Path(folder, "lib").glob(f"*scipy_openblas{SYSTEM.library_suffix}"), None):
             return path
     raise ImportError(
         "Prong needs OpenBLAS for linear algebra; install it with `pip install scipy-openblas32`",

@@ -1,30 +1,20 @@
 """Read and write the demo's pictures. Every failure is a `CommandError`."""
 
-import io
 import os
-import warnings
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
 
-from prong.cli.commands import CommandError
+from prong.cli.commands import CommandError, reason_of
 from prong.cli.demo.edges import SMALLEST_SIDE, Pixels
 
 
 def read_image(path: Path) -> Pixels:
-    """The picture at `path`, upright, as RGB."""
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as opened:
-            pixels = _to_rgb(ImageOps.exif_transpose(opened) or opened)
-    except UnidentifiedImageError:
-        raise CommandError(f"cannot read {path}: not a picture in a known format") from None
-    except Exception as error:  # Pillow's decoders meet damaged files with many kinds of exception.
-        raise CommandError(f"cannot read {path}: {_reason(error)}") from error
-    height, width, _ = pixels.shape
-    if min(height, width) < SMALLEST_SIDE:
-        raise CommandError(f"{path} is too small: {width} x {height} pixels, and each side needs {SMALLEST_SIDE}")
-    return pixels
+    from prong.cli.demo import formats
+
+    return formats.read_image(path)
 
 
 def check_output(path: Path, source: Path | None) -> None:
@@ -43,29 +33,25 @@ def write_image(pixels: Pixels, path: Path) -> None:
     try:
         path.write_bytes(_encode(pixels, path))
     except OSError as error:
-        raise CommandError(f"cannot write {path}: {_reason(error)}") from error
-
-
-def _to_rgb(picture: Image.Image) -> Pixels:
-    if picture.mode.startswith(("I", "F")):
-        # Pillow would clip deep grey levels to 255 and leave a white picture.
-        levels = np.nan_to_num(np.asarray(picture, np.float64), posinf=0, neginf=0)
-        levels = (levels - levels.min()) / (np.ptp(levels) or 1)
-        picture = Image.fromarray((levels * 255).astype(np.uint8))
-    return np.array(picture.convert("RGB"))
+        raise CommandError(f"cannot write {path}: {reason_of(error)}") from error
 
 
 def _encode(pixels: Pixels, path: Path) -> bytes:
-    kind = Image.registered_extensions().get(path.suffix.lower())
-    if kind not in Image.SAVE:
-        raise CommandError(f"cannot write {path}: its name must end in a picture format, such as .png")
-    encoded = io.BytesIO()
-    try:
-        Image.fromarray(pixels).save(encoded, kind)
-    except (OSError, ValueError) as error:
-        raise CommandError(f"cannot write {path}: {_reason(error)}") from error
-    return encoded.getvalue()
+    if path.suffix.lower() == ".png":
+        return _as_png(pixels)
+    from prong.cli.demo import formats
+
+    return formats.encode(pixels, path)
 
 
-def _reason(error: Exception) -> str:
-    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+def _as_png(greys: Pixels) -> bytes:
+    height, width = greys.shape
+    rows = np.pad(greys, ((0, 0), (1, 0)))  # each begins with its filter, which is none
+    chunks = (
+        b"IHDR" + struct.pack(">2I5B", width, height, 8, 0, 0, 0, 0),
+        b"IDAT" + zlib.compress(rows.tobytes()),
+        b"IEND",
+    )
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )

@@ -16,7 +16,7 @@ class System:
     name = sys.platform
     machines: tuple[str, ...] = ()  # the processors that are supported, as `sysconfig` names them
     runtime_file = ""  # in `runtime/systems`: the threads, the clock and the memory of native code
-    openblas_file = ""
+    library_suffix = ".so"
     invalid_flag = 1  # C's FE_INVALID
     commits_memory = False  # a range of addresses cannot be used before `commit`
 

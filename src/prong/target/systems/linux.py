@@ -15,7 +15,6 @@ _CACHE_SIZE = "/sys/devices/system/cpu/cpu0/cache/index2/size"
 class Linux(Posix):
     name = "Linux"
     machines = ("x86_64", "aarch64")
-    openblas_file = "libscipy_openblas.so"
 
     def usable_cores(self) -> int:
         return min([len(os.sched_getaffinity(0)), *_quotas()])

@@ -9,7 +9,7 @@ from prong.target.systems.posix import Posix
 class MacOS(Posix):
     name = "macOS"
     machines = ("arm64",)
-    openblas_file = "libscipy_openblas.dylib"
+    library_suffix = ".dylib"
 
     def cache_bytes(self) -> int | None:
         """The fastest cores share theirs."""

@@ -35,7 +35,7 @@ class Windows(System):
     name = "Windows"
     machines = ("amd64",)
     runtime_file = "windows.ll"
-    openblas_file = "scipy_openblas.dll"
+    library_suffix = ".dll"
     invalid_flag = 0x10
     commits_memory = True
 

@@ -9,6 +9,8 @@ import pytest
 from prong.cache import policy, store
 from prong.runtime.cuda import emulator, kernels, nvrtc
 
+pytestmark = pytest.mark.usefixtures("gpu")
+
 SCRIPT = """
     import os, subprocess, sys
     import numpy as np

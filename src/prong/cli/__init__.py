@@ -53,6 +53,15 @@ def _add_explain_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the report's facts as JSON")
 
 
+def _add_export_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", metavar="FILE.py:FUNCTION", help="the file is imported; the function is not run")
+    parser.add_argument(
+        "arguments", nargs="*", default=[], metavar="ARGUMENT", help="as for explain, with : for any extent: 'f64[:,3]'"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where the three files go")
+    parser.add_argument("--fp", choices=FP_MODES, help="default: as the function is decorated")
+
+
 def _add_profile_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--html", type=Path, metavar="FILE", help="also write the reports as a page")
     parser.add_argument("script", type=Path, metavar="SCRIPT.py", help="it is run, as Python would run it")
@@ -66,6 +75,7 @@ def _add_cache_arguments(parser: argparse.ArgumentParser) -> None:
 COMMANDS = (
     Command("demo", "Compile an edge detector and run it beside NumPy.", _add_demo_arguments, "demo.runner"),
     Command("explain", "Show what becomes of each loop of a function.", _add_explain_arguments, "commands.explain"),
+    Command("export", "Write a function as a library for C and Python.", _add_export_arguments, "commands.export"),
     Command("profile", "Run a script, and show the time of each line.", _add_profile_arguments, "commands.profile"),
     Command("opt", "Run passes on text IR; interpret it; draw it.", _add_opt_arguments, "commands.opt"),
     Command("info", "Show the CPU, threads, BLAS, GPU and cache in use.", lambda _: None, "commands.info"),

@@ -67,6 +67,7 @@ class Compiled(Generic[P, R]):
         "__call__",
         "__dict__",
         "__weakref__",
+        "_callbacks",
         "_dispatcher",
         "_function",
         "_has_warned",
@@ -96,7 +97,7 @@ class Compiled(Generic[P, R]):
         )
         self._dispatcher, self._router = Dispatcher(loader, self._publish), Router(loader, entry)
         self._own_payload: pickling.PicklePayload | None = None
-        self._has_warned = False
+        self._has_warned, self._callbacks = False, list[object]()  # C may hold only their addresses
         if os.environ.get("PRONG_DISABLE", "0") not in ("", "0"):
             self.__call__ = self.py_func
         elif (why := SYSTEM.why_unsupported()) and not settings.strict:
@@ -249,6 +250,15 @@ class Compiled(Generic[P, R]):
                     dispatcher.selector.replace(call, variant, best)
                     dispatcher.start_again()
         return self.explain(*args, **kwargs)
+
+    @_without_own_frames
+    def callback(self, signature: str) -> Any:
+        """A C function pointer, as a `ctypes` object that `scipy.LowLevelCallable` accepts. See docs/export.md."""
+        from prong.dispatch.callbacks import callback
+
+        with policy.wanting(self._settings.cache):
+            self._callbacks.append(pointer := callback(self._dispatcher.loader, self.py_func, signature))
+        return pointer
 
     @_without_own_frames
     def ir(self, *args: Any, after: str | None = None, **kwargs: Any) -> str:

@@ -99,6 +99,10 @@ class Unforeseen(NotImplementedError):
     """Compiled code has met data that it has no case for. Only code that can leave the call to Python may raise it."""
 
 
+class ExportError(Exception):
+    """What `prong export` was asked for, or its tools, will not do."""
+
+
 class DeviceError(RuntimeError):
     """The device that was asked for is absent or failed."""
 

@@ -1,6 +1,6 @@
 ; What goes round a call of BLAS or LAPACK. blas.py fills in the dollar names.
 ;
-; OpenBLAS has a table of 128 buffers, of which each call in progress takes one, and it is not safe when that overflows.
+; OpenBLAS has a table of 50 to 128 buffers, of which each call in progress takes one, and it is not safe when that overflows.
 ; So a caller first takes one of a smaller number of slots, and waits if none is free. Each thread begins its search at a
 ; slot of its own, so that threads seldom share a cache line.
 

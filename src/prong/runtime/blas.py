@@ -20,7 +20,7 @@ from prong.target.systems import SYSTEM
 
 _ROUTINES = ("sgemm", "dgemm")
 
-MOST_CALLERS = 120
+MOST_CALLERS = SYSTEM.openblas_buffers - 8
 WRAPPERS = ("prong_blas_acquire", "prong_scipy_acquire")
 
 
@@ -39,8 +39,8 @@ def wrappers() -> dict[str, int]:
 
 
 def source() -> str:
-    # NumPy's OpenBLAS has up to 64 threads of its own, and other callers.
-    return loader.source_of("blas.ll", own_slots=MOST_CALLERS, numpy_slots=48)
+    # NumPy's OpenBLAS may use half of its buffers for threads of its own, and has other callers.
+    return loader.source_of("blas.ll", own_slots=MOST_CALLERS, numpy_slots=SYSTEM.openblas_buffers * 3 // 8)
 
 
 @once

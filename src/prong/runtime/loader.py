@@ -81,7 +81,11 @@ def system_source(system: System = SYSTEM) -> str:
 
 def load(text: str, symbols: Mapping[str, int] = {}, effort: Effort = Effort.CODEGEN) -> NativeModule:
     """A part of the runtime, which may call the functions of `systems/`. The code is never unmapped."""
-    return _load(text, {**_system().exports, **symbols}, effort)
+    return _load(text, {**system_symbols(), **symbols}, effort)
+
+
+def system_symbols() -> dict[str, int]:
+    return _system().exports
 
 
 @locks.once

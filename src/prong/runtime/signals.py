@@ -8,7 +8,7 @@ from prong.runtime import loader
 from prong.target.locks import once
 from prong.target.systems import SYSTEM
 
-NAMES = ("prong_watched", "prong_attend", "prong_call_python", "prong_mark")
+NAMES = ("prong_watched", "prong_attend", "prong_call_python", "prong_raise_kept", "prong_mark")
 
 
 def symbols() -> dict[str, int]:

@@ -1,21 +1,15 @@
 """Make example arguments from text such as `f64[512, 512]`, `f32(0.5)`, `(3, 4)` and `steps=100`."""
 
 import ast
-import math
 from collections.abc import Sequence
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from prong.abi.structures import NUMBER_DTYPES
+from prong.abi.declarations import DTYPES, SHORT_NAMES, ArrayType, with_dense_examples
 from prong.cli.commands import CommandError
-from prong.target.systems import SYSTEM
 
-_DTYPES = {"bool" if d.kind == "b" else f"{d.kind}{8 * d.itemsize}": d for d in map(np.dtype, NUMBER_DTYPES)}
-_SHORT_NAMES = ", ".join(sorted(_DTYPES, key=lambda name: (name[0], len(name), name)))
-_DTYPES |= {dtype.name: dtype for dtype in _DTYPES.values()}
+_SHORT_NAMES = ", ".join(sorted(SHORT_NAMES.values(), key=lambda name: (name[0], len(name), name)))
 _FORMS = "write an array as 'f64[512,512]', a typed number as 'f32(0.5)', or a Python literal"
 
 
@@ -24,7 +18,14 @@ class _Flaw(Exception):
 
 
 def examples_from(texts: Sequence[str]) -> tuple[list[Any], dict[str, Any]]:
-    """The positional arguments and the named ones."""
+    """The positional arguments and the named ones. Their arrays take no memory, and nothing may run on them."""
+    positional, named = types_from(texts)
+    positional, values = with_dense_examples((positional, list(named.values())))
+    return positional, dict(zip(named, values, strict=True))
+
+
+def types_from(texts: Sequence[str]) -> tuple[list[Any], dict[str, Any]]:
+    """Likewise, with an `ArrayType` for each array."""
     positional: list[Any] = []
     named: dict[str, Any] = {}
     for text in map(str.strip, texts):
@@ -50,15 +51,15 @@ def _example(text: str) -> Any:
 def _value(node: ast.expr) -> Any:
     match node:
         case ast.Subscript(ast.Name(name), extents):
-            return _unfilled(_dtype(name), _shape(extents))
+            return _array(_dtype(name), extents)
         case ast.Attribute(ast.Subscript() as array, "T"):
             return _value(array).T
         case ast.Call(ast.Name(name), [number], []):
             return _typed(_dtype(name), _value(number))
         case ast.Name("inf" | "nan") | ast.UnaryOp(ast.USub(), ast.Name("inf")):
             return float(ast.unparse(node))
-        case ast.Name(name) if name in _DTYPES:
-            return _DTYPES[name].type(1)
+        case ast.Name(name) if name in DTYPES:
+            return DTYPES[name].type(1)
         case ast.Tuple(items):
             return tuple(map(_value, items))
         case ast.List(items):
@@ -67,9 +68,9 @@ def _value(node: ast.expr) -> Any:
 
 
 def _dtype(name: str) -> np.dtype[Any]:
-    if name not in _DTYPES:
+    if name not in DTYPES:
         raise _Flaw(f"`{name}` is not a dtype: use {_SHORT_NAMES}, or NumPy's names for them")
-    return _DTYPES[name]
+    return DTYPES[name]
 
 
 def _typed(dtype: np.dtype[Any], number: Any) -> Any:
@@ -82,19 +83,23 @@ def _typed(dtype: np.dtype[Any], number: Any) -> Any:
         raise _Flaw(f"{number} does not fit {dtype}") from None
 
 
-def _shape(node: ast.expr) -> tuple[int, ...]:
-    extents = [getattr(item, "value", None) for item in (node.elts if isinstance(node, ast.Tuple) else [node])]
-    shape = tuple(extent for extent in extents if type(extent) is int)
-    if len(shape) < len(extents):
-        raise _Flaw("each extent must be a whole number, 0 or more, as in 'f64[512,512]'")
-    return shape
-
-
-def _unfilled(dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    """Zeros that take no memory, whatever their size. They claim to be writeable, which is safe as nothing runs."""
+def _array(dtype: np.dtype[Any], node: ast.expr) -> ArrayType:
+    items = node.elts if isinstance(node, ast.Tuple) else [node]
+    shape, typical = tuple(zip(*map(_extent, items), strict=True)) or ((), ())
     try:
-        address, pages = SYSTEM.untouched_pages(max(math.prod(shape) * dtype.itemsize, 1))
-        interface = {"version": 3, "shape": shape, "typestr": dtype.str, "data": (address, False)}
-        return np.asarray(SimpleNamespace(__array_interface__=interface, pages=pages))
+        (array := ArrayType(dtype, shape, typical=typical)).dense(1)
     except (OSError, OverflowError, ValueError):
         raise _Flaw("no array of this shape fits in the address space") from None
+    return array
+
+
+def _extent(node: ast.expr) -> tuple[int | None, int | None]:
+    """The only one that is allowed, and the one to schedule for."""
+    match node:
+        case ast.Constant(extent) if type(extent) is int:
+            return extent, extent
+        case ast.Slice(None, None, None):
+            return None, None
+        case ast.Slice(None, ast.Constant(extent), None) if type(extent) is int:
+            return None, extent
+    raise _Flaw("each extent must be a whole number, 0 or more, or `:` for any, as in 'f64[:,3]'")

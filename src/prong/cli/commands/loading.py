@@ -10,10 +10,21 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from prong.cli.commands import CommandError
-from prong.dispatch import Compiled
+from prong.dispatch import Compiled, jit
 
 
-def load_function(target: str) -> Any:
+def compiled_function(target: str, **options: Any) -> Compiled[..., Any]:
+    """It keeps the options that its decorator gave it, but for those that are given here."""
+    function = _load_function(target)
+    settings = function._settings._asdict() if isinstance(function, Compiled) else {}
+    try:
+        compiled: Compiled[..., Any] = jit(function, **settings | {name: own for name, own in options.items() if own})
+    except TypeError as error:
+        raise CommandError(str(error)) from None
+    return compiled
+
+
+def _load_function(target: str) -> Any:
     file, _, name = target.rpartition(":")
     if not (file and name):
         raise CommandError(f"{target!r} does not name a function: write FILE.py:FUNCTION")

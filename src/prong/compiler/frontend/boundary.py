@@ -205,6 +205,8 @@ class Boundary:
         return Records(key.dtype, key.rank, tuple(columns))
 
     def _extent(self, name: str, var: Var, example: int) -> Node:
+        if name in self.request.fixed_extents:
+            return const(example)
         self.context.knowledge.extents.add(example)
         may_fix = example in self.request.specialization.extents and name not in self.request.specialization.variables
         if not (may_fix and self.context.speculate(var.eq(example))):

@@ -40,5 +40,6 @@ class Request:
     opening: Opening = Opening()  # noqa: RUF009 - of the arguments; it is immutable
     device: str = HOST  # for which the library shapes its loops
     terms: Terms = field(default_factory=Terms)
+    fixed_extents: frozenset[str] = frozenset()  # by name; the caller sees to it that they are the example's
     declined: Obstacle | None = None  # asks for code that only tests what the attempt assumed, and declines the call
     surveys: bool = False  # goes on after a refusal, to find the others

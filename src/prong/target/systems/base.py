@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO
@@ -17,7 +17,9 @@ class System:
     machines: tuple[str, ...] = ()  # the processors that are supported, as `sysconfig` names them
     runtime_file = ""  # in `runtime/systems`: the threads, the clock and the memory of native code
     library_suffix = ".so"
+    openblas_buffers = 50  # the fewest that any build has
     invalid_flag = 1  # C's FE_INVALID
+    can_export = False
     commits_memory = False  # a range of addresses cannot be used before `commit`
 
     def machine(self) -> str:
@@ -63,6 +65,10 @@ class System:
 
     def on_fork(self, **handlers: Callable[[], object]) -> None:
         """As `os.register_at_fork`."""
+
+    def library_options(self, name: str, exported: Sequence[str], folder: Path) -> list[str]:
+        """For `cc`, run in `folder`, to link a shared library that shows only these symbols."""
+        raise NotImplementedError
 
     # Memory
 

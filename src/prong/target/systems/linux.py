@@ -3,8 +3,9 @@
 import ctypes
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from prong.target.systems.posix import Posix
 
@@ -15,6 +16,7 @@ _CACHE_SIZE = "/sys/devices/system/cpu/cpu0/cache/index2/size"
 class Linux(Posix):
     name = "Linux"
     machines = ("x86_64", "aarch64")
+    openblas_buffers = 128
 
     def usable_cores(self) -> int:
         return min([len(os.sched_getaffinity(0)), *_quotas()])
@@ -31,6 +33,12 @@ class Linux(Posix):
         with suppress(ValueError, OSError):
             return str(os.confstr("CS_GNU_LIBC_VERSION"))
         return "not glibc"
+
+    def library_options(self, name: str, exported: Sequence[str], folder: Path) -> list[str]:
+        """It is never unloaded, since its threads sleep in its code."""
+        (folder / "symbols").write_text(f"{{ global: {' '.join(f'{own};' for own in exported)} local: *; }};", "utf-8")
+        linker = f"-Wl,-soname,{name},--version-script=symbols,-z,nodelete,-z,noexecstack,-z,defs"
+        return ["-shared", linker, "-pthread", "-lm", "-ldl"]
 
     def release_free_memory(self) -> None:
         """glibc keeps the pages of freed blocks that lie below a live one."""

@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+from collections.abc import Sequence
+from pathlib import Path
 
 from prong.target.systems.posix import Posix
 
@@ -25,6 +27,13 @@ class MacOS(Posix):
 
     def c_library_release(self) -> str:
         return os.uname().version
+
+    def library_options(self, name: str, exported: Sequence[str], folder: Path) -> list[str]:
+        return [
+            "-dynamiclib",
+            f"-Wl,-install_name,@rpath/{name}",
+            *(f"-Wl,-exported_symbol,_{own}" for own in exported),
+        ]
 
 
 def _sysctl(name: str) -> int:

@@ -18,6 +18,7 @@ from prong.target.systems.base import NotPrivate, System, address_in
 
 class Posix(System):
     runtime_file = "posix.ll"
+    can_export = True
 
     def machine(self) -> str:
         return os.uname().machine  # a build for several names them all

@@ -1,0 +1,110 @@
+"""The machine code of an exported function. For each level of processor, it has up to three variants:
+
+usual      for dense arrays, on the assumptions that `jit` would make
+dense      for the rest of those
+any        for any strides, sizes, alignment and overlap
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from prong.abi.declarations import ArrayType, replaced, with_dense_examples
+from prong.abi.routines import c_functions
+from prong.abi.routines.table import Convention
+from prong.abi.signature.keys import NARROW
+from prong.compiler.frontend.request import SMALL_EXTENTS, Specialization
+from prong.compiler.ir.native import routine_of
+from prong.compiler.ir.queries import walk
+from prong.compiler.ir.statements import Call
+from prong.compiler.ir.types import MAX_EXTENT
+from prong.dispatch import calls
+from prong.dispatch.declared import GENERAL, Declared, compile_declared, name_of_leaf
+from prong.dispatch.variant_loader import VariantLoader
+from prong.errors import CompileError
+from prong.export.interface import Interface
+from prong.target.description import Target
+from prong.target.host import host
+
+_V2 = "+sse4.2"
+_V3 = f"{_V2},+avx2,+fma,+f16c"
+_X86_LEVELS = {"x86-64-v2": _V2, "x86-64-v3": _V3, "x86-64-v4": f"{_V3},+avx512f"}
+_CACHE_BYTES, _CORES = 2**20, 4  # that the schedules are chosen for
+SORTS = ("sort_", "argsort_", "partition", "argpartition")  # the routines that `sorting.c` has
+
+
+class Variant(NamedTuple):
+    level: int
+    declared: Declared
+
+
+def levels() -> list[Target]:
+    """From the oldest. `runtime.c` tells which the processor has."""
+    triple = host().triple
+    if host().is_arm:
+        is_apple = "apple" in triple
+        processors = {"apple-m1" if is_apple else "generic": ""}
+        triple = "arm64-apple-macosx11.0.0" if is_apple else triple
+    else:
+        processors = _X86_LEVELS
+    return [Target(triple, cpu, features, _CACHE_BYTES, MAX_EXTENT, _CORES) for cpu, features in processors.items()]
+
+
+def compile_variants(loader: VariantLoader, interface: Interface) -> list[Variant]:
+    """In the order in which a call tries them."""
+    return [Variant(k, own) for k, target in enumerate(levels()) for own in _for_one_level(loader, interface, target)]
+
+
+def _for_one_level(loader: VariantLoader, interface: Interface, target: Target) -> Iterator[Declared]:
+    bound, memory = interface.bound, np.zeros(4, np.int64)
+    types = bound.args, list(bound.kwargs.values())
+
+    def compiled(examples: Any, kind: Specialization) -> Declared:
+        both = (
+            calls.bind(loader.function, own[0], dict(zip(bound.kwargs, own[1], strict=True)))
+            for own in (types, examples)
+        )
+        declared = compile_declared(loader, next(both), next(both), target, kind)
+        _check_self_contained(declared)
+        return declared
+
+    def awkward(part: Any) -> Any:
+        if isinstance(part, ArrayType):
+            return part.awkward(memory)
+        return type(part)(NARROW) if type(part) in (int, np.int64) and abs(part) < NARROW else part
+
+    dense = with_dense_examples(types)
+    yield (usual := compiled(dense, Specialization(extents=SMALL_EXTENTS)))
+    if usual.compilation.function.assumptions:
+        with suppress(CompileError):  # the calls that need it are then refused
+            yield compiled(dense, GENERAL)
+    with suppress(CompileError):
+        yield compiled(replaced(types, awkward), GENERAL)
+
+
+def _check_self_contained(declared: Declared) -> None:
+    statements = (own for function in declared.compilation.function.with_callees for own in walk(function.body))
+    if needy := [own for own in statements if isinstance(own, Call) and _needs_python(own)]:
+        span = next((own.span for own in needy if own.span.line), None)
+        summary = "this cannot be exported, because it calls code in Python, NumPy or SciPy"
+        if span is None:
+            declared.refuse(summary)
+        raise CompileError(summary, at=span, fix="do it before or after the function that is exported")
+    for leaf in (leaf for leaf in declared.artifact.written if leaf >= len(declared.call.leaves)):
+        name = name_of_leaf(declared, leaf)
+        declared.refuse(
+            f"`{name}` is written, and an exported function's globals are frozen", "pass it as an argument", name
+        )
+    if declared.compilation.staged.has_effects:
+        declared.refuse("an exported function cannot draw random numbers", "draw them outside, and pass them in")
+
+
+def _needs_python(call: Call) -> bool:
+    if call.callee != "native":
+        return call.callee.startswith("ufunc")
+    name = call.attributes["routine"]
+    return not (
+        routine_of(call).convention is Convention.OPENBLAS or name in c_functions.C_LIBRARY or name.startswith(SORTS)
+    )

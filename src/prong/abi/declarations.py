@@ -71,7 +71,11 @@ def replaced(value: Any, new: Any) -> Any:
     return type(value)(replaced(item, new) for item in value) if type(value) in (tuple, list) else new(value)
 
 
-def with_dense_examples(value: Any) -> Any:
+def typical_extent(value: Any) -> int:
     ranks = (part.shape.count(None) for _, part in parts_of("", value) if isinstance(part, ArrayType))
-    extent = _TYPICAL_EXTENTS[min(max([1, *ranks]), len(_TYPICAL_EXTENTS)) - 1]
+    return _TYPICAL_EXTENTS[min(max([1, *ranks]), len(_TYPICAL_EXTENTS)) - 1]
+
+
+def with_dense_examples(value: Any) -> Any:
+    extent = typical_extent(value)
     return replaced(value, lambda part: part.dense(extent) if isinstance(part, ArrayType) else part)

@@ -16,7 +16,7 @@ from prong.abi.frame import ARENA, FAILURE
 from prong.abi.signature.leaves import raw_values
 from prong.compiler.codegen.entry import callback as codegen
 from prong.dispatch import calls
-from prong.dispatch.declared import GENERAL, Declared, compile_declared
+from prong.dispatch.declared import GENERAL, Declared, compile_declared, request_for
 from prong.dispatch.variant_loader import VariantLoader
 from prong.errors.frames import hide_own_frames
 from prong.runtime import loader as runtime_loader
@@ -43,7 +43,7 @@ def callback(loader: VariantLoader, target: Any, text: str) -> Any:
         bound, filled = (calls.bind(loader.function, tuple(values), {}) for values in (types, examples))
     except TypeError as misfit:
         raise TypeError(f"{text!r} does not fit `{name}`: {misfit}") from None
-    declared = compile_declared(loader, bound, filled, host(), GENERAL)
+    declared = compile_declared(loader, request_for(loader, bound, filled, host(), GENERAL))
     _check_result(declared, signature, text)
 
     passed, raw = len(raw_values(examples)), raw_values(declared.leaves)

@@ -54,9 +54,9 @@ def _line(node: ast.expr | ast.stmt) -> int:
     return node.lineno
 
 
-def compile_declared(
+def request_for(
     loader: VariantLoader, types: Sequence[Any], examples: Sequence[Any], target: Target, kind: Specialization
-) -> Declared:
+) -> Request:
     """`types` and `examples` have a value for each parameter. Nothing is left to the interpreter."""
     function, settings = loader.function, loader.settings
     if settings.device != "cpu":
@@ -70,10 +70,14 @@ def compile_declared(
         if extent is not None
     )
     request = Request(function, dict(zip(names, examples, strict=True)), target, settings.fp, kind, loader.source_text)
+    return replace(request, fixed_extents=fixed)
+
+
+def compile_declared(loader: VariantLoader, request: Request) -> Declared:
     with locks.compiling(), np.errstate(all="ignore"):
-        options = Options(settings.steps, threads=get_num_threads())
-        compilation, artifact = translate(replace(request, fixed_extents=fixed), options)
-        call = calls.describe_call(tuple(examples), Opening())
+        options = Options(loader.settings.steps, threads=get_num_threads())
+        compilation, artifact = translate(request, options)
+        call = calls.describe_call(tuple(request.arguments.values()), Opening())
         leaves = list(call.leaves)
         for guard in compilation.staged.guards:
             guard.holds(leaves)

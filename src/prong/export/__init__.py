@@ -1,6 +1,7 @@
 """`prong export`: a function as a shared library, a C header and a Python module, none of which needs Prong.
 
 interface       what the function takes and gives, in terms of C
+sizing          the extents that it is scheduled for
 variants        its machine code, for each level of processor
 header, glue    the C text that is particular to it; `runtime.c` has the rest
 linking         all of that as one library

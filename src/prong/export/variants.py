@@ -5,33 +5,36 @@ dense      for the rest of those
 any        for any strides, sizes, alignment and overlap
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from prong.abi.declarations import ArrayType, replaced, with_dense_examples
+from prong.abi.declarations import ArrayType, replaced
 from prong.abi.routines import c_functions
 from prong.abi.routines.table import Convention
 from prong.abi.signature.keys import NARROW
-from prong.compiler.frontend.request import SMALL_EXTENTS, Specialization
+from prong.compiler.frontend.request import SMALL_EXTENTS, Request, Specialization
+from prong.compiler.frontend.stager import stage
 from prong.compiler.ir.native import routine_of
 from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import Call
 from prong.compiler.ir.types import MAX_EXTENT
+from prong.compiler.pipeline import deep_stack
 from prong.dispatch import calls
-from prong.dispatch.declared import GENERAL, Declared, compile_declared, name_of_leaf
+from prong.dispatch.declared import GENERAL, Declared, compile_declared, name_of_leaf, request_for
 from prong.dispatch.variant_loader import VariantLoader
 from prong.errors import CompileError
 from prong.export.interface import Interface
+from prong.export.sizing import dense_examples
 from prong.target.description import Target
 from prong.target.host import host
 
 _V2 = "+sse4.2"
 _V3 = f"{_V2},+avx2,+fma,+f16c"
 _X86_LEVELS = {"x86-64-v2": _V2, "x86-64-v3": _V3, "x86-64-v4": f"{_V3},+avx512f"}
-_CACHE_BYTES, _CORES = 2**20, 4  # that the schedules are chosen for
+_USUAL = Specialization(extents=SMALL_EXTENTS)
 SORTS = ("sort_", "argsort_", "partition", "argpartition")  # the routines that `sorting.c` has
 
 
@@ -41,7 +44,7 @@ class Variant(NamedTuple):
 
 
 def levels() -> list[Target]:
-    """From the oldest. `runtime.c` tells which the processor has."""
+    """From the oldest. `runtime.c` tells which the processor has. The schedules suit this machine's cores and cache."""
     triple = host().triple
     if host().is_arm:
         is_apple = "apple" in triple
@@ -49,39 +52,40 @@ def levels() -> list[Target]:
         triple = "arm64-apple-macosx11.0.0" if is_apple else triple
     else:
         processors = _X86_LEVELS
-    return [Target(triple, cpu, features, _CACHE_BYTES, MAX_EXTENT, _CORES) for cpu, features in processors.items()]
+    return [
+        replace(host(), triple=triple, cpu=cpu, features=own, memory_bytes=MAX_EXTENT)
+        for cpu, own in processors.items()
+    ]
 
 
 def compile_variants(loader: VariantLoader, interface: Interface) -> list[Variant]:
     """In the order in which a call tries them."""
-    return [Variant(k, own) for k, target in enumerate(levels()) for own in _for_one_level(loader, interface, target)]
-
-
-def _for_one_level(loader: VariantLoader, interface: Interface, target: Target) -> Iterator[Declared]:
-    bound, memory = interface.bound, np.zeros(4, np.int64)
+    bound, memory, targets = interface.bound, np.zeros(4, np.int64), levels()
     types = bound.args, list(bound.kwargs.values())
 
-    def compiled(examples: Any, kind: Specialization) -> Declared:
-        both = (
-            calls.bind(loader.function, own[0], dict(zip(bound.kwargs, own[1], strict=True)))
-            for own in (types, examples)
-        )
-        declared = compile_declared(loader, next(both), next(both), target, kind)
-        _check_self_contained(declared)
-        return declared
+    def arguments(values: Any) -> tuple[Any, ...]:
+        return calls.bind(loader.function, values[0], dict(zip(bound.kwargs, values[1], strict=True)))
+
+    def request(examples: Any, level: int, kind: Specialization) -> Request:
+        return request_for(loader, arguments(types), arguments(examples), targets[level], kind)
+
+    def variant(examples: Any, level: int, kind: Specialization) -> Variant:
+        _check_self_contained(declared := compile_declared(loader, request(examples, level, kind)))
+        return Variant(level, declared)
 
     def awkward(part: Any) -> Any:
         if isinstance(part, ArrayType):
             return part.awkward(memory)
         return type(part)(NARROW) if type(part) in (int, np.int64) and abs(part) < NARROW else part
 
-    dense = with_dense_examples(types)
-    yield (usual := compiled(dense, Specialization(extents=SMALL_EXTENTS)))
-    if usual.compilation.function.assumptions:
-        with suppress(CompileError):  # the calls that need it are then refused
-            yield compiled(dense, GENERAL)
-    with suppress(CompileError):
-        yield compiled(replaced(types, awkward), GENERAL)
+    with deep_stack(), np.errstate(all="ignore"):
+        dense, variants = dense_examples(types, lambda examples: stage(request(examples, 0, _USUAL))), []
+    for level in range(len(targets)):
+        variants.append(usual := variant(dense, level, _USUAL))
+        for examples in [dense] * bool(usual.declared.compilation.function.assumptions) + [replaced(types, awkward)]:
+            with suppress(CompileError):  # the calls that need it are then refused
+                variants.append(variant(examples, level, GENERAL))
+    return variants
 
 
 def _check_self_contained(declared: Declared) -> None:

@@ -304,3 +304,8 @@ def joined_along_any_axis(n):
 def long_distances(rows):
     origin = np.zeros(rows.shape[1])
     return [(math.hypot(*row.tolist()), math.dist(row, origin), math.hypot(row[0], row[1], row[2])) for row in rows]
+
+
+@example((5, (9, 2.5)), (5, (1, 0.5)))
+def place_of_a_pair(n, pair):
+    return [(k, k / 2) for k in range(n)].index(pair)

@@ -198,3 +198,8 @@ def passed_instances_keep_their_hashes(step):
 def list_beside_a_numpy_number(a):
     labels = [int(v) % 3 for v in a]
     return [np.sum(labels == k) for k in np.arange(3)], np.int64(1) != labels
+
+
+@example(({"a": 1, "b": 2},))
+def unpacked_before_what_follows(table):
+    return {**table, "a": table.pop("a") + 5, **table, "c": 0}, table

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Protocol
 
 from prong.abi import set_constants
@@ -78,16 +79,29 @@ def _sequence(evaluator: Evaluator, nodes: Sequence[ast.expr], cls: type) -> Val
 
 
 def _dict(evaluator: Evaluator, node: ast.Dict) -> Value:
+    """Each `**` is unpacked before what follows it is evaluated."""
     context = evaluator.context
-    values = evaluator.references([part for pair in zip(node.keys, node.values, strict=True) for part in pair if part])
-    rest = iter([evaluator.keepable(stored(context, context.narrow(value))) for value in values])
-    pairs = [(next(rest) if key else None, next(rest)) for key in node.keys]
-    if all(key and records.is_constant_key(key) for key, _ in pairs):
+    runs = [
+        list(run) for _, run in groupby(zip(node.keys, node.values, strict=True), lambda pair: pair[0] is None and pair)
+    ]
+    pairs = _pairs(evaluator, runs[0] if runs else [])
+    if len(runs) < 2 and all(key and records.is_constant_key(key) for key, _ in pairs):
         return new_dict(context, context.site, {f"[{vars(key)['held']}": value for key, value in pairs})
-    with context.holding(made := new_dict(context, context.site, {}), *(value for _, value in pairs)):
-        for key, value in pairs:
-            context.call(Static(dict.__setitem__ if key else dict.update), [made, *filter(None, [key]), value], {})
+    with context.holding(made := new_dict(context, context.site, {})):
+        for position, run in enumerate(runs):
+            pairs = _pairs(evaluator, run) if position else pairs
+            with context.holding(*(value for _, value in pairs)):
+                for key, value in pairs:
+                    operands = [made, key, value] if key else [made, value]
+                    context.call(Static(dict.__setitem__ if key else dict.update), operands, {})
     return made
+
+
+def _pairs(evaluator: Evaluator, nodes: Sequence[tuple[ast.expr | None, ast.expr]]) -> list[tuple[Value | None, Value]]:
+    context = evaluator.context
+    values = evaluator.references([part for pair in nodes for part in pair if part])
+    rest = iter([evaluator.keepable(stored(context, context.narrow(value))) for value in values])
+    return [(next(rest) if key else None, next(rest)) for key, _ in nodes]
 
 
 def _piece(evaluator: Evaluator, node: ast.expr) -> Value:

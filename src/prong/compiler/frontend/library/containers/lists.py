@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from prong.abi.objects.types import BINARY
+from prong.abi.objects.types import BINARY, NumberCase, TextCase
 from prong.compiler.frontend.library.common.words import (
     admitted,
     by_cases,
@@ -35,9 +35,8 @@ from prong.compiler.frontend.library.text.core import joined
 from prong.compiler.frontend.values.constants import NONE
 from prong.compiler.frontend.values.context import Context
 from prong.compiler.frontend.values.heap import objects
-from prong.compiler.frontend.values.kinds import PY_FLOAT, PY_INT
 from prong.compiler.frontend.values.members import class_of
-from prong.compiler.frontend.values.model import HeapObject, Number, Static, Value
+from prong.compiler.frontend.values.model import HeapObject, Number, Static, StaticTuple, Value
 
 INTS_WRAP = True
 LONGEST = 2**40
@@ -87,9 +86,21 @@ def _complaint(context: Context, held: Value, method: Static, wanted: Value = NO
         getattr(cls("q") if cls is array.array else cls(), method.held)(*arguments)
     except (IndexError, ValueError) as error:
         before, mark, after = str(error).partition(str(_MARK))
-    is_shown = class_of(wanted) is str or (isinstance(wanted, Number) and wanted.kind in (PY_INT, PY_FLOAT))
-    shown = context.call(Static(repr), [wanted], {}) if mark and is_shown else Static("the item" * bool(mark))
+    shown = (
+        context.call(Static(repr), [wanted], {})
+        if mark and _is_plain(context, wanted)
+        else Static("the item" * bool(mark))
+    )
     return joined(context, [Static(before), shown, Static(after)])
+
+
+def _is_plain(context: Context, value: Value) -> bool:
+    """Whether its `repr` runs none of the program's code, and has one level at most on the heap."""
+    if isinstance(value, StaticTuple):
+        return value.cls in (tuple, list) and all(_is_plain(context, item) for item in value.items)
+    if isinstance(value, HeapObject) and value.cls in (tuple, list):
+        return all(isinstance(case, NumberCase | TextCase) for case in objects.type_of(context, value).slot("item"))
+    return isinstance(value, Number) or class_of(value) is str or value == NONE
 
 
 @seldom

@@ -8,10 +8,6 @@ PYTHON_newest ?= python3.14
 PACKAGES_oldest = $(shell $(PYTHON) tools/requirements.py --lowest demo conformance)
 PACKAGES_newest := 'numpy>=2.5'
 
-# What runs on the other platforms too.
-PORTABLE_TESTS := tests/conformance tests/programs/test_workloads.py::test_small_size tests/cache tests/target \
-	$(addprefix tests/runtime/test_,pool.py threads.py signals.py loader.py blas.py)
-
 .PHONY: demo test test-oldest test-newest test-windows test-arm fuzz bench bench-cuda check-install
 
 demo: $(VENV)/.installed
@@ -37,7 +33,7 @@ test-windows test-arm: test-%: build/%/.installed $(BIN)/pip
 	$(BIN)/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir build/$* .
 	tools/platforms/$*.sh build/$* --no-deps --no-compile build/$*/*.whl
 	build/$*/python -m prong demo --out build/$*/edges.png
-	build/$*/python -m pytest -n 2 --dist worksteal -q $(or $(ARGS),$(PORTABLE_TESTS))
+	build/$*/python -m pytest -n 2 --dist worksteal -q $(or $(ARGS),@tests/portable.txt)
 
 build/windows/.installed build/arm/.installed: build/%/.installed: pyproject.toml tools/platforms/%.sh
 	tools/platforms/$*.sh $(@D) $(patsubst %,'%',$(shell $(PYTHON) tools/requirements.py conformance))

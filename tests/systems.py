@@ -10,4 +10,6 @@ IS_EMULATED = "QEMU_LD_PREFIX" in os.environ
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals, limits or modes of files")
 windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-unemulated = pytest.mark.skipif(IS_EMULATED, reason="qemu sets no limit on memory, and cannot fork beside threads")
+unemulated = pytest.mark.skipif(
+    IS_EMULATED, reason="qemu has no C compiler, sets no limit on memory, and cannot fork beside threads"
+)

@@ -3,9 +3,11 @@
 import ctypes
 import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,9 +17,9 @@ from export import c_driver, programs
 from prong.cli import main
 from prong.export.variants import levels
 from support import clone
-from systems import linux
+from systems import linux, posix, unemulated
 
-pytestmark = linux
+pytestmark = [posix, unemulated]
 GRID = np.random.default_rng(0).random((300, 41))
 
 
@@ -116,6 +118,7 @@ def test_c_calls_it_and_gets_pythons_messages(relax, folder):
         assert str(caught.value) == f"{type(error).__name__}: {error}"
 
 
+@linux
 def test_the_library_shows_and_needs_little(relax, folder):
     assert "libpython" not in subprocess.check_output(["readelf", "-d", folder / "librelax.so"], text=True)
     assert not hasattr(ctypes.CDLL(str(folder / "librelax.so")), "prong_parallel")
@@ -158,3 +161,22 @@ def test_mistakes_get_a_message_and_lose_nothing(tmp_path, capsys, monkeypatch):
     messages = capsys.readouterr().err.splitlines()
     assert all(map(str.__contains__, messages, ["not be overwritten", "do not fit", "needs a C compiler"]))
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_example_package_builds_a_wheel_that_needs_only_numpy(tmp_path):
+    pytest.importorskip("setuptools", "77")
+    source = shutil.copytree(Path(__file__).parents[2] / "examples" / "package", tmp_path / "source")
+    pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-build-isolation", "--no-deps", "--no-index"]
+    subprocess.run([*pip, source], cwd=tmp_path, check=True)
+    (wheel,) = tmp_path.glob("heatflow-1.0-py3-none-*.whl")
+    shutil.unpack_archive(wheel, tmp_path, "zip")
+    code = """
+import sys
+sys.modules["prong"] = sys.modules["llvmlite"] = None
+import numpy as np, heatflow, heatflow.kernels
+plate = np.random.default_rng(0).random((70, 90))
+assert heatflow.diffuse is not heatflow.kernels.diffuse
+assert np.array_equal(heatflow.diffuse(plate, 7), heatflow.kernels.diffuse(plate, 7))
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert not wheel.name.endswith("any.whl")

@@ -18,6 +18,11 @@ class intptr_t(ctypes.c_ssize_t):
     """SciPy knows a type by its name, and has this one on every platform."""
 
 
+# On Windows, that of `ctypes` is called `long`.
+_C_INT: Any = type("int", (ctypes.c_int,), {"_check_retval_": staticmethod(lambda result: result.value)})
+_BY_VALUE: dict[DType, Any] = {np.dtype(np.int32): _C_INT, np.dtype(np.int64): intptr_t}
+
+
 class Parameter(NamedTuple):
     form: str
     dtype: DType
@@ -57,16 +62,16 @@ class Signature(NamedTuple):
             element = ctypes.c_void_p if dtype is _ADDRESS else np.ctypeslib.as_ctypes_type(dtype)
             pointer = ctypes.POINTER(element)
             forms: dict[str, list[Any]] = {
-                NUMBER: [element],
+                NUMBER: [element if dtype is _ADDRESS else _BY_VALUE.get(dtype, element)],
                 ARRAY: [pointer, intptr_t],
                 POINTER: [pointer],
-                STARRED: [ctypes.c_int, pointer],
+                STARRED: [_C_INT, pointer],
             }
             takes += forms[form]
         gives: Any = None if self.result is None else np.ctypeslib.as_ctypes_type(self.result)
         if self.gives_status:
-            return ctypes.CFUNCTYPE(ctypes.c_int, *takes, *([ctypes.POINTER(gives)] if gives else []), ctypes.c_void_p)
-        return ctypes.CFUNCTYPE(gives, *takes)
+            return ctypes.CFUNCTYPE(_C_INT, *takes, *([ctypes.POINTER(gives)] if gives else []), ctypes.c_void_p)
+        return ctypes.CFUNCTYPE(_C_INT if self.result == np.int32 else gives, *takes)
 
 
 _ADDRESS = np.dtype(np.int64, metadata={"c": "void *"})

@@ -111,3 +111,10 @@ def records_and_narrow_draws(records, high):
     rng = np.random.default_rng(1)
     rng.shuffle(records)
     return records["f0"].copy(), rng.random(dtype=np.float32), rng.integers(0, high, dtype=np.int32)
+
+
+@example((3,))
+def legacy_counts_are_longs(n):
+    rng = np.random.RandomState(n)
+    drawn = rng.randint(5, size=n), rng.poisson(2, n), rng.binomial(5, 0.5, n), rng.permutation(n), rng.choice(5, n)
+    return drawn, rng.multinomial(n, [0.5, 0.5]), rng.choice(3, 2, False, [0.2, 0.3, 0.5]), rng.zipf(2.0)

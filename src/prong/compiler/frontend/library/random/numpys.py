@@ -23,6 +23,7 @@ from prong.compiler.ir.types import I64
 
 BOTH = f"{GENERATOR} {LEGACY}"
 _LARGEST_RATE = 2.0**63 - 10 * math.sqrt(2.0**63)
+_LARGEST_LONG_RATE = np.iinfo(np.long).max - 10 * math.sqrt(np.iinfo(np.long).max)
 _MEMO_BYTES = 160  # of a `binomial_t`
 
 
@@ -66,6 +67,11 @@ def _sampled(one: Any, dtype: type, rng: Any, size: Any, *parameters: Any) -> An
     return flat.reshape(shape)
 
 
+def _dtype_for(rng: Any, dtype: Any = np.int64) -> Any:
+    """A RandomState counts in C's `long`, which has 32 bits on Windows."""
+    return np.long if dtype is np.int64 and is_legacy(rng) else dtype
+
+
 def _require(value: Any, name: str, rule: str) -> None:
     """NumPy's constraints, with its words."""
     x = value if _is_number(value) else np.asarray(value)
@@ -79,9 +85,9 @@ def _require(value: Any, name: str, rule: str) -> None:
         raise ValueError(f"{name} <= 0, {name} > 1 or {name} contains NaNs")
     if rule == "above one" and not np.all(x > 1):
         raise ValueError(f"{name} <= 1 or {name} is NaN")
-    if rule == "rate" and not np.all(x >= 0):
+    if rule in ("rate", "long rate") and not np.all(x >= 0):
         raise ValueError(f"{name} < 0 or {name} is NaN")
-    if rule == "rate" and np.any(x > _LARGEST_RATE):
+    if rule in ("rate", "long rate") and np.any(x > (_LARGEST_RATE if rule == "rate" else _LARGEST_LONG_RATE)):
         raise ValueError(f"{name} value too large")
 
 
@@ -117,7 +123,7 @@ def _register(kinds: str, name: str, one: Callable[..., Any] | None, *parameters
         *values, size = _arguments(defaults, positional, named)
         for k, value in enumerate(values):
             _require(value, defaults[k][0], defaults[k][2])
-        return _sampled(draw, dtype, rng, size, *values)
+        return _sampled(draw, _dtype_for(rng, dtype), rng, size, *values)
 
 
 def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0) -> Any:
@@ -170,7 +176,8 @@ _NEEDED, _SCALE, _LOC = ..., ("scale", 1.0, "non-negative"), ("loc", 0.0, "")
 _LOGNORMAL, _SHAPE = (("mean", 0.0, ""), ("sigma", 1.0, "non-negative")), ("shape", _NEEDED, "non-negative")
 for _name in ("laplace", "gumbel", "logistic"):
     _register(BOTH, _name, None, _LOC, _SCALE)
-_register(BOTH, "poisson", None, ("lam", 1.0, "rate"))
+_register(GENERATOR, "poisson", None, ("lam", 1.0, "rate"))
+_register(LEGACY, "poisson", None, ("lam", 1.0, "long rate"))
 _register(GENERATOR, "normal", _normal, _LOC, _SCALE)
 _register(GENERATOR, "lognormal", None, *_LOGNORMAL)
 _register(GENERATOR, "exponential", _exponential, _SCALE)
@@ -285,7 +292,7 @@ def _between(rng: Any, low: Any, last: Any) -> int:
 @draws(GENERATOR, "integers")
 @draws(LEGACY, "randint")
 def integers(rng: Any, low: Any, high: Any = None, size: Any = None, dtype: Any = None, endpoint: Any = False) -> Any:
-    if dtype is not None and np.dtype(dtype) != np.int64:
+    if not (dtype is None or dtype is int) and np.dtype(dtype) != np.int64:
         shape = np.broadcast_shapes(np.shape(low), () if high is None else np.shape(high)) if size is None else size
         wanted = np.dtype(dtype) if size is None and len(shape) == 0 else np.empty(shape, dtype)
         return (
@@ -299,7 +306,10 @@ def integers(rng: Any, low: Any, high: Any = None, size: Any = None, dtype: Any 
         if high is None:
             raise ValueError("high < 0" if endpoint else "high <= 0")
         raise ValueError("low > high" if endpoint else "low >= high")
-    drawn = _sampled(_between, np.int64, rng, size, first, last)
+    element = _dtype_for(rng) if dtype is None or dtype is int else np.int64
+    if np.dtype(element) != np.int64 and (np.any(first < -(2**31)) or np.any(last >= 2**31)):
+        raise ValueError(f"{'low' if np.any(first < -(2**31)) else 'high'} is out of bounds for int32")
+    drawn = _sampled(_between, element, rng, size, first, last)
     return (
         np.int64(drawn)
         if _is_number(drawn) and size is None and not (dtype is int or (dtype is None and is_legacy(rng)))
@@ -323,7 +333,7 @@ def shuffle(rng: Any, x: Any) -> None:
 
 @draws(BOTH, "permutation")
 def permutation(rng: Any, x: Any) -> Any:
-    result = np.arange(x) if _is_number(x) else np.array(x, order="C")
+    result = np.arange(x, dtype=_dtype_for(rng)) if _is_number(x) else np.array(x, order="C")
     shuffle(rng, result)
     return result
 
@@ -367,7 +377,7 @@ def _positions(rng: Any, count: int, size: Any, replace: Any, p: Any) -> Any:
             return _first(_distinct(rng, count, 1 if size is None else np.empty(size, np.bool_).size), size)
         return _first(
             call_python(
-                np.empty(1 if size is None else np.empty(size, np.bool_).size, np.int64),
+                np.empty(1 if size is None else np.empty(size, np.bool_).size, _dtype_for(rng)),
                 rng,
                 "choice",
                 count,
@@ -378,9 +388,9 @@ def _positions(rng: Any, count: int, size: Any, replace: Any, p: Any) -> Any:
             size,
         )
     if p is None:
-        return _sampled(_between, np.int64, rng, size, 0, count - 1)
+        return _sampled(_between, _dtype_for(rng), rng, size, 0, count - 1)
     cdf = _cumulative(p, count)
-    return _sampled(lambda own: _weighted(cdf, _unit(own)), np.int64, rng, size)
+    return _sampled(lambda own: _weighted(cdf, _unit(own)), _dtype_for(rng), rng, size)
 
 
 def _first(positions: Any, size: Any) -> Any:
@@ -435,7 +445,7 @@ def _register_in_python(kinds: str, name: str, dtype: type, *names: str) -> None
         if size is None and all(_is_number(value) for value in values):
             return call_python(np.dtype(dtype), rng, name, *values).item()
         shape = np.broadcast_shapes(*[np.shape(value) for value in values]) if size is None else size
-        return call_python(np.empty(shape, dtype), rng, name, *values, size)
+        return call_python(np.empty(shape, _dtype_for(rng, dtype)), rng, name, *values, size)
 
 
 for _names in (
@@ -458,7 +468,7 @@ def _vectors(size: Any, length: int, dtype: type) -> Any:
 def multinomial(rng: Any, n: Any, pvals: Any, size: Any = None) -> Any:
     if np.ndim(n) or np.ndim(pvals) != 1:
         raise NotImplementedError("`multinomial` takes one number of trials and one vector of probabilities")
-    return call_python(_vectors(size, len(pvals), np.int64), rng, "multinomial", n, pvals, size)
+    return call_python(_vectors(size, len(pvals), _dtype_for(rng)), rng, "multinomial", n, pvals, size)
 
 
 @draws(BOTH, "dirichlet")

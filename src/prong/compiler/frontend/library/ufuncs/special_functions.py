@@ -141,7 +141,7 @@ def polygamma(n: Any, x: Any) -> Any:
 
 def _spherical(name: str, n: Any, z: Any, derivative: bool, parity: int) -> Any:
     """`parity` is 0 if the function of order 0 is even, and 1 if it is odd."""
-    n, z = np.asarray(n, np.int64), np.asarray(z)
+    n, z = np.asarray(n, np.long), np.asarray(z)
     _require_double(z)
     size = np.where(z < 0, -z, z)
     values = special(name + "_d", n, size) if derivative else special(name, n, size)

@@ -97,10 +97,39 @@ def test_threads_call_it_at_once():
         ("f64", ValueError, "is no signature"),
         ("f64(f64, *f64)", ValueError, "the only one"),
         ("f64(f64, f64, f64)", TypeError, "does not fit `wave`"),
-        ("i64(f64)", prong.CompileError, "may return a `float64`"),
         (float, TypeError, "is a string"),
     ],
 )
 def test_a_wrong_signature_is_named(signature, error, message):
     with pytest.raises(error, match=message):
         prong.jit(wave).callback(signature)
+
+
+def test_a_result_that_does_not_fit_is_an_error(monkeypatch):
+    monkeypatch.setattr(sys, "unraisablehook", lambda event: seen.append(event.exc_type))
+    power, seen = prong.jit(lambda x: x**1.5), []
+    pointer = power.callback("f64(f64)")
+    assert pointer(4) == 8 and math.isnan(pointer(-4)) and seen == [TypeError]
+    assert prong.jit(lambda x: 2 if x > 0 else 0).callback("bool(f64)")(1) is True
+    with pytest.raises(prong.CompileError, match="does not fit"):
+        power.callback("i64(f64)")
+
+
+LEDGER = np.zeros(100_000)
+
+
+def carried(out, n):
+    for i in range(n):
+        out[i] = LEDGER[i] + 1
+
+
+def test_a_pointer_may_point_into_a_global():
+    prong.jit(carried).callback("void(f64*, i64)")(LEDGER[1:].ctypes.data_as(ctypes.POINTER(ctypes.c_double)), 99)
+    np.testing.assert_array_equal(LEDGER[:100], np.arange(100))
+
+
+def test_python_can_try_an_array_callback():
+    pointer, out = prong.jit(lambda w: w[1]).callback("f64(f64[:])"), ctypes.c_double()
+    assert (pointer((ctypes.c_double * 2)(3, 4), 2, out, None), out.value) == (1, 4)
+    with pytest.raises(IndexError):
+        pointer(out, 1, out, None)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prong.abi.declarations import DTYPES, ArrayType
+from prong.abi.results import Recipe, Scalar
 from prong.abi.structures import DType
 
 _PARAMETER = re.compile(r"(?P<star>\*)?(?P<type>\w+)(?:(?P<pointer>\*)|\[(?P<extent>:|\d+)\])?")
@@ -55,6 +56,11 @@ class Signature(NamedTuple):
         """As for `scipy.ndimage`: the result goes through a pointer, a `void *` follows, and 0 is a failure."""
         return any(parameter.form == ARRAY for parameter in self.parameters)
 
+    def can_return(self, recipe: Recipe) -> bool:
+        if self.result is None or not isinstance(recipe, Scalar):
+            return self.result is None
+        return np.dtype(recipe.cls).kind in ("biuf" if self.result.kind == "f" else "biu")
+
     @property
     def prototype(self) -> Any:
         takes: list[Any] = []
@@ -70,7 +76,8 @@ class Signature(NamedTuple):
             takes += forms[form]
         gives: Any = None if self.result is None else np.ctypeslib.as_ctypes_type(self.result)
         if self.gives_status:
-            return ctypes.CFUNCTYPE(_C_INT, *takes, *([ctypes.POINTER(gives)] if gives else []), ctypes.c_void_p)
+            # So that a call from Python raises the exception that it sets.
+            return ctypes.PYFUNCTYPE(_C_INT, *takes, *([ctypes.POINTER(gives)] if gives else []), ctypes.c_void_p)
         return ctypes.CFUNCTYPE(_C_INT if self.result == np.int32 else gives, *takes)
 
 

@@ -41,11 +41,6 @@ class ArrayType:
         array = _at(address, self.dtype, shape[::-1] if self.is_fortran else shape, None, pages)
         return array.T if self.is_fortran else array
 
-    def at(self, memory: NDArray[Any], extent: int) -> NDArray[Any]:
-        """Likewise, but it starts where that does."""
-        shape = tuple(extent if own is None else own for own in self.shape)
-        return _at(memory.ctypes.data, self.dtype, shape, None, memory)
-
     def awkward(self, memory: NDArray[Any]) -> NDArray[Any]:
         """Likewise, one of which nothing can be assumed: it is huge, misaligned, and overlaps itself and the others."""
         free = iter([NARROW, *[2] * len(self.shape)])

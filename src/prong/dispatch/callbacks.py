@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from prong.abi import c_signatures, results
 from prong.abi.c_signatures import STARRED, Signature
 from prong.abi.declarations import ArrayType
@@ -25,7 +23,7 @@ from prong.runtime.executable import Executable
 from prong.target.host import host
 from prong.target.llvm import object_codes
 
-_KINDS_THAT_FIT = {"b": "b", "i": "biu", "u": "biu", "f": "biuf"}
+_ANY_EXTENT = 2**31  # so that the code holds for the longest
 
 
 def callback(loader: VariantLoader, target: Any, text: str) -> Any:
@@ -35,15 +33,13 @@ def callback(loader: VariantLoader, target: Any, text: str) -> Any:
     if [parameter.form for parameter in signature.parameters] == [STARRED]:
         parameters = inspect.signature(target).parameters.values()
         types *= sum(own.kind <= own.POSITIONAL_OR_KEYWORD and own.default is own.empty for own in parameters)
-    # All the arrays are in one place, so that the code allows for any overlap.
-    memory = np.zeros(1, np.int64)
-    examples = [own.at(memory, codegen.POINTER_EXTENT) if isinstance(own, ArrayType) else own for own in types]
+    examples = [own.dense(_ANY_EXTENT) if isinstance(own, ArrayType) else own for own in types]
     try:
         inspect.signature(target).bind(*types)
         bound, filled = (calls.bind(loader.function, tuple(values), {}) for values in (types, examples))
     except TypeError as misfit:
         raise TypeError(f"{text!r} does not fit `{name}`: {misfit}") from None
-    declared = compile_declared(loader, request_for(loader, bound, filled, host(), GENERAL))
+    declared = compile_declared(loader, replace(request_for(loader, bound, filled, host(), GENERAL), may_overlap=True))
     _check_result(declared, signature, text)
 
     passed, raw = len(raw_values(examples)), raw_values(declared.leaves)
@@ -61,6 +57,8 @@ def callback(loader: VariantLoader, target: Any, text: str) -> Any:
                 executable.finish(frame, [], declared.artifact.recipe, None)
             if words[ARENA] == codegen.NO_MEMORY:
                 raise MemoryError(f"Unable to allocate the scratch memory of `{name}`")
+            if words[ARENA] == codegen.WRONG_RESULT:
+                raise TypeError(f"`{name}` has returned a value that does not fit {text!r}")
             raise ValueError(f"the callback {text!r} of `{name}` was given another number of values than it takes")
         except BaseException as error:
             hide_own_frames(error)
@@ -86,12 +84,8 @@ def _check_result(declared: Declared, signature: Signature, text: str) -> None:
         declared.refuse("a callback cannot make objects of Python's, such as random generators", "make them outside")
     if declared.binary.result_elements:
         declared.refuse("a callback cannot return an array", "write it into an argument")
-    for case in _cases_of(recipe) if signature.result is not None else ():
-        assert signature.result is not None
-        kind = np.dtype(case.cls).kind if isinstance(case, results.Scalar) else "O"
-        if kind not in _KINDS_THAT_FIT[signature.result.kind]:
-            noun = f"a `{case.cls.__name__}`" if isinstance(case, results.Scalar) else "something that is no number"
-            declared.refuse(f"this may return {noun}, which does not fit {text!r}")
+    if signature.result is not None and not any(map(signature.can_return, _cases_of(recipe))):
+        declared.refuse(f"what this returns does not fit {text!r}", "a float needs f64 or f32, and None needs void")
 
 
 def _cases_of(recipe: results.Recipe) -> Iterator[results.Recipe]:

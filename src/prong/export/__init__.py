@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from prong.dispatch import Compiled
-from prong.errors import ExportError
+from prong.errors import CompileError, ExportError
 from prong.export import glue, header, linking, python_module
 from prong.export.interface import MARK, Interface
 from prong.export.variants import compile_variants
@@ -24,8 +24,8 @@ from prong.export.variants import compile_variants
 
 def export(
     function: Compiled[..., Any], name: str, positional: Sequence[Any], named: Mapping[str, Any], folder: Path
-) -> list[Path]:
-    """The arguments are examples, with an `ArrayType` for each array. Gives what it has written."""
+) -> tuple[list[Path], list[CompileError]]:
+    """The arguments are examples, with an `ArrayType` for each array. Gives the files, and why some calls will fail."""
     python_module.check_name(name)
     for path in (folder / f"{name}.py", folder / f"{name}.h"):
         if path.exists() and MARK.encode() not in path.read_bytes()[:500]:
@@ -41,7 +41,7 @@ def export(
         (done / f"{name}.h").write_text(declarations := header.text(interface), encoding="utf-8")
         (done / f"{name}.py").write_text(python_module.text(interface), encoding="utf-8")
         linking.link(compiler, interface, variants, declarations, glue.text(interface, variants), done)
-        return _install(done, folder)
+        return _install(done, folder), list(interface.limits.values())
 
 
 def _install(source: Path, folder: Path) -> list[Path]:

@@ -5,6 +5,7 @@ import builtins
 import collections
 import ctypes
 import functools
+import operator
 import os
 import struct
 from collections.abc import Iterator, Sequence
@@ -51,7 +52,7 @@ class _Function:
 
     def __init__(self, name: str, parameters: Any, fields: Any, result: Any, checks: Any) -> None:
         self.library = ctypes.CDLL(os.path.join(os.path.dirname(os.path.abspath(__file__)), f"lib{name}.so"))
-        self._parameters, self._result, self._checks = parameters, result, checks
+        self._name, self._parameters, self._result, self._checks = name, parameters, result, checks
         self._call, self._free = self.library[f"{name}_call"], self.library[f"{name}_free_owner"]
         self._free.argtypes, self._free.restype = [ctypes.c_void_p], None
         types = [(field, _WORDS.get(kind) or _array_structure(kind)) for field, kind in fields]
@@ -64,6 +65,14 @@ class _Function:
         if self._call(*words, ctypes.byref(result), ctypes.byref(error)):
             raise self._exception(error)
         return self._built(self._result, result, arrays, list(arrays))
+
+    def set_num_threads(self, n: int) -> None:
+        if not 1 <= operator.index(n) <= 256:
+            raise ValueError(f"the number of threads must be from 1 to 256, not {n}")
+        self.library[f"{self._name}_set_num_threads"](int(n))
+
+    def release_memory(self) -> None:
+        self.library[f"{self._name}_release_memory"]()
 
     def _built(self, description: Any, result: Any, arguments: list[Any], known: list[Any]) -> Any:
         tag, cases = description

@@ -104,6 +104,7 @@ def text(interface: Interface) -> str:
         f"    {structure_of(own) if isinstance(own, ArrayType) else own} {field};\n" for field, own in fields.items()
     )
     doc = "".join(f" * {line}".rstrip() + "\n" for line in in_comment(interface.doc).splitlines())
+    doc += " *\n" * bool(doc)
     return f"""\
 /* {MARK}. Link with lib{name}.so. */
 
@@ -123,9 +124,8 @@ typedef struct {{
 {members}}} {name}_result;
 
 /*
-{doc + " *" + chr(10) if doc else ""} * Gives PRONG_OK and fills in `result`, or gives another status and fills in
-`error`. Either may be null.
- * Any number of threads may call it at once.
+{doc} * Gives PRONG_OK and fills in `result`, or gives another status and fills in `error`.
+ * Either may be null. Any number of threads may call it at once.
  */
 {prototype(interface)};
 

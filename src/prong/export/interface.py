@@ -15,7 +15,7 @@ from prong.abi.artifact import FailureRecord
 from prong.abi.declarations import SHORT_NAMES, ArrayType, parts_of
 from prong.abi.signature.keys import NUMBERS
 from prong.dispatch.declared import Declared
-from prong.errors import ExportError
+from prong.errors import CompileError, ExportError
 
 MARK = "Written by `prong export`"
 MOST_VALUES = 16  # of a failure, that the C structure has room for
@@ -145,6 +145,7 @@ class Interface:
     bound: inspect.BoundArguments  # each parameter, with its example or its `ArrayType`
     result: Result = field(default_factory=lambda: Result("value"))
     written: set[str] = field(default_factory=set)  # of the `leaves`
+    limits: dict[str, CompileError] = field(default_factory=dict)  # why a general variant is lacking
     failures: dict[FailureRecord, int] = field(default_factory=dict)  # each with its number
 
     @classmethod

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 
+from prong.abi import frame
 from prong.abi.frame import ENTRY
 from prong.abi.routines.table import ROUTINES, SYMBOL_PREFIX
 from prong.compiler.codegen.entry.conditions import conditions_of
@@ -26,6 +27,7 @@ from prong.target.llvm import object_codes
 from prong.target.systems import SYSTEM
 
 _FOLDER = Path(__file__).parent
+_OF_THE_FRAME = "FAILURE", "ARENA", "HEAPS", "THREADS", "NEW_RESULT", "RECURSION_LIMIT", "SITE_BITS", "HEAP_BYTES"
 _PRODUCTS = {f"prong_{name}": f"scipy_cblas_{name}" for name in ("sgemm", "dgemm")}
 
 
@@ -63,6 +65,7 @@ def link(
         (scratch / f"{number}.o").write_bytes(code.contents)
 
     settings = {
+        **{macro: str(getattr(frame, macro)) for macro in _OF_THE_FRAME},
         "MOST_THREADS": str(MAX_THREADS),
         "LEVEL_NAMES": ", ".join(string(target.cpu) for target in targets),
         "OPENBLAS_FILE": string(_copy_openblas(folder, f"{interface.name}.libs") if of_openblas else ""),
@@ -130,10 +133,11 @@ def _frozen(variants: Sequence[Variant]) -> str:
 
 
 def _copy_openblas(folder: Path, subfolder: str) -> str:
-    """With its licence, and the libraries that some releases have beside it. Gives its place from the library's."""
-    (folder / subfolder).mkdir()
+    """With its licence, and the libraries that some releases need, in their places. Gives its own."""
     path = blas.library_path()
-    licences = [Path(str(file.locate())) for file in metadata.files("scipy-openblas32") or () if "LICENSE" in file.name]
-    for file in [*path.parent.glob(f"*{SYSTEM.library_suffix}*"), *licences]:
-        shutil.copy(file, folder / subfolder)
-    return f"{subfolder}/{path.name}"
+    packages = path.parents[2]
+    for file in metadata.files("scipy-openblas32") or ():
+        if SYSTEM.library_suffix in file.suffixes or "LICENSE" in file.name:
+            (copy := folder / subfolder / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(packages / file, copy)
+    return f"{subfolder}/{path.relative_to(packages).as_posix()}"

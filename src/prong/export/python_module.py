@@ -72,9 +72,7 @@ def text(interface: Interface) -> str:
         f"def {name}{inspect.Signature(parameters)}:\n"
         + (f"    {interface.doc!r}\n" if interface.doc else "")
         + f"    return {_OWN}({', '.join(bound.arguments)})\n\n\n"
-        f'{name}.set_num_threads = _prong_function.library["{name}_set_num_threads"]\n'
-        f'{name}.release_memory = _prong_function.library["{name}_release_memory"]\n'
-        f"{name}.set_num_threads.restype = {name}.release_memory.restype = None\n"
+        f"{name}.set_num_threads, {name}.release_memory = {_OWN}.set_num_threads, {_OWN}.release_memory\n"
     )
 
 

@@ -21,9 +21,8 @@ typedef union {
     char *p;
 } Word;
 
-/* As in abi/frame.py. The word before a frame points to its Call. */
-enum { FAILURE, ARENA, HEAPS, THREADS, NEW_RESULT, RECURSION_LIMIT };
-enum { SITE_BITS = 20, HEAP_BYTES = 128, DEEPEST = 1000 };
+/* The macros have the words of a frame, from abi/frame.py. The word before a frame points to its Call. */
+enum { DEEPEST = 1000 };
 
 void prong_pool_forget(void), prong_blas_forget(void), prong_heap_reset(void *, int64_t, int64_t);
 char *prong_heap_find(void *, char *, int64_t *);
@@ -46,7 +45,7 @@ static _Atomic int threads;
 
 static const char *level_name(void) { return level < 0 ? "none" : level_names[level]; }
 
-static int highest_level(void) {
+static int newest_processor(void) {
 #ifdef __x86_64__
 #define HAS __builtin_cpu_supports
     __builtin_cpu_init();
@@ -183,7 +182,7 @@ static void load_openblas(void) {
         snprintf(openblas_trouble, sizeof openblas_trouble, "cannot load OpenBLAS: %s", dlerror());
         return;
     }
-    /* As in runtime/blas.py. */
+    /* Its results would vary with its threads. They sleep: to keep them from starting, `setenv` would race. */
     ((void (*)(int))dlsym(library, "scipy_openblas_set_num_threads"))(1);
     ((void (*)(int))dlsym(library, "scipy_LAPACKE_set_nancheck"))(0);
 }
@@ -194,13 +193,16 @@ static void in_child(void) { in_parent(), prong_pool_forget(), prong_blas_forget
 
 __attribute__((constructor)) static void start(void) {
     const char *lower = getenv("PRONG_CPU_LEVEL");
-    level = highest_level();
+    level = newest_processor();
     for (int k = 0; lower && k < level; k++)
         if (!strcmp(lower, level_names[k])) level = k;
     set_threads(number_in("PRONG_NUM_THREADS") > 0 ? number_in("PRONG_NUM_THREADS") : usable_cores());
     pthread_atfork(before_fork, in_parent, in_child);
     Dl_info info; /* now, since the path may be relative and the program may change its folder */
     if (!dladdr(own_path, &info) || !realpath(info.dli_fname, own_path)) own_path[0] = 0;
+#ifdef __APPLE__
+    dlopen(own_path, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE); /* its threads sleep in its code */
+#endif
 }
 
 /* Arrays */
@@ -294,7 +296,7 @@ static Block *add_block(Call *call, int64_t bytes, int is_zeroed) {
     return block;
 }
 
-static void new_result(Word *frame, int64_t site, Word *words, int64_t bytes, int64_t is_zeroed) {
+static void allocate_array(Word *frame, int64_t site, Word *words, int64_t bytes, int64_t is_zeroed) {
     Block *block = add_block((Call *)frame[-1].p, bytes, is_zeroed != 0);
     words[0].p = block ? block->data : NULL;
 }
@@ -412,7 +414,7 @@ static int run_variant(const Variant *variant, const Check *checks, Word *frame,
     call->heaps = variant->uses_heap ? borrow_heaps() : NULL;
     call->lacks_memory = (frame[ARENA].i && !arena) || (variant->uses_heap && !call->heaps);
     frame[-1].p = (char *)call, frame[ARENA].p = arena ? arena->data : NULL, frame[HEAPS].p = call->heaps;
-    frame[NEW_RESULT].p = (char *)new_result, frame[RECURSION_LIMIT].i = DEEPEST;
+    frame[NEW_RESULT].p = (char *)allocate_array, frame[RECURSION_LIMIT].i = DEEPEST;
     int status = PRONG_OK;
     if (!call->lacks_memory && !variant->entry(frame)) variant->finish(call, frame, result);
     else if (!call->lacks_memory) {
@@ -441,5 +443,5 @@ static int run(const Variant *variants, int count, const Check *checks, const Wo
             return run_variant(variant, checks, frame, &call, result, error);
     }
     return refuse(error, PRONG_BAD_ARGUMENT, "ValueError",
-                  "the function was not exported for these sizes or layouts: pass dense arrays that do not overlap");
+                  "this function was exported only for dense arrays that do not overlap, with extents like its examples'");
 }

@@ -5,7 +5,6 @@ dense      for the rest of those
 any        for any strides, sizes, alignment and overlap
 """
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -83,8 +82,10 @@ def compile_variants(loader: VariantLoader, interface: Interface) -> list[Varian
     for level in range(len(targets)):
         variants.append(usual := variant(dense, level, _USUAL))
         for examples in [dense] * bool(usual.declared.compilation.function.assumptions) + [replaced(types, awkward)]:
-            with suppress(CompileError):  # the calls that need it are then refused
+            try:
                 variants.append(variant(examples, level, GENERAL))
+            except CompileError as refusal:
+                interface.limits.setdefault(refusal.summary, refusal)
     return variants
 
 

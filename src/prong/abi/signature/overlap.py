@@ -14,13 +14,17 @@ def pairs_at_risk(arrays: Collection[int], written: Sequence[int]) -> list[tuple
     return [(first, second) for first in written for second in arrays if second >= first or second not in written]
 
 
-def overlaps(leaves: Sequence[Any], written: Sequence[int]) -> list[tuple[int, int]]:
+def overlaps(leaves: Sequence[Any], written: Sequence[int], all_may: bool = False) -> list[tuple[int, int]]:
     """The pairs at risk that may share memory."""
     arrays = [number for number, leaf in enumerate(leaves) if isinstance(leaf, np.ndarray)]
     return [
         (a, b)
         for a, b in pairs_at_risk(arrays, written)
-        if (overlaps_itself(leaves[a]) if a == b else np.may_share_memory(leaves[a], leaves[b], OVERLAP_EFFORT))
+        if (
+            overlaps_itself(leaves[a])
+            if a == b
+            else all_may or np.may_share_memory(leaves[a], leaves[b], OVERLAP_EFFORT)
+        )
     ]
 
 

@@ -18,8 +18,12 @@ def run(options: argparse.Namespace) -> int:
     name = options.target.rpartition(":")[2].rpartition(".")[2]
     try:
         with redirect_stdout(sys.stderr), policy.wanting(function._settings.cache):
-            written = export(function, name, positional, named, options.out)
+            written, limits = export(function, name, positional, named, options.out)
     except ExportError as error:
         raise CommandError(str(error)) from None
+    for limit in limits:
+        print(
+            f"prong export: warning: it will refuse some extents or layouts, since for those {limit}", file=sys.stderr
+        )
     print("".join(f"Wrote {path}\n" for path in written), end="")
     return 0

@@ -41,5 +41,6 @@ class Request:
     device: str = HOST  # for which the library shapes its loops
     terms: Terms = field(default_factory=Terms)
     fixed_extents: frozenset[str] = frozenset()  # by name; the caller sees to it that they are the example's
+    may_overlap: bool = False  # any two arrays, whatever the examples do
     declined: Obstacle | None = None  # asks for code that only tests what the attempt assumed, and declines the call
     surveys: bool = False  # goes on after a refusal, to find the others

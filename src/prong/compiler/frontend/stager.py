@@ -228,7 +228,7 @@ def stage(request: Request, syntax: _Syntax | None = None) -> Staged:
         try:
             recipe = stager.decline(known) if request.declined else stager.run(known)
             written = [k for k in range(len(leaves)) if leaf_site(k) in context.written_sites]
-            pairs = overlaps(leaves, written)
+            pairs = overlaps(leaves, written, request.may_overlap)
             for sites in (frozenset(map(leaf_site, pair)) for pair in pairs):
                 if not any(sites <= region for region in regions):
                     regions, is_final = joined_regions(regions, sites), False

@@ -1,4 +1,4 @@
-"""The operating systems, one module each. Nothing else in Prong asks which one it is on."""
+"""The operating systems, one module each."""
 
 import sys
 

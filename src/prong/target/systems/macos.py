@@ -31,6 +31,7 @@ class MacOS(Posix):
     def library_options(self, name: str, exported: Sequence[str], folder: Path) -> list[str]:
         return [
             "-dynamiclib",
+            "-mmacosx-version-min=11.0",
             f"-Wl,-install_name,@rpath/{name}",
             *(f"-Wl,-exported_symbol,_{own}" for own in exported),
         ]

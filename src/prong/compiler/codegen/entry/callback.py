@@ -26,7 +26,7 @@ from prong.target.description import CACHE_LINE
 
 NAME, ON_FAILURE = "prong_callback", "prong_on_failure"  # the second is a Python function of the frame's address
 POINTER_EXTENT = 2**40  # that of the array that a bare pointer becomes
-WRONG_SIZE, NO_MEMORY = 1, 2  # in place of ARENA, where the function has not run
+WRONG_SIZE, NO_MEMORY, WRONG_RESULT = 1, 2, 3  # in place of ARENA, for a failure that is no check's
 _ARENA_ON_THE_STACK = 2**13
 _NULL = Value("null", None)
 
@@ -109,7 +109,7 @@ class _Writer:
         is_admitted = code.binary("icmp ne", code.let(f"call i32 {CONDITIONS} alwaysinline", I32), 0)
         for fits in self._fits:
             is_admitted = code.binary("and", is_admitted, fits)
-        code.branch(code.binary("xor", is_admitted, 1), lambda: self._fail_before(WRONG_SIZE), is_rare=True)
+        code.branch(code.binary("xor", is_admitted, 1), lambda: self._fail_with(WRONG_SIZE), is_rare=True)
         size = code.word(FRAME, ARENA)
         is_large = code.binary("icmp ugt", size, _ARENA_ON_THE_STACK)
         small = code.at_entry(f"alloca [{_ARENA_ON_THE_STACK} x i8], align {CACHE_LINE}", None)
@@ -136,12 +136,10 @@ class _Writer:
     def _new_arena(self, size: Value) -> Value:
         code = self._code
         block = code.call("prong_new_block", [size], None)
-        code.branch(
-            code.binary("icmp eq", code.convert("ptrtoint", block, I64), 0), lambda: self._fail_before(NO_MEMORY)
-        )
+        code.branch(code.binary("icmp eq", code.convert("ptrtoint", block, I64), 0), lambda: self._fail_with(NO_MEMORY))
         return block
 
-    def _fail_before(self, cause: int) -> None:
+    def _fail_with(self, cause: int) -> None:
         self._code.set_word(FRAME, ARENA, constant(cause))
         self._report()
         self._leave()
@@ -168,21 +166,21 @@ class _Writer:
     def _converted(self, function: Function, recipe: results.Recipe) -> Value:
         code, first = self._code, self._module.values_word - len(function.returns)
         if isinstance(recipe, results.OneOf):
-            *others, (_, last) = recipe.cases
-            value = self._converted(function, last)
-            for flag, case in reversed(others):
-                value = code.select(read_word(code, FRAME, first + flag, BOOL), self._converted(function, case), value)
-            return value
+            (flag, first_case), *others = recipe.cases
+            rest = results.OneOf(tuple(others)) if others else first_case
+            arms = (lambda own=own: [self._converted(function, own)] for own in (first_case, rest))
+            return code.branch(read_word(code, FRAME, first + flag, BOOL), *arms)[0]  # type: ignore[arg-type]
         assert self._type and self._signature.result
-        if not isinstance(recipe, results.Scalar):  # the function always raises
+        if not (isinstance(recipe, results.Scalar) and self._signature.can_return(recipe)):
+            self._fail_with(WRONG_RESULT)
             return constant(0, self._type)
         (slot,) = recipe.slots
         source = U64 if recipe.is_unsigned else scalar_of(function.returns[slot])
         assert source is not None
         value, wanted = read_word(code, FRAME, first + slot, source), SCALAR_OF_DTYPE[self._signature.result]
-        if source is not wanted:
-            value = arithmetic.operation(code, Var(source).cast(wanted), [value])
-        return arithmetic.resize(code, value, U8) if wanted is BOOL else value
+        if wanted is BOOL:
+            return arithmetic.resize(code, code.binary("icmp ne", value, 0), U8)
+        return value if source is wanted else arithmetic.operation(code, Var(source).cast(wanted), [value])
 
     def text(self) -> str:
         if self._result_at and self._result:

@@ -104,8 +104,9 @@ def in_fresh_process(case):
     subprocess.run(command, check=True, timeout=2 * PATIENCE, cwd=Path(__file__).parents[1])
 
 
-def thread_count():
-    return len(os.listdir("/proc/self/task"))
+def tasks():
+    """An older one may still be ending."""
+    return set(os.listdir("/proc/self/task"))
 
 
 @pytest.mark.parametrize("count", [0, -1, -(2**63)])
@@ -194,27 +195,27 @@ def test_workers_block_signals_and_the_caller_does_not():
 
 def lazy_and_capped():
     native()
-    before = thread_count()
+    before = tasks()
     visit_all(10, 10, 8)
-    assert thread_count() == before
+    assert not tasks() - before
     visit_all(100, 1, 3)
     visit_all(100, 1, 2)
-    assert thread_count() == before + 2
+    assert len(tasks() - before) == 2
     visit_all(10_000, 1, 1000)
-    assert thread_count() == before + 255
+    assert len(tasks() - before) == 255
 
 
 def threads_refused():
     import resource
 
     native()
-    before = thread_count()
+    before = tasks()
     with open("/proc/self/statm") as statm:
         mapped = int(statm.read().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (mapped + (4 << 20), resource.getrlimit(resource.RLIMIT_AS)[1]))
     for _ in range(3):
         visit_all(1000, 1, 64)
-    assert thread_count() < before + 63
+    assert len(tasks() - before) < 63
 
 
 def rounding_is_not_inherited():

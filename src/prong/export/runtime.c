@@ -1,4 +1,4 @@
-/* What every exported library has. It comes after the header and the macros of linking.py, and before the text of glue.py. */
+/* What every exported library has. It follows the header and the macros of linking.py, and precedes glue.py's text. */
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -353,7 +353,8 @@ static void append(prong_error *error, const char *format, ...) {
 static void append_float(prong_error *error, double x) {
     char text[32] = "nan";
     int digits = 0;
-    while (x == x && digits < 17 && (!digits || strtod(text, NULL) != x)) snprintf(text, sizeof text, "%.*e", digits++, x);
+    while (x == x && digits < 17 && (!digits || strtod(text, NULL) != x))
+        snprintf(text, sizeof text, "%.*e", digits++, x);
     int power = isfinite(x) ? atoi(strchr(text, 'e') + 1) : 99, decimals = digits - 1 - power;
     if (-4 <= power && power < 16) append(error, "%.*f", decimals < 1 ? 1 : decimals, x);
     else append(error, "%s", text);
@@ -401,7 +402,7 @@ static int report(prong_error *error, const Check *checks, int number, const Wor
 
 typedef struct {
     int level;
-    int (*admit)(const Word *raw, const Array *arrays, Word *frame); /* it fills in the parameters and the arena's size */
+    int (*admit)(const Word *raw, const Array *arrays, Word *frame); /* fills in the parameters and ARENA */
     int (*entry)(Word *frame);
     void (*finish)(Call *, const Word *frame, void *result);
     int words, values_word, uses_heap;
@@ -443,5 +444,6 @@ static int run(const Variant *variants, int count, const Check *checks, const Wo
             return run_variant(variant, checks, frame, &call, result, error);
     }
     return refuse(error, PRONG_BAD_ARGUMENT, "ValueError",
-                  "this function was exported only for dense arrays that do not overlap, with extents like its examples'");
+                  "this function was exported only for dense arrays that do not overlap, "
+                  "with extents like its examples'");
 }

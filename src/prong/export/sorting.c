@@ -36,7 +36,7 @@ typedef struct {
         return sort_##dtype(data, order, n);                                                                    \
     }
 
-/* `sort_DTYPE` sorts `order` if there is one, and else the data. Like NumPy's, it gives less than 0 for lack of memory. */
+/* `sort_DTYPE` sorts `order` if there is one, and else the data. It gives less than 0 for lack of memory. */
 #define SORTS(dtype, Element, LESS)                                                                             \
     MERGE_SORT(by_value_##dtype, Element, Element, ITSELF, LESS)                                                \
     MERGE_SORT(by_position_##dtype, int64_t, Element, AT, LESS)                                                 \
@@ -71,7 +71,8 @@ int prong_call_python(Word *frame, void *routine, const Word *words) {
     int64_t rows = words[4].i, length = words[5].i, dtype = words[6].i, *order = (int64_t *)words[1].p;
     for (int64_t row = 0; row < rows; row++) {
         for (int64_t k = 0; order && k < length; k++) order[row * length + k] = k;
-        if (sorts[dtype].sort(words[0].p + row * length * sorts[dtype].item_bytes, order ? order + row * length : NULL, length)) {
+        char *data = words[0].p + row * length * sorts[dtype].item_bytes;
+        if (sorts[dtype].sort(data, order ? order + row * length : NULL, length)) {
             ((Call *)frame[-1].p)->lacks_memory = 1;
             return 0;
         }

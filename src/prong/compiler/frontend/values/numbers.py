@@ -99,8 +99,9 @@ def overflow_unless(context: Context, fits: Node) -> None:
 
 def float_to_int(context: Context, x: Node, target: Scalar = I64) -> Node:
     """Python's `int(x)`, which must then fit in `target`."""
-    # As an int argument is, a radius or a count that the arguments give is taken to be small. A NaN's cast is not.
-    if x.is_known_at_entry and target is I64 and context.speculate((x.cast(I64) > -(2**31)) & (x.cast(I64) < 2**31)):
+    # As an int argument is, a radius or a count that the arguments give is taken to be small.
+    is_small = x.eq(x) & (x.cast(I64) > -(2**31)) & (x.cast(I64) < 2**31)
+    if x.is_known_at_entry and target is I64 and context.speculate(is_small):
         return x.cast(I64)
     context.require(x.eq(x), ValueError, "cannot convert float NaN to integer")
     low, high = target.limits

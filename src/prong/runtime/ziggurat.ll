@@ -10,13 +10,36 @@
 @prong_normal_layers = global %ziggurat zeroinitializer
 @prong_exponential_layers = global %ziggurat zeroinitializer
 
+@prong_pcg64 = global ptr null  ; the function of NumPy's usual generator, which is quicker written out
+
 define internal i64 @next_word(ptr %generator) alwaysinline {
   %state = load ptr, ptr %generator
   %at = getelementptr %bitgen, ptr %generator, i64 0, i32 1
   %next = load ptr, ptr %at
+  %usual = load ptr, ptr @prong_pcg64
+  %is_usual = icmp eq ptr %next, %usual
+  br i1 %is_usual, label %pcg64, label %other
+pcg64:
+  %sum.at = load ptr, ptr %state
+  %step.at = getelementptr i128, ptr %sum.at, i64 1
+  %old = load i128, ptr %sum.at, align 8
+  %step = load i128, ptr %step.at, align 8
+  %product = mul i128 %old, $multiplier
+  %sum = add i128 %product, %step
+  store i128 %sum, ptr %sum.at, align 8
+  %upper = lshr i128 %sum, 64
+  %high = trunc i128 %upper to i64
+  %low = trunc i128 %sum to i64
+  %folded = xor i64 %high, %low
+  %turn = lshr i64 %high, 58
+  %turned = call i64 @llvm.fshr.i64(i64 %folded, i64 %folded, i64 %turn)
+  ret i64 %turned
+other:
   %word = call i64 %next(ptr %state)
   ret i64 %word
 }
+
+declare i64 @llvm.fshr.i64(i64, i64, i64)
 
 define internal i64 @replayed_word(ptr %replay) {
   %flag = getelementptr %replay, ptr %replay, i64 0, i32 2

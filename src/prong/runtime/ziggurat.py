@@ -7,6 +7,8 @@ import ctypes
 from collections.abc import Iterable
 from functools import cache
 
+import numpy as np
+
 from prong.abi.routines import numpy_random
 from prong.abi.routines.table import SYMBOL_PREFIX
 from prong.runtime import loader
@@ -14,6 +16,7 @@ from prong.target.llvm import Effort
 from prong.target.locks import once
 
 _LAYERS = 256
+_PCG64_MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
 _FIELDS = {"normal": (0, 9, 52), "exponential": (3, 11, 53)}  # where the layer and the size begin; the size's bits
 _Word, _Double = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_void_p), ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p)
 
@@ -29,7 +32,19 @@ def symbols(declared: Iterable[str]) -> dict[str, int]:
 
 @once
 def _module() -> loader.NativeModule:
-    return loader.load(loader.source_of("ziggurat.ll"), effort=Effort.FULL)
+    module = loader.load(loader.source_of("ziggurat.ll", multiplier=_PCG64_MULTIPLIER), effort=Effort.FULL)
+    ctypes.c_void_p.from_address(module.address("prong_pcg64")).value = _pcg64()
+    return module
+
+
+def _pcg64() -> int | None:
+    """The address of its function for a word, if its state is as `ziggurat.ll` has it. Under Windows it is not."""
+    source = np.random.PCG64(0)
+    old, step = (source.state["state"][name] for name in ("state", "inc"))
+    source.random_raw()
+    state = ctypes.string_at(ctypes.c_size_t.from_address(source.ctypes.state_address).value, 32)
+    is_as_expected = int.from_bytes(state, "little") == (old * _PCG64_MULTIPLIER + step) % 2**128 | step << 128
+    return ctypes.cast(source.ctypes.next_uint64, ctypes.c_void_p).value if is_as_expected else None
 
 
 @cache

@@ -17,6 +17,8 @@ SMALL_GRAINS = {
     "passes.parallel.private_copies.WORK_FOR_A_THREAD": 20,
     "passes.parallel.private_copies._WORK_FOR_A_BYTE": 0.01,
     "passes.parallel.split_reductions._STRIP": 13,
+    "passes.parallel.widening._WORK_OF_A_PIECE": 0.05,
+    "passes.parallel.widening._THREADS": 2**11,
     "passes.forks.streaming._PANEL": 12,
     "codegen.cpu.generate._MOST_LOOPS_IN_ONE_PIECE": 2,
     "schedule.model.planner.WORK_FOR_A_THREAD": 1,

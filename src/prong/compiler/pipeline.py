@@ -44,6 +44,7 @@ from prong.compiler.passes.parallel.narrowing import narrow_carries
 from prong.compiler.passes.parallel.speculation import speculate
 from prong.compiler.passes.parallel.split_reductions import split_reductions
 from prong.compiler.passes.parallel.spreading import spread_loops
+from prong.compiler.passes.parallel.widening import widen_kernels
 from prong.compiler.schedule.automatic.search import search
 from prong.compiler.schedule.callees import as_one_function
 from prong.compiler.schedule.devices import assign_devices
@@ -208,6 +209,7 @@ PIPELINE = [
     Pass("fuse-cooperation", _each(fuse_cooperation), reorders=True),
     Pass("spread", _each(spread_loops), reorders=True),
     Pass("speculate", _each(speculate)),
+    Pass("widen", _each(widen_kernels), reorders=True),
     Pass("split-reductions", _each(split_reductions), includes=("clean-monoid-reduces",)),
     Pass("simplify", _each(simplify)),
     Pass("contract", _contract, reorders=True),
@@ -227,6 +229,8 @@ ORDER = [
     ("schedule", "spread", "the steps do not look after its marks"),
     ("schedule", "speculate", "it acts on lanes, and must know which loops are on threads"),
     ("schedule", "split-reductions", "it cuts the forks that are on threads, in whole vectors"),
+    ("schedule", "widen", "it cuts kernels, which the schedule has chosen"),
+    ("widen", "split-reductions", "its pieces are pairwise sums too"),
     ("spread", "split-reductions", "a spread sum has longer blocks"),
     ("split-reductions", "simplify", "the pieces leave clamps that the ranges decide"),
     ("simplify", "contract", "a dead use of an accumulator would hide that it is only a sum"),

@@ -39,6 +39,7 @@ from prong.compiler.passes.parallel.narrowing import narrow_carries
 from prong.compiler.passes.parallel.speculation import speculate
 from prong.compiler.passes.parallel.split_reductions import split_reductions
 from prong.compiler.passes.parallel.spreading import spread_loops
+from prong.compiler.passes.parallel.widening import widen_kernels
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.compiler.schedule.automatic.search import search
 from prong.compiler.schedule.state import LoopHandle, State
@@ -238,6 +239,7 @@ PASSES = {
     "spread": Standalone("Mark the loops that a cooperation's lanes may share", _after_splitting(spread_loops)),
     "speculate": Standalone("On lanes, do harmless accesses without their branches", _after_splitting(speculate)),
     "schedule": Standalone("Apply the automatic schedule", _schedule),
+    "widen": Standalone("Cut the inner loops of a small kernel into pieces", _after_splitting(widen_kernels)),
     "split-reductions": Standalone(
         "Cut reductions into pieces for threads, and pairwise sums into blocks", _after_splitting(split_reductions)
     ),

@@ -4,8 +4,10 @@ from weakref import WeakKeyDictionary
 
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.function import byte_offset
+from prong.compiler.ir.loops import Fork
 from prong.compiler.ir.nodes import Node, variables_in
-from prong.compiler.ir.statements import Read, Write
+from prong.compiler.ir.queries import walk
+from prong.compiler.ir.statements import Block, Read, Write
 from prong.target.description import CACHE_LINE
 
 # Only a memo: the lane model asks again for each loop and width, and an entry goes with its statement.
@@ -31,6 +33,11 @@ def stride_of(access: Read | Write, index: Node) -> int | None:
 def is_far(access: Read | Write, index: Node) -> bool:
     factor, _ = polynomial.of(offset_of(access)).split(index)
     return factor.value is None or abs(factor.value) >= CACHE_LINE
+
+
+def far_accesses(body: Block, fork: Fork) -> int:
+    accesses = [statement for statement in walk(body) if isinstance(statement, Read | Write)]
+    return sum(is_far(access, fork.dim.index) * (1 + isinstance(access, Write)) for access in accesses)
 
 
 def axis_along(access: Read | Write, index: Node) -> int | None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from prong.compiler.analysis.dependence import accesses_in
 from prong.compiler.analysis.gpu import WARP, blocker_of_gpu, holds_product, only_multiplies
 from prong.compiler.analysis.scatters import Scatter, is_steered_by_data
+from prong.compiler.analysis.strides import far_accesses
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.loops import Fork, Loop
@@ -14,7 +15,6 @@ from prong.compiler.ir.statements import Read
 from prong.compiler.ir.types import HOST
 from prong.compiler.passes.forks import fork_coalesce, fork_interchange
 from prong.compiler.schedule.automatic.cutting import extract
-from prong.compiler.schedule.automatic.locality import far_accesses
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.errors import ScheduleError
 

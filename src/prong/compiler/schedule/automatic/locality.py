@@ -9,13 +9,13 @@ from prong.compiler.analysis.cost import is_surely_small
 from prong.compiler.analysis.dependence import accesses_in
 from prong.compiler.analysis.effects import shows_its_order
 from prong.compiler.analysis.ranges import Facts
-from prong.compiler.analysis.strides import is_far, size_of, stride_of
+from prong.compiler.analysis.strides import far_accesses, is_far, size_of, stride_of
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.monoids import PAYLOAD
 from prong.compiler.ir.nodes import Node, is_scalar, value_of, variables_in
 from prong.compiler.ir.queries import loops_in, walk
-from prong.compiler.ir.statements import Block, Read, Write
+from prong.compiler.ir.statements import Read, Write
 from prong.compiler.passes.arrays.band_plan import FURTHEST, Plan
 from prong.compiler.passes.forks import fork_interchange, fork_peel
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
@@ -27,11 +27,6 @@ from prong.errors import ScheduleError
 _FEW_PLANES = 16
 _MOST_STAGES = 16
 _CROSSED_TILE = 32, 64
-
-
-def far_accesses(body: Block, fork: Fork) -> int:
-    accesses = [statement for statement in walk(body) if isinstance(statement, Read | Write)]
-    return sum(is_far(access, fork.dim.index) * (1 + isinstance(access, Write)) for access in accesses)
 
 
 def _is_few(fork: Fork) -> bool:

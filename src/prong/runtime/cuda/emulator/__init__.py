@@ -29,7 +29,15 @@ _LIBRARY_FLAGS = ("-U_FORTIFY_SOURCE", "-pthread", "-ldl")
 _KERNEL_FLAGS = ("-w", "-pipe", "-fno-exceptions", "-fno-math-errno", "-nostdlib", "-lm", "-lc", "-lgcc")
 _KERNEL = re.compile(r"__global__\s+void\s+(?:__launch_bounds__\(([^,)]+)[^)]*\)\s*)?(\w+)\s*\(")
 
-_SETTINGS = ("seed", "memory_bytes", "has_blas", "faults_are_permanent", "device_count", "driver_version")
+_SETTINGS = (
+    "seed",
+    "memory_bytes",
+    "has_blas",
+    "faults_are_permanent",
+    "device_count",
+    "driver_version",
+    "skips_kernels",
+)
 _COUNTERS = (
     "launches",
     "uploads",
@@ -39,6 +47,7 @@ _COUNTERS = (
     "synchronizations",
     "allocations",
     "products",
+    "threads",
 )
 
 

@@ -39,10 +39,10 @@ struct Error {
 // `__init__.py` mirrors these two, and reads and writes them in place.
 struct Settings {
   Word seed = 0, memory_bytes = Word(4) << 30, has_blas = 1, faults_are_permanent = 0;
-  Word device_count = 1, driver_version = 13000;
+  Word device_count = 1, driver_version = 13000, skips_kernels = 0;
 };
 struct Counters {
-  Word launches, uploads, downloads, bytes_up, bytes_down, synchronizations, allocations, products;
+  Word launches, uploads, downloads, bytes_up, bytes_down, synchronizations, allocations, products, threads;
 };
 inline Settings settings;
 inline Counters counters;

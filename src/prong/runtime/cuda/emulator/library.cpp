@@ -299,9 +299,11 @@ EXPORT int cuLaunchKernel(Word handle, unsigned grid_x, unsigned grid_y, unsigne
     std::shared_ptr<Function> function = context.functions[handle];
     Triple grid = {grid_x, grid_y, grid_z}, block = {block_x, block_y, block_z};
     check_sizes(*function, grid, block);
+    bool runs = !settings.skips_kernels;
     context.device.enqueue(context.stream(stream), [=, parameters = read_parameters(*function, extra)] {
-      Grid::instance().run(*function, grid, block, parameters.data());
+      if (runs) Grid::instance().run(*function, grid, block, parameters.data());
     });
+    counters.threads += Word(grid_x) * grid_y * grid_z * block_x * block_y * block_z;
     ++counters.launches;
   });
 }

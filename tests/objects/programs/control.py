@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 import operator
+from collections import deque
 
 import numpy as np
 
@@ -333,3 +334,66 @@ def groups_are_read_as_they_are_used(n):
         if label == 1:
             break
     return firsts, list(numbers), [(k, list(g)) for k, g in list(itertools.groupby("aabc"))]
+
+
+@example(([5], 0), ([5], 1), ([5, 0], 1))
+def names_that_a_failed_statement_has_assigned(items, k):
+    first = second = third = fourth = -1
+    seen = []
+    try:
+        first, items[k] = 7, items[-1]
+    except IndexError:
+        seen.append(first)
+    try:
+        second = items[k + 1] = 8
+    except IndexError:
+        seen.append(second)
+    try:
+        seen.append((third := k + 2) // items[k])
+    except (IndexError, ZeroDivisionError):
+        seen.append(third)
+    try:
+        for fourth, (_, _) in enumerate([[1, 2], items]):
+            seen.append(fourth)
+    except ValueError:
+        seen.append(-fourth)
+    return seen
+
+
+@example(*((change, size) for change in range(6) for size in (1, 2)))
+def a_deque_that_changes_and_keeps_its_length(change, size):
+    line, seen = deque(range(size)), []
+    for is_backwards in (False, True):
+        try:
+            for item in reversed(line) if is_backwards else iter(line):
+                seen.append(item)
+                if change == 0:
+                    line.rotate(size)
+                elif change == 1:
+                    line.append(line.pop())
+                elif change == 2:
+                    line.appendleft(line.popleft())
+                elif change == 3:
+                    line.reverse()
+                elif change == 4:
+                    del line[0]
+                    line.insert(0, 9)
+                else:
+                    line[0] = 4
+        except RuntimeError:
+            seen.append(-1)
+    return seen
+
+
+@example((deque([1, 2]), 0), (deque([1, 2]), 1), (deque([1, 2]), 2), (deque([1]), 1))
+def a_deque_that_is_rotated_in_full(line, way):
+    if way == 0:
+        for _ in line:
+            line.rotate(100)
+    elif way == 1:
+        for _ in reversed(line):
+            line.rotate(100)
+    else:
+        items = iter(line)
+        line.rotate(100)
+        next(items)

@@ -166,6 +166,11 @@ class ObjectType:
         return dict(self.slots).get(name, ())
 
     @property
+    def header(self) -> tuple[str, ...]:
+        """A deque counts the changes that may leave its length and its start as they were, for its iterators."""
+        return HEADERS.get(self.kind, ()) + ("changes",) * (self.cls is collections.deque)
+
+    @property
     def fields(self) -> list[str]:
         """The slots that are in the object itself, after any header."""
         return [name for name, _ in self.slots if name[0] in ".["]
@@ -173,7 +178,7 @@ class ObjectType:
     @property
     def size(self) -> int:
         """In words, as are the next two."""
-        return len(HEADERS.get(self.kind, ())) + sum(width_of(self.slot(name)) for name in self.fields)
+        return len(self.header) + sum(width_of(self.slot(name)) for name in self.fields)
 
     @property
     def stride(self) -> int:
@@ -181,7 +186,7 @@ class ObjectType:
 
     def offset(self, name: str) -> int:
         """In the object, or in an entry."""
-        header, entry = HEADERS.get(self.kind, ()), ENTRIES.get(self.kind, ())
+        header, entry = self.header, ENTRIES.get(self.kind, ())
         if name in header:
             return header.index(name)
         start, names = (self.kind != "sequence", entry) if name in entry else (len(header), tuple(self.fields))

@@ -36,7 +36,7 @@ _NOT_CHECKS = (
 
 
 def guarded(stager: Stager, step: Callable[[], object], live: Collection[str]) -> None:
-    """`step`, which assigns no name before its last check. `live` are the names that a handler needs."""
+    """`live` are the names that a handler needs. Those that `step` assigns before its last check must be shared."""
     context, statements = stager.context, stager.statements
     if not (catching := context.frame.catching):
         step()

@@ -119,6 +119,24 @@ class _Targets:
     after_error: Names = _NONE  # what a handler or a `finally` round this point needs
 
 
+def _assigned_midway(statement: ast.stmt) -> set[str]:
+    """The names that it binds before a part of it that may fail, as in `a, b[k] = pair`. Its blocks do not count."""
+    parts = [part for part in ast.iter_child_nodes(statement) if isinstance(part, ast.expr)]
+    names = {node.target.id for node in own_nodes(parts) if isinstance(node, ast.NamedExpr)}
+    targets = [statement.target] if isinstance(statement, ast.For) else getattr(statement, "targets", [])
+    steps = [step for target in targets for step in _steps_of(target)]
+    while steps and isinstance(steps[-1], ast.Name):
+        steps.pop()
+    return names | {step.id for step in steps if isinstance(step, ast.Name)}
+
+
+def _steps_of(target: ast.expr) -> Iterator[ast.expr]:
+    """In the order of an assignment: a tuple is unpacked, and then its parts are assigned."""
+    yield (target := target.value if isinstance(target, ast.Starred) else target)
+    for part in target.elts if isinstance(target, ast.Tuple | ast.List) else ():
+        yield from _steps_of(part)
+
+
 def is_in_library(function: FunctionType) -> bool:
     return (function.__module__ or "").startswith("prong.compiler.frontend.library")
 
@@ -166,6 +184,8 @@ class Code:
         self.last_uses: set[ast.Name] = set()
         self._exposed: dict[ast.stmt, Names] = {}
         self.live_at_entry = self._block(self.body, _NONE, _Targets()) | self.captured
+        for statement, needed in self.live_on_error.items():  # a failure undoes what its statement gave to locals
+            self.shared |= self.locals & needed & _assigned_midway(statement) if needed else set()
         for statement in self.live_after:
             if isinstance(statement, ast.Assign | ast.Return | ast.Expr):
                 self._find_last_uses(statement)

@@ -84,7 +84,7 @@ def on_words(ufunc: np.ufunc, operands: Sequence[Value]) -> Value | None:
 
 
 def is_header_word(context: Context, held: HeapObject, name: str) -> bool:
-    return name in types.HEADERS.get(objects.type_of(context, held).kind, ())
+    return name in objects.type_of(context, held).header
 
 
 def _space(context: Context, where: Value) -> Root:

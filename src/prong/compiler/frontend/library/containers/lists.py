@@ -119,8 +119,19 @@ def reserve(self: Any, length: int) -> None:
         _reallocate(self, max(length, 2 * self.length, 4), 0)
 
 
+def _is_a_deque(self: Any) -> bool:
+    return isinstance(self, deque)
+
+
+def _end_iterations(self: Any) -> None:
+    """What a deque's iterators would miss if they looked only at its length and its start."""
+    if _is_a_deque(self):
+        self.changes, self.length = self.changes + 1, self.length  # only a loop that sets the length has an iterator
+
+
 def _shift(self: Any, start: int, by: int) -> None:
     """Move the items from `start` on, which makes room or closes a gap."""
+    _end_iterations(self)
     reserve(self, self.length + by)
     source = self.data + start * stride(self)
     c_call("memmove", self, source + by * stride(self), source, (self.length - start) * stride(self))
@@ -137,13 +148,13 @@ def length(self: Any) -> Any:
 
 @method(*_of(_ALL, "__iter__"))
 def forwards(self: Any) -> Any:
-    return OverADeque(self, Forwards(self)) if isinstance(self, deque) else Forwards(self)
+    return OverADeque(self, Forwards(self), True) if isinstance(self, deque) else Forwards(self)
 
 
 @method(*_of(_ALL, "__reversed__"))
 def backwards(self: Any) -> Any:
     cursor = Backwards(self, self.length)
-    return OverADeque(self, cursor) if isinstance(self, deque) else cursor
+    return OverADeque(self, cursor, False) if isinstance(self, deque) else cursor
 
 
 def empty_like(self: Any) -> Any:
@@ -301,6 +312,7 @@ def insert(self: Any, index: Any, item: Any, /) -> None:
 
 
 def _drop_first(self: Any) -> None:
+    _end_iterations(self)
     self.data, self.front, self.capacity = self.data + stride(self), self.front + 1, self.capacity - 1
     self.length -= 1
 
@@ -312,6 +324,7 @@ def pop(self: Any, index: Any = -1, /) -> Any:
     at = position(index, self.length, "pop index out of range")
     item = item_at(self, at)
     if at == self.length - 1:
+        _end_iterations(self)
         self.length = at
     elif at == 0:
         _drop_first(self)
@@ -339,6 +352,8 @@ def remove(self: Any, wanted: Any, /) -> None:
 
 @method(*_of(_MUTABLE, "clear"))
 def clear(self: Any) -> None:
+    if _is_a_deque(self) and self.length > 0:
+        _end_iterations(self)
     self.length = 0
 
 
@@ -354,6 +369,7 @@ def reverse(self: Any) -> None:
 @method(deque.rotate)
 def rotate(self: Any, n: Any = 1, /) -> None:
     if self.length > 1:
+        _end_iterations(self)
         steps = operator.index(n) % self.length
         for _ in range(steps if 2 * steps <= self.length else 0):
             append_left(self, pop(self))

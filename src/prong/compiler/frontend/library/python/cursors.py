@@ -40,15 +40,22 @@ class Forwards(Cursor):
 
 
 class OverADeque(Cursor):
-    def __init__(self, items: Any, inner: Cursor) -> None:
-        self.items, self.inner, self.length, self.data = items, inner, items.length, items.data
+    """CPython's goes on looking for a change after its last item, but not in reverse."""
+
+    def __init__(self, items: Any, inner: Cursor, is_forwards: bool) -> None:
+        self.items, self.inner, self.left, self.is_forwards = items, inner, items.length, is_forwards
+        self.length, self.data, self.changes = items.length, items.data, items.changes
 
     def advance(self) -> Any:
-        if self.length >= 0 and (self.items.length != self.length or self.items.data != self.data):
+        items = self.items
+        has_changed = items.length != self.length or items.data != self.data or items.changes != self.changes
+        if has_changed and (self.is_forwards or self.left > 0):
+            self.left = 0
             raise RuntimeError("deque mutated during iteration")
-        item = advance(self.inner)
-        self.length = -1 if item is DONE else self.length
-        return item
+        if self.left == 0:
+            return DONE
+        self.left -= 1
+        return advance(self.inner)
 
 
 class Backwards(Cursor):

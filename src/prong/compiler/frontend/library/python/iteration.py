@@ -1,5 +1,6 @@
 """What a `for` loop can run over. What has a length that is known when it starts is a fork. The rest are iterators."""
 
+from collections import deque
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -274,7 +275,8 @@ def map_(context: Context, function: Value, first: Value, /, *others: Value) -> 
 @primitive(reversed)
 def reversed_(context: Context, sequence: Value, /) -> Value:
     own = method_of(context, sequence, "__reversed__")
-    if own and not (is_sized(context, sequence) and kind_of(context, sequence) == "sequence"):
+    is_plain = is_sized(context, sequence) and kind_of(context, sequence) == "sequence"
+    if own and (not is_plain or getattr(sequence, "cls", None) is deque):  # whose iterator watches for changes
         return context.call(own, [], {})
     if not is_sized(context, sequence) or holds_iterator(inner := as_sized_iterable(context, sequence)):
         context.fail(TypeError, f"'{sequence.describe()}' object is not reversible")

@@ -145,7 +145,7 @@ def new_object(context: Context, number: int, fields: Mapping[str, Value] = {}) 
     type_ = context.knowledge.types[number]
     has_pointers = type_.kind in types.HEADERS or any(types.holds_addresses(type_.slot(name)) for name in fields)
     held = HeapObject(type_.cls, number, spaces.allocate(context, const(type_.size * WORD), has_pointers))
-    for name in types.HEADERS.get(type_.kind, ()):
+    for name in type_.header:
         is_index = name == "index"  # every lookup then finds one place, which is empty
         set_header(context, held, name, spaces.constant_text(context, "").address if is_index else ZERO)
     for name, value in fields.items():

@@ -218,6 +218,10 @@ PASSES = {
     "fork-peel": Standalone("Cut boundary iterations off the innermost forks", _plain("peel", 1, True)),
     "fork-skew": Standalone("Run nests as wavefronts of square tiles", _plain("skew", 2, default=(8, 8)), "tile size"),
     "band": Standalone("Run the forks of a block band by band", _as_step(_band), "number of rows"),
+    "atomic-updates": Standalone(
+        "On the GPU, make a fork's integer updates atomic",
+        _as_step(lambda s, nest, _: s.accumulate(nest[0], atomic=True)),
+    ),
     "private-copies": Standalone("Give parts of a fork copies of what it accumulates in", _plain("accumulate")),
     "arbitrate": Standalone("Free a scatter by finding each element's last writer", _plain("arbitrate")),
     "stream": Standalone("Reduce down columns by going along rows", _plain("stream", 2)),

@@ -38,12 +38,21 @@ def test_the_emulator_needs_a_compiler(tmp_path):
     ("settings", "message"),
     [
         ({"device_count": 0}, "CUDA_ERROR_NO_DEVICE.*\n  fix: .*CUDA_VISIBLE_DEVICES"),
-        ({"driver_version": 12080}, "supports CUDA 12.8.*\n  fix: update"),
+        ({"driver_version": 11080}, "supports CUDA 11.8.*\n  fix: update"),
     ],
 )
 def test_an_unusable_driver_is_explained(emulated, settings, message):
     with emulator.configured(**settings), pytest.raises(DeviceError, match=message):
         driver.Driver(emulator.library(), is_emulated=True)
+
+
+def test_a_driver_takes_the_nvrtc_of_its_own_cuda_or_an_older_one(emulated):
+    with emulator.configured(driver_version=12040):
+        older = driver.Driver(emulator.library(), is_emulated=True)
+    older.require("12.9")
+    driver.load().require("12.9")
+    with pytest.raises(DeviceError, match=r"NVRTC 13\.0 is too new.*12\.4\n  fix: .*cuda-bindings\[all\]<13"):
+        older.require("13.0")
 
 
 def test_a_forked_child_is_refused_and_harms_nothing(gpu):

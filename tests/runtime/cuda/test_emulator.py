@@ -261,4 +261,4 @@ def test_counters(kernels):
 
     program()
     expected = {"launches": 1, "uploads": 2, "downloads": 1, "bytes_up": 80, "bytes_down": 16, "synchronizations": 1}
-    assert counted(program) == expected
+    assert counted(program) == expected | {"threads": 256}

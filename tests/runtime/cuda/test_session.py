@@ -146,7 +146,7 @@ def test_a_steady_loop_neither_allocates_nor_waits(emulated, kernels):
 
     with session.running(kernels) as s:
         steps(3)
-        assert counted(lambda: steps(20)) == {"launches": 20}
+        assert counted(lambda: steps(20)) == {"launches": 20, "threads": 640}
         assert counted(s.finish) == {"synchronizations": 1}
 
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.dependence import accesses_in, accesses_to, array_name
 from prong.compiler.analysis.reductions import Dependences, monoid_of
-from prong.compiler.ir import polynomial
+from prong.compiler.ir import fold, polynomial
 from prong.compiler.ir.loops import SEQUENTIAL, Carry, Fork
-from prong.compiler.ir.monoids import COMMUTATIVE
+from prong.compiler.ir.monoids import COMMUTATIVE, identity
 from prong.compiler.ir.nodes import ArrayType, Node, is_region, is_scalar, operands_first, sizes_in
 from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import Read, Write
@@ -41,6 +41,14 @@ def accumulation_in(fork: Fork, carry: Carry, buffers: Buffers) -> str | None:
         return None
     monoid = monoids.pop()
     return monoid if (fork.reorders and monoid != "mul") or not carry.param.array.element.is_float else None
+
+
+def terms_of(fork: Fork, carry: Carry, monoid: str, buffers: Buffers) -> dict[Write, Node]:
+    """What each write combines the element with, in an array of integers that the fork accumulates in."""
+    own = [access.statement for access in accesses_to(carry, accesses_in(fork.body), buffers) or ()]
+    reads, writes = [s for s in own if isinstance(s, Read)], [s for s in own if isinstance(s, Write)]
+    nothing = identity(monoid, carry.param.array.element)
+    return {w: fold.substitute(w.value, dict.fromkeys(_current_values(w, reads, writes), nothing)) for w in writes}
 
 
 def held_by_order(fork: Fork, dependences: Dependences, buffers: Buffers) -> str | None:

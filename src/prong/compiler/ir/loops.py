@@ -98,7 +98,7 @@ class Fork(Loop):
     """A counted loop over the product of its dimensions, the last one innermost."""
 
     dims: tuple[Dim, ...]
-    independent: bool = False  # its maker promises that no iteration touches what another writes, but to `claim` it
+    independent: bool = False  # its maker promises that no iteration touches what another writes, but atomically
     pairwise: bool = False  # its float sums must be as accurate as pairwise summation
     grain: Node | None = None  # on threads: the fewest iterations that are worth a thread
 

@@ -1,4 +1,4 @@
-"""Bring text IR of format version 1 up to date. It had `gemv`, and took `element=` on any operation."""
+"""Bring text IR of format version 1 up to date. It had `gemv` and `claim`, and took `element=` on any operation."""
 
 from dataclasses import replace
 
@@ -15,12 +15,14 @@ _AS_IS = 111  # in CBLAS; transposed is one more
 
 
 def operations_of_version_1() -> dict[str, Operation]:
-    table = {**OPERATIONS, "gemv": Operation("", "")}
+    table = {**OPERATIONS, "gemv": Operation("", ""), "claim": replace(OPERATIONS["atomic"], attributes={})}
     return {name: replace(own, attributes={"element": str, **own.attributes}) for name, own in table.items()}
 
 
 def migrate(function: Function) -> None:
     for call in (statement for statement in walk(function.body) if isinstance(statement, Call)):
+        if call.callee == "claim":
+            call.callee, call.attributes = "atomic", {**call.attributes, "monoid": "max"}
         if call.callee != "gemv" and "element" not in OPERATIONS[call.callee].attributes:
             call.attributes.pop("element", None)
     for block in [function.body, *(inner for statement in walk(function.body) for inner in statement.blocks)]:

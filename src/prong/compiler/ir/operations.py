@@ -11,13 +11,21 @@ from functools import cache, cached_property
 from math import prod
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from prong.abi.heap import bytes_of
 from prong.abi.routines.table import ROUTINES, Routine
 from prong.compiler.ir import ufuncs
 from prong.compiler.ir.interpreter_memory import ArrayValue, Memory, address_in, poisoned, shifted
-from prong.compiler.ir.types import U8, Scalar
+from prong.compiler.ir.types import I32, I64, U8, U32, U64, Scalar
 
 RunRoutine = Callable[[Routine, Sequence[Any]], float | None]  # `runtime.routines.run`
+
+ATOMIC_TYPES = (I32, U32, I64, U64)
+ATOMIC_MONOIDS = {
+    "add": np.add, "min": np.minimum, "max": np.maximum,
+    "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
+}  # fmt: skip
 
 
 class Run(NamedTuple):
@@ -82,9 +90,9 @@ def _gemm(run: Run, *operands: Any) -> None:
     matrix(0, (m, n))[...] = matrix(1, (m, k), a_transposed) @ matrix(2, (k, n), b_transposed) if m * n else 0
 
 
-def _claim(run: Run, table: Any, offset: int, number: int) -> None:
+def _atomic(run: Run, table: Any, offset: int, number: int) -> None:
     cell = run.memory.elements(table, offset, run.element, (1,))
-    cell[0] = max(cell[0], number)
+    ATOMIC_MONOIDS[run.attributes["monoid"]](cell, cell.dtype.type(number), out=cell)
 
 
 def _native(run: Run, *operands: Any) -> float | None:
@@ -127,9 +135,9 @@ OPERATIONS = {
         "c:M a:M b:M c_offset a_offset b_offset m n k c_step a_step b_step a_transposed b_transposed", "", _gemm,
         {"element": str}, updates=1, work="m n k", cycles=0.2, off_gpu=None,
     ),
-    "claim": Operation(  # the element becomes the number if that is greater, atomically
-        "table:M offset number:.", "", _claim,
-        updates=1, off_lanes="claims elements, which lanes cannot do together", off_gpu=None,
+    "atomic": Operation(  # combines an element with the number
+        "table:M offset number:.", "", _atomic, {"monoid": str},
+        updates=1, off_lanes="updates elements atomically, which lanes cannot do together", off_gpu=None,
     ),
     # The attributes of these two decide their operands: see `native` and `callees`.
     "native": Operation(

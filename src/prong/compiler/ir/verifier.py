@@ -19,11 +19,12 @@ from prong.compiler.ir.nodes import (
     operands_first,
     sizes_in,
 )
+from prong.compiler.ir.operations import ATOMIC_MONOIDS, ATOMIC_TYPES
 from prong.compiler.ir.ops import OPS
 from prong.compiler.ir.placed import Let, Load, Store
 from prong.compiler.ir.queries import defined_in, is_on_gpu, walk
 from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Check, Cooperate, If, Read, Statement, Write
-from prong.compiler.ir.types import BOOL, CUDA, F64, HOST, I32, I64, SCALARS, MemType, PointerType, RegionType
+from prong.compiler.ir.types import BOOL, CUDA, F64, HOST, I64, SCALARS, MemType, PointerType, RegionType
 
 _LANES = [2**k for k in range(9)]
 
@@ -209,10 +210,11 @@ class _Verifier:
         self.expect(
             re.fullmatch(pattern, "->".join(letters)) is not None, f"these are not the types of `{call.callee}`"
         )
-        if call.callee == "claim":
+        if call.callee == "atomic":
             table, _, number = call.arguments
             fits = self._is_placed or table.array.element is number.type
-            self.expect(fits and number.type in (I32, I64), "a claim is an i32 or an i64, as its table's elements are")
+            self.expect(fits and number.type in ATOMIC_TYPES, "`atomic` takes a 32- or 64-bit integer like its table's")
+            self.expect(call.attributes.get("monoid") in ATOMIC_MONOIDS, "`atomic` has no such monoid")
         self.expect(call.callee != "fetch", "`fetch` exists only inside gcm")
         self.expect(call.attributes.get("device", HOST) in (HOST, CUDA), "there is no such device")
         if self._is_placed and "element" in call.operation.attributes:

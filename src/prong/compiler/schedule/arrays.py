@@ -12,6 +12,7 @@ from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import ArrayType, Node, is_collection, is_region, is_scalar
 from prong.compiler.ir.queries import defined_in, is_marked, walk
 from prong.compiler.ir.statements import Alloc, Read
+from prong.compiler.ir.types import CUDA
 from prong.compiler.passes.arrays import (
     capping,
     packing,
@@ -27,7 +28,7 @@ from prong.compiler.passes.cleanup.simplify import builder_for
 from prong.compiler.passes.forks.fork_coalesce import blocker_of_coalescing, coalesce_forks, coalesced
 from prong.compiler.passes.forks.fork_fusion import fuse_forks
 from prong.compiler.passes.forks.producer_fusion import Inliner, Planner, Producer
-from prong.compiler.passes.parallel import last_writer, private_copies
+from prong.compiler.passes.parallel import atomic_updates, last_writer, private_copies
 from prong.compiler.schedule.state import LoopHandle, State
 
 
@@ -145,7 +146,7 @@ def _fixed_array(state: State, array: str, loop: Fork) -> Node:
     return source
 
 
-def accumulate(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
+def accumulate(state: State, loop: LoopHandle, is_atomic: bool) -> tuple[LoopHandle, ...]:
     if fork := state.fork(loop):
         if state.is_on_lanes(fork):
             state.refuse("a loop on lanes cannot make an array in each iteration", fork)
@@ -158,8 +159,14 @@ def accumulate(state: State, loop: LoopHandle) -> tuple[LoopHandle, ...]:
             state.refuse(ERRORS_IN_ORDER, fork)
         device = state.device_of(fork)
         state.regroup(fork)
+        if not is_atomic:
+            emit = partial(private_copies.give_private_copies, device=device)
+        elif why := atomic_updates.blocker_of_atomics(fork, found) if device == CUDA else "the loop is not on the GPU":
+            state.refuse(why, fork)
+        else:
+            emit = partial(atomic_updates.update_atomically, is_aligned=state.is_aligned)
         state.rewrite(
-            "private-copies", fork, lambda r: private_copies.give_private_copies(r, fork, found, state.editor, device)
+            "atomic-updates" if is_atomic else "private-copies", fork, lambda r: emit(r, fork, found, state.editor)
         )
     handles = state.succeed([loop], f"{loop.name}.parts", f"{loop.name}.part", f"{loop.name}.whole")
     state.parts[handles[0].name] = handles[1].name

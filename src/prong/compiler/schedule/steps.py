@@ -256,9 +256,9 @@ class Schedule:
         )
 
     @_step
-    def accumulate(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
-        """Give parts of the loop private copies of the arrays that it accumulates in."""
-        return arrays.accumulate(self._state, loop)
+    def accumulate(self, loop: LoopHandle, atomic: bool = False) -> tuple[LoopHandle, ...]:
+        """Give parts of the loop private copies of the arrays that it accumulates in, or update them atomically."""
+        return arrays.accumulate(self._state, loop, atomic)
 
     @_step
     def arbitrate(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:

@@ -22,7 +22,7 @@ STREAM_NON_BLOCKING = 1
 EVENT_DISABLE_TIMING = 2
 
 _LIBRARY = "libcuda.so.1"
-_OLDEST_VERSION = 13000  # a binary from NVRTC 13.x loads in any driver for CUDA 13
+_OLDEST_VERSION = 12000
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 
 # By exported name: cuda.h turns many plain names into `_v2`, and the plain symbols take 32-bit sizes and addresses.
@@ -62,7 +62,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cuLaunchKernel": (c_void_p, *[c_uint] * 7, c_void_p, c_void_p, c_void_p),
 }
 
-_UPDATE = "update the NVIDIA driver to release 580 or later"
+_UPDATE = "update the NVIDIA driver to release 525 or later"
 _SPAWN = 'start worker processes with the "spawn" or "forkserver" method, or fork before the first use of the GPU'
 _RESTART = "restart the process, as CUDA cannot recover from this; if it happens again, report it as a bug in Prong"
 _FIXES = {
@@ -70,7 +70,7 @@ _FIXES = {
     34: "libcuda.so.1 is the toolkit's stub; take its folder out of LD_LIBRARY_PATH",
     46: "the GPU is in exclusive use by another process; wait, or choose another with CUDA_VISIBLE_DEVICES",
     100: 'check that nvidia-smi lists a GPU and that CUDA_VISIBLE_DEVICES does not hide it, or use device="cpu"',
-    222: "update the NVIDIA driver, or install the nvidia-cuda-nvrtc of the CUDA version that nvidia-smi shows",
+    222: "update the NVIDIA driver, or install the NVRTC of the CUDA version that nvidia-smi shows",
     803: "the driver's library and its kernel module differ in version; reboot, or reinstall the driver",
     804: _UPDATE,
     **dict.fromkeys((700, 702, 710, 714, 715, 716, 717, 718, 719), _RESTART),
@@ -88,7 +88,7 @@ class Driver:
         self.call("cuInit", 0)
         if self.version < _OLDEST_VERSION:
             raise DeviceError(
-                f"the NVIDIA driver is too old: it supports CUDA {_dotted(self.version)}, and NVRTC's output needs "
+                f"the NVIDIA driver is too old: it supports CUDA {_dotted(self.version)}, and Prong needs "
                 f"{_dotted(_OLDEST_VERSION)}\n  fix: {_UPDATE}"
             )
         device = self.number("cuDeviceGet", ORDINAL)
@@ -98,6 +98,15 @@ class Driver:
         major = self.number("cuDeviceGetAttribute", _CAPABILITY_MAJOR, device)
         self.architecture = 10 * major + self.number("cuDeviceGetAttribute", _CAPABILITY_MINOR, device)
         self._context = self.create("cuDevicePrimaryCtxRetain", device)  # kept until the process ends
+
+    def require(self, nvrtc_version: str) -> None:
+        """A binary from NVRTC loads in any driver for the same major version of CUDA, or a later one."""
+        own = self.version // 1000
+        if own < int(nvrtc_version.partition(".")[0]):
+            raise DeviceError(
+                f"NVRTC {nvrtc_version} is too new for the NVIDIA driver, which supports CUDA {_dotted(self.version)}\n"
+                f"  fix: pip install 'cuda-bindings[all]<{own + 1}', or update the driver"
+            )
 
     def call(self, name: str, *arguments: object) -> None:
         if code := self.attempt(name, *arguments):
@@ -202,7 +211,7 @@ def _real_library() -> ctypes.CDLL:
     except OSError as error:
         raise DeviceError(
             f"no NVIDIA driver was found: {error}\n"
-            '  fix: install the driver (release 580 or later), or use device="cpu"; '
+            '  fix: install the driver (release 525 or later), or use device="cpu"; '
             "in a container, pass the GPU in with --gpus"
         ) from None
 

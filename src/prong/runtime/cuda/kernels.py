@@ -32,5 +32,6 @@ class Kernels:
 def _image(gpu: driver.Driver, source: str) -> bytes:
     if gpu.is_emulated:
         return emulator.image(source)
+    gpu.require(nvrtc.version())
     key = source, gpu.architecture, nvrtc.version(), nvrtc.OPTIONS
     return memo.remembered("cuda", key, lambda: nvrtc.image(source, gpu.architecture), False)

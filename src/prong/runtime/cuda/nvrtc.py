@@ -7,6 +7,7 @@ from prong.errors import DeviceError
 
 # IEEE arithmetic: no multiply and add is fused unless the source says `fma`, and subnormal numbers are kept.
 OPTIONS = ("--std=c++17", "--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false")
+_OLDEST_ARCHITECTURE = 75  # as of NVRTC 13
 
 
 def ptx(source: str, architecture: int = 80) -> str:
@@ -24,13 +25,13 @@ def version() -> str:
 def image(source: str, architecture: int) -> bytes:
     """What the driver can load on a GPU of this architecture, even one that is newer than NVRTC."""
     known = _checked(_bindings().nvrtcGetSupportedArchs())
-    if architecture in known:
-        return cubin(source, architecture)
-    if architecture < min(known):
+    if architecture < _OLDEST_ARCHITECTURE:
         raise DeviceError(
-            f"this GPU is too old: it is sm_{architecture}, and NVRTC compiles for sm_{min(known)} and later\n"
+            f"this GPU is too old: it is sm_{architecture}, and Prong needs sm_{_OLDEST_ARCHITECTURE} or later\n"
             '  fix: choose another with CUDA_VISIBLE_DEVICES, or use device="cpu"'
         )
+    if architecture in known:
+        return cubin(source, architecture)
     return ptx(source, max(older for older in known if older < architecture)).encode() + b"\0"
 
 

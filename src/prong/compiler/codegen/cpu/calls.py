@@ -180,11 +180,17 @@ def _gemm(emitter: Emitter, call: Call, *arguments: Value) -> None:
         code.loop([constant(0), constant(0, element)], lambda state: code.binary("icmp slt", state[0], end), multiply)
 
 
+def _atomic(emitter: "Emitter", call: Call, table: Value, at: Value, number: Value) -> None:
+    monoid, is_unsigned = call.attributes["monoid"], call.arguments[2].scalar.limits[0] == 0
+    operation = f"u{monoid}" if is_unsigned and monoid in ("min", "max") else monoid
+    emitter.code.do(f"atomicrmw {operation} {emitter.code.offset(table, at)}, {number} monotonic")
+
+
 LOWERINGS: dict[str, Callable[..., Value | None]] = {
     "view": lambda e, _, pointer, offset: e.code.offset(pointer, offset),
     "nothing": lambda e, _: e.code.convert("inttoptr", constant(0), None),
     "gemm": _gemm,
-    "claim": lambda e, _, table, at, number: e.code.do(f"atomicrmw max {e.code.offset(table, at)}, {number} monotonic"),
+    "atomic": _atomic,
     "native": _native,
     "ufunc": emit_ufunc,
     "ufunc_raises": emit_raises,

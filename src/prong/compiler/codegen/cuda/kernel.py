@@ -199,8 +199,10 @@ class Printer:
                 source.define(call.outputs[0], "nullptr")
             case "reserve":
                 source.define(call.outputs[0], "arena + {} + {} * group".format(*arguments))
-            case "claim":
-                source.line("atomicMax(({0}*)({1} + {2}), {0}({3}));".format(call.arguments[2].scalar, *arguments))
+            case "atomic":
+                monoid, type_ = call.attributes["monoid"], call.arguments[2].scalar
+                word = type_ if monoid in ("min", "max") else f"u{8 * type_.size}"  # the rest have no signed form
+                self._store("atomic{0}(({1}*)({2} + {3}), {1}({4}))".format(monoid.title(), word, *arguments))
             case "gemm":
                 element = call.attributes["element"]
                 matrices = [f"({element}*)({a} + {at})" for a, at in zip(arguments[:3], arguments[3:6], strict=True)]

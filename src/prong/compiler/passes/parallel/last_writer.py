@@ -26,7 +26,7 @@ from prong.compiler.ir.function import byte_offset
 from prong.compiler.ir.loops import Carry, Fork, Loop
 from prong.compiler.ir.nodes import FALSE, ZERO, Node, Var, const
 from prong.compiler.ir.queries import defined_in
-from prong.compiler.ir.statements import Alloc, Block, If, Merge, Read, Statement, Write
+from prong.compiler.ir.statements import Alloc, Block, Call, If, Merge, Read, Statement, Write
 from prong.compiler.ir.types import I32, I64
 from prong.compiler.passes.forks.fork_chunk import emit_range, emit_remainder
 
@@ -88,7 +88,8 @@ def _claim(rewriter: Rewriter, fork: Fork, unforeseen: Dependents, tables: Table
         if isinstance(access, Write):
             old = held[slot := distinct.index(table)]
             arguments = old, byte_offset(old, table.place(access.index)), fork.dim.index.cast(old.array.element)
-            (after[slot],) = builder.call("claim", arguments, [old.type], array_name(old))
+            after[slot] = claimed = Var(old.type, array_name(old))
+            builder.emit(Call((claimed,), "atomic", arguments, {"monoid": "max"}))
         return after
 
     claimed = _Rehearsal(unforeseen, tables, visit).emit(rewriter, fork, ".claims", [t.array for t in distinct])

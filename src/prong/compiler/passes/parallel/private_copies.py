@@ -134,7 +134,7 @@ def _in_parts(rewriter: Rewriter, fork: Fork, accumulators: Sequence[Accumulator
         held = dict(zip(fork.carries, values, strict=True))
         for own in accumulators:
             held[own.carry] = _cleared(rewriter, own, held[own.carry], at[0])
-        places: dict[Node, IndexMap] = {own.carry.param: partial(_in_copy, at[0], own) for own in accumulators}
+        places: dict[Node, IndexMap] = {own.carry.param: partial(in_copy, at[0], own) for own in accumulators}
         piece = replace(dim, extent=size.min(dim.extent - at[0] * size), name=f"{dim.name}.part")
         return emit_range(Relocator(builder, Buffers([fork]), places), fork, piece, at[0] * size, list(held.values()))
 
@@ -142,11 +142,11 @@ def _in_parts(rewriter: Rewriter, fork: Fork, accumulators: Sequence[Accumulator
     finals = builder.fork_like(replace(fork, independent=True), over_parts, list(starts.values()), part)
     results = dict(zip(fork.carries, finals, strict=True))
     for own in accumulators:
-        results[own.carry] = _merged(rewriter, own, results[own.carry], parts)
+        results[own.carry] = merged(rewriter, own, results[own.carry], parts)
     return list(results.values())
 
 
-def _in_copy(part: Node, own: Accumulator, index: Index) -> Index:
+def in_copy(part: Node, own: Accumulator, index: Index) -> Index:
     return part, *own.arranged(tuple(at - low for at, low in zip(index, own.corner, strict=True)))
 
 
@@ -161,7 +161,7 @@ def _bits(value: Node) -> Node:
     return fold.apply("reinterpret", value) if value.scalar.is_float else value
 
 
-def _merged(rewriter: Rewriter, own: Accumulator, copies: Node, parts: Node) -> Node:
+def merged(rewriter: Rewriter, own: Accumulator, copies: Node, parts: Node) -> Node:
     builder, name = rewriter.builder, f"{own.carry.param.name}.merge"
     identity = monoids.identity(own.monoid, copies.array.element)
 

@@ -18,7 +18,7 @@ from prong.compiler.passes.forks import (
     segmenting,
 )
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
-from prong.compiler.passes.parallel import private_copies
+from prong.compiler.passes.parallel import atomic_updates, private_copies
 from prong.compiler.schedule.automatic import locality
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.compiler.schedule.callees import takes_recursive_steps
@@ -104,10 +104,15 @@ def accumulate(s: Scheduler, loop: Loop, depth: int = 0) -> None:
     if s.is_free(loop) or depth > 2 or takes_recursive_steps(loop):
         return
     if isinstance(loop, Fork) and _is_worth_copies(s, loop) and s.choose("accumulate", loop, True, 0.02):
-        s.accumulate(handle(loop))
+        s.accumulate(handle(loop), atomic=s.device == CUDA and _suits_atomics(s, loop))
         return
     for nested in loops_in(loop.body):
         accumulate(s, nested, depth + 1)
+
+
+def _suits_atomics(s: Scheduler, fork: Fork) -> bool:
+    found = private_copies.accumulators_of(fork, s.dependences(fork), s.editor.facts_at(fork), s.editor.buffers)
+    return not isinstance(found, str) and not atomic_updates.blocker_of_atomics(fork, found)
 
 
 def _is_worth_copies(s: Scheduler, fork: Fork) -> bool:

@@ -220,6 +220,8 @@ def test_a_result_is_of_the_examples_kind(monkeypatch):
     assert like(type("Subclass", (tensor,), {})(), array) == ("cuda:0", array)
     assert like(tensor(), reversed_rows) is reversed_rows
     assert like(Interface(array), array) is array
+    standard = types.SimpleNamespace(__array_namespace__=lambda: types.SimpleNamespace(from_dlpack=lambda a: [a]))
+    assert (like(standard, array), like(standard, reversed_rows)) == ([array], reversed_rows)
 
 
 def test_a_dropped_result_is_reused_only_after_its_consumers_work(gpu):

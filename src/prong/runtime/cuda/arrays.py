@@ -72,15 +72,18 @@ def borrow(x: Any) -> Borrowed:
 
 
 def like(example: object, array: DeviceArray) -> Any:
-    """`array` as a CuPy array or a PyTorch tensor if `example` is one, sharing its memory; otherwise as it is.
+    """`array` in the library of `example`, sharing its memory; or as it is, if that library cannot express it.
 
-    It also stays as it is if it is read-only or has a negative stride, and `example` is a tensor: none can be that.
+    No tensor is read-only or has a negative stride. The array API's `from_dlpack` need only take dense arrays.
     """
     packages = {kind.__module__.partition(".")[0] for kind in type(example).__mro__}
     if "cupy" in packages:
         return sys.modules["cupy"].asarray(array)
     if "torch" in packages and array.writeable and min(array.strides, default=0) >= 0:
         return sys.modules["torch"].as_tensor(array, device=f"cuda:{driver.ORDINAL}")
+    is_dense = array.strides == _c_strides(array.shape, array.dtype)
+    if hasattr(example, "__array_namespace__") and array.writeable and is_dense:
+        return example.__array_namespace__().from_dlpack(array)
     return array
 
 

@@ -30,6 +30,7 @@ STEPS = {
     "band": 4,
     "accumulate": 2,
     "arbitrate": 2,
+    "scan": 3,
     "skew": 2,
     "stream": 2,
     "blas": 1,

@@ -222,6 +222,9 @@ PASSES = {
         "On the GPU, make a fork's integer updates atomic",
         _as_step(lambda s, nest, _: s.accumulate(nest[0], atomic=True)),
     ),
+    "scan": Standalone(
+        "Find a fork's running totals for the start of each part first", _plain("scan", default=(256,)), "parts"
+    ),
     "private-copies": Standalone("Give parts of a fork copies of what it accumulates in", _plain("accumulate")),
     "arbitrate": Standalone("Free a scatter by finding each element's last writer", _plain("arbitrate")),
     "stream": Standalone("Reduce down columns by going along rows", _plain("stream", 2)),

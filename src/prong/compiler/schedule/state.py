@@ -30,6 +30,7 @@ from prong.compiler.ir.types import HOST
 from prong.compiler.passes.arrays.promotion import promote_elements
 from prong.compiler.passes.cleanup.simplify import builder_for, simplify
 from prong.compiler.passes.forks.fork_split import split_forks
+from prong.compiler.passes.parallel import scanning
 from prong.compiler.schedule.naming import SourceRange, is_in_source
 from prong.errors import ScheduleError
 from prong.target.description import Target
@@ -311,6 +312,12 @@ class State:
             self._is_reordering = False
         self._has_reordered = True
         self.remarks.append(f"{self._step} reorders a float sum, as asked, so the last bits of a result may differ")
+
+    def running_totals(self, fork: Fork) -> Fork | str:
+        effects = Effects.of(fork.body, self.editor.buffers)
+        if effects.errors and effects.writes_outside and self.device_of(fork) == HOST:
+            return ERRORS_IN_ORDER  # the totals make every check before the first write
+        return "it is on threads or lanes" if is_marked(fork) else scanning.totals_of(fork, self.dependences(fork))
 
     def scatter(self, fork: Fork) -> Scatter | str:
         effects = Effects.of(fork.body, self.editor.buffers)

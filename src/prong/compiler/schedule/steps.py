@@ -261,6 +261,11 @@ class Schedule:
         return arrays.accumulate(self._state, loop, atomic)
 
     @_step
+    def scan(self, loop: LoopHandle, parts: int = 256) -> tuple[LoopHandle, ...]:
+        """Find its running totals for the start of each part first. Of the three loops, the outer two are free."""
+        return arrays.scan(self._state, loop, parts)
+
+    @_step
     def arbitrate(self, loop: LoopHandle) -> tuple[LoopHandle, ...]:
         """Find the last writer of each element first, which frees the loop. Returns the two loops that do so."""
         return arrays.arbitrate(self._state, loop)

@@ -1,6 +1,7 @@
 """What crosses between the devices, and when the host waits."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -320,3 +321,19 @@ def test_a_swapped_argument_may_be_in_read_only_memory(tmp_path):
     np.testing.assert_array_equal(v, ramp(900) * 2)
     text = compiled.ir(mapped, v, 2, 0, after="frontend")
     assert "read_only(u)" in text and print_function(parse_function(text)) == text
+
+
+@pytest.mark.parametrize("last", [3, 900])
+def test_a_check_on_the_hosts_threads_brings_an_argument_home_before_it_raises(last):
+    def both(a, b, at):
+        a += 7
+        b[at] = 3
+
+    def schedule(s):
+        s.place(s.loop("a", axis=0), "cuda")
+
+    a, at = ramp(900), np.r_[np.arange(99), last]
+    compiled = agrees(both, a, np.zeros((900, 4)), at, schedule=schedule)
+    with suppress(IndexError):
+        compiled(a, np.zeros((900, 4)), at)
+    np.testing.assert_array_equal(a, ramp(900) + 7)

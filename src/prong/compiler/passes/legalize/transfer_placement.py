@@ -20,16 +20,16 @@ source behind that one's account. Its family is *mirrored* instead: every write 
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from prong.compiler.analysis.coverage import overwrites_all
 from prong.compiler.analysis.dependence import array_name
 from prong.compiler.analysis.gpu import may_fail_on_gpu
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.ir.function import Function, Transfer
-from prong.compiler.ir.loops import Carry, Loop
+from prong.compiler.ir.loops import Carry, Fork, Loop
 from prong.compiler.ir.nodes import Node, sizes_in, variables_in
-from prong.compiler.ir.queries import defined_in, is_on_gpu, used_in, walk
+from prong.compiler.ir.queries import defined_in, is_marked, is_on_gpu, used_in, walk
 from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Check, If, Read, Statement
 from prong.compiler.ir.types import CUDA, HOST
 from prong.compiler.passes.legalize.colouring import (
@@ -142,8 +142,11 @@ class _Tracker:
         for position in reversed(range(len(self._out))):
             statement = self._out[position]
             changed = (array for inner in walk([statement]) for array in (*inner.consumes, *inner.results))
-            is_transfer = any(isinstance(inner, Call) and inner.callee == "fetch" for inner in walk([statement]))
-            if is_transfer or family in map(self._family, changed) or not sizes.isdisjoint(statement.results):
+            if (
+                _has_transfer(statement)
+                or family in map(self._family, changed)
+                or not sizes.isdisjoint(statement.results)
+            ):
                 return position + 1
         return 0
 
@@ -305,8 +308,15 @@ class _Tracker:
                 self._state.homes.pop(self._identity(carry.next), None)
         self._send_home([buffer for buffer in self._state.homes if buffer not in state.homes])
         loop.body = self._out
+        if isinstance(loop, Fork) and is_marked(loop) and _has_transfer(loop):  # only the calling thread has the GPU
+            why = "before one of its checks raises, an array must be copied between the devices"
+            loop.dims = tuple(replace(dim, parallel=False, lanes=1, why_serial=why) for dim in loop.dims)
         self._out, self._state, self._loops, self._in_host_loop = outer, state, self._loops - 1, was_in_host_loop
         enter(lambda carry: carry.result)
+
+
+def _has_transfer(statement: Statement) -> bool:
+    return any(isinstance(inner, Call) and inner.callee == "fetch" for inner in walk([statement]))
 
 
 def _one(devices: Devices) -> Devices:

@@ -12,11 +12,13 @@ from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import Node, is_scalar, value_of
 from prong.compiler.ir.queries import defined_in, holds_cooperation, loops_in, walk
 from prong.compiler.ir.statements import Read
-from prong.compiler.ir.types import HOST
+from prong.compiler.ir.types import CUDA, HOST
 from prong.compiler.passes.forks import fork_coalesce, fork_interchange
 from prong.compiler.schedule.automatic.cutting import extract
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
 from prong.errors import ScheduleError
+
+_PARTS_OF_A_SCAN = 2**17, 2**8
 
 
 def leave_on_host(s: Scheduler, loop: Loop) -> None:
@@ -50,6 +52,23 @@ def lift_free_loops(s: Scheduler, loop: Loop) -> None:
         s.interchange(handle(loop), handle(inner))
         if sunk := s.editor.loops.get(name_of(loop)):
             lift_free_loops(s, sunk)
+
+
+def scan(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
+    """The outermost running total, unless the loops inside it have threads to give. What is left takes one thread."""
+    if s.is_free(loop) or loop.is_remainder or serial_depth >= 2:
+        return
+    inner = loops_in(loop.body)
+    launches_anyway = any(s.is_free(nested) and not _is_few(nested) for nested in inner)
+    is_long = isinstance(loop, Fork) and not _is_few(loop) and not launches_anyway and not blocker_of_gpu(loop)
+    if isinstance(loop, Fork) and is_long and isinstance(s.state.running_totals(loop), Fork):
+        rest = handle(loop)
+        for parts in _PARTS_OF_A_SCAN:
+            rest = s.scan(rest, parts)[1]
+        s.place(rest, CUDA)
+        return
+    for nested in s.each(inner):
+        scan(s, nested, 0 if launches_anyway else serial_depth + (not _is_few(loop)))
 
 
 def arbitrate(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:

@@ -90,6 +90,7 @@ FOR_THE_GPU: list[Phase] = [
     _each_nest(freeing.promote),
     _each_nest(cutting.extract),
     _each_nest(freeing.skew),
+    _each_nest(grid.scan),
     _each_nest(grid.arbitrate),  # last: it runs a loop three times, so only what nothing else has freed
     _each_nest(grid.map_to_grid),
 ]

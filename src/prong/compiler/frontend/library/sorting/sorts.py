@@ -1,4 +1,4 @@
-"""Sorting and partitioning, by NumPy's own routines on a contiguous copy, and binary search."""
+"""Sorting and partitioning, by NumPy's own routines on a contiguous copy."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from prong.abi.routines import numpy_sorts
-from prong.compiler.frontend.library.common.arguments import as_array, as_option, as_stored_array, require_default
+from prong.compiler.frontend.library.common.arguments import as_option, as_stored_array, require_default
 from prong.compiler.frontend.library.common.axes import as_axis
 from prong.compiler.frontend.library.common.native import call_native
 from prong.compiler.frontend.library.common.registry import composite, primitive
@@ -16,20 +16,20 @@ from prong.compiler.frontend.library.indexing.composing import for_composites, r
 from prong.compiler.frontend.library.indexing.reshaping import flattened, is_c_contiguous
 from prong.compiler.frontend.library.indexing.shapes import with_rank
 from prong.compiler.frontend.library.scalars import real_arithmetic
+from prong.compiler.frontend.library.sorting.merging import merge_rows
 from prong.compiler.frontend.values import arrays, layouts
-from prong.compiler.frontend.values.casts import cast_parts
 from prong.compiler.frontend.values.constants import NONE, integer, is_none
 from prong.compiler.frontend.values.context import Context
-from prong.compiler.frontend.values.model import Parts, Static, StaticTuple, Value
+from prong.compiler.frontend.values.model import Static, StaticTuple, Value
 from prong.compiler.frontend.values.numbers import static_flag
 from prong.compiler.frontend.values.views import Array, Elementwise, Index
 from prong.compiler.ir import fold
-from prong.compiler.ir.nodes import ZERO, Node, const, value_of
+from prong.compiler.ir.nodes import Node, const, value_of
 from prong.compiler.ir.statements import Failure
-from prong.compiler.ir.types import I64, U64
+from prong.compiler.ir.types import CUDA, I64
 
 NETWORK_SIZE = 32  # the most elements that are sorted in registers
-_LAST, _LEFT, _INTROSELECT = integer(-1), Static("left"), Static("introselect")
+_LAST, _INTROSELECT = integer(-1), Static("introselect")
 _NO_MEMORY = Failure(MemoryError, "Unable to allocate memory for sorting")
 
 
@@ -78,6 +78,10 @@ class _Rows:
     def sort(self, job: str, kind: str, *operands: Array) -> None:
         """Each row is sorted by itself, in the last of the operands."""
         context, target, size = self.context, operands[-1], value_of(self.length)
+        if self._suits_the_gpu(job, kind):
+            with context.outside_regions():
+                keys = target if job == "sort" else arrays.store_in_c_order(context, self.values)
+            return merge_rows(context, keys, *operands[1:])
         if not numpy_sorts.address_of(job, kind, self.values.dtype):
             context.refuse(f"this version of NumPy does not export its `{job}` for {self.values.dtype}")
 
@@ -102,6 +106,14 @@ class _Rows:
             lambda: [before],
         )
         context.update(target.root, after)
+        return None
+
+    def _suits_the_gpu(self, job: str, kind: str) -> bool:
+        """Only NumPy's own routine orders ties as its default `argsort` does."""
+        context, dtype = self.context, self.values.dtype
+        is_long = (value_of(self.length) or NETWORK_SIZE) >= NETWORK_SIZE
+        is_plain = dtype.kind in "biuf" and (job == "sort" or kind == "stable")
+        return context.device == CUDA and not context.loop_depth and is_long and is_plain
 
     def partition(self, kth: Value, kind: Value, order: Array | None) -> None:
         context = self.context
@@ -234,64 +246,6 @@ def argpartition(context: Context, a: Value, kth: Value, axis: Value = _LAST, ki
     positions = rows.new_positions()
     rows.partition(kth, kind, positions)
     return rows.restored(positions, keeps_layout=False)
-
-
-def _sorts_before(a: Parts, b: Parts) -> Node:
-    """NaN comes last. Complex numbers go first by which of their parts are NaN."""
-    if len(a) == 1:
-        return (a[0] < b[0]) | (real_arithmetic.is_nan(b[0]) & ~real_arithmetic.is_nan(a[0]))
-    own, other = (real_arithmetic.is_nan(z[0]).cast(I64) * 2 + real_arithmetic.is_nan(z[1]).cast(I64) for z in (a, b))
-    return fold.select(own.eq(other), (a[0] < b[0]) | (~(b[0] < a[0]) & (a[1] < b[1])), own < other)
-
-
-def _bit_length(n: Node) -> Node:
-    smeared = n.cast(U64)
-    for shift in (1, 2, 4, 8, 16, 32):
-        smeared = smeared | fold.apply("shr", smeared, const(shift, U64))
-    return fold.apply("popcount", smeared).cast(I64)
-
-
-@primitive(np.searchsorted, np.ndarray.searchsorted, takes_elementwise=True)
-def searchsorted(context: Context, a: Value, v: Value, side: Value = _LEFT, sorter: Value = NONE) -> Value:
-    """Every search takes the same number of steps, and none of them branches, so searches can share SIMD lanes."""
-    if not (isinstance(side, Static) and side.held in ("left", "right")):
-        context.fail(ValueError, "search side must be 'left' or 'right'")
-    ordered = as_stored_array(context, a if is_none(sorter) else context.call(Static(_in_order), [a, sorter], {}))
-    if len(ordered.shape) != 1:
-        context.fail(ValueError, "the array to be searched must be one-dimensional")
-    table, keys = arrays.elements_of(context, ordered), arrays.elements_of(context, as_array(context, v))
-    common, (length,), builder = np.promote_types(table.dtype, keys.dtype), table.shape, context.builder
-
-    def place_of(parts: Parts) -> Parts:
-        key = cast_parts(parts, common)
-
-        def comes_first(at: Node) -> Node:
-            entry = cast_parts(table.element((at,)), common)
-            return _sorts_before(entry, key) if side.held == "left" else ~_sorts_before(key, entry)
-
-        def halve(_: Index, state: list[Node]) -> list[Node]:
-            low, count = state
-            half = count // 2
-            return [low + (half & -comes_first(low + half).cast(I64)), count - half]
-
-        def search() -> list[Node]:
-            low, _ = builder.loop([_bit_length(length - 1)], [f"{context.name}.search"], [ZERO, length], halve)
-            return [low + comes_first(low).cast(I64)]
-
-        return tuple(builder.branch(length > 0, search, lambda: [ZERO]))
-
-    context.speculate(length > 0)
-    places = replace(arrays.mapped([keys], I64.dtype, keys.shape, place_of), layout=())
-    return arrays.stored(context, arrays.result_of(context, places))
-
-
-def _in_order(a: Any, sorter: Any) -> Any:
-    values, order = np.asarray(a), np.asarray(sorter)
-    if order.dtype.kind not in "iu" or order.ndim != 1:
-        raise TypeError("sorter must be a one-dimensional array of integers")
-    if len(order) != values.size or np.any((order < 0) | (order >= values.size)):
-        raise ValueError("sorter must hold an index for each element")
-    return values[order]
 
 
 @for_composites

@@ -118,3 +118,13 @@ def legacy_counts_are_longs(n):
     rng = np.random.RandomState(n)
     drawn = rng.randint(5, size=n), rng.poisson(2, n), rng.binomial(5, 0.5, n), rng.permutation(n), rng.choice(5, n)
     return drawn, rng.multinomial(n, [0.5, 0.5]), rng.choice(3, 2, False, [0.2, 0.3, 0.5]), rng.zipf(2.0)
+
+
+@example(*((way, -2) for way in range(5)), (3, 9))
+def empty_ranges(way, stop):
+    rng = random.Random(1)
+    if way == 0:
+        return rng.randrange(stop)
+    if way == 1:
+        return rng.randrange(1, stop)
+    return rng.randint(1, stop) if way == 2 else rng.randrange(1, stop, 2 * (way == 3))

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from typing import Any
 
 from prong.abi.heap import GAUSS, GAUSS_IS_SET, GAUSS_OWNER
@@ -21,6 +22,7 @@ from prong.compiler.ir.types import I64
 
 INTS_WRAP = True
 _MIDDLE, _TWIST = 397, 0x9908B0DF
+_PYTHON = sys.version_info[:2]  # each words its errors anew
 
 
 @seldom
@@ -78,14 +80,24 @@ def below(rng: Any, n: Any) -> int:
 
 @draws(STANDARD, "randrange")
 def in_range(rng: Any, start: Any, stop: Any = None, step: Any = 1) -> int:
+    if stop is not None and step == 0:
+        raise ValueError("zero step for randrange()")
     choices = range(start) if stop is None else range(start, stop, step)
     if len(choices) == 0:
-        raise ValueError("empty range for randrange()")
+        if stop is None or (_PYTHON < (3, 12) and step != 1):
+            raise ValueError("empty range for randrange()")
+        if _PYTHON < (3, 12):
+            raise ValueError(f"empty range for randrange() ({start}, {stop}, {-len(range(stop, start))})")
+        if step == 1:
+            raise ValueError(f"empty range in randrange({start}, {stop})")
+        raise ValueError(f"empty range in randrange({start}, {stop}, {step})")
     return choices[below(rng, len(choices))]
 
 
 @draws(STANDARD, "randint")
 def between(rng: Any, a: Any, b: Any) -> int:
+    if _PYTHON >= (3, 14) and b < a:
+        raise ValueError(f"empty range in randint({a}, {b})")
     return in_range(rng, a, operator.add(b, 1))
 
 

@@ -42,3 +42,33 @@ def test_each_pass_has_a_thread_for_each_element(emulated):
     with emulator.configured(skips_kernels=1):
         asked = asked_of_the_driver(prong.jit(lambda a: np.sort(a), device="cuda"), np.zeros(2**20))
     assert (asked["launches"], asked["threads"], asked["downloads"]) == (21, 21 * 2**20, 1)
+
+
+def add_at(totals, places, terms):
+    np.add.at(totals, places, terms)
+
+
+def test_a_scatter_add_of_floats_has_numpys_bits_and_errors():
+    places, terms = RNG.integers(-100, 100, 1500).astype(np.int8), RNG.standard_normal(1500, np.float32)
+    compiled = agrees(add_at, totals := np.ones(150, np.float32), places, terms, device="cuda")
+    assert [transfer["to"] for transfer in compiled.explain(totals, places, terms).to_dict()["transfers"]].count(
+        "cpu"
+    ) == 1
+    with pytest.raises(IndexError, match="out of bounds for axis 0 with size 50"):
+        compiled(totals[:50], places % 50 - 60, terms)
+    assert (totals == 1).all()
+    compiled(totals, places[:0], terms[:0])
+    agrees(add_at, np.zeros(100), places, 0.1, device="cuda")
+
+
+def test_weighted_counts_have_numpys_bits():
+    agrees(lambda k, w: np.bincount(k, w), RNG.integers(0, 9, 700), RNG.random(700, np.float32), device="cuda")
+
+
+@pytest.mark.parametrize("fp", [None, "reorder"])
+def test_a_large_scatter_add_has_a_thread_for_each_term(emulated, fp):
+    compiled, count = prong.jit(add_at, device="cuda", fp=fp), 2**16
+    args = np.zeros(10**4), RNG.integers(0, 10**4, count), RNG.random(count)
+    assert all(loop["parallel"] for loop in compiled.explain(*args).to_dict()["loops"] if "first" in loop["name"])
+    with emulator.configured(skips_kernels=1):
+        assert asked_of_the_driver(compiled, *args)["threads"] > 16 * count

@@ -16,7 +16,7 @@ from prong.compiler.ir.nodes import ONE, Node
 
 def merge_rows(context: Context, keys: Array, *followers: Array) -> None:
     """Sort the keys along their last axis, and move the followers with them. All are outside regions."""
-    here, name = (keys, *followers), f"{context.name}.merge"
+    here, name = (keys, *followers), f"{context.name}.sort"
     with context.outside_regions():
         there = [context.new_array(array.dtype, array.shape) for array in here]
     roots = [array.root for array in (*here, *there)]

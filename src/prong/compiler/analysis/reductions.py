@@ -87,6 +87,12 @@ def may_overflow_in_part(fork: Fork, carry: Carry, facts: Facts) -> bool:
     return min(ends, default=0) < -_MODEST_TERM and max(ends) > _MODEST_TERM
 
 
+def has_a_fragile_sum(fork: Fork, dependences: Dependences, facts: Facts) -> bool:
+    """Whether to share out its iterations could raise an OverflowError that their order would not."""
+    kinds = zip(fork.carries, dependences.reductions, strict=True)
+    return any(kind == CHECKED_ADD and may_overflow_in_part(fork, carry, facts) for carry, kind in kinds)
+
+
 def _operation_of(fork: Fork, carry: Carry) -> tuple[str | None, "_Flow"]:
     """The one operation through which the value goes round, if nothing else in the fork looks at it."""
     flow = _flow_through(fork, carry)

@@ -83,14 +83,20 @@ def scatter_in(fork: Fork, dependences: Dependences, buffers: Buffers, rounds_fr
 
 
 def _unforeseen_in(fork: Fork, contested: Iterable[Carry], rounds_freely: bool) -> Dependents:
+    seeds = {value for value in defined_in(fork.body) if is_collection(value)}
+    seeds.update(carry.param for carry in fork.carries if carry in contested or is_scalar(carry.param))
+    return unrepeatable_in(fork, rounds_freely, seeds)
+
+
+def unrepeatable_in(fork: Fork, rounds_freely: bool, seeds: Iterable[Node] = ()) -> Dependents:
+    """What a second copy of the fork might round in another way, and what comes from that or from the seeds."""
+
     def may_round_otherwise(node: Node) -> bool:
         return node.op == "fma" or (rounds_freely and bool(node.args) and node.scalar.is_float)
 
-    seeds = {value for value in defined_in(fork.body) if is_collection(value)}
-    seeds.update(carry.param for carry in fork.carries if carry in contested or is_scalar(carry.param))
     sums = (param for loop in walk(fork.body) if isinstance(loop, Loop) and loop.reorders for param in loop.params)
-    seeds.update(param for param in sums if is_scalar(param) and param.scalar.is_float)
-    return Dependents(fork, seeds, may_round_otherwise)
+    floats = (param for param in sums if is_scalar(param) and param.scalar.is_float)
+    return Dependents(fork, {*seeds, *floats}, may_round_otherwise)
 
 
 def _first_hidden(block: Iterable[Statement], unforeseen: Dependents, accesses: set[Statement]) -> Statement | None:

@@ -317,7 +317,11 @@ class State:
         effects = Effects.of(fork.body, self.editor.buffers)
         if effects.errors and effects.writes_outside and self.device_of(fork) == HOST:
             return ERRORS_IN_ORDER  # the totals make every check before the first write
-        return "it is on threads or lanes" if is_marked(fork) else scanning.totals_of(fork, self.dependences(fork))
+        return (
+            "it is on threads or lanes"
+            if is_marked(fork)
+            else scanning.totals_of(fork, self.dependences(fork), self.fp == "fast")
+        )
 
     def scatter(self, fork: Fork) -> Scatter | str:
         effects = Effects.of(fork.body, self.editor.buffers)

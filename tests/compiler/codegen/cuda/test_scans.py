@@ -60,6 +60,18 @@ def test_a_python_int_that_overflows_on_the_way_raises():
         compiled(np.repeat([2**56, -(2**56)], 200))
 
 
+def test_a_term_that_could_round_in_two_ways_is_refused():
+    def ranks(a):
+        k, out = 0, np.empty(len(a), int)
+        for i in range(len(a)):
+            out[i] = k
+            k += a[i].sum() > 0
+        return out
+
+    with pytest.raises(prong.ScheduleError, match="how a float is rounded"):
+        prong.jit(ranks, device="cuda", schedule=lambda s: s.scan(s.loop("i")))(np.ones((50, 70)))
+
+
 def doubling(a):
     s, out = np.int64(1), np.empty_like(a)
     for i in range(len(a)):

@@ -93,6 +93,21 @@ def test_a_read_is_not_repeated_in_pieces_that_overwrite_it():
         agrees(divided_by_the_first, RNG.random((5, 211)) + 2, device="cuda", schedule=in_rows)
 
 
+def test_a_sum_of_python_ints_overflows_only_if_a_running_total_does():
+    def totals(a, out):
+        whole = 0
+        for j in range(a.shape[1]):
+            own = 0
+            for i in range(a.shape[0]):
+                own += int(a[i, j])
+            out[j] = own
+        for i in range(a.shape[0]):
+            whole += int(a[i, 0])
+        return whole
+
+    agrees(totals, np.tile([[2**61], [-(2**61)]], (2048, 40)), np.ones(40, int), device="cuda")
+
+
 def test_a_sum_in_pieces_is_accurate():
     a = np.full((300_000, 2), 0.1, np.float32)
     assert prong.jit(first_axis, device="cuda")(a) == pytest.approx(a.sum(axis=0, dtype=float), rel=3e-7)

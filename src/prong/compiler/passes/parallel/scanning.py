@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from prong.compiler.analysis.reductions import Dependences, monoid_of
-from prong.compiler.analysis.scatters import Dependents, steering_of
+from prong.compiler.analysis.scatters import Dependents, steering_of, unrepeatable_in
 from prong.compiler.builder.builder import Index, depends_on
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import monoids
@@ -28,13 +28,15 @@ from prong.compiler.passes.forks.fork_chunk import emit_tile
 _SHORTEST_PART = 16
 
 
-def totals_of(fork: Fork, dependences: Dependences) -> Fork | str:
+def totals_of(fork: Fork, dependences: Dependences, rounds_freely: bool) -> Fork | str:
     """The part of the fork that computes its totals, with their monoids named; or why it is not a scan."""
     if not dependences.blocker or not dependences.is_independent:
         return dependences.blocker or "its iterations are free already"
     scalars = [carry for carry in fork.carries if is_scalar(carry.param)]
     if any(carry.param.scalar.is_float for carry in scalars):
         return "it carries a float, which must be added in the written order"
+    if unrepeatable_in(fork, rounds_freely).reach(carry.next for carry in scalars):
+        return "its terms are computed twice, and depend on how a float is rounded"
     running = Dependents(fork, {carry.param for carry in scalars})
     body, left_out = list[Statement](), list[Statement]()
     for statement in fork.body:

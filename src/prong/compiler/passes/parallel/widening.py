@@ -21,7 +21,7 @@ from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.cost import work_per_iteration
 from prong.compiler.analysis.gpu import WARP, group_size, kernels_in
 from prong.compiler.analysis.ranges import Facts
-from prong.compiler.analysis.reductions import classify
+from prong.compiler.analysis.reductions import classify, has_a_fragile_sum
 from prong.compiler.analysis.strides import far_accesses
 from prong.compiler.builder.builder import Index, depends_on
 from prong.compiler.builder.editor import Editor
@@ -96,7 +96,7 @@ def _cuts(kernel: Fork, editor: Editor) -> Iterator[_Cut]:
 
 def _cut(kernel: Fork, loop: Fork, facts: Facts) -> _Cut | None:
     dependences = classify(loop, facts)
-    if dependences.blocker:
+    if dependences.blocker or has_a_fragile_sum(loop, dependences, facts):
         return None
     carries = [replace(carry, reduction=kind) for carry, kind in zip(loop.carries, dependences.reductions, strict=True)]
     serial = replace(loop, carries=carries, dims=(replace(loop.dim, lanes=1),))

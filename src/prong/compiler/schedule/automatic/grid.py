@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from prong.compiler.analysis.dependence import accesses_in
 from prong.compiler.analysis.gpu import WARP, blocker_of_gpu, holds_product, only_multiplies
+from prong.compiler.analysis.reductions import has_a_fragile_sum
 from prong.compiler.analysis.scatters import Scatter, is_steered_by_data
 from prong.compiler.analysis.strides import far_accesses
 from prong.compiler.builder.builder import depends_on
@@ -115,13 +116,17 @@ def map_to_grid(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
         is_tiny = _is_few(loop) and not inner and not only_multiplies(loop)
         is_nest = fork_coalesce.blocker_of_coalescing(loop) is None and s.is_free(inner[0])
         has_better = _is_few(loop) and not is_nest and any(s.is_free(n) and not _is_few(n) for n in inner)
-        if not (is_buried or is_tiny or has_better):
+        if not (is_buried or is_tiny or has_better or _is_fragile(s, loop)):
             return _make_kernel(s, loop)
     is_long = not isinstance(loop, Fork) or value_of(loop.dim.extent) is None
     serial_depth += is_long and not s.is_free(loop)
     for nested in s.each(inner):
         map_to_grid(s, nested, serial_depth)
     return None
+
+
+def _is_fragile(s: Scheduler, fork: Fork) -> bool:
+    return has_a_fragile_sum(fork, s.dependences(fork), s.editor.facts_at(fork))
 
 
 def _is_few(loop: Loop) -> bool:
@@ -161,7 +166,7 @@ def _for_lanes(s: Scheduler, grid: Fork, outer: Loop, is_alone: bool = False) ->
     for loop in loops_in(outer.body):
         if inside := _for_lanes(s, grid, loop):
             chosen += inside
-        elif isinstance(loop, Fork) and not _is_few(loop) and s.may_vectorize(loop):
+        elif isinstance(loop, Fork) and not _is_few(loop) and s.may_vectorize(loop) and not _is_fragile(s, loop):
             is_closer = far_accesses(loop.body, loop) < far_accesses(loop.body, grid)
             # The parts of a loop are too few to fill the GPU. A row of a sparse matrix is too short to fill a warp.
             is_scarce = s.is_over_parts(grid) and name_of(loop) != s.state.parts[name_of(grid)]

@@ -13,12 +13,12 @@ from typing import NamedTuple
 from prong.compiler.analysis.cost import WORK_FOR_A_THREAD, flat_cost, is_surely_small
 from prong.compiler.analysis.intervals import static_interval
 from prong.compiler.analysis.lanes import SPOILS_RETRY, natural_lanes
-from prong.compiler.analysis.reductions import may_overflow_in_part
+from prong.compiler.analysis.reductions import has_a_fragile_sum
 from prong.compiler.analysis.strides import size_of
 from prong.compiler.analysis.uniformity import Uniformity
 from prong.compiler.ir.kernels import is_driver
 from prong.compiler.ir.loops import Fork, Loop
-from prong.compiler.ir.monoids import CHECKED_ADD, PAYLOAD, is_ordered
+from prong.compiler.ir.monoids import PAYLOAD, is_ordered
 from prong.compiler.ir.nodes import Node, is_scalar, operands_first
 from prong.compiler.ir.queries import holds_cooperation, is_marked, loops_in, used_in, walk
 from prong.compiler.ir.statements import Alloc, Block, If, Write
@@ -260,8 +260,8 @@ class Planner:
 
     def _suits_threads(self, fork: Fork) -> bool:
         editor = self._state.editor
-        facts, kinds = editor.facts_at(fork), zip(fork.carries, self._state.dependences(fork).reductions, strict=True)
-        if not loops_in(fork.body) and any(k == CHECKED_ADD and may_overflow_in_part(fork, c, facts) for c, k in kinds):
+        facts = editor.facts_at(fork)
+        if not loops_in(fork.body) and has_a_fragile_sum(fork, self._state.dependences(fork), facts):
             return False
         return not takes_recursive_steps(fork) and not (
             static_interval(fork.dim.extent)[1] < 2**16 and is_surely_small(fork, facts)

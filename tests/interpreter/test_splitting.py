@@ -439,3 +439,19 @@ def test_a_million_crossings_leak_nothing():
 def test_pieces_run_on_the_gpu(gpu):
     compiled = agrees(rooted, floats(600), 2, strict=False, rounding=True, device="cuda")
     assert "cuda" in {loop["device"] for loop in compiled.explain(floats(600), 2).to_dict()["loops"]}
+
+
+def test_a_loop_beside_an_append_to_a_growing_list_is_not_said_to_be_interpreted():
+    def peaks_of(u):
+        peaks = []
+        for _ in range(6):
+            shift = float(Fraction(1, 2))
+            for i in range(1, len(u)):
+                u[i] = shift * u[i - 1]
+            peaks.append(u.max())
+        return peaks
+
+    compiled, u = prong.jit(peaks_of, strict=False), np.ones(99)
+    assert compiled(u) == [1.0] * 6
+    lines = [entry["line"] - peaks_of.__code__.co_firstlineno for entry in compiled.explain(u).to_dict()["interpreted"]]
+    assert lines == [3, 6]

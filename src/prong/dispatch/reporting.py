@@ -20,6 +20,8 @@ def obstacles_of(whole: Dispatcher, router: Router) -> list[Obstacle]:
     dispatchers = [whole, *(dispatcher for _, dispatcher in router.sites())]
     found = [own for d in dispatchers for variant in d.selector.variants for own in variant.artifact.obstacles]
     for dispatcher in (dispatcher for dispatcher in dispatchers[1:] if dispatcher.is_retired):
+        if (variants := dispatcher.selector.variants) and all(variant.artifact.declines for variant in variants):
+            continue  # it has given its reasons, and its own pieces go on being compiled
         code = dispatcher.loader.function.__code__
         why = "the types or the constants that reach this keep changing, so it is no longer compiled"
         found.append(

@@ -28,7 +28,7 @@ def run(tmp_path):
 def test_a_broken_driver_fails_the_run_unless_emulation_is_asked_for(run, tmp_path):
     (tmp_path / "libcuda.so.1").write_text("not a library")
     output = run("")
-    assert "1 error" in output and "DeviceError" in output and "EMULATED" not in output
+    assert "1 error" in output and "DeviceError" in output and "GPU tests: EMULATED" not in output
     assert run("emulate", "--collect-only").startswith("GPU tests: EMULATED on the CPU, because PRONG_CUDA=emulate")
 
 

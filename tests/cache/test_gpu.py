@@ -74,7 +74,8 @@ def test_storing_with_the_cache_off_evicts_nothing(folder, monkeypatch):
 def test_a_cubin_is_kept_for_each_architecture(folder, monkeypatch):
     def image(architecture):
         with policy.wanting(True):
-            return kernels._image(SimpleNamespace(is_emulated=False, architecture=architecture), source)
+            gpu = SimpleNamespace(is_emulated=False, architecture=architecture, require=lambda _: None)
+            return kernels._image(gpu, source)
 
     source = 'extern "C" __global__ void fill(double* a) { a[0] = 1; }'
     first = image(80)

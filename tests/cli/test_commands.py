@@ -150,11 +150,11 @@ def test_a_refusal_keeps_its_hint_about_a_decorator(capsys):
 
 
 def test_a_device_error_is_a_message(capsys, monkeypatch):
-    def absent(function, device):
+    def absent(function, device, **_):
         raise prong.DeviceError(f"no {device} here")
 
     Path("plain.py").write_text("def scale(a): return a")
-    monkeypatch.setattr(prong, "jit", absent)
+    monkeypatch.setattr("prong.cli.commands.loading.jit", absent)
     assert main(["explain", "plain.py:scale", "f64[9]", "--device", "cuda"]) == 1
     assert "prong explain: no cuda here" in capsys.readouterr().err
 

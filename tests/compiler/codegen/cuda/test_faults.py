@@ -5,7 +5,7 @@ import pytest
 
 import prong
 from fuzz import campaign
-from prong.runtime.cuda import emulator
+from prong.runtime.cuda import emulator, memory
 from runtime.cuda.harness import in_new_process
 
 WITHOUT_A_GPU = """
@@ -33,7 +33,7 @@ def test_cpu_code_has_no_cuda_source():
         prong.jit(lambda a: a + 1).source(np.ones(9), kind="cuda")
 
 
-def test_only_an_array_that_is_really_made_can_exhaust_memory(emulated):
+def test_only_an_array_that_is_really_made_can_exhaust_memory(emulated, gpu):
     def rarely_large(a, n):
         if a[0] > 0:
             t = np.arange(n) * a[1]
@@ -42,6 +42,8 @@ def test_only_an_array_that_is_really_made_can_exhaust_memory(emulated):
         return (a * a).sum()
 
     compiled = prong.jit(rarely_large, device="cuda")
+    with gpu.current():
+        memory.relieve()  # or a block that an earlier call left would do
     with emulator.configured(memory_bytes=2**26):
         assert compiled(-np.ones(900), 2**24) == 900
         with pytest.raises(MemoryError, match="GPU"):

@@ -34,17 +34,12 @@ class Parameter(NamedTuple):
         """What the function is compiled for. Numbers are Python's, as SciPy passes them to a Python function."""
         if self.form in (ARRAY, POINTER):
             return ArrayType(self.dtype, (self.extent,))
+        if self.dtype == np.int64:
+            return 2**62
+        if self.dtype == np.uint32:
+            return 2**32
         number = self.dtype.type(1)
-        is_pythons = self.dtype not in (np.float32, np.uint64)
-        return (
-            2**62
-            if self.dtype == np.int64
-            else 2**32
-            if self.dtype == np.uint32
-            else number.item()
-            if is_pythons
-            else number
-        )
+        return number if self.dtype in (np.float32, np.uint64) else number.item()
 
 
 class Signature(NamedTuple):

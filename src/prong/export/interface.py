@@ -37,13 +37,9 @@ def literal(value: Any) -> str | None:
 def words_of(cls: type) -> tuple[str, ...]:
     """The C types in which a number crosses."""
     dtype = np.dtype(cls)
-    return (
-        ("double",) * (1 + (dtype.kind == "c"))
-        if dtype.kind in "fc"
-        else ("uint64_t",)
-        if dtype == "u8"
-        else ("int64_t",)
-    )
+    if dtype.kind in "fc":
+        return ("double",) * (1 + (dtype.kind == "c"))
+    return ("uint64_t",) if dtype == "u8" else ("int64_t",)
 
 
 def structure_of(array: ArrayType) -> str:

@@ -313,20 +313,21 @@ class State:
         self._has_reordered = True
         self.remarks.append(f"{self._step} reorders a float sum, as asked, so the last bits of a result may differ")
 
-    def running_totals(self, fork: Fork) -> Fork | str:
+    def _must_check_in_order(self, fork: Fork) -> bool:
+        """Whether it would show if a first pass made every check before the first write."""
         effects = Effects.of(fork.body, self.editor.buffers)
-        if effects.errors and effects.writes_outside and self.device_of(fork) == HOST:
-            return ERRORS_IN_ORDER  # the totals make every check before the first write
-        return (
-            "it is on threads or lanes"
-            if is_marked(fork)
-            else scanning.totals_of(fork, self.dependences(fork), self.fp == "fast")
-        )
+        return bool(effects.errors and effects.writes_outside) and self.device_of(fork) == HOST
+
+    def running_totals(self, fork: Fork) -> Fork | str:
+        if self._must_check_in_order(fork):
+            return ERRORS_IN_ORDER
+        if is_marked(fork):
+            return "it is on threads or lanes"
+        return scanning.totals_of(fork, self.dependences(fork), self.fp == "fast")
 
     def scatter(self, fork: Fork) -> Scatter | str:
-        effects = Effects.of(fork.body, self.editor.buffers)
-        if effects.errors and effects.writes_outside and self.device_of(fork) == HOST:
-            return ERRORS_IN_ORDER  # the claims make every check before the first write
+        if self._must_check_in_order(fork):
+            return ERRORS_IN_ORDER
         return scatter_in(fork, self.dependences(fork), self.editor.buffers, self.fp == "fast")
 
     def rewrite(

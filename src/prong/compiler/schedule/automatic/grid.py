@@ -1,5 +1,6 @@
 """Choose kernels for the GPU: which loops go to the grid, and which are shared out within a warp."""
 
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from prong.compiler.analysis.dependence import accesses_in
@@ -55,34 +56,43 @@ def lift_free_loops(s: Scheduler, loop: Loop) -> None:
             lift_free_loops(s, sunk)
 
 
-def scan(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
+def scan(s: Scheduler, loop: Loop) -> None:
     """The outermost running total, unless the loops inside it have threads to give. What is left takes one thread."""
-    if s.is_free(loop) or loop.is_remainder or serial_depth >= 2:
-        return
-    inner = loops_in(loop.body)
-    launches_anyway = any(s.is_free(nested) and not _is_few(nested) for nested in inner)
-    is_long = isinstance(loop, Fork) and not _is_few(loop) and not launches_anyway and not blocker_of_gpu(loop)
-    if isinstance(loop, Fork) and is_long and isinstance(s.state.running_totals(loop), Fork):
-        rest = handle(loop)
+    for fork in _outermost_serial(s, loop, _is_worth_scanning):
+        rest = handle(fork)
         for parts in _PARTS_OF_A_SCAN:
             rest = s.scan(rest, parts)[1]
         s.place(rest, CUDA)
-        return
-    for nested in s.each(inner):
-        scan(s, nested, 0 if launches_anyway else serial_depth + (not _is_few(loop)))
 
 
-def arbitrate(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
+def arbitrate(s: Scheduler, loop: Loop) -> None:
     """The outermost scatter, which would otherwise draw its arrays to the host."""
+    for fork in _outermost_serial(s, loop, _is_worth_arbitrating):
+        s.arbitrate(handle(fork))
+
+
+def _outermost_serial(
+    s: Scheduler, loop: Loop, suits: Callable[[Scheduler, Fork], bool], serial_depth: int = 0
+) -> Iterator[Fork]:
+    """The forks that suit, and are not buried so deep in serial loops that their launches would cost too much."""
     if s.is_free(loop) or loop.is_remainder or serial_depth >= 2:
         return
-    if isinstance(loop, Fork) and _is_worth_arbitrating(s, loop):
-        s.arbitrate(handle(loop))
+    if isinstance(loop, Fork) and suits(s, loop):
+        yield loop
         return
-    inner = loops_in(loop.body)
-    launches_anyway = any(s.is_free(nested) and not _is_few(nested) for nested in inner)
-    for nested in s.each(inner):
-        arbitrate(s, nested, 0 if launches_anyway else serial_depth + (not _is_few(loop)))
+    depth = 0 if _launches_anyway(s, loop) else serial_depth + (not _is_few(loop))
+    for nested in s.each(loops_in(loop.body)):
+        yield from _outermost_serial(s, nested, suits, depth)
+
+
+def _launches_anyway(s: Scheduler, loop: Loop) -> bool:
+    return any(s.is_free(nested) and not _is_few(nested) for nested in loops_in(loop.body))
+
+
+def _is_worth_scanning(s: Scheduler, fork: Fork) -> bool:
+    if _is_few(fork) or _launches_anyway(s, fork) or blocker_of_gpu(fork):
+        return False
+    return isinstance(s.state.running_totals(fork), Fork)
 
 
 def _is_worth_arbitrating(s: Scheduler, fork: Fork) -> bool:
@@ -115,7 +125,7 @@ def map_to_grid(s: Scheduler, loop: Loop, serial_depth: int = 0) -> None:
         is_buried = serial_depth >= 2 and not inner and not loop.independent
         is_tiny = _is_few(loop) and not inner and not only_multiplies(loop)
         is_nest = fork_coalesce.blocker_of_coalescing(loop) is None and s.is_free(inner[0])
-        has_better = _is_few(loop) and not is_nest and any(s.is_free(n) and not _is_few(n) for n in inner)
+        has_better = _is_few(loop) and not is_nest and _launches_anyway(s, loop)
         if not (is_buried or is_tiny or has_better or _is_fragile(s, loop)):
             return _make_kernel(s, loop)
     is_long = not isinstance(loop, Fork) or value_of(loop.dim.extent) is None

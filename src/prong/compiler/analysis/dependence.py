@@ -2,7 +2,7 @@
 
 The second access is renamed to stand for another iteration, the loop bounds and branch conditions round both are
 assumed, and range analysis must then show that their indices differ on some axis, or that their addresses do. The
-common case, one index that moves with the loop in both, is decided without that.
+common cases, one index that moves with the loop in both or a tile for each iteration, are decided without that.
 
 Only accesses to one buffer are compared. Two live array values are different buffers unless one is a view or a region,
 and the front end allows no write while a view of the same memory is live; an access to a region conflicts with any
@@ -13,6 +13,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.ranges import Facts
@@ -142,11 +143,30 @@ class DependenceTest:
         indices = [access.index for access in accesses if access.index is not None and not is_region(access.array)]
         if len(indices) < len(accesses):
             return False
-        common = [axis[0] for axis in zip(*indices, strict=False) if len(set(axis)) == 1]
+        axes = list(zip(*indices, strict=False))
+        common = [axis[0] for axis in axes if len(set(axis)) == 1]
         return all(
             any(self._follows(at, dim.index, {outer.index for outer in self._dims[:level]}) for at in common)
+            or any(self._keep_to_a_tile(accesses, axis, dim.index) for axis in axes)
             for level, dim in enumerate(self._dims)
         )
+
+    def _keep_to_a_tile(self, accesses: Sequence[Access], positions: Sequence[Node], index: Var) -> bool:
+        """Whether each is `start + step * index + offset`, with offsets that span less than a step."""
+        tiles, offsets = set(), []
+        for position in positions:
+            step, rest = polynomial.of(position).split(index)
+            start = {m: factor for m, factor in rest.terms.items() if m and self._varying.isdisjoint(variables_in(m))}
+            tiles.add((step.value or 0, frozenset(start.items())))
+            offsets.append(rest - Polynomial(start))
+        if len(tiles) > 1 or not 1 < (size := abs(tiles.pop()[0])) < 2**15:
+            return False
+        ends: list[float] = []
+        for guards, own in groupby(zip(accesses, offsets, strict=True), lambda pair: pair[0].guards):
+            with self._facts.scope():
+                assume_guards(self._facts, (*self._dims, *guards))
+                ends += (end for _, offset in own for end in self._facts.span(offset))
+        return max(ends) - min(ends) < size
 
     def may_meet(self, a: Access, b: Access, vector: Sequence[int | None]) -> bool:
         """`vector` has a direction for each of the first loops; None, and the loops after them, are unconstrained."""

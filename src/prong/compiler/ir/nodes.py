@@ -249,6 +249,11 @@ def is_scalar(node: Node) -> bool:
     return isinstance(node.type, Scalar)
 
 
+def holds_floats(node: Node) -> bool:
+    element = node.type.element if isinstance(node.type, ArrayType) else node.type
+    return isinstance(element, Scalar) and element.is_float
+
+
 def sizes_in(node: Node) -> tuple[Node, ...]:
     """The nodes that the type of `node` mentions."""
     return node.type.shape + node.type.strides if isinstance(node.type, ArrayType) else ()

@@ -10,7 +10,7 @@ from typing import NoReturn
 from prong.compiler.ir import derivatives
 from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.native import is_draw
-from prong.compiler.ir.nodes import ArrayType, Node, is_collection, is_region, is_scalar, operands_first
+from prong.compiler.ir.nodes import Node, is_collection, is_region, is_scalar, operands_first
 from prong.compiler.ir.queries import defined_in, used_in, walk
 from prong.compiler.ir.statements import Bind, Block, Call, If, Read, Statement, Write
 from prong.compiler.passes.derivatives import special
@@ -19,11 +19,6 @@ from prong.errors import NoDerivative, Span
 
 OWN_RULE = "put that in a function of its own, and give it a derivative with `prong.custom_vjp`"
 IN_A_REGION = "is kept in a list, an object or arrays that may overlap, and then used by a routine or a recursion"
-
-
-def holds_floats(value: Node) -> bool:
-    element = value.type.element if isinstance(value.type, ArrayType) else value.type
-    return getattr(element, "is_float", False)
 
 
 def refuse(at: Statement | Span, what: str, fix: str = OWN_RULE) -> NoReturn:

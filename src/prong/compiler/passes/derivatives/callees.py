@@ -15,12 +15,12 @@ from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import copy_of
 from prong.compiler.ir.derivatives import FORWARD
 from prong.compiler.ir.function import Function, dense
-from prong.compiler.ir.nodes import Node, Var, is_collection, is_region, is_scalar
+from prong.compiler.ir.nodes import Node, Var, holds_floats, is_collection, is_region, is_scalar
 from prong.compiler.ir.queries import defined_in
 from prong.compiler.ir.statements import Call
 from prong.compiler.ir.types import I64, MAX_EXTENT
 from prong.compiler.passes.derivatives import shadows
-from prong.compiler.passes.derivatives.activity import holds_floats, refuse
+from prong.compiler.passes.derivatives.activity import refuse
 from prong.compiler.passes.derivatives.modes import pull_back, push_forward
 from prong.compiler.passes.derivatives.program import Program
 

@@ -17,12 +17,11 @@ from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import derivatives
 from prong.compiler.ir.derivatives import FORWARD, REVERSE
 from prong.compiler.ir.function import Function, dense
-from prong.compiler.ir.nodes import Node, Var, is_collection, is_scalar
+from prong.compiler.ir.nodes import Node, Var, holds_floats, is_collection, is_scalar
 from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import Bind, Block, Call, Statement
 from prong.compiler.passes.cleanup.simplify import builder_for, simplify
 from prong.compiler.passes.derivatives import shadows
-from prong.compiler.passes.derivatives.activity import holds_floats
 from prong.compiler.passes.derivatives.callees import derive
 from prong.compiler.passes.derivatives.modes import pull_back, push_forward
 from prong.compiler.passes.derivatives.program import Program

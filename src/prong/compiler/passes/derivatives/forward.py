@@ -17,10 +17,10 @@ from prong.compiler.ir.derivatives import FORWARD
 from prong.compiler.ir.fold import select
 from prong.compiler.ir.function import dense
 from prong.compiler.ir.loops import SEQUENTIAL, Carry, Loop
-from prong.compiler.ir.nodes import TRUE, Node, Var, const, is_scalar, operands_first
+from prong.compiler.ir.nodes import TRUE, Node, Var, const, holds_floats, is_scalar, operands_first
 from prong.compiler.ir.statements import Block, Call, If, Merge, Read, Statement, Write
 from prong.compiler.passes.derivatives import shadows, special
-from prong.compiler.passes.derivatives.activity import Activity, holds_floats
+from prong.compiler.passes.derivatives.activity import Activity
 from prong.compiler.passes.derivatives.partials import STEEP, carriers, partial
 from prong.compiler.passes.derivatives.program import Program
 

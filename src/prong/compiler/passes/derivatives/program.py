@@ -6,9 +6,8 @@ from prong.compiler.builder.builder import Builder
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold
 from prong.compiler.ir.function import Function
-from prong.compiler.ir.nodes import ArrayType, Node, is_scalar
+from prong.compiler.ir.nodes import ArrayType, Node, holds_floats, is_scalar
 from prong.compiler.ir.statements import Call, Failure
-from prong.compiler.passes.derivatives.activity import holds_floats
 
 _REPEATS = Failure(NotImplementedError, "a recursive function cannot be differentiated by a broadcast array")
 

@@ -16,12 +16,12 @@ from prong.compiler.builder.builder import Builder, Index
 from prong.compiler.ir import derivatives
 from prong.compiler.ir.fold import apply
 from prong.compiler.ir.function import Function, byte_offset
-from prong.compiler.ir.nodes import Node, Var, const, is_region
+from prong.compiler.ir.nodes import Node, Var, const, holds_floats, is_region
 from prong.compiler.ir.queries import walk
 from prong.compiler.ir.statements import Alloc, Bind, Block, Call, Read, Statement, Write
 from prong.compiler.ir.types import F64, I64, MAX_EXTENT, Scalar
 from prong.compiler.passes.derivatives import shadows
-from prong.compiler.passes.derivatives.activity import IN_A_REGION, Activity, holds_floats, refuse
+from prong.compiler.passes.derivatives.activity import IN_A_REGION, Activity, refuse
 from prong.compiler.passes.derivatives.program import Program
 from prong.compiler.passes.derivatives.slicing import Step, Weaver
 

@@ -14,6 +14,7 @@ from prong.compiler.ir.nodes import (
     Node,
     Var,
     const,
+    holds_floats,
     is_collection,
     is_region,
     is_scalar,
@@ -21,7 +22,7 @@ from prong.compiler.ir.nodes import (
 )
 from prong.compiler.ir.statements import Call
 from prong.compiler.passes.derivatives import shadows, special
-from prong.compiler.passes.derivatives.activity import Activity, holds_floats
+from prong.compiler.passes.derivatives.activity import Activity
 from prong.compiler.passes.derivatives.adjoints import Term
 from prong.compiler.passes.derivatives.program import Program, require_plain_strides
 from prong.compiler.passes.derivatives.replay import Part, Replay

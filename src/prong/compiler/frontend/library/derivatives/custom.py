@@ -25,7 +25,7 @@ from prong.compiler.frontend.values.numbers import static_int
 from prong.compiler.frontend.values.views import Elementwise, Index
 from prong.compiler.ir import fold
 from prong.compiler.ir.derivatives import REVERSE
-from prong.compiler.ir.nodes import ZERO, ArrayType, Node, is_region
+from prong.compiler.ir.nodes import ZERO, Node, holds_floats, is_region
 from prong.errors import NoDerivative, Obstacle
 
 _HIDDEN = "reaches a function with a `custom_vjp` without being passed to it; pass it as an argument"
@@ -84,8 +84,7 @@ def with_vjp(
 
 
 def _may_vary(value: Node) -> bool:
-    element = value.type.element if isinstance(value.type, ArrayType) else value.type
-    return is_region(value) or getattr(element, "is_float", False)
+    return is_region(value) or holds_floats(value)
 
 
 def _compiled(context: Context, call: _Call) -> tuple[Value, Any]:

@@ -69,7 +69,7 @@ class _Walker:
                 size = (m * k + k * n + m * n) * SCALARS[call.attributes["element"]].size
                 self.accesses.append((*I64.limits, size * repeats))
             case other:
-                assert other == "nothing", f"what does `{other}` touch?"
+                assert other in ("nothing", "share"), f"what does `{other}` touch?"
 
     def _touch(self, pointer, offset, size, repeats):
         low, high = self._sum(pointer, offset)

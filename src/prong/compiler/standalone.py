@@ -47,6 +47,7 @@ from prong.compiler.schedule.automatic.search import search
 from prong.compiler.schedule.state import LoopHandle, State
 from prong.errors import CompileError, ScheduleError
 from prong.target.description import Target
+from prong.target.gpu import Gpu
 
 Emit = Callable[[Rewriter], Sequence[Node]]
 ForkRule = Callable[[Fork, Editor, int | None], Emit | None]  # None where the transform does not apply
@@ -260,13 +261,15 @@ PASSES = {
     "spread": Standalone("Mark the loops that a cooperation's lanes may share", _after_splitting(spread_loops)),
     "speculate": Standalone("On lanes, do harmless accesses without their branches", _after_splitting(speculate)),
     "schedule": Standalone("Apply the automatic schedule", _schedule),
-    "widen": Standalone("Cut the inner loops of a small kernel into pieces", _after_splitting(widen_kernels)),
+    "widen": Standalone(
+        "Cut the inner loops of a small kernel into pieces", _after_splitting(lambda f: widen_kernels(f, Gpu()))
+    ),
     "split-reductions": Standalone(
         "Cut reductions into pieces for threads, and pairwise sums into blocks", _after_splitting(split_reductions)
     ),
     "contract": Standalone("Fuse multiplications into reorderable sums", _after_splitting(contract_sums)),
     "narrow": Standalone("On lanes, carry integers in the narrowest type", _after_splitting(narrow_carries)),
-    "gcm": Standalone("Legalize: clones, allocation and placement", lambda f, _: gcm(f)),
+    "gcm": Standalone("Legalize: clones, allocation and placement", lambda f, _: gcm(f, Gpu())),
     "add-mem": Standalone("Thread a memory token through the accesses", lambda f, _: add_mem(f), stage="buffers"),
     "mem-sep": Standalone("Split the token into independent chains", lambda f, _: mem_sep(f), stage="threaded"),
 }

@@ -3,16 +3,18 @@
 Only the front end asks anything of the process: how its Python and NumPy behave, since it must give their answers.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from prong.target.gpu import Gpu
 
 CACHE_LINE = 64  # bytes
 
 
 @dataclass(frozen=True)
 class Target:
-    """A processor, in LLVM's terms, and its memory."""
+    """A processor, in LLVM's terms, its memory, and a GPU beside it."""
 
     triple: str
     cpu: str
@@ -20,6 +22,7 @@ class Target:
     cache_bytes: int  # of the largest cache that a core has to itself
     memory_bytes: int  # rounded up to a power of two, because the exact figure varies from boot to boot
     cores: int = 2
+    gpu: Gpu = field(default_factory=Gpu)
 
     @cached_property
     def is_arm(self) -> bool:

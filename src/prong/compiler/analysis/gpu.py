@@ -15,7 +15,6 @@ from prong.compiler.ir.statements import Block, Call, Check, Statement
 from prong.compiler.ir.types import F16
 
 WARP, BLOCK = 32, 256
-RESIDENT_THREADS = 2**18  # about what the largest GPU holds at once
 MOST_FAILURE_VALUES = 15
 _MOST_GROUPS_WITH_SCRATCH, _MOST_SCRATCH_BYTES = 2**17, 2**28
 

@@ -10,6 +10,7 @@ interval fits in 64 bits; otherwise it is one opaque atom. "Not proved" is alway
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -329,6 +330,11 @@ class Facts:
     def bound(self, p: Polynomial, upper: bool, is_allowed: Callable[[Node], bool]) -> Polynomial | None:
         """A bound on `p` in allowed atoms. It may be a poor one, but never one that only a type's range gives."""
         return self._bound(p, upper, cache(is_allowed), iter(range(_FUEL)))
+
+    def constant_bound(self, number: Node) -> float:
+        """The most that it can be whatever the sizes, which may be infinite."""
+        most = self.bound(self.exact(number), True, lambda _: False)
+        return math.inf if most is None or most.value is None else most.value
 
     def _bound(
         self, p: Polynomial, upper: bool, is_allowed: Callable[[Node], bool], fuel: Iterator[int]

@@ -136,7 +136,7 @@ OPERATIONS = {
         {"element": str}, updates=1, work="m n k", cycles=0.2, off_gpu=None,
     ),
     "atomic": Operation(  # combines an element with the number
-        "table:M offset number:.", "", _atomic, {"monoid": str},
+        "table:M offset number:.", "", _atomic, {"monoid": str, "by_key": bool},
         updates=1, off_lanes="updates elements atomically, which lanes cannot do together", off_gpu=None,
     ),
     # The attributes of these two decide their operands: see `native` and `callees`.
@@ -175,6 +175,9 @@ OPERATIONS = {
     "address": Operation("region:p member:p", "i", lambda _, __, member: member, takes_all=True, **_NAMING),
     "distance": Operation("to:p from:p", "i", lambda _, a, b: a - b, **_NAMING),
     "reserve": Operation("offset per_thread", "p", lambda run, at, _: run.arena + at, allocates=True, is_quick=True),
+    "share": Operation(  # a block's shared memory
+        "bytes", "p", lambda run, size: run.memory.allocate_on_heap(run.device, size), allocates=True, is_quick=True
+    ),
     "allocate": Operation(
         "bytes", "p", lambda run, size: run.memory.allocate_on_heap(run.device, size), allocates=True, uses_heap=True
     ),

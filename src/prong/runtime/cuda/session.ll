@@ -28,7 +28,8 @@
   i64,        ; 18 how many launches wait in it
   ptr,        ; 19 the context
   ptr,        ; 20 another library's stream, which `prong_cuda_run` follows, or null
-  i64         ; 21 a bit for each stream that has yet to follow such a stream
+  i64,        ; 21 a bit for each stream that has yet to follow such a stream
+  ptr         ; 22 pinned memory for transfers, or null
 }
 
 %Shape = type { ptr, [7 x i32] }  ; of a launch: the kernel, its grid, its block and its dynamic shared memory
@@ -42,6 +43,7 @@
 @to.cuLaunchKernel = global ptr null
 @to.cuMemAlloc_v2 = global ptr null
 @to.cuMemFree_v2 = global ptr null
+@to.cuMemHostAlloc = global ptr null
 @to.cuMemcpyDtoDAsync_v2 = global ptr null
 @to.cuMemcpyDtoHAsync_v2 = global ptr null
 @to.cuMemcpyHtoDAsync_v2 = global ptr null
@@ -183,6 +185,25 @@ define i32 @prong_cuda_upload(ptr %s, i64 %stream, ptr %device, ptr %host, i64 %
 define i32 @prong_cuda_download(ptr %s, i64 %stream, ptr %host, ptr %device, i64 %bytes) nounwind {
   %status = call i32 @transfer(ptr %s, i64 %stream, ptr %host, ptr %device, i64 %bytes, ptr @to.cuMemcpyDtoHAsync_v2)
   ret i32 %status
+}
+
+; The session's pinned memory, which has the size that was first asked for. Null if there is none to be had.
+define ptr @prong_cuda_pinned(ptr %s, i64 %bytes) nounwind {
+entry:
+  %slot = getelementptr %Session, ptr %s, i64 0, i32 22
+  %existing = load ptr, ptr %slot
+  %absent = icmp eq ptr %existing, null
+  br i1 %absent, label %allocate, label %found
+found:
+  ret ptr %existing
+allocate:
+  %call = load ptr, ptr @to.cuMemHostAlloc
+  %code = call i32 %call(ptr %slot, i64 %bytes, i32 0)
+  %fine = icmp eq i32 %code, 0
+  %given = load ptr, ptr %slot
+  %pinned = select i1 %fine, ptr %given, ptr null
+  store ptr %pinned, ptr %slot
+  ret ptr %pinned
 }
 
 ; The two ranges must not overlap.

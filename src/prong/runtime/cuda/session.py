@@ -35,6 +35,7 @@ _ENTRY_POINTS: dict[str, tuple[Any, int]] = {
     "flush": (c_int32, 0),
     "upload": (c_int32, 4),
     "download": (c_int32, 4),
+    "pinned": (c_uint64, 1),
     "copy": (c_int32, 4),
     "zero": (c_int32, 3),
     "record": (c_int32, 2),
@@ -54,7 +55,8 @@ _ENTRY_POINTS: dict[str, tuple[Any, int]] = {
 _DRIVER_CALLS = (
     "cuEventCreate", "cuEventRecord", "cuEventSynchronize", "cuLaunchKernel", "cuMemAlloc_v2", "cuMemFree_v2",
     "cuMemcpyDtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuMemcpyHtoDAsync_v2", "cuMemsetD2D8Async", "cuMemsetD8Async",
-    "cuStreamSynchronize", "cuStreamWaitEvent", "cuCtxPopCurrent_v2", "cuCtxPushCurrent_v2", *graphs.CALLS,
+    "cuStreamSynchronize", "cuStreamWaitEvent", "cuCtxPopCurrent_v2", "cuCtxPushCurrent_v2", "cuMemHostAlloc",
+    *graphs.CALLS,
 )  # fmt: skip
 
 
@@ -102,7 +104,7 @@ class _State(ctypes.Structure):
         *((name, c_uint64) for name in ("kernels", "kernel_count", "has_blas", "busy", "events", "event_room")),
         *((name, c_uint64) for name in ("live", "cached", "serial", "cached_count", "cached_bytes")),
         *((name, c_uint64 * STREAMS) for name in ("streams", "joins", "blas_handles")),
-        *((name, c_uint64) for name in ("batch", "deferred", "context", "producer", "behind")),
+        *((name, c_uint64) for name in ("batch", "deferred", "context", "producer", "behind", "pinned")),
     )
 
 
@@ -113,7 +115,7 @@ class _Block(ctypes.Structure):
 
 
 class Session:
-    """Get one from `lend` or `running`. Its streams and events last as long as the process."""
+    """Get one from `lend` or `running`. Its streams, events and pinned memory last as long as the process."""
 
     def __init__(self, gpu: driver.Driver) -> None:
         _link_driver()

@@ -86,3 +86,14 @@ def test_floats_are_refused():
 
     with pytest.raises(prong.ScheduleError, match="would depend on the timing"):
         prong.jit(sums, device="cuda", fp="reorder", schedule=schedule)(np.arange(9))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_lanes_that_meet_on_a_key_join_their_terms(dtype):
+    """The table is too large for copies. There are runs of a key, scattered repeats, and lanes that have no update."""
+    keys = np.concatenate([np.full(70, 4), np.arange(90) // 7, RNG.integers(0, 3, 75)])
+    values = RNG.integers(-(2**31), 2**31, len(keys)).astype(dtype)
+    assert "prong::peers(" in agrees(extremes_by_key, keys, values, 9000, device="cuda").source(
+        keys, values, 9000, kind="cuda"
+    )
+    agrees(add_at, np.ones(9000, dtype), keys, values, device="cuda")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import prong
+from compiler.codegen.cuda.test_widening import ENOUGH_THREADS, asked_of_the_driver
 from prong.runtime.cuda import emulator
 from support import agrees
 
@@ -181,3 +182,19 @@ def test_a_check_stops_a_later_loop_that_would_not_end():
 @pytest.mark.parametrize("shape", [(20, 40_000), (40_000, 20), (700, 300)])
 def test_a_warp_or_a_thread_for_each_sum_as_the_sizes_suit(shape):
     agrees(lambda a: (a.sum(axis=0), a.argmax(axis=1)), RNG.integers(0, 9, shape).astype(float), device="cuda")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_sums_of_a_product_with_few_tiles_are_cut(emulated, dtype):
+    a, b, stack = (RNG.integers(-4, 5, shape).astype(dtype) for shape in ((70, 401), (401, 3), (2, 5, 401)))
+    compiled = agrees(lambda a, b, stack: (a @ b, stack @ a.T), a, b, stack, device="cuda")
+    with emulator.configured(has_blas=0, skips_kernels=1):
+        long = np.zeros((16, 10**5), dtype)
+        assert asked_of_the_driver(compiled, long, long.T.copy(), long[None])["threads"] > 2 * ENOUGH_THREADS
+
+
+@pytest.mark.parametrize(("shape", "threads"), [((10**6, 3 * 3), 1), ((10**5, 300), 32), ((2000, 40), 32)])
+def test_the_model_gives_long_or_few_rows_a_warp_each(emulated, shape, threads):
+    with emulator.configured(skips_kernels=1):
+        asked = asked_of_the_driver(prong.jit(lambda a: a.max(axis=1), device="cuda"), np.zeros(shape, np.float32))
+    assert round(asked["threads"] / shape[0]) == threads

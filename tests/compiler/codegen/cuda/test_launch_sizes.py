@@ -44,14 +44,9 @@ READ_NO_ELEMENTS = {
 WRITTEN_SUM = dict.fromkeys(["transfers", "host"], "each addition of a written float sum waits for the one before")
 # For each program, the bounds that it breaks and what stops it.
 EXCEPTIONS = {
-    "selected": {"threads": "one thread packs 64 elements, since each one's place follows from those before it"},
-    "attention": {"threads": "no dependence: the last product has only 209 tiles, and their sums are not cut"},
     "bfs": {"transfers": "an iteration may read the `depth` that another writes, and the host then runs the loop"},
     "dynamic_time_warping": {"threads": "a cell needs the one before it, so each pair of series has one thread"},
-    "kmeans": WRITTEN_SUM,
-    "kmeans-reorder": {"threads": "`sums` has a thread for each private copy, and then one for each element"},
     "lennard_jones": WRITTEN_SUM,
-    "lennard_jones-reorder": {"threads": "one thread merges all the private copies of an element of `forces`"},
     "needleman_wunsch": {
         "threads": "each step of the traceback needs the one before, and nothing bounds what its `while` touches",
     },

@@ -159,3 +159,20 @@ def test_a_scatter_is_judged_beside_the_table_of_another():
             steps[0] += 1
 
     agrees(scatters, np.zeros((5, 5)), np.ones((5, 5)), np.array([3, 1, 3, 0, 4]), np.zeros(1, int), device="cuda")
+
+
+def group_totals(points, centres):
+    sums, counts = np.zeros(centres.shape), np.zeros(len(centres), int)
+    for i in range(len(points)):
+        nearest = np.argmin(((centres - points[i]) ** 2).sum(axis=1))
+        counts[nearest] += 1
+        for d in range(points.shape[1]):
+            sums[nearest, d] += points[i, d]
+    return sums, counts
+
+
+def test_after_a_search_floats_are_sorted_and_integers_are_atomic():
+    args = np.random.default_rng(0).random((90, 11)), np.random.default_rng(1).random((9, 11))
+    report = agrees(group_totals, *args, device="cuda").explain(*args)
+    assert report.schedule.count("s.sort_updates(") == report.schedule.count("atomic=True") == 1
+    assert all(loop["device"] == "cuda" for loop in report.to_dict()["loops"] if loop["name"].startswith("i"))

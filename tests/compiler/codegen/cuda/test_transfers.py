@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import prong
+from compiler.codegen.cuda.test_widening import asked_of_the_driver
 from prong.compiler.ir.parser import parse_function
 from prong.compiler.ir.printer import print_function
 from prong.runtime.cuda import emulator
-from support import agrees, clone
+from support import agrees, clone, small_grains, threads
 
 
 def traffic(function, *args, **options):
@@ -337,3 +338,26 @@ def test_a_check_on_the_hosts_threads_brings_an_argument_home_before_it_raises(l
     with suppress(IndexError):
         compiled(a, np.zeros((900, 4)), at)
     np.testing.assert_array_equal(a, ramp(900) + 7)
+
+
+def there_and_back(a, b):
+    a *= 2
+    a.sort(kind="heapsort")
+    b += a[::-1]
+    return a + b
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_large_transfers_go_in_chunks_through_pinned_memory(emulated, seed):
+    args = np.arange(700.0) % 17, np.arange(700.0)
+    with small_grains(), threads(2), emulator.configured(seed=seed):
+        compiled = agrees(there_and_back, *args, device="cuda")
+        in_chunks = asked_of_the_driver(compiled, *args)
+        with threads(1):
+            whole = asked_of_the_driver(compiled, *args)
+    assert in_chunks["uploads"] >= 10 * whole["uploads"] and in_chunks["downloads"] >= 10 * whole["downloads"]
+
+
+def test_a_transfer_of_several_whole_buffers():
+    with threads(2):
+        agrees(lambda a: a[::-1] + 1, np.arange(1_300_001.0), device="cuda")

@@ -1,4 +1,4 @@
-"""Print a kernel that holds a cooperation.
+"""Print a kernel whose lanes meet on keys: in a cooperation, or to make one atomic update for each element.
 
     before                                   after
     if c:                                    on = c
@@ -19,13 +19,22 @@ from itertools import groupby
 from prong.compiler.analysis.gpu import WARP
 from prong.compiler.analysis.uniformity import Uniformity, is_spread
 from prong.compiler.codegen.common import data_of, merges_of
-from prong.compiler.codegen.cuda.kernel import Kernel, Printer
+from prong.compiler.codegen.cuda.kernel import Kernel, Printer, atomic_update
+from prong.compiler.ir import monoids
 from prong.compiler.ir.loops import Fork, Loop, While
-from prong.compiler.ir.nodes import Node, operands_first
+from prong.compiler.ir.nodes import Node, Var, operands_first
 from prong.compiler.ir.queries import holds_cooperation, used_in, walk
-from prong.compiler.ir.statements import Block, Cooperate, If, Statement
+from prong.compiler.ir.statements import Block, Call, Cooperate, If, Statement
 
 _ANY = f"prong::any<{WARP}>"
+
+
+def meets_on_keys(statement: Statement) -> bool:
+    return holds_cooperation(statement) or any(map(_updates_by_key, walk([statement])))
+
+
+def _updates_by_key(statement: Statement) -> bool:
+    return isinstance(statement, Call) and statement.attributes.get("by_key", False)
 
 
 class WarpPrinter(Printer):
@@ -42,7 +51,7 @@ class WarpPrinter(Printer):
 
     def share(self, fork: Fork, first: str, step: str, advance: Callable[[], None]) -> None:
         is_one_to_a_thread = fork is not self._fork or self._group == 1
-        if not (is_one_to_a_thread and holds_cooperation(fork)) or self._is_together:
+        if not (is_one_to_a_thread and meets_on_keys(fork)) or self._is_together:
             return super().share(fork, first, step, advance)
         source, self._uniformity = self.source, Uniformity(fork)
         extent, index = source.value(fork.dim.extent), source.bind(fork.dim.index, source.name("at"))
@@ -63,7 +72,7 @@ class WarpPrinter(Printer):
 
     def _needs_the_warp(self, statement: Statement) -> bool:
         spreads = self._is_together and any(is_spread(inner, self._uniformity) for inner in walk([statement]))
-        return spreads or holds_cooperation(statement)
+        return spreads or meets_on_keys(statement)
 
     def _in_step(self, block: Block, on: str) -> None:
         for needs_the_warp, run in groupby(block, self._needs_the_warp):
@@ -74,12 +83,30 @@ class WarpPrinter(Printer):
             for statement in list(run):
                 if isinstance(statement, Cooperate):
                     self._cooperate(statement, on)
+                elif isinstance(statement, Call):
+                    self._update_by_key(statement, on)
                 elif isinstance(statement, If):
                     self._both_sides(statement, on)
                 elif self._is_together and is_spread(statement, self._uniformity):
                     self._spread(statement, on)
                 elif isinstance(statement, Loop):
                     self._until_all_leave(statement, on)
+
+    def _update_by_key(self, update: Call, on: str) -> None:
+        """Each lane takes in the terms of the next 1, 2, 4 and so on with its key. The first then has them all."""
+        source, (table, offset, term) = self.source, self.source.values(update.arguments)
+        total, theirs = Var(update.arguments[2].type), Var(update.arguments[2].type)
+        own, is_there = source.define(total, term), source.variable("bool", f"{on} && !has_failed")
+        peers = source.variable("u32", f"prong::peers({is_there}, {table} + {offset})")
+        after = source.variable("int", f"__ffs({peers} & ~1u << threadIdx.x % {WARP}) - 1")
+        with source.braces(f"while ({_ANY}({after} >= 0))"):
+            source.define(theirs, f"prong::of_lane({own}, {after} & {WARP - 1})")
+            beyond = source.variable("int", f"prong::of_lane({after}, {after} & {WARP - 1})")
+            with source.braces(f"if ({after} >= 0)"):
+                source.assign([total], [monoids.combine(update.attributes["monoid"], total, theirs)])
+                source.line(f"{after} = {beyond};")
+        with source.braces(f"if ({is_there} && __ffs({peers}) - 1 == threadIdx.x % {WARP})"):
+            source.line(f"{atomic_update(update, table, offset, own)};")
 
     def _side(self, branch: If, is_then: bool, on: str) -> None:
         merges = merges_of(branch)

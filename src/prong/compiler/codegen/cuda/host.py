@@ -8,25 +8,25 @@ from prong.compiler.codegen.common import stored_type
 from prong.compiler.codegen.cpu.calls import checked
 from prong.compiler.codegen.cpu.emitter import Emitter, Procedure
 from prong.compiler.codegen.cpu.module import to_word
-from prong.compiler.codegen.cuda.cooperation import WarpPrinter
+from prong.compiler.codegen.cuda.cooperation import WarpPrinter, meets_on_keys
 from prong.compiler.codegen.cuda.grouping import other_groups
 from prong.compiler.codegen.cuda.kernel import Kernel, Printer
+from prong.compiler.codegen.cuda.products import BLOCKS_TO_ADD_A_TILE, PARTIALS, PARTS, AddingParts, Multiplying, Stack
+from prong.compiler.codegen.cuda.staging import Staging
 from prong.compiler.codegen.cuda.streams import DOWNLOADS, MAIN, SIDE, UPLOADS, Streams
 from prong.compiler.codegen.llvm.text import Value, constant
 from prong.compiler.ir import fold
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.loops import Fork, Loop, While
-from prong.compiler.ir.nodes import Node, Var, const
+from prong.compiler.ir.nodes import ONE, Node, Var, const
 from prong.compiler.ir.placed import Let, Load
-from prong.compiler.ir.queries import holds_cooperation, is_on_gpu, walk
+from prong.compiler.ir.queries import is_on_gpu, walk
 from prong.compiler.ir.statements import Block, Call, If, Statement
-from prong.compiler.ir.types import CUDA, F64, HOST, I32, I64, SCALARS, MemType, PointerType
+from prong.compiler.ir.types import BOOL, CUDA, HOST, I32, I64, SCALARS, MemType, PointerType
 
 _ON_GPU = PointerType(CUDA)
 _MOST_THREADS = 2**22  # a few times what the largest GPU holds at once; each takes further iterations in turn
 _THREADS_TO_FILL = 2**16  # with fewer, small blocks reach more of the multiprocessors
-_TILE, _MOST_TILES = 64, 4096  # of `prong::multiply`
-_TERMS_FOR_CUBLAS = 2.0**24
 _BOOKKEEPING = ("reserve", "split", "join")  # calls that touch no element
 
 
@@ -64,6 +64,7 @@ class Host(Emitter):
         self.kernels: list[Kernel] = []
         self._session, self._is_aligned = session, is_aligned
         self._streams = Streams(self.code, body, self._runtime)
+        self._gpu, self._staging = procedure.module.target.gpu, Staging(procedure.module)
         self._on_the_side = _independent_kernels(body)
         self._may_fail = may_fail_on_gpu(body)
         self._is_plain = False  # whether the statement at hand is inside one that has nothing to do with the GPU
@@ -108,15 +109,27 @@ class Host(Emitter):
         elif isinstance(statement, Load):
             self._load_from_gpu(statement)
         elif isinstance(statement, Call) and statement.callee == "transfer":
-            to, source, offset, size = map(self.value, statement.arguments)
-            name, stream = ("upload", UPLOADS) if statement.arguments[0].type == _ON_GPU else ("download", DOWNLOADS)
-            ends = self.code.offset(to, offset), self.code.offset(source, offset)
-            self._streams.submit(stream, statement.mem_in, lambda: self._runtime(name, stream, *ends, size))
+            self._transfer(statement)
         elif isinstance(statement, Call):
             # Bytes pass from one chain to another here, so all that use the heap meet on the main stream.
             if statement.callee != "reserve":
                 self._streams.submit(MAIN, statement.mem_in, lambda: None)
             self._manage_memory(statement)
+
+    def _transfer(self, transfer: Call) -> None:
+        code, (to, source, offset, size) = self.code, map(self.value, transfer.arguments)
+        name, stream = ("upload", UPLOADS) if transfer.arguments[0].type == _ON_GPU else ("download", DOWNLOADS)
+        ends = code.offset(to, offset), code.offset(source, offset)
+        buffers = self._staging.buffers(code, self._session, size)
+
+        def in_chunks() -> None:
+            self._streams.wait_for_all(_tokens(transfer, HOST))
+            host, device = ends[::-1] if stream == UPLOADS else ends
+            self._staging.transfer(code, name, self._session, buffers, host, device, size)
+
+        is_staged = code.let(f"icmp ne {buffers}, null", BOOL)
+        whole = partial(self._runtime, name, stream, *ends, size)
+        self._streams.submit(stream, transfer.mem_in, lambda: code.branch(is_staged, in_chunks, whole))
 
     def _load_from_gpu(self, load: Load) -> None:
         code, type_ = self.code, load.result.scalar
@@ -132,59 +145,55 @@ class Host(Emitter):
         elif call.callee == "mark":
             self.bind(call.outputs, [code.call("prong_cuda_mark", [self._session], I64)])
         elif call.callee == "release":
-            survivors = [code.record(arguments[1:]), constant(len(arguments) - 1)]
-            code.do(code.call_text("prong_cuda_release", [self._session, arguments[0], *survivors], "void"))
+            self._release(arguments[0], arguments[1:])
         else:  # a result too: its block leaves the heap at the end
             unit = 1 if call.callee == "allocate" else SCALARS[call.attributes["element"]].size
             size = self.value(fold.product([const(unit), *call.arguments]))
-            pointer = code.call("prong_cuda_allocate", [self._session, size], None)
-            self.bind(call.outputs, [checked(self, call, pointer, size)])
+            self.bind(call.outputs, [self._allocate(call, size)])
+
+    def _allocate(self, call: Call, size: Value) -> Value:
+        return checked(self, call, self.code.call("prong_cuda_allocate", [self._session, size], None), size)
+
+    def _release(self, mark: Value, survivors: list[Value]) -> None:
+        arguments = [self._session, mark, self.code.record(survivors), constant(len(survivors))]
+        self.code.do(self.code.call_text("prong_cuda_release", arguments, "void"))
 
     def _start(self, fork: Fork, stream: int) -> None:
         """Where the sizes decide how many threads take an iteration, there is a kernel for each number."""
 
         def choose(others: list[tuple[Node, int]]) -> None:
+            printer = WarpPrinter if meets_on_keys(fork) else Printer
             if not others:
-                self._launch_in_arm(fork, stream, group_size(fork))
+                self._launch(fork, stream, group_size(fork), printer)
                 return
             (condition, group), *rest = others
-            launch = partial(self._launch_in_arm, fork, stream, group)
             with self.scope():
+                launch = partial(self._launch, fork, stream, group, printer)
                 self.code.branch(self.value(condition), launch, partial(choose, rest))
 
-        choose(other_groups(fork))
+        choose(other_groups(fork, self._gpu))
 
-    def _launch_in_arm(self, fork: Fork, stream: int, group: int, blocks_for_each: Value | None = None) -> None:
-        with self.scope():
-            self._launch(fork, stream, group, blocks_for_each)
-
-    def _launch(self, fork: Fork, stream: int, group: int, blocks_for_each: Value | None = None) -> None:
-        code, number = self.code, len(self.kernels)
-        printer = WarpPrinter if holds_cooperation(fork) else Printer
-        kernel = printer(fork, self.procedure.module.failures, self.known.__contains__, self._is_aligned, group).kernel(
-            f"kernel{number}"
-        )
+    def _launch(self, fork: Fork, stream: int, group: int, printer: type[Printer], blocks_for_each: Node = ONE) -> None:
+        code, number, failures = self.code, len(self.kernels), self.procedure.module.failures
+        kernel = printer(fork, failures, self.known.__contains__, self._is_aligned, group).kernel(f"kernel{number}")
         self.kernels.append(kernel)
         scratch = (call.arguments[1] for call in walk(fork.body) if isinstance(call, Call) and call.callee == "reserve")
         groups = reduce(Node.min, map(most_groups, scratch), fork.dim.extent.max(0).min(_MOST_THREADS // group))
         threads = groups * group
         usual = fold.select(threads < _THREADS_TO_FILL, const(2 * WARP), const(BLOCK))
         block = const(BLOCK) if group == BLOCK else usual.min(ceil_div(threads, kernel.in_step) * kernel.in_step).max(1)
-        fixed = [code.word(self._session, word) for word in range(3)]
-        words = [*fixed, self.value(groups), *(to_word(code, self.known[node]) for node in kernel.captured)]
-        grid = self.value(fold.select(threads > 0, ceil_div(threads, block), const(0))), blocks_for_each or 1
-        verb = "defer" if self._defers else "launch"
-        self._runtime(verb, number, stream, *grid, self.value(block), 1, code.record(words), len(words))
+        blocks = fold.select(threads > 0, ceil_div(threads, block), const(0))
+        with self.scope():
+            fixed = [code.word(self._session, word) for word in range(3)]
+            words = [*fixed, self.value(groups), *(to_word(code, self.known[node]) for node in kernel.captured)]
+            shape = map(self.value, (blocks, blocks_for_each, block, ONE))
+            self._runtime("defer" if self._defers else "launch", number, stream, *shape, code.record(words), len(words))
 
     def _multiply(self, fork: Fork, stream: int) -> None:
-        """cuBLAS takes a large product, where it is installed. Otherwise one launch does the whole stack."""
-        code, call = self.code, next(statement for statement in fork.body if isinstance(statement, Call))
-        # The first of the stack is as large as any.
-        m, n, k = (fold.substitute(size, {fork.dim.index: const(0)}) for size in call.named("m n k"))
-        is_large = self.value(fold.product([size.cast(F64) for size in (m, n, k)], F64) >= _TERMS_FOR_CUBLAS)
+        """cuBLAS takes a large product, where it is installed. Otherwise a launch or two do the whole stack."""
+        code, stack = self.code, Stack(fork, self._gpu)
+        call, extent, parts = stack.call, self.value(fork.dim.extent), self.value(stack.parts)
         has_blas = code.binary("icmp ne", code.call("prong_cuda_has_blas", [self._session], I32), 0)
-        tiles = self.value((ceil_div(m, _TILE) * ceil_div(n, _TILE)).min(_MOST_TILES).max(1))
-        extent = self.value(fork.dim.extent)
 
         def one_by_cublas(state: list[Value]) -> list[Value]:
             with self.scope():
@@ -197,14 +206,25 @@ class Host(Emitter):
         def by_cublas() -> None:
             code.loop([constant(0)], lambda state: code.binary("icmp slt", state[0], extent), one_by_cublas)
 
-        by_kernel = partial(self._launch_in_arm, fork, stream, BLOCK, tiles)
-        code.branch(code.binary("and", is_large, has_blas), by_cublas, by_kernel)
+        def by_kernels() -> None:
+            with self.scope():
+                is_cut, size = code.binary("icmp sgt", parts, 1), self.value(stack.partial_bytes)
+                mark = code.call("prong_cuda_mark", [self._session], I64)
+                (partials,) = code.branch(is_cut, lambda: [self._allocate(call, size)], lambda: [Value("null", None)])
+                self.bind([PARTIALS, PARTS], [partials, parts])
+                self._launch(fork, stream, BLOCK, Multiplying, stack.tiles * stack.parts)
+                blocks = stack.tiles * BLOCKS_TO_ADD_A_TILE
+                code.branch(is_cut, partial(self._launch, fork, stream, BLOCK, AddingParts, blocks))
+                self._release(mark, [])
+
+        code.branch(code.binary("and", self.value(stack.suits_cublas), has_blas), by_cublas, by_kernels)
 
 
 def _independent_kernels(block: Block) -> set[Statement]:
     """Those that may run beside the kernel before them. In a loop, the events would cost more than that gains.
 
-    Checks stay on the main stream, so that whatever follows a failed one sees the flag.
+    Checks stay on the main stream, so that whatever follows a failed one sees the flag. Products do too, since they
+    use the heap.
     """
     found: set[Statement] = set()
     previous: Statement | None = None
@@ -214,7 +234,7 @@ def _independent_kernels(block: Block) -> set[Statement]:
             if (
                 chains[0].isdisjoint(chains[1])
                 and previous not in found
-                and not (may_run_long(statement) or may_fail_on_gpu([statement]))
+                and not (may_run_long(statement) or may_fail_on_gpu([statement]) or only_multiplies(statement))
             ):
                 found.add(statement)
             previous = statement

@@ -49,6 +49,7 @@ class Printer:
         self._group = group
         self._interleaved = interleaved_pointers(fork) if group == 1 and is_aligned else set()
         self._captured: dict[Node, str] = {}
+        self._shared: list[str] = []
         self.source = CppWriter(self._capture)
         self.escape: str | None = None  # where a thread goes if it fails and others are not sure to
 
@@ -77,7 +78,7 @@ class Printer:
                 parameters.append(f"char* {'__restrict__ ' * (node in unshared)}{own}")
         # Told nothing of the blocks that must fit, ptxas spills to reach full occupancy.
         header = f'extern "C" __global__ void __launch_bounds__({BLOCK}, 2) {name}({", ".join(parameters)}) {{'
-        text = "\n".join([header, *conversions, *preamble, *source.lines, "}"])
+        text = "\n".join([header, *self._shared, *conversions, *preamble, *source.lines, "}"])
         return Kernel(name, text, list(self._captured), self.in_step)
 
     @property
@@ -207,16 +208,19 @@ class Printer:
             case "reserve":
                 step = WORD if call.outputs[0] in self._interleaved else arguments[1]
                 source.define(call.outputs[0], f"arena + {arguments[0]} + {step} * group")
+            case "share":
+                self._shared.append(f"  __shared__ u64 {(name := source.name('shared'))}[({arguments[0]} + 7) / 8];")
+                source.define(call.outputs[0], f"(char*){name}")
             case "atomic":
-                monoid, type_ = call.attributes["monoid"], call.arguments[2].scalar
-                word = type_ if monoid in ("min", "max") else f"u{8 * type_.size}"  # the rest have no signed form
-                self._store("atomic{0}(({1}*)({2} + {3}), {1}({4}))".format(monoid.title(), word, *arguments))
-            case "gemm":
-                element = call.attributes["element"]
-                matrices = [f"({element}*)({a} + {at})" for a, at in zip(arguments[:3], arguments[3:6], strict=True)]
-                source.line(f"prong::multiply<{element}>({', '.join([*matrices, *arguments[6:]])});")
+                self._store(atomic_update(call, *arguments))
             case _:
                 raise AssertionError(f"`{call.callee}` has no place in a kernel")
+
+
+def atomic_update(call: Call, table: str, offset: str, term: str) -> str:
+    monoid, type_ = call.attributes["monoid"], call.arguments[2].scalar
+    word = type_ if monoid in ("min", "max") else f"u{8 * type_.size}"  # the rest have no signed form
+    return f"atomic{monoid.title()}(({word}*)({table} + {offset}), {word}({term}))"
 
 
 def _unshared_pointers(kernel: Fork, group: int) -> set[Node]:

@@ -118,6 +118,11 @@ template <class T> INLINE T of_lane_above(T value, int distance) {
   return (T)__shfl_down_sync(ALL_LANES, (typename Shuffled<T>::Type)value, distance);
 }
 
+// A mask of the lanes that are there and name this element. The whole warp calls it.
+INLINE u32 peers(bool is_there, const char* element) {
+  return __match_any_sync(ALL_LANES, is_there ? (i64)element : -1 - (i64)(threadIdx.x % WARP));
+}
+
 // In every warp of a block, lane k gets what the first lane of warp k has.
 template <int size, class T> INLINE T of_each_warp(T value) {
   __shared__ T firsts[size / WARP];
@@ -142,18 +147,25 @@ template <class... Values> static __device__ __noinline__ void fail(u32* flag, v
   record[0] = site;
 }
 
+constexpr int TILE = 64;
+
 // c = a @ b, by the blocks of 256 threads that share `blockIdx.x`. Each takes tiles of c in turn, and goes along the
 // sum in slabs of a and b that it keeps in shared memory. A thread has 4 by 4 elements of the tile, in registers.
+// If the sums are cut into parts, there is a block for each part of each tile, and it leaves its result in `partials`.
 template <class T>
-INLINE void multiply(T* c, const T* a, const T* b, i64 m, i64 n, i64 k, i64 ldc, i64 lda, i64 ldb, bool flip_a, bool flip_b) {
-  constexpr int TILE = 64, SLAB = 16, OWN = 4, SIDE = TILE / OWN;
+INLINE void multiply(T* partials, i64 parts, T* c, const T* a, const T* b, i64 m, i64 n, i64 k, i64 ldc, i64 lda, i64 ldb,
+                     bool flip_a, bool flip_b) {
+  constexpr int SLAB = 16, OWN = 4, SIDE = TILE / OWN;
   __shared__ T left[SLAB][TILE + 1], right[SLAB][TILE + 1];  // padded, so that a column is spread over the banks
   const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
   const i64 across = (n + TILE - 1) / TILE, tiles = (m + TILE - 1) / TILE * across;
-  for (i64 tile = blockIdx.y; tile < tiles; tile += gridDim.y) {
+  const i64 part = blockIdx.y % parts, depth = (k + parts * SLAB - 1) / (parts * SLAB) * SLAB;
+  const i64 end = least(k, part * depth + depth);
+  partials += parts > 1 ? (blockIdx.x * (i64)gridDim.y + blockIdx.y) * TILE * TILE : 0;
+  for (i64 tile = blockIdx.y / parts; tile < tiles; tile += gridDim.y / parts) {
     const i64 top = tile / across * TILE, start = tile % across * TILE;
     T sums[OWN][OWN] = {};
-    for (i64 first = 0; first < k; first += SLAB) {
+    for (i64 first = part * depth; first < end; first += SLAB) {
       for (int at = threadIdx.x; at < SLAB * TILE; at += SIDE * SIDE) {
         // Neighbouring threads load neighbouring elements, whichever way a matrix lies.
         const int row = flip_a ? at % TILE : at / SLAB, p = flip_a ? at / TILE : at % SLAB;
@@ -171,10 +183,23 @@ INLINE void multiply(T* c, const T* a, const T* b, i64 m, i64 n, i64 k, i64 ldc,
           }
       __syncthreads();
     }
+    T* corner = parts > 1 ? partials : c + top * ldc + start;
+    const i64 step = parts > 1 ? TILE : ldc;
     for (int i = 0; i < OWN; ++i)
       for (int j = 0; j < OWN; ++j)
-        if (top + y + SIDE * i < m && start + x + SIDE * j < n) c[(top + y + SIDE * i) * ldc + start + x + SIDE * j] = sums[i][j];
+        if (top + y + SIDE * i < m && start + x + SIDE * j < n) corner[(y + SIDE * i) * step + x + SIDE * j] = sums[i][j];
   }
+}
+
+// Add up in order what `multiply` has left, with a thread for each element of each tile.
+template <class T> INLINE void add_parts(const T* partials, i64 parts, T* c, i64 m, i64 n, i64 ldc) {
+  const i64 own = blockIdx.y * (i64)blockDim.x + threadIdx.x, tile = own / (TILE * TILE), at = own % (TILE * TILE);
+  const i64 across = greatest((n + TILE - 1) / TILE, 1ll), i = tile / across * TILE + at / TILE, j = tile % across * TILE + at % TILE;
+  if (i >= m || j >= n) return;
+  partials += (blockIdx.x * (i64)gridDim.y * blockDim.x + tile * TILE * TILE) * parts + at;
+  T sum = 0;
+  for (i64 part = 0; part < parts; ++part) sum += partials[part * TILE * TILE];
+  c[i * ldc + j] = sum;
 }
 
 }  // namespace prong

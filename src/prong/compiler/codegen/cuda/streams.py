@@ -21,6 +21,7 @@ from prong.compiler.ir.statements import Block
 
 MAIN, UPLOADS, DOWNLOADS, SIDE = range(4)
 _COMPLETE, _ON_MAIN = constant(0), constant(1)  # the second is also the event that is recorded for it
+STAGING_EVENTS = 2, 3
 Runtime = Callable[..., None]  # calls an entry point, and leaves if it or a kernel has failed
 
 
@@ -29,7 +30,7 @@ class Streams:
         self._code, self._runtime = code, runtime
         self._groups = exchanged_chains(body)
         self._words: dict[object, Value] = {}
-        self._events = 1
+        self._events = STAGING_EVENTS[-1]
 
     def _words_of(self, tokens: Iterable[Var]) -> list[Value]:
         groups = dict.fromkeys(self._groups.find(token.type) for token in tokens)
@@ -49,7 +50,7 @@ class Streams:
 
         code.branch(code.binary("icmp ugt", last, _ON_MAIN if stream == MAIN else _COMPLETE), wait)
 
-    def submit(self, stream: int, tokens: Iterable[Var], enqueue: Callable[[], None]) -> None:
+    def submit(self, stream: int, tokens: Iterable[Var], enqueue: Callable[[], object]) -> None:
         words = self._words_of(tokens)
         for word in words:
             self._follow(word, stream)

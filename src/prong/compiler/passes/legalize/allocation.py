@@ -11,18 +11,20 @@ the arena, shared with others that are never live with it, and repeated for each
 
 Each device has its own arena and heap, and each twin of an array is placed by itself. An argument's twin has a slot for
 the whole call. A kernel has no heap: its scratch arrays are repeated for each group of threads that can run at once,
-and those that a loop in it hands on to later iterations take turns in a few places.
+and those that a loop in it hands on to later iterations take turns in a few places. Where a group is a
+block, those of a small fixed size lie in its shared memory.
 
 A callee has no part in the entry's arena. Each activation takes a region at the top of its thread's heap, and releases
 all of it on exit but the arrays that it returns.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from prong.compiler.analysis.buffers import Buffers
-from prong.compiler.analysis.gpu import most_groups
+from prong.compiler.analysis.gpu import BLOCK, group_size, most_groups
 from prong.compiler.analysis.intervals import never_wraps, static_interval
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.analysis.rotation import assume_no_growth, generations
@@ -38,6 +40,7 @@ from prong.compiler.passes.legalize.colouring import Colours, home_of
 from prong.compiler.passes.legalize.transfers import extent_of, other
 from prong.compiler.passes.legalize.zero_pages import needless_fills
 from prong.target.description import CACHE_LINE
+from prong.target.gpu import Gpu
 
 ALIGNMENTS = {HOST: CACHE_LINE, CUDA: 256}
 _LARGEST_FIXED_SIZE = 2**34
@@ -65,6 +68,7 @@ class Allocation:
     results: set[Object] = field(default_factory=set)
     zeroed: dict[Alloc, Fork] = field(default_factory=dict)  # results made as zeros, and the fills that this saves
     slots: dict[Object, Slot] = field(default_factory=dict)
+    shared: dict[Object, int] = field(default_factory=dict)  # the bytes of those in shared memory
     turns: dict[Object, Node] = field(default_factory=dict)  # where in its slot it lies, if that varies
     releasing: dict[Loop, set[str]] = field(default_factory=dict)  # the loops with a heap allocation inside, and where
     uses_heap: bool = False
@@ -82,11 +86,12 @@ class _Object:
     loops: tuple[Loop, ...]
     size: Node | None  # a bound that the parameters give
     iterations: Node | None  # likewise, of the kernel that it is in
+    fixed_size: float  # a bound whatever the parameters, where the kernel's groups are blocks
 
 
-def plan_allocation(function: Function, uses_arena: bool, colours: Colours) -> Allocation:
+def plan_allocation(function: Function, uses_arena: bool, colours: Colours, gpu: Gpu) -> Allocation:
     survey = _Survey(function, uses_arena)
-    plan, slots = Allocation(), list[Slot]()
+    plan, slots = Allocation(shared=_in_shared_memory(survey, gpu)), list[Slot]()
     for call, loops in survey.calls_that_allocate:
         for device in {HOST, *(device for result in call.results for device in colours.of(result))}:
             plan.put_on_heap(device, loops)
@@ -101,7 +106,7 @@ def plan_allocation(function: Function, uses_arena: bool, colours: Colours) -> A
             plan.results.add((array, device))
         elif is_returned or item.size is None or survey.needs_heap(item):
             plan.put_on_heap(device, item.loops)
-        else:
+        elif (array, device) not in plan.shared:
             size, (first, last) = item.size, survey.lifetime(item)
             if rotation := survey.rotation(item):
                 loop, count = rotation
@@ -118,6 +123,17 @@ def plan_allocation(function: Function, uses_arena: bool, colours: Colours) -> A
         _lay_out(slots, device, function.threads) for device in ALIGNMENTS
     )
     return plan
+
+
+def _in_shared_memory(survey: "_Survey", gpu: Gpu) -> dict[Object, int]:
+    """In each kernel, the first that fit."""
+    sizes, used = dict[Object, int](), defaultdict[Loop, int](int)
+    for item in (own for own in survey.objects if own.fixed_size <= gpu.shared_bytes):
+        kernel, size = next(filter(is_on_gpu, item.loops)), max(int(item.fixed_size), 1)
+        if used[kernel] + size <= gpu.shared_bytes and not survey.needs_heap(item) and not survey.rotation(item):
+            sizes[item.alloc.result, CUDA] = size
+            used[kernel] += size
+    return sizes
 
 
 def kernels_that_allocate(function: Function) -> list[Fork]:
@@ -202,7 +218,8 @@ class _Survey:
             self._note(statement.operands, loops)
             if isinstance(statement, Alloc) and isinstance(statement.result.type, ArrayType):
                 size = self._product(statement.result.type.element.size, statement.result.type.shape, runs)
-                self.objects.append(_Object(statement, self._clock, loops, size, self._iterations))
+                fixed_size = self._fixed_size(statement.result.type, loops)
+                self.objects.append(_Object(statement, self._clock, loops, size, self._iterations, fixed_size))
             elif isinstance(statement, Check):
                 self._facts.assume(statement.condition)
             elif isinstance(statement, Call) and statement.operation.takes_all:
@@ -233,6 +250,12 @@ class _Survey:
     def _note(self, values: Sequence[Node], loops: tuple[Loop, ...]) -> None:
         for array in filter(is_collection, values):
             self._uses.setdefault(self.buffers.family(array), []).append((self._clock, loops))
+
+    def _fixed_size(self, array: ArrayType, loops: tuple[Loop, ...]) -> float:
+        kernel = next(filter(is_on_gpu, loops), None)
+        if kernel is None or group_size(kernel) != BLOCK:
+            return math.inf
+        return math.prod(max(self._facts.constant_bound(extent), 1) for extent in array.shape) * array.element.size
 
     def _product(self, unit: int, extents: Sequence[Node], runs: Node) -> Node | None:
         """A bound on it that follows from the parameters."""

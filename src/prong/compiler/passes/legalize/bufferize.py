@@ -167,6 +167,8 @@ class _Lowering:
         if key in self._allocation.results:
             callee = "allocate_zeros" if alloc in self._allocation.zeroed else "allocate_result"
             return Call(pointer, callee, type_.shape, {"element": type_.element.name})
+        if size := self._allocation.shared.get(key):
+            return Call(pointer, "share", (const(size),))
         if slot := self._allocation.slots.get(key):
             return Call(pointer, "reserve", (slot.offset, slot.stride))
         return Call(pointer, "allocate", (extent_of(type_).size,))

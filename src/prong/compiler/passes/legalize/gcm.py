@@ -30,9 +30,10 @@ from prong.compiler.passes.legalize.outlining import outline_steps
 from prong.compiler.passes.legalize.placement import place_nodes
 from prong.compiler.passes.legalize.read_motion import lift_reads
 from prong.compiler.passes.legalize.transfer_placement import place_transfers
+from prong.target.gpu import Gpu
 
 
-def gcm(function: Function, uses_arena: bool = True) -> None:
+def gcm(function: Function, gpu: Gpu, uses_arena: bool = True) -> None:
     """Without the arena, every scratch array is allocated where the program makes it, and can fail only there."""
     if any(isinstance(statement, Bind) for statement in walk(function.body)):
         simplify(function)
@@ -45,7 +46,7 @@ def gcm(function: Function, uses_arena: bool = True) -> None:
     colours = colour(function, uses_gpu)
     if uses_gpu:
         place_transfers(function, colours)
-    bufferize(function, plan_allocation(function, uses_arena, colours), colours)
+    bufferize(function, plan_allocation(function, uses_arena, colours, gpu), colours)
     function.rewrites["gcm"] += rewrites + len(function.transfers) + place_nodes(function)
 
 

@@ -8,7 +8,8 @@
                                              else: fork i < n: atomic h[key(i)] += w(i)
 
 Integer updates give the same result in any order. Updates of one element wait for each other, so a small array is
-spread over copies. An atomic instruction needs an aligned element, so an array that may lack that always has a copy.
+spread over copies, and in a large one the lanes that meet on a key first join their terms. An atomic instruction needs
+an aligned element, so an array that may lack that always has a copy.
 """
 
 from collections.abc import Mapping, Sequence
@@ -29,7 +30,7 @@ from prong.compiler.ir.nodes import ZERO, Node, Var
 from prong.compiler.ir.operations import ATOMIC_MONOIDS, ATOMIC_TYPES
 from prong.compiler.ir.queries import holds_cooperation
 from prong.compiler.ir.statements import Call, Read, Statement, Write
-from prong.compiler.ir.types import F64, I64
+from prong.compiler.ir.types import CUDA, F64, I64
 from prong.compiler.passes.arrays.relocation import IndexMap, Relocator
 from prong.compiler.passes.forks.fork_chunk import emit_range
 from prong.compiler.passes.parallel.private_copies import Accumulator, in_copy, merged
@@ -68,7 +69,7 @@ def update_atomically(
         copy = fork.dim.index % copies
         places: dict[Node, IndexMap] = {own.carry.param: partial(in_copy, copy, own) for own in accumulators}
         results = dict(zip(fork.carries, emit(".part", places, [*starts.values()]), strict=True))
-        results |= {own.carry: merged(rewriter, own, results[own.carry], copies) for own in accumulators}
+        results |= {own.carry: merged(rewriter, own, results[own.carry], copies, CUDA) for own in accumulators}
         return [*results.values()]
 
     if is_aligned:
@@ -89,7 +90,7 @@ class _Atomic(Relocator):
         super().__init__(builder, buffers := Buffers([fork]), places)
         self._monoids = {buffers.identity(own.carry.param): own.monoid for own in accumulators}
         self._terms = {w: t for own in accumulators for w, t in terms_of(fork, own.carry, own.monoid, buffers).items()}
-        self._fork = fork
+        self._fork, self._by_key = fork, {} if places else {"by_key": True}
 
     def statement(self, statement: Statement) -> None:
         if isinstance(statement, Write) and statement in self._terms:
@@ -108,7 +109,6 @@ class _Atomic(Relocator):
         index = tuple(fold.substitute(at, {own: self.node(own)}) for at in self._index(write))
         arguments = array, byte_offset(array, index), self.node(self._terms[write])
         assert isinstance(array, Var)
-        self.builder.emit(
-            update := Call((array.fresh(),), "atomic", arguments, {"monoid": self._monoid_of(write.array)})
-        )
+        attributes = {"monoid": self._monoid_of(write.array), **self._by_key}
+        self.builder.emit(update := Call((array.fresh(),), "atomic", arguments, attributes))
         return update.outputs

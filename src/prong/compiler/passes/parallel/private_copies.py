@@ -107,9 +107,9 @@ def give_private_copies(
     # The loop as it was would run on the host, and its arrays would have to go there.
     if device == CUDA or all(_is_dwarfed(own, fork, rewriter.builder.facts) for own in accumulators):
         inits = [carry.init for carry in fork.carries]
-        in_parts = partial(_in_parts, rewriter, fork, accumulators, parts.max(1))
+        in_parts = partial(_in_parts, rewriter, fork, accumulators, parts.max(1), device)
         return rewriter.builder.branch(fork.dim.extent > 0, in_parts, lambda: inits)
-    return rewriter.builder.branch(parts >= 2, lambda: _in_parts(rewriter, fork, accumulators, parts), whole)
+    return rewriter.builder.branch(parts >= 2, lambda: _in_parts(rewriter, fork, accumulators, parts, device), whole)
 
 
 def _is_dwarfed(own: Accumulator, fork: Fork, facts: Facts) -> bool:
@@ -122,7 +122,9 @@ def _is_dwarfed(own: Accumulator, fork: Fork, facts: Facts) -> bool:
     return len(lengths) <= min(len(loops) - 1, 1) and all(is_covered)
 
 
-def _in_parts(rewriter: Rewriter, fork: Fork, accumulators: Sequence[Accumulator], parts: Node) -> list[Node]:
+def _in_parts(
+    rewriter: Rewriter, fork: Fork, accumulators: Sequence[Accumulator], parts: Node, device: str
+) -> list[Node]:
     builder, dim = rewriter.builder, fork.dim
     size = ceil_div(dim.extent, parts)
     starts = {carry: carry.init for carry in fork.carries}
@@ -142,7 +144,7 @@ def _in_parts(rewriter: Rewriter, fork: Fork, accumulators: Sequence[Accumulator
     finals = builder.fork_like(replace(fork, independent=True), over_parts, list(starts.values()), part)
     results = dict(zip(fork.carries, finals, strict=True))
     for own in accumulators:
-        results[own.carry] = merged(rewriter, own, results[own.carry], parts)
+        results[own.carry] = merged(rewriter, own, results[own.carry], parts, device)
     return list(results.values())
 
 
@@ -161,7 +163,7 @@ def _bits(value: Node) -> Node:
     return fold.apply("reinterpret", value) if value.scalar.is_float else value
 
 
-def merged(rewriter: Rewriter, own: Accumulator, copies: Node, parts: Node) -> Node:
+def merged(rewriter: Rewriter, own: Accumulator, copies: Node, parts: Node, device: str) -> Node:
     builder, name = rewriter.builder, f"{own.carry.param.name}.merge"
     identity = monoids.identity(own.monoid, copies.array.element)
 
@@ -175,6 +177,7 @@ def merged(rewriter: Rewriter, own: Accumulator, copies: Node, parts: Node) -> N
                 monoids.combine(own.monoid, totals[0], builder.read(copies, part + own.arranged(at)))
             ],
             role=Role.REMAINDER,
+            reorders=device == CUDA,  # there are thousands of copies, for `widen` to share out
         )
         total = monoids.combine(own.monoid, builder.read(arrays[0], place), change)
         is_due = TRUE if own.is_exclusive else _bits(change).ne(_bits(identity))

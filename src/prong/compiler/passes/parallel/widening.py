@@ -19,7 +19,7 @@ from itertools import takewhile
 
 from prong.compiler.analysis.buffers import Buffers
 from prong.compiler.analysis.cost import work_per_iteration
-from prong.compiler.analysis.gpu import RESIDENT_THREADS, WARP, group_size, kernels_in
+from prong.compiler.analysis.gpu import WARP, group_size, kernels_in
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.analysis.reductions import classify, has_a_fragile_sum
 from prong.compiler.analysis.strides import far_accesses
@@ -38,8 +38,8 @@ from prong.compiler.ir.types import F64, I64
 from prong.compiler.passes.cleanup.simplify import builder_for
 from prong.compiler.passes.forks.clean_monoid_reduces import combined, identities, is_monoid
 from prong.compiler.passes.forks.fork_chunk import emit_tile
+from prong.target.gpu import Gpu
 
-_THREADS = RESIDENT_THREADS
 _WORK_OF_A_PIECE = 24  # in cycles, for each of its threads
 _FEWEST_PARTS = 4  # that pay for another launch
 
@@ -52,18 +52,19 @@ class _Cut:
     loop: Fork
     piece: Fork  # the same, with its reductions named, and on a warp only if it runs along memory
     parts: Node
+    room: int  # for the partial results of all the iterations
 
     @property
     def monoids(self) -> list[Carry]:
         return [carry for carry in self.piece.carries if is_monoid(carry)]
 
 
-def widen_kernels(function: Function) -> None:
+def widen_kernels(function: Function, gpu: Gpu) -> None:
     kernels = [kernel for kernel in kernels_in(function.body) if _only_writes_arrays(kernel) and loops_in(kernel.body)]
     if not kernels:
         return
     editor = Editor(function)
-    cuts = {kernel: own for kernel in kernels if (own := list(_cuts(kernel, editor)))}
+    cuts = {kernel: own for kernel in kernels if (own := list(_cuts(kernel, editor, gpu)))}
     if cuts:
         function.rewrites["widen"] += len(cuts)
         _Widener(function, cuts).function(function)
@@ -74,7 +75,7 @@ def _only_writes_arrays(kernel: Fork) -> bool:
     return is_free and not holds_cooperation(kernel)
 
 
-def _cuts(kernel: Fork, editor: Editor) -> Iterator[_Cut]:
+def _cuts(kernel: Fork, editor: Editor, gpu: Gpu) -> Iterator[_Cut]:
     identity, inside, repeated = editor.buffers.identity, defined_in([kernel]), set[Node]()
     latest = set[Node](kernel.params)  # the versions of its arrays that a loop may go on from
     for position, statement in enumerate(kernel.body):
@@ -88,13 +89,13 @@ def _cuts(kernel: Fork, editor: Editor) -> Iterator[_Cut]:
         if not latest.issuperset(statement.consumes) or not used_later.isdisjoint(statement.consumes):
             return
         latest.update(statement.results)
-        cut = _cut(kernel, statement, editor.facts_at(statement))
+        cut = _cut(kernel, statement, editor.facts_at(statement), gpu.resident_threads)
         if cut is None or any(depends_on(size, inside) for size in (cut.parts, statement.dim.extent)):
             return
         yield cut
 
 
-def _cut(kernel: Fork, loop: Fork, facts: Facts) -> _Cut | None:
+def _cut(kernel: Fork, loop: Fork, facts: Facts, room: int) -> _Cut | None:
     dependences = classify(loop, facts)
     if dependences.blocker or has_a_fragile_sum(loop, dependences, facts):
         return None
@@ -104,8 +105,8 @@ def _cut(kernel: Fork, loop: Fork, facts: Facts) -> _Cut | None:
     piece = replace(serial, dims=(replace(loop.dim, lanes=WARP),)) if is_along_memory else serial
     threads = max(piece.dim.lanes, group_size(piece))
     work = loop.dim.extent.cast(F64) * work_per_iteration(serial, facts)
-    parts = (work / (_WORK_OF_A_PIECE * threads)).min(_THREADS).cast(I64).min(loop.dim.extent)
-    return _Cut(loop, piece, parts.min(const(_THREADS // threads) // kernel.dim.extent.max(1)).max(1))
+    parts = (work / (_WORK_OF_A_PIECE * threads)).min(room).cast(I64).min(loop.dim.extent)
+    return _Cut(loop, piece, parts.min(const(room // threads) // kernel.dim.extent.max(1)).max(1), room)
 
 
 class _Widener(Rewriter):
@@ -174,7 +175,7 @@ class _Stages:
 
     def _tables(self, cut: _Cut) -> list[Node]:
         """Of a fixed size, so that they lie in the arena."""
-        return [self._builder.alloc(c.param.scalar, (const(_THREADS),), "partial results") for c in cut.monoids]
+        return [self._builder.alloc(c.param.scalar, (const(cut.room),), "partial results") for c in cut.monoids]
 
     def _pieces(self, cut: _Cut) -> Totals:
         rewriter, builder, piece, count = self._rewriter, self._builder, cut.piece, len(self._arrays)

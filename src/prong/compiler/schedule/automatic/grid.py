@@ -21,6 +21,7 @@ from prong.compiler.passes.forks import fork_coalesce, fork_interchange
 from prong.compiler.passes.parallel.sorted_updates import Log
 from prong.compiler.schedule.automatic.cutting import extract
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle
+from prong.compiler.schedule.state import LoopHandle
 from prong.errors import ScheduleError
 
 _PARTS_OF_A_SCAN = 2**17, 2**8
@@ -72,7 +73,15 @@ def scan(s: Scheduler, loop: Loop) -> None:
 def sort_updates(s: Scheduler, loop: Loop) -> None:
     """The outermost scatter-add that atomics cannot do, unless it may be reordered and its copies would be small."""
     for fork in _outermost_serial(s, loop, _is_worth_sorting):
-        s.sort_updates(handle(fork))
+        pieces: Sequence[LoopHandle] = [handle(fork)]
+        if any(
+            log.carry.init.array.element in ATOMIC_TYPES for log in s.state.logs(fork) if isinstance(log, Log)
+        ):  # those may do without a sort
+            with suppress(ScheduleError):
+                pieces = s.fission(handle(fork))
+        for piece in (s.editor.loops.get(own.name) for own in pieces):
+            if isinstance(piece, Fork) and not s.is_free(piece) and _is_worth_sorting(s, piece):
+                s.sort_updates(handle(piece))
 
 
 def arbitrate(s: Scheduler, loop: Loop) -> None:

@@ -16,6 +16,7 @@ from prong.compiler.schedule.automatic import (
     register_blocking,
     repeats,
     rows,
+    shared_tiles,
     small_loops,
 )
 from prong.compiler.schedule.automatic.scheduler import Scheduler
@@ -91,9 +92,12 @@ FOR_THE_GPU: list[Phase] = [
     _each_nest(grid.lift_free_loops),  # after the copies, which free a loop that has far more iterations
     _each_nest(freeing.promote),
     _each_nest(cutting.extract),
+    _each_nest(grid.sort_updates),  # again, for what is left once the free work has been cut off
+    _each_nest(freeing.accumulate),
     _each_nest(freeing.skew),
     _each_nest(grid.scan),
     _each_nest(grid.arbitrate),  # last: it runs a loop three times, so only what nothing else has freed
+    _each_nest(shared_tiles.tile_stencils),
     _each_nest(grid.map_to_grid),
 ]
 

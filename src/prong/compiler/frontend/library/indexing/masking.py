@@ -2,7 +2,7 @@
 
 Each run of 64 flags along the last axis becomes the bits of a word. A running count of the ones tells each run where
 its elements go, so the runs are packed in parallel. A run visits only its ones, lowest first, so the cost follows the
-number selected and no branch depends on a single flag.
+number selected and no branch depends on a single flag. On the GPU each flag has a thread instead.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from prong.compiler.frontend.values.model import StaticTuple, Value
 from prong.compiler.frontend.values.views import Array, Elementwise, Index, whole
 from prong.compiler.ir import fold
 from prong.compiler.ir.nodes import ONE, ZERO, Node, const
-from prong.compiler.ir.types import I64, MAX_EXTENT, U32, U64, Scalar
+from prong.compiler.ir.types import CUDA, I64, MAX_EXTENT, U32, U64, Scalar
 
 _RUN = 64
 _RECENT = 8  # how many earlier masks a new one is compared with
@@ -108,20 +108,32 @@ def pack(context: Context, mask: Mask, sources: Sequence[Elementwise]) -> list[A
     with context.outside_regions():
         targets = [context.new_array(source.dtype, (mask.count,)) for source in sources]
 
+    def store(packed: Sequence[Node], position: Node, place: Index) -> list[Node]:
+        triples = zip(targets, packed, sources, strict=True)
+        return [arrays.written(context, a, old, (position,), new.element(place)) for a, old, new in triples]
+
     def pack_run(run: Index, values: list[Node]) -> list[Node]:
         word, start = builder.read(mask.words, run), builder.read(mask.starts, run)
 
         def take_lowest(at: Index, carried: list[Node]) -> list[Node]:
             left, *packed = carried
             place = (*run[:-1], run[-1] * _RUN + _ones_in(~left & (left - 1)))
-            triples = zip(targets, packed, sources, strict=True)
-            written = [arrays.written(context, a, old, (start + at[0],), new.element(place)) for a, old, new in triples]
-            return [left & (left - 1), *written]
+            return [left & (left - 1), *store(packed, start + at[0], place)]
 
         return builder.loop([_ones_in(word)], [f"{context.name}.pack[{len(runs)}]"], [word, *values], take_lowest)[1:]
 
+    def pack_one(place: Index, values: list[Node]) -> list[Node]:
+        run, bit = (*place[:-1], place[-1] // _RUN), fold.apply("shl", const(1, U64), (place[-1] % _RUN).cast(U64))
+        word = builder.read(mask.words, run)
+
+        def take() -> list[Node]:
+            return store(values, builder.read(mask.starts, run) + _ones_in(word & (bit - 1)), place)
+
+        return builder.branch((word & bit).ne(0), take, lambda: values)
+
     empties = [context.value_to_update(target) for target in targets]
-    results = builder.loop(runs, _names(context, "pack", runs), empties, pack_run, independent=True)
+    shape, body = (mask.flags.shape, pack_one) if context.device == CUDA else (runs, pack_run)
+    results = builder.loop(shape, _names(context, "pack", runs), empties, body, independent=True)
     for target, source, result in zip(targets, sources, results, strict=True):
         context.update(target.root, result)
         if mask.count in context.masks:

@@ -2,9 +2,11 @@
 
 from unittest.mock import patch
 
+import pytest
+
 from prong.compiler.analysis.counterexamples import has_counterexample
 from prong.compiler.analysis.ranges import Facts
-from prong.compiler.analysis.reductions import monoid_of
+from prong.compiler.analysis.reductions import classify, monoid_of
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.evaluator import evaluator
 from prong.compiler.ir.function import Function
@@ -31,6 +33,25 @@ def test_a_sum_is_followed_through_a_deep_nest():
 
 def test_an_inner_loop_that_starts_again_from_the_outer_value_is_no_sum():
     assert nested_sum(18, "s17 + i18") == "sequential"
+
+
+@pytest.mark.parametrize(
+    ("written", "read", "is_free"),
+    [
+        ("8 * t + 2 * k + 1", "8 * t + 2 * k", True),
+        ("n - 8 * t + k", "n - 8 * t + 7", True),
+        ("8 * t + 2 * k + 2", "8 * t + 2 * k", False),
+        ("8 * t + k", "8 * t + k + n", False),
+        ("8 * t + k", "n + k - 8 * t", False),
+        ("8 * t + k", "8 * t + k * t", False),
+    ],
+)
+def test_iterations_are_free_if_each_keeps_to_its_tile(written, read, is_free):
+    inner = f"for k in fork(4):\n            x = read(a2[{read}])\n            a3 = write(a2[{written}], x)"
+    body = f"a2 = carry(a1)\n        {inner}\n            yield a3\n        a4 = merge()\n        yield a4"
+    head = "def f(a: f64[m], n: i64(0, 999)):\n    a1 = carry(a)\n    for t in fork(n):"
+    (fork,) = parse_function(f"version(2)\n{head}\n        {body}\n    a5 = merge()\n    return []").body
+    assert classify(fork, Facts()).is_independent == is_free
 
 
 def test_the_tightest_of_many_bounds_holds_for_its_scope():

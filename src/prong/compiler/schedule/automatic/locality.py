@@ -16,6 +16,7 @@ from prong.compiler.ir.monoids import PAYLOAD
 from prong.compiler.ir.nodes import Node, is_scalar, value_of, variables_in
 from prong.compiler.ir.queries import loops_in, walk
 from prong.compiler.ir.statements import Read, Write
+from prong.compiler.ir.types import HOST
 from prong.compiler.passes.arrays.band_plan import FURTHEST, Plan
 from prong.compiler.passes.forks import fork_interchange, fork_peel
 from prong.compiler.passes.forks.fork_coalesce import inner_fork
@@ -51,6 +52,8 @@ def reorder(s: Scheduler, loop: Loop) -> None:
     for nested in loops_in(loop.body):
         reorder(s, nested)
     while isinstance(loop, Fork) and (inner := inner_fork(loop)) is not None:
+        if s.device != HOST and _is_few_planes(loop, inner) and s.is_free(loop):
+            return  # the grid takes the planes too
         is_usual = is_better_inside(loop, inner)
         is_doubtful = (
             s.sizes.are_given

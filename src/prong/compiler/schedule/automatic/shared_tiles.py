@@ -39,20 +39,20 @@ def tile_stencils(s: Scheduler, loop: Loop) -> None:
             tile_stencils(s, nested)
         return
     nest = perfect_nest(loop, lambda fork: s.is_free(fork) and _is_an_axis(fork, loop))
-    if len(nest) >= 2 and _is_plain(nest[-1]) and (arrays := _worth_sharing(s, *nest[-2:])):
+    if len(nest) >= 2 and _suit_tiles(*nest[-2:]) and (arrays := _worth_sharing(s, *nest[-2:])):
         with suppress(ScheduleError), s.state.trial(handle(loop)):
             _tile(s, [*map(handle, nest)], arrays)
 
 
 def _is_an_axis(fork: Fork, top: Loop) -> bool:
-    is_long = (value_of(fork.dim.extent) or _WIDTH) >= _HEIGHT
-    return is_long and not any(map(is_scalar, fork.results)) and not depends_on(fork.dim.extent, defined_in([top]))
+    return not any(map(is_scalar, fork.results)) and not depends_on(fork.dim.extent, defined_in([top]))
 
 
-def _is_plain(columns: Fork) -> bool:
+def _suit_tiles(rows: Fork, columns: Fork) -> bool:
+    are_long = all((value_of(fork.dim.extent) or _HEIGHT) >= _HEIGHT for fork in (rows, columns))
     writes = [statement for statement in walk(columns.body) if isinstance(statement, Write)]
     has_others = holds_cooperation(columns) or any(isinstance(s, Alloc | Call) for s in walk(columns.body))
-    return not has_others and not any(is_far(write, columns.dim.index) for write in writes)
+    return are_long and not has_others and not any(is_far(write, columns.dim.index) for write in writes)
 
 
 def _worth_sharing(s: Scheduler, rows: Fork, columns: Fork) -> list[str]:

@@ -7,6 +7,7 @@ Whatever the data decide may be any value of its type.
 import math
 
 from prong.compiler.analysis.intervals import clipped, transfer
+from prong.compiler.codegen.cuda.products import PARTS
 from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import Fork, While
 from prong.compiler.ir.nodes import Const, Var
@@ -17,8 +18,9 @@ from prong.compiler.ir.types import I64, SCALARS, Scalar
 _FIXED_WORDS = 4  # the arena, the flag, the record and the number of groups
 
 
-def most_bytes(fork, captured, parameters):
-    walker = _Walker(captured, parameters)
+def most_bytes(fork, captured, adds_parts, parameters):
+    """`adds_parts` tells the second kernel of a product from the first."""
+    walker = _Walker(captured, adds_parts, parameters)
     walker.visit([fork], 1)
     total, runs = 0, []  # of overlapping accesses: their first byte, their end, and the bytes that they move
     for start, end, moved in sorted(walker.accesses):
@@ -32,8 +34,8 @@ def most_bytes(fork, captured, parameters):
 
 
 class _Walker:
-    def __init__(self, captured, parameters):
-        self.accesses = []
+    def __init__(self, captured, adds_parts, parameters):
+        self.accesses, self._adds_parts = [], adds_parts
         self._arena, self._groups = parameters[0], parameters[3]
         words = zip(captured, parameters[_FIXED_WORDS:], strict=True)
         self._known = {node: (word, word) for node, word in words if not _is_float(node)}
@@ -66,7 +68,8 @@ class _Walker:
                 self._touch(*arguments[:2], arguments[2].scalar.size, repeats)
             case "gemm":
                 m, n, k = (self._of(size)[1] for size in call.named("m n k"))
-                size = (m * k + k * n + m * n) * SCALARS[call.attributes["element"]].size
+                elements = m * n * (1 + self._of(PARTS)[1]) + (0 if self._adds_parts else m * k + k * n)
+                size = elements * SCALARS[call.attributes["element"]].size
                 self.accesses.append((*I64.limits, size * repeats))
             case other:
                 assert other in ("nothing", "share"), f"what does `{other}` touch?"

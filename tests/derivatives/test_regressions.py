@@ -71,3 +71,36 @@ def test_a_loop_that_reads_more_of_an_array_than_it_writes(monkeypatch):
     monkeypatch.setenv("PRONG_CACHE_MB", "0")
     monkeypatch.setattr("prong.compiler.passes.derivatives.tapes._SHORT_TAPE", 1.0)
     assert_derivatives(checkpointed, V, V + 1, 20)
+
+
+def _power_of_an_element(u, k):
+    return u[0] if k == 0 else u[1] * _power_of_an_element(u, k - 1)
+
+
+def _square_the_first(u, k):
+    if k:
+        u[k] *= u[0]
+        _square_the_first(u, k - 1)
+
+
+@pytest.mark.parametrize("layout", [slice(None, None, -1), slice(None, None, 2)])
+def test_a_strided_array_that_a_loop_or_a_branch_passes_to_a_recursion(layout):
+    def reads(x, count):
+        total = 0.0
+        for k in range(count):
+            total += _power_of_an_element(x, k)
+        return total + (_power_of_an_element(x, 2) if count > 1 else x[2])
+
+    def writes(x, count):
+        for k in range(count):
+            _square_the_first(x, k)
+        return x.sum()
+
+    x, direction = V[layout], np.arange(1.0, 1 + len(V[layout]))
+    for function in (reads, writes):
+        expected = prong.grad(function, strict=True)(x.copy(), 3)
+        np.testing.assert_allclose(prong.grad(function, strict=True)(V.copy()[layout], 3), expected)
+        slope = prong.jvp(lambda x, function=function: function(x, 3), (V.copy()[layout],), (direction,), strict=True)[
+            1
+        ]
+        assert slope == pytest.approx(expected @ direction)

@@ -18,6 +18,7 @@ from benchmarks.catalog import load_program, program_names
 from footprints import most_bytes
 from prong.compiler.codegen.cuda import generate
 from prong.compiler.codegen.cuda.kernel import Printer
+from prong.compiler.codegen.cuda.products import AddingParts
 from prong.compiler.ir.loops import Loop
 from prong.compiler.ir.placed import Load
 from prong.compiler.ir.queries import is_on_gpu
@@ -83,6 +84,10 @@ def vector_by_matrix(x, a):
     return x @ a
 
 
+def gram(a):
+    return a.T @ a
+
+
 def running_totals(a):
     return np.cumsum(a)
 
@@ -106,6 +111,7 @@ OPERATIONS = {
     scatter_add: lambda: [np.zeros(10**6), integers(10**6, 10**7), np.zeros(10**7)],
     counts: lambda: [integers(256, 2_500_000)],
     vector_by_matrix: lambda: [np.zeros(4000), np.zeros((4000, 4000))],
+    gram: lambda: [np.zeros((10**5, 40))],
     running_totals: lambda: [integers(9, 2_500_000)],
     ordered: lambda: [np.zeros(2_500_000)],
     selected: lambda: [integers(2, 2_500_000).astype(float)],
@@ -172,7 +178,7 @@ class Program:
 
         def note_kernel(printer, name):
             printed = print_kernel(printer, name)
-            self._kernels[name] = printer._fork, printed.captured
+            self._kernels[name] = printer._fork, printed.captured, isinstance(printer, AddingParts)
             return printed
 
         with patch.object(generate, "emit_function", note_body), patch.object(Printer, "kernel", note_kernel):
@@ -183,7 +189,7 @@ class Program:
         """How many are outside graphs, and for each: its kernel, its threads, and the most bytes that it touches."""
         (body,), before = self._bodies, emulator.counters()["launches"]
         steering = _follow(body, Trail()).steering
-        skipped = [name for name, (fork, _) in self._kernels.items() if fork not in steering]
+        skipped = [name for name, (fork, *_) in self._kernels.items() if fork not in steering]
         # Without cuBLAS, matrix products are kernels too.
         with emulator.configured(has_blas=0), emulator.launch_log(skipped) as log:
             self._compiled(*self._args)

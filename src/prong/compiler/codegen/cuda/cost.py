@@ -24,6 +24,7 @@ from prong.compiler.ir.types import F64
 from prong.target.gpu import Gpu
 
 _UNKNOWN_TRIPS = 64
+_IF_HALF_EMPTY = 1.5  # the time then rests on latencies, which are the least certain figures
 
 
 class _Cost(NamedTuple):
@@ -36,7 +37,8 @@ def cycles_of(kernel: Fork, group: int, gpu: Gpu) -> Node:
     chain, slots = _Model(kernel, group, gpu).iteration(kernel, kernel.dim.index if group == 1 else None)
     threads = kernel.dim.extent.cast(F64) * group
     waves = (threads / gpu.resident_threads).max(1)
-    return (waves * chain).max(threads * slots / (WARP * gpu.multiprocessors)) + gpu.launch_latency
+    caution = fold.select(threads < gpu.resident_threads / 2, const(_IF_HALF_EMPTY, F64), const(1, F64))
+    return (waves * chain * caution).max(threads * slots / (WARP * gpu.multiprocessors)) + gpu.launch_latency
 
 
 class _Model:

@@ -133,15 +133,13 @@ class Tangents:
         arrays, offsets, scalars = callees.split_operands(call, call.arguments)
         written = [k for k in range(updates) if holds_floats(arrays[k])]
         read = [k for k in range(updates, len(arrays)) if holds_floats(arrays[k])]
-        first, last = (
-            [shadows.laid_like(builder, self.of(arrays[k]), arrays[k].array) for k in own] for own in (written, read)
-        )
+        given = {k: self.of(arrays[k]) for k in (*written, *read)}
+        first, last = ([shadows.laid_like(builder, given[k], arrays[k].array) for k in own] for own in (written, read))
         arguments = (
             *first, *arrays, *last, *(offsets[k] for k in written), *offsets, *(offsets[k] for k in read),
             *scalars, *map(self.of, filter(holds_floats, scalars)),
         )  # fmt: skip
         successors = [Var(own.type, shadows.name_of(own, "tangent")) for own in first]
-        self._tangents.update(zip((call.outputs[k] for k in written), successors, strict=True))
         results = [self._like(own, own) for own in call.outputs[updates:] if holds_floats(own)]
         attributes = {
             **call.attributes,
@@ -151,6 +149,8 @@ class Tangents:
         if "borrows" in attributes:
             attributes["borrows"] = tuple(position + len(first) for position in call.attributes["borrows"])
         builder.emit(Call((*successors, *call.outputs, *results), "call", arguments, attributes))
+        for k, lent, updated in zip(written, first, successors, strict=True):
+            self._tangents[call.outputs[k]] = shadows.brought_back(builder, given[k], lent, updated)
 
 
 def _times(tangent: Node, factor: Node) -> Node:

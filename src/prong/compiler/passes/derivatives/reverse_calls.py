@@ -98,7 +98,8 @@ class CallAdjoint:
         arrays, offsets, scalars = callees.split_operands(call, call.arguments)
         callee = self._program.derived(call, REVERSE)
         floats = [k for k, array in enumerate(arrays) if holds_floats(array)]
-        adjoints = [shadows.laid_like(builder, take(arrays[k]), self._type_of(arrays[k])) for k in floats]
+        taken = {k: take(arrays[k]) for k in floats}
+        adjoints = [shadows.laid_like(builder, taken[k], self._type_of(arrays[k])) for k in floats]
         seeds = [shadows.as_dense(builder, take(own)) for own in call.outputs[updates:] if holds_floats(own)]
         primals, starts = [*self._copies, *replay.nodes(arrays[updates:])], replay.nodes(offsets)
         tables = [own for own in seeds if is_collection(own)]
@@ -112,7 +113,7 @@ class CallAdjoint:
         attributes = {**call.attributes, "function": callee, "updates": len(adjoints) + updates}
         attributes.pop("borrows", None)
         builder.emit(Call(outputs, "call", arguments, attributes))
-        for k, adjoint in zip(floats, outputs, strict=False):
-            seed(arrays[k], adjoint)
+        for k, lent, updated in zip(floats, adjoints, outputs, strict=False):
+            seed(arrays[k], shadows.brought_back(builder, taken[k], lent, updated))
         for scalar, adjoint in zip(inputs, outputs[len(outputs) - len(inputs) :], strict=True):
             seed(scalar, adjoint)

@@ -55,3 +55,8 @@ def copy_like(builder: Builder, array: Node, type_: ArrayType) -> Node:
 
 def laid_like(builder: Builder, array: Node, type_: ArrayType) -> Node:
     return array if array.array.strides == type_.strides else copy_like(builder, array, type_)
+
+
+def brought_back(builder: Builder, shadow: Node, lent: Node, updated: Node) -> Node:
+    """After a call has updated what `laid_like` gave. Loops and branches count on a shadow's keeping its strides."""
+    return updated if lent is shadow else copied_into(builder, shadow, updated)

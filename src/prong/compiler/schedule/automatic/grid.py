@@ -115,12 +115,9 @@ def _is_worth_scanning(s: Scheduler, fork: Fork) -> bool:
 
 
 def _is_worth_sorting(s: Scheduler, fork: Fork) -> bool:
-    if (
-        _is_few(fork)
-        or _launches_anyway(s, fork)
-        or blocker_of_gpu(fork)
-        or isinstance(logs := s.state.logs(fork), str)
-    ):
+    # A single row, as in `sums[label] += point`, would not pay for a launch.
+    has_kernels = any(s.is_free(inner) and not _is_few(inner) and loops_in(inner.body) for inner in loops_in(fork.body))
+    if _is_few(fork) or has_kernels or blocker_of_gpu(fork) or isinstance(logs := s.state.logs(fork), str):
         return False
     data = {result for statement in walk(fork.body) if isinstance(statement, Read) for result in statement.results}
     is_steered = any(depends_on(at, {*data}) for log in logs for write in log.terms for at in write.index)

@@ -18,10 +18,11 @@ from prong.compiler.analysis.dependence import Access, accesses_in, array_name
 from prong.compiler.analysis.ranges import Facts
 from prong.compiler.analysis.strides import is_far
 from prong.compiler.builder.builder import depends_on
+from prong.compiler.ir import polynomial
 from prong.compiler.ir.loops import Fork, Loop
 from prong.compiler.ir.nodes import ArrayType, Node, is_scalar, value_of
 from prong.compiler.ir.queries import defined_in, holds_cooperation, is_marked, loops_in, walk
-from prong.compiler.ir.statements import Alloc, Call, Read, Write
+from prong.compiler.ir.statements import Alloc, Call, Write
 from prong.compiler.schedule.automatic.scheduler import Scheduler, handle, perfect_nest
 from prong.compiler.schedule.state import LoopHandle
 from prong.errors import ScheduleError
@@ -59,12 +60,12 @@ def _worth_sharing(s: Scheduler, rows: Fork, columns: Fork) -> list[str]:
     """The arrays of which each point reads several rows, if they fit and L2 would otherwise set the pace."""
     accesses, inside, gpu = defaultdict[Node, list[Access]](list), defined_in([rows]), s.state.target.gpu
     for access in accesses_in(columns.body):
-        if _goes_with(access, rows, columns):
+        if any(depends_on(at, {columns.dim.index}) for at in access.index or ()):
             accesses[s.editor.buffers.identity(access.array)].append(access)
     facts, heights, room = s.editor.facts_at(columns), {}, 0.0
     with facts.inside(columns):
         for array, own in accesses.items():
-            if all(isinstance(access.statement, Read) and access.array not in inside for access in own):
+            if all(not a.is_write and a.array not in inside and _goes_with(a, rows, columns) for a in own):
                 *planes, height, width = _reach(own, facts, defined_in(columns.body))
                 if math.prod(planes) == 1 and 1 < height < math.inf:
                     heights[array_name(own[0].array)] = height
@@ -74,11 +75,11 @@ def _worth_sharing(s: Scheduler, rows: Fork, columns: Fork) -> list[str]:
 
 
 def _goes_with(access: Access, rows: Fork, columns: Fork) -> bool:
-    """Whether its last two axes go with the two loops."""
+    """Whether its last two axes take steps with the two loops. A clamped index does not."""
     if not isinstance(access.array.type, ArrayType) or len(access.index or ()) < 2:
         return False
     pairs = zip((access.index or ())[-2:], (rows, columns), strict=True)
-    return all(depends_on(at, {fork.dim.index}) for at, fork in pairs)
+    return all(polynomial.of(at).split(fork.dim.index)[0].value for at, fork in pairs)
 
 
 def _reach(accesses: list[Access], facts: Facts, unknown: set[Node]) -> list[float]:
@@ -94,7 +95,12 @@ def _tile(s: Scheduler, nest: list[LoopHandle], arrays: list[str]) -> None:
     for array in arrays:
         s.pack(array, at=across)
     s.state.clean_up()
-    for inner in s.each(loops_in(s.editor.loops[across.name].body)):
+    body = s.editor.loops[across.name].body
+    for copy in (statement for statement in body if isinstance(statement, Alloc)):
+        extents = map(s.editor.facts_at(copy).constant_bound, copy.result.array.shape)
+        if math.prod(extents) * copy.result.array.element.size > s.state.target.gpu.shared_bytes:
+            s.state.refuse("a tile's part of the array is not known to fit in shared memory", copy)
+    for inner in s.each(loops_in(body)):
         s.vectorize(_collapsed(s, [*map(handle, perfect_nest(inner, s.is_free))]), _A_BLOCK)
     s.parallel(_collapsed(s, [*planes, down, across]))
 

@@ -9,6 +9,7 @@ from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import PARALLEL, SEQUENTIAL, Fork, Loop, While
 from prong.compiler.ir.monoids import MONOIDS
 from prong.compiler.ir.nodes import (
+    ZERO,
     ArrayType,
     Const,
     Node,
@@ -58,6 +59,21 @@ def _verify_one(function: Function, verifier: "_Verifier") -> None:
     verifier.block(function.body)
     verifier.statement = None
     verifier.use([*function.returns, *function.mem_out])
+
+
+def verify_strides(function: Function) -> None:
+    """That no array is merged into one with other strides, as far as constants show.
+
+    Equal sizes may be spelled differently, so this is asked of what the passes make and not of text that is read.
+    """
+    for statement in (own for member in function.with_callees for own in walk(member.body)):
+        pairs = [(side, m.result) for m in getattr(statement, "merges", ()) for side in (m.if_true, m.if_false)]
+        pairs += [(side, c.param) for c in getattr(statement, "carries", ()) for side in (c.init, c.next)]
+        for value, merged in pairs:
+            if isinstance(value.type, ArrayType) and ZERO not in value.type.shape:
+                strides = zip(value.type.strides, merged.array.strides, strict=True)
+                if any(own is not stride for own, stride in strides if isinstance(stride, Const)):
+                    raise InvalidIRError("an array is merged into one with other strides", statement)
 
 
 def _kind(type_: Type) -> object:

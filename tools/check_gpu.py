@@ -16,7 +16,8 @@ SECONDS = 580
 KERNELS = "tests/compiler/codegen/cuda"
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 # Some tests make faults on purpose, and a sanitized kernel is slow. These have every kind of kernel, at small sizes.
-SANITIZED = [f"{KERNELS}/test_{name}.py" for name in ("kernels", "scatters", "widening", "atomics", "scans", "sorts")]
+KINDS = "kernels", "scatters", "widening", "atomics", "scans", "sorts", "stencils"
+SANITIZED = [f"{KERNELS}/test_{name}.py" for name in KINDS]
 
 
 def sanitizer(tool: str) -> list[str]:

@@ -10,7 +10,7 @@ from prong.compiler.builder.builder import Builder, depends_on
 from prong.compiler.builder.rewriter import Rewriter
 from prong.compiler.ir import fold
 from prong.compiler.ir.loops import Loop, Role
-from prong.compiler.ir.nodes import ArrayType, Node
+from prong.compiler.ir.nodes import TRUE, ArrayType, Node
 from prong.compiler.ir.queries import defined_in, walk
 from prong.compiler.ir.statements import Read, Write
 from prong.compiler.ir.types import F64
@@ -20,7 +20,11 @@ _FEW = 64  # times the size of an array that is there already
 
 
 def with_scratch(
-    builder: Builder, loop: Loop, shapes: Sequence[Sequence[Node]], fast: Callable[[], Sequence[Node]]
+    builder: Builder,
+    loop: Loop,
+    shapes: Sequence[Sequence[Node]],
+    fast: Callable[[], Sequence[Node]],
+    pays: Node = TRUE,
 ) -> list[Node]:
     """The results of `fast`, which makes arrays of these shapes, or else of the loop as it is if they are too large."""
 
@@ -32,7 +36,7 @@ def with_scratch(
 
     doubtful = [shape for shape in shapes if not _is_modest(shape, loop, builder.facts)]
     fits = fold.all_of(reduce(mul, (size.cast(F64) for size in shape)) <= MOST_ENTRIES for shape in doubtful)
-    return builder.branch(fits, fast, as_it_is)
+    return builder.branch(fits & pays, fast, as_it_is)
 
 
 def _is_modest(shape: Sequence[Node], loop: Loop, facts: Facts) -> bool:

@@ -70,10 +70,15 @@ def verify_strides(function: Function) -> None:
         pairs = [(side, m.result) for m in getattr(statement, "merges", ()) for side in (m.if_true, m.if_false)]
         pairs += [(side, c.param) for c in getattr(statement, "carries", ()) for side in (c.init, c.next)]
         for value, merged in pairs:
-            if isinstance(value.type, ArrayType) and ZERO not in value.type.shape:
+            if isinstance(value.type, ArrayType) and not any(map(_is_void, value.type.strides)):
                 strides = zip(value.type.strides, merged.array.strides, strict=True)
                 if any(own is not stride for own, stride in strides if isinstance(stride, Const)):
                     raise InvalidIRError("an array is merged into one with other strides", statement)
+
+
+def _is_void(stride: Node) -> bool:
+    """As those of a placeholder are."""
+    return stride is ZERO or stride.op == "undefined"
 
 
 def _kind(type_: Type) -> object:

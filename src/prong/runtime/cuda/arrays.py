@@ -17,7 +17,6 @@ from prong.errors import DeviceError
 from prong.runtime.cuda import dlpack, driver, memory, session
 
 _LEGACY_STREAM = 1
-_POINTER_DEVICE_ORDINAL = 9
 _REMEMBERED = 1024  # layouts, which a program passes again and again
 
 
@@ -225,7 +224,7 @@ def _device_of(address: int) -> int:
     gpu = driver.load()
     with gpu.current():
         try:
-            return gpu.number("cuPointerGetAttribute", _POINTER_DEVICE_ORDINAL, address)
+            return gpu.number("cuPointerGetAttribute", driver.POINTER_DEVICE_ORDINAL, address)
         except DeviceError as error:
             raise DeviceError(f"the array's address, {address:#x}, is not usable on the GPU: {error}") from None
 

@@ -49,6 +49,7 @@
 @to.cuMemcpyHtoDAsync_v2 = global ptr null
 @to.cuMemsetD2D8Async = global ptr null
 @to.cuMemsetD8Async = global ptr null
+@to.cuPointerGetAttribute = global ptr null
 @to.cuStreamSynchronize = global ptr null
 @to.cuStreamWaitEvent = global ptr null
 @to.cublasCreate_v2 = global ptr null
@@ -187,9 +188,18 @@ define i32 @prong_cuda_download(ptr %s, i64 %stream, ptr %host, ptr %device, i64
   ret i32 %status
 }
 
-; The session's pinned memory, which has the size that was first asked for. Null if there is none to be had.
-define ptr @prong_cuda_pinned(ptr %s, i64 %bytes) nounwind {
+; The session's pinned memory, through which to copy from or to `host`. Null if that is pinned already, as the driver
+; then knows its address, or if there is none to be had.
+define ptr @prong_cuda_pinned(ptr %s, ptr %host) nounwind {
 entry:
+  %ordinal = alloca i32
+  %ask = load ptr, ptr @to.cuPointerGetAttribute
+  %answer = call i32 %ask(ptr %ordinal, i32 $device_ordinal, ptr %host)
+  %is_known = icmp eq i32 %answer, 0
+  br i1 %is_known, label %needless, label %look
+needless:
+  ret ptr null
+look:
   %slot = getelementptr %Session, ptr %s, i64 0, i32 22
   %existing = load ptr, ptr %slot
   %absent = icmp eq ptr %existing, null
@@ -198,7 +208,7 @@ found:
   ret ptr %existing
 allocate:
   %call = load ptr, ptr @to.cuMemHostAlloc
-  %code = call i32 %call(ptr %slot, i64 %bytes, i32 0)
+  %code = call i32 %call(ptr %slot, i64 $pinned_bytes, i32 0)
   %fine = icmp eq i32 %code, 0
   %given = load ptr, ptr %slot
   %pinned = select i1 %fine, ptr %given, ptr null

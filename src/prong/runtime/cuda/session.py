@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from ctypes import c_int32, c_int64, c_uint64, c_void_p
 from typing import Any
 
+from prong.abi.frame import PINNED_BYTES
 from prong.errors import DeviceError
 from prong.runtime import loader
 from prong.runtime.cuda import cublas, driver, emulator, graphs, memory
@@ -56,7 +57,7 @@ _DRIVER_CALLS = (
     "cuEventCreate", "cuEventRecord", "cuEventSynchronize", "cuLaunchKernel", "cuMemAlloc_v2", "cuMemFree_v2",
     "cuMemcpyDtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuMemcpyHtoDAsync_v2", "cuMemsetD2D8Async", "cuMemsetD8Async",
     "cuStreamSynchronize", "cuStreamWaitEvent", "cuCtxPopCurrent_v2", "cuCtxPushCurrent_v2", "cuMemHostAlloc",
-    *graphs.CALLS,
+    "cuPointerGetAttribute", *graphs.CALLS,
 )  # fmt: skip
 
 
@@ -294,5 +295,6 @@ def _module() -> loader.NativeModule:
     heap = {"heap_offset": _State.live.offset, "slack_shift": 2, "cached_blocks": 2**62}
     codes = {"event_flags": driver.EVENT_DISABLE_TIMING, "out_of_memory": driver.OUT_OF_MEMORY}
     batch = {"slots": graphs.SLOTS, "slot_words": graphs.SLOT_WORDS}
+    pinning = {"pinned_bytes": PINNED_BYTES, "device_ordinal": driver.POINTER_DEVICE_ORDINAL}
     files = "heap.ll cuda/session.ll cuda/device_heap.ll cuda/graphs.ll"
-    return loader.load(loader.source_of(files, **heap, **codes, **batch))
+    return loader.load(loader.source_of(files, **heap, **codes, **batch, **pinning))

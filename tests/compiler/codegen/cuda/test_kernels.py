@@ -198,3 +198,19 @@ def test_the_model_gives_long_or_few_rows_a_warp_each(emulated, shape, threads):
     with emulator.configured(skips_kernels=1):
         asked = asked_of_the_driver(prong.jit(lambda a: a.max(axis=1), device="cuda"), np.zeros(shape, np.float32))
     assert round(asked["threads"] / shape[0]) == threads
+
+
+def test_a_later_product_of_a_launch_may_have_more_tiles_than_the_first(emulated):
+    def product(a, b):
+        c = a @ b
+        return c
+
+    def in_threes(s):
+        outer, inner = s.tile(s.loop("c.tiles"), 3)
+        s.serial(outer)
+        s.place(inner, "cuda")
+        s.parallel(inner)
+
+    a, b = (RNG.integers(-4, 5, shape).astype(float) for shape in ((520, 256), (256, 1025)))
+    with emulator.configured(has_blas=0):
+        np.testing.assert_array_equal(prong.jit(product, in_threes)(a, b), a @ b)

@@ -88,6 +88,12 @@ def gram(a):
     return a.T @ a
 
 
+def relaxed_planes(u):
+    for plane in range(3):
+        for _ in range(len(u[0]) // 10**6):
+            u[plane, 1:-1] = 0.5 * (u[plane, :-2] + u[plane, 2:])
+
+
 def running_totals(a):
     return np.cumsum(a)
 
@@ -112,6 +118,7 @@ OPERATIONS = {
     counts: lambda: [integers(256, 2_500_000)],
     vector_by_matrix: lambda: [np.zeros(4000), np.zeros((4000, 4000))],
     gram: lambda: [np.zeros((10**5, 40))],
+    relaxed_planes: lambda: [np.zeros((3, 2 * 10**6))],
     running_totals: lambda: [integers(9, 2_500_000)],
     ordered: lambda: [np.zeros(2_500_000)],
     selected: lambda: [integers(2, 2_500_000).astype(float)],

@@ -41,7 +41,7 @@ def test_the_default_argsort_orders_ties_as_numpy_does():
 def test_each_pass_has_a_thread_for_each_element(emulated):
     with emulator.configured(skips_kernels=1):
         asked = asked_of_the_driver(prong.jit(lambda a: np.sort(a), device="cuda"), np.zeros(2**20))
-    assert (asked["launches"], asked["threads"], asked["downloads"]) == (21, 21 * 2**20, 1)
+    assert (asked["launches"], asked["threads"], asked["bytes_down"]) == (21, 21 * 2**20, 8 * 2**20)
 
 
 def add_at(totals, places, terms):
@@ -97,3 +97,43 @@ def test_rows_and_narrow_integers_are_sorted_too():
     places = RNG.integers(0, 9, 200)
     agrees(add_at, np.zeros((9, 40)), places, RNG.random((200, 40)), device="cuda")
     agrees(add_at, np.zeros(5000, np.int8), places, RNG.integers(-99, 99, 200, np.int8), device="cuda")
+
+
+def springs(forces, ends, pulls):
+    for i in range(len(ends)):
+        if ends[i, 0] != ends[i, 1]:
+            for j in range(pulls.shape[1]):
+                forces[ends[i, 0], j + 1] += pulls[i, j]
+                forces[ends[i, 1], j + 1] -= pulls[i, j] * 0.3
+
+
+def staggered(totals, starts, terms):
+    for i in range(len(starts)):
+        for j in range(terms.shape[1]):
+            totals[starts[i] + j] += terms[i, j]
+
+
+def test_a_row_is_one_entry_unless_rows_may_partly_overlap():
+    ends, terms = RNG.integers(-9, 9, (90, 2)), RNG.standard_normal((90, 35), np.float32)
+    compiled = agrees(springs, forces := np.ones((9, 37), np.float32), ends, terms, device="cuda")
+    assert "s.sort_updates(" in compiled.explain(forces, ends, terms).schedule
+    agrees(springs, forces, ends, terms[:, :0], device="cuda")
+    agrees(
+        staggered,
+        np.ones(50),
+        ends[:, 0] + 9,
+        terms[:, :30],
+        device="cuda",
+        schedule=lambda s: s.sort_updates(s.loop("i")),
+    )
+
+
+@pytest.mark.parametrize(("shape", "most_passes"), [((4000, 500), 3), ((40, 50_000), 0.1)])
+def test_the_work_on_rows_does_not_grow_with_the_passes_of_a_sort(emulated, shape, most_passes):
+    args = np.zeros((10, shape[1])), RNG.integers(0, 10, shape[0]), np.zeros(shape)
+    with emulator.configured(skips_kernels=1):
+        assert (
+            shape[1]
+            <= asked_of_the_driver(prong.jit(add_at, device="cuda"), *args)["threads"]
+            <= most_passes * args[2].size
+        )

@@ -120,11 +120,11 @@ class Host(Emitter):
         code, (to, source, offset, size) = self.code, map(self.value, transfer.arguments)
         name, stream = ("upload", UPLOADS) if transfer.arguments[0].type == _ON_GPU else ("download", DOWNLOADS)
         ends = code.offset(to, offset), code.offset(source, offset)
-        buffers = self._staging.buffers(code, self._session, size)
+        host, device = ends[::-1] if stream == UPLOADS else ends
+        buffers = self._staging.buffers(code, self._session, host, size)
 
         def in_chunks() -> None:
             self._streams.wait_for_all(_tokens(transfer, HOST))
-            host, device = ends[::-1] if stream == UPLOADS else ends
             self._staging.transfer(code, name, self._session, buffers, host, device, size)
 
         is_staged = code.let(f"icmp ne {buffers}, null", BOOL)

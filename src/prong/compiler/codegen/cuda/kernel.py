@@ -209,6 +209,7 @@ class Printer:
                 step = WORD if call.outputs[0] in self._interleaved else arguments[1]
                 source.define(call.outputs[0], f"arena + {arguments[0]} + {step} * group")
             case "share":
+                assert self._group == BLOCK
                 self._shared.append(f"  __shared__ u64 {(name := source.name('shared'))}[({arguments[0]} + 7) / 8];")
                 source.define(call.outputs[0], f"(char*){name}")
             case "atomic":

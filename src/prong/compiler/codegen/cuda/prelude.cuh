@@ -159,10 +159,12 @@ INLINE void multiply(T* partials, i64 parts, T* c, const T* a, const T* b, i64 m
   __shared__ T left[SLAB][TILE + 1], right[SLAB][TILE + 1];  // padded, so that a column is spread over the banks
   const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
   const i64 across = (n + TILE - 1) / TILE, tiles = (m + TILE - 1) / TILE * across;
-  const i64 part = blockIdx.y % parts, depth = (k + parts * SLAB - 1) / (parts * SLAB) * SLAB;
-  const i64 end = least(k, part * depth + depth);
+  const i64 part = blockIdx.y % parts;
   partials += parts > 1 ? (blockIdx.x * (i64)gridDim.y + blockIdx.y) * TILE * TILE : 0;
   for (i64 tile = blockIdx.y / parts; tile < tiles; tile += gridDim.y / parts) {
+    const bool is_cut = parts > 1 && tile < gridDim.y / parts;  // a product may have more tiles than the launch expects
+    if (part > 0 && !is_cut) break;
+    const i64 depth = is_cut ? (k + parts * SLAB - 1) / (parts * SLAB) * SLAB : k, end = least(k, part * depth + depth);
     const i64 top = tile / across * TILE, start = tile % across * TILE;
     T sums[OWN][OWN] = {};
     for (i64 first = part * depth; first < end; first += SLAB) {
@@ -183,8 +185,8 @@ INLINE void multiply(T* partials, i64 parts, T* c, const T* a, const T* b, i64 m
           }
       __syncthreads();
     }
-    T* corner = parts > 1 ? partials : c + top * ldc + start;
-    const i64 step = parts > 1 ? TILE : ldc;
+    T* corner = is_cut ? partials : c + top * ldc + start;
+    const i64 step = is_cut ? TILE : ldc;
     for (int i = 0; i < OWN; ++i)
       for (int j = 0; j < OWN; ++j)
         if (top + y + SIDE * i < m && start + x + SIDE * j < n) corner[(y + SIDE * i) * step + x + SIDE * j] = sums[i][j];

@@ -22,7 +22,7 @@ PARTIALS, PARTS = Var(PointerType(CUDA), "partials"), Var(I64, "parts")
 class Stack:
     def __init__(self, fork: Fork, gpu: Gpu) -> None:
         self.call = call = next(statement for statement in fork.body if isinstance(statement, Call))
-        # The first of the stack is as large as any.
+        # The launch is sized for the first of the stack. The kernels are right for any other too.
         m, n, k = (fold.substitute(size, {fork.dim.index: ZERO}) for size in call.named("m n k"))
         self.suits_cublas = fold.product([size.cast(F64) for size in (m, n, k)], F64) >= _TERMS_FOR_CUBLAS
         self.tiles: Node = (ceil_div(m, _TILE) * ceil_div(n, _TILE)).min(_MOST_TILES).max(1)

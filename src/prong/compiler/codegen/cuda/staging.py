@@ -9,15 +9,14 @@ last chunks still under way, and a download once it is complete.
 
 from collections.abc import Callable
 
-from prong.abi.frame import THREADS
+from prong.abi.frame import PINNED_BYTES, THREADS
 from prong.compiler.codegen.cpu.launching import BEGIN, END, WORDS
 from prong.compiler.codegen.cpu.module import FRAME, WORKER, Module
 from prong.compiler.codegen.cuda.streams import DOWNLOADS, STAGING_EVENTS, UPLOADS
 from prong.compiler.codegen.llvm.text import Code, Value, constant
 from prong.compiler.ir.types import BOOL, I32, I64
 
-_PINNED_BYTES = 8 << 20  # a session keeps them, so they are the same for every function
-_CHUNK = _PINNED_BYTES // 2
+_CHUNK = PINNED_BYTES // 2
 _BYTES_FOR_A_THREAD = 2**18
 _SESSION, _BUFFERS, _HOST, _DEVICE = (Value(f"%{name}", None) for name in ("session", "buffers", "host", "device"))
 _BYTES = Value("%bytes", I64)
@@ -31,12 +30,12 @@ class Staging:
         self._module, self._written = module, set[str]()
 
     @staticmethod
-    def buffers(code: Code, session: Value, size: Value) -> Value:
+    def buffers(code: Code, session: Value, host: Value, size: Value) -> Value:
         """Null if the transfer is better left to the driver, or no memory can be pinned."""
         pays = code.binary(
             "and", code.binary("icmp sge", size, _CHUNK), code.binary("icmp sgt", code.word(FRAME, THREADS), 1)
         )
-        pinned = [session, constant(_PINNED_BYTES)]
+        pinned = [session, host]
         return code.branch(pays, lambda: [code.call("prong_cuda_pinned", pinned, None)], lambda: [Value("null", None)])[
             0
         ]

@@ -11,7 +11,7 @@ from prong.compiler.analysis.strides import far_accesses
 from prong.compiler.builder.builder import depends_on
 from prong.compiler.builder.editor import name_of
 from prong.compiler.ir import fold
-from prong.compiler.ir.loops import Fork, Loop
+from prong.compiler.ir.loops import Fork, Loop, Role
 from prong.compiler.ir.nodes import Node, is_scalar, value_of
 from prong.compiler.ir.operations import ATOMIC_TYPES
 from prong.compiler.ir.queries import defined_in, holds_cooperation, loops_in, walk
@@ -72,15 +72,13 @@ def scan(s: Scheduler, loop: Loop) -> None:
 
 def sort_updates(s: Scheduler, loop: Loop) -> None:
     """The outermost scatter-add that atomics cannot do, unless it may be reordered and its copies would be small."""
-    for fork in _outermost_serial(s, loop, _is_worth_sorting):
+    for fork in _outermost_serial(s, loop, _logs_worth_sorting):
         pieces: Sequence[LoopHandle] = [handle(fork)]
-        if any(
-            log.carry.init.array.element in ATOMIC_TYPES for log in s.state.logs(fork) if isinstance(log, Log)
-        ):  # those may do without a sort
-            with suppress(ScheduleError):
+        if any(log.carry.init.array.element in ATOMIC_TYPES for log in _logs_worth_sorting(s, fork)):
+            with suppress(ScheduleError):  # those arrays may then do without a sort
                 pieces = s.fission(handle(fork))
         for piece in (s.editor.loops.get(own.name) for own in pieces):
-            if isinstance(piece, Fork) and not s.is_free(piece) and _is_worth_sorting(s, piece):
+            if isinstance(piece, Fork) and _logs_worth_sorting(s, piece):
                 s.sort_updates(handle(piece))
 
 
@@ -91,7 +89,7 @@ def arbitrate(s: Scheduler, loop: Loop) -> None:
 
 
 def _outermost_serial(
-    s: Scheduler, loop: Loop, suits: Callable[[Scheduler, Fork], bool], serial_depth: int = 0
+    s: Scheduler, loop: Loop, suits: Callable[[Scheduler, Fork], object], serial_depth: int = 0
 ) -> Iterator[Fork]:
     """The forks that suit, and are not buried so deep in serial loops that their launches would cost too much."""
     if s.is_free(loop) or loop.is_remainder or serial_depth >= 2:
@@ -114,14 +112,20 @@ def _is_worth_scanning(s: Scheduler, fork: Fork) -> bool:
     return isinstance(s.state.running_totals(fork), Fork)
 
 
-def _is_worth_sorting(s: Scheduler, fork: Fork) -> bool:
-    # A single row, as in `sums[label] += point`, would not pay for a launch.
-    has_kernels = any(s.is_free(inner) and not _is_few(inner) and loops_in(inner.body) for inner in loops_in(fork.body))
-    if _is_few(fork) or has_kernels or blocker_of_gpu(fork) or isinstance(logs := s.state.logs(fork), str):
-        return False
+def _logs_worth_sorting(s: Scheduler, fork: Fork) -> Sequence[Log]:
+    if (
+        _is_few(fork)
+        or fork.dim.role is Role.COPY
+        or blocker_of_gpu(fork)
+        or isinstance(logs := s.state.logs(fork), str)
+    ):
+        return []
+    rows = {row for log in logs for row in log.rows.values()}
+    if any(s.is_free(inner) and not _is_few(inner) and inner not in rows for inner in loops_in(fork.body)):
+        return []  # it has kernels to launch anyway
     data = {result for statement in walk(fork.body) if isinstance(statement, Read) for result in statement.results}
     is_steered = any(depends_on(at, {*data}) for log in logs for write in log.terms for at in write.index)
-    return is_steered and not _suits_copies(s, fork, logs)
+    return logs if is_steered and not _suits_copies(s, fork, logs) else []
 
 
 def _suits_copies(s: Scheduler, fork: Fork, logs: Sequence[Log]) -> bool:

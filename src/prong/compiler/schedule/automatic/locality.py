@@ -52,7 +52,7 @@ def reorder(s: Scheduler, loop: Loop) -> None:
     for nested in loops_in(loop.body):
         reorder(s, nested)
     while isinstance(loop, Fork) and (inner := inner_fork(loop)) is not None:
-        if s.device != HOST and _is_few_planes(loop, inner) and s.is_free(loop):
+        if s.device != HOST and _is_few_planes(loop, inner) and s.is_free(loop) and s.is_free(inner):
             return  # the grid takes the planes too
         is_usual = is_better_inside(loop, inner)
         is_doubtful = (

@@ -94,6 +94,7 @@ FOR_THE_GPU: list[Phase] = [
     _each_nest(cutting.extract),
     _each_nest(grid.sort_updates),  # again, for what is left once the free work has been cut off
     _each_nest(freeing.accumulate),
+    _each_nest(grid.lift_free_loops),
     _each_nest(freeing.skew),
     _each_nest(grid.scan),
     _each_nest(grid.arbitrate),  # last: it runs a loop three times, so only what nothing else has freed

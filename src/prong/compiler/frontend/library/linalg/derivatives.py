@@ -139,9 +139,14 @@ def _closest(gaps: Any) -> Any:
 def singular(a: Any, name: str) -> Any:
     a = inexact(a)
     if name == "svd_f" and usually(a.shape[-1] != a.shape[-2]):
-        u, values, vh = plainly(decompositions.singular, a, name)  # their other columns have no derivative
-        return u, varying_as(values, singular(a, "svd")[1]), vh
+        return varying_values(plainly(decompositions.singular, a, name), a)
     return by_rules(decompositions.singular, svd_tangent, None, (a,), name)
+
+
+def varying_values(factors: Any, a: Any) -> Any:
+    """The full SVD of a matrix that is not square. The extra columns of its vectors have no derivative."""
+    u, values, vh = factors
+    return u, varying_as(values, singular(a, "svd")[1]), vh
 
 
 def svd_tangent(seeds: Any, result: Any, a: Any, name: str) -> Any:

@@ -8,7 +8,13 @@ from prong.compiler.frontend.library.common.registry import differentiable
 from prong.compiler.frontend.library.common.rules import by_rules, plainly, varying_as
 from prong.compiler.frontend.library.indexing.composing import usually
 from prong.compiler.frontend.library.linalg.algebra import adjoint, hermitian_from, inexact
-from prong.compiler.frontend.library.linalg.derivatives import pinv_tangent, qr_tangent, svd_tangent, varying_fit
+from prong.compiler.frontend.library.linalg.derivatives import (
+    pinv_tangent,
+    qr_tangent,
+    svd_tangent,
+    varying_fit,
+    varying_values,
+)
 from prong.compiler.frontend.library.scipy_linalg import spectra
 
 
@@ -88,8 +94,7 @@ def svd(
     if not compute_uv:
         return by_rules(factored, lambda seeds, values, a: svd_tangent(seeds, None, a, "svd")[1], None, (a,))
     if full_matrices and usually(a.shape[0] != a.shape[-1]):
-        u, values, vh = plainly(factored, a)
-        return u, varying_as(values, np.linalg.svdvals(a)), vh
+        return varying_values(plainly(factored, a), a)
     return by_rules(factored, svd_tangent, None, (a,), "svd_s")
 
 

@@ -280,7 +280,8 @@ def _compile(request: Request, options: Options, observe: Observer) -> Compilati
                     step.run(compilation)
                 if os.environ.get("PRONG_VERIFY"):
                     verify(compilation.function)
-                    verify_strides(compilation.function)
+                    if step.run is _differentiate:
+                        verify_strides(compilation.function)
             observe(step, compilation)
         with _running("codegen", request, seconds):
             compilation.module = _generate(compilation, request.terms.marks_lines)

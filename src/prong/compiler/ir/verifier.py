@@ -64,7 +64,7 @@ def _verify_one(function: Function, verifier: "_Verifier") -> None:
 def verify_strides(function: Function) -> None:
     """That no array is merged into one with other strides, as far as constants show.
 
-    Equal sizes may be spelled differently, so this is asked of what the passes make and not of text that is read.
+    It holds only until `simplify`, which may prove that a stride is constant on one side alone.
     """
     for statement in (own for member in function.with_callees for own in walk(member.body)):
         pairs = [(side, m.result) for m in getattr(statement, "merges", ()) for side in (m.if_true, m.if_false)]

@@ -56,3 +56,14 @@ def test_random_programs_with_random_placements():
     assert not tally.failures, tally.failures[0]
     assert tally.statuses["agreed"] + tally.statuses["raised"] > 35 and tally.statuses["agreed"] > 25
     assert tally.accepted["place"] > 10
+
+
+def test_the_host_waits_for_the_kernel_that_checks_its_indices():
+    def scatter(target, places, values):
+        target[places] = values
+
+    whole = np.zeros(200)
+    compiled = prong.jit(scatter, lambda s: s.place(s.loop("target", axis=0), "cpu"), device="cuda")
+    with pytest.raises(IndexError):
+        compiled(whole[:100], np.arange(60, 160), np.ones(100))
+    assert not whole.any()

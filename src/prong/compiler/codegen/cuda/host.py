@@ -4,6 +4,7 @@ from functools import partial, reduce
 
 from prong.compiler.analysis.effects import may_run_long
 from prong.compiler.analysis.gpu import BLOCK, WARP, group_size, may_fail_on_gpu, most_groups, only_multiplies
+from prong.compiler.builder.builder import depends_on
 from prong.compiler.codegen.common import stored_type
 from prong.compiler.codegen.cpu.calls import checked
 from prong.compiler.codegen.cpu.emitter import Emitter, Procedure
@@ -19,8 +20,8 @@ from prong.compiler.ir import fold
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.loops import Fork, Loop, While
 from prong.compiler.ir.nodes import ONE, Node, Var, const
-from prong.compiler.ir.placed import Let, Load
-from prong.compiler.ir.queries import is_on_gpu, walk
+from prong.compiler.ir.placed import Let, Load, Store
+from prong.compiler.ir.queries import defined_in, is_on_gpu, walk
 from prong.compiler.ir.statements import Block, Call, If, Statement
 from prong.compiler.ir.types import BOOL, CUDA, HOST, I32, I64, SCALARS, MemType, PointerType
 
@@ -28,6 +29,7 @@ _ON_GPU = PointerType(CUDA)
 _MOST_THREADS = 2**22  # a few times what the largest GPU holds at once; each takes further iterations in turn
 _THREADS_TO_FILL = 2**16  # with fewer, small blocks reach more of the multiprocessors
 _BOOKKEEPING = ("reserve", "split", "join")  # calls that touch no element
+_OF_THE_HEAP = ("allocate", "mark", "release")
 
 
 def _tokens(statement: Statement, space: str) -> list[Var]:
@@ -42,6 +44,15 @@ def _needs_gpu(statement: Statement) -> bool:
     return is_on_gpu(statement) or (isinstance(statement, Load) and statement.pointer.type == _ON_GPU)
 
 
+def _host_accesses(statement: Statement) -> list[Statement]:
+    """Its loads, stores and calls that the host's own code does to elements."""
+    if _needs_gpu(statement) or (isinstance(statement, Call) and statement.callee in (*_BOOKKEEPING, *_OF_THE_HEAP)):
+        return []
+    if statement.blocks:
+        return [access for block in statement.blocks for inner in block for access in _host_accesses(inner)]
+    return [statement] if _tokens(statement, HOST) else []
+
+
 def _only_launches(statement: Statement, is_in_branch: bool = False) -> bool:
     """Whether the host gets through it without waiting or work of its own, so that its launches can be put off.
 
@@ -53,7 +64,7 @@ def _only_launches(statement: Statement, is_in_branch: bool = False) -> bool:
     if isinstance(statement, Loop) and not any(map(_needs_gpu, walk(statement.body))):
         return False
     if isinstance(statement, Call):
-        return statement.callee in (*_BOOKKEEPING, "allocate", "mark", "release")
+        return statement.callee in (*_BOOKKEEPING, *_OF_THE_HEAP)
     is_in_branch = is_in_branch or isinstance(statement, If)
     return all(_only_launches(inner, is_in_branch) for block in statement.blocks for inner in block)
 
@@ -67,6 +78,9 @@ class Host(Emitter):
         self._gpu, self._staging = procedure.module.target.gpu, Staging(procedure.module)
         self._on_the_side = _independent_kernels(body)
         self._may_fail = may_fail_on_gpu(body)
+        self._is_unchecked = self.code.record([constant(0)])  # whether a kernel with checks may still be running
+        indices = {fork.dim.index for fork in walk(body) if isinstance(fork, Fork)}
+        self._data = defined_in(body) - indices
         self._is_plain = False  # whether the statement at hand is inside one that has nothing to do with the GPU
         self._defers = False  # whether it is inside a loop that only launches
 
@@ -81,8 +95,8 @@ class Host(Emitter):
             self.flush()
             return self._on_gpu(statement)
         is_driver = any(map(_needs_gpu, walk([statement])))
-        if self._may_fail and (isinstance(statement, While) if is_driver else may_run_long(statement)):
-            self._runtime("synchronize", -1)  # a kernel's check may be all that keeps this from running for ever
+        if self._may_fail and self._may_rely_on_checks(statement, is_driver):
+            self._await_checks()
         if is_driver:
             return self._drive(statement)
         if not (isinstance(statement, Call) and statement.callee in _BOOKKEEPING):
@@ -91,6 +105,25 @@ class Host(Emitter):
         super().statement(statement)
         self._is_plain = False
         return None
+
+    def _may_rely_on_checks(self, statement: Statement, is_driver: bool) -> bool:
+        """A kernel's check may be all that keeps it from running for ever, or from writing outside an array.
+
+        In a loop of launches, which would lose its graphs, the wait before the loop serves what no data steer.
+        """
+        own = _host_accesses(statement)
+        if is_driver:
+            return isinstance(statement, While) or (isinstance(statement, Loop) and bool(own) and not self._defers)
+        if self._defers:
+            own = [a for a in own if not isinstance(a, Load | Store) or depends_on(a.offset, self._data)]
+        return bool(own) or may_run_long(statement)
+
+    def _await_checks(self) -> None:
+        def wait() -> None:
+            self._runtime("synchronize", MAIN)
+            self.code.set_word(self._is_unchecked, 0, constant(0))
+
+        self.code.branch(self.code.binary("icmp ne", self.code.word(self._is_unchecked, 0), 0), wait)
 
     def _drive(self, statement: Statement) -> None:
         """The runtime replays a loop's deferred launches as graphs, and launches the last few singly."""
@@ -106,6 +139,8 @@ class Host(Emitter):
             stream = SIDE if statement in self._on_the_side else MAIN
             start = self._multiply if only_multiplies(statement) else self._start
             self._streams.submit(stream, _tokens(statement, CUDA), partial(start, statement, stream))
+            if may_fail_on_gpu([statement]):
+                self.code.set_word(self._is_unchecked, 0, constant(1))
         elif isinstance(statement, Load):
             self._load_from_gpu(statement)
         elif isinstance(statement, Call) and statement.callee == "transfer":

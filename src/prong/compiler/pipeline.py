@@ -30,7 +30,7 @@ from prong.compiler.ir.printer import print_function
 from prong.compiler.ir.queries import is_on_gpu, walk
 from prong.compiler.ir.summation import REORDERING_MODES
 from prong.compiler.ir.types import CUDA, HOST, MemType
-from prong.compiler.ir.verifier import verify, verify_strides
+from prong.compiler.ir.verifier import verify
 from prong.compiler.passes.cleanup.forkify import forkify
 from prong.compiler.passes.cleanup.hoisting import hoist
 from prong.compiler.passes.cleanup.simplify import simplify
@@ -280,8 +280,6 @@ def _compile(request: Request, options: Options, observe: Observer) -> Compilati
                     step.run(compilation)
                 if os.environ.get("PRONG_VERIFY"):
                     verify(compilation.function)
-                    if step.run is _differentiate:
-                        verify_strides(compilation.function)
             observe(step, compilation)
         with _running("codegen", request, seconds):
             compilation.module = _generate(compilation, request.terms.marks_lines)

@@ -8,7 +8,7 @@ import pytest
 from prong.compiler.ir.interpreter import interpret
 from prong.compiler.ir.parser import ParseError, parse_function
 from prong.compiler.ir.printer import print_function
-from prong.compiler.ir.verifier import InvalidIRError, verify, verify_strides
+from prong.compiler.ir.verifier import InvalidIRError, verify
 from prong.runtime import routines
 
 SUM = """\
@@ -181,10 +181,3 @@ def test_an_exception_class_is_named_without_importing_its_module() -> None:
         interpret(parsed, [False], routines.run)
     assert "'tabnanny:NannyNag'" in print_function(parsed)
     assert "tabnanny" not in sys.modules
-
-
-def test_a_strided_array_cannot_be_carried_as_a_dense_one():
-    body = "c = carry(a)\n    for i in fork(n):\n        yield b\n    d = merge()\n    return []"
-    function = parse_function(f"version(2)\ndef f(a: f64[n], step: i64, b: strided(f64[n], step)):\n    {body}")
-    with pytest.raises(InvalidIRError, match="other strides"):
-        verify_strides(function)

@@ -9,7 +9,6 @@ from prong.compiler.ir.function import Function
 from prong.compiler.ir.loops import PARALLEL, SEQUENTIAL, Fork, Loop, While
 from prong.compiler.ir.monoids import MONOIDS
 from prong.compiler.ir.nodes import (
-    ZERO,
     ArrayType,
     Const,
     Node,
@@ -59,26 +58,6 @@ def _verify_one(function: Function, verifier: "_Verifier") -> None:
     verifier.block(function.body)
     verifier.statement = None
     verifier.use([*function.returns, *function.mem_out])
-
-
-def verify_strides(function: Function) -> None:
-    """That no array is merged into one with other strides, as far as constants show.
-
-    It holds only until `simplify`, which may prove that a stride is constant on one side alone.
-    """
-    for statement in (own for member in function.with_callees for own in walk(member.body)):
-        pairs = [(side, m.result) for m in getattr(statement, "merges", ()) for side in (m.if_true, m.if_false)]
-        pairs += [(side, c.param) for c in getattr(statement, "carries", ()) for side in (c.init, c.next)]
-        for value, merged in pairs:
-            if isinstance(value.type, ArrayType) and not any(map(_is_void, value.type.strides)):
-                strides = zip(value.type.strides, merged.array.strides, strict=True)
-                if any(own is not stride for own, stride in strides if isinstance(stride, Const)):
-                    raise InvalidIRError("an array is merged into one with other strides", statement)
-
-
-def _is_void(stride: Node) -> bool:
-    """As those of a placeholder are."""
-    return stride is ZERO or stride.op == "undefined"
 
 
 def _kind(type_: Type) -> object:

@@ -10,6 +10,15 @@ from prong.compiler.codegen.cpu.calls import checked
 from prong.compiler.codegen.cpu.emitter import Emitter, Procedure
 from prong.compiler.codegen.cpu.module import to_word
 from prong.compiler.codegen.cuda.cooperation import WarpPrinter, meets_on_keys
+from prong.compiler.codegen.cuda.effects import (
+    BOOKKEEPING,
+    ON_GPU,
+    host_accesses,
+    independent_kernels,
+    needs_gpu,
+    only_launches,
+    tokens_of,
+)
 from prong.compiler.codegen.cuda.grouping import other_groups
 from prong.compiler.codegen.cuda.kernel import Kernel, Printer
 from prong.compiler.codegen.cuda.products import BLOCKS_TO_ADD_A_TILE, PARTIALS, PARTS, AddingParts, Multiplying, Stack
@@ -19,54 +28,14 @@ from prong.compiler.codegen.llvm.text import Value, constant
 from prong.compiler.ir import fold
 from prong.compiler.ir.fold import ceil_div
 from prong.compiler.ir.loops import Fork, Loop, While
-from prong.compiler.ir.nodes import ONE, Node, Var, const
+from prong.compiler.ir.nodes import ONE, Node, const
 from prong.compiler.ir.placed import Let, Load, Store
-from prong.compiler.ir.queries import defined_in, is_on_gpu, walk
-from prong.compiler.ir.statements import Block, Call, If, Statement
-from prong.compiler.ir.types import BOOL, CUDA, HOST, I32, I64, SCALARS, MemType, PointerType
+from prong.compiler.ir.queries import defined_in, walk
+from prong.compiler.ir.statements import Block, Call, Statement
+from prong.compiler.ir.types import BOOL, CUDA, HOST, I32, I64, SCALARS
 
-_ON_GPU = PointerType(CUDA)
 _MOST_THREADS = 2**22  # a few times what the largest GPU holds at once; each takes further iterations in turn
 _THREADS_TO_FILL = 2**16  # with fewer, small blocks reach more of the multiprocessors
-_BOOKKEEPING = ("reserve", "split", "join")  # calls that touch no element
-_OF_THE_HEAP = ("allocate", "mark", "release")
-
-
-def _tokens(statement: Statement, space: str) -> list[Var]:
-    tokens = (token for inner in walk([statement]) for token in inner.mem_in)
-    return [token for token in tokens if isinstance(token.type, MemType) and token.type.space == space]
-
-
-def _needs_gpu(statement: Statement) -> bool:
-    if isinstance(statement, Call):
-        manages_memory = statement.device == CUDA and statement.operation.accesses_memory
-        return manages_memory or statement.callee == "transfer"
-    return is_on_gpu(statement) or (isinstance(statement, Load) and statement.pointer.type == _ON_GPU)
-
-
-def _host_accesses(statement: Statement) -> list[Statement]:
-    """Its loads, stores and calls that the host's own code does to elements."""
-    if _needs_gpu(statement) or (isinstance(statement, Call) and statement.callee in (*_BOOKKEEPING, *_OF_THE_HEAP)):
-        return []
-    if statement.blocks:
-        return [access for block in statement.blocks for inner in block for access in _host_accesses(inner)]
-    return [statement] if _tokens(statement, HOST) else []
-
-
-def _only_launches(statement: Statement, is_in_branch: bool = False) -> bool:
-    """Whether the host gets through it without waiting or work of its own, so that its launches can be put off.
-
-    A branch that waits may be seldom taken, and it flushes them when it is.
-    """
-    if _needs_gpu(statement):
-        waits = isinstance(statement, Load) or (isinstance(statement, Call) and statement.callee == "transfer")
-        return is_in_branch or not waits
-    if isinstance(statement, Loop) and not any(map(_needs_gpu, walk(statement.body))):
-        return False
-    if isinstance(statement, Call):
-        return statement.callee in (*_BOOKKEEPING, *_OF_THE_HEAP)
-    is_in_branch = is_in_branch or isinstance(statement, If)
-    return all(_only_launches(inner, is_in_branch) for block in statement.blocks for inner in block)
 
 
 class Host(Emitter):
@@ -76,7 +45,7 @@ class Host(Emitter):
         self._session, self._is_aligned = session, is_aligned
         self._streams = Streams(self.code, body, self._runtime)
         self._gpu, self._staging = procedure.module.target.gpu, Staging(procedure.module)
-        self._on_the_side = _independent_kernels(body)
+        self._on_the_side = independent_kernels(body)
         self._may_fail = may_fail_on_gpu(body)
         self._is_unchecked = self.code.record([constant(0)])  # whether a kernel with checks may still be running
         indices = {fork.dim.index for fork in walk(body) if isinstance(fork, Fork)}
@@ -91,16 +60,16 @@ class Host(Emitter):
     def statement(self, statement: Statement) -> None:
         if self._is_plain or isinstance(statement, Let):
             return super().statement(statement)
-        if _needs_gpu(statement):
+        if needs_gpu(statement):
             self.flush()
             return self._on_gpu(statement)
-        is_driver = any(map(_needs_gpu, walk([statement])))
+        is_driver = any(map(needs_gpu, walk([statement])))
         if self._may_fail and self._may_rely_on_checks(statement, is_driver):
             self._await_checks()
         if is_driver:
             return self._drive(statement)
-        if not (isinstance(statement, Call) and statement.callee in _BOOKKEEPING):
-            self._streams.wait_for_all(_tokens(statement, HOST))
+        if not (isinstance(statement, Call) and statement.callee in BOOKKEEPING):
+            self._streams.wait_for_all(tokens_of(statement, HOST))
         self._is_plain = True
         super().statement(statement)
         self._is_plain = False
@@ -111,7 +80,7 @@ class Host(Emitter):
 
         In a loop of launches, which would lose its graphs, the wait before the loop serves what no data steer.
         """
-        own = _host_accesses(statement)
+        own = host_accesses(statement)
         if is_driver:
             return isinstance(statement, While) or (isinstance(statement, Loop) and bool(own) and not self._defers)
         if self._defers:
@@ -127,7 +96,7 @@ class Host(Emitter):
 
     def _drive(self, statement: Statement) -> None:
         """The runtime replays a loop's deferred launches as graphs, and launches the last few singly."""
-        if self._defers or not (isinstance(statement, Loop) and _only_launches(statement)):
+        if self._defers or not (isinstance(statement, Loop) and only_launches(statement)):
             return super().statement(statement)
         self._defers = True
         super().statement(statement)
@@ -138,7 +107,7 @@ class Host(Emitter):
         if isinstance(statement, Fork):
             stream = SIDE if statement in self._on_the_side else MAIN
             start = self._multiply if only_multiplies(statement) else self._start
-            self._streams.submit(stream, _tokens(statement, CUDA), partial(start, statement, stream))
+            self._streams.submit(stream, tokens_of(statement, CUDA), partial(start, statement, stream))
             if may_fail_on_gpu([statement]):
                 self.code.set_word(self._is_unchecked, 0, constant(1))
         elif isinstance(statement, Load):
@@ -153,13 +122,13 @@ class Host(Emitter):
 
     def _transfer(self, transfer: Call) -> None:
         code, (to, source, offset, size) = self.code, map(self.value, transfer.arguments)
-        name, stream = ("upload", UPLOADS) if transfer.arguments[0].type == _ON_GPU else ("download", DOWNLOADS)
+        name, stream = ("upload", UPLOADS) if transfer.arguments[0].type == ON_GPU else ("download", DOWNLOADS)
         ends = code.offset(to, offset), code.offset(source, offset)
         host, device = ends[::-1] if stream == UPLOADS else ends
         buffers = self._staging.buffers(code, self._session, host, size)
 
         def in_chunks() -> None:
-            self._streams.wait_for_all(_tokens(transfer, HOST))
+            self._streams.wait_for_all(tokens_of(transfer, HOST))
             self._staging.transfer(code, name, self._session, buffers, host, device, size)
 
         is_staged = code.let(f"icmp ne {buffers}, null", BOOL)
@@ -253,26 +222,3 @@ class Host(Emitter):
                 self._release(mark, [])
 
         code.branch(code.binary("and", self.value(stack.suits_cublas), has_blas), by_cublas, by_kernels)
-
-
-def _independent_kernels(block: Block) -> set[Statement]:
-    """Those that may run beside the kernel before them. In a loop, the events would cost more than that gains.
-
-    Checks stay on the main stream, so that whatever follows a failed one sees the flag. Products do too, since they
-    use the heap.
-    """
-    found: set[Statement] = set()
-    previous: Statement | None = None
-    for statement in block:
-        if is_on_gpu(statement):
-            chains = [{token.type for token in _tokens(kernel, CUDA)} for kernel in (statement, previous or statement)]
-            if (
-                chains[0].isdisjoint(chains[1])
-                and previous not in found
-                and not (may_run_long(statement) or may_fail_on_gpu([statement]) or only_multiplies(statement))
-            ):
-                found.add(statement)
-            previous = statement
-        elif not isinstance(statement, Loop):
-            found.update(kernel for inner in statement.blocks for kernel in _independent_kernels(inner))
-    return found

@@ -32,13 +32,12 @@ class Staging:
     @staticmethod
     def buffers(code: Code, session: Value, host: Value, size: Value) -> Value:
         """Null if the transfer is better left to the driver, or no memory can be pinned."""
-        pays = code.binary(
-            "and", code.binary("icmp sge", size, _CHUNK), code.binary("icmp sgt", code.word(FRAME, THREADS), 1)
-        )
-        pinned = [session, host]
-        return code.branch(pays, lambda: [code.call("prong_cuda_pinned", pinned, None)], lambda: [Value("null", None)])[
-            0
-        ]
+        is_large, has_threads = code.binary("icmp sge", size, _CHUNK), code.binary("icmp sgt", _threads(code), 1)
+
+        def pinned() -> list[Value]:
+            return [code.call("prong_cuda_pinned", [session, host], None)]
+
+        return code.branch(code.binary("and", is_large, has_threads), pinned, lambda: [Value("null", None)])[0]
 
     def transfer(self, code: Code, direction: str, *arguments: Value) -> None:
         """The arguments are the session, the buffers, the host's address, the device's, and the bytes."""
@@ -49,6 +48,10 @@ class Staging:
             getattr(chunks := _Chunks(self._module.new_code()), direction)()
             self._module.functions.append(chunks.code.function(f"internal i32 @staged_{direction}({_PARAMETERS})"))
         code.pass_on_failure(code.let(f"call i32 @staged_{direction}({', '.join(map(str, (FRAME, *arguments)))})", I32))
+
+
+def _threads(code: Code) -> Value:
+    return code.word(FRAME, THREADS)
 
 
 def _copier(code: Code) -> str:
@@ -103,18 +106,13 @@ class _Chunks:
         code = self.code
         turn = code.binary("and", code.binary("udiv", start, _CHUNK), 1)
         size = code.extreme("min", code.binary("sub", _BYTES, start), constant(_CHUNK))
-        return (
-            code.offset(_BUFFERS, code.binary("mul", turn, _CHUNK)),
-            code.binary("add", turn, STAGING_EVENTS[0]),
-            size,
-        )
+        buffer = code.offset(_BUFFERS, code.binary("mul", turn, _CHUNK))
+        return buffer, code.binary("add", turn, STAGING_EVENTS[0]), size
 
     def _copy(self, to: Value, source: Value, size: Value) -> None:
         code = self.code
         job = [Value("@copy_bytes", None), code.record([to, source]), size, constant(_BYTES_FOR_A_THREAD)]
-        code.pass_on_failure(
-            code.call("prong_parallel", [*job, code.word(FRAME, THREADS), FRAME, constant(False, BOOL)], I32)
-        )
+        code.pass_on_failure(code.call("prong_parallel", [*job, _threads(code), FRAME, constant(False, BOOL)], I32))
 
     def _runtime(self, name: str, *arguments: Value) -> None:
         self.code.pass_on_failure(self.code.call(f"prong_cuda_{name}", [_SESSION, *arguments], I32))

@@ -13,6 +13,8 @@ from prong.dispatch.snapshots import copied
 
 WORKLOADS = [(folder, name) for folder in ("programs", "harder", "more", *ROUNDS) for name in program_names(folder)]
 
+AT_A_KINK = {"wind_farm_wakes"}  # a sum of squares underflows to 0, where its root has no derivative
+
 
 def _squares(tree):
     if isinstance(tree, tuple):
@@ -45,6 +47,9 @@ def test_against_differences(folder, name):
     assert value == pytest.approx(loss(*copied(args)), rel=1e-6)
     directions = mapped(np.multiply, args, random_like(args, rng))
     slope, size = pairing(tuple(directions[k] for k in positions), gradients)
+    if name in AT_A_KINK:
+        assert np.isnan(slope)
+        return
     # A program that rounds to float32 on the way needs a long step, and one with many branches a short one.
     steps, tolerance = (10.0 ** -np.arange(2, 9), 1e-3 if "float32" in inspect.getsource(program) else 1e-6)
     ends = ([float(loss(*moved(args, directions, sign * step))) for sign in (1, -1)] + [step] for step in steps[::-1])

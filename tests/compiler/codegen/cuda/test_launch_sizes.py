@@ -55,7 +55,7 @@ EXCEPTIONS = {
     "srad": WRITTEN_SUM,
     "tridiagonal_batch": {"threads": "an unknown needs the one before it, so each system has one thread"},
 }
-REORDERED = [f"{name}-reorder" for name, bounds in EXCEPTIONS.items() if bounds is WRITTEN_SUM]
+REORDERED = [f"{name}-reorder" for name in ("kmeans", "lennard_jones", "sparse_cg", "srad")]
 SLOW = {"bfs", "kmeans", "kmeans-reorder", "sparse_cg-reorder"}
 NOT_MAIN_LOOPS = {"gaussian_mixture": {"weights[0]"}}  # it fills 11 elements, once
 

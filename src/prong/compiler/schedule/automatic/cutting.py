@@ -40,7 +40,8 @@ def fission(s: Scheduler, loop: Loop) -> None:
 
 def extract(s: Scheduler, loop: Loop) -> None:
     """Cut a serial loop in two, so that the work before the first statement that keeps it serial is free."""
-    if s.is_free(loop) and not s.is_over_parts(loop):
+    # On the GPU, a buffer for each of thousands of parts would limit how many run at once.
+    if s.is_free(loop) and not (s.is_over_parts(loop) and s.device == HOST):
         return
     cut = fork_bufferize.free_prefix(loop, s.dependences(loop).reductions) if isinstance(loop, Fork) else None
     if cut and cut.crossing:

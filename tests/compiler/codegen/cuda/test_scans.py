@@ -43,7 +43,7 @@ def test_no_loop_is_left_to_the_host(function):
 def test_a_long_scan_fills_the_gpu(emulated):
     with emulator.configured(skips_kernels=1):
         asked = asked_of_the_driver(prong.jit(wrapping_sums, device="cuda"), np.zeros(2**21, int))
-    assert asked["threads"] >= 2 * ENOUGH_THREADS and asked["downloads"] == 1
+    assert asked["threads"] >= 2 * ENOUGH_THREADS and asked["bytes_down"] == 8 * 2**21
 
 
 def test_a_python_int_that_overflows_on_the_way_raises():

@@ -8,19 +8,27 @@ PYTHON_newest ?= python3.14
 PACKAGES_oldest = $(shell $(PYTHON) tools/requirements.py --lowest demo conformance)
 PACKAGES_newest := 'numpy>=2.5'
 
-.PHONY: demo test test-oldest test-newest test-windows test-arm fuzz bench bench-cuda check-install
+.PHONY: demo test lint other-versions test-oldest test-newest test-windows test-arm fuzz bench bench-cuda check-install
 
 demo: $(VENV)/.installed
 	$(BIN)/prong demo $(ARGS)
 
 # With ARGS, such as "tests/dispatch/test_jit.py -k pickle", the runs on other versions are left out.
 test: $(VENV)/.installed-test
+	$(MAKE) -j 2 lint $(if $(ARGS),,other-versions)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(if $(ARGS),,$(MAKE) test-oldest test-newest)
+
+lint: $(VENV)/.installed-test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
-	$(if $(ARGS),,$(MAKE) test-oldest test-newest)
+
+# One after the other, since each writes the package's metadata.
+other-versions:
+	$(MAKE) $(VENV)/oldest/.installed
+	$(MAKE) $(VENV)/newest/.installed
 
 test-oldest test-newest: test-%: $(VENV)/%/.installed
 	$(VENV)/$*/bin/python -c 'import sys, numpy; print("Python", sys.version.split()[0], "with NumPy", numpy.__version__)'

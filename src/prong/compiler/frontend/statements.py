@@ -58,6 +58,8 @@ from prong.compiler.ir.nodes import FALSE, TRUE, Node
 from prong.compiler.ir.statements import Check, Failure
 from prong.errors import CompileError
 
+_DEEPEST_SURVEY = 8  # what a refusal leaves unknown has each loop round it staged twice
+
 
 class Statements:
     def __init__(self, stager: Stager, expressions: Expressions) -> None:
@@ -112,7 +114,8 @@ class Statements:
             yield
         except CompileError as refusal:
             code = context.frame.code
-            if not self._stager.request.surveys or code.is_library or is_foreign_code(code.function, self._entry):
+            goes_on = self._stager.request.surveys and context.loop_depth <= _DEEPEST_SURVEY
+            if not goes_on or code.is_library or is_foreign_code(code.function, self._entry):
                 raise
             self._stager.refusals.append(refusal)
             context.has_objects, unknown = True, objects.UNKNOWN
